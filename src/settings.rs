@@ -200,10 +200,6 @@ pub struct Settings {
     #[arg(long, env = "RUSHCART_ROLE", default_value = "all")]
     pub role: Role,
 
-    /// Keeps the features of this release off, so that the shop can still go back to the last one
-    #[arg(long, env = "RUSHCART_HOLD_UPGRADE", default_value = "false", switch = ())]
-    pub hold_upgrade: bool,
-
     /// The most queries and mutations that one instance works on; more are refused as UNAVAILABLE
     #[arg(long, env = "RUSHCART_MAX_REQUESTS", default_value = "2048", value_parser = clap::value_parser!(u32).range(1..))]
     pub max_requests: u32,

@@ -92,7 +92,6 @@ fn shop_config(settings: &Settings) -> shop::Config {
             unpaid_orders: settings.guest_max_unpaid_orders,
             unpaid_units: settings.guest_max_unpaid_units,
         }),
-        hold_upgrade: settings.hold_upgrade,
         event_webhook: settings
             .event_webhook_url
             .clone()

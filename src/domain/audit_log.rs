@@ -26,7 +26,6 @@ text_enum! {
 }
 
 text_enum! {
-    /// Rushcart 0.1 cannot read an action that it does not know, so a new one waits for the upgrade.
     #[derive(strum::VariantArray)]
     pub enum Action {
         SignedIn, SignInFailed, SignedOut, AdminCreated, AdminRemoved, ScopesChanged, PasswordChanged,
@@ -114,11 +113,11 @@ impl Actor {
              )
              SELECT max(id) FROM new",
         )
-        .bind(<&str>::from(self.via))
-        .bind(self.name.clone())
-        .bind(<&str>::from(action))
-        .bind_each(entries.iter().map(|(subject, _)| clip(subject, MAX_SUBJECT_CHARS)))
-        .bind_each(entries.iter().map(|(_, detail)| clip(detail, MAX_DETAIL_CHARS)))
+        .bind_next(<&str>::from(self.via))
+        .bind_next(self.name.clone())
+        .bind_next(<&str>::from(action))
+        .bind_next_each(entries.iter().map(|(subject, _)| clip(subject, MAX_SUBJECT_CHARS)))
+        .bind_next_each(entries.iter().map(|(_, detail)| clip(detail, MAX_DETAIL_CHARS)))
         .returns::<diesel::sql_types::BigInt>()
         .get_result(conn)
         .await?;
@@ -137,13 +136,13 @@ pub async fn anonymize(
     placeholder: CustomerId,
 ) -> Result<()> {
     statement("UPDATE audit_log SET detail = '' WHERE subject = ANY (?) AND action = ANY (?)")
-        .bind_each(order_numbers.iter().map(ToString::to_string))
-        .bind_each(Action::ABOUT_ORDERS.map(<&str>::from))
+        .bind_next_each(order_numbers.iter().map(ToString::to_string))
+        .bind_next_each(Action::ABOUT_ORDERS.map(<&str>::from))
         .execute(conn)
         .await?;
     statement("UPDATE audit_log SET subject = ? WHERE subject = ANY (?)")
-        .bind(placeholder.to_string())
-        .bind_each(customers.iter().map(ToString::to_string))
+        .bind_next(placeholder.to_string())
+        .bind_next_each(customers.iter().map(ToString::to_string))
         .execute(conn)
         .await?;
     Ok(())

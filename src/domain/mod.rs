@@ -4,7 +4,7 @@
 //! A feature may import those before it in this list, and never one after it:
 //!
 //! ```text
-//! audit_log, upgrade, event, account, catalog, cart, payment, order, merge, seckill, privacy, shop
+//! audit_log, event, account, catalog, cart, payment, order, merge, seckill, privacy, shop
 //! ```
 
 pub mod account;
@@ -18,4 +18,3 @@ pub mod payment;
 pub mod privacy;
 pub mod seckill;
 pub mod shop;
-pub mod upgrade;

@@ -19,7 +19,6 @@ use super::{
     payment::Payments,
     privacy::Privacy,
     seckill::{Ledger, Passes, Seckills},
-    upgrade::Upgrade,
 };
 use crate::{
     common::{money::Currency, webhook_signature::StandardSecret},
@@ -41,13 +40,11 @@ pub struct Config {
     pub guest_caps: Option<guest::Caps>,
     pub event_webhook: Option<(Url, StandardSecret)>,
     pub pass_secret: Option<SecretString>,
-    pub hold_upgrade: bool,
 }
 
 pub struct Shop {
     pub currency: Currency,
     pub infra: Arc<Infra>,
-    pub upgrade: Arc<Upgrade>,
     pub accounts: Arc<Accounts>,
     pub catalog: Arc<Catalog>,
     pub carts: Arc<Carts>,
@@ -64,27 +61,18 @@ impl Shop {
     /// Fails if the database is that of a shop with another currency.
     pub async fn new(infra: Arc<Infra>, config: Config) -> anyhow::Result<Arc<Self>> {
         check_currency(&infra.db, config.currency).await?;
-        let upgrade = Upgrade::load(&infra, config.hold_upgrade).await?;
-        let catalog = Catalog::new(&infra, &upgrade, config.currency);
+        let catalog = Catalog::new(&infra, config.currency);
         let carts = Carts::new(&infra, &catalog, config.guest_cart_ttl, config.guest_budget_bytes);
         let events = Events::new(&infra, config.event_webhook)?;
         let ledger = Box::new(Ledger(infra.hub.clone()));
-        let orders = Orders::new(
-            &infra,
-            &catalog,
-            &carts.customers,
-            &events,
-            &upgrade,
-            ledger,
-            &config.orders,
-        );
+        let orders =
+            Orders::new(&infra, &catalog, &carts.customers, &events, ledger, &config.orders);
         let accounts = Arc::new(Accounts::new(&infra, config.accounts)?);
         let merges = Merges::new(&infra, &carts, config.merges);
         let passes = Passes::new(config.pass_secret)?;
-        let seckills = Seckills::new(&infra, &catalog, &orders, &events, &upgrade, passes);
+        let seckills = Seckills::new(&infra, &catalog, &orders, &events, passes);
         let privacy = Arc::new(Privacy {
             infra: infra.clone(),
-            upgrade: upgrade.clone(),
             accounts: accounts.clone(),
             carts: carts.clone(),
             merges: merges.clone(),
@@ -93,14 +81,13 @@ impl Shop {
         });
         Ok(Arc::new(Self {
             currency: config.currency,
-            guest_checkout: GuestCheckout::new(&orders, &carts, &upgrade, config.guest_caps),
+            guest_checkout: GuestCheckout::new(&orders, &carts, config.guest_caps),
             payments: Payments::new(&infra.db),
             accounts,
             merges,
             seckills,
             privacy,
             infra,
-            upgrade,
             catalog,
             carts,
             orders,
@@ -126,7 +113,6 @@ impl Shop {
         // cache entries.
         self.redis.distrust_cache();
         self.tasks.supervise("outbox relay", &self.outbox, Outbox::relay);
-        self.tasks.supervise("upgrade", &self.upgrade, Upgrade::complete_when_quiet);
         self.catalog.start_cache_workers();
         self.carts.start_request_workers();
     }

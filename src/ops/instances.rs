@@ -173,15 +173,15 @@ impl Heartbeat {
             "INSERT INTO instances (name, seen_at, report) VALUES (?, now(), ?)
              ON CONFLICT (name) DO UPDATE SET seen_at = now(), report = excluded.report",
         )
-        .bind(self.name.clone())
-        .bind(Json(report))
+        .bind_next(self.name.clone())
+        .bind_next(Json(report))
         .execute(&mut self.shop.db.conn().await?)
         .await?;
         Ok(())
     }
 
     async fn leave(&self) -> Result<()> {
-        let leave = statement("DELETE FROM instances WHERE name = ?").bind(self.name.clone());
+        let leave = statement("DELETE FROM instances WHERE name = ?").bind_next(self.name.clone());
         leave.execute(&mut self.shop.db.conn().await?).await?;
         Ok(())
     }

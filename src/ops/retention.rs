@@ -67,7 +67,7 @@ pub async fn prune(infra: Arc<Infra>) -> Result<()> {
 async fn run_to_end(infra: &Infra, step: &'static str) -> Result<usize> {
     let mut total = 0;
     loop {
-        let rows = statement(step).bind(BATCH).execute(&mut infra.db.conn().await?).await?;
+        let rows = statement(step).bind_next(BATCH).execute(&mut infra.db.conn().await?).await?;
         total += rows;
         if rows < BATCH as usize {
             return Ok(total);

@@ -142,10 +142,6 @@ pub async fn gather(
         let text = format!("The shop's webhook has not taken {}.", failing.of("event"));
         items.soon(text, "See why", "/admin/queues#webhook");
     }
-    if !app.upgrade.is_complete() {
-        let text = "An upgrade is under way. New features wait until a minute after the last instance of 0.1, or with RUSHCART_HOLD_UPGRADE, has stopped.";
-        items.soon(text.into(), "See instances", "#instances");
-    }
     let short = app.catalog.count_short().await?;
     if short > 0 {
         let text = format!("A count found too few units of {}.", short.of("product"));

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use crate::{
     api::state::{AppState, Config},
     common::{
-        error::{Error, Result, UserError, UserErrorCode},
+        error::{Error, Result},
         webhook_signature::BadSignature,
     },
     domain::{
@@ -76,10 +76,7 @@ fn answer(outcome: Result<Value>) -> (StatusCode, Json<Value>) {
         Err(error) => error,
     };
     tracing::warn!(%error, "a payment webhook was not recorded");
-    let is_for_now = |refusal: &UserError| refusal.code == UserErrorCode::InvalidState;
     let status = match &error {
-        // An upgrade is under way, and the provider will send the event again.
-        Error::User(refusals) if refusals.iter().all(is_for_now) => StatusCode::SERVICE_UNAVAILABLE,
         Error::Unavailable { .. } => StatusCode::SERVICE_UNAVAILABLE,
         Error::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         _ => StatusCode::BAD_REQUEST,

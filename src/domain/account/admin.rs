@@ -1,17 +1,11 @@
 //! The logins of the dashboard.
-//!
-//! Rushcart 0.1 would give a login every right, and cannot read the audit entries of changes to
-//! one. So all but a new login with every scope waits for the upgrade.
 
 use chrono::{DateTime, Utc};
 
 use super::{Manager, Scope, Scopes, email::Spellings, normal_email, password};
 use crate::{
     common::error::{Result, UserError, UserErrorCode},
-    domain::{
-        audit_log::{Action, Actor, Via},
-        upgrade::Upgrade,
-    },
+    domain::audit_log::{Action, Actor, Via},
     infra::db::{
         Conn, Db, Tx,
         prelude::*,
@@ -39,7 +33,6 @@ impl Logins {
     /// All are locked, so that two admins cannot each remove the other.
     async fn lock(db: &Db) -> Result<(Tx, Self)> {
         let mut tx = db.begin().await?;
-        Upgrade::require_stored(&mut tx, "Changing a login").await?;
         let all = admins::table.order(admins::email).select(Login::as_select());
         let all = all.for_update().load(&mut tx).await?;
         Ok((tx, Self(all)))
@@ -82,7 +75,7 @@ pub async fn create(
     password::check("password", &password)?;
     let hash = password::hash(password).await?;
     let mut tx = db.begin().await?;
-    check_grant(&mut tx, by, scopes).await?;
+    by.scopes.require_all(scopes)?;
     let row = (
         admins::email.eq(&email),
         admins::password_hash.eq(hash),
@@ -171,15 +164,6 @@ pub(super) async fn store_password(
         .filter(admin_sessions::token_hash.ne(keep.unwrap_or_default()));
     diesel::delete(others).execute(tx).await?;
     by.log(tx, Action::PasswordChanged, email, "").await
-}
-
-/// Checks the scopes of a new login or key.
-pub(super) async fn check_grant(conn: &mut Conn, by: &Manager, scopes: Scopes) -> Result<()> {
-    by.scopes.require_all(scopes)?;
-    if scopes != Scopes::all() {
-        Upgrade::require_stored(conn, "A login or key without every scope").await?;
-    }
-    Ok(())
 }
 
 pub(super) fn unknown(what: &str, plural: &str, known: Vec<String>) -> UserError {

@@ -12,10 +12,7 @@ use crate::{
         error::{Result, UserErrorCode},
         token::Token,
     },
-    domain::{
-        audit_log::{Action, Actor, Via},
-        upgrade::{self, Upgrade},
-    },
+    domain::audit_log::{Action, Actor, Via},
     infra::{
         Infra,
         db::{
@@ -85,7 +82,6 @@ impl AdminSession {
         let wrong = UserErrorCode::InvalidCredentials.because("The password is wrong.");
         let login = authenticate(infra, &self.email, current, from).await?;
         let (mut tx, ..) = login.ok_or(wrong.at("currentPassword"))?;
-        Upgrade::require_stored(&mut tx, "Changing a login").await?;
         store_password(&mut tx, by, &self.email, hash, Some(&self.token.hash)).await?;
         tx.commit().await
     }
@@ -129,9 +125,6 @@ impl AdminSession {
 /// An email that is no login's is left out, as it may be a password typed into the wrong field.
 async fn log_failure(db: &Db, email: &str, from: IpAddr) -> Result<()> {
     let (email, mut conn) = (Spellings::of(email), db.conn().await?);
-    if !upgrade::is_stored_complete(&mut conn).await? {
-        return Ok(());
-    }
     let logins = admins::table.filter(admins::email.eq_any(email.both())).select(admins::email);
     let login = logins.load::<String>(&mut conn).await?.pop();
     let actor = Actor::new(Via::Dashboard, login.unwrap_or("unknown login".into()));

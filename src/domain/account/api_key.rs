@@ -6,10 +6,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Manager, Scopes,
-    admin::{check_grant, unknown},
-};
+use super::{Manager, Scopes, admin::unknown};
 use crate::{
     common::{
         error::{Result, UserError, check_text},
@@ -67,7 +64,7 @@ pub async fn create(db: &Db, by: &Manager, name: &str, scopes: Scopes) -> Result
     let random: [u8; RANDOM_BYTES] = rand::random();
     let key = Token::new(format!("{PREFIX}{}", BASE64_URL_SAFE_NO_PAD.encode(random)));
     let mut tx = db.begin().await?;
-    check_grant(&mut tx, by, scopes).await?;
+    by.scopes.require_all(scopes)?;
     let row = (
         api_keys::key_hash.eq(key.hash),
         api_keys::name.eq(name),

@@ -55,10 +55,10 @@ pub async fn ensure_rows(conn: &mut Conn, customers: &[&Customer]) -> Result<()>
              AS new (id, email, issuer, subject) ORDER BY id
          ON CONFLICT DO NOTHING",
     )
-    .bind_each(external.iter().map(|customer| customer.id))
-    .bind_each(external.iter().map(|customer| text(&customer.email)))
-    .bind_each(external.iter().map(|customer| text(&customer.issuer)))
-    .bind_each(external.iter().map(|customer| text(&customer.subject)))
+    .bind_next_each(external.iter().map(|customer| customer.id))
+    .bind_next_each(external.iter().map(|customer| text(&customer.email)))
+    .bind_next_each(external.iter().map(|customer| text(&customer.issuer)))
+    .bind_next_each(external.iter().map(|customer| text(&customer.subject)))
     .execute(conn)
     .await?;
     Ok(())
@@ -93,8 +93,8 @@ pub fn update_emails(tx: &mut Tx, customers: &[&Customer]) {
          UPDATE customers SET email = changed.email, email_changed_at = now()
          FROM changed WHERE customers.id = changed.id",
     )
-    .bind(ids)
-    .bind(emails);
+    .bind_next(ids)
+    .bind_next(emails);
     tx.defer(update);
 }
 

@@ -21,8 +21,8 @@ impl Customer {
 
     pub async fn insert_guests(conn: &mut Conn, guests: &[&Self]) -> Result<()> {
         statement("INSERT INTO customers (id, email) SELECT * FROM unnest(?::uuid[], ?::text[])")
-            .bind_each(guests.iter().map(|guest| guest.id))
-            .bind_each(guests.iter().map(|guest| guest.email.clone()))
+            .bind_next_each(guests.iter().map(|guest| guest.id))
+            .bind_next_each(guests.iter().map(|guest| guest.email.clone()))
             .execute(conn)
             .await?;
         Ok(())

@@ -36,9 +36,9 @@ impl Accounts {
                 "INSERT INTO sessions (expires_at, customer_id, token_hash)
                  SELECT ?, * FROM unnest(?::uuid[], ?::text[])",
             )
-            .bind(clock::now() + LIFETIME)
-            .bind_each(chunk.iter().map(|(customer, _)| customer.id))
-            .bind_each(chunk.iter().map(|(_, token)| token.hash.clone()))
+            .bind_next(clock::now() + LIFETIME)
+            .bind_next_each(chunk.iter().map(|(customer, _)| customer.id))
+            .bind_next_each(chunk.iter().map(|(_, token)| token.hash.clone()))
             .execute(&mut conn)
             .await?;
         }

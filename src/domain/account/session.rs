@@ -114,10 +114,10 @@ impl Accounts {
             "INSERT INTO sessions (token_hash, customer_id, expires_at)
              SELECT ?, id, ? FROM customers WHERE id = ? AND password_hash = ? FOR SHARE",
         )
-        .bind(token.hash.clone())
-        .bind(expires_at)
-        .bind(customer.id)
-        .bind(password_hash)
+        .bind_next(token.hash.clone())
+        .bind_next(expires_at)
+        .bind_next(customer.id)
+        .bind_next(password_hash)
         .execute(&mut self.infra.db.conn().await?)
         .await?;
         if opened == 0 {

@@ -53,10 +53,10 @@ impl SentForm {
                 "INSERT INTO sent_forms (id, fingerprint, entry_id) VALUES (?, ?, ?)
                  ON CONFLICT (id) DO UPDATE SET entry_id = excluded.entry_id WHERE ?",
             )
-            .bind(id.clone())
-            .bind(self.fingerprint.clone())
-            .bind(entry_id)
-            .bind(self.has_logged())
+            .bind_next(id.clone())
+            .bind_next(self.fingerprint.clone())
+            .bind_next(entry_id)
+            .bind_next(self.has_logged())
             .execute(conn)
             .await?;
             if rows == 0 {

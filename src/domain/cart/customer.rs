@@ -101,9 +101,9 @@ impl CustomerCarts {
              FROM unnest(?::uuid[], ?::integer[], ?::jsonb[]) AS new (customer_id, version, lines)
              WHERE carts.customer_id = new.customer_id",
         )
-        .bind_each(changed.keys().copied())
-        .bind_each(changed.values().map(|cart| cart.version))
-        .bind_each(changed.values().map(|cart| Json(cart.lines.clone())));
+        .bind_next_each(changed.keys().copied())
+        .bind_next_each(changed.values().map(|cart| cart.version))
+        .bind_next_each(changed.values().map(|cart| Json(cart.lines.clone())));
         tx.defer(update);
         let versions = changed.iter().map(|(id, cart)| (*id, cart.version)).collect();
         self.infra.outbox.send(tx, &CartsChanged { versions })
@@ -166,7 +166,7 @@ pub async fn ensure(conn: &mut Conn, customers: &[&Customer]) -> Result<Vec<Cust
          )
          SELECT id FROM cartless EXCEPT SELECT id FROM present",
     )
-    .bind_each(customers.iter().map(|customer| customer.id))
+    .bind_next_each(customers.iter().map(|customer| customer.id))
     .returns::<Uuid>()
     .load(conn)
     .await?)

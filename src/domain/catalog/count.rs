@@ -59,9 +59,9 @@ impl Count {
              DELETE FROM stock_adjustments USING counts
              WHERE stock_adjustments.sku = counts.sku AND at <= as_of",
         )
-        .bind(self.as_of)
-        .bind_each(self.applied.iter().map(|(sku, _)| sku.clone()))
-        .bind_each(self.applied.iter().map(|(_, quantity)| *quantity))
+        .bind_next(self.as_of)
+        .bind_next_each(self.applied.iter().map(|(sku, _)| sku.clone()))
+        .bind_next_each(self.applied.iter().map(|(_, quantity)| *quantity))
         .execute(tx)
         .await?;
         Ok(())
@@ -86,9 +86,9 @@ async fn change_since(
          ) AS changes
          WHERE sku = ANY (?) GROUP BY sku",
     )
-    .bind(as_of)
-    .bind(as_of)
-    .bind(skus)
+    .bind_next(as_of)
+    .bind_next(as_of)
+    .bind_next(skus)
     .returns::<(Text, BigInt)>()
     .load(conn)
     .await?;
@@ -103,26 +103,25 @@ pub(super) async fn note_adjustments(tx: &mut Tx, units: &[(Sku, i32)]) -> Resul
     statement(
         "INSERT INTO stock_adjustments (sku, units) SELECT * FROM unnest(?::text[], ?::integer[])",
     )
-    .bind_each(units.iter().map(|(sku, _)| sku.clone()))
-    .bind_each(units.iter().map(|(_, units)| *units))
+    .bind_next_each(units.iter().map(|(sku, _)| sku.clone()))
+    .bind_next_each(units.iter().map(|(_, units)| *units))
     .execute(tx)
     .await?;
     Ok(())
 }
 
 /// Stock that was set outright takes the place of a product's last count, as one of this moment.
-/// Not during an upgrade, when Rushcart 0.1 adjusts stock without a note, and nothing is counted.
 pub(super) async fn supersede(tx: &mut Tx, rows: Vec<ProductRow>) -> Result<()> {
     if rows.is_empty() {
         return Ok(());
     }
     statement(
         "INSERT INTO stock_counts (as_of, sku, quantity)
-         SELECT clock_timestamp(), * FROM unnest(?::text[], ?::integer[]) WHERE (SELECT complete FROM upgrade)
+         SELECT clock_timestamp(), * FROM unnest(?::text[], ?::integer[])
          ON CONFLICT (sku) DO UPDATE SET quantity = excluded.quantity, as_of = excluded.as_of",
     )
-    .bind_each(rows.iter().map(|row| row.sku.clone()))
-    .bind_each(rows.iter().map(|row| row.on_hand))
+    .bind_next_each(rows.iter().map(|row| row.sku.clone()))
+    .bind_next_each(rows.iter().map(|row| row.on_hand))
     .execute(tx)
     .await?;
     Ok(())

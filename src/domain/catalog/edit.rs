@@ -103,9 +103,6 @@ impl Catalog {
         mut locked: HashMap<Sku, ProductRow>,
         edits: Vec<Edit>,
     ) -> Result<Vec<ProductRow>> {
-        if edits.iter().any(|edit| edit.sale_only == Some(true)) {
-            self.upgrade.require_in(&mut tx, "Selling a product in seckills only").await?;
-        }
         let mut changes = Vec::new();
         for edit in edits {
             let old = locked.remove(&edit.sku);
@@ -158,16 +155,16 @@ impl Catalog {
                  sale_only = excluded.sale_only, shortfall = excluded.shortfall,
                  supplied = products.supplied + excluded.on_hand - products.on_hand, updated_at = now()",
         )
-        .bind_each(rows.iter().map(|row| row.sku.clone()))
-        .bind_each(rows.iter().map(|row| row.name.clone()))
-        .bind_each(rows.iter().map(|row| row.price))
-        .bind_each(rows.iter().map(|row| row.active))
-        .bind_each(rows.iter().map(|row| row.deleted))
-        .bind_each(rows.iter().map(|row| row.on_hand))
-        .bind_each(rows.iter().map(|row| row.reserved))
-        .bind_each(rows.iter().map(|row| row.version))
-.bind_each(rows.iter().map(|row| row.sale_only))
-.bind_each(rows.iter().map(|row| row.shortfall))
+        .bind_next_each(rows.iter().map(|row| row.sku.clone()))
+        .bind_next_each(rows.iter().map(|row| row.name.clone()))
+        .bind_next_each(rows.iter().map(|row| row.price))
+        .bind_next_each(rows.iter().map(|row| row.active))
+        .bind_next_each(rows.iter().map(|row| row.deleted))
+        .bind_next_each(rows.iter().map(|row| row.on_hand))
+        .bind_next_each(rows.iter().map(|row| row.reserved))
+        .bind_next_each(rows.iter().map(|row| row.version))
+.bind_next_each(rows.iter().map(|row| row.sale_only))
+.bind_next_each(rows.iter().map(|row| row.shortfall))
         .execute(tx)
         .await?;
         let versions = rows.iter().map(|row| (row.sku.to_string(), row.version)).collect();

@@ -32,7 +32,6 @@ pub use self::{
 };
 use crate::{
     common::{error::Result, ids::Sku, money::Currency},
-    domain::upgrade::Upgrade,
     infra::{
         Infra,
         cache::{Cache, Found},
@@ -42,7 +41,6 @@ use crate::{
 
 pub struct Catalog {
     infra: Arc<Infra>,
-    upgrade: Arc<Upgrade>,
     pub currency: Currency,
     bloom: Arc<Bloom>,
     cache: Arc<Cache<Products>>,
@@ -54,11 +52,10 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub fn new(infra: &Arc<Infra>, upgrade: &Arc<Upgrade>, currency: Currency) -> Arc<Self> {
+    pub fn new(infra: &Arc<Infra>, currency: Currency) -> Arc<Self> {
         let bloom = Arc::new(Bloom::new(infra));
         Arc::new(Self {
             infra: infra.clone(),
-            upgrade: upgrade.clone(),
             currency,
             cache: Cache::new(&infra.caches, Products(bloom.clone())),
             bloom,

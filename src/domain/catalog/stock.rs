@@ -126,10 +126,10 @@ impl Catalog {
                  version = version + 1, updated_at = now()
              FROM locked WHERE products.sku = locked.sku",
         )
-        .bind(skus.clone())
-        .bind_each(moves.0.values().map(|(on_hand, ..)| *on_hand))
-        .bind_each(moves.0.values().map(|(_, reserved, _)| *reserved))
-        .bind_each(moves.0.values().map(|(.., supplied)| *supplied))
+        .bind_next(skus.clone())
+        .bind_next_each(moves.0.values().map(|(on_hand, ..)| *on_hand))
+        .bind_next_each(moves.0.values().map(|(_, reserved, _)| *reserved))
+        .bind_next_each(moves.0.values().map(|(.., supplied)| *supplied))
         .execute(tx)
         .await?;
         let restocked = moves.0.into_iter().map(|(sku, (.., supplied))| (sku, supplied));

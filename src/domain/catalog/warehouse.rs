@@ -80,7 +80,6 @@ impl Catalog {
         &self,
         as_of: Option<DateTime<Utc>>,
     ) -> Result<DateTime<Utc>> {
-        self.upgrade.require("A stock count").await?;
         let now = db::now(&*self.infra.db.conn().await?).await?;
         if as_of.is_some_and(|as_of| as_of > now) {
             let message =

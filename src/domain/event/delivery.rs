@@ -87,8 +87,8 @@ impl Deliveries {
             "INSERT INTO webhook_deliveries (event_id, body)
              SELECT * FROM unnest(?::uuid[], ?::text[])",
         )
-        .bind(ids)
-        .bind(bodies);
+        .bind_next(ids)
+        .bind_next(bodies);
         tx.defer(insert);
         let this = self.clone();
         tx.after_commit(move || this.committed.notify_one());
@@ -165,7 +165,7 @@ impl Deliveries {
                  RETURNING event_id, body"
             }
         };
-        let lease = statement(sql).bind(LEASE.as_secs_f64()).bind(room as i64);
+        let lease = statement(sql).bind_next(LEASE.as_secs_f64()).bind_next(room as i64);
         let lease = lease.returns::<(sql_types::Uuid, sql_types::Text)>();
         Ok(lease.load(&mut self.infra.db.conn().await?).await?)
     }
@@ -200,10 +200,10 @@ impl Deliveries {
              FROM unnest(?::uuid[], ?::float8[], ?::text[]) AS failed (id, retry_after, reason)
              WHERE event_id = failed.id",
         )
-        .bind(LONGEST_BACKOFF.as_secs_f64())
-        .bind_each(failed.iter().map(|(id, _)| *id))
-        .bind_each(failed.iter().map(|(_, failure)| failure.retry_after.as_secs_f64()))
-        .bind_each(failed.into_iter().map(|(_, failure)| failure.reason))
+        .bind_next(LONGEST_BACKOFF.as_secs_f64())
+        .bind_next_each(failed.iter().map(|(id, _)| *id))
+        .bind_next_each(failed.iter().map(|(_, failure)| failure.retry_after.as_secs_f64()))
+        .bind_next_each(failed.into_iter().map(|(_, failure)| failure.reason))
         .execute(&mut self.infra.db.conn().await?)
         .await?;
         Ok(())

@@ -35,8 +35,8 @@ impl Events {
              SELECT body::jsonb ->> 'type' FROM (TABLE for_rabbitmq UNION TABLE for_webhook) AS events",
         )
         // Inside a JSON string the quotes would be escaped, so nothing that a shopper typed matches.
-        .bind_each(customers.iter().map(|id| format!(r#"%"id":"{id}"%"#)))
-        .bind(Json(fields))
+        .bind_next_each(customers.iter().map(|id| format!(r#"%"id":"{id}"%"#)))
+        .bind_next(Json(fields))
         .returns::<Text>()
         .load(tx)
         .await?)

@@ -60,8 +60,8 @@ impl Merges {
                  SELECT id FROM cart_merges WHERE id = ANY (?) AND resend_at < now() FOR UPDATE SKIP LOCKED
              ) RETURNING id",
         )
-        .bind(resend_at)
-        .bind(ids)
+        .bind_next(resend_at)
+        .bind_next(ids)
         .returns::<diesel::sql_types::Uuid>()
         .load(&mut tx)
         .await?;

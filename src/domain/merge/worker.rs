@@ -149,9 +149,9 @@ impl Merges {
                  AS done (id, version, declined_version)
              WHERE cart_merges.id = done.id AND cart_merges.version = done.version",
         )
-        .bind_each(merges.iter().map(|merge| merge.id))
-        .bind_each(merges.iter().map(|merge| merge.version))
-        .bind_each(declined_versions.into_iter().map(Option::unwrap_or_default))
+        .bind_next_each(merges.iter().map(|merge| merge.id))
+        .bind_next_each(merges.iter().map(|merge| merge.version))
+        .bind_next_each(declined_versions.into_iter().map(Option::unwrap_or_default))
         .execute(&mut self.infra.db.conn().await?)
         .await?;
         Ok(())

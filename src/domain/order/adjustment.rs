@@ -46,9 +46,6 @@ impl Orders {
         expected_version: Option<i32>,
     ) -> Result<Order> {
         let adjustments = self.check_adjustments(wanted)?;
-        if adjustments.iter().any(|one| one.included || one.kind != AdjustmentKind::Other) {
-            self.upgrade.require("An adjustment with `kind` or `included`").await?;
-        }
         let (mut tx, mut locked) = self.lock_for(&Access::Admin(actor.clone()), id).await?;
         let mut head = locked.order.head.clone();
         head.check_unpaid()?;

@@ -87,9 +87,8 @@ impl Orders {
             let message = "This order's customer has been erased, so it takes no address.";
             return Err(UserErrorCode::InvalidState.because(message).at("id").into());
         }
-        if head.status == Status::Paid && access.admin().is_some() {
-            self.upgrade.require_in(&mut tx, "Correcting a paid order's address").await?;
-        } else {
+        let is_correction = head.status == Status::Paid && access.admin().is_some();
+        if !is_correction {
             head.check_unpaid()?;
             head.check_no_attempt()?;
             if head.shipping_address != address {

@@ -50,7 +50,6 @@ impl Orders {
     ) -> Result<Order> {
         check_text("reference", &begin.reference, MAX_REFERENCE_CHARS)?;
         check_range("graceSeconds", begin.grace_seconds, 0..=MAX_GRACE_SECONDS)?;
-        self.upgrade.require("Beginning a payment").await?;
         let (mut tx, mut locked) = self.lock_for(&Access::Admin(actor.clone()), id).await?;
         let (mut head, is_free) = (locked.order.head.clone(), locked.order.total == Amount(0));
         // The shop shows its page on success, so a repeat must fail once the order has ended.
@@ -87,7 +86,6 @@ impl Orders {
         id: OrderId,
         reference: &str,
     ) -> Result<Order> {
-        self.upgrade.require("Aborting a payment").await?;
         let (mut tx, mut locked) = self.lock_for(&Access::Admin(actor.clone()), id).await?;
         let mut head = locked.order.head.clone();
         head.check_unpaid()?;

@@ -1,7 +1,7 @@
 //! A customer's current orders, for the page that shows them as they change.
 //!
-//! They are read when one of them changes and at a deadline, and on a timer only during an
-//! upgrade. Reads are batched, so the 10,000 winners of a draw cost some dozens of round trips and
+//! They are read when one of them changes and at a deadline.
+//! Reads are batched, so the 10,000 winners of a draw cost some dozens of round trips and
 //! not 10,000.
 
 use std::{cmp::Reverse, collections::HashMap, sync::Arc, time::Duration};
@@ -26,8 +26,6 @@ use crate::{
 };
 
 pub(super) const PACE: Duration = Duration::from_millis(100);
-/// Rushcart 0.1 does not announce whose orders it has changed.
-const POLL_DURING_UPGRADE: Duration = Duration::from_secs(2);
 const MOST_UNPAID: i32 = 100;
 const MOST_ENDED: i32 = 10;
 
@@ -63,13 +61,12 @@ impl Orders {
         &self,
         customer: CustomerId,
     ) -> Result<impl Stream<Item = Vec<Order>> + use<>> {
-        let (reads, upgrade) = (self.current_reads.clone(), self.upgrade.clone());
+        let reads = self.current_reads.clone();
         let read = move || {
             let reads = reads.clone();
-            let poll = (!upgrade.is_complete()).then_some(POLL_DURING_UPGRADE);
             async move {
                 let value = reads.submit((), customer).await?;
-                let refresh_in = value.until_next_deadline().into_iter().chain(poll).min();
+                let refresh_in = value.until_next_deadline();
                 Ok(Reading { refresh_in, value })
             }
         };
@@ -99,9 +96,9 @@ impl Batch for CurrentReads {
                  FROM orders WHERE customer_id = asked) AS own
              WHERE place <= CASE status WHEN 'PENDING_PAYMENT' THEN ?::integer ELSE ?::integer END",
         )
-        .bind(customers.clone())
-        .bind(MOST_UNPAID)
-        .bind(MOST_ENDED)
+        .bind_next(customers.clone())
+        .bind_next(MOST_UNPAID)
+        .bind_next(MOST_ENDED)
         .returns::<sql_types::Uuid>()
         .load(&mut conn)
         .await?;

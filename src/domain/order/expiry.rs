@@ -102,7 +102,7 @@ impl Orders {
                AND NOT EXISTS (SELECT FROM stuck_orders WHERE order_id = orders.id AND retry_at > now())
              ORDER BY expires_at LIMIT ? FOR NO KEY UPDATE SKIP LOCKED",
         )
-        .bind(BATCH as i64)
+        .bind_next(BATCH as i64)
         .returns::<sql_types::Uuid>()
         .load(&mut self.infra.db.conn().await?)
         .await?;
@@ -132,7 +132,7 @@ impl Orders {
             "SELECT id FROM orders WHERE id = ANY (?) AND status = 'PENDING_PAYMENT' AND expires_at <= now()
              FOR NO KEY UPDATE SKIP LOCKED",
         )
-        .bind(ids.to_vec())
+        .bind_next(ids.to_vec())
         .returns::<sql_types::Uuid>()
         .load(&mut tx)
         .await?;
@@ -141,7 +141,7 @@ impl Orders {
         overdue.retain(|order| !blocked.contains(&order.id));
         self.trigger(&mut tx, &mut overdue, Trigger::Deadline, now).await?;
         statement("DELETE FROM stuck_orders WHERE order_id = ANY (?)")
-            .bind_each(overdue.iter().map(|order| order.id))
+            .bind_next_each(overdue.iter().map(|order| order.id))
             .execute(&mut tx)
             .await?;
         tx.commit().await?;
@@ -157,8 +157,8 @@ impl Orders {
             "INSERT INTO stuck_orders (order_id, reason, retry_at) VALUES (?, ?, now() + '30 seconds')
              ON CONFLICT (order_id) DO UPDATE SET reason = excluded.reason, retry_at = excluded.retry_at",
         )
-        .bind(id)
-        .bind(fault.to_string())
+        .bind_next(id)
+        .bind_next(fault.to_string())
         .execute(&mut self.infra.db.conn().await?)
         .await?;
         Ok(())

@@ -66,7 +66,7 @@ use crate::{
     common::{ids::CustomerId, money::Currency},
     domain::{
         audit_log::Actor, cart::customer::CustomerCarts, catalog::Catalog, event::Events,
-        payment::LiveMode, upgrade::Upgrade,
+        payment::LiveMode,
     },
     infra::{Infra, batcher::Batcher, group_commit::GroupCommit, pubsub::Feeds},
 };
@@ -85,7 +85,6 @@ pub struct Orders {
     catalog: Arc<Catalog>,
     carts: Arc<CustomerCarts>,
     events: Arc<Events>,
-    upgrade: Arc<Upgrade>,
     checkouts: GroupCommit<CustomerCheckout>,
     payments: GroupCommit<OrdinaryPayment>,
     timeline_reads: Arc<Batcher<TimelineReads>>,
@@ -106,7 +105,6 @@ impl Orders {
         catalog: &Arc<Catalog>,
         carts: &Arc<CustomerCarts>,
         events: &Arc<Events>,
-        upgrade: &Arc<Upgrade>,
         sale_ledger: Box<dyn SaleLedger>,
         config: &Config,
     ) -> Arc<Self> {
@@ -115,7 +113,6 @@ impl Orders {
             catalog: catalog.clone(),
             carts: carts.clone(),
             events: events.clone(),
-            upgrade: upgrade.clone(),
             checkouts: GroupCommit::new(&infra.db, &infra.tasks, this),
             payments: GroupCommit::new(&infra.db, &infra.tasks, this),
             timeline_reads: Batcher::new(&infra.tasks, TimelineReads(infra.db.clone())),

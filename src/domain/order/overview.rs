@@ -63,7 +63,7 @@ impl Orders {
             "SELECT id, number, reason FROM stuck_orders JOIN orders ON id = order_id
              WHERE status = 'PENDING_PAYMENT' ORDER BY expires_at LIMIT ?",
         )
-        .bind(limit)
+        .bind_next(limit)
         .returns::<(sql_types::Uuid, BigInt, Text)>()
         .load(&mut self.infra.db.conn().await?)
         .await?)
@@ -106,12 +106,12 @@ impl Orders {
                    WHERE lower(email) = lower(?) OR subject = ? OR customers.id = ?
              UNION SELECT order_id FROM payments WHERE reference = ? AND order_id IS NOT NULL",
         )
-        .bind(text.trim_start_matches('#').parse::<i64>().unwrap_or_default())
-        .bind(text.parse::<OrderId>().unwrap_or_default())
-        .bind(person.clone())
-        .bind(person)
-        .bind(text.parse::<CustomerId>().unwrap_or_default())
-        .bind(text.to_owned())
+        .bind_next(text.trim_start_matches('#').parse::<i64>().unwrap_or_default())
+        .bind_next(text.parse::<OrderId>().unwrap_or_default())
+        .bind_next(person.clone())
+        .bind_next(person)
+        .bind_next(text.parse::<CustomerId>().unwrap_or_default())
+        .bind_next(text.to_owned())
         .returns::<sql_types::Uuid>()
         .load(&mut self.infra.db.conn().await?)
         .await?)

@@ -90,7 +90,7 @@ impl Orders {
                     format!("Recorded {payment}. {}, so it must be refunded.", flag.reason())
                 }
             };
-            let is_stray = payment.flag.is_some() && self.upgrade.is_complete();
+            let is_stray = payment.flag.is_some();
             let action =
                 if is_stray { Action::StrayPaymentRecorded } else { Action::OrderMarkedPaid };
             actor.log(&mut tx, action, number, detail).await?;

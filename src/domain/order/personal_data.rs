@@ -55,7 +55,7 @@ impl Orders {
             "SELECT coalesce(jsonb_agg(jsonb_build_object('customerId', customer_id, 'network', network)), '[]')
              FROM guest_checkouts WHERE customer_id = ANY (?)",
         )
-        .bind(customers.to_vec())
+        .bind_next(customers.to_vec())
         .returns::<Jsonb>()
         .get_result(conn)
         .await?)
@@ -91,8 +91,8 @@ impl Orders {
                  version = version + 1, updated_at = clock_timestamp()
              WHERE customer_id = ANY (?) RETURNING id, number, status",
         )
-        .bind(placeholder)
-        .bind(customers.to_vec())
+        .bind_next(placeholder)
+        .bind_next(customers.to_vec())
         .returns::<(Uuid, BigInt, Text)>()
         .load(tx)
         .await?;

@@ -68,15 +68,15 @@ impl Orders {
                  AS new (seckill_id, expires_at, id, customer_id, units, total, address, attributes)
              RETURNING id, number",
         )
-        .bind(now)
-        .bind_each(placed.iter().map(|order| order.seckill_id))
-        .bind_each(placed.iter().map(|order| order.expires_at))
-        .bind_each(placed.iter().map(|order| order.id))
-        .bind_each(placed.iter().map(|order| order.customer.id))
-        .bind_each(placed.iter().map(|order| order.lines.iter().map(|line| line.quantity).sum::<i32>()))
-        .bind_each(placed.iter().map(|order| order.total))
-        .bind_each(placed.iter().map(|order| order.shipping_address.clone()))
-        .bind_each(placed.iter().map(|order| order.attributes.clone()))
+        .bind_next(now)
+        .bind_next_each(placed.iter().map(|order| order.seckill_id))
+        .bind_next_each(placed.iter().map(|order| order.expires_at))
+        .bind_next_each(placed.iter().map(|order| order.id))
+        .bind_next_each(placed.iter().map(|order| order.customer.id))
+        .bind_next_each(placed.iter().map(|order| order.lines.iter().map(|line| line.quantity).sum::<i32>()))
+        .bind_next_each(placed.iter().map(|order| order.total))
+        .bind_next_each(placed.iter().map(|order| order.shipping_address.clone()))
+        .bind_next_each(placed.iter().map(|order| order.attributes.clone()))
         .returns::<(sql_types::Uuid, sql_types::BigInt)>()
         .load(tx)
         .await?;
@@ -96,12 +96,12 @@ impl Orders {
              SELECT * FROM unnest(?::uuid[], ?::integer[], ?::text[], ?::text[], ?::integer[],
                                   ?::bigint[])",
         )
-        .bind_each(lines.iter().map(|(id, ..)| *id))
-        .bind_each(lines.iter().map(|(_, position, _)| *position))
-        .bind_each(lines.iter().map(|(.., line)| line.sku.clone()))
-        .bind_each(lines.iter().map(|(.., line)| line.name.clone()))
-        .bind_each(lines.iter().map(|(.., line)| line.quantity))
-        .bind_each(lines.iter().map(|(.., line)| line.unit_price));
+        .bind_next_each(lines.iter().map(|(id, ..)| *id))
+        .bind_next_each(lines.iter().map(|(_, position, _)| *position))
+        .bind_next_each(lines.iter().map(|(.., line)| line.sku.clone()))
+        .bind_next_each(lines.iter().map(|(.., line)| line.name.clone()))
+        .bind_next_each(lines.iter().map(|(.., line)| line.quantity))
+        .bind_next_each(lines.iter().map(|(.., line)| line.unit_price));
         tx.defer(insert_lines);
         self.record_change(tx, &placed, TimelineEvent::Created, "", now)?;
         Ok(placed)

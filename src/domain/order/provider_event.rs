@@ -121,7 +121,6 @@ impl Orders {
 
     async fn receive_refund(self: &Arc<Self>, refund: Refund) -> Result<Receipt> {
         check_references([&refund.reference, &refund.payment_reference])?;
-        self.upgrade.require("Recording a refund").await?;
         let (provider, payment) = (refund.provider.clone(), refund.payment_reference.clone());
         let mut tx = self.infra.db.begin().await?;
         let Some(mut locked) = self.lock_payment(&mut tx, &provider, &payment).await? else {
@@ -137,7 +136,6 @@ impl Orders {
 
     async fn receive_dispute(self: &Arc<Self>, dispute: Dispute) -> Result<Receipt> {
         check_references([&dispute.reference, &dispute.payment_reference])?;
-        self.upgrade.require("Recording a dispute").await?;
         let (provider, payment) = (dispute.provider.clone(), dispute.payment_reference.clone());
         let mut tx = self.infra.db.begin().await?;
         let Some(mut locked) = self.lock_payment(&mut tx, &provider, &payment).await? else {

@@ -44,7 +44,6 @@ impl Orders {
     ) -> Result<Option<Order>> {
         check_text("reference", &new.reference, MAX_REFERENCE_CHARS)?;
         let lines = parse_lines(new.lines)?;
-        self.upgrade.require("Recording a refund").await?;
         let (mut tx, mut locked) = self.lock_payment_by_id("paymentId", new.payment_id).await?;
         let payment = &locked.history;
         match payment.refund(&new.reference) {

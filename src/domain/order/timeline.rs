@@ -118,11 +118,11 @@ impl Orders {
             "INSERT INTO order_timeline (at, event, detail, order_id, version)
              SELECT ?, ?, ?, * FROM unnest(?::uuid[], ?::integer[])",
         )
-        .bind(now)
-        .bind(<&str>::from(event))
-        .bind(detail.to_owned())
-        .bind(changed.ids.clone())
-        .bind_each(orders.iter().map(|order| order.version));
+        .bind_next(now)
+        .bind_next(<&str>::from(event))
+        .bind_next(detail.to_owned())
+        .bind_next(changed.ids.clone())
+        .bind_next_each(orders.iter().map(|order| order.version));
         tx.defer(entries);
         self.publish(tx, orders, event, now)?;
         self.infra.outbox.send(tx, &changed)?;

@@ -98,14 +98,14 @@ impl Payment {
              SELECT 'PAID', * FROM unnest(?::uuid[], ?::text[], ?::text[], ?::uuid[], ?::text[],
                                           ?::text[], ?::text[], ?::timestamptz[])",
         )
-        .bind_each(paid.iter().map(|payment| payment.id))
-        .bind_each(paid.iter().map(|payment| payment.provider.clone()))
-        .bind_each(paid.iter().map(|payment| payment.reference.clone()))
-        .bind_each(paid.iter().map(|payment| payment.order_id))
-        .bind_each(paid.iter().map(|payment| payment.claimed_order.clone()))
-        .bind_each(paid.iter().map(|payment| payment.amount.to_string()))
-        .bind_each(paid.iter().map(|payment| payment.currency.clone()))
-        .bind_each(paid.iter().map(|payment| payment.received_at));
+        .bind_next_each(paid.iter().map(|payment| payment.id))
+        .bind_next_each(paid.iter().map(|payment| payment.provider.clone()))
+        .bind_next_each(paid.iter().map(|payment| payment.reference.clone()))
+        .bind_next_each(paid.iter().map(|payment| payment.order_id))
+        .bind_next_each(paid.iter().map(|payment| payment.claimed_order.clone()))
+        .bind_next_each(paid.iter().map(|payment| payment.amount.to_string()))
+        .bind_next_each(paid.iter().map(|payment| payment.currency.clone()))
+        .bind_next_each(paid.iter().map(|payment| payment.received_at));
         tx.defer(insert);
     }
 
@@ -140,7 +140,7 @@ pub async fn known_references(mut conn: &Conn, references: Vec<String>) -> Resul
              LIMIT 1
          ) AS known",
     )
-    .bind(references)
+    .bind_next(references)
     .returns::<diesel::sql_types::Text>()
     .load::<String>(&mut conn);
     Ok(HashSet::from_iter(known.await?))

@@ -35,7 +35,6 @@ impl Message for Erased {
 impl Privacy {
     /// Returns the placeholder that has the person's orders now.
     pub async fn erase(&self, actor: &Actor, id: CustomerId) -> Result<CustomerId> {
-        self.upgrade.require("Erasing a customer").await?;
         // Redis is asked first, so that no connection to Postgres waits for it.
         self.seckills.check_no_live_ticket(id).await?;
         let mut tx = self.infra.db.begin().await?;

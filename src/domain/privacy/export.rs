@@ -16,7 +16,6 @@ use crate::{
 impl Privacy {
     /// `None` for an unknown customer. Nothing is given out until the audit log has it.
     pub async fn export(&self, actor: &Actor, id: CustomerId) -> Result<Option<String>> {
-        self.upgrade.require("Exporting a customer").await?;
         let mut tx = self.infra.db.begin().await?;
         // An erasure takes this lock first, and so cannot come between the reads below.
         let cart = customer::lock_one(&mut tx, id).await?;

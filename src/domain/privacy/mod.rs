@@ -8,16 +8,12 @@ mod export;
 use std::sync::Arc;
 
 use crate::{
-    domain::{
-        account::Accounts, cart::Carts, merge::Merges, order::Orders, seckill::Seckills,
-        upgrade::Upgrade,
-    },
+    domain::{account::Accounts, cart::Carts, merge::Merges, order::Orders, seckill::Seckills},
     infra::Infra,
 };
 
 pub struct Privacy {
     pub(super) infra: Arc<Infra>,
-    pub(super) upgrade: Arc<Upgrade>,
     pub(super) accounts: Arc<Accounts>,
     pub(super) carts: Arc<Carts>,
     pub(super) merges: Arc<Merges>,

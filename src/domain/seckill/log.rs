@@ -69,7 +69,7 @@ impl Seckills {
             |item: &Item| old.iter().find(|old| old.sku == item.sku).map(|old| old.price);
         let set =
             Vec::from_iter(sale.items.iter().filter(|item| old_price(item) != Some(item.price)));
-        if set.is_empty() || !self.upgrade.is_complete() {
+        if set.is_empty() {
             return Ok(());
         }
         let products = stock::lock(tx, set.iter().map(|item| item.sku.clone()).collect()).await?;

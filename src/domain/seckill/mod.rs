@@ -79,7 +79,7 @@ use crate::{
         error::{Result, Server},
         ids::{CustomerId, SaleId},
     },
-    domain::{catalog::Catalog, event::Events, order::Orders, upgrade::Upgrade},
+    domain::{catalog::Catalog, event::Events, order::Orders},
     infra::{Infra, batcher::Batcher, cache::Cache, pubsub::Feeds},
 };
 
@@ -92,7 +92,6 @@ pub struct Seckills {
     catalog: Arc<Catalog>,
     orders: Arc<Orders>,
     events: Arc<Events>,
-    upgrade: Arc<Upgrade>,
     passes: Passes,
     sales: Arc<Cache<Sales>>,
     admissions: Arc<Batcher<Admissions>>,
@@ -118,7 +117,6 @@ impl Seckills {
         catalog: &Arc<Catalog>,
         orders: &Arc<Orders>,
         events: &Arc<Events>,
-        upgrade: &Arc<Upgrade>,
         passes: Passes,
     ) -> Arc<Self> {
         let (sales, tasks) = (Cache::new(&infra.caches, Sales), &infra.tasks);
@@ -127,7 +125,6 @@ impl Seckills {
             catalog: catalog.clone(),
             orders: orders.clone(),
             events: events.clone(),
-            upgrade: upgrade.clone(),
             passes,
             admissions: Batcher::new(tasks, Admissions(infra.clone())),
             stock_reads: Batcher::new(tasks, StockReads(infra.redis.clone())),

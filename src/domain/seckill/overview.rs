@@ -43,7 +43,7 @@ impl Seckills {
             "SELECT id, coalesce(seckills.name, products.name), created_at
              FROM seckills JOIN products USING (sku) WHERE id = ANY (?)",
         )
-        .bind(ids)
+        .bind_next(ids)
         .returns::<(Uuid, (Text, Timestamptz))>()
         .load(&mut conn)
         .await?;

@@ -29,7 +29,7 @@ impl Seckills {
              ) ORDER BY seckill_id, kind), '[]')
              FROM tickets JOIN seckill_items USING (seckill_id, item) WHERE customer_id = ?",
         )
-        .bind(customer)
+        .bind_next(customer)
         .returns::<Jsonb>()
         .get_result(conn)
         .await?)
@@ -70,8 +70,8 @@ impl Seckills {
              SELECT id, closed FROM seckills
              WHERE id = ANY (ARRAY (TABLE wins UNION TABLE waiters UNION TABLE entries))",
         )
-        .bind(customer)
-        .bind(placeholder)
+        .bind_next(customer)
+        .bind_next(placeholder)
         .returns::<(Uuid, Bool)>()
         .load(tx)
         .await?;

@@ -167,7 +167,7 @@ impl Seckills {
     async fn sync_without_rebuild(&self, sale: &Sale) -> Result<Synced> {
         let key = (sale.id, sale.epoch);
         let seen = self.syncs_seen.lock().get(&key).copied().unwrap_or(0);
-        let synced = self.store(sale.id).sync(sale, self.upgrade.is_complete(), seen).await?;
+        let synced = self.store(sale.id).sync(sale, seen).await?;
         let mut all = self.syncs_seen.lock();
         let highest = all.entry(key).or_default();
         *highest = synced.syncs.max(*highest);
@@ -217,8 +217,8 @@ impl Seckills {
     /// Builds the sale in Redis anew, under a new epoch. The row lock keeps the consumer out, so
     /// each ticket of the old epoch is either in Postgres by now or never will be.
     async fn rebuild(&self, id: SaleId) -> Result<Synced> {
-        let (mut tx, store, is_upgraded) =
-            (self.infra.db.begin().await?, self.store(id), self.upgrade.is_complete());
+        let mut tx = self.infra.db.begin().await?;
+        let store = self.store(id);
         let Some(mut sale) = row::lock(&mut tx, id).await?.filter(|sale| !sale.closed) else {
             return Ok(Synced::default());
         };
@@ -235,7 +235,7 @@ impl Seckills {
             waiters: waitlist::waiting(&mut tx, id).await?,
             last_position: waitlist::last_position(&mut tx, id).await?,
         };
-        let synced = store.rebuild(&sale, stored, is_upgraded).await?;
+        let synced = store.rebuild(&sale, stored).await?;
         if synced.next == Next::Rebuild {
             return Err(Server::Redis.unavailable("it lost a sale while that was being rebuilt"));
         }

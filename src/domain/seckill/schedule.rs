@@ -42,15 +42,6 @@ impl Seckills {
             IdempotencyKey::new("idempotencyKey", key, [&actor.name, "seckillCreate"], &terms)
         };
         let key = idempotency_key.map(key).transpose()?;
-        let is_as_released = terms.items.len() <= 1
-            && terms.name.is_none()
-            && !terms.pass_required
-            && terms.visible_from.or(terms.early_access_at).or(terms.entries_open_at).is_none();
-        if !is_as_released {
-            self.upgrade
-                .require("A sale with a name, several items, passes, a draw or visibleFrom")
-                .await?;
-        }
 
         let (mut tx, id) = (self.infra.db.begin().await?, new_id());
         if let Some(key) = key {
@@ -81,7 +72,6 @@ impl Seckills {
         id: SaleId,
         edit: impl FnOnce(&mut Terms),
     ) -> Result<Arc<Sale>> {
-        self.upgrade.require("Changing a sale's terms").await?;
         let (mut tx, old, now) = self.lock_unended(id).await?;
         let currency = self.orders.currency;
         let mut terms = Terms::of(&old, currency);

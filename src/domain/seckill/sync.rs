@@ -91,19 +91,13 @@ impl Sale {
 }
 
 impl SaleStore<'_> {
-    /// `is_upgraded` says that no instance of 0.1 reads the stream any more.
-    pub async fn sync(&self, sale: &Sale, is_upgraded: bool, syncs_seen: u64) -> Result<Synced> {
-        self.run_sync(sale, is_upgraded, syncs_seen, String::new()).await
+    pub async fn sync(&self, sale: &Sale, syncs_seen: u64) -> Result<Synced> {
+        self.run_sync(sale, syncs_seen, String::new()).await
     }
 
     /// Replaces all that Redis has of the sale. The state is written last, and nobody is admitted
     /// without it.
-    pub(super) async fn rebuild(
-        &self,
-        sale: &Sale,
-        stored: StoredTickets,
-        is_upgraded: bool,
-    ) -> Result<Synced> {
+    pub(super) async fn rebuild(&self, sale: &Sale, stored: StoredTickets) -> Result<Synced> {
         let ([_, tickets, _, waitlist, people], mut conn) = (&self.keys, self.redis.conn());
         redis::Cmd::unlink(&self.keys).exec_async(&mut conn).await?;
         let winners = stored.winners.iter().map(|claim| (claim, None));
@@ -138,27 +132,14 @@ impl SaleStore<'_> {
         for (position, item) in (0..).zip(&sale.items) {
             counters.insert(item_field("admitted", position), item.ordered_through_redis());
         }
-        self.run_sync(sale, is_upgraded, 0, serde_json::to_string(&(all.len(), counters))?).await
+        self.run_sync(sale, 0, serde_json::to_string(&(all.len(), counters))?).await
     }
 
-    async fn run_sync(
-        &self,
-        sale: &Sale,
-        is_upgraded: bool,
-        syncs_seen: u64,
-        rebuilt: String,
-    ) -> Result<Synced> {
+    async fn run_sync(&self, sale: &Sale, syncs_seen: u64, rebuilt: String) -> Result<Synced> {
         let confirmed: i64 = sale.items.iter().map(Item::ordered_through_redis).sum();
         let (next, waiters_admitted, syncs): (String, u32, u64) = SYNC
             .key(&self.keys)
-            .arg((
-                sale.epoch.to_string(),
-                sale.version,
-                is_upgraded,
-                rebuilt,
-                confirmed,
-                syncs_seen,
-            ))
+            .arg((sale.epoch.to_string(), sale.version, rebuilt, confirmed, syncs_seen))
             .arg(sale.redis_fields())
             .invoke_async(&mut self.redis.conn())
             .await?;

@@ -30,12 +30,12 @@ pub(super) async fn insert(tx: &mut Tx, waiters: &[Waiter]) -> Result<()> {
          SELECT * FROM unnest(?::uuid[], ?::uuid[], ?::uuid[], ?::integer[], ?::text[], ?::bigint[])
          ON CONFLICT DO NOTHING",
     )
-    .bind_each(waiters.iter().map(|waiter| waiter.sale_id))
-    .bind_each(waiters.iter().map(|waiter| waiter.claim.id))
-    .bind_each(waiters.iter().map(|waiter| waiter.claim.customer.id))
-    .bind_each(waiters.iter().map(|waiter| waiter.claim.item))
-    .bind_each(waiters.iter().map(|waiter| waiter.claim.person.clone()))
-    .bind_each(waiters.iter().map(|waiter| waiter.position))
+    .bind_next_each(waiters.iter().map(|waiter| waiter.sale_id))
+    .bind_next_each(waiters.iter().map(|waiter| waiter.claim.id))
+    .bind_next_each(waiters.iter().map(|waiter| waiter.claim.customer.id))
+    .bind_next_each(waiters.iter().map(|waiter| waiter.claim.item))
+    .bind_next_each(waiters.iter().map(|waiter| waiter.claim.person.clone()))
+    .bind_next_each(waiters.iter().map(|waiter| waiter.position))
     .execute(tx)
     .await?;
     Ok(())
@@ -53,9 +53,9 @@ pub(super) async fn reject(
         "INSERT INTO seckill_rejections (seckill_id, claim_id, code)
          SELECT * FROM unnest(?::uuid[], ?::uuid[], ?::text[]) ON CONFLICT DO NOTHING",
     )
-    .bind_each(claims.iter().map(|(sale, ..)| *sale))
-    .bind_each(claims.iter().map(|(_, claim, _)| *claim))
-    .bind_each(claims.iter().map(|(.., code)| <&str>::from(code)))
+    .bind_next_each(claims.iter().map(|(sale, ..)| *sale))
+    .bind_next_each(claims.iter().map(|(_, claim, _)| *claim))
+    .bind_next_each(claims.iter().map(|(.., code)| <&str>::from(code)))
     .execute(tx)
     .await?;
     Ok(())
@@ -70,8 +70,8 @@ pub(super) async fn rejected(
         "SELECT claim_id FROM seckill_rejections
          JOIN unnest(?::uuid[], ?::uuid[]) AS asked (seckill_id, claim_id) USING (seckill_id, claim_id)",
     )
-    .bind_each(claims.iter().map(|(sale, _)| *sale))
-    .bind_each(claims.iter().map(|(_, claim)| *claim))
+    .bind_next_each(claims.iter().map(|(sale, _)| *sale))
+    .bind_next_each(claims.iter().map(|(_, claim)| *claim))
     .returns::<Uuid>();
     Ok(rejected.load(conn).await?.into_iter().collect())
 }
@@ -90,7 +90,7 @@ pub(super) async fn waiting(conn: &mut Conn, sale_id: SaleId) -> Result<Vec<Wait
            AND NOT EXISTS (SELECT FROM seckill_wins AS win
                            WHERE (win.seckill_id, win.customer_id) = (waiter.seckill_id, waiter.customer_id))",
     )
-    .bind(sale_id)
+    .bind_next(sale_id)
     .returns::<(Uuid, (Uuid, Nullable<Text>, Nullable<Text>, Nullable<Text>), Integer, Nullable<Text>, BigInt)>()
     .load(conn)
     .await?;
@@ -105,7 +105,7 @@ pub(super) async fn waiting(conn: &mut Conn, sale_id: SaleId) -> Result<Vec<Wait
 pub(super) async fn last_position(conn: &mut Conn, sale_id: SaleId) -> Result<i64> {
     let last =
         statement("SELECT coalesce(max(position), 0) FROM seckill_waiters WHERE seckill_id = ?")
-            .bind(sale_id);
+            .bind_next(sale_id);
     Ok(last.returns::<BigInt>().get_result(conn).await?)
 }
 
@@ -123,9 +123,9 @@ pub(super) async fn rejection_code(
          LEFT JOIN seckill_rejections USING (seckill_id, claim_id)
          LEFT JOIN seckill_waiters USING (seckill_id, claim_id)",
     )
-    .bind(epoch)
-    .bind(claim_id)
-    .bind(sale_id)
+    .bind_next(epoch)
+    .bind_next(claim_id)
+    .bind_next(sale_id)
     .returns::<(Bool, Nullable<Text>, Bool)>()
     .get_result(conn)
     .await

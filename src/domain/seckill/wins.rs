@@ -96,14 +96,14 @@ impl Seckills {
             "INSERT INTO seckill_wins (seckill_id, by_entry, customer_id, order_id, item, quantity, key_hash, person)
              SELECT * FROM unnest(?::uuid[], ?::boolean[], ?::uuid[], ?::uuid[], ?::integer[], ?::integer[], ?::text[], ?::text[])",
         )
-        .bind_each(wins.iter().map(|win| win.sale_id))
-        .bind_each(wins.iter().map(|win| win.by_entry))
-        .bind_each(wins.iter().map(|win| win.claim.customer.id))
-        .bind_each(wins.iter().map(|win| win.claim.id))
-        .bind_each(wins.iter().map(|win| win.claim.item))
-        .bind_each(wins.iter().map(|win| win.claim.quantity))
-        .bind_each(wins.iter().map(|win| win.claim.key_hash.clone()))
-        .bind_each(wins.iter().map(|win| win.claim.person.clone()))
+        .bind_next_each(wins.iter().map(|win| win.sale_id))
+        .bind_next_each(wins.iter().map(|win| win.by_entry))
+        .bind_next_each(wins.iter().map(|win| win.claim.customer.id))
+        .bind_next_each(wins.iter().map(|win| win.claim.id))
+        .bind_next_each(wins.iter().map(|win| win.claim.item))
+        .bind_next_each(wins.iter().map(|win| win.claim.quantity))
+        .bind_next_each(wins.iter().map(|win| win.claim.key_hash.clone()))
+        .bind_next_each(wins.iter().map(|win| win.claim.person.clone()))
         .execute(tx)
         .await?;
         Ok(())
@@ -122,8 +122,8 @@ pub(super) async fn orders_of(
              WHERE (win.seckill_id, win.customer_id) = (asked.seckill_id, asked.customer_id) LIMIT 1
          ) AS won",
     )
-    .bind_each(pairs.iter().map(|(sale, _)| *sale))
-    .bind_each(pairs.iter().map(|(_, customer)| *customer))
+    .bind_next_each(pairs.iter().map(|(sale, _)| *sale))
+    .bind_next_each(pairs.iter().map(|(_, customer)| *customer))
     .returns::<(Uuid, Uuid, Uuid)>()
     .load(conn)
     .await?;

@@ -114,15 +114,15 @@ pub async fn store(conn: &mut Conn, key: IdempotencyKey) -> Result<()> {
     if insert(&[key]).execute(conn).await? == 1 { Ok(()) } else { Err(reused().into()) }
 }
 
-fn insert(keys: &[IdempotencyKey]) -> Statement<()> {
+fn insert(keys: &[IdempotencyKey]) -> Statement {
     statement(
         "INSERT INTO idempotency_keys (id, fingerprint, order_id, seckill_id)
          SELECT * FROM unnest(?::text[], ?::text[], ?::uuid[], ?::uuid[]) ON CONFLICT DO NOTHING",
     )
-    .bind_each(keys.iter().map(|key| key.id.clone()))
-    .bind_each(keys.iter().map(|key| key.fingerprint.clone()))
-    .bind_each(keys.iter().map(|key| key.order_id))
-    .bind_each(keys.iter().map(|key| key.seckill_id))
+    .bind_next_each(keys.iter().map(|key| key.id.clone()))
+    .bind_next_each(keys.iter().map(|key| key.fingerprint.clone()))
+    .bind_next_each(keys.iter().map(|key| key.order_id))
+    .bind_next_each(keys.iter().map(|key| key.seckill_id))
 }
 
 pub async fn delete_for_orders(conn: &mut Conn, orders: &[OrderId]) -> Result<()> {

@@ -37,7 +37,7 @@ impl Tx {
                  WHERE pg_try_advisory_xact_lock(hashtextextended(name, 0))"
             }
         };
-        let locked = statement(sql).bind_each(names).returns::<Text>().load::<String>(self);
+        let locked = statement(sql).bind_next_each(names).returns::<Text>().load::<String>(self);
         Ok(HashSet::from_iter(locked.await?))
     }
 }

@@ -48,7 +48,7 @@ use crate::common::error::{Error, Result, Server};
 pub mod prelude {
     pub use diesel::{
         BoolExpressionMethods, ExpressionMethods, Insertable, NullableExpressionMethods,
-        OptionalExtension, QueryDsl, Queryable, Selectable, SelectableHelper,
+        OptionalExtension, QueryDsl, Queryable, QueryableByName, Selectable, SelectableHelper,
     };
 
     pub use super::run::Run;

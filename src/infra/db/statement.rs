@@ -1,7 +1,14 @@
 //! Plain SQL for what diesel's query builder cannot say, such as `UPDATE … FROM unnest(…)`.
 //!
-//! Unlike `diesel::sql_query`, a statement is prepared once for each connection and its rows are
-//! read as tuples. Each `?` in the text takes the next bound value.
+//! Unlike `diesel::sql_query`, a statement is prepared once for each connection, and its parameters
+//! have names, in lower case and underscores. Its rows are read by their columns' names, into a
+//! struct that derives `QueryableByName`.
+//!
+//! ```text
+//! statement("SELECT sku, on_hand FROM products WHERE sku = ANY ($skus)")
+//!     .bind_each("skus", skus)
+//!     .load::<Level>(conn)
+//! ```
 
 use std::marker::PhantomData;
 
@@ -11,7 +18,7 @@ use diesel::{
     pg::Pg,
     query_builder::{AstPass, Query, QueryFragment, QueryId},
     serialize::ToSql,
-    sql_types::{self, HasSqlType},
+    sql_types::{self, HasSqlType, Untyped},
 };
 use uuid::Uuid;
 
@@ -20,55 +27,104 @@ use crate::common::{
     money::Amount,
 };
 
-pub fn statement(text: &'static str) -> Statement<()> {
-    Statement { text, values: Vec::new(), row: PhantomData }
+pub fn statement(text: &'static str) -> Statement {
+    Statement { text, parameters: Vec::new(), row: PhantomData }
 }
 
-pub struct Statement<Row> {
+pub struct Statement<Row = Untyped> {
     text: &'static str,
-    values: Vec<Box<dyn QueryFragment<Pg> + Send + Sync>>,
+    parameters: Vec<Parameter>,
     row: PhantomData<fn() -> Row>,
 }
 
-impl Statement<()> {
-    pub fn bind<T>(mut self, value: T) -> Self
+struct Parameter {
+    name: &'static str,
+    value: Box<dyn QueryFragment<Pg> + Send + Sync>,
+}
+
+impl Statement {
+    /// Gives `$name` its value, wherever the text has it.
+    pub fn bind<T>(mut self, name: &'static str, value: T) -> Self
     where
         T: Param + ToSql<T::Sql, Pg> + Send + Sync + 'static,
         Pg: HasSqlType<T::Sql>,
     {
-        self.values.push(Box::new(Bound(value)));
+        self.parameters.push(Parameter { name, value: Box::new(Bound(value)) });
         self
     }
 
     /// Binds one column of a batch as an array.
-    pub fn bind_each<T: Param>(self, values: impl IntoIterator<Item = T>) -> Self
+    pub fn bind_each<T: Param>(
+        self,
+        name: &'static str,
+        values: impl IntoIterator<Item = T>,
+    ) -> Self
     where
         Vec<T>: ToSql<sql_types::Array<T::Sql>, Pg> + Send + Sync + 'static,
         Pg: HasSqlType<sql_types::Array<T::Sql>>,
     {
-        self.bind(Vec::from_iter(values))
+        self.bind(name, Vec::from_iter(values))
     }
 
-    /// Names the SQL types of the columns that it returns.
-    pub fn returns<Row>(self) -> Statement<Row> {
-        Statement { text: self.text, values: self.values, row: PhantomData }
+    /// TRANSITIONAL: binds the next `?`.
+    pub fn bind_next<T>(self, value: T) -> Self
+    where
+        T: Param + ToSql<T::Sql, Pg> + Send + Sync + 'static,
+        Pg: HasSqlType<T::Sql>,
+    {
+        self.bind("", value)
+    }
+
+    /// TRANSITIONAL: binds the next `?`.
+    pub fn bind_next_each<T: Param>(self, values: impl IntoIterator<Item = T>) -> Self
+    where
+        Vec<T>: ToSql<sql_types::Array<T::Sql>, Pg> + Send + Sync + 'static,
+        Pg: HasSqlType<sql_types::Array<T::Sql>>,
+    {
+        self.bind_each("", values)
+    }
+
+    /// Names the SQL type of a statement's only column, so that its rows need no struct.
+    pub fn returns<Column>(self) -> Statement<Column> {
+        Statement { text: self.text, parameters: self.parameters, row: PhantomData }
     }
 }
 
 impl<Row> QueryFragment<Pg> for Statement<Row> {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, Pg>) -> QueryResult<()> {
-        if self.text.matches('?').count() != self.values.len() {
-            let message = format!("{} values are bound to: {}", self.values.len(), self.text);
-            return Err(diesel::result::Error::QueryBuilderError(message.into()));
-        }
-        let mut values = self.values.iter();
-        for part in self.text.split('?') {
-            out.push_sql(part);
-            if let Some(value) = values.next() {
-                value.walk_ast(out.reborrow())?;
+        // TRANSITIONAL
+        if self.parameters.iter().any(|parameter| parameter.name.is_empty()) {
+            let mut values = self.parameters.iter();
+            for part in self.text.split('?') {
+                out.push_sql(part);
+                if let Some(parameter) = values.next() {
+                    parameter.value.walk_ast(out.reborrow())?;
+                }
             }
+            return Ok(());
         }
-        Ok(())
+        let mut unused = Vec::from_iter(self.parameters.iter().map(|parameter| parameter.name));
+        let mut parts = self.text.split('$');
+        out.push_sql(parts.next().unwrap_or_default());
+        for part in parts {
+            let rest =
+                part.trim_start_matches(|char: char| char.is_ascii_lowercase() || char == '_');
+            let name = &part[..part.len() - rest.len()];
+            let parameter = self.parameters.iter().find(|parameter| parameter.name == name);
+            let parameter = parameter.ok_or_else(|| self.mismatch(name, "has no value"))?;
+            parameter.value.walk_ast(out.reborrow())?;
+            out.push_sql(rest);
+            unused.retain(|unused| *unused != name);
+        }
+        unused.first().map_or(Ok(()), |name| Err(self.mismatch(name, "is not used")))
+    }
+}
+
+impl<Row> Statement<Row> {
+    fn mismatch(&self, name: &str, fault: &str) -> diesel::result::Error {
+        diesel::result::Error::QueryBuilderError(
+            format!("${name} {fault} in: {}", self.text).into(),
+        )
     }
 }
 
@@ -125,16 +181,27 @@ impl<T: Param> Param for Vec<T> {
 
 #[cfg(test)]
 mod tests {
-    use diesel::pg::PgQueryBuilder;
+    use diesel::{pg::PgQueryBuilder, query_builder::QueryBuilder};
 
     use super::*;
 
+    fn sql_of(statement: Statement) -> QueryResult<String> {
+        let mut builder = PgQueryBuilder::new();
+        statement.to_sql(&mut builder, &Pg)?;
+        Ok(builder.finish())
+    }
+
+    #[test]
+    fn a_parameter_is_found_by_its_whole_name_wherever_it_stands() {
+        let query = statement("SELECT $id_list::int, $id, ($id)").bind("id", 1).bind("id_list", 2);
+        assert_eq!(sql_of(query).unwrap(), "SELECT $1::int, $2, ($3)");
+    }
+
     #[test]
     fn a_statement_with_too_few_or_too_many_values_does_not_run() {
-        let builds = |values| {
-            let bound = (0..values).fold(statement("SHOW ?, ?"), Statement::bind::<i32>);
-            bound.to_sql(&mut PgQueryBuilder::new(), &Pg).is_ok()
-        };
-        assert_eq!([1, 2, 3].map(builds), [false, true, false]);
+        let too_few = statement("SELECT $low, $high").bind("low", 1);
+        assert!(sql_of(too_few).unwrap_err().to_string().contains("$high has no value"));
+        let too_many = statement("SELECT $low").bind("low", 1).bind("high", 2);
+        assert!(sql_of(too_many).unwrap_err().to_string().contains("$high is not used"));
     }
 }

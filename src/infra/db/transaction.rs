@@ -19,7 +19,7 @@ pub struct Tx {
     /// Taken only by `drop`.
     conn: Option<Object<Conn>>,
     is_open: bool,
-    deferred: Vec<Statement<()>>,
+    deferred: Vec<Statement>,
     after_commit: Vec<Box<dyn FnOnce() + Send>>,
 }
 
@@ -34,7 +34,7 @@ impl Tx {
 
     /// Queues a write that the transaction does not read back. All such writes share one round trip
     /// just before the commit, so rows stay locked for less time when Postgres is far away.
-    pub fn defer(&mut self, write: Statement<()>) {
+    pub fn defer(&mut self, write: Statement) {
         self.deferred.push(write);
     }
 

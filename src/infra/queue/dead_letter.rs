@@ -86,7 +86,7 @@ impl DeadLetter {
             "DELETE FROM dead_letters USING unnest(?::text[]) AS mention
              WHERE position(convert_to(mention, 'UTF8') IN body) > 0",
         )
-        .bind(texts)
+        .bind_next(texts)
         .execute(tx)
         .await?;
         Ok(())

@@ -67,9 +67,9 @@ impl Outbox {
             "INSERT INTO outbox (route, is_event, body)
              SELECT * FROM unnest(?::text[], ?::boolean[], ?::text[])",
         )
-        .bind_each(messages.iter().map(|message| message.route.clone()))
-        .bind_each(messages.iter().map(|message| message.is_event))
-        .bind_each(messages.into_iter().map(|message| message.body));
+        .bind_next_each(messages.iter().map(|message| message.route.clone()))
+        .bind_next_each(messages.iter().map(|message| message.is_event))
+        .bind_next_each(messages.into_iter().map(|message| message.body));
         tx.defer(insert);
         let committed = self.committed.clone();
         tx.after_commit(move || committed.notify_one());
@@ -142,7 +142,7 @@ impl Outbox {
     ) -> Result<(usize, Vec<OutboxMessage>)> {
         let mut tx = self.db.begin().await?;
         let rows: Vec<(i64, OutboxMessage)> = statement(query)
-            .bind(limit)
+            .bind_next(limit)
             .returns::<(BigInt, (Text, Bool, Text))>()
             .load(&mut tx)
             .await?;
@@ -153,7 +153,7 @@ impl Outbox {
             if is_confirmed { confirmed.push(id) } else { refused.push(message) }
         }
         if !confirmed.is_empty() {
-            tx.defer(statement("DELETE FROM outbox WHERE id = ANY (?)").bind(confirmed));
+            tx.defer(statement("DELETE FROM outbox WHERE id = ANY (?)").bind_next(confirmed));
         }
         tx.commit().await?;
         Ok((taken, refused))

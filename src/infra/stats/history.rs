@@ -76,9 +76,9 @@ impl Stats {
             "SELECT metric, label, array_agg(date_part('epoch', at - ?)::integer), array_agg(value)
              FROM stats WHERE metric = ANY (?) AND at >= ? GROUP BY metric, label",
         )
-        .bind(start)
-        .bind_each(metrics.iter().map(ToString::to_string))
-        .bind(start)
+        .bind_next(start)
+        .bind_next_each(metrics.iter().map(ToString::to_string))
+        .bind_next(start)
         .returns::<(Text, Text, Array<Integer>, Array<BigInt>)>()
         .load(&mut self.db.conn().await?)
         .await?;
@@ -103,9 +103,9 @@ impl Stats {
             "SELECT label, sum(value)::bigint FROM stats WHERE metric = ? AND at >= ?
              GROUP BY label ORDER BY 2 DESC, label LIMIT ?",
         )
-        .bind(HOT_KEY)
-        .bind(clock::now() - Range::FIVE_MINUTES.length)
-        .bind(limit)
+        .bind_next(HOT_KEY)
+        .bind_next(clock::now() - Range::FIVE_MINUTES.length)
+        .bind_next(limit)
         .returns::<(Text, BigInt)>()
         .load(&mut self.db.conn().await?)
         .await?)

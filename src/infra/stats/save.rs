@@ -72,10 +72,10 @@ impl Stats {
              SELECT ?, * FROM unnest(?::text[], ?::text[], ?::bigint[])
              ON CONFLICT (metric, at, label) DO UPDATE SET value = stats.value + excluded.value",
         )
-        .bind(floor(clock::now() - SAVE_EVERY / 2, Range::FIVE_MINUTES.step))
-        .bind_each(rows.iter().map(|(metric, ..)| metric.clone()))
-        .bind_each(rows.iter().map(|(_, label, _)| label.clone()))
-        .bind_each(rows.iter().map(|(.., count)| *count as i64))
+        .bind_next(floor(clock::now() - SAVE_EVERY / 2, Range::FIVE_MINUTES.step))
+        .bind_next_each(rows.iter().map(|(metric, ..)| metric.clone()))
+        .bind_next_each(rows.iter().map(|(_, label, _)| label.clone()))
+        .bind_next_each(rows.iter().map(|(.., count)| *count as i64))
         .execute(&mut self.db.conn().await?)
         .await?;
         Ok(())
@@ -99,9 +99,9 @@ impl Stats {
                  GROUP BY metric, label, at
                  ON CONFLICT (metric, at, label) DO UPDATE SET value = stats.value + excluded.value",
             )
-            .bind(clock::now() - left.length - left.step)
-            .bind(next.step.as_seconds_f64())
-            .bind(HOT_KEY)
+            .bind_next(clock::now() - left.length - left.step)
+            .bind_next(next.step.as_seconds_f64())
+            .bind_next(HOT_KEY)
             .execute(&mut self.db.conn().await?)
             .await?;
         }

@@ -1,4 +1,4 @@
-//! The shop as Postgres shows it: its instances, its upgrade, and work that is stuck.
+//! The shop as Postgres shows it: its instances and work that is stuck.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,6 @@ use crate::{
         cart::guest_budget::{SMALL_CARTS_FROM, WARN_FROM},
         event::Failing,
         shop::check_currency,
-        upgrade,
     },
     infra::{
         db::Db,
@@ -24,12 +23,6 @@ use crate::{
 pub async fn check(findings: &mut Findings, db: &Db, currency: Currency) -> Result<()> {
     if let Err(error) = check_currency(db, currency).await {
         findings.fix(error.to_string());
-    }
-    if !upgrade::is_stored_complete(&mut *db.conn().await?).await? {
-        findings.warn(
-            "An upgrade is under way, so draws, passes and refunds are refused. Stop the instances \
-             of 0.1, and those with RUSHCART_HOLD_UPGRADE.",
-        );
     }
     running(findings, instances::list(db).await?);
 

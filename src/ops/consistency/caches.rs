@@ -65,7 +65,8 @@ impl Cache {
                 "00000000-0000-0000-0000-000000000000",
             ),
         };
-        let page = statement(query).bind(last.unwrap_or(before_all.into())).bind(AT_ONCE as i64);
+        let page =
+            statement(query).bind_next(last.unwrap_or(before_all.into())).bind_next(AT_ONCE as i64);
         Ok(page.returns::<Text>().load(&mut shop.db.conn().await?).await?)
     }
 

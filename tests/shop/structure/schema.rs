@@ -1,4 +1,4 @@
-//! diesel's `schema.rs` is written by hand, and must say what the migrations made.
+//! The tables in `db/schema` are written by hand, and must say what the migrations made.
 //!
 //! Both are turned into lines such as `orders.id -> Uuid` and `orders (id)`, and those are compared.
 
@@ -28,14 +28,14 @@ async fn the_diesel_schema_matches_the_migrated_database() {
     let (declared, migrated) = (declared(), migrated().await);
     assert!(migrated.contains("orders.id -> Uuid"), "{migrated:?}");
 
-    let missing = migrated.difference(&declared).map(|line| format!("schema.rs lacks {line}"));
+    let missing = migrated.difference(&declared).map(|line| format!("db/schema lacks {line}"));
     let extra = declared.difference(&migrated).map(|line| format!("the database lacks {line}"));
     assert_none(&Vec::from_iter(missing.chain(extra)));
 }
 
 fn declared() -> BTreeSet<String> {
     let mut lines = BTreeSet::new();
-    for file in files_in("src").iter().filter(|file| file.path.ends_with("/schema.rs")) {
+    for file in files_in("src").iter().filter(|file| file.path.contains("/db/schema/")) {
         for tokens in suffixes(&file.tokens()) {
             if let [Word(name), Punct('!'), Group(_, body), ..] = tokens
                 && name == "table"

@@ -43,9 +43,9 @@ async fn write(conn: &mut Conn, mut texts: Vec<(Sku, String)>) -> Result<()> {
          ON CONFLICT (sku) DO UPDATE SET haystack = excluded.haystack, grams = excluded.grams
          WHERE product_search.haystack <> excluded.haystack",
     )
-    .bind_each(texts.iter().map(|(sku, _)| sku.clone()))
-    .bind_each(texts.iter().map(|(_, haystack)| haystack.clone()))
-    .bind_each(texts.iter().map(|(_, haystack)| array_literal(&grams_in(haystack))))
+    .bind_next_each(texts.iter().map(|(sku, _)| sku.clone()))
+    .bind_next_each(texts.iter().map(|(_, haystack)| haystack.clone()))
+    .bind_next_each(texts.iter().map(|(_, haystack)| array_literal(&grams_in(haystack))))
     .execute(conn)
     .await?;
     Ok(())
@@ -55,13 +55,12 @@ impl Catalog {
     /// Folds the rows that Rushcart 0.1 wrote, until there are none and no more can come.
     pub(in crate::domain::catalog) async fn fold_old_rows(self: Arc<Self>) -> Result<()> {
         loop {
-            let is_last_round = self.upgrade.is_complete();
             let mut tx = self.infra.db.begin().await?;
             let texts: Vec<(Sku, String)> = statement(
                 r"SELECT sku, haystack FROM product_search WHERE strpos(haystack, E'\n') = 0
                   ORDER BY sku LIMIT ? FOR UPDATE SKIP LOCKED",
             )
-            .bind(FOLD_AT_ONCE)
+            .bind_next(FOLD_AT_ONCE)
             .returns::<(Text, Text)>()
             .load(&mut tx)
             .await?;
@@ -70,7 +69,7 @@ impl Catalog {
             tx.commit().await?;
             if is_idle {
                 // Another instance may hold the last rows, and may yet die.
-                if is_last_round && !self.has_old_rows().await? {
+                if !self.has_old_rows().await? {
                     return Ok(());
                 }
                 sleep(CHECK_EVERY).await;

@@ -121,7 +121,7 @@ async fn count_unpaid(mut conn: &Conn, ids: Vec<CustomerId>) -> Result<HashMap<C
          )
          FROM unnest(?::uuid[]) AS buyer",
     )
-    .bind(ids)
+    .bind_next(ids)
     .returns::<(Uuid, BigInt)>()
     .load::<(CustomerId, i64)>(&mut conn);
     Ok(HashMap::from_iter(counts.await?))

@@ -33,7 +33,7 @@ impl Unpaid {
              WHERE network = ANY (?) AND status = 'PENDING_PAYMENT' AND expires_at > clock_timestamp()
              GROUP BY network",
         )
-        .bind(networks)
+        .bind_next(networks)
         .returns::<(Text, (BigInt, BigInt))>()
         .load::<(String, Self)>(&mut conn);
         Ok(HashMap::from_iter(sums.await?))

@@ -85,7 +85,7 @@ async fn ordered_lines(conn: &mut Conn, guest_id: &str) -> Result<Vec<OrderedLin
          FROM guest_checkouts JOIN orders USING (customer_id) JOIN order_lines ON order_id = id
          WHERE guest_id = ? ",
     )
-    .bind(guest_id.to_owned())
+    .bind_next(guest_id.to_owned())
     .returns::<(Integer, Text, Integer)>()
     .load(conn)
     .await?)

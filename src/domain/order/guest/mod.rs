@@ -21,7 +21,6 @@ use crate::{
     domain::{
         account::{Customer, normal_email},
         cart::Carts,
-        upgrade::Upgrade,
     },
     infra::{
         Infra, db::idempotency::IdempotencyKey, group_commit::GroupCommit, rate_limit::network_of,
@@ -33,7 +32,6 @@ const TRIES: usize = 3;
 
 pub struct GuestCheckout {
     infra: Arc<Infra>,
-    upgrade: Arc<Upgrade>,
     carts: Arc<Carts>,
     orders: Arc<Orders>,
     /// `None` if the shop does not offer guest checkout.
@@ -42,16 +40,10 @@ pub struct GuestCheckout {
 }
 
 impl GuestCheckout {
-    pub fn new(
-        orders: &Arc<Orders>,
-        carts: &Arc<Carts>,
-        upgrade: &Arc<Upgrade>,
-        caps: Option<Caps>,
-    ) -> Arc<Self> {
+    pub fn new(orders: &Arc<Orders>, carts: &Arc<Carts>, caps: Option<Caps>) -> Arc<Self> {
         let infra = &orders.infra;
         Arc::new_cyclic(|this| Self {
             infra: infra.clone(),
-            upgrade: upgrade.clone(),
             carts: carts.clone(),
             orders: orders.clone(),
             caps,
@@ -71,7 +63,6 @@ impl GuestCheckout {
         input: Checkout,
     ) -> Result<Order> {
         let caps = self.caps.ok_or(Error::Unauthenticated("Sign in first."))?;
-        self.upgrade.require("Guest checkout").await?;
         let mut user_errors = UserErrors::default();
         let email = user_errors.check(normal_email(email.unwrap_or_default())).unwrap_or_default();
         let (key, terms) = self.orders.check_input(input, user_errors)?;

@@ -116,10 +116,10 @@ impl GuestCheckout {
             "INSERT INTO guest_checkouts (customer_id, guest_id, cart_version, network)
              SELECT * FROM unnest(?::uuid[], ?::text[], ?::integer[], ?::text[])",
         )
-        .bind_each(jobs.iter().map(|job| job.customer.id))
-        .bind_each(jobs.iter().map(|job| job.guest_id.clone()))
-        .bind_each(jobs.iter().map(|job| job.cart.contents.version))
-        .bind_each(jobs.iter().map(|job| job.network.clone()));
+        .bind_next_each(jobs.iter().map(|job| job.customer.id))
+        .bind_next_each(jobs.iter().map(|job| job.guest_id.clone()))
+        .bind_next_each(jobs.iter().map(|job| job.cart.contents.version))
+        .bind_next_each(jobs.iter().map(|job| job.network.clone()));
         tx.defer(insert);
         let message = |job: &Arc<GuestOrder>| {
             OutboxMessage::work(&CartOrdered { guest_id: job.guest_id.clone() })
@@ -137,7 +137,7 @@ async fn last_ordered_versions(
         "SELECT guest_id, max(cart_version) FROM guest_checkouts WHERE guest_id = ANY (?)
          GROUP BY guest_id",
     )
-    .bind(guests)
+    .bind_next(guests)
     .returns::<(Text, Integer)>()
     .load::<(String, i32)>(&mut conn);
     Ok(HashMap::from_iter(versions.await?))

@@ -34,10 +34,10 @@ impl ExistingEntries {
                      SELECT * FROM seckill_entries WHERE seckill_id = ? AND person = asked LIMIT 1) AS entry
              ) AS found WHERE rejection IS NULL",
         )
-        .bind_each(claims.iter().map(|claim| claim.customer.id))
-        .bind(sale_id)
-        .bind_each(claims.iter().filter_map(|claim| claim.person.clone()))
-        .bind(sale_id)
+        .bind_next_each(claims.iter().map(|claim| claim.customer.id))
+        .bind_next(sale_id)
+        .bind_next_each(claims.iter().filter_map(|claim| claim.person.clone()))
+        .bind_next(sale_id)
         .returns::<(sql_types::Uuid, sql_types::Uuid, Integer, Integer, sql_types::Uuid, Nullable<Text>)>()
         .load(conn)
         .await?;

@@ -23,7 +23,7 @@ struct Ranks(HashMap<i32, Vec<u64>>);
 
 impl Ranks {
     /// `query` gives each item, and its entries' eight bytes one after another.
-    async fn load(conn: &mut Conn, query: Statement<()>) -> Result<Self> {
+    async fn load(conn: &mut Conn, query: Statement) -> Result<Self> {
         let rows: Vec<(i32, Vec<u8>)> = query.returns::<(Integer, Binary)>().load(conn).await?;
         let sorted = |(item, bytes): (i32, Vec<u8>)| {
             let mut ranks: Vec<_> =
@@ -65,7 +65,7 @@ impl Places {
                     "SELECT item, string_agg(substring(rank FOR 8), '') FROM seckill_entries
                      WHERE seckill_id = ? GROUP BY item",
                 )
-                .bind(sale.id);
+                .bind_next(sale.id);
                 let all = Arc::new(Ranks::load(conn, query).await?);
                 self.0.insert(sale.id, all.clone());
                 all
@@ -75,7 +75,7 @@ impl Places {
             "SELECT item, string_agg(substring(rank FOR 8), '') FROM seckill_entries
              WHERE seckill_id = ? AND rejection = 'WITHDRAWN' GROUP BY item",
         )
-        .bind(sale.id);
+        .bind_next(sale.id);
         Ok(Waitlist { all, withdrawn: Ranks::load(conn, query).await? })
     }
 }

@@ -65,11 +65,11 @@ impl Seckills {
                      ORDER BY rank LIMIT ?
                  ) AS entry ORDER BY rank LIMIT ?",
             )
-            .bind(sale.items.len() as i32)
-            .bind(sale.id)
-            .bind(after)
-            .bind(request.limit())
-            .bind(request.limit())
+            .bind_next(sale.items.len() as i32)
+            .bind_next(sale.id)
+            .bind_next(after)
+            .bind_next(request.limit())
+            .bind_next(request.limit())
             .returns::<(sql_types::Uuid, Integer, Integer, Text)>()
             .load(&mut self.infra.db.conn().await?)
             .await?;

@@ -129,10 +129,10 @@ async fn find_winners(
             "SELECT encode(rank, 'hex'), quantity FROM seckill_entries
              WHERE seckill_id = ? AND item = ? AND rank > decode(?, 'hex') ORDER BY rank LIMIT ?",
         )
-        .bind(sale_id)
-        .bind(position)
-        .bind(last_winner.clone().unwrap_or_default().0)
-        .bind(ENTRIES_PER_QUERY.min(allotment.left.into()))
+        .bind_next(sale_id)
+        .bind_next(position)
+        .bind_next(last_winner.clone().unwrap_or_default().0)
+        .bind_next(ENTRIES_PER_QUERY.min(allotment.left.into()))
         .returns::<(Text, Integer)>()
         .load(conn)
         .await?;

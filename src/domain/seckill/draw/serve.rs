@@ -65,8 +65,8 @@ impl Seckills {
             item.ordered -= i64::from(claim.quantity);
             item.entrants.ordered -= i64::from(claim.quantity);
             statement("UPDATE seckill_entries SET rejection = 'INTERRUPTED' WHERE seckill_id = ? AND customer_id = ?")
-                .bind(id)
-                .bind(claim.customer.id)
+                .bind_next(id)
+                .bind_next(claim.customer.id)
                 .execute(tx)
                 .await?;
         }
@@ -110,10 +110,10 @@ async fn next_entries(
          WHERE seckill_id = ? AND item = ? AND rank > decode(?, 'hex') AND rejection IS NULL
          ORDER BY rank LIMIT ?",
     )
-    .bind(sale_id)
-    .bind(item)
-    .bind(after.to_owned())
-    .bind(most)
+    .bind_next(sale_id)
+    .bind_next(item)
+    .bind_next(after.to_owned())
+    .bind_next(most)
     .returns::<(Text, Uuid, (Uuid, Nullable<Text>, Nullable<Text>, Nullable<Text>), Integer, Nullable<Text>)>()
     .load(conn)
     .await?;

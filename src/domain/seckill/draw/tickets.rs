@@ -84,8 +84,8 @@ impl Batch for EntryReads {
              FROM unnest(?::uuid[]) AS asked, LATERAL (
                  SELECT * FROM seckill_entries WHERE seckill_id = ? AND customer_id = asked LIMIT 1) AS entry",
         )
-        .bind(customers.clone())
-        .bind(id)
+        .bind_next(customers.clone())
+        .bind_next(id)
         .returns::<(sql_types::Uuid, sql_types::Uuid, sql_types::Uuid, Integer, Integer, Text, Nullable<Text>, Nullable<Integer>)>()
         .load(&mut conn)
         .await?;

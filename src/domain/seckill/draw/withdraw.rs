@@ -128,9 +128,9 @@ async fn delete(tx: &mut Tx, sale_id: SaleId, tickets: &[&Ticket]) -> Result<Cha
              FROM unnest(?::uuid[], ?::uuid[]) AS asked (customer, claim), CAST(? AS uuid) AS sale
          )) RETURNING claim_id, item",
     )
-    .bind_each(tickets.iter().map(|ticket| ticket.customer_id))
-    .bind_each(tickets.iter().map(|ticket| ticket.claim_id))
-    .bind(sale_id)
+    .bind_next_each(tickets.iter().map(|ticket| ticket.customer_id))
+    .bind_next_each(tickets.iter().map(|ticket| ticket.claim_id))
+    .bind_next(sale_id)
     .returns::<(Uuid, Integer)>();
     Ok(Changed::from_iter(changed.load::<(OrderId, i32)>(tx).await?))
 }
@@ -144,9 +144,9 @@ async fn stop_waiting(tx: &mut Tx, sale_id: SaleId, tickets: &[&Ticket]) -> Resu
              FROM unnest(?::uuid[], ?::uuid[]) AS asked (customer, claim), CAST(? AS uuid) AS sale
          )) RETURNING claim_id, item",
     )
-    .bind_each(tickets.iter().map(|ticket| ticket.customer_id))
-    .bind_each(tickets.iter().map(|ticket| ticket.claim_id))
-    .bind(sale_id)
+    .bind_next_each(tickets.iter().map(|ticket| ticket.customer_id))
+    .bind_next_each(tickets.iter().map(|ticket| ticket.claim_id))
+    .bind_next(sale_id)
     .returns::<(Uuid, Integer)>();
     Ok(Changed::from_iter(changed.load::<(OrderId, i32)>(tx).await?))
 }

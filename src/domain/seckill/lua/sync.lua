@@ -1,18 +1,18 @@
 -- Brings the sale up to one version of its row in Postgres, and serves the waitlist from whatever
 -- stock that frees. It can be run any number of times, with rows in any order.
--- ARGV: the epoch; the version; 1 if the upgrade is complete; '', or at the end of a rebuild the
+-- ARGV: the epoch; the version; '', or at the end of a rebuild the
 -- JSON `[tickets loaded, counters]`; the admitted units that Postgres has made orders for; the count of
 -- syncs that the caller last saw in this epoch; then the row's fields and their values.
 -- Returns what the reconciler must do next, how many waiters were admitted, and the count of syncs.
-local epoch, version, is_upgraded, rebuilt = ARGV[1], tonumber(ARGV[2]), ARGV[3] == '1', ARGV[4]
-local confirmed, syncs_seen, FIRST_FIELD = tonumber(ARGV[5]), tonumber(ARGV[6]), 7
+local epoch, version, rebuilt = ARGV[1], tonumber(ARGV[2]), ARGV[3]
+local confirmed, syncs_seen, FIRST_FIELD = tonumber(ARGV[4]), tonumber(ARGV[5]), 6
 local MOST_SERVED_AT_ONCE, RESEND_AFTER_MS, LINGER_MS = 2000, 5000, 30000
 
 if rebuilt ~= '' and redis.call('HGET', state, 'epoch') ~= epoch then
   local loaded, counters = unpack(cjson.decode(rebuilt))
   -- Redis may have been flushed while the tickets were being loaded.
   if redis.call('HLEN', tickets) == loaded then
-    redis.call('HSET', state, 'epoch', epoch, 'run_id', server_run_id(), 'version', version, 'durable', ARGV[3])
+    redis.call('HSET', state, 'epoch', epoch, 'run_id', server_run_id(), 'version', version, 'durable', 1)
     redis.call('HSET', state, unpack(ARGV, FIRST_FIELD))
     for name, value in pairs(counters) do
       redis.call('HSET', state, name, value)
@@ -45,7 +45,7 @@ redis.set_repl(redis.REPL_NONE)
 redis.call('HSET', state, 'local_syncs', syncs)
 redis.set_repl(redis.REPL_ALL)
 
-if is_upgraded and sale.durable ~= 1 then
+if sale.durable ~= 1 then
   -- Those who joined during the upgrade are sent to Postgres now.
   sale.durable = 1
   redis.call('HSET', state, 'durable', 1)

@@ -1,0 +1,22 @@
+//! What admins have done.
+
+diesel::table! {
+    audit_log (id) {
+        id -> BigInt,
+        at -> Timestamptz,
+        via -> Text,
+        actor -> Text,
+        action -> Text,
+        subject -> Text,
+        detail -> Text,
+    }
+}
+
+diesel::table! {
+    sent_forms (id) {
+        id -> Text,
+        fingerprint -> Text,
+        entry_id -> BigInt,
+        sent_at -> Timestamptz,
+    }
+}

@@ -1,0 +1,31 @@
+//! Customers' carts and their merges.
+
+diesel::table! {
+    carts (customer_id) {
+        customer_id -> Uuid,
+        version -> Integer,
+        lines -> Jsonb,
+    }
+}
+
+diesel::table! {
+    cart_merges (id) {
+        id -> Uuid,
+        customer_id -> Uuid,
+        guest_id -> Text,
+        guest_version -> Integer,
+        guest_lines -> Jsonb,
+        mode -> Text,
+        automatic -> Bool,
+        status -> Text,
+        strategy -> Text,
+        account_lines -> Jsonb,
+        steps -> Jsonb,
+        declined_version -> Nullable<Integer>,
+        version -> BigInt,
+        created_at -> Timestamptz,
+        accepted_at -> Nullable<Timestamptz>,
+        applied_at -> Nullable<Timestamptz>,
+        resend_at -> Nullable<Timestamptz>,
+    }
+}

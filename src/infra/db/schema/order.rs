@@ -1,0 +1,65 @@
+//! Orders and what belongs to them.
+
+diesel::table! {
+    orders (id) {
+        id -> Uuid,
+        number -> BigInt,
+        customer_id -> Uuid,
+        seckill_id -> Nullable<Uuid>,
+        status -> Text,
+        units -> Integer,
+        subtotal -> BigInt,
+        adjustments -> Jsonb,
+        total -> BigInt,
+        shipping_address -> Jsonb,
+        attributes -> Jsonb,
+        created_at -> Timestamptz,
+        expires_at -> Timestamptz,
+        ended_at -> Nullable<Timestamptz>,
+        version -> Integer,
+        updated_at -> Nullable<Timestamptz>,
+        adjustments_stale -> Nullable<Bool>,
+        payment_attempt -> Jsonb,
+        grace_given -> Bool,
+    }
+}
+
+diesel::table! {
+    order_lines (order_id, position) {
+        order_id -> Uuid,
+        position -> Integer,
+        sku -> Text,
+        name -> Text,
+        quantity -> Integer,
+        unit_price -> BigInt,
+    }
+}
+
+diesel::table! {
+    order_timeline (order_id, id) {
+        order_id -> Uuid,
+        id -> BigInt,
+        at -> Timestamptz,
+        event -> Text,
+        detail -> Text,
+        version -> Nullable<Integer>,
+    }
+}
+
+diesel::table! {
+    stuck_orders (order_id) {
+        order_id -> Uuid,
+        reason -> Text,
+        retry_at -> Timestamptz,
+    }
+}
+
+diesel::table! {
+    guest_checkouts (customer_id) {
+        customer_id -> Uuid,
+        guest_id -> Text,
+        cart_version -> Integer,
+        network -> Text,
+        created_at -> Timestamptz,
+    }
+}

@@ -1,0 +1,71 @@
+//! Money that arrived or went back.
+
+diesel::table! {
+    payments (id) {
+        id -> Uuid,
+        provider -> Text,
+        reference -> Text,
+        order_id -> Nullable<Uuid>,
+        claimed_order -> Text,
+        amount -> Text,
+        currency -> Text,
+        status -> Text,
+        flag -> Nullable<Text>,
+        received_at -> Timestamptz,
+        marked_refunded_at -> Nullable<Timestamptz>,
+    }
+}
+
+diesel::table! {
+    payment_links (reference) {
+        reference -> Text,
+        order_id -> Uuid,
+    }
+}
+
+diesel::table! {
+    unclaimed_payments (provider, reference) {
+        provider -> Text,
+        reference -> Text,
+        amount -> Text,
+        currency -> Text,
+        created_at -> Timestamptz,
+    }
+}
+
+diesel::table! {
+    live_providers (provider) {
+        provider -> Text,
+    }
+}
+
+diesel::table! {
+    refunds (id) {
+        id -> Uuid,
+        provider -> Text,
+        reference -> Text,
+        payment_reference -> Text,
+        payment_id -> Nullable<Uuid>,
+        amount -> Text,
+        currency -> Text,
+        status -> Text,
+        excess -> Bool,
+        lines -> Jsonb,
+        reported_at -> Nullable<Timestamptz>,
+        created_at -> Timestamptz,
+    }
+}
+
+diesel::table! {
+    disputes (provider, reference) {
+        provider -> Text,
+        reference -> Text,
+        payment_reference -> Text,
+        payment_id -> Nullable<Uuid>,
+        amount -> Text,
+        currency -> Text,
+        status -> Text,
+        reported_at -> Timestamptz,
+        created_at -> Timestamptz,
+    }
+}
