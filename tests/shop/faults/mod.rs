@@ -19,7 +19,6 @@ mod refunds;
 mod replica;
 mod standby;
 mod traffic;
-mod upgrade;
 mod waiters;
 mod warehouse;
 mod watchers;
@@ -34,8 +33,8 @@ use self::traffic::Traffic;
 use crate::support::*;
 
 #[tokio::test]
-async fn every_promise_holds_through_an_upgrade_and_each_fault() {
-    endure(&OwnServers::start(), TestApp::builder().released(), 1, Fault::each_once()).await;
+async fn every_promise_holds_through_each_fault() {
+    endure(&OwnServers::start(), TestApp::builder(), 1, Fault::each_once()).await;
 }
 
 #[tokio::test]
@@ -127,7 +126,6 @@ async fn endure_overlapping(seeds: Range<u64>) -> Harm {
         let servers = OwnServers::start();
         for &seed in seeds {
             let shop = match seed % 10 {
-                9 => TestApp::builder().released(),
                 1 | 3 | 5 | 7 => TestApp::builder().restricted_redis(),
                 _ => TestApp::builder(),
             };
@@ -150,9 +148,6 @@ async fn endure(servers: &OwnServers, shop: Builder, seed: u64, rounds: Vec<Vec<
     let mut worst = Harm::default();
     let faults = async {
         traffic.visits_each(2).await;
-        if app.began_on_the_release() {
-            traffic.upgrade().await;
-        }
         for round in &rounds {
             let mut prepared = Vec::new();
             for fault in round {

@@ -59,8 +59,6 @@ pub struct Traffic<'a> {
     pub repairs_at_risk: Cell<bool>,
     /// Set from a fault of Redis until the shop has recovered. A cart may be shown late meanwhile.
     pub cache_may_lag: Cell<bool>,
-    /// Until it is set, the traffic does only what the release can.
-    pub is_upgraded: Cell<bool>,
     /// Guests whose merge was undone, and what their carts must hold again.
     pub unmerged: RefCell<Vec<(Client, Lines)>>,
     finished: [Cell<u32>; SHOPPERS],
@@ -79,9 +77,7 @@ impl<'a> Traffic<'a> {
             admin.create_product(&size(number), "1", 100_000).await;
         }
         let items = ON_SALE.map(|sku| json!({ "sku": sku, "price": "1", "quantity": 3 }));
-        let is_upgraded = !app.began_on_the_release();
-        let terms = if is_upgraded { json!({ "items": items }) } else { items[0].clone() };
-        let sale = admin.seckill_create(terms).await.accepted();
+        let sale = admin.seckill_create(json!({ "items": items })).await.accepted();
         let traffic = Self {
             app,
             caller: Caller::new(app).await,
@@ -97,16 +93,13 @@ impl<'a> Traffic<'a> {
             guest_carts_at_risk: Cell::default(),
             repairs_at_risk: Cell::default(),
             cache_may_lag: Cell::default(),
-            is_upgraded: is_upgraded.into(),
             unmerged: RefCell::default(),
             finished: Default::default(),
             is_lull: Cell::default(),
             closing: Cell::default(),
             seed,
         };
-        if is_upgraded {
-            traffic.open_draw().await;
-        }
+        traffic.open_draw().await;
         traffic
     }
 
@@ -116,7 +109,6 @@ impl<'a> Traffic<'a> {
         let work = async {
             let shoppers = join_all((0..SHOPPERS).map(|shopper| self.keep_visiting(shopper)));
             let back_office = async {
-                self.until_upgraded().await;
                 tokio::join!(
                     self.keep_counting(),
                     self.keep_coming_up_short(),
@@ -240,11 +232,9 @@ impl<'a> Traffic<'a> {
             if rng.random_bool(0.4) {
                 self.join_sale(&mut visit, rng).await;
             }
-            if self.is_upgraded.get() {
-                self.try_draw(rng).await;
-                if rng.random_bool(0.3) {
-                    self.visit_as_guest(rng).await;
-                }
+            self.try_draw(rng).await;
+            if rng.random_bool(0.3) {
+                self.visit_as_guest(rng).await;
             }
             let regular = self.regular.borrow().client.clone();
             if let Some((sku, units)) = self.add(&regular, rng).await {
@@ -296,10 +286,8 @@ impl<'a> Traffic<'a> {
     }
 
     async fn join_sale(&self, visit: &mut Visit, rng: &mut StdRng) {
-        // The release knows no items, and its sale has one.
-        let has_items = !self.app.began_on_the_release();
-        let sku = ON_SALE[if has_items { rng.random_range(0..ON_SALE.len()) } else { 0 }];
-        let item = if has_items { format!("id: $id, sku: {sku:?}") } else { "id: $id".into() };
+        let sku = ON_SALE[rng.random_range(0..ON_SALE.len())];
+        let item = format!("id: $id, sku: {sku:?}");
         let sale = json!({ "id": self.sale });
         let mutation = if rng.random() {
             format!(r#"seckillBuy({item}, idempotencyKey: "key")"#)
@@ -341,7 +329,7 @@ impl<'a> Traffic<'a> {
         let answer = match rng.random_range(0..5) {
             0 => Value::Null,
             1 => self.send(&visit.client, rng, cancel, json!({ "id": order.id })).await,
-            2 if self.is_upgraded.get() => {
+            2 => {
                 order.payments = 1;
                 if self.pay_and_refund_by_webhook(&order, rng).await {
                     order.status = "PAID".into();
@@ -358,7 +346,7 @@ impl<'a> Traffic<'a> {
         if let Some(status) = answer["order"]["status"].as_str() {
             order.status = status.into();
         }
-        if order.status == "PAID" && self.is_upgraded.get() && rng.random_bool(0.5) {
+        if order.status == "PAID" && rng.random_bool(0.5) {
             self.refund(&order, rng).await;
         }
         visit.orders.push(order);

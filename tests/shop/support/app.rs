@@ -211,10 +211,6 @@ impl TestApp {
         }
     }
 
-    pub fn began_on_the_release(&self) -> bool {
-        matches!(self.binary, Binary::Released)
-    }
-
     /// A guest without cookies, who sends the last `guestToken` that an answer held.
     pub fn guest(&self) -> Client {
         Client::new(self.http.clone(), self.instance.address.clone())
