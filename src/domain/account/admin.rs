@@ -7,7 +7,7 @@ use crate::{
     common::error::{Result, UserError, UserErrorCode},
     domain::audit_log::{Action, Actor, Via},
     infra::db::{
-        Conn, Db, Tx,
+        Db, Tx,
         prelude::*,
         schema::{admin_sessions, admins},
     },

@@ -193,15 +193,15 @@ mod tests {
 
     #[test]
     fn a_parameter_is_found_by_its_whole_name_wherever_it_stands() {
-        let query = statement("SELECT $id_list::int, $id, ($id)").bind("id", 1).bind("id_list", 2);
-        assert_eq!(sql_of(query).unwrap(), "SELECT $1::int, $2, ($3)");
+        let query = statement("SHOW $id_list::int, $id, ($id)").bind("id", 1).bind("id_list", 2);
+        assert_eq!(sql_of(query).unwrap(), "SHOW $1::int, $2, ($3)");
     }
 
     #[test]
     fn a_statement_with_too_few_or_too_many_values_does_not_run() {
-        let too_few = statement("SELECT $low, $high").bind("low", 1);
+        let too_few = statement("SHOW $low, $high").bind("low", 1);
         assert!(sql_of(too_few).unwrap_err().to_string().contains("$high has no value"));
-        let too_many = statement("SELECT $low").bind("low", 1).bind("high", 2);
+        let too_many = statement("SHOW $low").bind("low", 1).bind("high", 2);
         assert!(sql_of(too_many).unwrap_err().to_string().contains("$high is not used"));
     }
 }

@@ -4,6 +4,8 @@ mod cycles;
 mod examples;
 mod imports;
 
+use std::collections::BTreeSet;
+
 use self::imports::{Import, imports, module_of};
 use super::assert_none;
 use super::source::{File, files_in};
@@ -21,9 +23,9 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("common", &[]),
 ];
 
-/// The modules whose children must not form a cycle. Deeper down, a feature's files import each
-/// other freely.
-const ACYCLIC: &[&[&str]] =
+/// The children of these modules may not even import the module's own file. Deeper down, that file
+/// holds the service that its children share.
+const STRICT: &[&[&str]] =
     &[&[], &["api"], &["api", "graphql"], &["ops"], &["domain"], &["infra"], &["common"]];
 
 #[test]
@@ -47,8 +49,23 @@ fn violations(files: &[File]) -> Vec<String> {
             None => allowed.push(import),
         }
     }
-    problems.extend(ACYCLIC.iter().flat_map(|parent| cycles::among_children(parent, &allowed)));
+    let modules = BTreeSet::from_iter(files.iter().map(|file| module_of(&file.path)));
+    let parents = modules.iter().filter_map(|module| Some(module.split_last()?.1));
+    for parent in BTreeSet::from_iter(parents.chain([&[][..]])) {
+        let parent = Vec::from_iter(parent.iter().map(String::as_str));
+        if holds_graphql_types(&parent) {
+            continue;
+        }
+        let is_strict = STRICT.contains(&&parent[..]);
+        let counted = allowed.iter().filter(|import| is_strict || import.to != parent);
+        problems.extend(cycles::among_children(&parent, counted));
+    }
     problems
+}
+
+/// GraphQL types refer to each other, as an order and its payments do.
+fn holds_graphql_types(module: &[&str]) -> bool {
+    matches!(module, ["api", "graphql", feature, ..] if *feature != "engine")
 }
 
 fn layer_violation(import: &Import) -> Option<String> {

@@ -1,21 +1,22 @@
 //! The plain SQL in `src/`, which the compiler sees only as text.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::assert_none;
 use super::source::Token::{Group, Punct, Text, Word};
 use super::source::{File, Token, files_in, suffixes};
 use crate::support::*;
 
-/// Postgres infers the parameters' types here, so `unnest(?)` needs a cast: `unnest(?::uuid[])`.
+/// Postgres infers the parameters' types here, so `unnest($ids)` needs a cast: `unnest($ids::uuid[])`.
 #[tokio::test]
 async fn every_statement_can_be_prepared_on_the_migrated_database() {
     let app = TestApp::start().await;
     let postgres = app.postgres().await;
-    let (mut prepared, mut problems) = (0, Vec::new());
+    let mut prepared = 0;
+    let mut problems = Vec::new();
     for file in files_in("src") {
         for sql in statements_in(&file) {
-            match postgres.prepare(&number_placeholders(&sql)).await {
+            match postgres.prepare(&with_numbered_parameters(&sql)).await {
                 Ok(_) => prepared += 1,
                 Err(error) => {
                     let cause = error.as_db_error().expect("an answer from Postgres").message();
@@ -30,14 +31,15 @@ async fn every_statement_can_be_prepared_on_the_migrated_database() {
 
 /// Only the binds that directly follow `statement(…)` count, so write them all in that chain.
 #[test]
-fn every_statement_binds_one_value_for_each_placeholder() {
-    let (mut checked, mut problems) = (0, Vec::new());
+fn every_statement_binds_the_parameters_that_it_names() {
+    let mut checked = 0;
+    let mut problems = Vec::new();
     for file in files_in("src") {
-        for (sql, binds) in calls(&file.tokens(), HashMap::new()) {
+        for Call { sql, bound } in calls(&file.tokens(), HashMap::new()) {
             checked += 1;
-            let placeholders = sql.matches('?').count();
-            if binds != placeholders {
-                problems.push(format!("{}: {binds} binds for {placeholders} in: {sql}", file.path));
+            let named = BTreeSet::from_iter(sql.split('$').skip(1).map(leading_name));
+            if bound != named {
+                problems.push(format!("{}: {bound:?} are bound in: {sql}", file.path));
             }
         }
     }
@@ -46,17 +48,21 @@ fn every_statement_binds_one_value_for_each_placeholder() {
 }
 
 #[test]
-fn binds_are_counted_along_the_chain_and_not_inside_its_arguments() {
+fn binds_are_found_along_the_chain_and_not_inside_its_arguments() {
     let code = r#"
         const ALL: &str = "SELECT 0";
         fn run() {
-            let sql = "SELECT ?, ?";
-            statement(sql).bind(other.bind(1)).execute(tx).await?;
-            statement("SELECT ?",).bind::<i32>(1).bind_each(ids).returns::<Text>();
+            let sql = "SELECT $low, $high";
+            statement(sql).bind("low", other.bind("high", 1)).execute(tx).await?;
+            statement("SELECT $id",).bind::<i32>("id", 1).bind_each("ids", ids).returns::<Text>();
             statement(ALL);
         }"#;
     let tokens = File::new("example.rs", code).tokens();
-    let expected = [("SELECT ?, ?", 1), ("SELECT ?", 2), ("SELECT 0", 0)];
+    let expected = [
+        Call { sql: "SELECT $low, $high", bound: ["low"].into() },
+        Call { sql: "SELECT $id", bound: ["id", "ids"].into() },
+        Call { sql: "SELECT 0", bound: [].into() },
+    ];
     assert_eq!(calls(&tokens, HashMap::new()), expected);
 }
 
@@ -77,45 +83,71 @@ fn is_statement(text: &str) -> bool {
     matches!(first_word, Some("SELECT" | "INSERT" | "UPDATE" | "DELETE" | "WITH"))
 }
 
-/// Turns each `?` into `$1`, `$2` and so on, as `statement` does.
-fn number_placeholders(sql: &str) -> String {
-    let parts = sql.split('?').enumerate();
-    parts.map(|(n, part)| if n == 0 { part.into() } else { format!("${n}{part}") }).collect()
+/// Turns each `$name` into `$1`, `$2` and so on. A name that repeats keeps its number.
+fn with_numbered_parameters(sql: &str) -> String {
+    let mut parts = sql.split('$');
+    let mut numbered = parts.next().unwrap().to_owned();
+    let mut numbers = HashMap::new();
+    for part in parts {
+        let name = leading_name(part);
+        let next = numbers.len() + 1;
+        let number = numbers.entry(name).or_insert(next);
+        numbered += &format!("${number}{}", &part[name.len()..]);
+    }
+    numbered
 }
 
-/// The text and the number of binds of each `statement(…)` whose argument is a literal, or a name
-/// that was given one earlier. `named` holds those names.
-fn calls<'a>(tokens: &'a [Token], mut named: HashMap<&'a str, &'a str>) -> Vec<(&'a str, usize)> {
+/// The name of the parameter in the text that follows a `$`.
+fn leading_name(text: &str) -> &str {
+    text.split(|char: char| !char.is_ascii_lowercase() && char != '_').next().unwrap()
+}
+
+/// One `statement(…)` in the source.
+#[derive(Debug, PartialEq)]
+struct Call<'a> {
+    sql: &'a str,
+    bound: BTreeSet<&'a str>,
+}
+
+/// Finds each call whose argument is a literal, or a variable or constant that was given one
+/// earlier. `texts` holds those by their names.
+fn calls<'a>(tokens: &'a [Token], mut texts: HashMap<&'a str, &'a str>) -> Vec<Call<'a>> {
     let mut found = Vec::new();
     for index in 0..tokens.len() {
         match &tokens[index..] {
             [Word(name), Punct('='), Text(sql), ..]
             | [Word(name), Punct(':'), Punct('&'), Word(_), Punct('='), Text(sql), ..] => {
-                named.insert(name, sql);
+                texts.insert(name, sql);
             }
             [Word(function), Group(_, arguments), chain @ ..] if function == "statement" => {
                 let sql = match &arguments[..] {
                     [Text(sql), ..] => Some(sql.as_str()),
-                    [Word(name)] => named.get(name.as_str()).copied(),
+                    [Word(name)] => texts.get(name.as_str()).copied(),
                     _ => None,
                 };
-                found.extend(
-                    sql.filter(|sql| is_statement(sql)).map(|sql| (sql, count_binds(chain))),
-                );
+                if let Some(sql) = sql.filter(|sql| is_statement(sql)) {
+                    found.push(Call { sql, bound: names_bound_by(chain) });
+                }
             }
-            [Group(_, inner), ..] => found.extend(calls(inner, named.clone())),
+            [Group(_, inner), ..] => found.extend(calls(inner, texts.clone())),
             _ => {}
         }
     }
     found
 }
 
-fn count_binds(chain: &[Token]) -> usize {
-    match chain {
-        [Punct('.'), Word(method), rest @ ..] if method == "bind" || method == "bind_each" => {
-            let arguments = rest.iter().position(|token| matches!(token, Group(..))).unwrap();
-            1 + count_binds(&rest[arguments + 1..])
+fn names_bound_by(mut chain: &[Token]) -> BTreeSet<&str> {
+    let mut names = BTreeSet::new();
+    while let [Punct('.'), Word(method), rest @ ..] = chain
+        && matches!(method.as_str(), "bind" | "bind_each")
+    {
+        let position = rest.iter().position(|token| matches!(token, Group(..))).unwrap();
+        if let Group(_, arguments) = &rest[position]
+            && let [Text(name), ..] = &arguments[..]
+        {
+            names.insert(name.as_str());
         }
-        _ => 0,
+        chain = &rest[position + 1..];
     }
+    names
 }

@@ -8,7 +8,10 @@ use super::imports::Import;
 type Graph<'a> = BTreeMap<&'a str, BTreeMap<&'a str, &'a Import>>;
 
 /// Describes the shortest cycle through each child that is on one.
-pub fn among_children(parent: &[&str], imports: &[Import]) -> Vec<String> {
+pub fn among_children<'a>(
+    parent: &[&str],
+    imports: impl Iterator<Item = &'a Import>,
+) -> Vec<String> {
     let mut graph = Graph::new();
     for import in imports {
         if let (Some(from), Some(to)) = (child(parent, &import.from), child(parent, &import.to))

@@ -68,7 +68,7 @@ fn a_module_outside_the_layers_is_rejected() {
 
 #[test]
 fn a_cycle_between_siblings_is_reported_once_with_its_imports() {
-    for parent in ["domain", "api/graphql"] {
+    for parent in ["domain", "api/graphql", "domain/seckill/draw"] {
         let problems = check(&[
             (&format!("src/{parent}/cart.rs"), "use super::merge::Merge;"),
             (&format!("src/{parent}/merge/plan.rs"), "use super::super::order::Order;"),

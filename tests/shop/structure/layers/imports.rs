@@ -45,9 +45,10 @@ pub fn imports(files: &[File]) -> Vec<Import> {
     let mut imports = Vec::new();
     for file in files {
         let from = module_of(&file.path);
-        let paths = match file.path.starts_with("templates/") {
-            true => paths_in_template(&file.text),
-            false => paths_in(&file.tokens(), &from, &modules),
+        let paths = if file.path.starts_with("templates/") {
+            paths_in_template(&file.text)
+        } else {
+            paths_in(&file.tokens(), &from, &modules)
         };
         for path in paths {
             let mut to = path.clone();
