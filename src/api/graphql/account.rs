@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     common::error::Result,
-    domain::account::{self, NewSession},
+    domain::account::{self, NewSession, PasswordChange},
 };
 
 /// Someone who has signed in, with a password or through the shop; or the guest who placed one order.
@@ -35,7 +35,7 @@ impl From<&account::Customer> for Customer {
 }
 
 impl Customer {
-    /// What a key may see that has no scope for personal data.
+    /// The customer as it is shown to a key that has no scope for personal data.
     pub fn anonymous(customer: &account::Customer) -> Self {
         Self { id: customer.id.into(), email: None, subject: None }
     }
@@ -118,15 +118,17 @@ impl AccountMutation {
         current_password: String,
         new_password: String,
     ) -> Result<PasswordChangePayload> {
-        let (accounts, caller) = (&shop(ctx).accounts, caller(ctx));
+        let caller = caller(ctx);
         let signed_in = caller.as_customer()?;
-        let change =
-            accounts.change_password(&signed_in, current_password, new_password, caller.address);
-        let (_, user_errors) = split(change.await)?;
+        let change = PasswordChange { current: current_password, new: new_password };
+        let changed = shop(ctx).accounts.change_password(&signed_in, change, caller.address).await;
+        let (_, user_errors) = split(changed)?;
         Ok(PasswordChangePayload { user_errors })
     }
 }
 
+/// Finishes a sign-up or a sign-in: makes the new session the caller's, and merges or offers their
+/// guest cart.
 async fn sign_in_payload(
     ctx: &Context<'_>,
     outcome: Result<NewSession>,

@@ -45,7 +45,11 @@ impl PrivacyQuery {
     /// text. Null for an unknown id.
     #[graphql(complexity = 1_000)]
     async fn customer_export(&self, ctx: &Context<'_>, id: ID) -> Option<Result<String>> {
-        async { shop(ctx).privacy.export(&admin(ctx)?, parse_id(&id)).await }.await.transpose()
+        let export = async {
+            let admin = admin(ctx)?;
+            shop(ctx).privacy.export(&admin, parse_id(&id)).await
+        };
+        export.await.transpose()
     }
 }
 
@@ -59,6 +63,7 @@ impl PrivacyMutation {
     /// or an undelivered `order.paid`; NOT_FOUND once it is done.
     async fn customer_erase(&self, ctx: &Context<'_>, id: ID) -> Result<CustomerErasePayload> {
         let erased = shop(ctx).privacy.erase(&admin(ctx)?, parse_id(&id)).await;
-        Ok(CustomerErasePayload { user_errors: split(erased)?.1 })
+        let (_, user_errors) = split(erased)?;
+        Ok(CustomerErasePayload { user_errors })
     }
 }

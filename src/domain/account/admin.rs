@@ -1,4 +1,5 @@
-//! The logins of the dashboard.
+//! The logins with which staff sign in to the dashboard: creating and removing them, and changing
+//! their scopes and passwords.
 
 use chrono::{DateTime, Utc};
 
@@ -21,7 +22,7 @@ pub struct Login {
     pub created_at: DateTime<Utc>,
 }
 
-/// Every login, by email.
+/// Every login, in the order of their emails.
 pub struct Logins(pub Vec<Login>);
 
 impl Logins {
@@ -30,29 +31,30 @@ impl Logins {
         Ok(Self(all.load(&mut db.conn().await?).await?))
     }
 
-    /// All are locked, so that two admins cannot each remove the other.
-    async fn lock(db: &Db) -> Result<(Tx, Self)> {
-        let mut tx = db.begin().await?;
+    /// Locks every login, so that two admins cannot each remove the other.
+    async fn lock(tx: &mut Tx) -> Result<Self> {
         let all = admins::table.order(admins::email).select(Login::as_select());
-        let all = all.for_update().load(&mut tx).await?;
-        Ok((tx, Self(all)))
+        Ok(Self(all.for_update().load(tx).await?))
     }
 
+    /// Finds the login with this email. The error lists those that exist.
     pub fn find(&self, email: &str) -> Result<&Login, UserError> {
-        let named = |email| self.0.iter().find(|login| login.email == email);
-        let emails = || self.0.iter().map(|login| login.email.clone()).collect();
         let spellings = Spellings::of(email);
-        let found = spellings.both().into_iter().find_map(named);
-        found.ok_or_else(|| unknown(&format!("login {email}"), "logins", emails()))
+        let with_email = |spelling| self.0.iter().find(|login| login.email == spelling);
+        spellings.both().into_iter().find_map(with_email).ok_or_else(|| {
+            let emails = self.0.iter().map(|login| login.email.clone()).collect();
+            not_found_among(&format!("login {email}"), "logins", emails)
+        })
     }
 
-    /// Whether nobody could manage logins from the dashboard without this one.
+    /// Whether `login` is the only one that can manage logins from the dashboard.
     pub fn depend_on(&self, login: &Login) -> bool {
         let managers = self.0.iter().filter(|other| other.scopes.has(Scope::System));
         login.scopes.has(Scope::System) && managers.count() == 1
     }
 
-    /// A command may lock everybody out, since another can let them in again.
+    /// Refuses to do without the last login that can manage logins. The command line is exempt,
+    /// because it can always create another.
     fn check_dispensable(&self, login: &Login, by: &Actor) -> Result<(), UserError> {
         if by.via == Via::CommandLine || !self.depend_on(login) {
             return Ok(());
@@ -90,16 +92,18 @@ pub async fn create(
     tx.commit().await
 }
 
-/// For `dev`, which prints the password that it made up. This is no sign-in, and is not rate limited.
+/// Tells `rushcart dev` whether the password that it is about to print still works. Unlike a
+/// sign-in, this is not rate limited.
 pub async fn has_password(db: &Db, email: &str, password: String) -> Result<bool> {
     let stored = admins::table.find(email).select(admins::password_hash);
     let stored: Option<String> = stored.get_result(&mut db.conn().await?).await.optional()?;
     password::verify(password, stored).await
 }
 
-/// Its sessions go with it.
+/// Deletes a login, and with it the login's sessions.
 pub async fn remove(db: &Db, by: &Actor, email: &str) -> Result<()> {
-    let (mut tx, logins) = Logins::lock(db).await?;
+    let mut tx = db.begin().await?;
+    let logins = Logins::lock(&mut tx).await?;
     let login = logins.find(email)?;
     logins.check_dispensable(login, by)?;
     diesel::delete(admins::table.find(&login.email)).execute(&mut tx).await?;
@@ -107,7 +111,8 @@ pub async fn remove(db: &Db, by: &Actor, email: &str) -> Result<()> {
     tx.commit().await
 }
 
-/// `expected` are the scopes that the manager saw, so that they undo nobody else's change.
+/// Replaces a login's scopes. `expected` holds the scopes that the manager was shown. If the login
+/// has others by now, the change is refused, so that it cannot undo somebody else's.
 pub async fn set_scopes(
     db: &Db,
     by: &Manager,
@@ -115,8 +120,10 @@ pub async fn set_scopes(
     scopes: Scopes,
     expected: Option<Scopes>,
 ) -> Result<()> {
-    let (mut tx, logins) = Logins::lock(db).await?;
-    let login @ Login { email, scopes: old, .. } = logins.find(email)?;
+    let mut tx = db.begin().await?;
+    let logins = Logins::lock(&mut tx).await?;
+    let login = logins.find(email)?;
+    let Login { email, scopes: old, .. } = login;
     if scopes == *old {
         return Ok(());
     }
@@ -124,7 +131,8 @@ pub async fn set_scopes(
         let message = format!("Somebody has changed the scopes to {old}. Open this form again.");
         return Err(UserErrorCode::VersionConflict.because(message).into());
     }
-    // Taking a scope away would let the manager reset the password, and wait to have it given back.
+    // The manager needs the old scopes too. Otherwise they could take a scope away, reset the
+    // password, and sign in with that login once somebody gives the scope back.
     by.scopes.require_all(*old)?;
     by.scopes.require_all(scopes)?;
     if !scopes.includes(*old) {
@@ -140,35 +148,39 @@ pub async fn set_scopes(
 pub async fn reset_password(db: &Db, by: &Manager, email: &str, password: String) -> Result<()> {
     password::check("password", &password)?;
     let hash = password::hash(password).await?;
-    let (mut tx, logins) = Logins::lock(db).await?;
+    let mut tx = db.begin().await?;
+    let logins = Logins::lock(&mut tx).await?;
     let login = logins.find(email)?;
     by.scopes.require_all(login.scopes)?;
     store_password(&mut tx, &by.actor, &login.email, hash, None).await?;
     tx.commit().await
 }
 
-/// Ends the login's sessions, but for the one whose token has the hash `keep`.
+/// Sets a login's password, and ends its sessions except the one with `kept_session_hash`.
 pub(super) async fn store_password(
     tx: &mut Tx,
     by: &Actor,
     email: &str,
-    hash: String,
-    keep: Option<&str>,
+    password_hash: String,
+    kept_session_hash: Option<&str>,
 ) -> Result<()> {
     diesel::update(admins::table.find(email))
-        .set(admins::password_hash.eq(hash))
+        .set(admins::password_hash.eq(password_hash))
         .execute(tx)
         .await?;
-    let others = admin_sessions::table
+    let other_sessions = admin_sessions::table
         .filter(admin_sessions::email.eq(email))
-        .filter(admin_sessions::token_hash.ne(keep.unwrap_or_default()));
-    diesel::delete(others).execute(tx).await?;
+        .filter(admin_sessions::token_hash.ne(kept_session_hash.unwrap_or_default()));
+    diesel::delete(other_sessions).execute(tx).await?;
     by.log(tx, Action::PasswordChanged, email, "").await
 }
 
-pub(super) fn unknown(what: &str, plural: &str, known: Vec<String>) -> UserError {
-    UserErrorCode::NotFound.because(match known.is_empty() {
-        true => format!("There is no {what}, and no other."),
-        false => format!("There is no {what}. The {plural} are {}.", known.join(", ")),
-    })
+/// The error for a login or a key that does not exist, which names those that do.
+pub(super) fn not_found_among(what: &str, plural: &str, known: Vec<String>) -> UserError {
+    let message = if known.is_empty() {
+        format!("There is no {what}, and no other.")
+    } else {
+        format!("There is no {what}. The {plural} are {}.", known.join(", "))
+    };
+    UserErrorCode::NotFound.because(message)
 }

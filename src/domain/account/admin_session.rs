@@ -28,14 +28,16 @@ const LIFETIME: TimeDelta = TimeDelta::days(7);
 
 pub struct AdminSession {
     pub email: String,
-    /// Read with the session on every request, so a change takes effect at once.
+    /// The login's scopes. They are read on every request, so a change takes effect at once.
     pub scopes: Scopes,
     pub token: Token,
 }
 
 impl AdminSession {
+    /// Signs in. Both a success and a failure go into the audit log.
     pub async fn open(infra: &Infra, email: &str, password: String, from: IpAddr) -> Result<Self> {
-        let Some((mut tx, email, scopes)) = authenticate(infra, email, password, from).await?
+        let Some(Authenticated { mut tx, email, scopes }) =
+            authenticate(infra, email, password, from).await?
         else {
             log_failure(&infra.db, email, from).await?;
             let message = "The email or the password is wrong.";
@@ -58,6 +60,7 @@ impl AdminSession {
         Actor::new(Via::Dashboard, self.email.clone())
     }
 
+    /// Finds the unexpired session whose cookie holds `secret`.
     pub async fn find(db: &Db, secret: &str) -> Result<Option<Self>> {
         let token = Token::new(secret.to_owned());
         let live = sessions::table
@@ -68,7 +71,7 @@ impl AdminSession {
         Ok(found.map(|(email, scopes)| Self { email, scopes, token }))
     }
 
-    /// Ends the login's other sessions.
+    /// Changes this login's own password, and ends its other sessions.
     pub async fn change_password(
         &self,
         infra: &Infra,
@@ -81,11 +84,12 @@ impl AdminSession {
         let hash = password::hash(new).await?;
         let wrong = UserErrorCode::InvalidCredentials.because("The password is wrong.");
         let login = authenticate(infra, &self.email, current, from).await?;
-        let (mut tx, ..) = login.ok_or(wrong.at("currentPassword"))?;
+        let Authenticated { mut tx, .. } = login.ok_or(wrong.at("currentPassword"))?;
         store_password(&mut tx, by, &self.email, hash, Some(&self.token.hash)).await?;
         tx.commit().await
     }
 
+    /// Signs out.
     pub async fn close(&self, db: &Db) -> Result<()> {
         let mut tx = db.begin().await?;
         if diesel::delete(sessions::table.find(&self.token.hash)).execute(&mut tx).await? > 0 {
@@ -99,15 +103,15 @@ impl AdminSession {
         digest::text(&[b"form", self.token.secret.as_bytes()])
     }
 
-    /// Checks a CSRF token. Hashes are compared, so that the time taken reveals nothing about it.
+    /// Whether `form_token` is this session's CSRF token. Hashes are compared, so that the time
+    /// taken reveals nothing about the right token.
     pub fn issued(&self, form_token: &str) -> bool {
         digest::bytes(&[form_token.as_bytes()]) == digest::bytes(&[self.form_token().as_bytes()])
     }
 
     /// Keeps a file for a later request, which may reach another instance. It replaces the
     /// session's previous upload.
-    pub async fn keep_upload(&self, db: &Db, upload: Option<(Uuid, &[u8])>) -> Result<()> {
-        let (id, bytes) = upload.unzip();
+    pub async fn store_upload(&self, db: &Db, id: Uuid, bytes: &[u8]) -> Result<()> {
         diesel::update(sessions::table.find(&self.token.hash))
             .set((sessions::upload_id.eq(id), sessions::upload.eq(bytes)))
             .execute(&mut db.conn().await?)
@@ -115,6 +119,23 @@ impl AdminSession {
         Ok(())
     }
 
+    pub async fn discard_upload(&self, db: &Db) -> Result<()> {
+        diesel::update(sessions::table.find(&self.token.hash))
+            .set((sessions::upload_id.eq(None::<Uuid>), sessions::upload.eq(None::<&[u8]>)))
+            .execute(&mut db.conn().await?)
+            .await?;
+        Ok(())
+    }
+
+    // TRANSITIONAL: now store_upload and discard_upload
+    pub async fn keep_upload(&self, db: &Db, upload: Option<(Uuid, &[u8])>) -> Result<()> {
+        match upload {
+            Some((id, bytes)) => self.store_upload(db, id, bytes).await,
+            None => self.discard_upload(db).await,
+        }
+    }
+
+    /// Returns the file that was stored under `id`, unless it has been replaced or discarded.
     pub async fn upload(&self, db: &Db, id: Uuid) -> Result<Option<Vec<u8>>> {
         let kept = sessions::table.find(&self.token.hash).filter(sessions::upload_id.eq(id));
         let kept = kept.select(sessions::upload.assume_not_null());
@@ -122,38 +143,59 @@ impl AdminSession {
     }
 }
 
-/// An email that is no login's is left out, as it may be a password typed into the wrong field.
+/// Records a failed sign-in. An email that belongs to no login is left out of the record, as it may
+/// be a password that was typed into the wrong field.
 async fn log_failure(db: &Db, email: &str, from: IpAddr) -> Result<()> {
-    let (email, mut conn) = (Spellings::of(email), db.conn().await?);
+    let email = Spellings::of(email);
+    let mut conn = db.conn().await?;
     let logins = admins::table.filter(admins::email.eq_any(email.both())).select(admins::email);
     let login = logins.load::<String>(&mut conn).await?.pop();
     let actor = Actor::new(Via::Dashboard, login.unwrap_or("unknown login".into()));
     actor.log(&mut conn, Action::SignInFailed, "", format!("From {from}.")).await
 }
 
-/// If the password is right: a transaction in which it stays so, and the login's email and scopes.
-/// Every try counts as a guess.
+/// A login whose password has just been checked.
+struct Authenticated {
+    /// This transaction locks the login, so the password cannot change until it ends.
+    tx: Tx,
+    email: String,
+    scopes: Scopes,
+}
+
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = admins)]
+struct Credentials {
+    email: String,
+    password_hash: String,
+}
+
+/// Returns `None` if the email or the password is wrong. Every call counts towards the rate limit.
 async fn authenticate(
     infra: &Infra,
     email: &str,
     password: String,
     from: IpAddr,
-) -> Result<Option<(Tx, String, Scopes)>> {
+) -> Result<Option<Authenticated>> {
     let email = Spellings::of(email);
     infra.limits.count(Limit::ADMIN_SIGN_IN, from, Some(&email.visible)).await?;
-    let stored: Option<(String, String)> = admins::table
+    // `false` sorts first, so a login with the typed spelling is preferred.
+    let stored: Option<Credentials> = admins::table
         .filter(admins::email.eq_any(email.both()))
         .order(admins::email.ne(&email.typed))
         .limit(1)
-        .select((admins::email, admins::password_hash))
+        .select(Credentials::as_select())
         .get_result(&mut infra.db.conn().await?)
         .await
         .optional()?;
-    let matches = password::verify(password, stored.clone().map(|(_, hash)| hash)).await?;
-    let Some((email, hash)) = stored.filter(|_| matches) else { return Ok(None) };
+    let stored_hash = stored.as_ref().map(|stored| stored.password_hash.clone());
+    let is_right = password::verify(password, stored_hash).await?;
+    let Some(Credentials { email, password_hash }) = stored.filter(|_| is_right) else {
+        return Ok(None);
+    };
 
+    // The password may have changed during the slow check above.
     let mut tx = infra.db.begin().await?;
-    let as_checked = admins::table.find(&email).filter(admins::password_hash.eq(hash));
-    let scopes = as_checked.select(admins::scopes).for_no_key_update().get_result(&mut tx).await;
-    Ok(scopes.optional()?.map(|scopes| (tx, email, scopes)))
+    let unchanged = admins::table.find(&email).filter(admins::password_hash.eq(password_hash));
+    let scopes = unchanged.select(admins::scopes).for_no_key_update().get_result(&mut tx).await;
+    Ok(scopes.optional()?.map(|scopes| Authenticated { tx, email, scopes }))
 }

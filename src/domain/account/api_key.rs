@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Manager, Scopes, admin::unknown};
+use super::{Manager, Scopes, admin::not_found_among};
 use crate::{
     common::{
         error::{Result, UserError, check_text},
@@ -29,8 +29,6 @@ pub struct ApiKey {
     pub(super) key_hash: String,
     pub name: String,
     pub created_at: DateTime<Utc>,
-    /// Rushcart 0.1 caches a key without them.
-    #[serde(default = "Scopes::all")]
     pub scopes: Scopes,
 }
 
@@ -40,9 +38,10 @@ impl ApiKey {
     }
 }
 
-pub(super) struct ApiKeys;
+/// Loads keys into the cache, by their hashes.
+pub(super) struct ApiKeySource;
 
-impl Source for ApiKeys {
+impl Source for ApiKeySource {
     type Value = ApiKey;
     /// The TTL is short, because the command line changes keys without telling Redis.
     const POLICY: Policy =
@@ -51,14 +50,13 @@ impl Source for ApiKeys {
     async fn load(conn: &mut Conn, hashes: &[String]) -> Result<Vec<Entry<ApiKey>>> {
         let keys = api_keys::table.filter(api_keys::key_hash.eq_any(hashes));
         let keys = keys.select(ApiKey::as_select()).load(conn).await?;
-        Ok(keys
-            .into_iter()
-            .map(|key: ApiKey| Entry::new(key.key_hash.clone(), 0, Some(key)))
-            .collect())
+        // A key never changes, so its entry needs only one version.
+        let entry = |key: ApiKey| Entry::new(key.key_hash.clone(), 0, Some(key));
+        Ok(keys.into_iter().map(entry).collect())
     }
 }
 
-/// Returns the key itself, which is not stored and cannot be shown again.
+/// Creates a key and returns its secret. Only a hash is stored, so it cannot be shown again.
 pub async fn create(db: &Db, by: &Manager, name: &str, scopes: Scopes) -> Result<String> {
     check_text("name", name, MAX_NAME_CHARS)?;
     let random: [u8; RANDOM_BYTES] = rand::random();
@@ -76,37 +74,35 @@ pub async fn create(db: &Db, by: &Manager, name: &str, scopes: Scopes) -> Result
         .execute(&mut tx)
         .await?;
     if created == 0 {
-        return Err(
-            UserError::invalid("name", format!("There is already a key named {name}.")).into()
-        );
+        let message = format!("There is already a key named {name}.");
+        return Err(UserError::invalid("name", message).into());
     }
     by.actor.log(&mut tx, Action::KeyCreated, name, format!("Scopes: {scopes}.")).await?;
     tx.commit().await?;
     Ok(key.secret)
 }
 
-/// Oldest first.
+/// Lists every key, oldest first.
 pub async fn list(db: &Db) -> Result<Vec<ApiKey>> {
     let keys = api_keys::table.order(api_keys::created_at).select(ApiKey::as_select());
     Ok(keys.load(&mut db.conn().await?).await?)
 }
 
-/// The key stops working once its cache entry expires.
+/// Deletes a key. It stops working once its cache entry expires.
 pub async fn revoke(db: &Db, actor: &Actor, name: &str) -> Result<()> {
     check_text("name", name, MAX_NAME_CHARS)?;
     let key = api_keys::table.filter(api_keys::name.eq(name));
     let mut tx = db.begin().await?;
     if diesel::delete(key).execute(&mut tx).await? == 0 {
         let names = api_keys::table.order(api_keys::name).select(api_keys::name);
-        return Err(
-            unknown(&format!("key named {name}"), "keys", names.load(&mut tx).await?).into()
-        );
+        let names = names.load(&mut tx).await?;
+        return Err(not_found_among(&format!("key named {name}"), "keys", names).into());
     }
     actor.log(&mut tx, Action::KeyRevoked, name, "").await?;
     tx.commit().await
 }
 
-/// `None` for text that does not have the shape of a key.
+/// The hash under which a key is stored, or `None` for text that does not have the shape of a key.
 pub(super) fn hash_of(key: &str) -> Option<String> {
     let random = BASE64_URL_SAFE_NO_PAD.decode(key.strip_prefix(PREFIX)?).ok()?;
     (random.len() == RANDOM_BYTES).then(|| Token::new(key.into()).hash)

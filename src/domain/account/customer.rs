@@ -1,4 +1,8 @@
-//! Customers, whether they sign in with a password or with the shop's JWT.
+//! The `customers` table, which has a row for each password account, each customer with the shop's
+//! JWT, and each guest's order.
+//!
+//! A JWT customer can browse without a row, and gets one on their first write. Erasing a customer
+//! deletes their row, perhaps while one of their requests is under way.
 
 use std::collections::HashMap;
 
@@ -14,7 +18,7 @@ use crate::{
     infra::db::{Conn, Tx, prelude::*, schema::customers, statement},
 };
 
-/// The answer to a write of a password account that its erasure has overtaken.
+/// The answer to a request whose password account was erased while the request was under way.
 pub const ERASED: Error = Error::Unauthenticated("This account has been erased.");
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Queryable, Selectable)]
@@ -28,7 +32,8 @@ pub struct Customer {
 }
 
 impl Customer {
-    /// The id follows from issuer and subject, so a JWT names its customer without a query.
+    /// A customer who signs in with the shop's JWT. Their id is derived from the issuer and the
+    /// subject, so a token names its customer without a query.
     pub fn external(issuer: String, subject: String, email: Option<String>) -> Self {
         let hash = digest::short(&[issuer.as_bytes(), subject.as_bytes()]);
         let id = uuid::Builder::from_custom_bytes(hash).into_uuid().into();
@@ -41,79 +46,103 @@ impl Customer {
     }
 }
 
-/// Inserts a row for each JWT customer who has none yet. They get one on their first write.
+/// Inserts a row for each of the JWT customers among these who has none yet.
 pub async fn ensure_rows(conn: &mut Conn, customers: &[&Customer]) -> Result<()> {
     let external: Vec<_> = customers.iter().filter(|customer| customer.subject.is_some()).collect();
     if external.is_empty() {
         return Ok(());
     }
-    let text = |field: &Option<String>| field.clone().unwrap_or_default();
+    // Rows are inserted in the order of their ids, so that two batches cannot deadlock.
     statement(
         "INSERT INTO customers (id, email, issuer, subject)
-         SELECT id, nullif(email, ''), issuer, subject
-         FROM unnest(?::uuid[], ?::text[], ?::text[], ?::text[])
-             AS new (id, email, issuer, subject) ORDER BY id
+         SELECT id, email, issuer, subject
+         FROM unnest($ids::uuid[], $emails::text[], $issuers::text[], $subjects::text[])
+             AS new (id, email, issuer, subject)
+         ORDER BY id
          ON CONFLICT DO NOTHING",
     )
-    .bind_next_each(external.iter().map(|customer| customer.id))
-    .bind_next_each(external.iter().map(|customer| text(&customer.email)))
-    .bind_next_each(external.iter().map(|customer| text(&customer.issuer)))
-    .bind_next_each(external.iter().map(|customer| text(&customer.subject)))
+    .bind_each("ids", external.iter().map(|customer| customer.id))
+    .bind_each("emails", external.iter().map(|customer| customer.email.clone()))
+    .bind_each("issuers", external.iter().map(|customer| customer.issuer.clone()))
+    .bind_each("subjects", external.iter().map(|customer| customer.subject.clone()))
     .execute(conn)
     .await?;
     Ok(())
 }
 
-/// Waits for any erasure of these customers, and keeps their rows until `tx` ends. Returns the
-/// password accounts that are gone. A JWT customer who is gone gets a new row from [`ensure_rows`].
+/// Returns those of these customers who have been erased, and keeps the others from being erased
+/// until `tx` ends. It waits for an erasure that is under way.
+///
+/// Only password accounts are returned, to be answered with [`ERASED`]. A JWT customer's token
+/// outlives their erasure, and [`ensure_rows`] gives them a new row.
 pub async fn keep_rows(tx: &mut Tx, wanted: &[&Customer]) -> Result<Vec<CustomerId>> {
+    if wanted.is_empty() {
+        return Ok(Vec::new());
+    }
     let ids = Vec::from_iter(wanted.iter().map(|customer| customer.id));
     let rows = customers::table.filter(customers::id.eq_any(ids)).order(customers::id);
     let kept: Vec<CustomerId> = rows.select(customers::id).for_key_share().load(tx).await?;
-    let accounts = wanted.iter().filter(|customer| customer.subject.is_none());
-    Ok(accounts.map(|customer| customer.id).filter(|id| !kept.contains(id)).collect())
+    let password_accounts = wanted.iter().filter(|customer| customer.subject.is_none());
+    Ok(password_accounts.map(|customer| customer.id).filter(|id| !kept.contains(id)).collect())
 }
 
-/// The shop may have changed a customer's email since their row was made. An order's events and the
-/// search must have the one in the token that places it. A token without one changes nothing.
+/// Stores the emails that these JWT customers' tokens hold. The shop may have changed an email since
+/// the row was made, and an order's events and the search must show the current one. A token without
+/// an email changes nothing.
 pub fn update_emails(tx: &mut Tx, customers: &[&Customer]) {
-    let (ids, emails): (Vec<_>, Vec<_>) = (customers.iter())
-        .filter(|customer| customer.subject.is_some())
-        .filter_map(|customer| Some((customer.id, customer.email.clone()?)))
-        .unzip();
-    if ids.is_empty() {
+    let from_tokens: Vec<_> = customers
+        .iter()
+        .filter(|customer| customer.subject.is_some() && customer.email.is_some())
+        .collect();
+    if from_tokens.is_empty() {
         return;
     }
     let update = statement(
         "WITH changed AS (
-             SELECT id, new.email FROM customers JOIN unnest(?::uuid[], ?::text[]) AS new (id, email) USING (id)
+             SELECT id, new.email
+             FROM customers JOIN unnest($ids::uuid[], $emails::text[]) AS new (id, email) USING (id)
              WHERE customers.email IS DISTINCT FROM new.email
              ORDER BY id FOR NO KEY UPDATE OF customers
          )
          UPDATE customers SET email = changed.email, email_changed_at = now()
          FROM changed WHERE customers.id = changed.id",
     )
-    .bind_next(ids)
-    .bind_next(emails);
+    .bind_each("ids", from_tokens.iter().map(|customer| customer.id))
+    .bind_each("emails", from_tokens.iter().map(|customer| customer.email.clone()));
     tx.defer(update);
 }
 
-/// Each of these customers is as a token had them at some time, perhaps long ago. Those whose email
-/// has changed since are given the stored one.
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = customers)]
+struct StoredEmail {
+    id: CustomerId,
+    email: Option<String>,
+    email_changed_at: Option<DateTime<Utc>>,
+}
+
+/// Brings up to date customers who were copied from a token some time ago, as on a waitlist. Each
+/// comes with the time of that copy, and gets the stored email if it has changed since.
 pub async fn with_latest_emails(
     conn: &mut Conn,
     seen: Vec<(&Customer, DateTime<Utc>)>,
 ) -> Result<Vec<Customer>> {
     let ids = Vec::from_iter(seen.iter().map(|(customer, _)| customer.id));
-    let changes = customers::table
+    let changed: Vec<StoredEmail> = customers::table
         .filter(customers::id.eq_any(ids).and(customers::email_changed_at.is_not_null()))
-        .select((customers::id, (customers::email, customers::email_changed_at.assume_not_null())))
-        .load::<(CustomerId, (Option<String>, DateTime<Utc>))>(conn)
+        .select(StoredEmail::as_select())
+        .load(conn)
         .await?;
-    let changes = HashMap::<_, _>::from_iter(changes);
-    let latest = |(customer, seen_at): (&Customer, _)| match changes.get(&customer.id) {
-        Some((email, at)) if *at > seen_at => Customer { email: email.clone(), ..customer.clone() },
-        _ => customer.clone(),
-    };
-    Ok(seen.into_iter().map(latest).collect())
+    let changed: HashMap<_, _> = changed.into_iter().map(|stored| (stored.id, stored)).collect();
+
+    let mut latest = Vec::with_capacity(seen.len());
+    for (customer, seen_at) in seen {
+        let mut customer = customer.clone();
+        if let Some(stored) = changed.get(&customer.id)
+            && stored.email_changed_at > Some(seen_at)
+        {
+            customer.email.clone_from(&stored.email);
+        }
+        latest.push(customer);
+    }
+    Ok(latest)
 }

@@ -1,4 +1,4 @@
-//! Email addresses, which are compared and stored in lower case.
+//! Email addresses: which ones are accepted, and the form in which they are stored and looked up.
 
 use email_address::EmailAddress;
 use icu_properties::{CodePointSetData, props::DefaultIgnorableCodePoint};
@@ -7,17 +7,17 @@ use crate::common::error::{UserError, check_text};
 
 const MAX_CHARS: usize = 254;
 
-/// The form in which a new address is stored.
+/// Checks a new address, and returns it as it is stored: in lower case, with no invisible characters.
 pub fn normal_email(text: &str) -> Result<String, UserError> {
-    let email = plausible_email(&visible(text))?;
+    let email = plausible_email(&without_invisible(text))?;
     let is_valid = email.rsplit_once('@').is_some_and(|(name, host)| {
         EmailAddress::is_valid_local_part(name) && EmailAddress::is_valid_domain(host)
     });
     if is_valid { Ok(email) } else { Err(not_an_address()) }
 }
 
-/// A looser rule, for an address that somebody else has accepted: the shop's own sign-in, or
-/// Rushcart 0.1.
+/// Checks an address that has been accepted before, such as the one in a shop's JWT. It only has to
+/// look like an address, and is returned in lower case.
 pub(super) fn plausible_email(text: &str) -> Result<String, UserError> {
     let email = text.trim().to_lowercase();
     check_text("email", &email, MAX_CHARS)?;
@@ -30,26 +30,34 @@ pub(super) fn plausible_email(text: &str) -> Result<String, UserError> {
     }
 }
 
-/// The forms under which an address may be stored. One is empty if it cannot be an address.
+/// The two forms under which an address may be stored. Every lookup by email tries both.
+///
+/// Rushcart 0.1 stored any [plausible](plausible_email) address, invisible characters included. Those
+/// rows cannot be converted, because two accounts may differ in nothing else, and one of them would
+/// be lost. So a lookup prefers the account with the typed spelling.
+///
+/// A form is empty, and so matches nothing, if the text cannot be an address.
 pub(super) struct Spellings {
-    /// As Rushcart 0.1 stored it. An account of this very spelling comes first.
+    /// The address with any invisible characters that were typed or pasted.
     pub typed: String,
+    /// The address without them, as [`normal_email`] stores it.
     pub visible: String,
 }
 
 impl Spellings {
     pub fn of(text: &str) -> Self {
         let form = |text: &str| plausible_email(text).unwrap_or_default();
-        Self { typed: form(text), visible: form(&visible(text)) }
+        Self { typed: form(text), visible: form(&without_invisible(text)) }
     }
 
+    /// Returns both forms, the preferred one first.
     pub fn both(&self) -> [&str; 2] {
         [&self.typed, &self.visible]
     }
 }
 
 /// Drops what copying and pasting brings along unseen, such as a zero-width space.
-fn visible(text: &str) -> String {
+fn without_invisible(text: &str) -> String {
     let invisible = CodePointSetData::new::<DefaultIgnorableCodePoint>();
     text.chars().filter(|char| !invisible.contains(*char)).collect()
 }

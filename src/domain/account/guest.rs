@@ -1,5 +1,7 @@
-//! Guests who have ordered. Each order has a customer row of its own, which nobody can sign in to
-//! and which its email links to nothing. So whoever may act as that customer reaches one order.
+//! The customer rows of guests who have ordered, and the tokens that stand for them.
+//!
+//! Each guest order gets a row of its own. Nobody can sign in to it, and its email links it to no
+//! other row. So an order token, which names that row, reaches exactly one order.
 
 use uuid::Uuid;
 
@@ -14,17 +16,19 @@ use crate::{
 };
 
 impl Customer {
-    /// `email` must be in its normal form.
+    /// Makes the customer for a guest's order. `email` must come from [`super::normal_email`].
     pub fn new_guest(email: String) -> Self {
         Self { id: new_id(), email: Some(email), issuer: None, subject: None }
     }
 
     pub async fn insert_guests(conn: &mut Conn, guests: &[&Self]) -> Result<()> {
-        statement("INSERT INTO customers (id, email) SELECT * FROM unnest(?::uuid[], ?::text[])")
-            .bind_next_each(guests.iter().map(|guest| guest.id))
-            .bind_next_each(guests.iter().map(|guest| guest.email.clone()))
-            .execute(conn)
-            .await?;
+        statement(
+            "INSERT INTO customers (id, email) SELECT * FROM unnest($ids::uuid[], $emails::text[])",
+        )
+        .bind_each("ids", guests.iter().map(|guest| guest.id))
+        .bind_each("emails", guests.iter().map(|guest| guest.email.clone()))
+        .execute(conn)
+        .await?;
         Ok(())
     }
 }
@@ -35,7 +39,8 @@ impl Accounts {
         self.infra.signer.sign(Kind::Order, guest.0.as_bytes())
     }
 
-    pub(super) fn holder_of(&self, order_token: &str) -> Option<CustomerId> {
+    /// The customer row that an order token names, or `None` if its signature is wrong.
+    pub(super) fn order_holder(&self, order_token: &str) -> Option<CustomerId> {
         self.infra.signer.open(Kind::Order, order_token).map(|id| Uuid::from_bytes(id).into())
     }
 }

@@ -29,16 +29,18 @@ pub(super) struct KeySet {
     refresh_every: Duration,
     /// How long a request waits for a fetch.
     timeout: Duration,
-    known: watch::Sender<Known>,
-    wanted: Notify,
+    known: watch::Sender<KnownKeys>,
+    /// Requests use this to wake the worker when a token names a key that is not known.
+    fetch_wanted: Notify,
 }
 
 #[derive(Default)]
-struct Known {
+struct KnownKeys {
     keys: Vec<Key>,
-    /// Whether the last fetch worked, so that a key that is missing here does not exist.
-    complete: bool,
-    cool_until: Option<Instant>,
+    /// While this is true, a key that is missing from `keys` does not exist.
+    last_fetch_worked: bool,
+    /// Until this time, an unknown key causes no fetch.
+    cooldown_ends_at: Option<Instant>,
 }
 
 impl KeySet {
@@ -49,13 +51,13 @@ impl KeySet {
             refresh_every,
             timeout: infra.timeout,
             known: watch::Sender::default(),
-            wanted: Notify::new(),
+            fetch_wanted: Notify::new(),
         });
         infra.tasks.supervise("key set", &set, Self::refresh_loop);
         Ok(set)
     }
 
-    /// The key for a token with this header.
+    /// Finds the key that signed a token with this header, and asks for a fetch if none is known.
     pub async fn find(&self, header: &Header) -> Result<Arc<DecodingKey>> {
         let mut known = self.known.subscribe();
         let worth_fetching = {
@@ -63,54 +65,59 @@ impl KeySet {
             if let Some(key) = known.find(header) {
                 return Ok(key);
             }
-            known.cool_until.is_none_or(|until| until <= Instant::now())
+            known.cooldown_ends_at.is_none_or(|until| until <= Instant::now())
         };
         if worth_fetching {
-            self.wanted.notify_waiters();
-            let fetched = timeout(self.timeout, known.changed()).await;
-            fetched.map_err(|_| Server::Jwks.unavailable("no answer in time"))?.ok();
+            self.fetch_wanted.notify_waiters();
+            if timeout(self.timeout, known.changed()).await.is_err() {
+                return Err(Server::Jwks.unavailable("no answer in time"));
+            }
         }
         let known = known.borrow();
         match known.find(header) {
             Some(key) => Ok(key),
-            None if known.complete => Err(Error::Unauthenticated("The token's key is not known.")),
+            None if known.last_fetch_worked => {
+                Err(Error::Unauthenticated("The token's key is not known."))
+            }
             // The token may be good, and its holder should not be signed out over this.
             None => Err(Server::Jwks.unavailable("the last fetch failed")),
         }
     }
 
     async fn refresh_loop(self: Arc<Self>) -> Result<()> {
-        let mut on_demand = false;
+        let mut was_requested = false;
         loop {
             let fetched =
                 published_keys::fetch(&self.client, &self.url).await.inspect_err(|error| {
                     tracing::warn!(error = format!("{error:#}"), "cannot fetch RUSHCART_JWKS_URL");
                 });
-            let complete = fetched.is_ok();
+            let last_fetch_worked = fetched.is_ok();
             // Listen before the keys are published, so that no later request for a fetch is missed.
-            let wanted = self.wanted.notified();
+            let fetch_wanted = self.fetch_wanted.notified();
             self.known.send_modify(|known| {
-                known.complete = complete;
-                if on_demand || !complete {
-                    known.cool_until = Some(Instant::now() + COOLDOWN);
+                known.last_fetch_worked = last_fetch_worked;
+                if was_requested || !last_fetch_worked {
+                    known.cooldown_ends_at = Some(Instant::now() + COOLDOWN);
                 }
                 if let Ok(keys) = fetched {
                     known.keys = keys;
                 }
             });
-            let pause = if complete { self.refresh_every } else { COOLDOWN };
-            on_demand = timeout(pause, wanted).await.is_ok();
+            let pause = if last_fetch_worked { self.refresh_every } else { COOLDOWN };
+            was_requested = timeout(pause, fetch_wanted).await.is_ok();
         }
     }
 }
 
-impl Known {
+impl KnownKeys {
     /// A token may leave out its key id while only one key could have signed it.
     fn find(&self, header: &Header) -> Option<Arc<DecodingKey>> {
         let mut fitting = self.keys.iter().filter(|key| key.algorithm == header.alg);
-        let key = match header.kid {
-            Some(_) => fitting.find(|key| key.id == header.kid),
-            None => fitting.next().filter(|_| fitting.next().is_none()),
+        let key = if header.kid.is_some() {
+            fitting.find(|key| key.id == header.kid)
+        } else {
+            let first = fitting.next();
+            if fitting.next().is_none() { first } else { None }
         };
         key.map(|key| key.public.clone())
     }

@@ -22,7 +22,7 @@ use crate::{
 };
 
 const MAX_CLAIM_CHARS: usize = 255;
-/// A token is used the moment it is made, on a clock that may be ahead of ours.
+/// How far a token's `nbf` may lie in the future, since the issuer's clock may be ahead of ours.
 const CLOCK_SKEW_SECONDS: f64 = 60.0;
 const MAX_CACHED_TOKENS: u64 = 10_000;
 const ALGORITHMS: [Algorithm; 4] =
@@ -30,10 +30,12 @@ const ALGORITHMS: [Algorithm; 4] =
 
 pub struct JwtConfig {
     pub keys: JwtKeys,
-    /// The `iss` and the `aud` that a token must have.
+    /// The `iss` that a token must have.
     pub issuer: Option<String>,
+    /// The `aud` that a token must have.
     pub audience: Option<String>,
-    /// A token without `aud`, such as Cognito's or Clerk's, may name one of these in its place.
+    /// A token without `aud`, such as Cognito's or Clerk's, must have one of these as its
+    /// `client_id` or `azp`.
     pub clients: Vec<String>,
 }
 
@@ -42,19 +44,24 @@ pub enum JwtKeys {
     Jwks { url: url::Url, refresh_every: Duration },
 }
 
-pub(super) struct Jwts {
-    keys: Keys,
+pub(super) struct JwtVerifier {
+    keys: KeySource,
+    /// The rules for each of [`ALGORITHMS`].
     validations: [Validation; ALGORITHMS.len()],
     clients: Vec<String>,
     /// Tokens that have been verified, by their hash.
-    verified: Cache<[u8; 32], Verified>,
+    verified: Cache<[u8; 32], VerifiedToken>,
 }
 
-/// A verified token and its key. A new fetch of the JWKS drops the key, so the token is then
-/// verified again.
-type Verified = (SignedIn, Weak<DecodingKey>);
+#[derive(Clone)]
+struct VerifiedToken {
+    signed_in: SignedIn,
+    /// The key that verified the token. Each fetch of the JWKS drops the old keys, so the token is
+    /// then verified again, and fails if its key was withdrawn.
+    key: Weak<DecodingKey>,
+}
 
-enum Keys {
+enum KeySource {
     /// A shared secret, for HS256.
     Secret(Arc<DecodingKey>),
     /// Public keys from a JWKS URL, for RS256, ES256 and EdDSA.
@@ -68,22 +75,22 @@ struct Claims {
     exp: f64,
     nbf: Option<f64>,
     iss: Option<String>,
-    // Providers differ in what they put into these, and a surprise must not refuse the token.
+    // Providers give the remaining claims various types, and an odd one must not refuse the token.
     aud: Option<Value>,
     client_id: Option<Value>,
     azp: Option<Value>,
     email: Option<Value>,
 }
 
-impl Jwts {
+impl JwtVerifier {
     pub fn new(infra: &Infra, config: JwtConfig) -> Result<Self> {
         let keys = match &config.keys {
             JwtKeys::Secret(secret) => {
                 let key = DecodingKey::from_secret(secret.expose_secret().as_bytes());
-                Keys::Secret(Arc::new(key.map_err(Error::internal)?))
+                KeySource::Secret(Arc::new(key.map_err(Error::internal)?))
             }
             JwtKeys::Jwks { url, refresh_every } => {
-                Keys::Published(KeySet::start(infra, url.clone(), *refresh_every)?)
+                KeySource::Published(KeySet::start(infra, url.clone(), *refresh_every)?)
             }
         };
         Ok(Self {
@@ -97,47 +104,51 @@ impl Jwts {
         })
     }
 
+    /// Returns the customer whom a token names. A signature is checked once, and then remembered.
     pub async fn verify(&self, token: &str) -> Result<SignedIn> {
         let hash = digest::bytes(&[token.as_bytes()]);
-        if let Some((signed_in, key)) = self.verified.get(&hash)
+        if let Some(VerifiedToken { signed_in, key }) = self.verified.get(&hash)
             && key.strong_count() > 0
             && signed_in.expires_at > clock::now()
         {
             return Ok(signed_in);
         }
-        let (signed_in, key) = self.check(token).await?;
-        self.verified.insert(hash, (signed_in.clone(), key));
+        let verified = self.verify_uncached(token).await?;
+        let signed_in = verified.signed_in.clone();
+        self.verified.insert(hash, verified);
         Ok(signed_in)
     }
 
-    async fn check(&self, token: &str) -> Result<Verified> {
+    async fn verify_uncached(&self, token: &str) -> Result<VerifiedToken> {
         let header = jsonwebtoken::decode_header(token).map_err(|error| explain(error.kind()))?;
         let wrong_algorithm = || explain(&ErrorKind::InvalidAlgorithm);
-        let validation = self.validations.iter().find(|it| it.algorithms == [header.alg]);
+        let validation = self.validations.iter().find(|rules| rules.algorithms == [header.alg]);
         let validation = validation.ok_or_else(wrong_algorithm)?;
-        let key = match (&self.keys, header.alg == Algorithm::HS256) {
-            (Keys::Secret(key), true) => key.clone(),
-            (Keys::Published(set), false) => set.find(&header).await?,
+        let uses_secret = header.alg == Algorithm::HS256;
+        let key = match &self.keys {
+            KeySource::Secret(key) if uses_secret => key.clone(),
+            KeySource::Published(set) if !uses_secret => set.find(&header).await?,
             _ => return Err(wrong_algorithm()),
         };
         let token = jsonwebtoken::decode::<Claims>(token, &key, validation);
         let claims = token.map_err(|error| explain(error.kind()))?.claims;
-        if claims.aud.is_none() && !self.clients.is_empty() && !claims.names_any(&self.clients) {
+        if claims.aud.is_none() && !self.clients.is_empty() && !claims.is_from_any(&self.clients) {
             return Err(Error::Unauthenticated(
                 "The token is not from one of this shop's clients.",
             ));
         }
-        Ok((claims.signed_in()?, Arc::downgrade(&key)))
+        Ok(VerifiedToken { signed_in: claims.into_signed_in()?, key: Arc::downgrade(&key) })
     }
 }
 
 impl Claims {
-    fn names_any(&self, clients: &[String]) -> bool {
+    fn is_from_any(&self, clients: &[String]) -> bool {
         let mut named = self.client_id.iter().chain(&self.azp);
         named.any(|name| clients.iter().any(|client| name == client))
     }
 
-    fn signed_in(self) -> Result<SignedIn> {
+    /// Checks the claims that the library does not, and reads the customer from them.
+    fn into_signed_in(self) -> Result<SignedIn> {
         let Self { sub, exp, nbf, iss, email, .. } = self;
         let expires_at =
             DateTime::from_timestamp(exp as i64, 0).unwrap_or(DateTime::<Utc>::MAX_UTC);
@@ -148,8 +159,8 @@ impl Claims {
         if nbf.is_some_and(|nbf| nbf - CLOCK_SKEW_SECONDS > clock::now().timestamp() as f64) {
             return Err(explain(&ErrorKind::ImmatureSignature));
         }
-        let usable = |claim: &str| check_text("claim", claim, MAX_CLAIM_CHARS).is_ok();
-        if !usable(&sub) || !iss.as_deref().is_none_or(usable) {
+        let is_usable = |claim: &str| check_text("claim", claim, MAX_CLAIM_CHARS).is_ok();
+        if !is_usable(&sub) || !iss.as_deref().is_none_or(is_usable) {
             return Err(Error::Unauthenticated(
                 "The token's sub and iss must be 1 to 255 characters of text.",
             ));
@@ -162,15 +173,16 @@ impl Claims {
         Ok(SignedIn {
             customer: Arc::new(Customer::external(iss.unwrap_or_default(), sub, email)),
             expires_at,
-            session: None,
+            session_hash: None,
         })
     }
 }
 
 fn validation(algorithm: Algorithm, config: &JwtConfig) -> Validation {
     let mut validation = Validation::new(algorithm);
-    // The library would judge times by the machine's clock, and not by the shop's.
-    (validation.validate_exp, validation.validate_nbf) = (false, false);
+    // The library would judge times by the machine's clock. `into_signed_in` uses Postgres's.
+    validation.validate_exp = false;
+    validation.validate_nbf = false;
     validation.validate_aud = config.audience.is_some() || !config.clients.is_empty();
     // The library checks `iss` and `aud` only in tokens that have them, unless they are required.
     if let Some(issuer) = &config.issuer {

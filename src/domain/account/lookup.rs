@@ -1,4 +1,4 @@
-//! Finds customers for admins.
+//! Finds customers for staff, by id, email or JWT subject, and says what kind of customer each is.
 
 use chrono::{DateTime, Utc};
 use diesel::sql_types::{Nullable, Text};
@@ -9,12 +9,12 @@ use crate::{
     infra::db::{Db, prelude::*, schema::customers},
 };
 
-/// Customers are never linked by email, and a guest is a new one with each order.
+/// One email can match many rows, because a guest gets a new one with each order.
 const MAX_MATCHES: i64 = 100;
 
 diesel::define_sql_function!(fn lower(text: Nullable<Text>) -> Nullable<Text>);
 
-/// A customer's row, but for the hash of their password.
+/// A customer's row, without the hash of their password.
 #[derive(Queryable, Selectable)]
 #[diesel(table_name = customers)]
 pub struct Profile {
@@ -29,12 +29,14 @@ pub struct Profile {
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum CustomerKind {
     PasswordAccount,
+    /// A customer who signs in with the shop's JWT.
     ShopAccount,
     Guest,
+    /// The placeholder that keeps an erased customer's orders.
     Erased,
 }
 
-/// A customer matches if any one of these is exactly theirs.
+/// What to search for. A customer is found if any one of the fields matches exactly.
 #[derive(Default)]
 pub struct Search<'a> {
     pub id: Option<CustomerId>,
@@ -43,12 +45,12 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    /// For a search box, whose text may be any of the three.
+    /// Searches for the text of a search box, which may be an id, an email or a subject.
     pub fn any(text: &'a str) -> Self {
         Self { id: text.parse().ok(), email: Some(text), subject: Some(text) }
     }
 
-    /// Accounts first, then guests; the newest of each first.
+    /// Returns accounts before guests, and within each group the newest first.
     pub async fn run(&self, db: &Db) -> Result<Vec<Profile>> {
         let Spellings { typed, visible } = Spellings::of(self.email.unwrap_or_default());
         // Postgres's text cannot hold NUL, so no subject has one.
@@ -66,6 +68,7 @@ impl<'a> Search<'a> {
     }
 }
 
+/// The SQL condition that a row has this email, in the form that the index on emails serves.
 #[diesel::dsl::auto_type]
 pub(super) fn has_email(email: Option<String>) -> _ {
     let stored: lower<customers::email> = lower(customers::email);
@@ -73,7 +76,8 @@ pub(super) fn has_email(email: Option<String>) -> _ {
     stored.eq(wanted)
 }
 
-/// The placeholder of an erased customer cannot sign in either, but no email finds it.
+/// The SQL condition that nobody can sign in to a row. That is also true of an erased customer's
+/// placeholder, but a placeholder has no email or subject by which a search could find it.
 #[diesel::dsl::auto_type]
 pub(super) fn is_guest() -> _ {
     customers::password_hash.is_null().and(customers::subject.is_null())
@@ -81,11 +85,14 @@ pub(super) fn is_guest() -> _ {
 
 impl Profile {
     pub fn kind(&self) -> CustomerKind {
-        match &self.customer {
-            _ if self.has_password => CustomerKind::PasswordAccount,
-            Customer { subject: Some(_), .. } => CustomerKind::ShopAccount,
-            Customer { email: Some(_), .. } => CustomerKind::Guest,
-            _ => CustomerKind::Erased,
+        if self.has_password {
+            CustomerKind::PasswordAccount
+        } else if self.customer.subject.is_some() {
+            CustomerKind::ShopAccount
+        } else if self.customer.email.is_some() {
+            CustomerKind::Guest
+        } else {
+            CustomerKind::Erased
         }
     }
 }

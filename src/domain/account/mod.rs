@@ -1,4 +1,10 @@
-//! Who is calling: customers with a password or with the shop's own JWT, and admins.
+//! Works out who is calling, and keeps the accounts that callers sign in to.
+//!
+//! - A customer (`customer`) signs in with a password (`password_account`, `session`) or with a JWT
+//!   that the shop has issued (`jwt`, `jwks`). A guest gets a customer row with each order (`guest`).
+//! - Staff sign in to the dashboard (`admin`, `admin_session`), and the shop's servers send an API
+//!   key (`api_key`). Scopes limit what both may do (`scope`).
+//! - Staff can search for customers (`lookup`), and export or erase their data (`person`).
 
 pub mod admin;
 mod admin_session;
@@ -28,14 +34,15 @@ pub use self::{
     email::normal_email,
     jwt::{JwtConfig, JwtKeys},
     lookup::{CustomerKind, Profile, Search},
+    password::PasswordChange,
     person::Person,
     scope::{Manager, Scope, Scopes},
     session::NewSession,
 };
 use self::{
-    api_key::{ApiKey, ApiKeys},
-    jwt::Jwts,
-    session::Sessions,
+    api_key::{ApiKey, ApiKeySource},
+    jwt::JwtVerifier,
+    session::SessionSource,
 };
 use crate::{
     common::{
@@ -51,36 +58,38 @@ use crate::{
 /// How often an open socket checks that its API key still exists.
 const RECHECK_KEY_EVERY: Duration = Duration::from_secs(5);
 
+/// Who a request's credentials show its caller to be.
 #[derive(Clone)]
 pub enum Identity {
     Guest,
-    /// A guest who holds the token of the one order that this customer row has.
+    /// A guest who holds an order token. The id is that of the customer row made for that order.
     OrderHolder(CustomerId),
     Customer(SignedIn),
     Admin(Arc<ApiKey>),
 }
 
+/// A customer whose session or JWT has been verified.
 #[derive(Clone)]
 pub struct SignedIn {
     pub customer: Arc<Customer>,
     pub expires_at: DateTime<Utc>,
-    /// The hash of the session's token. The shop's JWT has none, and cannot be revoked here.
-    session: Option<String>,
+    /// The hash of the session's token. It is `None` for a JWT, which Rushcart cannot revoke.
+    session_hash: Option<String>,
 }
 
 pub struct Config {
     /// Whether customers may sign up and in with a password.
     pub passwords_offered: bool,
-    /// Set if the shop signs customers in itself.
+    /// How to verify JWTs, if the shop signs customers in itself.
     pub jwt: Option<JwtConfig>,
 }
 
 pub struct Accounts {
     infra: Arc<Infra>,
     passwords_offered: bool,
-    jwts: Option<Jwts>,
-    sessions: Arc<Cache<Sessions>>,
-    api_keys: Arc<Cache<ApiKeys>>,
+    jwt_verifier: Option<JwtVerifier>,
+    sessions: Arc<Cache<SessionSource>>,
+    api_keys: Arc<Cache<ApiKeySource>>,
     /// Hashes of the API keys that were valid when this instance last saw them.
     known_keys: RwLock<HashSet<String>>,
 }
@@ -90,57 +99,54 @@ impl Accounts {
         Ok(Self {
             infra: infra.clone(),
             passwords_offered: config.passwords_offered,
-            jwts: config.jwt.map(|config| Jwts::new(infra, config)).transpose()?,
-            sessions: Cache::new(&infra.caches, Sessions),
-            api_keys: Cache::new(&infra.caches, ApiKeys),
+            jwt_verifier: config.jwt.map(|config| JwtVerifier::new(infra, config)).transpose()?,
+            sessions: Cache::new(&infra.caches, SessionSource),
+            api_keys: Cache::new(&infra.caches, ApiKeySource),
             known_keys: RwLock::default(),
         })
     }
 
-    /// A bad bearer token is an error, and never a guest.
+    /// Identifies the caller by their `Authorization` header. A token that is not valid is an error,
+    /// so that its holder is never silently treated as a guest.
     pub async fn by_bearer(&self, token: &str, from: IpAddr) -> Result<Identity> {
         if token.starts_with(api_key::PREFIX) {
-            let key = match api_key::hash_of(token) {
-                Some(hash) => self.api_key(hash, from).await?,
-                None => None,
-            };
-            return key
-                .map(Identity::Admin)
-                .ok_or(Error::Unauthenticated("This API key is not valid."));
+            let unknown = Error::Unauthenticated("This API key is not valid.");
+            return self.find_api_key(token, from).await?.map(Identity::Admin).ok_or(unknown);
         }
         if token.starts_with(Kind::Order.prefix()) {
             let unknown = Error::Unauthenticated("This order token is not valid.");
-            return self.holder_of(token).map(Identity::OrderHolder).ok_or(unknown);
+            return self.order_holder(token).map(Identity::OrderHolder).ok_or(unknown);
         }
-        let signed_in = match &self.jwts {
-            Some(jwts) if !token.starts_with(Kind::Session.prefix()) => {
-                Some(jwts.verify(token).await?)
-            }
-            _ => self.session(token).await?,
-        };
+        if let Some(verifier) = &self.jwt_verifier
+            && !token.starts_with(Kind::Session.prefix())
+        {
+            return verifier.verify(token).await.map(Identity::Customer);
+        }
         let unknown = Error::Unauthenticated("This access token is not valid, or has expired.");
-        signed_in.map(Identity::Customer).ok_or(unknown)
+        self.find_session(token).await?.map(Identity::Customer).ok_or(unknown)
     }
 
-    /// Only Postgres can tell a made-up key from a new one, so lookups of unknown keys are
-    /// rate-limited.
-    async fn api_key(&self, hash: String, from: IpAddr) -> Result<Option<Arc<ApiKey>>> {
-        let is_known = self.known_keys.read().contains(&hash);
-        if !is_known {
+    /// Only Postgres can tell a made-up key from a new one, so lookups of keys that this instance
+    /// has not seen are rate limited.
+    async fn find_api_key(&self, token: &str, from: IpAddr) -> Result<Option<Arc<ApiKey>>> {
+        let Some(hash) = api_key::hash_of(token) else { return Ok(None) };
+        let was_known = self.known_keys.read().contains(&hash);
+        if !was_known {
             self.infra.limits.count(Limit::UNKNOWN_API_KEY, from, None).await?;
         }
         let key = self.api_keys.get(&hash).await?;
-        match (is_known, &key) {
-            (false, Some(_)) => _ = self.known_keys.write().insert(hash),
-            (true, None) => _ = self.known_keys.write().remove(&hash),
-            _ => {}
+        if key.is_some() && !was_known {
+            self.known_keys.write().insert(hash);
+        } else if key.is_none() && was_known {
+            self.known_keys.write().remove(&hash);
         }
         Ok(key)
     }
 
-    /// A stale cookie is a guest, so that it cannot block signing in.
+    /// Identifies the caller by their session cookie. One whose session has ended is a guest, so
+    /// that a stale cookie cannot keep them from signing in again.
     pub async fn by_cookie(&self, token: &str) -> Result<Identity> {
-        Ok(self.session(token).await?.map_or(Identity::Guest, Identity::Customer))
+        Ok(self.find_session(token).await?.map_or(Identity::Guest, Identity::Customer))
     }
 
     /// Completes when the identity's credentials expire or are revoked. An outage revokes nothing.
@@ -153,8 +159,8 @@ impl Accounts {
                 }
             }
             Identity::Customer(signed_in) => {
-                let left = time::until(signed_in.expires_at, clock::now());
-                tokio::time::timeout(left, self.revoked(signed_in)).await.ok();
+                let time_left = time::until(signed_in.expires_at, clock::now());
+                tokio::time::timeout(time_left, self.revoked(signed_in)).await.ok();
             }
         }
     }

@@ -8,35 +8,43 @@ use tokio::sync::Semaphore;
 
 use crate::common::error::{Error, Result, Server, UserError};
 
-const CHARS: std::ops::RangeInclusive<usize> = 8..=256;
+const LENGTH_CHARS: std::ops::RangeInclusive<usize> = 8..=256;
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 
-/// The queue is far shorter than the limit on requests in flight, so that a flood of sign-ins
-/// leaves room for other requests.
+/// Bounds the passwords that wait to be hashed. The bound is far below the limit on requests in
+/// flight, so that a flood of sign-ins leaves room for other requests.
 static QUEUE_SLOTS: Semaphore = Semaphore::const_new(256);
 
+/// Allows one hash at a time on each core.
 static HASH_PERMITS: LazyLock<Semaphore> =
     LazyLock::new(|| Semaphore::new(available_parallelism().map_or(1, usize::from)));
 
+/// A request by somebody who is signed in to change their own password.
+pub struct PasswordChange {
+    pub current: String,
+    pub new: String,
+}
+
+/// Checks that a password has an allowed length.
 pub fn check(field: &str, password: &str) -> Result<(), UserError> {
-    if CHARS.contains(&password.chars().count()) {
+    if LENGTH_CHARS.contains(&password.chars().count()) {
         return Ok(());
     }
-    let (least, most) = (CHARS.start(), CHARS.end());
+    let least = LENGTH_CHARS.start();
+    let most = LENGTH_CHARS.end();
     Err(UserError::invalid(field, format!("A password needs {least} to {most} characters.")))
 }
 
 pub async fn hash(password: String) -> Result<String> {
     run_limited(move || {
-        Ok(Argon2::default()
-            .hash_password(password.as_bytes())
-            .map_err(Error::internal)?
-            .to_string())
+        let hash = Argon2::default().hash_password(password.as_bytes()).map_err(Error::internal)?;
+        Ok(hash.to_string())
     })
     .await
 }
 
-/// Takes as long without a stored hash, so that the time does not tell who has an account.
+/// Whether the password matches the stored hash. It takes just as long when there is no hash, so
+/// that the time does not reveal who has an account.
 pub async fn verify(password: String, stored: Option<String>) -> Result<bool> {
     if check("password", &password).is_err() {
         return Ok(false);
@@ -51,6 +59,7 @@ pub async fn verify(password: String, stored: Option<String>) -> Result<bool> {
     .await
 }
 
+/// Runs `work` on a blocking thread once a core is free, or answers UNAVAILABLE if too much waits.
 async fn run_limited<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {

@@ -2,7 +2,10 @@
 
 use std::net::IpAddr;
 
-use super::{Accounts, Customer, NewSession, SignedIn, email::Spellings, normal_email, password};
+use super::{
+    Accounts, Customer, NewSession, PasswordChange, SignedIn, email::Spellings, normal_email,
+    password,
+};
 use crate::{
     common::{
         error::{Error, Result, UserErrorCode, UserErrors},
@@ -16,6 +19,15 @@ use crate::{
         rate_limit::Limit,
     },
 };
+
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = customers)]
+struct PasswordAccount {
+    #[diesel(embed)]
+    customer: Customer,
+    #[diesel(select_expression = customers::password_hash.assume_not_null())]
+    password_hash: String,
+}
 
 impl Accounts {
     pub async fn sign_up(&self, email: &str, password: String, from: IpAddr) -> Result<NewSession> {
@@ -50,67 +62,70 @@ impl Accounts {
 
         let wrong =
             || UserErrorCode::InvalidCredentials.because("The email or the password is wrong.");
-        let (customer, hash) = self.try_password(email, password, from).await?.ok_or_else(wrong)?;
-        Ok(self.open_session(customer, hash).await?.ok_or_else(wrong)?)
+        let account = self.authenticate(email, password, from).await?.ok_or_else(wrong)?;
+        Ok(self.open_session(account.customer, account.password_hash).await?.ok_or_else(wrong)?)
     }
 
-    /// Ends every session of the customer but this one.
+    /// Changes the customer's password, and ends all of their sessions except this one.
     pub async fn change_password(
         &self,
         signed_in: &SignedIn,
-        current: String,
-        new: String,
+        change: PasswordChange,
         from: IpAddr,
     ) -> Result<()> {
-        let (Some(session), Some(email)) = (&signed_in.session, &signed_in.customer.email) else {
-            return Err(Error::Forbidden("This customer's password is kept by the shop."));
-        };
-        password::check("newPassword", &new)?;
+        let kept_by_shop = || Error::Forbidden("This customer's password is kept by the shop.");
+        let session_hash = signed_in.session_hash.as_ref().ok_or_else(kept_by_shop)?;
+        let email = signed_in.customer.email.as_ref().ok_or_else(kept_by_shop)?;
+        password::check("newPassword", &change.new)?;
         let wrong = || {
             UserErrorCode::InvalidCredentials
                 .because("The password is wrong.")
                 .at("currentPassword")
         };
-        let (customer, old_hash) =
-            self.try_password(email, current, from).await?.ok_or_else(wrong)?;
-        let new_hash = password::hash(new).await?;
+        let PasswordAccount { customer, password_hash: old_hash } =
+            self.authenticate(email, change.current, from).await?.ok_or_else(wrong)?;
+        let new_hash = password::hash(change.new).await?;
 
+        // Another request may have changed the password during the slow hashing above.
         let mut tx = self.infra.db.begin().await?;
-        let as_checked =
+        let unchanged =
             customers::table.find(customer.id).filter(customers::password_hash.eq(old_hash));
-        let change = diesel::update(as_checked).set(customers::password_hash.eq(new_hash));
-        if change.execute(&mut tx).await? == 0 {
+        let update = diesel::update(unchanged).set(customers::password_hash.eq(new_hash));
+        if update.execute(&mut tx).await? == 0 {
             return Err(wrong().into());
         }
-        let others = sessions::customer_id.eq(customer.id).and(sessions::token_hash.ne(session));
-        let end = diesel::delete(sessions::table.filter(others)).returning(sessions::token_hash);
-        let ended: Vec<String> = end.load(&mut tx).await?;
+        let other_sessions = sessions::table
+            .filter(sessions::customer_id.eq(customer.id))
+            .filter(sessions::token_hash.ne(session_hash));
+        let ended: Vec<String> =
+            diesel::delete(other_sessions).returning(sessions::token_hash).load(&mut tx).await?;
         tx.commit().await?;
-        self.announce_end(&ended).await;
+        self.announce_ended_sessions(&ended).await;
         Ok(())
     }
 
-    /// The account and its stored hash, if the password is right. Every try counts as a guess.
-    async fn try_password(
+    /// Returns `None` if the email or the password is wrong. Every call counts towards the rate limit.
+    async fn authenticate(
         &self,
         email: &str,
         password: String,
         from: IpAddr,
-    ) -> Result<Option<(Customer, String)>> {
+    ) -> Result<Option<PasswordAccount>> {
         let email = Spellings::of(email);
         self.infra.limits.count(Limit::SIGN_IN, from, Some(&email.visible)).await?;
-        let account: Option<(Customer, String)> = customers::table
+        // `false` sorts first, so an account with the typed spelling is preferred.
+        let account: Option<PasswordAccount> = customers::table
             .filter(customers::email.eq_any(email.both()))
             .filter(customers::password_hash.is_not_null())
             .order(customers::email.ne(&email.typed))
             .limit(1)
-            .select((Customer::as_select(), customers::password_hash.assume_not_null()))
+            .select(PasswordAccount::as_select())
             .get_result(&mut self.infra.db.conn().await?)
             .await
             .optional()?;
-        let stored = account.as_ref().map(|(_, hash)| hash.clone());
-        let matches = password::verify(password, stored).await?;
-        Ok(account.filter(|_| matches))
+        let stored_hash = account.as_ref().map(|account| account.password_hash.clone());
+        let is_right = password::verify(password, stored_hash).await?;
+        Ok(account.filter(|_| is_right))
     }
 
     fn check_passwords_offered(&self) -> Result<()> {

@@ -1,4 +1,5 @@
-//! Whom a request to export or erase a customer is about.
+//! The person whom an export or an erasure is about, and this feature's part in both: their customer
+//! rows and their sessions.
 
 use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
@@ -18,7 +19,7 @@ use crate::{
 };
 
 /// One customer, and the guests who ordered with the same email. Another account with that email
-/// is somebody else until an admin decides otherwise.
+/// counts as a different person.
 pub struct Person {
     pub profile: Profile,
     pub guests: Vec<Profile>,
@@ -26,8 +27,8 @@ pub struct Person {
 
 impl Person {
     pub async fn find(conn: &mut Conn, id: CustomerId) -> Result<Option<Self>> {
-        let asked = customers::table.find(id).select(Profile::as_select());
-        let Some(profile) = asked.get_result::<Profile>(conn).await.optional()? else {
+        let profile = customers::table.find(id).select(Profile::as_select());
+        let Some(profile) = profile.get_result::<Profile>(conn).await.optional()? else {
             return Ok(None);
         };
         let guests = customers::table
@@ -42,6 +43,7 @@ impl Person {
         &self.profile.customer
     }
 
+    /// The ids of the customer and of their guests.
     pub fn ids(&self) -> Vec<CustomerId> {
         self.profiles().map(|profile| profile.customer.id).collect()
     }
@@ -54,7 +56,11 @@ impl Person {
         let json = |profile: &Profile| {
             let Customer { id, email, issuer, subject } = &profile.customer;
             json!({
-                "id": id, "kind": profile.kind(), "email": email, "issuer": issuer, "subject": subject,
+                "id": id,
+                "kind": profile.kind(),
+                "email": email,
+                "issuer": issuer,
+                "subject": subject,
                 "createdAt": profile.created_at,
             })
         };
@@ -63,19 +69,20 @@ impl Person {
 
     pub async fn export_sessions(&self, conn: &mut Conn) -> Result<Value> {
         let theirs = sessions::table.filter(sessions::customer_id.eq(self.customer().id));
-        let ends: Vec<DateTime<Utc>> = theirs.select(sessions::expires_at).load(conn).await?;
-        Ok(ends.iter().map(|at| json!({ "expiresAt": at })).collect())
+        let expiries: Vec<DateTime<Utc>> = theirs.select(sessions::expires_at).load(conn).await?;
+        Ok(expiries.iter().map(|at| json!({ "expiresAt": at })).collect())
     }
 
-    /// From here on, nothing new can refer to the person. Returns false if they are gone already.
+    /// Locks the person's rows, so that no new row can refer to them. Returns false if the customer
+    /// has been erased since [`Self::find`].
     pub async fn lock(&self, tx: &mut Tx) -> Result<bool> {
         let rows = customers::table.filter(customers::id.eq_any(self.ids())).order(customers::id);
         let locked: Vec<CustomerId> = rows.select(customers::id).for_update().load(tx).await?;
         Ok(locked.contains(&self.customer().id))
     }
 
-    /// Returns the hashes of the sessions' tokens. Foreign keys make this fail if any other row
-    /// still refers to the person.
+    /// Deletes the person's rows and sessions, and returns the hashes of the sessions' tokens.
+    /// Foreign keys make this fail if any other row still refers to the person.
     pub async fn delete(&self, tx: &mut Tx) -> Result<Vec<String>> {
         let theirs = sessions::table.filter(sessions::customer_id.eq_any(self.ids()));
         let ended = diesel::delete(theirs).returning(sessions::token_hash).load(tx).await?;
@@ -87,8 +94,8 @@ impl Person {
 }
 
 impl Customer {
-    /// A row to keep an erased customer's orders. Its id is random, where a JWT customer's follows
-    /// from their subject.
+    /// Creates a row to keep an erased customer's orders. The old row cannot serve, because a JWT
+    /// customer's id is derived from their subject. This one's is random.
     pub async fn create_placeholder(tx: &mut Tx) -> Result<Self> {
         let insert = diesel::insert_into(customers::table).values(customers::id.eq(Uuid::new_v4()));
         Ok(insert.returning(Self::as_returning()).get_result(tx).await?)

@@ -1,4 +1,5 @@
-//! Fetches and reads a JSON Web Key Set, as identity providers write them.
+//! Fetches and reads a JSON Web Key Set, allowing for the ways in which identity providers depart
+//! from the standard.
 
 use std::{sync::Arc, time::Duration};
 
@@ -19,14 +20,15 @@ const P256_COORDINATE_BYTES: usize = 32;
 
 pub struct Key {
     pub(super) id: Option<String>,
-    /// Fixed by the key's type, so that a token cannot choose how it is checked.
+    /// The key's type fixes its algorithm, so that a token cannot choose how it is checked.
     pub(super) algorithm: Algorithm,
     pub(super) public: Arc<DecodingKey>,
 }
 
-/// The signing keys that are of use here. An error leaves out the URL, which may hold a secret.
+/// Returns the set's RS256, ES256 and EdDSA signing keys. An error leaves out the URL, which may
+/// hold a secret.
 pub async fn fetch(client: &Client, url: &Url) -> anyhow::Result<Vec<Key>> {
-    /// Each key is read by itself, as a set may also hold kinds that are of no use here.
+    /// The keys are parsed one by one, so that one of an unknown kind does not spoil the set.
     #[derive(Deserialize)]
     struct Published {
         keys: Vec<Value>,
@@ -49,11 +51,13 @@ pub async fn fetch(client: &Client, url: &Url) -> anyhow::Result<Vec<Key>> {
 }
 
 impl Key {
+    /// Returns `None` for a key that is malformed, or that cannot verify tokens here.
     fn read(published: Value) -> Option<Self> {
         let mut jwk: Jwk = serde_json::from_value(published).ok()?;
         let algorithm = match &mut jwk.algorithm {
             AlgorithmParameters::RSA(key) => {
-                (key.n, key.e) = (canonical(&key.n, 0)?, canonical(&key.e, 0)?);
+                key.n = canonical(&key.n, 0)?;
+                key.e = canonical(&key.e, 0)?;
                 Algorithm::RS256
             }
             AlgorithmParameters::EllipticCurve(key) if key.curve == EllipticCurve::P256 => {
@@ -68,22 +72,28 @@ impl Key {
             _ => return None,
         };
         let public = Arc::new(DecodingKey::from_jwk(&jwk).ok()?);
-        let signs = matches!(jwk.common.public_key_use, None | Some(PublicKeyUse::Signature));
-        let agrees = jwk.common.key_algorithm.is_none_or(|named| named == algorithm.into());
-        (signs && agrees).then_some(Self { id: jwk.common.key_id, algorithm, public })
+        let is_for_signing =
+            matches!(jwk.common.public_key_use, None | Some(PublicKeyUse::Signature));
+        let names_same_algorithm =
+            jwk.common.key_algorithm.is_none_or(|named| named == algorithm.into());
+        (is_for_signing && names_same_algorithm).then_some(Self {
+            id: jwk.common.key_id,
+            algorithm,
+            public,
+        })
     }
 }
 
-/// Writes a number as RFC 7518 asks: with leading zeros only to fill `least_bytes`. Providers that
+/// Writes a number as RFC 7518 asks: with leading zeros only to fill `min_bytes`. Providers that
 /// use Java's `BigInteger` add a zero byte for the sign, and drop those that a coordinate needs.
-fn canonical(number: &str, least_bytes: usize) -> Option<String> {
+fn canonical(number: &str, min_bytes: usize) -> Option<String> {
     let bytes = BASE64_URL_SAFE_NO_PAD.decode(url_safe(number)).ok()?;
     let digits = Vec::from_iter(bytes.into_iter().skip_while(|byte| *byte == 0));
-    let zeros = vec![0; least_bytes.saturating_sub(digits.len())];
+    let zeros = vec![0; min_bytes.saturating_sub(digits.len())];
     Some(BASE64_URL_SAFE_NO_PAD.encode([zeros, digits].concat()))
 }
 
-/// Some providers write ordinary base64.
+/// Converts ordinary base64, which some providers write, to the URL-safe form without padding.
 fn url_safe(base64: &str) -> String {
     base64.trim_end_matches('=').replace('+', "-").replace('/', "_")
 }

@@ -1,5 +1,7 @@
-//! Customers for a rehearsal. Signing a crowd up would spend minutes on password hashes, so they
-//! get sessions directly. Their issuer is the rehearsal's name, which no shop's JWT has.
+//! Makes the customers for `rushcart rehearse`.
+//!
+//! Signing a crowd up would spend minutes on password hashes, so they get sessions directly. They are
+//! stored like JWT customers whose issuer is the rehearsal's name, which no shop's JWT has.
 
 use chrono::TimeDelta;
 
@@ -15,7 +17,7 @@ use crate::{
 
 /// The sessions expire by themselves if the rehearsal is killed.
 const LIFETIME: TimeDelta = TimeDelta::hours(6);
-const CHUNK: usize = 10_000;
+const CUSTOMERS_PER_STATEMENT: usize = 10_000;
 
 impl Accounts {
     /// Returns an access token for each new customer. Their subjects count up from 1.
@@ -25,24 +27,25 @@ impl Accounts {
         count: u32,
     ) -> Result<Vec<String>> {
         let customer = |number: u32| Customer::external(rehearsal.into(), number.to_string(), None);
-        let crowd: Vec<_> = (1..=count)
-            .map(|number| (customer(number), self.infra.signer.issue(Kind::Session)))
-            .collect();
+        let crowd: Vec<_> = (1..=count).map(customer).collect();
+        let mut access_tokens = Vec::with_capacity(crowd.len());
         let mut conn = self.infra.db.conn().await?;
-        for chunk in crowd.chunks(CHUNK) {
-            ensure_rows(&mut conn, &chunk.iter().map(|(customer, _)| customer).collect::<Vec<_>>())
-                .await?;
+        for chunk in crowd.chunks(CUSTOMERS_PER_STATEMENT) {
+            let tokens: Vec<_> =
+                chunk.iter().map(|_| self.infra.signer.issue(Kind::Session)).collect();
+            ensure_rows(&mut conn, &Vec::from_iter(chunk)).await?;
             statement(
                 "INSERT INTO sessions (expires_at, customer_id, token_hash)
-                 SELECT ?, * FROM unnest(?::uuid[], ?::text[])",
+                 SELECT $expires_at, * FROM unnest($customer_ids::uuid[], $token_hashes::text[])",
             )
-            .bind_next(clock::now() + LIFETIME)
-            .bind_next_each(chunk.iter().map(|(customer, _)| customer.id))
-            .bind_next_each(chunk.iter().map(|(_, token)| token.hash.clone()))
+            .bind("expires_at", clock::now() + LIFETIME)
+            .bind_each("customer_ids", chunk.iter().map(|customer| customer.id))
+            .bind_each("token_hashes", tokens.iter().map(|token| token.hash.clone()))
             .execute(&mut conn)
             .await?;
+            access_tokens.extend(tokens.into_iter().map(|token| token.secret));
         }
-        Ok(crowd.into_iter().map(|(_, token)| token.secret).collect())
+        Ok(access_tokens)
     }
 
     pub async fn end_rehearsal_sessions(&self, rehearsal: &str) -> Result<()> {

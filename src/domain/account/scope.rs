@@ -1,4 +1,5 @@
-//! What a dashboard login or an API key may do.
+//! Scopes, which say what a dashboard login or an API key may do. `api/scopes.rs` names the scope
+//! that each field, page and action needs.
 
 use std::{fmt, str::FromStr};
 
@@ -39,6 +40,7 @@ pub enum Scope {
 }
 
 impl Scope {
+    /// Describes what the scope allows, for staff who choose among scopes.
     pub fn purpose(self) -> &'static str {
         match self {
             Self::Read => "Every page and query, without customers' personal data",
@@ -55,7 +57,7 @@ impl Scope {
     }
 }
 
-/// A set of scopes. Every set includes `read`.
+/// A set of scopes, with one bit for each. Every set includes `read`.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, FromSqlRow)]
 #[serde(from = "Vec<Scope>", into = "Vec<Scope>")]
 pub struct Scopes(u8);
@@ -85,15 +87,20 @@ impl Scopes {
         others.iter().try_for_each(|scope| self.require(scope))
     }
 
+    /// Whether these scopes allow their holder to see customers' emails and addresses.
     pub fn see_personal_data(self) -> bool {
         self.has(Scope::Orders) || self.has(Scope::Customers)
     }
 
     pub fn require_personal_data(self) -> Result<()> {
-        self.see_personal_data().then_some(()).ok_or(Error::MissingScope("orders or customers"))
+        if self.see_personal_data() {
+            Ok(())
+        } else {
+            Err(Error::MissingScope("orders or customers"))
+        }
     }
 
-    /// As a `text[]` column holds them.
+    /// The scopes' names, as the `scopes` columns store them.
     pub(super) fn names(self) -> Vec<&'static str> {
         self.iter().map(Into::into).collect()
     }
@@ -117,7 +124,7 @@ impl From<Scopes> for Vec<Scope> {
     }
 }
 
-/// Names with commas between them, such as `catalog,seckills`.
+/// Parses names with commas between them, such as `catalog,seckills`.
 impl FromStr for Scopes {
     type Err = String;
 
@@ -137,7 +144,7 @@ impl fmt::Display for Scopes {
     }
 }
 
-/// A scope that a later release has added grants nothing here.
+/// Reads a `scopes` column. A name that is not known grants nothing.
 impl FromSql<Array<Text>, Pg> for Scopes {
     fn from_sql(value: PgValue<'_>) -> deserialize::Result<Self> {
         let names = <Vec<String> as FromSql<Array<Text>, Pg>>::from_sql(value)?;

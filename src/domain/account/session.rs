@@ -21,14 +21,16 @@ use crate::{
 
 const LIFETIME: TimeDelta = TimeDelta::days(30);
 
-/// A sign-out's notification and its write-through can both be lost. This and the cache's TTL add
-/// up to less than a minute, and the range keeps sockets from all asking at once.
+/// How often an open socket checks its session, in case both the notification of a sign-out and its
+/// write to the cache were lost. With the cache's TTL this adds up to less than a minute. It is a
+/// range so that sockets do not all ask at once.
 const RECHECK_SECONDS: std::ops::RangeInclusive<u64> = 20..=28;
 
 // A session's only change is its end, so two cache versions are enough.
-const LIVE: i64 = 1;
-const REVOKED: i64 = 2;
+const LIVE_VERSION: i64 = 1;
+const REVOKED_VERSION: i64 = 2;
 
+/// What the cache holds of a session.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Session {
     customer: Arc<Customer>,
@@ -40,23 +42,34 @@ pub struct NewSession {
     pub signed_in: SignedIn,
 }
 
-pub(super) struct Sessions;
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = sessions)]
+struct SessionRow {
+    token_hash: String,
+    expires_at: DateTime<Utc>,
+    #[diesel(embed)]
+    customer: Customer,
+}
 
-impl Source for Sessions {
+/// Loads sessions into the cache, by the hashes of their tokens.
+pub(super) struct SessionSource;
+
+impl Source for SessionSource {
     type Value = Session;
     const POLICY: Policy =
         Policy { name: CacheName::Session, ttl: Duration::from_secs(30), may_lag: false };
     const BATCHES_LOADS: bool = true;
 
     async fn load(conn: &mut Conn, hashes: &[String]) -> Result<Vec<Entry<Session>>> {
-        let rows: Vec<(String, DateTime<Utc>, Customer)> = sessions::table
+        let rows: Vec<SessionRow> = sessions::table
             .inner_join(customers::table)
             .filter(sessions::token_hash.eq_any(hashes))
-            .select((sessions::token_hash, sessions::expires_at, Customer::as_select()))
+            .select(SessionRow::as_select())
             .load(conn)
             .await?;
-        let entry = |(hash, expires_at, customer)| {
-            Entry::new(hash, LIVE, Some(Session { customer: Arc::new(customer), expires_at }))
+        let entry = |row: SessionRow| {
+            let session = Session { customer: Arc::new(row.customer), expires_at: row.expires_at };
+            Entry::new(row.token_hash, LIVE_VERSION, Some(session))
         };
         Ok(rows.into_iter().map(entry).collect())
     }
@@ -64,36 +77,38 @@ impl Source for Sessions {
 
 impl Accounts {
     pub async fn sign_out(&self, signed_in: &SignedIn) -> Result<()> {
-        let Some(hash) = &signed_in.session else { return Ok(()) };
+        let Some(hash) = &signed_in.session_hash else { return Ok(()) };
         diesel::delete(sessions::table.find(hash))
             .execute(&mut self.infra.db.conn().await?)
             .await?;
-        self.announce_end(std::slice::from_ref(hash)).await;
+        self.announce_ended_sessions(std::slice::from_ref(hash)).await;
         Ok(())
     }
 
     /// Tells the cache and open sockets about sessions whose rows were deleted.
-    pub async fn announce_end(&self, hashes: &[String]) {
-        let ended: Vec<_> = hashes.iter().map(|hash| Entry::new(hash, REVOKED, None)).collect();
+    pub async fn announce_ended_sessions(&self, hashes: &[String]) {
+        let ended: Vec<_> =
+            hashes.iter().map(|hash| Entry::new(hash, REVOKED_VERSION, None)).collect();
         self.sessions.put(&ended).await;
         for hash in hashes {
             self.infra.hub.notify(topic(hash));
         }
     }
 
-    pub(super) async fn session(&self, token: &str) -> Result<Option<SignedIn>> {
+    /// Returns `None` for a token that is made up, expired or revoked.
+    pub(super) async fn find_session(&self, token: &str) -> Result<Option<SignedIn>> {
         let Some(token) = self.infra.signer.verify(Kind::Session, token) else { return Ok(None) };
         let session = self.sessions.get(&token.hash).await?;
         Ok(session.filter(|session| session.expires_at > clock::now()).map(|session| SignedIn {
             customer: session.customer.clone(),
             expires_at: session.expires_at,
-            session: Some(token.hash),
+            session_hash: Some(token.hash),
         }))
     }
 
     /// Completes when the session is revoked.
     pub(super) async fn revoked(&self, signed_in: &SignedIn) {
-        let Some(hash) = &signed_in.session else { return std::future::pending().await };
+        let Some(hash) = &signed_in.session_hash else { return std::future::pending().await };
         let mut signal = self.infra.hub.listen(topic(hash));
         // The future is boxed, so that an idle socket does not hold the memory for a lookup.
         while !matches!(Box::pin(self.sessions.get(hash)).await, Ok(None)) {
@@ -101,31 +116,36 @@ impl Accounts {
         }
     }
 
-    /// `None` if the password has changed since it was checked against `password_hash`. The lock
-    /// makes a change that is under way either end this session or prevent it.
+    /// Opens a session for a customer whose password was checked against `password_hash`. Returns
+    /// `None` if the password has changed since.
+    ///
+    /// The customer's row is locked, so a change of password that is under way either commits first
+    /// and prevents this session, or commits afterwards and ends it.
     pub(super) async fn open_session(
         &self,
         customer: Customer,
         password_hash: String,
     ) -> Result<Option<NewSession>> {
         let token = self.infra.signer.issue(Kind::Session);
-        let (customer, expires_at) = (Arc::new(customer), clock::now().trunc_subsecs(0) + LIFETIME);
+        let customer = Arc::new(customer);
+        let expires_at = clock::now().trunc_subsecs(0) + LIFETIME;
         let opened = statement(
             "INSERT INTO sessions (token_hash, customer_id, expires_at)
-             SELECT ?, id, ? FROM customers WHERE id = ? AND password_hash = ? FOR SHARE",
+             SELECT $token_hash, id, $expires_at FROM customers
+             WHERE id = $customer_id AND password_hash = $password_hash FOR SHARE",
         )
-        .bind_next(token.hash.clone())
-        .bind_next(expires_at)
-        .bind_next(customer.id)
-        .bind_next(password_hash)
+        .bind("token_hash", token.hash.clone())
+        .bind("expires_at", expires_at)
+        .bind("customer_id", customer.id)
+        .bind("password_hash", password_hash)
         .execute(&mut self.infra.db.conn().await?)
         .await?;
         if opened == 0 {
             return Ok(None);
         }
         let session = Session { customer: customer.clone(), expires_at };
-        self.sessions.put(&[Entry::new(&token.hash, LIVE, Some(session))]).await;
-        let signed_in = SignedIn { customer, expires_at, session: Some(token.hash) };
+        self.sessions.put(&[Entry::new(&token.hash, LIVE_VERSION, Some(session))]).await;
+        let signed_in = SignedIn { customer, expires_at, session_hash: Some(token.hash) };
         Ok(Some(NewSession { token: token.secret, signed_in }))
     }
 }

@@ -1,4 +1,7 @@
-//! Removes a person and keeps the books: one transaction in Postgres, and then their copies in Redis.
+//! Erases a person, and keeps what the shop's books need.
+//!
+//! One transaction moves their orders and tickets to a placeholder customer and deletes the rest.
+//! Their copies in Redis are cleared afterwards.
 
 use std::sync::Arc;
 
@@ -18,22 +21,26 @@ use crate::{
     infra::queue::{DeadLetter, Message, Queue},
 };
 
-/// What Redis may still hold. It is cleared just after the commit, and again through the queue in
-/// case that failed.
+/// Lists what Redis may still hold of an erased customer. It is cleared just after the commit, and
+/// again by this message's consumer in case that failed.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Erased {
+pub(super) struct CustomerErased {
     customer: CustomerId,
+    /// The hashes of the tokens of the customer's sessions.
     sessions: Vec<String>,
+    /// The cache keys of the customer's merge offers.
     offers: Vec<String>,
+    /// The sales in which the customer had a ticket.
     sales: Vec<SaleId>,
 }
 
-impl Message for Erased {
+impl Message for CustomerErased {
     const QUEUE: Queue = Queue::Erasures;
 }
 
 impl Privacy {
-    /// Returns the placeholder that has the person's orders now.
+    /// Erases the customer and the guests with their email. Returns the id of the placeholder that now
+    /// has their orders.
     pub async fn erase(&self, actor: &Actor, id: CustomerId) -> Result<CustomerId> {
         // Redis is asked first, so that no connection to Postgres waits for it.
         self.seckills.check_no_live_ticket(id).await?;
@@ -43,7 +50,8 @@ impl Privacy {
             return Ok(id);
         }
 
-        // Whoever holds a cart or an order may need the customer's row next, so that comes last.
+        // A transaction that has locked a cart or an order may need the customer's row next. So that
+        // row is locked last here too, or the two could deadlock.
         let ids = person.ids();
         cart::lock_one(&mut tx, id).await?;
         self.orders.lock_all_of(&mut tx, &ids).await?;
@@ -53,16 +61,16 @@ impl Privacy {
 
         let placeholder = Customer::create_placeholder(&mut tx).await?.id;
         let sales = self.seckills.anonymize(&mut tx, id, placeholder).await?;
-        let numbers = self.orders.anonymize(&mut tx, &ids, placeholder).await?;
-        audit_log::anonymize(&mut tx, &ids, &numbers, placeholder).await?;
+        let order_numbers = self.orders.anonymize(&mut tx, &ids, placeholder).await?;
+        audit_log::anonymize(&mut tx, &ids, &order_numbers, placeholder).await?;
         DeadLetter::discard_mentions(&mut tx, mentions(&person)).await?;
         let offers = self.merges.erase(&mut tx, id).await?;
         cart::delete(&mut tx, id).await?;
         let sessions = person.delete(&mut tx).await?;
 
-        let erased = Erased { customer: id, sessions, offers, sales };
+        let erased = CustomerErased { customer: id, sessions, offers, sales };
         self.infra.outbox.send(&mut tx, &erased)?;
-        let detail = format!("Orders kept: {}.", numbers.len());
+        let detail = format!("Orders kept: {}.", order_numbers.len());
         actor.log(&mut tx, Action::CustomerErased, placeholder, detail).await?;
         tx.commit().await?;
         if let Err(error) = self.clear_redis(&erased).await {
@@ -71,15 +79,18 @@ impl Privacy {
         Ok(placeholder)
     }
 
-    pub(super) async fn clear_redis_again(self: Arc<Self>, messages: Vec<Erased>) -> Result<()> {
+    pub(super) async fn clear_redis_again(
+        self: Arc<Self>,
+        messages: Vec<CustomerErased>,
+    ) -> Result<()> {
         for erased in &messages {
             self.clear_redis(erased).await?;
         }
         Ok(())
     }
 
-    async fn clear_redis(&self, erased: &Erased) -> Result<()> {
-        self.accounts.announce_end(&erased.sessions).await;
+    async fn clear_redis(&self, erased: &CustomerErased) -> Result<()> {
+        self.accounts.announce_ended_sessions(&erased.sessions).await;
         self.carts.customers.forget(erased.customer).await?;
         for key in &erased.offers {
             self.merges.forget_offer(key).await?;
@@ -91,11 +102,13 @@ impl Privacy {
     }
 }
 
-/// How a message would name the person.
+/// The texts by which a message could name the person: their ids, and their email as a JSON string.
 fn mentions(person: &Person) -> Vec<String> {
-    let email =
-        person.customer().email.as_deref().map(|email| serde_json::Value::from(email).to_string());
-    person.ids().iter().map(ToString::to_string).chain(email).collect()
+    let mut texts: Vec<_> = person.ids().iter().map(ToString::to_string).collect();
+    if let Some(email) = &person.customer().email {
+        texts.push(serde_json::Value::from(email.as_str()).to_string());
+    }
+    texts
 }
 
 fn not_found() -> UserError {

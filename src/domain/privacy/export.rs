@@ -1,4 +1,4 @@
-//! All that is stored about a person, as JSON. `docs/personal-data.md` has the format.
+//! Exports all that is stored about a person, as JSON. `docs/personal-data.md` describes the format.
 
 use serde_json::{Value, json};
 
@@ -14,13 +14,15 @@ use crate::{
 };
 
 impl Privacy {
-    /// `None` for an unknown customer. Nothing is given out until the audit log has it.
+    /// Returns the JSON text, or `None` for an unknown customer. The export is recorded in the audit
+    /// log before anything is returned.
     pub async fn export(&self, actor: &Actor, id: CustomerId) -> Result<Option<String>> {
         let mut tx = self.infra.db.begin().await?;
         // An erasure takes this lock first, and so cannot come between the reads below.
         let cart = customer::lock_one(&mut tx, id).await?;
         let Some(person) = Person::find(&mut tx, id).await? else { return Ok(None) };
-        let (ids, merges) = (person.ids(), self.merges.all_of(&mut tx, id).await?);
+        let ids = person.ids();
+        let merges = self.merges.all_of(&mut tx, id).await?;
         let sessions = person.export_sessions(&mut tx).await?;
         let orders = self.orders.export_of(&mut tx, &ids).await?;
         let guest_checkouts = self.orders.export_guest_checkouts(&mut tx, &ids).await?;
@@ -28,7 +30,7 @@ impl Privacy {
         actor.log(&mut tx, Action::CustomerExported, id, "").await?;
         tx.commit().await?;
 
-        Ok(Some(serde_json::to_string_pretty(&json!({
+        let export = json!({
             "exportedAt": clock::now(),
             "customers": person.export_profiles(),
             "sessions": sessions,
@@ -37,7 +39,8 @@ impl Privacy {
             "orders": orders,
             "guestCheckouts": guest_checkouts,
             "tickets": tickets,
-        }))?))
+        });
+        Ok(Some(serde_json::to_string_pretty(&export)?))
     }
 
     fn merge_json(&self, merge: &Merge) -> Value {
@@ -52,9 +55,14 @@ impl Privacy {
     }
 
     fn lines_json(&self, lines: &[Line]) -> Value {
-        let json = |Line { sku, name, price, quantity, selected, .. }: &Line| {
-            let price = self.orders.currency.decimal(*price).to_string();
-            json!({ "sku": sku, "name": name, "quantity": quantity, "unitPrice": price, "selected": selected })
+        let json = |line: &Line| {
+            json!({
+                "sku": line.sku,
+                "name": line.name,
+                "quantity": line.quantity,
+                "unitPrice": self.orders.currency.decimal(line.price).to_string(),
+                "selected": line.selected,
+            })
         };
         lines.iter().map(json).collect()
     }

@@ -1,4 +1,4 @@
-//! A customer's personal data on request: all of it as a file, or none of it left.
+//! Exports or erases a customer's personal data, at an admin's request.
 //!
 //! Each feature knows what its own tables hold of a person. This one calls them in turn.
 

@@ -1,4 +1,4 @@
-//! Customers, staff and their sessions.
+//! The tables of `domain::account`: customers, staff logins, the sessions of both, and API keys.
 
 diesel::table! {
     customers (id) {
