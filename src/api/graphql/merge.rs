@@ -55,6 +55,7 @@ fn payload(outcome: Result<Merge>) -> Result<CartMergePayload> {
     Ok(CartMergePayload { cart_merge: merge.map(CartMerge::from), user_errors })
 }
 
+/// Merges or offers the caller's guest cart, if they have one. The caller must be signed in.
 pub async fn start(ctx: &Context<'_>, mode: Option<CartMergeMode>) -> Result<Option<Merge>> {
     let customer = caller(ctx).customer()?;
     let Some(guest) = caller(ctx).guest() else { return Ok(None) };
@@ -68,7 +69,10 @@ pub struct MergeQuery;
 impl MergeQuery {
     /// Null for somebody else's merge too.
     async fn cart_merge(&self, ctx: &Context<'_>, id: ID) -> Option<Result<CartMerge>> {
-        let merge = async { shop(ctx).merges.get(caller(ctx).customer()?.id, parse_id(&id)).await };
+        let merge = async {
+            let customer = caller(ctx).customer()?;
+            shop(ctx).merges.get(customer.id, parse_id(&id)).await
+        };
         Some(merge.await.transpose()?.map(CartMerge::from))
     }
 
@@ -105,7 +109,8 @@ impl MergeMutation {
         skus: Option<Vec<String>>,
         strategy: Option<CartMergeStrategy>,
     ) -> Result<CartMergePayload> {
-        let (customer, strategy) = (caller(ctx).customer()?, strategy.map(Into::into));
+        let customer = caller(ctx).customer()?;
+        let strategy = strategy.map(Into::into);
         payload(shop(ctx).merges.accept(customer.id, parse_id(&id), skus, strategy).await)
     }
 

@@ -1,8 +1,8 @@
 //! The rules for changing a cart. They need no I/O, and are the same for guests and customers.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use super::{Contents, Line, MAX_LINES, MAX_QUANTITY, next_position};
+use super::line::{Contents, Line, MAX_LINES, MAX_QUANTITY, next_position};
 use crate::{
     common::error::{Result, UserError, UserErrorCode, UserErrors, check_count},
     domain::catalog::{
@@ -12,15 +12,33 @@ use crate::{
     infra::{cache::Found, db::idempotency::IdempotencyKey},
 };
 
+/// What a shopper asks of their cart.
+///
+/// An idempotency key is stored with a hash of this as JSON, so a retry is recognised only while
+/// that JSON stays the same.
 #[derive(Serialize)]
 pub enum Change {
-    /// The SKUs, and how many units of each to add.
-    Add(Vec<(String, i32)>),
+    Add(Vec<LineAddition>),
     Update(Vec<LineUpdate>),
+    /// Removes the lines with these SKUs.
     Remove(Vec<String>),
     Clear,
 }
 
+/// Units to add to a SKU's line, which is created if the cart lacks it.
+pub struct LineAddition {
+    pub sku: String,
+    pub quantity: i32,
+}
+
+/// Writes `[sku, quantity]`, the form that stored idempotency keys were hashed from.
+impl Serialize for LineAddition {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.sku, self.quantity).serialize(serializer)
+    }
+}
+
+/// New values for a line. A field that is `None` stays as it is, and a quantity of 0 removes the line.
 #[derive(Serialize)]
 pub struct LineUpdate {
     pub sku: String,
@@ -38,51 +56,48 @@ impl Change {
         }
     }
 
+    /// The SKUs whose products must be loaded before the change can be applied.
     pub(super) fn skus_to_price(&self) -> Vec<&str> {
         match self {
-            Self::Add(lines) => lines.iter().map(|(sku, _)| sku.as_str()).collect(),
+            Self::Add(lines) => lines.iter().map(|line| line.sku.as_str()).collect(),
             Self::Update(lines) => lines.iter().map(|line| line.sku.as_str()).collect(),
             Self::Remove(_) | Self::Clear => Vec::new(),
         }
     }
 }
 
-/// A change with all that is needed to apply it.
-pub(super) struct Edit {
+/// A change, with all that is needed to apply it without further I/O.
+pub(super) struct PreparedChange {
     pub change: Change,
     pub products: Found<Product>,
     pub expected_version: Option<i32>,
     pub key: Option<IdempotencyKey>,
 }
 
-impl Edit {
-    /// The cart afterwards, or `None` if it stays as it is.
+impl PreparedChange {
+    /// Returns the cart after the change, or `None` if it stays as it is. If any line is refused, the
+    /// whole change is.
     pub fn apply(&self, cart: &Contents) -> Result<Option<Contents>> {
         if let Some(expected) = self.expected_version.filter(|expected| *expected != cart.version) {
             let message = format!("The cart is at version {}, not {expected}.", cart.version);
-            return Err(UserErrorCode::VersionConflict
-                .because(message)
-                .at("expectedVersion")
-                .into());
+            let conflict = UserErrorCode::VersionConflict.because(message);
+            return Err(conflict.at("expectedVersion").into());
         }
-        let (mut lines, mut user_errors) = (cart.lines.clone(), UserErrors::default());
-        let mut check = |index: usize, sku: &str, outcome: Result<(), UserError>| {
-            user_errors.check(outcome.map_err(|error| {
-                let field =
-                    format!("lines.{index}.{}", error.field.as_deref().unwrap_or("quantity"));
-                error.at(field).for_sku(sku)
-            }));
-        };
+        let mut lines = cart.lines.clone();
+        let mut user_errors = UserErrors::default();
         match &self.change {
             Change::Add(additions) => {
-                for (index, (sku, quantity)) in additions.iter().enumerate() {
-                    check(index, sku, add(&mut lines, sku, *quantity, self.product(sku)));
+                for (index, addition) in additions.iter().enumerate() {
+                    if let Err(error) = add(&mut lines, addition, self.product(&addition.sku)) {
+                        user_errors.push(at_input_line(error, index, &addition.sku));
+                    }
                 }
             }
             Change::Update(updates) => {
                 for (index, wanted) in updates.iter().enumerate() {
-                    let sku = &wanted.sku;
-                    check(index, sku, update(&mut lines, wanted, self.product(sku)));
+                    if let Err(error) = update(&mut lines, wanted, self.product(&wanted.sku)) {
+                        user_errors.push(at_input_line(error, index, &wanted.sku));
+                    }
                 }
             }
             Change::Remove(skus) => lines.retain(|line| skus.iter().all(|sku| **sku != *line.sku)),
@@ -96,19 +111,23 @@ impl Edit {
     }
 }
 
+/// Points an error at one line of the input. An error that names no field is about the quantity.
+fn at_input_line(error: UserError, index: usize, sku: &str) -> UserError {
+    let field = format!("lines.{index}.{}", error.field.as_deref().unwrap_or("quantity"));
+    error.at(field).for_sku(sku)
+}
+
 fn add(
     lines: &mut Vec<Line>,
-    sku: &str,
-    more: i32,
+    addition: &LineAddition,
     product: Option<&Product>,
 ) -> Result<(), UserError> {
-    if more < 1 {
-        return Err(
-            UserErrorCode::InvalidInput.because(format!("quantity must be 1 or more, not {more}."))
-        );
+    if addition.quantity < 1 {
+        let message = format!("quantity must be 1 or more, not {}.", addition.quantity);
+        return Err(UserErrorCode::InvalidInput.because(message));
     }
-    let old = lines.iter().find(|line| *line.sku == *sku);
-    let quantity = more.saturating_add(old.map_or(0, |line| line.quantity));
+    let old = lines.iter().find(|line| *line.sku == addition.sku);
+    let quantity = addition.quantity.saturating_add(old.map_or(0, |line| line.quantity));
     let product = check_can_order(product, quantity)?;
     if old.is_none() && lines.len() >= MAX_LINES {
         let message = format!("A cart holds at most {MAX_LINES} lines.");
@@ -134,13 +153,15 @@ fn update(
         let message = format!("quantity must be 0 or more, not {quantity}.");
         return Err(UserErrorCode::InvalidInput.because(message));
     }
+    // Lowering a quantity is always allowed, even for a product that is no longer on sale.
     if quantity > line.quantity {
         check_can_order(product, quantity)?;
     }
     line.quantity = quantity;
     line.selected = wanted.selected.unwrap_or(line.selected);
     if let Some(product) = product {
-        (line.name, line.price) = (product.name.clone(), product.price);
+        line.name = product.name.clone();
+        line.price = product.price;
     }
     lines.retain(|line| line.quantity > 0);
     Ok(())
@@ -174,23 +195,29 @@ mod tests {
 
     const STOCK: i32 = 8;
 
-    /// Every product but D is on sale.
-    fn edit(change: Change) -> Edit {
-        let product = |sku: &str| {
-            let (name, price) = (String::new(), Amount(1));
-            (
-                sku.to_owned(),
-                Arc::new(Product {
-                    sku: Sku::parse("sku", sku).unwrap(),
-                    name,
-                    price,
-                    available: STOCK,
-                    sale_only: false,
-                }),
-            )
+    /// Prepares an addition in a shop that sells A, B and C, but not D.
+    fn adding(lines: Vec<(String, i32)>) -> PreparedChange {
+        let product = |sku: &str| Product {
+            sku: Sku::parse("sku", sku).unwrap(),
+            name: String::new(),
+            price: Amount(1),
+            available: STOCK,
+            sale_only: false,
         };
-        let products = ["A", "B", "C"].map(product).into_iter().collect();
-        Edit { change, products, expected_version: None, key: None }
+        let products = ["A", "B", "C"].map(|sku| (sku.to_owned(), Arc::new(product(sku))));
+        let additions = lines.into_iter().map(|(sku, quantity)| LineAddition { sku, quantity });
+        PreparedChange {
+            change: Change::Add(additions.collect()),
+            products: products.into_iter().collect(),
+            expected_version: None,
+            key: None,
+        }
+    }
+
+    #[test]
+    fn an_addition_keeps_the_json_that_stored_idempotency_keys_were_hashed_from() {
+        let change = adding(vec![("A".into(), 2)]).change;
+        assert_eq!(serde_json::to_string(&change).unwrap(), r#"{"Add":[["A",2]]}"#);
     }
 
     fn units(cart: &Contents) -> BTreeMap<String, i32> {
@@ -211,7 +238,7 @@ mod tests {
                 let allowed = lines.iter().all(|(sku, more)| sku != "D" && *more > 0)
                     && expected.values().all(|units| *units <= STOCK);
 
-                let outcome = edit(Change::Add(lines)).apply(&cart);
+                let outcome = adding(lines).apply(&cart);
 
                 prop_assert_eq!(outcome.is_ok(), allowed);
                 if let Ok(Some(after)) = outcome {

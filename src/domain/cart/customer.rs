@@ -1,14 +1,14 @@
-//! Customers' carts: a row in Postgres, written through to the cache.
+//! Customers' carts. Each is a row in Postgres, and is read through the cache.
 //!
-//! Each commit also sends a message, whose consumer repairs the cache entry if the write-through
-//! was lost.
+//! A change locks the row ([`lock`]), writes it ([`CustomerCarts::save`]), commits, and then updates
+//! the cache ([`CustomerCarts::publish`]). A message commits with it, and its consumer repairs the
+//! cache entry in case the instance died before that last step.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use diesel::sql_types::Uuid;
 use serde::{Deserialize, Serialize};
 
-use super::{Contents, Line, writer::CartWrite};
+use super::line::{Contents, Line};
 use crate::{
     common::{error::Result, ids::CustomerId},
     domain::account::{Customer, customer::ensure_rows},
@@ -16,50 +16,53 @@ use crate::{
         Infra,
         cache::{Cache, CacheName, Entry, Policy, Source},
         db::{Conn, Json, Locking, Tx, prelude::*, schema::carts, statement},
-        group_commit::GroupCommit,
         queue::{Message, Queue},
     },
 };
 
-/// Carts by customer.
+/// Carts, by the ids of their customers.
 pub type CartsById = HashMap<CustomerId, Arc<Contents>>;
 
 #[derive(Queryable, Selectable)]
 #[diesel(table_name = carts)]
-struct Row {
+struct CartRow {
     customer_id: CustomerId,
     version: i32,
     lines: Json<Vec<Line>>,
 }
 
-fn by_id(rows: Vec<Row>) -> CartsById {
-    let contents = |row: Row| {
+fn by_id(rows: Vec<CartRow>) -> CartsById {
+    let contents = |row: CartRow| {
         (row.customer_id, Arc::new(Contents { version: row.version, lines: row.lines.0 }))
     };
     rows.into_iter().map(contents).collect()
 }
 
-fn entry(id: &CustomerId, cart: Arc<Contents>) -> Entry<Contents> {
+fn cache_entry(id: &CustomerId, cart: Arc<Contents>) -> Entry<Contents> {
     Entry { key: id.to_string(), version: cart.version.into(), value: Some(cart) }
 }
 
-struct Rows;
+/// Loads carts into the cache, by their customers' ids. A customer without a row has an empty cart.
+struct CartSource;
 
-impl Source for Rows {
+impl Source for CartSource {
     type Value = Contents;
     const POLICY: Policy =
         Policy { name: CacheName::Cart, ttl: Duration::from_secs(300), may_lag: false };
 
     async fn load(conn: &mut Conn, keys: &[String]) -> Result<Vec<Entry<Contents>>> {
         let ids: Vec<CustomerId> = keys.iter().filter_map(|key| key.parse().ok()).collect();
-        let rows = carts::table.filter(carts::customer_id.eq_any(&ids)).select(Row::as_select());
+        let rows =
+            carts::table.filter(carts::customer_id.eq_any(&ids)).select(CartRow::as_select());
         let mut found = by_id(rows.load(conn).await?);
-        Ok(ids.iter().map(|id| entry(id, found.remove(id).unwrap_or_default())).collect())
+        Ok(ids.iter().map(|id| cache_entry(id, found.remove(id).unwrap_or_default())).collect())
     }
 }
 
+/// The message that has the cache entries of changed carts checked.
 #[derive(Clone, Serialize, Deserialize)]
 struct CartsChanged {
+    /// Each customer's id, with the version that their cart has reached.
     versions: Vec<(CustomerId, i32)>,
 }
 
@@ -69,21 +72,16 @@ impl Message for CartsChanged {
 
 pub struct CustomerCarts {
     infra: Arc<Infra>,
-    cache: Arc<Cache<Rows>>,
-    pub(super) writes: GroupCommit<CartWrite>,
+    cache: Arc<Cache<CartSource>>,
 }
 
 impl CustomerCarts {
     pub(super) fn new(infra: &Arc<Infra>) -> Arc<Self> {
-        Arc::new_cyclic(|this| Self {
-            infra: infra.clone(),
-            cache: Cache::new(&infra.caches, Rows),
-            writes: GroupCommit::new(&infra.db, &infra.tasks, this),
-        })
+        Arc::new(Self { infra: infra.clone(), cache: Cache::new(&infra.caches, CartSource) })
     }
 
-    pub(super) fn start(self: &Arc<Self>) {
-        self.infra.consumers.start(self, Self::repair);
+    pub(super) fn start_workers(self: &Arc<Self>) {
+        self.infra.consumers.start(self, Self::repair_cache);
     }
 
     /// Reads the cart from the cache, for display only. Code that changes a cart uses [`lock`].
@@ -98,19 +96,22 @@ impl CustomerCarts {
         }
         let update = statement(
             "UPDATE carts SET version = new.version, lines = new.lines
-             FROM unnest(?::uuid[], ?::integer[], ?::jsonb[]) AS new (customer_id, version, lines)
+             FROM unnest($customer_ids::uuid[], $versions::integer[], $lines::jsonb[])
+                 AS new (customer_id, version, lines)
              WHERE carts.customer_id = new.customer_id",
         )
-        .bind_next_each(changed.keys().copied())
-        .bind_next_each(changed.values().map(|cart| cart.version))
-        .bind_next_each(changed.values().map(|cart| Json(cart.lines.clone())));
+        .bind_each("customer_ids", changed.keys().copied())
+        .bind_each("versions", changed.values().map(|cart| cart.version))
+        .bind_each("lines", changed.values().map(|cart| Json(cart.lines.clone())));
         tx.defer(update);
         let versions = changed.iter().map(|(id, cart)| (*id, cart.version)).collect();
         self.infra.outbox.send(tx, &CartsChanged { versions })
     }
 
+    /// Writes committed carts to the cache, and notifies those who watch them.
     pub async fn publish(&self, changed: &CartsById) {
-        let entries: Vec<_> = changed.iter().map(|(id, cart)| entry(id, cart.clone())).collect();
+        let entries: Vec<_> =
+            changed.iter().map(|(id, cart)| cache_entry(id, cart.clone())).collect();
         self.cache.put(&entries).await;
         changed.keys().for_each(|id| self.infra.hub.notify(topic(*id)));
     }
@@ -119,25 +120,28 @@ impl CustomerCarts {
         self.publish(&CartsById::from([(id, cart.clone())])).await;
     }
 
-    /// Publishes the stored cart, for a caller who has seen a change that another task is still to publish.
+    /// Refreshes a cart's cache entry from Postgres. It is for a caller who knows of a change that
+    /// another task has committed, but may not have published yet.
     pub async fn catch_up(&self, id: CustomerId) {
         if let Err(error) = self.cache.refresh(&[id.to_string()]).await {
             tracing::debug!(%error, "a cached cart may lag");
         }
     }
 
-    /// For a cart whose row is gone. If its customer comes back, their versions start again.
+    /// Removes a deleted cart from the cache. If its customer comes back, their versions start from 0
+    /// again, and the old entry would outrank them.
     pub async fn forget(&self, id: CustomerId) -> Result<()> {
         self.cache.evict(&id.to_string()).await?;
         self.infra.hub.notify(topic(id));
         Ok(())
     }
 
+    /// Compares these customers' cache entries with Postgres, for `rushcart audit`.
     pub async fn wrong_entries(&self, ids: &[String]) -> Result<Vec<(String, i64)>> {
         self.cache.wrong_entries(ids).await
     }
 
-    async fn repair(self: Arc<Self>, messages: Vec<CartsChanged>) -> Result<()> {
+    async fn repair_cache(self: Arc<Self>, messages: Vec<CartsChanged>) -> Result<()> {
         let mut newest = HashMap::new();
         for (id, version) in messages.into_iter().flat_map(|message| message.versions) {
             let known = newest.entry(id).or_insert(version);
@@ -150,38 +154,37 @@ impl CustomerCarts {
     }
 }
 
-/// Gives each of these customers a row and a cart, so that there is something to lock. Returns those
-/// who have none, because they were erased just now.
-pub async fn ensure(conn: &mut Conn, customers: &[&Customer]) -> Result<Vec<CustomerId>> {
+/// Gives each of these customers a cart if they have none, so that [`lock`] has a row to lock. A
+/// customer who has been erased gets none.
+pub async fn create_missing(conn: &mut Conn, customers: &[&Customer]) -> Result<()> {
     ensure_rows(conn, customers).await?;
-    // ON CONFLICT alone would wait for whoever is changing a cart that exists.
-    Ok(statement(
-        "WITH cartless AS (
-             SELECT id FROM unnest(?::uuid[]) AS new (id)
-             WHERE NOT EXISTS (SELECT FROM carts WHERE customer_id = id)
-         ), present AS (
-             SELECT id FROM customers JOIN cartless USING (id) ORDER BY id FOR KEY SHARE OF customers
-         ), created AS (
-             INSERT INTO carts (customer_id) SELECT id FROM present ON CONFLICT DO NOTHING
-         )
-         SELECT id FROM cartless EXCEPT SELECT id FROM present",
+    // ON CONFLICT alone would wait for whoever is changing a cart that exists. The lock on the
+    // customer waits for an erasure that is under way, which would otherwise fail the foreign key.
+    statement(
+        "INSERT INTO carts (customer_id)
+         SELECT id FROM customers
+         WHERE id = ANY ($ids) AND NOT EXISTS (SELECT FROM carts WHERE customer_id = customers.id)
+         ORDER BY id FOR KEY SHARE OF customers
+         ON CONFLICT DO NOTHING",
     )
-    .bind_next_each(customers.iter().map(|customer| customer.id))
-    .returns::<Uuid>()
-    .load(conn)
-    .await?)
+    .bind_each("ids", customers.iter().map(|customer| customer.id))
+    .execute(conn)
+    .await?;
+    Ok(())
 }
 
-/// Locks the carts that exist. A cart is locked before any other row.
+/// Locks and reads those of these customers' carts that exist. To avoid deadlocks, a transaction
+/// locks its carts before any other row.
 pub async fn lock(tx: &mut Tx, ids: Vec<CustomerId>, locking: Locking) -> Result<CartsById> {
     let rows = carts::table.filter(carts::customer_id.eq_any(ids)).order(carts::customer_id);
-    let rows = rows.select(Row::as_select()).for_no_key_update();
+    let rows = rows.select(CartRow::as_select()).for_no_key_update();
     Ok(by_id(match locking {
         Locking::Wait => rows.load(tx).await?,
         Locking::Skip => rows.skip_locked().load(tx).await?,
     }))
 }
 
+/// Locks and reads one cart. A customer without one has an empty cart, and nothing is locked.
 pub async fn lock_one(tx: &mut Tx, id: CustomerId) -> Result<Arc<Contents>> {
     Ok(lock(tx, vec![id], Locking::Wait).await?.remove(&id).unwrap_or_default())
 }

@@ -32,34 +32,41 @@ use crate::{
 
 script!(SAVE = "save_guest.lua");
 
+/// Carts share this many locks within an instance, which bounds the memory that the locks take.
 const LOCK_STRIPES: usize = 1_024;
-/// Longer than a Redis client would go on resending a command.
+/// This is longer than a Redis client would go on resending a command.
 const RESEND_WINDOW: Duration = Duration::from_secs(30);
 
-/// What Redis spends on a key with a TTL and on a field of a hash, besides their text.
+/// What Redis spends on a key with a TTL, besides its text.
 const BYTES_PER_KEY: usize = 200;
+/// What Redis spends on a field of a hash, besides its text.
 const BYTES_PER_FIELD: usize = 70;
 
-/// Makes a change idempotent: it stores a receipt in Redis, and is skipped if the receipt exists.
-pub struct Once {
+/// Makes a change idempotent. The receipt is stored in Redis with the change, and a change whose
+/// receipt is already there is skipped.
+pub struct Receipt {
     key: IdempotencyKey,
     kept_for: Duration,
 }
 
-impl Once {
-    /// Without a key from the client, the receipt still stops a resent script from counting twice.
+impl Receipt {
+    /// If the client sent no key, one is made up. The receipt then still keeps the change from
+    /// being applied twice when the Redis client resends the script.
     pub(super) fn new(key: Option<&IdempotencyKey>) -> Self {
-        let made_up = || IdempotencyKey {
+        if let Some(key) = key {
+            return Self { key: key.clone(), kept_for: idempotency::LIFETIME };
+        }
+        let key = IdempotencyKey {
             id: Uuid::new_v4().to_string(),
             fingerprint: String::new(),
             order_id: None,
             seckill_id: None,
         };
-        let kept_for = if key.is_some() { idempotency::LIFETIME } else { RESEND_WINDOW };
-        Self { key: key.cloned().unwrap_or_else(made_up), kept_for }
+        Self { key, kept_for: RESEND_WINDOW }
     }
 }
 
+/// The carts of all guests. A guest's `id` is the hash of their token.
 pub struct GuestCarts {
     infra: Arc<Infra>,
     ttl: Duration,
@@ -81,7 +88,7 @@ impl GuestCarts {
         GuestCart::from_fields(&fields)
     }
 
-    /// Restarts the cart's TTL, and so creates the cart if it does not exist.
+    /// Restarts the cart's TTL. Only a cart with a TTL is saved, so this also creates a new one.
     pub fn renew(&self, cart: &mut GuestCart) {
         cart.expires_at = Some(clock::now().trunc_subsecs(3) + self.ttl);
     }
@@ -90,63 +97,78 @@ impl GuestCarts {
     pub async fn update(
         &self,
         id: &str,
-        once: Option<&Once>,
+        receipt: Option<&Receipt>,
         edit: impl Fn(&mut GuestCart) -> Result<()>,
     ) -> Result<GuestCart> {
-        let _guard = self.locks[self.hasher.hash_one(id) as usize % LOCK_STRIPES].lock().await;
-        let (key, mut conn) = (self.key(id), self.infra.redis.conn());
-        let receipt_key = format!("{key}:receipt:{}", once.map_or("", |once| &once.key.id));
+        let stripe = self.hasher.hash_one(id) as usize % LOCK_STRIPES;
+        let _guard = self.locks[stripe].lock().await;
+        let mut conn = self.infra.redis.conn();
+        let key = self.key(id);
+        let receipt_key =
+            format!("{key}:receipt:{}", receipt.map_or("", |receipt| &receipt.key.id));
         let started = Instant::now();
         while started.elapsed() < self.infra.timeout {
-            let (fields, receipt): (HashMap<String, String>, Option<String>) = redis::pipe()
-                .atomic()
-                .hgetall(&key)
-                .get(&receipt_key)
-                .query_async(&mut conn)
-                .await?;
-            let before = GuestCart::from_fields(&fields)?;
-            if let (Some(once), Some(fingerprint)) = (once, receipt) {
-                once.key.check_same_input(&fingerprint)?;
+            let (old_fields, stored_fingerprint): (HashMap<String, String>, Option<String>) =
+                redis::pipe()
+                    .atomic()
+                    .hgetall(&key)
+                    .get(&receipt_key)
+                    .query_async(&mut conn)
+                    .await?;
+            let before = GuestCart::from_fields(&old_fields)?;
+            if let Some(receipt) = receipt
+                && let Some(fingerprint) = stored_fingerprint
+            {
+                receipt.key.check_same_input(&fingerprint)?;
                 return Ok(before);
             }
+
             let mut after = before.clone();
             edit(&mut after)?;
-            let Some(expires_at) = after.expires_at.filter(|_| after != before) else {
+            let Some(expires_at) = after.expires_at else { return Ok(before) };
+            if after == before {
                 return Ok(before);
-            };
+            }
+
             let new_fields = after.to_fields()?;
-            let saved = SAVE
+            let is_saved: bool = SAVE
                 .key(&key)
                 .key(&receipt_key)
-                .arg(fields.get("revision").map_or("", String::as_str))
+                .arg(old_fields.get("revision").map_or("", String::as_str))
                 .arg(time::until(expires_at, clock::now()).as_millis() as u64)
-                .arg(once.map_or("", |once| &once.key.fingerprint))
-                .arg(once.map_or(0, |once| once.kept_for.as_millis() as u64))
+                .arg(receipt.map_or("", |receipt| &receipt.key.fingerprint))
+                .arg(receipt.map_or(0, |receipt| receipt.kept_for.as_millis() as u64))
                 .arg(&new_fields)
                 .invoke_async(&mut conn)
                 .await?;
-            if saved {
-                if let Some(old_expiry) = before.expires_at {
-                    self.budget.count(-stored_bytes(&key, &fields), old_expiry, self.ttl);
-                }
-                let new_fields = new_fields.iter().map(|(name, value)| (name, value));
-                self.budget.count(stored_bytes(&key, new_fields), expires_at, self.ttl);
-                if let Some(Once { kept_for, .. }) = once {
-                    let bytes = stored_bytes(&receipt_key, []);
-                    self.budget.count(bytes, clock::now() + *kept_for, *kept_for);
-                }
-                self.infra.hub.notify(topic(id));
-                return Ok(after);
+            if !is_saved {
+                // Another instance has written the cart since it was read.
+                continue;
             }
+
+            // In the budget, the new cart and its receipt take the place of the old cart.
+            if let Some(old_expiry) = before.expires_at {
+                self.budget.count(-stored_bytes(&key, &old_fields), old_expiry, self.ttl);
+            }
+            let new_fields = new_fields.iter().map(|(name, value)| (name, value));
+            self.budget.count(stored_bytes(&key, new_fields), expires_at, self.ttl);
+            if let Some(Receipt { kept_for, .. }) = receipt {
+                let bytes = stored_bytes(&receipt_key, []);
+                self.budget.count(bytes, clock::now() + *kept_for, *kept_for);
+            }
+            self.infra.hub.notify(topic(id));
+            return Ok(after);
         }
         Err(Server::Rushcart.unavailable("a guest cart is changing too fast"))
     }
 
+    /// The braces put a cart and its receipts into one slot of a cluster, where one script reaches both.
     fn key(&self, id: &str) -> String {
         self.infra.redis.key(format_args!("guest-cart:{{{id}}}"))
     }
 }
 
+/// Estimates the memory that Redis needs for a key with these fields.
 fn stored_bytes<'a>(key: &str, fields: impl IntoIterator<Item = (&'a String, &'a String)>) -> i64 {
     let fields = fields.into_iter().map(|(name, value)| BYTES_PER_FIELD + name.len() + value.len());
     (BYTES_PER_KEY + key.len() + fields.sum::<usize>()) as i64

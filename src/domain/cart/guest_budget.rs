@@ -1,8 +1,9 @@
 //! Bounds what guests may store in Redis, so that sales keep their room.
 //!
 //! Redis may refuse to say how full it is, and on a cluster a cart's script cannot reach a shared
-//! counter. So each instance counts the bytes that it writes, and reports them once a second. They are
-//! counted by when they expire, and so leave the total as they leave Redis.
+//! counter. So each instance counts the bytes that it writes, and adds them to a shared total once a
+//! second. That total is kept in buckets by time of expiry, and a bucket is dropped when its time has
+//! passed. So bytes leave the total soon after they leave Redis.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -18,33 +19,36 @@ use crate::{
     infra::redis::{Memory, Redis, script},
 };
 
-script!(COUNT = "guest_bytes.lua");
+script!(REPORT = "guest_bytes.lua");
 
 const REPORT_EVERY: Duration = Duration::from_secs(1);
 /// The budget if neither a setting nor Redis gives a size.
 const FALLBACK_BYTES: u64 = 100 << 20;
-/// Whatever has filled Redis to this share, the rest is not for guests.
-const LAST_SHARE_OF_REDIS: f64 = 0.8;
-/// Bytes leave the total at most this fraction of their lifetime late.
-const SPANS_PER_LIFETIME: u64 = 100;
+/// Once Redis is this full, whatever has filled it, the budget counts as used up.
+const MAX_SHARE_OF_REDIS: f64 = 0.8;
+/// A bucket covers one part in this many of a cart's lifetime, so bytes leave the total at most
+/// that late.
+const BUCKETS_PER_LIFETIME: u64 = 100;
 
-/// Shares of the budget. Large carts stop first, so that a script fills the last of it slowly.
+/// From this share of the budget on, the dashboard and `rushcart check` warn of it.
 pub const WARN_FROM: f64 = 0.75;
+/// From this share on, only small carts may grow, so that a bot fills the rest of the budget slowly.
 pub const SMALL_CARTS_FROM: f64 = 0.9;
 const SMALL_CART_LINES: usize = 20;
 
 pub struct GuestBudget {
     redis: Arc<Redis>,
     configured_bytes: Option<u64>,
-    counts: Mutex<Counts>,
+    counts: Mutex<ByteCounts>,
 }
 
 #[derive(Default)]
-struct Counts {
-    /// All instances' bytes at the last report, and this one's since.
+struct ByteCounts {
+    /// The bytes of all instances at the last report, plus those that this one has counted since.
     total: i64,
-    /// By the end of the span in which the bytes expire, in Unix seconds.
+    /// The bytes counted since the last report, by the end of their bucket in Unix seconds.
     unreported: HashMap<i64, i64>,
+    /// How full Redis is, if it tells.
     memory: Option<Memory>,
 }
 
@@ -52,7 +56,7 @@ struct Counts {
 pub struct GuestUsage {
     pub bytes: u64,
     pub budget_bytes: u64,
-    /// At 1, no guest's cart can grow.
+    /// The share of the budget that is used. From 1 on, no guest's cart can grow.
     pub share: f64,
 }
 
@@ -62,16 +66,17 @@ impl GuestBudget {
     }
 
     pub fn usage(&self) -> GuestUsage {
-        let Counts { total, memory, .. } = *self.counts.lock();
+        let ByteCounts { total, memory, .. } = *self.counts.lock();
         let half_of_redis = memory.map(|memory| memory.capacity_bytes.div_ceil(2));
         let budget_bytes = self.configured_bytes.or(half_of_redis).unwrap_or(FALLBACK_BYTES);
         let bytes = total.max(0) as u64;
-        let of_redis = memory.map_or(0.0, |memory| memory.share_used / LAST_SHARE_OF_REDIS);
-        GuestUsage { bytes, budget_bytes, share: of_redis.max(bytes as f64 / budget_bytes as f64) }
+        let share_by_count = bytes as f64 / budget_bytes as f64;
+        let share_by_memory = memory.map_or(0.0, |memory| memory.share_used / MAX_SHARE_OF_REDIS);
+        GuestUsage { bytes, budget_bytes, share: share_by_memory.max(share_by_count) }
     }
 
-    /// Refuses a write that needs more room, and would leave its cart with this many lines.
-    pub(super) fn admit(&self, lines: usize) -> Result<()> {
+    /// Checks that the budget lets a cart grow to this many lines.
+    pub(super) fn check_room_for_lines(&self, lines: usize) -> Result<()> {
         let limit = if lines > SMALL_CART_LINES { SMALL_CARTS_FROM } else { 1.0 };
         if self.usage().share >= limit {
             return Err(Server::Redis.unavailable("guest carts have used their budget"));
@@ -79,23 +84,24 @@ impl GuestBudget {
         Ok(())
     }
 
-    /// Counts bytes that were stored, or that were removed if they are negative.
+    /// ByteCounts bytes that were stored, or that were removed if they are negative.
     pub(super) fn count(&self, bytes: i64, expires_at: DateTime<Utc>, lifetime: Duration) {
-        let span = (lifetime.as_secs() / SPANS_PER_LIFETIME).max(1) as i64;
+        let bucket_seconds = (lifetime.as_secs() / BUCKETS_PER_LIFETIME).max(1) as i64;
+        let bucket_end = (expires_at.timestamp() / bucket_seconds + 1) * bucket_seconds;
         let mut counts = self.counts.lock();
-        *counts.unreported.entry((expires_at.timestamp() / span + 1) * span).or_default() += bytes;
+        *counts.unreported.entry(bucket_end).or_default() += bytes;
         counts.total += bytes;
     }
 
     pub(super) async fn report_loop(self: Arc<Self>) -> Result<()> {
-        let mut may_ask = true;
+        let mut redis_tells_memory = true;
         loop {
-            // Each refusal would be an entry in the server's security log.
-            if may_ask {
+            // A Redis that has refused is not asked again, as it logs each refusal.
+            if redis_tells_memory {
                 let memory = self.redis.memory().await?;
                 self.counts.lock().memory = memory;
-                may_ask = memory.is_some();
-                if !may_ask && self.configured_bytes.is_none() {
+                redis_tells_memory = memory.is_some();
+                if !redis_tells_memory && self.configured_bytes.is_none() {
                     tracing::warn!(
                         "Redis does not tell its size, so set RUSHCART_GUEST_BUDGET_MIB"
                     );
@@ -106,10 +112,11 @@ impl GuestBudget {
         }
     }
 
-    /// A report that fails is not sent again, since Redis may have counted it.
+    /// Sends this instance's counts and reads back the total. A report that fails is not sent again,
+    /// since Redis may have counted it.
     async fn report(&self) -> Result<()> {
         let changes = Vec::from_iter(self.counts.lock().unreported.drain());
-        let total: i64 = COUNT
+        let total: i64 = REPORT
             .key(self.redis.key("guest-cart:bytes"))
             .arg(clock::now().timestamp())
             .arg(changes)

@@ -1,19 +1,26 @@
--- Adds one instance's changes to the count of guests' bytes, and returns the bytes that have not
--- expired. The hash has a field for each span of time, named by its end in Unix seconds.
--- ARGV: the time now, then pairs of a field and its change.
-local counts, now = KEYS[1], tonumber(ARGV[1])
+-- Adds one instance's counts to the bytes that guests store, and returns the total that has not
+-- expired.
+--
+-- KEYS[1]  A hash with a field for each bucket, named by the bucket's end in Unix seconds.
+-- ARGV[1]  The time now, in Unix seconds.
+-- ARGV[2…] Pairs of a bucket and the bytes to add to it, which may be negative.
+local buckets = KEYS[1]
+local now_seconds = tonumber(ARGV[1])
 
 for index = 2, #ARGV, 2 do
-  redis.call('HINCRBY', counts, ARGV[index], ARGV[index + 1])
+  redis.call('HINCRBY', buckets, ARGV[index], ARGV[index + 1])
 end
 
-local fields, total = redis.call('HGETALL', counts), 0
+local total_bytes = 0
+local fields = redis.call('HGETALL', buckets)
 for index = 1, #fields, 2 do
-  if tonumber(fields[index]) < now then
-    redis.call('HDEL', counts, fields[index])
+  local bucket = fields[index]
+  local bytes = tonumber(fields[index + 1])
+  if tonumber(bucket) < now_seconds then
+    redis.call('HDEL', buckets, bucket)
   else
-    -- A field is negative if a cart was taken out of it that had never been counted.
-    total = total + math.max(0, tonumber(fields[index + 1]))
+    -- A bucket goes negative when a cart leaves it that was never counted, as after a lost report.
+    total_bytes = total_bytes + math.max(0, bytes)
   end
 end
-return total
+return total_bytes

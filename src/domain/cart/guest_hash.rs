@@ -1,4 +1,12 @@
 //! What a guest cart holds, and how that is laid out in its Redis hash.
+//!
+//! | Field | Value |
+//! | --- | --- |
+//! | `revision` | A random id that every write replaces, by which a write notices a concurrent one |
+//! | `head` | A [`CartHeader`] |
+//! | `line:<sku>` | A [`Line`] |
+//! | `claim:<merge id>` | An item of [`GuestCart::claims`] |
+//! | `restore:<merge id>` | An item of [`GuestCart::restores`] |
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -6,7 +14,10 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Contents, Line, line};
+use super::{
+    line::{self, Contents, Line},
+    released,
+};
 use crate::common::{
     error::{Error, Result},
     ids::MergeId,
@@ -16,24 +27,25 @@ use crate::common::{
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct GuestCart {
     pub contents: Contents,
-    /// When the shopper, and not a merge, last changed it. A merge that leaves lines clears it.
+    /// When the shopper last changed the cart. A merge that leaves some lines behind clears this.
     pub changed_at: Option<DateTime<Utc>>,
+    /// When Redis drops the cart. It is `None` for a cart that does not exist.
     pub expires_at: Option<DateTime<Utc>>,
     /// Lines that a merge has claimed and is moving to a customer's cart.
     pub claims: BTreeMap<MergeId, Vec<Line>>,
-    /// The version that each undone merge left when it gave its lines back.
+    /// For each undone merge that has given its lines back, the version that the cart then had.
     pub restores: BTreeMap<MergeId, i32>,
-    /// The last version whose order has been taken out of the lines, or 0.
+    /// The last version that was checked out and whose ordered units have been removed from the
+    /// lines. It is 0 if there is none.
     pub ordered_version: i32,
 }
 
-/// The `head` field. The others are `revision`, `line:<sku>`, `claim:<merge>` and `restore:<merge>`.
+/// The values of a [`GuestCart`] that have no field of their own in the hash.
 #[derive(Serialize, Deserialize)]
-struct Head {
+struct CartHeader {
     version: i32,
     changed_at: Option<DateTime<Utc>>,
     expires_at: Option<DateTime<Utc>>,
-    #[serde(default)]
     ordered_version: i32,
 }
 
@@ -48,12 +60,12 @@ impl GuestCart {
         for (field, value) in fields {
             match field.split_once(':').unwrap_or((field, "")) {
                 ("head", _) => {
-                    Head {
-                        version: cart.contents.version,
-                        changed_at: cart.changed_at,
-                        expires_at: cart.expires_at,
-                        ordered_version: cart.ordered_version,
-                    } = serde_json::from_str(value)?;
+                    let header: CartHeader = serde_json::from_str(value)
+                        .or_else(|_| released::guest_cart_header(value))?;
+                    cart.contents.version = header.version;
+                    cart.changed_at = header.changed_at;
+                    cart.expires_at = header.expires_at;
+                    cart.ordered_version = header.ordered_version;
                 }
                 ("line", _) => cart.contents.lines.push(serde_json::from_str(value)?),
                 ("claim", id) => {
@@ -70,7 +82,7 @@ impl GuestCart {
     }
 
     pub(super) fn to_fields(&self) -> Result<Vec<(String, String)>> {
-        let head = Head {
+        let header = CartHeader {
             version: self.contents.version,
             changed_at: self.changed_at,
             expires_at: self.expires_at,
@@ -78,7 +90,7 @@ impl GuestCart {
         };
         let mut fields = vec![
             ("revision".to_owned(), Uuid::new_v4().to_string()),
-            ("head".to_owned(), serde_json::to_string(&head)?),
+            ("head".to_owned(), serde_json::to_string(&header)?),
         ];
         for line in &self.contents.lines {
             fields.push((format!("line:{}", line.sku), serde_json::to_string(line)?));
@@ -90,5 +102,20 @@ impl GuestCart {
             fields.push((format!("restore:{merge}"), version.to_string()));
         }
         Ok(fields)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cart_from_before_guest_checkout_has_no_ordered_version() {
+        let head = r#"{"version":3,"changed_at":null,"expires_at":"2030-01-01T00:00:00Z"}"#;
+        let cart = GuestCart::from_fields(&HashMap::from([("head".into(), head.into())])).unwrap();
+
+        assert!(cart.exists());
+        assert_eq!(cart.contents.version, 3);
+        assert_eq!(cart.ordered_version, 0);
     }
 }

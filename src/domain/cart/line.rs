@@ -5,20 +5,24 @@ use serde::{Deserialize, Serialize};
 use crate::common::{ids::Sku, money::Amount};
 
 pub const MAX_LINES: usize = 250;
+/// The most units that one line can hold.
 pub const MAX_QUANTITY: i32 = 999;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Line {
     pub sku: Sku,
-    /// The name and the price when the shopper last changed the line.
+    /// The product's name when the shopper last changed the line.
     pub name: String,
+    /// The product's unit price when the shopper last changed the line.
     pub price: Amount,
     pub quantity: i32,
+    /// Whether checkout takes this line.
     pub selected: bool,
-    /// The sort key. A line that is restored gets its old position back.
+    /// Lines are shown in the order of their positions. One that an undo restores gets its old one.
     pub position: i32,
 }
 
+/// A cart's lines, and a version that grows with every change to them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Contents {
     pub version: i32,
@@ -31,7 +35,7 @@ impl Contents {
         self.lines.iter().filter(|line| line.selected)
     }
 
-    /// The cart's next version with these lines, or `None` if they are the lines that it has.
+    /// Returns the cart's next version with these lines, or `None` if it has just these already.
     pub fn with_lines(&self, mut lines: Vec<Line>) -> Option<Self> {
         sort(&mut lines);
         (lines != self.lines).then(|| Self { version: self.version.saturating_add(1), lines })
@@ -42,6 +46,7 @@ pub(super) fn sort(lines: &mut [Line]) {
     lines.sort_by(|a, b| (a.position, &a.sku).cmp(&(b.position, &b.sku)));
 }
 
+/// The position that puts a new line after all of these.
 pub fn next_position(lines: &[Line]) -> i32 {
     lines.iter().map(|line| line.position.saturating_add(1)).max().unwrap_or(0)
 }

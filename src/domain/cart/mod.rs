@@ -1,7 +1,11 @@
-//! Carts.
+//! Reading, changing and watching carts.
 //!
-//! The rules are in `change`, once for everyone. A guest's cart lives in Redis alone (`guest`); a
-//! customer's lives in Postgres (`customer`, `writer`) and is cached.
+//! The rules for a change (`change`) are the same for everyone, but the storage differs. A guest's
+//! cart lives in Redis alone (`guest`), within a budget (`guest_budget`). A customer's lives in
+//! Postgres and is cached (`customer`), and changes to it share transactions (`writer`).
+//!
+//! A cart stores only its lines (`line`). Today's prices and stock are added when it is shown
+//! (`priced`).
 
 mod change;
 pub mod customer;
@@ -10,6 +14,7 @@ pub mod guest_budget;
 mod guest_hash;
 mod line;
 mod priced;
+mod released;
 mod writer;
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
@@ -21,13 +26,14 @@ use futures_util::{
 };
 
 use self::{
-    change::Edit,
+    change::PreparedChange,
     customer::CustomerCarts,
-    guest::{GuestCart, GuestCarts},
+    guest::{GuestCart, GuestCarts, Receipt},
     guest_budget::GuestBudget,
+    writer::CartWriter,
 };
 pub use self::{
-    change::{Change, LineUpdate},
+    change::{Change, LineAddition, LineUpdate},
     line::{Contents, Line, MAX_LINES, MAX_QUANTITY, next_position},
     priced::{PricedCart, PricedLine, Problem},
 };
@@ -36,6 +42,7 @@ use crate::{
         clock,
         error::Result,
         ids::CustomerId,
+        time,
         token::{Kind, Token},
     },
     domain::{account::Customer, catalog::Catalog},
@@ -47,26 +54,36 @@ use crate::{
     },
 };
 
+/// The shortest time between two updates to those who watch a cart.
 const UPDATE_PACE: Duration = Duration::from_millis(20);
 
+/// Whose cart a request is about.
 #[derive(Clone)]
 pub enum Owner {
-    /// `None` until the guest's first write.
+    /// A guest has no token until their first write.
     Guest(Option<Token>),
     Customer(Arc<Customer>),
 }
 
+/// A guest's or a customer's cart. The default is that of a guest who has not written one yet.
 #[derive(Clone, Default, PartialEq)]
 pub struct Cart {
     pub contents: Arc<Contents>,
     pub customer_id: Option<CustomerId>,
-    /// The token and the expiry of a guest's cart, once it exists.
-    pub guest: Option<(Token, DateTime<Utc>)>,
+    pub guest: Option<GuestAccess>,
+}
+
+/// How a guest reaches their stored cart, and until when.
+#[derive(Clone, PartialEq)]
+pub struct GuestAccess {
+    pub token: Token,
+    pub expires_at: DateTime<Utc>,
 }
 
 impl Cart {
     fn of_guest(token: &Token, cart: GuestCart) -> Self {
-        let guest = cart.expires_at.map(|expires_at| (token.clone(), expires_at));
+        let guest =
+            cart.expires_at.map(|expires_at| GuestAccess { token: token.clone(), expires_at });
         Self { contents: Arc::new(cart.contents), customer_id: None, guest }
     }
 
@@ -75,8 +92,9 @@ impl Cart {
     }
 }
 
-pub struct Request {
+pub struct ChangeRequest {
     pub change: Change,
+    /// If this is given, the change is refused unless the cart is at this version.
     pub expected_version: Option<i32>,
     pub idempotency_key: Option<String>,
 }
@@ -86,7 +104,7 @@ pub struct Carts {
     catalog: Arc<Catalog>,
     pub guests: GuestCarts,
     pub customers: Arc<CustomerCarts>,
-
+    writer: CartWriter,
     feeds: Feeds<Cart>,
 }
 
@@ -102,18 +120,19 @@ impl Carts {
             infra: infra.clone(),
             catalog: catalog.clone(),
             guests: GuestCarts::new(infra, guest_ttl, guest_budget_bytes),
-
+            writer: CartWriter::new(infra, &customers),
             customers,
             feeds: Feeds::new(infra.hub.clone(), UPDATE_PACE),
         })
     }
 
+    /// Starts the worker that every instance needs in order to accept guests' changes.
     pub fn start_request_workers(&self) {
         self.infra.tasks.supervise("guest budget", &self.guests.budget, GuestBudget::report_loop);
     }
 
     pub fn start_workers(&self) {
-        self.customers.start();
+        self.customers.start_workers();
     }
 
     pub async fn get(&self, owner: &Owner) -> Result<Cart> {
@@ -132,7 +151,7 @@ impl Carts {
         if cart.guest.is_some() || cart.customer_id.is_some() {
             return Ok(cart);
         }
-        self.guests.budget.admit(0)?;
+        self.guests.budget.check_room_for_lines(0)?;
         let token = self.new_guest_token(from).await?;
         let created = self.guests.update(&token.hash, None, |cart| {
             self.guests.renew(cart);
@@ -142,8 +161,13 @@ impl Carts {
     }
 
     /// Applies all of the change or none of it. A guest's first write gets a new token.
-    pub async fn change(&self, owner: &Owner, request: Request, from: IpAddr) -> Result<Cart> {
-        let Request { change, expected_version, idempotency_key } = request;
+    pub async fn change(
+        &self,
+        owner: &Owner,
+        request: ChangeRequest,
+        from: IpAddr,
+    ) -> Result<Cart> {
+        let ChangeRequest { change, expected_version, idempotency_key } = request;
         change.check_size()?;
         let caller = match owner {
             // A guest's idempotency keys are stored with their cart, so the scope need not name the
@@ -151,23 +175,22 @@ impl Carts {
             Owner::Guest(_) => "guest".to_owned(),
             Owner::Customer(customer) => customer.id.to_string(),
         };
+        let scope = [caller.as_str(), "cartLinesAdd"];
         let key = idempotency_key
-            .map(|key| {
-                IdempotencyKey::new("idempotencyKey", &key, [&caller, "cartLinesAdd"], &change)
-            })
+            .map(|key| IdempotencyKey::new("idempotencyKey", &key, scope, &change))
             .transpose()?;
         let products = self.catalog.products(change.skus_to_price()).await?;
-        let edit = Edit { change, products, expected_version, key };
+        let change = PreparedChange { change, products, expected_version, key };
         match owner {
-            Owner::Guest(token) => self.change_guest(token.as_ref(), &edit, from).await,
-            Owner::Customer(customer) => Ok(Cart::of_customer(
-                customer.id,
-                self.customers.write(customer.clone(), edit).await?,
-            )),
+            Owner::Guest(token) => self.change_guest(token.as_ref(), &change, from).await,
+            Owner::Customer(customer) => {
+                let contents = self.writer.write(customer.clone(), change).await?;
+                Ok(Cart::of_customer(customer.id, contents))
+            }
         }
     }
 
-    /// The cart as it stands, then after each change.
+    /// Yields the cart as it stands, and again after each change.
     pub async fn watch(self: &Arc<Self>, owner: Owner) -> Result<BoxStream<'static, Arc<Cart>>> {
         let topic = match &owner {
             Owner::Guest(None) => {
@@ -178,26 +201,32 @@ impl Carts {
         };
         let carts = self.clone();
         let read = move || {
-            let (carts, owner) = (carts.clone(), owner.clone());
+            let carts = carts.clone();
+            let owner = owner.clone();
             async move {
                 let cart = carts.get(&owner).await?;
-                let refresh_in = cart
-                    .guest
-                    .as_ref()
-                    .map(|(_, expiry)| crate::common::time::until(*expiry, clock::now()));
+                // Nothing announces that a guest's cart has expired, so it is read again then.
+                let refresh_in =
+                    cart.guest.as_ref().map(|guest| time::until(guest.expires_at, clock::now()));
                 Ok(Reading { value: cart, refresh_in })
             }
         };
         Ok(self.feeds.watch(topic, None, read).await?.until(|_| false).boxed())
     }
 
-    async fn change_guest(&self, token: Option<&Token>, edit: &Edit, from: IpAddr) -> Result<Cart> {
-        let once = guest::Once::new(edit.key.as_ref());
+    /// Changes a guest's cart. If they have none, or it has expired, they get a new cart and token.
+    async fn change_guest(
+        &self,
+        token: Option<&Token>,
+        change: &PreparedChange,
+        from: IpAddr,
+    ) -> Result<Cart> {
+        let receipt = Receipt::new(change.key.as_ref());
         let apply = |cart: &mut GuestCart| {
-            if let Some(changed) = edit.apply(&cart.contents)? {
-                // The receipt for an idempotency key takes room too, and for a day.
-                if changed.lines.len() > cart.contents.lines.len() || edit.key.is_some() {
-                    self.guests.budget.admit(changed.lines.len())?;
+            if let Some(changed) = change.apply(&cart.contents)? {
+                // The receipt for an idempotency key also takes room, and keeps it for a day.
+                if changed.lines.len() > cart.contents.lines.len() || change.key.is_some() {
+                    self.guests.budget.check_room_for_lines(changed.lines.len())?;
                 }
                 cart.contents = changed;
                 cart.changed_at = Some(clock::now());
@@ -206,19 +235,20 @@ impl Carts {
             Ok(())
         };
         if let Some(token) = token {
-            let if_it_exists =
+            let apply_if_it_exists =
                 |cart: &mut GuestCart| if cart.exists() { apply(cart) } else { Ok(()) };
-            let cart = self.guests.update(&token.hash, Some(&once), if_it_exists).await?;
+            let cart = self.guests.update(&token.hash, Some(&receipt), apply_if_it_exists).await?;
             if cart.exists() {
                 return Ok(Cart::of_guest(token, cart));
             }
         }
         // A change that is refused, or that changes nothing, creates no cart.
-        if edit.apply(&Contents::default())?.is_none() {
+        if change.apply(&Contents::default())?.is_none() {
             return Ok(Cart::default());
         }
         let token = self.new_guest_token(from).await?;
-        Ok(Cart::of_guest(&token, self.guests.update(&token.hash, Some(&once), apply).await?))
+        let cart = self.guests.update(&token.hash, Some(&receipt), apply).await?;
+        Ok(Cart::of_guest(&token, cart))
     }
 
     async fn new_guest_token(&self, from: IpAddr) -> Result<Token> {

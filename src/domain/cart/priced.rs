@@ -8,6 +8,7 @@ use crate::{
     domain::catalog::Product,
 };
 
+/// What has happened to a line's product since the shopper last changed the line.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Problem {
     ProductUnavailable,
@@ -23,6 +24,7 @@ pub struct PricedCart {
 
 pub struct PricedLine {
     pub line: Line,
+    /// The product as it is today, or `None` if it is inactive or deleted.
     pub product: Option<Arc<Product>>,
 }
 
@@ -39,16 +41,23 @@ impl PricedLine {
         self.unit_price().times(self.line.quantity)
     }
 
-    /// The product, if a checkout can take it.
-    fn on_open_sale(&self) -> Option<&Product> {
+    /// The product, unless it is gone or is sold only in seckills.
+    fn orderable_product(&self) -> Option<&Product> {
         self.product.as_deref().filter(|product| !product.sale_only)
     }
 
     pub fn problems(&self) -> Vec<Problem> {
-        let Some(product) = self.on_open_sale() else { return vec![Problem::ProductUnavailable] };
-        let short = (self.line.quantity > product.available).then_some(Problem::InsufficientStock);
-        let repriced = (self.line.price != product.price).then_some(Problem::PriceChanged);
-        short.into_iter().chain(repriced).collect()
+        let Some(product) = self.orderable_product() else {
+            return vec![Problem::ProductUnavailable];
+        };
+        let mut problems = Vec::new();
+        if self.line.quantity > product.available {
+            problems.push(Problem::InsufficientStock);
+        }
+        if self.line.price != product.price {
+            problems.push(Problem::PriceChanged);
+        }
+        problems
     }
 }
 
@@ -60,8 +69,10 @@ impl Carts {
         let priced =
             |line: &Line| PricedLine { product: products.remove(&*line.sku), line: line.clone() };
         let lines: Vec<_> = lines.iter().map(priced).collect();
-        let counted =
-            lines.iter().filter(|priced| priced.line.selected && priced.on_open_sale().is_some());
-        Ok(PricedCart { subtotal: Amount::sum(counted.map(PricedLine::total))?, lines })
+        let to_order = lines
+            .iter()
+            .filter(|priced| priced.line.selected && priced.orderable_product().is_some());
+        let subtotal = Amount::sum(to_order.map(PricedLine::total))?;
+        Ok(PricedCart { lines, subtotal })
     }
 }

@@ -1,20 +1,27 @@
--- Replaces a guest cart, unless it was written since the caller read it. Returns 1 if it did.
--- ARGV: the revision that was read ('' for no cart), the cart's TTL, the value and the TTL of the
--- change's receipt (0 for none), then the new fields and their values.
-local cart, receipt = KEYS[1], KEYS[2]
+-- Replaces a guest cart and stores the change's receipt. Returns 1, or returns 0 and changes nothing
+-- if the cart has been written since the caller read it.
+local cart = KEYS[1]
+local receipt = KEYS[2]
 
-if (redis.call('HGET', cart, 'revision') or '') ~= ARGV[1] then
+local expected_revision = ARGV[1] -- This is '' if the caller found no cart.
+local cart_ttl_ms = ARGV[2]
+local receipt_fingerprint = ARGV[3]
+local receipt_ttl_ms = ARGV[4] -- This is '0' if the change has no receipt.
+local FIRST_FIELD = 5 -- The remaining arguments are pairs of a field and its value.
+
+if (redis.call('HGET', cart, 'revision') or '') ~= expected_revision then
   return 0
 end
 
--- A full Redis refuses only a script's first write, and never refuses DEL, so this goes first.
+-- A full Redis can refuse only a script's first write, and never refuses DEL. So a write that it
+-- can refuse comes first, or the script would be let past the memory limit.
 redis.call('HSET', cart, 'revision', '')
 redis.call('DEL', cart)
-for field = 5, #ARGV, 2 do
-  redis.call('HSET', cart, ARGV[field], ARGV[field + 1])
+for index = FIRST_FIELD, #ARGV, 2 do
+  redis.call('HSET', cart, ARGV[index], ARGV[index + 1])
 end
-redis.call('PEXPIRE', cart, ARGV[2])
-if ARGV[4] ~= '0' then
-  redis.call('SET', receipt, ARGV[3], 'PX', ARGV[4])
+redis.call('PEXPIRE', cart, cart_ttl_ms)
+if receipt_ttl_ms ~= '0' then
+  redis.call('SET', receipt, receipt_fingerprint, 'PX', receipt_ttl_ms)
 end
 return 1

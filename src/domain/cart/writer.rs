@@ -1,35 +1,55 @@
-//! Writes customers' carts. The changes that arrive together share one transaction.
+//! Applies shoppers' changes to customers' carts. The changes that arrive together share one
+//! transaction.
 
 use std::sync::Arc;
 
 use super::{
-    Contents,
-    change::Edit,
+    change::PreparedChange,
     customer::{self, CartsById, CustomerCarts},
+    line::Contents,
 };
 use crate::{
     common::{error::Result, ids::CustomerId},
-    domain::account::{Customer, customer::ERASED},
+    domain::account::{
+        Customer,
+        customer::{ERASED, keep_rows},
+    },
     infra::{
+        Infra,
         db::{Locking, Tx, idempotency::UsedKeys},
-        group_commit::{Job, Outcome, Progress},
+        group_commit::{GroupCommit, Job, Outcome, Progress},
     },
 };
 
-pub(super) struct CartWrite {
-    customer: Arc<Customer>,
-    edit: Edit,
+pub(super) struct CartWriter {
+    carts: Arc<CustomerCarts>,
+    writes: GroupCommit<CartWrite>,
 }
 
-impl CustomerCarts {
-    /// Returns once the change is committed and written to the cache.
-    pub(super) async fn write(&self, customer: Arc<Customer>, edit: Edit) -> Result<Arc<Contents>> {
+impl CartWriter {
+    pub fn new(infra: &Infra, carts: &Arc<CustomerCarts>) -> Self {
+        let writes = GroupCommit::new(&infra.db, &infra.tasks, &Arc::downgrade(carts));
+        Self { carts: carts.clone(), writes }
+    }
+
+    /// Returns the cart once the change is committed and written to the cache.
+    pub async fn write(
+        &self,
+        customer: Arc<Customer>,
+        change: PreparedChange,
+    ) -> Result<Arc<Contents>> {
         let id = customer.id;
-        let cart = self.writes.run(CartWrite { customer, edit }).await?;
-        // An unchanged cart is published too: a retry's first try may have died before it did so.
-        self.publish_one(id, &cart).await;
+        let cart = self.writes.run(CartWrite { customer, change }).await?;
+        // An unchanged cart is published too. This may be the retry of a request whose instance
+        // died between its commit and this step.
+        self.carts.publish_one(id, &cart).await;
         Ok(cart)
     }
+}
+
+struct CartWrite {
+    customer: Arc<Customer>,
+    change: PreparedChange,
 }
 
 impl Job for CartWrite {
@@ -42,50 +62,68 @@ impl Job for CartWrite {
         locking: Locking,
         jobs: &[Arc<Self>],
     ) -> Result<Vec<Outcome<Arc<Contents>>>> {
-        let (mut carts, erased) = lock_or_create(&mut tx, locking, jobs).await?;
-        let keys = Vec::from_iter(jobs.iter().filter_map(|job| job.edit.key.as_ref()));
-        let (mut keys, mut changed) = (UsedKeys::among(&tx, keys).await?, CartsById::new());
+        let customers = Vec::from_iter(jobs.iter().map(|job| &*job.customer));
+        let LockedCarts { mut carts, erased } = lock_or_create(&mut tx, customers, locking).await?;
+        let keys = Vec::from_iter(jobs.iter().filter_map(|job| job.change.key.as_ref()));
+        let mut used_keys = UsedKeys::among(&tx, keys).await?;
+        let mut changed = CartsById::new();
 
-        let mut apply = |Self { customer, edit }: &Self| {
-            // A customer with the shop's own token gets a new row on the next try.
-            if erased.contains(&customer.id) && customer.subject.is_none() {
+        // Each job sees its cart and the used keys as the jobs before it have left them.
+        let mut apply = |Self { customer, change }: &Self| {
+            if erased.contains(&customer.id) {
                 return Err(ERASED);
             }
             let Some(cart) = carts.get_mut(&customer.id) else { return Ok(Progress::Blocked) };
-            if let Some(key) = &edit.key
-                && keys.first_use(key)?.is_some()
+            if let Some(key) = &change.key
+                && used_keys.first_use(key)?.is_some()
             {
                 return Ok(Progress::Done(cart.clone()));
             }
-            if let Some(after) = edit.apply(cart)? {
+            if let Some(after) = change.apply(cart)? {
                 *cart = Arc::new(after);
                 changed.insert(customer.id, cart.clone());
             }
-            edit.key.iter().for_each(|key| keys.add(key.clone()));
+            if let Some(key) = &change.key {
+                used_keys.add(key.clone());
+            }
             Ok(Progress::Done(cart.clone()))
         };
         let outcomes = jobs.iter().map(|job| apply(job)).collect();
 
         owner.save(&mut tx, &changed)?;
-        keys.save(&mut tx);
-        tx.commit().await.map(|()| outcomes)
+        used_keys.save(&mut tx);
+        tx.commit().await?;
+        Ok(outcomes)
     }
 }
 
-/// Also returns the customers who were erased meanwhile.
+/// The carts of a batch. The job of a customer who is in neither field must be tried again.
+struct LockedCarts {
+    carts: CartsById,
+    erased: Vec<CustomerId>,
+}
+
+/// Locks these customers' carts, and creates those that do not exist yet.
 async fn lock_or_create(
     tx: &mut Tx,
+    customers: Vec<&Customer>,
     locking: Locking,
-    jobs: &[Arc<CartWrite>],
-) -> Result<(CartsById, Vec<CustomerId>)> {
+) -> Result<LockedCarts> {
     let ids = |customers: &[&Customer]| customers.iter().map(|customer| customer.id).collect();
-    let mut customers = Vec::from_iter(jobs.iter().map(|job| &*job.customer));
     let mut carts = customer::lock(tx, ids(&customers), locking).await?;
-    customers.retain(|customer| !carts.contains_key(&customer.id));
-    if customers.is_empty() {
-        return Ok((carts, Vec::new()));
+
+    let mut missing = customers;
+    missing.retain(|customer| !carts.contains_key(&customer.id));
+    if !missing.is_empty() {
+        customer::create_missing(tx, &missing).await?;
+        carts.extend(customer::lock(tx, ids(&missing), locking).await?);
+        missing.retain(|customer| !carts.contains_key(&customer.id));
     }
-    let erased = customer::ensure(tx, &customers).await?;
-    carts.extend(customer::lock(tx, ids(&customers), locking).await?);
-    Ok((carts, erased))
+    let erased = match locking {
+        // Only an erasure can leave a cart missing now, so there is rarely anybody to look up.
+        Locking::Wait => keep_rows(tx, &missing).await?,
+        // A missing cart may only be locked, and this batch must not wait to find out.
+        Locking::Skip => Vec::new(),
+    };
+    Ok(LockedCarts { carts, erased })
 }

@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-/// Whatever is `None` does not narrow the list.
+/// Which merges to list. A field that is `None` does not narrow the list.
 #[derive(Default)]
 pub struct Filter {
     pub id: Option<MergeId>,
@@ -23,18 +23,21 @@ pub struct Filter {
     pub status: Option<Status>,
 }
 
-pub struct Record {
+pub struct MergeWithCustomer {
     pub merge: Merge,
     pub customer: Customer,
 }
 
+// TRANSITIONAL: now MergeWithCustomer
+pub use self::MergeWithCustomer as Record;
+
 impl Merges {
-    /// Newest first.
+    /// Lists a page of merges, newest first.
     pub async fn history(
         &self,
         filter: Filter,
         request: PageRequest<TimeKey<MergeId>>,
-    ) -> Result<Page<Record>> {
+    ) -> Result<Page<MergeWithCustomer>> {
         use cart_merges::{created_at, customer_id, id, status};
         let newest = cart_merges::table.order((created_at.desc(), id.desc()));
         let mut query = newest.limit(request.limit()).select(Merge::as_select()).into_boxed();
@@ -53,11 +56,12 @@ impl Merges {
         let merges: Vec<Merge> = query.load(&mut self.infra.db.conn().await?).await?;
         let ids = merges.iter().map(|merge| merge.customer_id).collect();
         let customers = Customer::with_ids(&self.infra.db, ids).await?;
-        let record = |merge: Merge| {
+        let with_customer = |merge: Merge| {
             let customer = customers.iter().find(|customer| customer.id == merge.customer_id)?;
-            Some(Record { merge, customer: customer.clone() })
+            Some(MergeWithCustomer { merge, customer: customer.clone() })
         };
-        let records = merges.into_iter().filter_map(record).collect();
-        request.page(records, |Record { merge, .. }| (Timestamp(merge.created_at), merge.id))
+        let items = merges.into_iter().filter_map(with_customer).collect();
+        request
+            .page(items, |MergeWithCustomer { merge, .. }| (Timestamp(merge.created_at), merge.id))
     }
 }

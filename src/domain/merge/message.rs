@@ -1,6 +1,6 @@
 //! The message that hands a merge to the consumer, sent again until its work is done.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,8 +13,7 @@ use crate::{
     },
 };
 
-const LOOK_FOR_LOST_EVERY: Duration = Duration::from_secs(4);
-const RESEND_BATCH: i64 = 500;
+const MAX_RESENT_AT_ONCE: i64 = 500;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct MergeDue {
@@ -26,46 +25,45 @@ impl Message for MergeDue {
 }
 
 impl Merges {
-    pub fn start_workers(self: &Arc<Self>) {
-        self.infra.consumers.start(self, Self::process);
-        self.infra.tasks.every("merge resend", LOOK_FOR_LOST_EVERY, self, Self::resend_lost);
-    }
-
-    pub(super) fn send(&self, tx: &mut Tx, ids: Vec<MergeId>) -> Result<()> {
-        let messages = ids
-            .into_iter()
-            .map(|id| OutboxMessage::work(&MergeDue { id }))
-            .collect::<Result<_>>()?;
+    pub(super) fn send_to_consumer(&self, tx: &mut Tx, ids: Vec<MergeId>) -> Result<()> {
+        let message = |id| OutboxMessage::work(&MergeDue { id });
+        let messages = ids.into_iter().map(message).collect::<Result<_>>()?;
         self.infra.outbox.send_all(tx, messages);
         Ok(())
     }
 
-    /// RabbitMQ may have lost the message of a merge that Postgres still shows as unfinished.
-    async fn resend_lost(self: Arc<Self>) -> Result<()> {
-        // While RabbitMQ or Redis is down the message is only delayed, and resending would not
-        // help.
+    /// Sends the messages of overdue merges again, since RabbitMQ may have lost them.
+    pub(super) async fn resend_lost(self: Arc<Self>) -> Result<()> {
+        // While RabbitMQ or Redis is down a message is only delayed, and resending would not help.
         self.infra.broker.ready().await?;
         self.infra.redis.ping().await?;
-        let late =
-            cart_merges::table.filter(cart_merges::resend_at.lt(db::clock_timestamp().nullable()));
-        let late = late.select(cart_merges::id).limit(RESEND_BATCH);
-        let ids: Vec<MergeId> = late.load(&mut self.infra.db.conn().await?).await?;
-        if ids.is_empty() {
+        let overdue: Vec<MergeId> = cart_merges::table
+            .filter(cart_merges::resend_at.lt(db::clock_timestamp().nullable()))
+            .select(cart_merges::id)
+            .limit(MAX_RESENT_AT_ONCE)
+            .load(&mut self.infra.db.conn().await?)
+            .await?;
+        if overdue.is_empty() {
             return Ok(());
         }
+
+        // Every instance runs this, so each resends only the merges whose time it has moved on.
         let mut tx = self.infra.db.begin().await?;
         let resend_at = db::now(&tx).await? + record::RESEND_AFTER;
-        let ids = statement(
-            "UPDATE cart_merges SET resend_at = ? WHERE id IN (
-                 SELECT id FROM cart_merges WHERE id = ANY (?) AND resend_at < now() FOR UPDATE SKIP LOCKED
-             ) RETURNING id",
+        let postponed = statement(
+            "UPDATE cart_merges SET resend_at = $resend_at
+             WHERE id IN (
+                 SELECT id FROM cart_merges WHERE id = ANY ($overdue) AND resend_at < now()
+                 FOR UPDATE SKIP LOCKED
+             )
+             RETURNING id",
         )
-        .bind_next(resend_at)
-        .bind_next(ids)
+        .bind("resend_at", resend_at)
+        .bind("overdue", overdue)
         .returns::<diesel::sql_types::Uuid>()
         .load(&mut tx)
         .await?;
-        self.send(&mut tx, ids)?;
+        self.send_to_consumer(&mut tx, postponed)?;
         tx.commit().await
     }
 }

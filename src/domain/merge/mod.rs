@@ -1,8 +1,9 @@
-//! Merging a guest cart into a customer's, with a preview and an undo.
+//! Merges a guest cart into a customer's, with a preview and an undo.
 //!
-//! A merge spans Redis and Postgres, which share no transaction. So requests only record what is
-//! wanted (`offer`, `answer`), and a consumer carries it out in steps that are each safe to
-//! repeat (`worker`). The arithmetic is in `plan`.
+//! A merge spans Redis and Postgres, which share no transaction. So a request only records what is
+//! wanted (`offer`, `answer`) in the merge's row (`record`), and sends a message (`message`). Its
+//! consumer carries the merge out in steps that are each safe to repeat (`worker`). The arithmetic
+//! is in `plan`.
 
 mod answer;
 pub mod history;
@@ -17,11 +18,12 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
-use self::offer::Offers;
+// TRANSITIONAL: now MergeOutcome
+pub use self::MergeOutcome as Outcome;
+use self::offer::OfferSource;
 pub use self::{
-    offer::Mode,
     plan::{Step, Strategy},
-    record::{Merge, Status},
+    record::{Merge, Mode, Status},
 };
 use crate::{
     common::{
@@ -32,19 +34,20 @@ use crate::{
     infra::{
         Infra,
         cache::Cache,
-        db::{Json, Tx, prelude::*, schema::cart_merges},
+        db::{Tx, prelude::*, schema::cart_merges},
         deadline,
         stats::Metric,
     },
 };
 
 /// How long a request waits for the consumer before it answers with the merge as it stands.
-const WAIT: Duration = Duration::from_millis(1_700);
+const WAIT_FOR_CONSUMER: Duration = Duration::from_millis(1_700);
+const LOOK_FOR_LOST_EVERY: Duration = Duration::from_secs(4);
 
 /// The labels under which merges are counted.
 #[derive(Clone, Copy, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum Outcome {
+pub enum MergeOutcome {
     Offered,
     Automatic,
     Accepted,
@@ -57,14 +60,14 @@ pub enum Outcome {
 pub struct Config {
     pub default_mode: Mode,
     pub default_strategy: Strategy,
-    /// How long a guest cart counts as just used.
+    /// SMART merges without asking only if the guest cart was changed within this time.
     pub idle: Duration,
 }
 
 pub struct Merges {
     infra: Arc<Infra>,
     carts: Arc<Carts>,
-    offers: Arc<Cache<Offers>>,
+    offers: Arc<Cache<OfferSource>>,
     config: Config,
 }
 
@@ -73,24 +76,33 @@ impl Merges {
         Arc::new(Self {
             infra: infra.clone(),
             carts: carts.clone(),
-            offers: Cache::new(&infra.caches, Offers),
+            offers: Cache::new(&infra.caches, OfferSource),
             config,
         })
     }
 
-    /// `None` for somebody else's merge too.
+    pub fn start_workers(self: &Arc<Self>) {
+        self.infra.consumers.start(self, Self::carry_out);
+        self.infra.tasks.every("merge resend", LOOK_FOR_LOST_EVERY, self, Self::resend_lost);
+    }
+
+    /// Returns `None` if there is no such merge, or if it is somebody else's.
     pub async fn get(&self, customer_id: CustomerId, id: MergeId) -> Result<Option<Merge>> {
-        let merge = cart_merges::table.find(id).filter(cart_merges::customer_id.eq(customer_id));
-        let merge =
-            merge.select(Merge::as_select()).get_result(&mut self.infra.db.conn().await?).await;
-        let Some(merge) = merge.optional()? else { return Ok(None) };
-        self.show_in_cart(std::slice::from_ref(&merge)).await;
+        let merge = cart_merges::table
+            .find(id)
+            .filter(cart_merges::customer_id.eq(customer_id))
+            .select(Merge::as_select())
+            .get_result(&mut self.infra.db.conn().await?)
+            .await
+            .optional()?;
+        let Some(merge) = merge else { return Ok(None) };
+        self.catch_up_cart(std::slice::from_ref(&merge)).await;
         Ok(Some(self.with_fresh_preview(merge).await?))
     }
 
-    /// A customer who is told of these merges must also see them in the cart, which is cached only
-    /// after the commit.
-    async fn show_in_cart(&self, merges: &[Merge]) {
+    /// Makes the cached cart show these merges, which all belong to one customer. The cache is written
+    /// only after a merge commits, and a customer who is told of a merge must also see its lines.
+    async fn catch_up_cart(&self, merges: &[Merge]) {
         let may_lag = |merge: &&Merge| {
             merge.is_unfinished() && matches!(merge.status, Status::Applied | Status::Undone)
         };
@@ -99,12 +111,11 @@ impl Merges {
         }
     }
 
-    /// An offer is previewed against the account's cart as it is now.
+    /// Works out an offer's preview again, against the account's cart as it is now.
     pub async fn with_fresh_preview(&self, mut merge: Merge) -> Result<Merge> {
         if merge.status == Status::Offered {
             let account = self.carts.customers.get(merge.customer_id).await?;
-            merge.steps = Json(plan::merge(&account.lines, &merge.guest_lines, merge.strategy).1);
-            merge.account_lines = Json(account.lines.clone());
+            merge.preview_all(&account.lines);
         }
         Ok(merge)
     }
@@ -114,28 +125,30 @@ impl Merges {
     async fn commit(&self, mut tx: Tx, merge: &mut Merge) -> Result<()> {
         record::save(&mut tx, std::slice::from_mut(merge)).await?;
         if merge.is_unfinished() {
-            self.send(&mut tx, vec![merge.id])?;
+            self.send_to_consumer(&mut tx, vec![merge.id])?;
         }
         tx.commit().await?;
-        self.offers.put(&[Offers::entry(merge)]).await;
+        self.offers.put(&[OfferSource::cache_entry(merge)]).await;
         Ok(())
     }
 
-    /// The merge once the consumer has finished with it, or as it stands after a short wait.
-    async fn settled(&self, mut merge: Merge) -> Result<Merge> {
-        let limit = Instant::now() + WAIT;
+    /// Returns the merge once the consumer has finished with it, or as it stands after a short wait.
+    async fn wait_until_finished(&self, mut merge: Merge) -> Result<Merge> {
+        let give_up_at = Instant::now() + WAIT_FOR_CONSUMER;
         let mut signal = self.infra.hub.listen(topic(merge.id));
-        // The consumer needs Redis, and this request may have waited out its timeout already.
+        // Waiting is useless while Redis is down, since the consumer needs it.
         while merge.is_unfinished() && !self.infra.redis.is_down() {
             merge = self.get(merge.customer_id, merge.id).await?.unwrap_or(merge);
-            if merge.is_unfinished() && !deadline::wait_for_worker(limit, signal.changed()).await {
+            if merge.is_unfinished()
+                && !deadline::wait_for_worker(give_up_at, signal.changed()).await
+            {
                 break;
             }
         }
         Ok(merge)
     }
 
-    fn count(&self, outcome: Outcome) {
+    fn count(&self, outcome: MergeOutcome) {
         self.infra.stats.counter(Metric::Merge, outcome).add(1);
     }
 }

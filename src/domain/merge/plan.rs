@@ -1,4 +1,4 @@
-//! The arithmetic of merging and undoing. No I/O.
+//! The arithmetic of merging two carts and of undoing a merge. It needs no I/O.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,57 +13,66 @@ text_enum! {
     pub enum Strategy { Sum, Max, KeepGuest, KeepAccount }
 }
 
-/// What a merge does with one guest line, in units.
+/// What a merge does with one guest line. Steps are stored as JSON in the merge's row.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub sku: Sku,
     pub name: String,
+    /// The units in the guest's cart before the merge.
     pub guest: i32,
+    /// The units in the account's cart before the merge.
     pub account: i32,
+    /// The units in the account's cart after the merge.
     pub result: i32,
-    /// Units past the cart's limits, which stay in the guest cart.
+    /// The units that do not fit within a cart's limits, and so stay in the guest's cart.
     pub left: i32,
 }
 
-/// The account's lines afterwards, and a step for each guest line. Stock plays no part: a line
-/// over the stock is kept whole, and the cart flags it.
-pub fn merge(account: &[Line], guest: &[Line], strategy: Strategy) -> (Vec<Line>, Vec<Step>) {
-    let mut lines = account.to_vec();
-    let mut step = |from: &Line| {
-        let (has_room, position) = (lines.len() < MAX_LINES, next_position(&lines));
-        let (account, result, left) = match lines.iter_mut().find(|line| line.sku == from.sku) {
-            Some(line) => {
-                let before = line.quantity;
-                let wanted = match strategy {
-                    Strategy::Sum => before + from.quantity,
-                    Strategy::Max => before.max(from.quantity),
-                    Strategy::KeepGuest => from.quantity,
-                    Strategy::KeepAccount => before,
-                };
-                line.quantity = wanted.min(MAX_QUANTITY);
-                (before, line.quantity, wanted - line.quantity)
-            }
-            None if has_room => {
-                lines.push(Line { position, ..from.clone() });
-                (0, from.quantity, 0)
-            }
-            None => (0, 0, from.quantity),
-        };
-        Step {
-            sku: from.sku.clone(),
-            name: from.name.clone(),
-            guest: from.quantity,
-            account,
-            result,
-            left,
-        }
-    };
-    let steps = guest.iter().map(&mut step).collect();
-    (lines, steps)
+pub struct Merged {
+    /// The account's lines after the merge.
+    pub lines: Vec<Line>,
+    /// One step for each guest line.
+    pub steps: Vec<Step>,
 }
 
-/// The account's lines after an undo: each loses what the merge added, or regains what it took.
-/// What the customer has changed since then stays.
+/// Merges the guest's lines into the account's. Stock plays no part: a line with more units than are
+/// available is kept whole, and the cart shows its problem.
+pub fn merge(account: &[Line], guest: &[Line], strategy: Strategy) -> Merged {
+    let mut lines = account.to_vec();
+    let mut steps = Vec::with_capacity(guest.len());
+    for guest_line in guest {
+        let mut step = Step {
+            sku: guest_line.sku.clone(),
+            name: guest_line.name.clone(),
+            guest: guest_line.quantity,
+            account: 0,
+            result: 0,
+            left: 0,
+        };
+        if let Some(line) = lines.iter_mut().find(|line| line.sku == guest_line.sku) {
+            step.account = line.quantity;
+            let wanted = match strategy {
+                Strategy::Sum => step.account + step.guest,
+                Strategy::Max => step.account.max(step.guest),
+                Strategy::KeepGuest => step.guest,
+                Strategy::KeepAccount => step.account,
+            };
+            step.result = wanted.min(MAX_QUANTITY);
+            step.left = wanted - step.result;
+            line.quantity = step.result;
+        } else if lines.len() < MAX_LINES {
+            step.result = step.guest;
+            lines.push(Line { position: next_position(&lines), ..guest_line.clone() });
+        } else {
+            step.left = step.guest;
+        }
+        steps.push(step);
+    }
+    Merged { lines, steps }
+}
+
+/// Returns the account's lines after an undo. Each line loses the units that the merge added, or
+/// regains those that it took. What the customer has changed since the merge stays.
 pub fn undo(account: &[Line], before_merge: &[Line], steps: &[Step]) -> Vec<Line> {
     let regained = portions(before_merge, steps, |step| step.account - step.result);
     let mut lines = give_back(account, regained);
@@ -76,7 +85,8 @@ pub fn undo(account: &[Line], before_merge: &[Line], steps: &[Step]) -> Vec<Line
     lines
 }
 
-/// Each of `lines` that has a step, cut down to that step's `units`.
+/// Returns the lines that have a step, each with the quantity that `units` works out from its step.
+/// A line whose quantity comes to 0 or less is left out.
 pub fn portions(lines: &[Line], steps: &[Step], units: fn(&Step) -> i32) -> Vec<Line> {
     let portion = |line: &Line| {
         let quantity = units(steps.iter().find(|step| step.sku == line.sku)?);
@@ -152,7 +162,7 @@ mod tests {
 
         #[test]
         fn no_unit_appears_or_vanishes_beyond_the_strategy(account in cart(), guest in cart(), strategy in strategy()) {
-            let (merged, steps) = merge(&account, &guest, strategy);
+            let Merged { lines: merged, steps } = merge(&account, &guest, strategy);
             let left = portions(&guest, &steps, |step| step.left);
             prop_assert!(merged.len() <= MAX_LINES);
             prop_assert!(merged.iter().all(|line| (1..=MAX_QUANTITY).contains(&line.quantity)));
@@ -170,7 +180,7 @@ mod tests {
 
         #[test]
         fn merge_then_undo_restores_both_carts(account in cart(), guest in cart(), strategy in strategy()) {
-            let (merged, steps) = merge(&account, &guest, strategy);
+            let Merged { lines: merged, steps } = merge(&account, &guest, strategy);
             let left = portions(&guest, &steps, |step| step.left);
             let taken = portions(&guest, &steps, |step| step.guest - step.left);
             prop_assert_eq!(in_order(undo(&merged, &account, &steps)), account);

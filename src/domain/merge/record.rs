@@ -1,10 +1,18 @@
-//! A merge as Postgres records it.
+//! A merge as Postgres records it, and the ways its status can go.
+//!
+//! ```text
+//! OFFERED ─▶ PENDING ─▶ APPLIED ─▶ UNDONE
+//!    │          └─▶ EXPIRED
+//!    └─▶ DECLINED or EXPIRED
+//! ```
+//!
+//! A merge that the customer is not asked about starts as PENDING.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use diesel::upsert::excluded;
 use serde::{Deserialize, Serialize};
 
-use super::{Mode, Step, Strategy};
+use super::plan::{self, Step, Strategy};
 use crate::{
     common::{
         error::Result,
@@ -18,6 +26,11 @@ use crate::{
 pub(super) const RESEND_AFTER: TimeDelta = TimeDelta::seconds(5);
 
 text_enum! {
+    /// Decides whether a guest cart is merged without asking the customer.
+    pub enum Mode { Smart, Ask, Auto }
+}
+
+text_enum! {
     #[derive(strum::VariantArray)]
     pub enum Status { Offered, Pending, Applied, Declined, Undone, Expired }
 }
@@ -27,9 +40,11 @@ text_enum! {
 pub struct Merge {
     pub id: MergeId,
     pub customer_id: CustomerId,
-    /// The hash of the guest's token, and their cart as it was previewed.
+    /// The hash of the guest's token.
     pub guest_id: String,
+    /// The version of the guest cart that was previewed.
     pub guest_version: i32,
+    /// The guest cart's lines at that version.
     pub guest_lines: Json<Vec<Line>>,
     pub mode: Mode,
     /// Whether the merge mode accepted it, without asking the customer.
@@ -38,13 +53,17 @@ pub struct Merge {
     pub strategy: Strategy,
     /// The account's cart before the merge.
     pub account_lines: Json<Vec<Line>>,
-    /// One for each guest line that is offered or was chosen.
+    /// What happens to each guest line: to all of them in an offer, and later to the chosen ones.
     pub steps: Json<Vec<Step>>,
+    /// The version of the guest cart that a decline or an undo left. That version is not offered to
+    /// this customer again.
     pub declined_version: Option<i32>,
+    /// This grows with every save.
     pub version: i64,
     pub created_at: DateTime<Utc>,
     pub accepted_at: Option<DateTime<Utc>>,
     pub applied_at: Option<DateTime<Utc>>,
+    /// When the consumer's message is to be sent again. It is set only while work is left.
     pub resend_at: Option<DateTime<Utc>>,
 }
 
@@ -63,14 +82,20 @@ impl Merge {
         }
     }
 
-    /// The guest lines that have a step.
+    /// Records what merging every guest line into a cart with these lines would do.
+    pub(super) fn preview_all(&mut self, account_lines: &[Line]) {
+        self.steps = Json(plan::merge(account_lines, &self.guest_lines, self.strategy).steps);
+        self.account_lines = Json(account_lines.to_vec());
+    }
+
+    /// The guest lines that take part in the merge, which are those that have a step.
     pub(super) fn chosen_lines(&self) -> Vec<Line> {
         let chosen = |line: &&Line| self.steps.iter().any(|step| step.sku == line.sku);
         self.guest_lines.iter().filter(chosen).cloned().collect()
     }
 }
 
-/// Merges are locked after their customers' carts.
+/// Locks and reads these merges. To avoid deadlocks, lock their customers' carts first.
 pub(super) async fn lock(tx: &mut Tx, ids: Vec<MergeId>) -> Result<Vec<Merge>> {
     let rows = cart_merges::table.filter(cart_merges::id.eq_any(ids)).order(cart_merges::id);
     Ok(rows.select(Merge::as_select()).for_update().load(tx).await?)
@@ -82,7 +107,9 @@ pub(super) async fn save(tx: &mut Tx, merges: &mut [Merge]) -> Result<()> {
     if merges.is_empty() {
         return Ok(());
     }
-    merges.iter_mut().for_each(|merge| merge.version += 1);
+    for merge in merges.iter_mut() {
+        merge.version += 1;
+    }
     diesel::insert_into(table)
         .values(&*merges)
         .on_conflict(id)

@@ -1,19 +1,20 @@
 //! Carries merges out, exactly once, in four steps that are each safe to repeat.
 //!
-//! 1. Redis: move the chosen lines into a claim inside the guest cart, if it is as previewed.
-//! 2. Postgres: apply the claim to the account's cart, if the merge is still PENDING.
-//! 3. Redis: drop the claim, giving back what was not taken; after an undo, give back the rest.
-//! 4. Postgres: note that no work is left.
+//! 1. In Redis, the chosen lines move into a claim inside the guest cart, if that is as previewed.
+//! 2. In Postgres, the claim is applied to the account's cart, if the merge is still PENDING.
+//! 3. In Redis, the claim is dropped and the guest gets back what was not taken. After an undo,
+//!    they get back what was taken too.
+//! 4. In Postgres, the merge is marked as having no work left.
 //!
-//! A message names only the merge. Its row says which steps are due, so a crash between any two
-//! of them, or a second delivery, leads to the same end.
+//! A message names only the merge, and its row says which steps are due. So a crash between any two
+//! steps, or a second delivery, leads to the same end.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashSet, sync::Arc};
 
 use chrono::{DateTime, Utc};
 use futures_util::future::try_join_all;
 
-use super::{Merge, Merges, Mode, Outcome, Status, message::MergeDue, plan, record, topic};
+use super::{Merge, MergeOutcome, Merges, Mode, Status, message::MergeDue, plan, record, topic};
 use crate::{
     common::{error::Result, ids::MergeId, time},
     domain::cart::{
@@ -28,7 +29,7 @@ use crate::{
 };
 
 impl Merges {
-    pub(super) async fn process(self: Arc<Self>, messages: Vec<MergeDue>) -> Result<()> {
+    pub(super) async fn carry_out(self: Arc<Self>, messages: Vec<MergeDue>) -> Result<()> {
         let ids: Vec<_> = messages.iter().map(|message| message.id).collect();
         let is_due = cart_merges::id.eq_any(ids).and(cart_merges::resend_at.is_not_null());
         let due = cart_merges::table.filter(is_due).select(Merge::as_select());
@@ -36,26 +37,29 @@ impl Merges {
         if due.is_empty() {
             return Ok(());
         }
-        let claimed = try_join_all(due.iter().map(|merge| self.claim(merge))).await?;
-        let claimed = due.iter().map(|merge| merge.id).zip(claimed).collect();
-        let merges = self.apply(&due, claimed).await?;
+        let claims = try_join_all(due.iter().map(|merge| self.claim_lines(merge))).await?;
+        let claimed = claims.into_iter().flatten().collect();
+        let merges = self.apply_to_accounts(&due, &claimed).await?;
         let declined_versions =
-            try_join_all(merges.iter().map(|merge| self.settle_guest(merge))).await?;
-        let expired = merges.iter().filter(|merge| merge.status == Status::Expired);
-        for merge in expired.filter(|merge| merge.automatic) {
-            // The customer has seen no preview of this automatic merge, so offer the changed cart
-            // instead.
-            self.open(merge.customer_id, None, &merge.guest_id, Mode::Ask).await?;
+            try_join_all(merges.iter().map(|merge| self.settle_guest_cart(merge))).await?;
+        for merge in &merges {
+            // Nobody has seen a preview of an automatic merge. So if one could not be made, the
+            // customer is offered the guest cart as it is now.
+            if merge.automatic && merge.status == Status::Expired {
+                self.open(merge.customer_id, None, &merge.guest_id, Mode::Ask).await?;
+            }
         }
-        self.finish(&merges, declined_versions).await?;
-        merges.iter().for_each(|merge| self.infra.hub.notify(topic(merge.id)));
+        self.mark_finished(&merges, declined_versions).await?;
+        for merge in &merges {
+            self.infra.hub.notify(topic(merge.id));
+        }
         Ok(())
     }
 
-    /// Moves the chosen lines into a claim. Returns whether the claim exists.
-    async fn claim(&self, merge: &Merge) -> Result<bool> {
+    /// Step 1. Returns the merge's id if its claim exists, from this delivery or an earlier one.
+    async fn claim_lines(&self, merge: &Merge) -> Result<Option<MergeId>> {
         if merge.status != Status::Pending {
-            return Ok(false);
+            return Ok(None);
         }
         let chosen = merge.chosen_lines();
         let claim = |cart: &mut GuestCart| {
@@ -72,19 +76,20 @@ impl Merges {
             Ok(())
         };
         let cart = self.carts.guests.update(&merge.guest_id, None, claim).await?;
-        Ok(cart.claims.contains_key(&merge.id))
+        Ok(cart.claims.contains_key(&merge.id).then_some(merge.id))
     }
 
-    /// Returns the merges that have work left, none of them PENDING.
-    async fn apply(&self, due: &[Merge], claimed: HashMap<MergeId, bool>) -> Result<Vec<Merge>> {
+    /// Step 2. Returns the merges that still have work left, none of which is PENDING any more.
+    async fn apply_to_accounts(
+        &self,
+        due: &[Merge],
+        claimed: &HashSet<MergeId>,
+    ) -> Result<Vec<Merge>> {
+        let customer_ids = due.iter().map(|merge| merge.customer_id).collect();
+        let merge_ids = due.iter().map(|merge| merge.id).collect();
         let mut tx = self.infra.db.begin().await?;
-        let mut carts = customer::lock(
-            &mut tx,
-            due.iter().map(|merge| merge.customer_id).collect(),
-            Locking::Wait,
-        )
-        .await?;
-        let locked = record::lock(&mut tx, claimed.keys().copied().collect()).await?;
+        let mut carts = customer::lock(&mut tx, customer_ids, Locking::Wait).await?;
+        let locked = record::lock(&mut tx, merge_ids).await?;
         let now = db::now(&tx).await?;
         let unfinished = locked.into_iter().filter(Merge::is_unfinished);
         let (mut pending, others): (Vec<_>, Vec<_>) =
@@ -93,8 +98,9 @@ impl Merges {
         let mut changed = CartsById::new();
         for merge in &mut pending {
             let account = carts.entry(merge.customer_id).or_default();
-            let has_claim = claimed.get(&merge.id) == Some(&true);
-            if let Some(merged) = decide(merge, has_claim, account, now) {
+            if !claimed.contains(&merge.id) || would_mix_unasked(merge, account) {
+                merge.status = Status::Expired;
+            } else if let Some(merged) = apply(merge, account, now) {
                 *account = Arc::new(merged);
                 changed.insert(merge.customer_id, account.clone());
             }
@@ -102,22 +108,22 @@ impl Merges {
         self.carts.customers.save(&mut tx, &changed)?;
         record::save(&mut tx, &mut pending).await?;
         tx.commit().await?;
-        // Also those that an earlier delivery changed, which may have died before this step.
+        // Every cart is published, since an earlier delivery may have changed one and then died.
         self.carts.customers.publish(&carts).await;
         let delay = self.infra.stats.histogram(Metric::MergeDelay);
         for merge in &pending {
             delay.record(time::until(now, merge.accepted_at.unwrap_or(now)));
             self.count(match merge.status {
-                Status::Applied if merge.automatic => Outcome::Automatic,
-                Status::Applied => Outcome::Accepted,
-                _ => Outcome::Expired,
+                Status::Applied if merge.automatic => MergeOutcome::Automatic,
+                Status::Applied => MergeOutcome::Accepted,
+                _ => MergeOutcome::Expired,
             });
         }
         Ok([pending, others].concat())
     }
 
-    /// Returns the version of the guest cart that an undo left.
-    async fn settle_guest(&self, merge: &Merge) -> Result<Option<i32>> {
+    /// Step 3. For an undone merge, returns the version at which it left the guest cart.
+    async fn settle_guest_cart(&self, merge: &Merge) -> Result<Option<i32>> {
         let settle = |cart: &mut GuestCart| {
             if let Some(claim) = cart.claims.remove(&merge.id) {
                 let untaken = match merge.status {
@@ -141,43 +147,43 @@ impl Merges {
         Ok(cart.restores.get(&merge.id).copied())
     }
 
-    /// A merge that was undone meanwhile has a newer version, and keeps its work.
-    async fn finish(&self, merges: &[Merge], declined_versions: Vec<Option<i32>>) -> Result<()> {
+    /// Step 4. A merge that was undone meanwhile has a newer version, and so keeps its work.
+    async fn mark_finished(
+        &self,
+        merges: &[Merge],
+        declined_versions: Vec<Option<i32>>,
+    ) -> Result<()> {
         statement(
-            "UPDATE cart_merges SET resend_at = NULL, declined_version = nullif(done.declined_version, 0)
-             FROM unnest(?::uuid[], ?::bigint[], ?::integer[])
+            "UPDATE cart_merges SET resend_at = NULL, declined_version = done.declined_version
+             FROM unnest($ids::uuid[], $versions::bigint[], $declined_versions::integer[])
                  AS done (id, version, declined_version)
              WHERE cart_merges.id = done.id AND cart_merges.version = done.version",
         )
-        .bind_next_each(merges.iter().map(|merge| merge.id))
-        .bind_next_each(merges.iter().map(|merge| merge.version))
-        .bind_next_each(declined_versions.into_iter().map(Option::unwrap_or_default))
+        .bind_each("ids", merges.iter().map(|merge| merge.id))
+        .bind_each("versions", merges.iter().map(|merge| merge.version))
+        .bind("declined_versions", declined_versions)
         .execute(&mut self.infra.db.conn().await?)
         .await?;
         Ok(())
     }
 }
 
-/// Ends a PENDING merge as APPLIED or EXPIRED. Returns the account's cart, if that changes.
-fn decide(
-    merge: &mut Merge,
-    claimed: bool,
-    account: &Contents,
-    now: DateTime<Utc>,
-) -> Option<Contents> {
-    // SMART merged unasked because the account's cart was empty, which may no longer be so.
-    let would_mix_unasked =
-        merge.automatic && merge.mode == Mode::Smart && !account.lines.is_empty();
-    if !claimed || would_mix_unasked {
-        merge.status = Status::Expired;
-        return None;
-    }
-    let (lines, steps) = plan::merge(&account.lines, &merge.chosen_lines(), merge.strategy);
-    (merge.status, merge.applied_at) = (Status::Applied, Some(now));
-    (merge.account_lines, merge.steps) = (Json(account.lines.clone()), Json(steps));
-    account.with_lines(lines)
+/// SMART merges without asking only into an empty cart, and the cart may have been filled since.
+fn would_mix_unasked(merge: &Merge, account: &Contents) -> bool {
+    merge.automatic && merge.mode == Mode::Smart && !account.lines.is_empty()
 }
 
+/// Marks a PENDING merge as APPLIED. Returns the account's new cart, unless it stays as it is.
+fn apply(merge: &mut Merge, account: &Contents, now: DateTime<Utc>) -> Option<Contents> {
+    let merged = plan::merge(&account.lines, &merge.chosen_lines(), merge.strategy);
+    merge.status = Status::Applied;
+    merge.applied_at = Some(now);
+    merge.account_lines = Json(account.lines.clone());
+    merge.steps = Json(merged.steps);
+    account.with_lines(merged.lines)
+}
+
+/// Replaces the cart's lines, and raises its version if they differ.
 fn set_lines(cart: &mut GuestCart, lines: Vec<Line>) {
     if let Some(changed) = cart.contents.with_lines(lines) {
         cart.contents = changed;

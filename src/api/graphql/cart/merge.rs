@@ -26,7 +26,7 @@ enum CartMergeStatus {
 
 pub struct CartMerge {
     merge: Merge,
-    /// Read once, however many aliases ask for it.
+    /// The deadline takes a query, so it is read once however many aliases ask for it.
     undoable_until: OnceCell<Option<chrono::DateTime<Utc>>>,
 }
 
@@ -51,7 +51,8 @@ impl CartMerge {
     #[graphql(complexity = "25 * child_complexity")]
     async fn lines(&self, ctx: &Context<'_>) -> Result<Vec<CartMergeLine>> {
         let steps = &self.merge.steps;
-        count_list(ctx, steps.len(), steps.iter().map(|step| step.name.len()).sum()).await?;
+        let name_bytes = steps.iter().map(|step| step.name.len()).sum();
+        count_list(ctx, steps.len(), name_bytes).await?;
         let line = |step: &merge::Step| CartMergeLine {
             sku: step.sku.to_string(),
             name: step.name.clone(),
@@ -65,7 +66,8 @@ impl CartMerge {
     /// Null unless the merge can be undone now.
     async fn undoable_until(&self, ctx: &Context<'_>) -> Option<Result<DateTime>> {
         let read = || shop(ctx).merges.undoable_until(&self.merge);
-        Some(self.undoable_until.get_or_try_init(read).await.copied().transpose()?.map(DateTime))
+        let deadline = self.undoable_until.get_or_try_init(read).await.copied();
+        Some(deadline.transpose()?.map(DateTime))
     }
 }
 

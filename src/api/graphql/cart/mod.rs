@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     common::error::Result,
-    domain::cart::{self, Change, LineUpdate, Request},
+    domain::cart::{self, Change, ChangeRequest, LineAddition, LineUpdate},
 };
 
 #[derive(InputObject)]
@@ -68,8 +68,9 @@ impl CartMutation {
         expected_version: Option<i32>,
         idempotency_key: Option<String>,
     ) -> Result<CartPayload> {
-        let change = Change::Add(lines.into_iter().map(|line| (line.sku, line.quantity)).collect());
-        apply(ctx, Request { change, expected_version, idempotency_key }).await
+        let addition = |CartLineInput { sku, quantity }| LineAddition { sku, quantity };
+        let change = Change::Add(lines.into_iter().map(addition).collect());
+        apply(ctx, ChangeRequest { change, expected_version, idempotency_key }).await
     }
 
     /// Changes all of the lines or none. Lowering a quantity is always allowed.
@@ -85,7 +86,7 @@ impl CartMutation {
             selected,
         };
         let change = Change::Update(lines.into_iter().map(update).collect());
-        apply(ctx, Request { change, expected_version, idempotency_key: None }).await
+        apply(ctx, ChangeRequest { change, expected_version, idempotency_key: None }).await
     }
 
     /// A SKU that is not in the cart is passed over.
@@ -96,7 +97,7 @@ impl CartMutation {
         expected_version: Option<i32>,
     ) -> Result<CartPayload> {
         let change = Change::Remove(skus);
-        apply(ctx, Request { change, expected_version, idempotency_key: None }).await
+        apply(ctx, ChangeRequest { change, expected_version, idempotency_key: None }).await
     }
 
     /// Removes every line.
@@ -105,22 +106,26 @@ impl CartMutation {
         ctx: &Context<'_>,
         expected_version: Option<i32>,
     ) -> Result<CartPayload> {
-        apply(ctx, Request { change: Change::Clear, expected_version, idempotency_key: None }).await
+        apply(ctx, ChangeRequest { change: Change::Clear, expected_version, idempotency_key: None })
+            .await
     }
 }
 
-async fn apply(ctx: &Context<'_>, request: Request) -> Result<CartPayload> {
-    let (owner, address) = (caller(ctx).cart_owner(), caller(ctx).address);
-    payload(ctx, shop(ctx).carts.change(&owner, request, address).await).await
+async fn apply(ctx: &Context<'_>, request: ChangeRequest) -> Result<CartPayload> {
+    let caller = caller(ctx);
+    let changed = shop(ctx).carts.change(&caller.cart_owner(), request, caller.address).await;
+    payload(ctx, changed).await
 }
 
+/// Answers a cart mutation. After a refusal it reads the cart as it stands. After a success it hands a
+/// guest their token, which may be new.
 async fn payload(ctx: &Context<'_>, outcome: Result<cart::Cart>) -> Result<CartPayload> {
     let (cart, user_errors) = split(outcome)?;
     let Some(cart) = cart else {
         return Ok(CartPayload { cart: Cart::of_caller(ctx).await?, user_errors });
     };
-    if let Some((token, _)) = &cart.guest {
-        caller(ctx).keep_guest(token);
+    if let Some(guest) = &cart.guest {
+        caller(ctx).keep_guest(&guest.token);
     }
     Ok(CartPayload { cart: Cart::new(cart), user_errors })
 }

@@ -1,4 +1,4 @@
-//! A cart and its lines.
+//! The GraphQL types of a cart and its lines.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ use crate::{
 
 pub struct Cart {
     cart: cart::Cart,
-    /// Loaded once, and only if a field needs it.
+    /// The cart's products are loaded once, and only if a field needs them.
     priced: OnceCell<PricedCart>,
 }
 
@@ -58,14 +58,15 @@ impl Cart {
 
     /// Send as the `Rushcart-Guest` header where cookies are off. Null for a customer's cart.
     async fn guest_token(&self) -> Option<&str> {
-        self.cart.guest.as_ref().map(|(token, _)| token.secret.as_str())
+        self.cart.guest.as_ref().map(|guest| guest.token.secret.as_str())
     }
 
     /// One for each SKU, in the order they were first added.
     #[graphql(complexity = "25 * child_complexity")]
     async fn lines(&self, ctx: &Context<'_>) -> Result<Vec<CartLine<'_>>> {
         let lines = &self.priced(ctx).await?.lines;
-        count_list(ctx, lines.len(), lines.iter().map(|line| line.name().len()).sum()).await?;
+        let name_bytes = lines.iter().map(|line| line.name().len()).sum();
+        count_list(ctx, lines.len(), name_bytes).await?;
         Ok(lines.iter().map(|priced| CartLine { cart: self, priced }).collect())
     }
 
@@ -81,13 +82,16 @@ impl Cart {
 
     /// When an untouched guest cart is dropped.
     async fn expires_at(&self) -> Option<DateTime> {
-        self.cart.guest.as_ref().map(|(_, expires_at)| DateTime(*expires_at))
+        self.cart.guest.as_ref().map(|guest| DateTime(guest.expires_at))
     }
 
     /// A merge that waits for the customer's answer. It shows only beside the guest's token.
     async fn merge_offer(&self, ctx: &Context<'_>) -> Option<Result<CartMerge>> {
-        match shop(ctx).merges.offer(self.cart.customer_id?, &caller(ctx).guest()?.hash).await {
-            // A customer's cart works without Redis, and an offer could not be accepted then.
+        let customer_id = self.cart.customer_id?;
+        let guest = caller(ctx).guest()?;
+        match shop(ctx).merges.offer(customer_id, &guest.hash).await {
+            // A customer's cart must stay readable while Redis is down, and no offer could be
+            // accepted then anyway.
             Err(error) if error.is_unavailable() => None,
             offer => Some(offer.transpose()?.map(CartMerge::from)),
         }
