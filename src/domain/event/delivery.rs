@@ -1,15 +1,15 @@
 //! Posts events to the shop's webhook, until each is accepted.
 //!
-//! They wait in a table of their own, so a receiver that is down or slow holds up nothing else. An
-//! attempt takes a lease on its row and holds no lock or connection while it waits.
+//! Events wait in a table of their own, so a receiver that is down or slow holds up nothing else. An
+//! attempt leases its row by moving `next_attempt_at` ahead, and so holds no lock or connection while
+//! it waits for the answer.
 //!
-//! Attempts are a sliding window: each answer makes room for the next event, so a slow one holds
-//! up no other. Retries have a window of their own, so a new event never queues behind them.
-//! A receiver that asks for a pause, with `Retry-After`, holds up the new events too.
+//! Many attempts are in flight at once, and each answer makes room for the next event, so a slow
+//! answer holds up no other. Retries have a lane of their own, so a new event never queues behind
+//! them. Only a receiver that asks for a pause, with `Retry-After`, holds up new events.
 
 use std::{sync::Arc, time::Duration};
 
-use diesel::sql_types;
 use parking_lot::Mutex;
 use tokio::{
     sync::Notify,
@@ -18,7 +18,7 @@ use tokio::{
 };
 use uuid::Uuid;
 
-use super::webhook::{Failure, Webhook};
+use super::webhook::{PostFailure, Webhook};
 use crate::{
     common::error::Result,
     infra::{
@@ -30,11 +30,14 @@ use crate::{
 
 /// If an instance dies during an attempt, another makes the next one after this.
 const LEASE: Duration = Duration::from_secs(30);
-/// Also the longest pause that a receiver gets, so that a mistaken header does little harm.
+/// The longest wait between two attempts. It also caps `Retry-After`, so that a mistaken header does
+/// little harm.
 const LONGEST_BACKOFF: Duration = Duration::from_secs(600);
-/// Commits on this instance wake the worker; the poll finds retries that have come due.
+/// A commit on this instance wakes the worker. Polling finds other instances' events, and retries
+/// that have come due.
 const POLL_EVERY: Duration = Duration::from_secs(1);
-/// Under load, lets many events and answers share one round of statements.
+/// The worker pauses this long after it wakes, so that under load many events and answers share one
+/// round of statements.
 const GATHER_FOR: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,7 +48,7 @@ enum Lane {
 
 impl Lane {
     /// How many requests may wait for an answer.
-    fn window(self) -> usize {
+    fn max_in_flight(self) -> usize {
         match self {
             Self::FirstAttempts => 512,
             Self::Retries => 32,
@@ -53,13 +56,32 @@ impl Lane {
     }
 }
 
-/// An event's id, and why the receiver did not take it, if it did not.
-type Answer = (Uuid, Result<(), Failure>);
+/// An event that this instance has leased for one attempt.
+#[derive(QueryableByName)]
+#[diesel(table_name = webhook_deliveries)]
+struct LeasedEvent {
+    event_id: Uuid,
+    body: String,
+}
+
+/// How one attempt to post an event ended.
+struct Attempt {
+    event_id: Uuid,
+    result: Result<(), PostFailure>,
+}
+
+/// An event that the receiver did not accept.
+struct FailedAttempt {
+    event_id: Uuid,
+    failure: PostFailure,
+}
 
 pub(super) struct Deliveries {
     infra: Arc<Infra>,
     webhook: Webhook,
+    /// This wakes the lane of first attempts when this instance has committed new events.
     committed: Notify,
+    /// The end of the pause that the receiver has asked for.
     paused_until: Mutex<Instant>,
 }
 
@@ -82,13 +104,14 @@ impl Deliveries {
         }
     }
 
+    /// Stores events for delivery. `ids` and `bodies` are in the same order.
     pub fn enqueue(self: &Arc<Self>, tx: &mut Tx, ids: Vec<Uuid>, bodies: Vec<String>) {
         let insert = statement(
             "INSERT INTO webhook_deliveries (event_id, body)
-             SELECT * FROM unnest(?::uuid[], ?::text[])",
+             SELECT * FROM unnest($ids::uuid[], $bodies::text[])",
         )
-        .bind_next(ids)
-        .bind_next(bodies);
+        .bind("ids", ids)
+        .bind("bodies", bodies);
         tx.defer(insert);
         let this = self.clone();
         tx.after_commit(move || this.committed.notify_one());
@@ -96,8 +119,8 @@ impl Deliveries {
 
     async fn deliver(self: Arc<Self>, lane: Lane) -> Result<()> {
         let mut in_flight = JoinSet::new();
-        let outcome = self.slide(lane, &mut in_flight).await;
-        // After an error too, the requests under way get their answers.
+        let outcome = self.keep_lane_full(lane, &mut in_flight).await;
+        // The attempts that are still in flight are recorded even if the lane stopped with an error.
         self.infra.tasks.clone().spawn(async move {
             if let Err(error) = self.record(lane, in_flight.join_all().await).await {
                 tracing::warn!(%error, "some events will be delivered again");
@@ -106,104 +129,135 @@ impl Deliveries {
         outcome
     }
 
-    /// Keeps the window full until shutdown.
-    async fn slide(self: &Arc<Self>, lane: Lane, in_flight: &mut JoinSet<Answer>) -> Result<()> {
+    /// Starts new attempts as earlier ones end, until shutdown.
+    async fn keep_lane_full(
+        self: &Arc<Self>,
+        lane: Lane,
+        in_flight: &mut JoinSet<Attempt>,
+    ) -> Result<()> {
         while !self.infra.tasks.is_stopping() {
-            for (id, body) in self.lease(lane, lane.window() - in_flight.len()).await? {
-                let this = self.clone();
-                in_flight.spawn(async move { (id, this.post(id, body).await) });
+            let room = lane.max_in_flight() - in_flight.len();
+            for event in self.lease(lane, room).await? {
+                in_flight.spawn(self.clone().attempt(event));
             }
-            let first = tokio::select! {
-                Some(answer) = in_flight.join_next() => Some(answer),
+            let first_ended = tokio::select! {
+                Some(attempt) = in_flight.join_next() => Some(attempt),
                 () = self.committed.notified(), if lane == Lane::FirstAttempts => None,
                 () = sleep(POLL_EVERY) => None,
                 () = self.infra.tasks.stopping() => None,
             };
             sleep(GATHER_FOR).await;
-            let answers = first.into_iter().chain(std::iter::from_fn(|| in_flight.try_join_next()));
-            let answers = answers.collect::<Result<Vec<Answer>, _>>()?;
-            let is_down = !answers.is_empty() && answers.iter().all(|(_, answer)| answer.is_err());
-            self.record(lane, answers).await?;
+            let mut ended = Vec::from_iter(first_ended.transpose()?);
+            while let Some(attempt) = in_flight.try_join_next() {
+                ended.push(attempt?);
+            }
+            let all_failed =
+                !ended.is_empty() && ended.iter().all(|attempt| attempt.result.is_err());
+            self.record(lane, ended).await?;
             // While every retry fails, there is no point in rushing through the backlog.
-            if is_down && lane == Lane::Retries {
+            if all_failed && lane == Lane::Retries {
                 sleep(POLL_EVERY).await;
             }
         }
         Ok(())
     }
 
-    async fn post(&self, id: Uuid, body: String) -> Result<(), Failure> {
-        self.webhook.post(id, body).await.map_err(|mut failure| {
+    /// Posts one event, and notes any pause that the receiver asks for.
+    async fn attempt(self: Arc<Self>, event: LeasedEvent) -> Attempt {
+        let mut result = self.webhook.post(event.event_id, event.body).await;
+        if let Err(failure) = &mut result {
             failure.retry_after = failure.retry_after.min(LONGEST_BACKOFF);
             let mut paused_until = self.paused_until.lock();
             *paused_until = (Instant::now() + failure.retry_after).max(*paused_until);
-            failure
-        })
+        }
+        Attempt { event_id: event.event_id, result }
     }
 
-    async fn lease(&self, lane: Lane, room: usize) -> Result<Vec<(Uuid, String)>> {
-        // An event that has failed has its own time to wait, which an admin may cut short.
+    /// Leases up to `room` events that are due, those that have been due longest first.
+    async fn lease(&self, lane: Lane, room: usize) -> Result<Vec<LeasedEvent>> {
+        // Retries ignore the pause. Each has its own time to wait, which an admin may cut short.
         if lane == Lane::FirstAttempts && *self.paused_until.lock() > Instant::now() {
             return Ok(Vec::new());
         }
         // Postgres uses a partial index only if the statement spells out its condition.
         let sql = match lane {
             Lane::FirstAttempts => {
-                "UPDATE webhook_deliveries SET next_attempt_at = now() + make_interval(secs => ?)
+                "UPDATE webhook_deliveries
+                 SET next_attempt_at = now() + make_interval(secs => $lease_seconds)
                  WHERE event_id = ANY (ARRAY(
-                     SELECT event_id FROM webhook_deliveries WHERE attempts = 0 AND next_attempt_at <= now()
-                     ORDER BY next_attempt_at LIMIT ? FOR UPDATE SKIP LOCKED
+                     SELECT event_id FROM webhook_deliveries
+                     WHERE attempts = 0 AND next_attempt_at <= now()
+                     ORDER BY next_attempt_at LIMIT $room FOR UPDATE SKIP LOCKED
                  ))
                  RETURNING event_id, body"
             }
             Lane::Retries => {
-                "UPDATE webhook_deliveries SET next_attempt_at = now() + make_interval(secs => ?)
+                "UPDATE webhook_deliveries
+                 SET next_attempt_at = now() + make_interval(secs => $lease_seconds)
                  WHERE event_id = ANY (ARRAY(
-                     SELECT event_id FROM webhook_deliveries WHERE attempts > 0 AND next_attempt_at <= now()
-                     ORDER BY next_attempt_at LIMIT ? FOR UPDATE SKIP LOCKED
+                     SELECT event_id FROM webhook_deliveries
+                     WHERE attempts > 0 AND next_attempt_at <= now()
+                     ORDER BY next_attempt_at LIMIT $room FOR UPDATE SKIP LOCKED
                  ))
                  RETURNING event_id, body"
             }
         };
-        let lease = statement(sql).bind_next(LEASE.as_secs_f64()).bind_next(room as i64);
-        let lease = lease.returns::<(sql_types::Uuid, sql_types::Text)>();
+        let lease =
+            statement(sql).bind("lease_seconds", LEASE.as_secs_f64()).bind("room", room as i64);
         Ok(lease.load(&mut self.infra.db.conn().await?).await?)
     }
 
-    async fn record(&self, lane: Lane, answers: Vec<Answer>) -> Result<()> {
-        let (mut taken, mut failed) = (Vec::new(), Vec::new());
-        for (id, answer) in answers {
-            match answer {
-                Ok(()) => taken.push(id),
-                Err(failure) => failed.push((id, failure)),
+    /// Deletes the events that were accepted, and schedules a retry of the others.
+    async fn record(&self, lane: Lane, attempts: Vec<Attempt>) -> Result<()> {
+        let mut accepted = Vec::new();
+        let mut failed = Vec::new();
+        for Attempt { event_id, result } in attempts {
+            match result {
+                Ok(()) => accepted.push(event_id),
+                Err(failure) => failed.push(FailedAttempt { event_id, failure }),
             }
         }
-        self.infra.stats.counter(Metric::Webhook, "delivered").add(taken.len() as u64);
+        self.infra.stats.counter(Metric::Webhook, "delivered").add(accepted.len() as u64);
         self.infra.stats.counter(Metric::Webhook, "failed").add(failed.len() as u64);
-        if !taken.is_empty() {
-            let done = webhook_deliveries::table.filter(webhook_deliveries::event_id.eq_any(taken));
+        if !accepted.is_empty() {
+            let done =
+                webhook_deliveries::table.filter(webhook_deliveries::event_id.eq_any(accepted));
             diesel::delete(done).execute(&mut self.infra.db.conn().await?).await?;
         }
-        let Some((_, Failure { reason, .. })) = failed.first() else { return Ok(()) };
-        // First attempts would fill the log while the receiver is down.
+        let Some(first_failed) = failed.first() else { return Ok(()) };
+        // Only retries are logged, since first attempts would fill the log while the receiver is down.
         if lane == Lane::Retries {
             let events = failed.len();
+            let reason = &first_failed.failure.reason;
             tracing::warn!(events, reason, "the shop's webhook did not take some events");
         }
-        // The wait doubles from about a second, with jitter. An event that is due already was
-        // retried by an admin during this attempt, and stays due.
+        self.schedule_retries(failed).await
+    }
+
+    /// The wait doubles from about a second, with jitter, and is at least what the receiver asked for.
+    /// An event that is due already was retried by an admin during its attempt, and stays due.
+    async fn schedule_retries(&self, failed: Vec<FailedAttempt>) -> Result<()> {
+        let retry_after_seconds =
+            |attempt: &FailedAttempt| attempt.failure.retry_after.as_secs_f64();
         statement(
-            "UPDATE webhook_deliveries SET attempts = attempts + 1, last_error = failed.reason,
-                 next_attempt_at = CASE WHEN next_attempt_at <= now() THEN next_attempt_at
+            "UPDATE webhook_deliveries SET
+                 attempts = attempts + 1,
+                 last_error = failed.reason,
+                 next_attempt_at = CASE
+                     WHEN next_attempt_at <= now() THEN next_attempt_at
                      ELSE now() + make_interval(secs => greatest(
-                         least(2 ^ least(attempts, 20), ?) * (1 - random() / 4), failed.retry_after)) END
-             FROM unnest(?::uuid[], ?::float8[], ?::text[]) AS failed (id, retry_after, reason)
+                         least(2 ^ least(attempts, 20), $longest_seconds) * (1 - random() / 4),
+                         failed.retry_after_seconds
+                     ))
+                 END
+             FROM unnest($ids::uuid[], $retry_after_seconds::float8[], $reasons::text[])
+                 AS failed (id, retry_after_seconds, reason)
              WHERE event_id = failed.id",
         )
-        .bind_next(LONGEST_BACKOFF.as_secs_f64())
-        .bind_next_each(failed.iter().map(|(id, _)| *id))
-        .bind_next_each(failed.iter().map(|(_, failure)| failure.retry_after.as_secs_f64()))
-        .bind_next_each(failed.into_iter().map(|(_, failure)| failure.reason))
+        .bind("longest_seconds", LONGEST_BACKOFF.as_secs_f64())
+        .bind_each("ids", failed.iter().map(|attempt| attempt.event_id))
+        .bind_each("retry_after_seconds", failed.iter().map(retry_after_seconds))
+        .bind_each("reasons", failed.into_iter().map(|attempt| attempt.failure.reason))
         .execute(&mut self.infra.db.conn().await?)
         .await?;
         Ok(())

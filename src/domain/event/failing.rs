@@ -20,7 +20,7 @@ use crate::{
 
 #[derive(Queryable, Selectable)]
 #[diesel(table_name = deliveries)]
-pub struct Failing {
+pub struct FailingEvent {
     pub event_id: Uuid,
     pub body: String,
     pub attempts: i32,
@@ -29,7 +29,7 @@ pub struct Failing {
     pub created_at: DateTime<Utc>,
 }
 
-impl Failing {
+impl FailingEvent {
     pub async fn count(db: &Db) -> Result<QueueDepth> {
         let sql = "SELECT count(*), min(created_at) FROM webhook_deliveries WHERE attempts > 0";
         QueueDepth::query(db, sql).await
@@ -44,12 +44,13 @@ impl Failing {
         self.text_at("/data/order/number")
     }
 
-    /// Such as `order.paid of order 100001`.
+    /// Names the event for staff, as in `order.paid of order 100001`.
     pub fn name(&self) -> String {
         let of_order = self.order_number().map(|number| format!(" of order {number}"));
         self.kind() + &of_order.unwrap_or_default()
     }
 
+    /// The text at a JSON pointer into the event's body.
     fn text_at(&self, pointer: &str) -> Option<String> {
         let event: serde_json::Value = serde_json::from_str(&self.body).ok()?;
         Some(event.pointer(pointer)?.as_str()?.to_owned())
@@ -57,30 +58,31 @@ impl Failing {
 }
 
 impl Events {
+    /// Counts the events that wait for the webhook, whether or not an attempt has failed.
     pub async fn undelivered(&self) -> Result<QueueDepth> {
         let sql = "SELECT count(*), min(created_at) FROM webhook_deliveries";
         QueueDepth::query(&self.infra.db, sql).await
     }
 
     pub async fn count_failing(&self) -> Result<QueueDepth> {
-        Failing::count(&self.infra.db).await
+        FailingEvent::count(&self.infra.db).await
     }
 
-    /// Oldest first, since an event's id begins with its time.
-    pub async fn failing(&self, request: PageRequest<Uuid>) -> Result<Page<Failing>> {
+    /// Lists a page of failing events. They come oldest first, since an event's id begins with its time.
+    pub async fn failing(&self, request: PageRequest<Uuid>) -> Result<Page<FailingEvent>> {
         let failing = deliveries::table
             .filter(deliveries::attempts.gt(0))
             .filter(deliveries::event_id.gt(request.after.unwrap_or_default()))
             .order(deliveries::event_id)
             .limit(request.limit())
-            .select(Failing::as_select());
+            .select(FailingEvent::as_select());
         let found = failing.load(&mut self.infra.db.conn().await?).await?;
         request.page(found, |event| event.event_id)
     }
 
-    /// `None` once it has been delivered or discarded.
-    pub async fn waiting(&self, id: Uuid) -> Result<Option<Failing>> {
-        let event = deliveries::table.find(id).select(Failing::as_select());
+    /// Finds an event that waits for the webhook. Returns `None` once it is delivered or discarded.
+    pub async fn waiting(&self, id: Uuid) -> Result<Option<FailingEvent>> {
+        let event = deliveries::table.find(id).select(FailingEvent::as_select());
         Ok(event.get_result(&mut self.infra.db.conn().await?).await.optional()?)
     }
 
@@ -88,7 +90,8 @@ impl Events {
         self.deliveries.is_some()
     }
 
-    /// Makes one failing event due at once, or all of them. Returns how many.
+    /// Makes the failing event with this id due at once, or all of them if there is no id. Returns how
+    /// many it made due.
     pub async fn retry(&self, actor: &Actor, id: Option<Uuid>) -> Result<usize> {
         if !self.has_webhook() {
             let message = "Nothing can be posted, as RUSHCART_EVENT_WEBHOOK_URL is not set.";
@@ -113,11 +116,12 @@ impl Events {
         Ok(events)
     }
 
-    /// Does nothing to an event that has been delivered or discarded.
+    /// Gives up on delivering an event. Does nothing if it has been delivered or discarded already.
     pub async fn discard(&self, actor: &Actor, id: Uuid) -> Result<()> {
-        let discard = diesel::delete(deliveries::table.find(id)).returning(Failing::as_returning());
+        let discard =
+            diesel::delete(deliveries::table.find(id)).returning(FailingEvent::as_returning());
         let mut tx = self.infra.db.begin().await?;
-        let discarded: Option<Failing> = discard.get_result(&mut tx).await.optional()?;
+        let discarded: Option<FailingEvent> = discard.get_result(&mut tx).await.optional()?;
         if let Some(event) = discarded {
             actor.log(&mut tx, Action::WebhookDiscarded, id, event.name()).await?;
         }

@@ -1,6 +1,8 @@
-//! Outgoing events, which tell the shop's own systems what happened to its orders.
+//! Outgoing events, which tell the shop's own systems what happened to its orders and sales.
 //!
 //! An event commits with the change that it describes, and keeps its id however often it is sent.
+//! It goes to RabbitMQ through the outbox. If the shop has a webhook, it is also posted there
+//! (`delivery`, `webhook`), and staff can see those that keep failing (`failing`).
 
 mod delivery;
 mod failing;
@@ -14,7 +16,9 @@ use serde::Serialize;
 use url::Url;
 use uuid::Uuid;
 
-pub use self::failing::Failing;
+// TRANSITIONAL: now FailingEvent
+pub use self::failing::FailingEvent as Failing;
+pub use self::failing::FailingEvent;
 use self::{delivery::Deliveries, webhook::Webhook};
 use crate::{
     common::{error::Result, ids::new_id, webhook_signature::StandardSecret},
@@ -27,7 +31,7 @@ const FORMAT_VERSION: u32 = 1;
 #[derive(Serialize)]
 pub struct Event {
     id: Uuid,
-    /// Also the routing key.
+    /// The event's type, such as `order.paid`. It is also the routing key in RabbitMQ.
     #[serde(rename = "type")]
     kind: &'static str,
     version: u32,
@@ -43,6 +47,7 @@ impl Event {
 
 pub struct Events {
     infra: Arc<Infra>,
+    /// This is `None` if the shop has no webhook.
     deliveries: Option<Arc<Deliveries>>,
 }
 
@@ -56,9 +61,12 @@ impl Events {
     }
 
     pub fn start_workers(&self) {
-        self.deliveries.iter().for_each(Deliveries::start_workers);
+        if let Some(deliveries) = &self.deliveries {
+            deliveries.start_workers();
+        }
     }
 
+    /// Queues these events, to be sent if `tx` commits.
     pub fn publish(&self, tx: &mut Tx, events: &[Event]) -> Result<()> {
         let bodies = events.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
         if let Some(deliveries) = &self.deliveries {

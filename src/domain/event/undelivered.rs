@@ -21,8 +21,10 @@ impl Events {
         customers: &[CustomerId],
         fields: Value,
     ) -> Result<Vec<String>> {
-        Ok(statement(
-            "WITH given AS (SELECT ?::text[] AS patterns, ?::jsonb AS fields),
+        // Inside a JSON string these quotes would be escaped, so nothing that a shopper typed matches.
+        let patterns = Vec::from_iter(customers.iter().map(|id| format!(r#"%"id":"{id}"%"#)));
+        let overwrite = statement(
+            "WITH given AS (SELECT $patterns::text[] AS patterns, $fields::jsonb AS fields),
              for_rabbitmq AS (
                  UPDATE outbox
                  SET body = jsonb_set(body::jsonb, '{data,order}', (body::jsonb #> '{data,order}') || fields)
@@ -34,11 +36,8 @@ impl Events {
              )
              SELECT body::jsonb ->> 'type' FROM (TABLE for_rabbitmq UNION TABLE for_webhook) AS events",
         )
-        // Inside a JSON string the quotes would be escaped, so nothing that a shopper typed matches.
-        .bind_next_each(customers.iter().map(|id| format!(r#"%"id":"{id}"%"#)))
-        .bind_next(Json(fields))
-        .returns::<Text>()
-        .load(tx)
-        .await?)
+        .bind("patterns", patterns)
+        .bind("fields", Json(fields));
+        Ok(overwrite.returns::<Text>().load(tx).await?)
     }
 }

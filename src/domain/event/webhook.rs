@@ -1,4 +1,4 @@
-//! One signed request to the shop's webhook.
+//! Posts one event to the shop's webhook, signed as the Standard Webhooks specification asks.
 
 use std::time::Duration;
 
@@ -23,8 +23,8 @@ pub(super) struct Webhook {
     client: Client,
 }
 
-pub(super) struct Failure {
-    /// For the operator. It leaves out the URL, which may hold a secret.
+pub(super) struct PostFailure {
+    /// What went wrong, for the operator. It leaves out the URL, which may hold a secret.
     pub reason: String,
     /// How long the receiver asked to be left alone; zero if it did not.
     pub retry_after: Duration,
@@ -35,8 +35,9 @@ impl Webhook {
         Ok(Self { url, secret, client: trust.http_client(TIMEOUT)? })
     }
 
-    pub async fn post(&self, id: Uuid, body: String) -> Result<(), Failure> {
-        let (id, timestamp) = (id.to_string(), clock::now().timestamp().to_string());
+    pub async fn post(&self, id: Uuid, body: String) -> Result<(), PostFailure> {
+        let id = id.to_string();
+        let timestamp = clock::now().timestamp().to_string();
         let request = self
             .client
             .post(self.url.clone())
@@ -47,11 +48,11 @@ impl Webhook {
             .body(body);
         match request.send().await {
             Ok(response) if response.status().is_success() => Ok(()),
-            Ok(response) => Err(Failure {
+            Ok(response) => Err(PostFailure {
                 reason: format!("the receiver answered {}", response.status()),
                 retry_after: retry_after(&response).unwrap_or_default(),
             }),
-            Err(error) => Err(Failure {
+            Err(error) => Err(PostFailure {
                 reason: format!("{:#}", anyhow::Error::new(error.without_url())),
                 retry_after: Duration::ZERO,
             }),
@@ -59,11 +60,14 @@ impl Webhook {
     }
 }
 
-/// The header holds seconds or a date, and counts only where the receiver says that it is busy.
+/// Reads `Retry-After`, which holds seconds or a date. It counts only if the status says that the
+/// receiver is busy.
 fn retry_after(response: &Response) -> Option<Duration> {
     let busy = [StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE];
-    let header = response.headers().get(RETRY_AFTER).filter(|_| busy.contains(&response.status()));
-    let text = header?.to_str().ok()?;
+    if !busy.contains(&response.status()) {
+        return None;
+    }
+    let text = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
     let until_date = || {
         let date = DateTime::parse_from_rfc2822(text).ok()?;
         Some(time::until(date.to_utc(), clock::now()))
