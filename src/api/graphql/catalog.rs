@@ -1,4 +1,4 @@
-//! Products.
+//! Reading products, and the admin mutations that save and delete them.
 
 use std::sync::Arc;
 
@@ -63,6 +63,13 @@ struct ProductInput {
     sale_only: Option<bool>,
 }
 
+impl From<ProductInput> for ProductEdit {
+    fn from(input: ProductInput) -> Self {
+        let ProductInput { sku, name, price, initial_stock, active, sale_only } = input;
+        Self { sku, name, price: price.0, initial_stock, active, sale_only }
+    }
+}
+
 #[derive(SimpleObject)]
 struct ProductsPayload {
     products: Vec<Product>,
@@ -74,6 +81,8 @@ struct ProductDeletePayload {
     user_errors: Vec<UserError>,
 }
 
+/// Resolves a nullable `product` field. The error is inside the `Option`, so that it nulls only
+/// this field.
 pub async fn product(ctx: &Context<'_>, sku: &str) -> Option<Result<Product>> {
     Some(shop(ctx).catalog.product(sku).await.transpose()?.map(Product))
 }
@@ -116,12 +125,8 @@ impl CatalogMutation {
         products: Vec<ProductInput>,
     ) -> Result<ProductsPayload> {
         let admin = admin(ctx)?;
-        let edit = |ProductInput { sku, name, price, initial_stock, active, sale_only }| {
-            ProductEdit { sku, name, price: price.0, initial_stock, active, sale_only }
-        };
-        let saved =
-            shop(ctx).catalog.upsert(&admin, products.into_iter().map(edit).collect()).await;
-
+        let edits = products.into_iter().map(ProductEdit::from).collect();
+        let saved = shop(ctx).catalog.upsert(&admin, edits).await;
         let (rows, user_errors) = split(saved)?;
         let products = rows.iter().flatten().map(|row| Product(row.product().into())).collect();
         Ok(ProductsPayload { products, user_errors })
@@ -131,6 +136,7 @@ impl CatalogMutation {
     async fn product_delete(&self, ctx: &Context<'_>, sku: String) -> Result<ProductDeletePayload> {
         let admin = admin(ctx)?;
         let deleted = shop(ctx).catalog.delete(&admin, &sku).await;
-        Ok(ProductDeletePayload { user_errors: split(deleted)?.1 })
+        let (_, user_errors) = split(deleted)?;
+        Ok(ProductDeletePayload { user_errors })
     }
 }

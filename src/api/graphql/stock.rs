@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     common::error::Result,
-    domain::catalog::{CountResult, ProductRow},
+    domain::catalog::{CountResult, CountedStock, ProductRow},
 };
 
 /// Exact, from Postgres. Paying for an order takes its units out of onHand.
@@ -121,9 +121,11 @@ impl StockMutation {
         as_of: Option<DateTime>,
     ) -> Result<StockSetPayload> {
         let admin = admin(ctx)?;
-        let counts = counts.into_iter().map(|count| (count.sku, count.quantity)).collect();
-        let set = shop(ctx).catalog.set_stock(&admin, counts, as_of.map(|time| time.0)).await;
-        let (results, user_errors) = split(set)?;
+        let counted = |StockCountInput { sku, quantity }| CountedStock { sku, quantity };
+        let counts = counts.into_iter().map(counted).collect();
+        let as_of = as_of.map(|DateTime(as_of)| as_of);
+        let (results, user_errors) =
+            split(shop(ctx).catalog.apply_counts(&admin, counts, as_of).await)?;
         let results = results.into_iter().flatten().map(Into::into).collect();
         Ok(StockSetPayload { results, user_errors })
     }

@@ -84,7 +84,7 @@ impl GuestBudget {
         Ok(())
     }
 
-    /// ByteCounts bytes that were stored, or that were removed if they are negative.
+    /// Counts bytes that were stored, or that were removed if they are negative.
     pub(super) fn count(&self, bytes: i64, expires_at: DateTime<Utc>, lifetime: Duration) {
         let bucket_seconds = (lifetime.as_secs() / BUCKETS_PER_LIFETIME).max(1) as i64;
         let bucket_end = (expires_at.timestamp() / bucket_seconds + 1) * bucket_seconds;

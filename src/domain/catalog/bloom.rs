@@ -1,7 +1,8 @@
-//! A Bloom filter of SKUs, which keeps made-up ones away from Postgres.
+//! A Bloom filter of SKUs in Redis, which keeps lookups of made-up ones away from Postgres.
 //!
-//! It must never hide a product. Postgres numbers each generation of the catalog, and the filter
-//! records which it covers; one that is missing or behind answers "maybe" until it is rebuilt.
+//! The filter must never hide a product. So Postgres holds a number, the catalog's generation, which
+//! grows whenever SKUs are added, and the filter records the generation that it covers. A filter that
+//! is missing or behind lets every SKU through until it is rebuilt.
 
 use std::{
     sync::Arc,
@@ -11,7 +12,6 @@ use std::{
 use futures_util::TryStreamExt;
 use parking_lot::Mutex;
 
-use super::FilterState;
 use crate::{
     common::{digest, error::Result},
     infra::{
@@ -30,23 +30,48 @@ use crate::{
 script!(BLOOM = "bloom.lua");
 
 pub const CHECK_EVERY: Duration = Duration::from_secs(1);
-/// Catalog changes must show within two seconds, so an older reading of the generation is no use.
+/// A new product must show within two seconds, so an older reading of the generation is not used.
 const TRUSTED_FOR: Duration = Duration::from_secs(2);
 
-// The layout and the probes are those of `bloom.lua`.
+// The header and the number of probes must match `bloom.lua`.
 const HEADER_BYTES: usize = 16;
+const GET_GENERATION: [&str; 3] = ["GET", "i64", "0"];
+const GET_SKU_COUNT: [&str; 3] = ["GET", "i64", "64"];
 const PROBES: u64 = 7;
 /// A full filter lets about 0.07% of unknown SKUs through. A new one is half full.
 const BYTES_PER_SKU: usize = 2;
-const LEAST_CAPACITY: usize = 1_024;
+const MIN_CAPACITY: usize = 1_024;
 /// Adding more SKUs than this in one script would stall Redis, so a rebuild covers them instead.
 const MAX_ADDED_AT_ONCE: usize = 2_000;
 
 pub struct Bloom {
     infra: Arc<Infra>,
     key: String,
-    /// Postgres's generation, and when it was read.
-    generation: Mutex<Option<(i64, Instant)>>,
+    generation: Mutex<Option<GenerationReading>>,
+}
+
+/// The generation that Postgres had at some moment.
+#[derive(Clone, Copy)]
+struct GenerationReading {
+    generation: i64,
+    read_at: Instant,
+}
+
+#[derive(PartialEq)]
+pub enum FilterCheck {
+    /// Redis had no filter, and this instance has built one.
+    WasMissing,
+    /// Redis had a filter, or it could not be built just now.
+    NothingToReport,
+}
+
+/// What the filter in Redis holds, for the dashboard.
+pub struct FilterState {
+    pub skus: i64,
+    /// The filter is rebuilt when it holds more SKUs than this.
+    pub capacity: i64,
+    pub bits: i64,
+    pub bits_set: i64,
 }
 
 impl Bloom {
@@ -54,27 +79,31 @@ impl Bloom {
         Self { infra: infra.clone(), key: infra.redis.key("bloom"), generation: Mutex::default() }
     }
 
-    /// The SKUs that may exist.
+    /// Keeps the SKUs that may exist. That is all of them if the filter cannot be trusted or reached.
     pub async fn filter(&self, skus: Vec<String>) -> Vec<String> {
-        let known = self.generation.lock().filter(|(_, read_at)| read_at.elapsed() < TRUSTED_FOR);
-        let Some((generation, _)) = known else { return skus };
+        let reading =
+            self.generation.lock().filter(|reading| reading.read_at.elapsed() < TRUSTED_FOR);
+        let Some(reading) = reading else { return skus };
         let mut test = BLOOM.key(&self.key);
-        test.arg("test").arg(generation).arg(hashes_of_all(&skus));
+        test.arg("test").arg(reading.generation).arg(script_arguments(&skus));
         let answers = test.invoke_async::<Option<Vec<bool>>>(&mut self.infra.redis.conn()).await;
         let Ok(Some(answers)) = answers else { return skus };
         let answered = skus.into_iter().zip(answers);
-        let maybe: Vec<_> = answered.filter_map(|(sku, maybe)| maybe.then_some(sku)).collect();
-        self.infra.stats.counter(Metric::Bloom, "passed").add(maybe.len() as u64);
-        maybe
+        let passed: Vec<_> =
+            answered.filter_map(|(sku, may_exist)| may_exist.then_some(sku)).collect();
+        self.infra.stats.counter(Metric::Bloom, "passed").add(passed.len() as u64);
+        passed
     }
 
-    /// Whoever may add SKUs takes this lock first, which also keeps a rebuild from missing them.
+    /// Locks and returns the catalog's generation. A transaction that may add SKUs takes this lock
+    /// before any other, which also keeps a rebuild from missing those SKUs.
     pub async fn lock_generation(&self, tx: &mut Tx) -> Result<i64> {
         let generation = catalog_generation::table.select(catalog_generation::generation);
         Ok(generation.for_update().get_result(tx).await?)
     }
 
-    /// Sets the bits of new SKUs before they commit.
+    /// Raises the generation and adds new SKUs to the filter. Both happen before the SKUs commit, so
+    /// that nobody can find the product missing afterwards.
     pub async fn add(
         self: &Arc<Self>,
         tx: &mut Tx,
@@ -92,7 +121,7 @@ impl Bloom {
         .await?;
         if skus.len() <= MAX_ADDED_AT_ONCE {
             let mut add = BLOOM.key(&self.key);
-            add.arg("add").arg(old_generation).arg(new_generation).arg(hashes_of_all(skus));
+            add.arg("add").arg(old_generation).arg(new_generation).arg(script_arguments(skus));
             // If this fails, the filter stays a generation behind and is ignored until it is
             // rebuilt.
             add.invoke_async::<()>(&mut self.infra.redis.conn()).await.ok();
@@ -103,28 +132,25 @@ impl Bloom {
     }
 
     /// Reads Postgres's generation, and rebuilds a filter that is missing, behind or overfull.
-    /// Returns whether it was missing, which means that Redis is cold.
-    pub async fn check(&self) -> Result<bool> {
+    pub async fn check(&self) -> Result<FilterCheck> {
         let asked_at = Instant::now();
         let generation = catalog_generation::table.select(catalog_generation::generation);
         let generation = generation.get_result(&mut self.infra.db.conn().await?).await?;
         self.note_generation(generation, asked_at);
 
-        let (bytes, (covers, count)): (usize, (i64, usize)) = redis::pipe()
-            .strlen(&self.key)
-            .add_command(
-                redis::cmd("BITFIELD_RO")
-                    .arg(&self.key)
-                    .arg(&["GET", "i64", "0", "GET", "i64", "64"])
-                    .take(),
-            )
-            .query_async(&mut self.infra.redis.conn())
-            .await?;
-        let capacity = bytes.saturating_sub(HEADER_BYTES) / BYTES_PER_SKU;
-        if covers < generation || count > capacity {
-            return Ok(self.rebuild().await? && bytes == 0);
+        let mut ask = redis::pipe();
+        ask.strlen(&self.key);
+        ask.cmd("BITFIELD_RO").arg(&self.key).arg(&GET_GENERATION).arg(&GET_SKU_COUNT);
+        let (length_bytes, (covered_generation, sku_count)): (usize, (i64, usize)) =
+            ask.query_async(&mut self.infra.redis.conn()).await?;
+        let capacity = length_bytes.saturating_sub(HEADER_BYTES) / BYTES_PER_SKU;
+        if covered_generation < generation || sku_count > capacity {
+            let is_rebuilt = self.rebuild().await?;
+            if is_rebuilt && length_bytes == 0 {
+                return Ok(FilterCheck::WasMissing);
+            }
         }
-        Ok(false)
+        Ok(FilterCheck::NothingToReport)
     }
 
     /// Swaps in a fresh filter, which also forgets deleted products. Returns false, and does
@@ -137,12 +163,12 @@ impl Bloom {
         let Some(generation) = generation else { return Ok(false) };
 
         let skus = products::table.filter(products::deleted.eq(false)).select(products::sku);
-        let all: Vec<_> = diesel_async::RunQueryDsl::load_stream::<String>(skus, &mut tx)
+        let hashes: Vec<_> = diesel_async::RunQueryDsl::load_stream::<String>(skus, &mut tx)
             .await?
-            .map_ok(|sku| hashes(&sku))
+            .map_ok(|sku| SkuHash::of(&sku))
             .try_collect()
             .await?;
-        let filter = tokio::task::spawn_blocking(move || build(generation, &all)).await?;
+        let filter = tokio::task::spawn_blocking(move || build(generation, &hashes)).await?;
         redis::Cmd::set(&self.key, filter).exec_async(&mut self.infra.redis.conn()).await?;
         tx.commit().await?;
         self.infra.stats.counter(Metric::Bloom, "rebuilt").add(1);
@@ -152,43 +178,61 @@ impl Bloom {
     pub async fn state(&self) -> Result<Option<FilterState>> {
         let mut ask = redis::pipe();
         ask.strlen(&self.key).cmd("BITCOUNT").arg(&self.key).arg(HEADER_BYTES).arg(-1);
-        ask.cmd("BITFIELD_RO").arg(&self.key).arg(&["GET", "i64", "64"]);
-        let (length, bits_set, (skus,)): (i64, i64, (i64,)) =
+        ask.cmd("BITFIELD_RO").arg(&self.key).arg(&GET_SKU_COUNT);
+        let (length_bytes, bits_set, (skus,)): (i64, i64, (i64,)) =
             ask.query_async(&mut self.infra.redis.conn()).await?;
-        let bytes = length - HEADER_BYTES as i64;
+        let bytes = length_bytes - HEADER_BYTES as i64;
         let capacity = bytes / BYTES_PER_SKU as i64;
         Ok((bytes > 0).then_some(FilterState { skus, capacity, bits: 8 * bytes, bits_set }))
     }
 
     fn note_generation(&self, generation: i64, read_at: Instant) {
         let mut known = self.generation.lock();
-        if known.is_none_or(|(_, known_at)| known_at < read_at) {
-            *known = Some((generation, read_at));
+        if known.is_none_or(|known| known.read_at < read_at) {
+            *known = Some(GenerationReading { generation, read_at });
         }
     }
 }
 
-/// Each hash has 32 bits, so that the script's arithmetic stays exact in a double.
-fn hashes(sku: &str) -> (u32, u32) {
-    let [a, b, c, d, e, f, g, h, ..] = digest::bytes(&[sku.as_bytes()]);
-    (u32::from_be_bytes([a, b, c, d]), u32::from_be_bytes([e, f, g, h]) | 1)
+/// A SKU's bits are at `start + probe * step`, for each probe. Both numbers have 32 bits, so that the
+/// script's arithmetic stays exact in a double.
+struct SkuHash {
+    start: u32,
+    step: u32,
 }
 
-fn hashes_of_all(skus: &[String]) -> Vec<(u32, u32)> {
-    skus.iter().map(|sku| hashes(sku)).collect()
+impl SkuHash {
+    fn of(sku: &str) -> Self {
+        let [a, b, c, d, e, f, g, h, ..] = digest::bytes(&[sku.as_bytes()]);
+        // The step is odd so that it is never 0, which would put every probe on one bit.
+        Self { start: u32::from_be_bytes([a, b, c, d]), step: u32::from_be_bytes([e, f, g, h]) | 1 }
+    }
 }
 
-fn build(generation: i64, all: &[(u32, u32)]) -> Vec<u8> {
-    let mut bits = vec![0_u8; (2 * all.len()).max(LEAST_CAPACITY) * BYTES_PER_SKU];
-    let size = 8 * bits.len() as u64;
-    for &(start, step) in all {
+/// The start and the step of each SKU's hash, as `bloom.lua` takes them.
+fn script_arguments(skus: &[String]) -> Vec<u32> {
+    let mut arguments = Vec::with_capacity(2 * skus.len());
+    for sku in skus {
+        let SkuHash { start, step } = SkuHash::of(sku);
+        arguments.extend([start, step]);
+    }
+    arguments
+}
+
+/// Lays a new filter out as `bloom.lua` reads it, with room for twice as many SKUs.
+fn build(generation: i64, hashes: &[SkuHash]) -> Vec<u8> {
+    let capacity = (2 * hashes.len()).max(MIN_CAPACITY);
+    let mut bits = vec![0_u8; capacity * BYTES_PER_SKU];
+    let bit_count = 8 * bits.len() as u64;
+    for hash in hashes {
         for probe in 0..PROBES {
-            let position = (u64::from(start) + probe * u64::from(step)) % size;
+            let position = (u64::from(hash.start) + probe * u64::from(hash.step)) % bit_count;
             if let Some(byte) = bits.get_mut((position / 8) as usize) {
                 // Redis numbers the bits of a byte from the highest.
                 *byte |= 0x80 >> (position % 8);
             }
         }
     }
-    [&generation.to_be_bytes(), &(all.len() as u64).to_be_bytes(), bits.as_slice()].concat()
+    let sku_count = hashes.len() as u64;
+    [&generation.to_be_bytes(), &sku_count.to_be_bytes(), bits.as_slice()].concat()
 }

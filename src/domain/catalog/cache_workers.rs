@@ -7,7 +7,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Catalog, bloom};
+use super::{
+    Catalog,
+    bloom::{self, FilterCheck},
+};
 use crate::{
     common::error::Result,
     infra::{
@@ -20,13 +23,15 @@ use crate::{
 /// A popular product's stock moves with every order, so its cache entry is refreshed at most this
 /// often.
 const REFRESH_EVERY: Duration = Duration::from_secs(1);
-const WARM_PRODUCTS: i64 = 2_000;
+const WARM_UP_PRODUCTS: i64 = 2_000;
 /// How many products are sent to Redis at once. More would delay shoppers' commands.
-pub(super) const CHUNK: usize = 500;
+pub(super) const PRODUCTS_PER_CACHE_WRITE: usize = 500;
 
-/// Its consumer refreshes these products' cache entries, in case the write-through was lost.
+/// The message that has the cache entries of changed products checked, in case the instance died
+/// between its commit and its write to the cache.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct CatalogChanged {
+    /// Each product's SKU, with the version that its row has reached.
     pub versions: Vec<(String, i64)>,
 }
 
@@ -40,69 +45,71 @@ impl Catalog {
         self.infra.tasks.supervise("search index", self, Self::fold_old_rows);
     }
 
+    /// Starts the workers that every instance needs in order to serve products.
     pub fn start_cache_workers(self: &Arc<Self>) {
         let tasks = &self.infra.tasks;
         tasks.every("stock refresh", REFRESH_EVERY, self, Self::refresh_moved);
         tasks.every("bloom filter", bloom::CHECK_EVERY, self, Self::check_filter);
-        tasks.every("cache warm-up", REFRESH_EVERY, self, Self::warm_up_when_cold);
+        tasks.every("cache warm-up", REFRESH_EVERY, self, Self::warm_up_when_wanted);
     }
 
-    /// Loads the products that were last ordered or changed. Returns how many.
+    /// Loads the products that were last ordered or changed into the cache, and returns how many.
     pub async fn warm_up(&self) -> Result<usize> {
         self.infra.redis.ping().await?;
         let recent = products::table
             .filter(products::active.and(products::deleted.eq(false)))
             .order(products::updated_at.desc())
-            .limit(WARM_PRODUCTS)
+            .limit(WARM_UP_PRODUCTS)
             .select(products::sku);
         let skus: Vec<String> = recent.load(&mut self.infra.db.conn().await?).await?;
-        for chunk in skus.chunks(CHUNK) {
+        for chunk in skus.chunks(PRODUCTS_PER_CACHE_WRITE) {
             self.cache.refresh(chunk).await?;
         }
-        self.infra
-            .stats
-            .counter(Metric::Cache(CacheEvent::Warmed), "product")
-            .add(skus.len() as u64);
+        let warmed = self.infra.stats.counter(Metric::Cache(CacheEvent::Warmed), "product");
+        warmed.add(skus.len() as u64);
         Ok(skus.len())
     }
 
     /// Asks for these products' cache entries to be refreshed within a second.
     pub fn note_moved(&self, skus: impl IntoIterator<Item = impl ToString>) {
-        self.moved.lock().extend(skus.into_iter().map(|sku| sku.to_string()));
-        self.has_moved.notify_one();
+        self.moved_skus.lock().extend(skus.into_iter().map(|sku| sku.to_string()));
+        self.refresh_wanted.notify_one();
     }
 
     async fn refresh_moved(self: Arc<Self>) -> Result<()> {
-        self.has_moved.notified().await;
-        let skus: Vec<_> = self.moved.lock().drain().collect();
-        for chunk in skus.chunks(CHUNK) {
-            let refreshed = self.cache.refresh(chunk).await;
-            refreshed.inspect_err(|_| self.note_moved(skus.iter().cloned()))?;
+        self.refresh_wanted.notified().await;
+        let skus: Vec<_> = self.moved_skus.lock().drain().collect();
+        for chunk in skus.chunks(PRODUCTS_PER_CACHE_WRITE) {
+            if let Err(error) = self.cache.refresh(chunk).await {
+                // The SKUs are put back, so that the next round tries again.
+                self.note_moved(&skus);
+                return Err(error);
+            }
         }
         Ok(())
     }
 
-    async fn warm_up_when_cold(self: Arc<Self>) -> Result<()> {
-        self.is_cold.notified().await;
-        self.warm_up().await.inspect_err(|_| self.is_cold.notify_one())?;
+    async fn warm_up_when_wanted(self: Arc<Self>) -> Result<()> {
+        self.warm_up_wanted.notified().await;
+        self.warm_up().await.inspect_err(|_| self.warm_up_wanted.notify_one())?;
         Ok(())
     }
 
-    /// A missing filter shows that Redis has lost its data.
+    /// Checks the Bloom filter, and asks for a warm-up if the cache is likely to be cold.
     async fn check_filter(self: Arc<Self>) -> Result<()> {
-        let has_lost_data = self.bloom.check().await?;
-        // The cache entries may have expired while the shop was stopped, or have missed its last
-        // orders.
+        // A filter that was missing shows that Redis has lost its data.
+        let has_lost_data = self.bloom.check().await? == FilterCheck::WasMissing;
+        // While the shop was stopped, entries may have expired or have missed its last orders.
         let is_starting = self.is_starting.swap(false, Ordering::Relaxed);
         if has_lost_data || is_starting {
-            self.is_cold.notify_one();
+            self.warm_up_wanted.notify_one();
         }
         Ok(())
     }
 
     async fn repair(self: Arc<Self>, messages: Vec<CatalogChanged>) -> Result<()> {
         let versions: Vec<_> = messages.into_iter().flat_map(|message| message.versions).collect();
-        for chunk in versions.chunks(CHUNK) {
+        for chunk in versions.chunks(PRODUCTS_PER_CACHE_WRITE) {
             self.cache.repair(chunk.to_vec()).await?;
         }
         Ok(())

@@ -1,45 +1,54 @@
 //! What an edit does to one product, whether it comes from a call or from a file.
 
+use std::fmt::Display;
+
 use super::ProductRow;
 use crate::common::money::Currency;
 
 /// A product before and after an edit.
-pub(super) struct Change {
+pub(super) struct ProductChange {
+    /// This is `None` if the SKU has never had a row. A deleted product still has one.
     pub old: Option<ProductRow>,
     pub new: ProductRow,
 }
 
-impl Change {
+impl ProductChange {
+    /// Gives `new` the next version, unless it is the same as `old`.
     pub fn new(old: Option<ProductRow>, mut new: ProductRow) -> Self {
-        new.version += i64::from(old.as_ref() != Some(&new));
+        if old.as_ref() != Some(&new) {
+            new.version += 1;
+        }
         Self { old, new }
     }
 
-    pub fn is_real(&self) -> bool {
+    pub fn changes_anything(&self) -> bool {
         self.old.as_ref().is_none_or(|old| old.version != self.new.version)
     }
 
+    /// Whether the product is new, or takes the SKU of a deleted one.
     pub fn is_creation(&self) -> bool {
         self.old.as_ref().is_none_or(|old| old.deleted)
     }
 
-    /// Whether it changes more of an existing product than its stock.
-    pub fn is_edit(&self) -> bool {
-        let terms = |row: &ProductRow| (row.price, row.active, row.sale_only);
-        let differs =
-            |old: &ProductRow| old.name != self.new.name || terms(old) != terms(&self.new);
-        !self.is_creation() && self.old.as_ref().is_some_and(differs)
+    /// Whether an existing product gets another name or price, or is offered in another way.
+    pub fn changes_more_than_stock(&self) -> bool {
+        let Some(old) = self.old.as_ref().filter(|old| !old.deleted) else { return false };
+        old.name != self.new.name
+            || old.price != self.new.price
+            || old.active != self.new.active
+            || old.sale_only != self.new.sale_only
     }
 
-    pub fn to_write<'a>(changes: impl IntoIterator<Item = &'a Self>) -> Vec<ProductRow> {
-        let real = changes.into_iter().filter(|change| change.is_real());
-        real.map(|change| change.new.clone()).collect()
+    pub fn rows_to_write<'a>(changes: impl IntoIterator<Item = &'a Self>) -> Vec<ProductRow> {
+        let changed = changes.into_iter().filter(|change| change.changes_anything());
+        changed.map(|change| change.new.clone()).collect()
     }
 
-    pub fn to_index<'a>(changes: impl IntoIterator<Item = &'a Self>) -> Vec<ProductRow> {
+    /// The products that the search index must learn of: those that are new or renamed.
+    pub fn rows_to_index<'a>(changes: impl IntoIterator<Item = &'a Self>) -> Vec<ProductRow> {
         let renamed =
             |change: &&Self| change.old.as_ref().is_none_or(|old| old.name != change.new.name);
-        Self::to_write(changes.into_iter().filter(renamed))
+        Self::rows_to_write(changes.into_iter().filter(renamed))
     }
 
     pub fn new_skus<'a>(changes: impl IntoIterator<Item = &'a Self>) -> Vec<String> {
@@ -47,34 +56,40 @@ impl Change {
         created.map(|change| change.new.sku.to_string()).collect()
     }
 
-    /// The products that existed, deleted or not, and whose stock is now simply another number.
-    pub fn with_stock_replaced<'a>(changes: impl IntoIterator<Item = &'a Self>) -> Vec<ProductRow> {
+    /// The products that had a row before, and whose stock has been set to a new number.
+    pub fn rows_with_stock_replaced<'a>(
+        changes: impl IntoIterator<Item = &'a Self>,
+    ) -> Vec<ProductRow> {
         let is_replaced = |change: &&Self| {
             change.old.as_ref().is_some_and(|old| old.deleted || old.on_hand != change.new.on_hand)
         };
-        Self::to_write(changes.into_iter().filter(is_replaced))
+        Self::rows_to_write(changes.into_iter().filter(is_replaced))
     }
 
     /// Describes the change, as in `MUG: price 9.50 → 12.50`.
     pub fn describe(&self, currency: Currency) -> String {
-        let (new, price) = (&self.new, currency.decimal(self.new.price));
-        let Some(old) = self.old.as_ref().filter(|_| !self.is_creation()) else {
-            let (stock, off) = (new.available(), if new.active { "" } else { ", not active" });
-            let only = if new.sale_only { ", seckills only" } else { "" };
-            return format!("{}: new, {} at {price}, stock {stock}{off}{only}", new.sku, new.name);
+        let new = &self.new;
+        let price = currency.decimal(new.price);
+        let Some(old) = self.old.as_ref().filter(|old| !old.deleted) else {
+            let stock = new.available();
+            let inactive = if new.active { "" } else { ", not active" };
+            let sale_only = if new.sale_only { ", seckills only" } else { "" };
+            let ProductRow { sku, name, .. } = new;
+            return format!("{sku}: new, {name} at {price}, stock {stock}{inactive}{sale_only}");
         };
-        let fields = [
-            ("name", old.name.clone(), new.name.clone()),
-            ("price", currency.decimal(old.price).to_string(), price.to_string()),
-            ("stock", old.on_hand.to_string(), new.on_hand.to_string()),
-            ("shortfall", old.shortfall.to_string(), new.shortfall.to_string()),
-            ("active", old.active.to_string(), new.active.to_string()),
-            ("seckills only", old.sale_only.to_string(), new.sale_only.to_string()),
+        let differences = [
+            difference("name", &old.name, &new.name),
+            difference("price", currency.decimal(old.price).to_string(), price.to_string()),
+            difference("stock", old.on_hand, new.on_hand),
+            difference("shortfall", old.shortfall, new.shortfall),
+            difference("active", old.active, new.active),
+            difference("seckills only", old.sale_only, new.sale_only),
         ];
-        let differences: Vec<_> = (fields.iter())
-            .filter(|(_, old, new)| old != new)
-            .map(|(field, old, new)| format!("{field} {old} → {new}"))
-            .collect();
+        let differences: Vec<_> = differences.into_iter().flatten().collect();
         format!("{}: {}", new.sku, differences.join(", "))
     }
+}
+
+fn difference<T: Display + PartialEq>(field: &str, old: T, new: T) -> Option<String> {
+    (old != new).then(|| format!("{field} {old} → {new}"))
 }

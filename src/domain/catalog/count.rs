@@ -1,74 +1,90 @@
-//! The arithmetic of a count: what a quantity as of some past moment means for the stock of now.
+//! Works out today's stock from a warehouse's count, which was taken at some past moment.
 //!
-//! The stock is the quantity, less the units paid for since, plus adjustments and restocks since.
-//! All of those hold the product's lock until they commit. So under that lock each is either
-//! visible here, or still to be applied to the result.
+//! The stock is the counted quantity, less the units paid for since, plus the adjustments and
+//! restocks since. Each of those holds the product's lock until it commits. So whoever has the lock
+//! either sees it here, or can rely on it being applied to the result afterwards.
 
 use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
 use diesel::sql_types::{BigInt, Text};
 
-use super::{ProductRow, stock::MAX_UNITS};
+use super::product::{MAX_UNITS, ProductRow};
 use crate::{
     common::{error::Result, ids::Sku},
     infra::db::{Conn, Tx, prelude::*, schema::stock_counts, statement},
 };
 
+/// A number of units of one product. It is negative for units that went away.
+#[derive(QueryableByName)]
+pub(super) struct SkuUnits {
+    #[diesel(sql_type = Text)]
+    pub sku: Sku,
+    #[diesel(sql_type = BigInt)]
+    pub units: i64,
+}
+
 /// A count of some products, all as of one moment.
 pub(super) struct Count {
     as_of: DateTime<Utc>,
+    /// The products that have a more recent count, and so are not touched by this one.
     counted_later: HashSet<Sku>,
+    /// By how many units each product's stock has changed since `as_of`.
     change_since: HashMap<Sku, i64>,
-    applied: Vec<(Sku, i32)>,
+    /// The counted quantities that have been applied so far.
+    applied: Vec<SkuUnits>,
 }
 
 impl Count {
-    /// Reads what has happened since `as_of`, which is exact if `conn` has locked the products.
+    /// Reads what has happened to these products since `as_of`. The result is exact only if `conn`
+    /// has locked them.
     pub async fn load(conn: &mut Conn, as_of: DateTime<Utc>, mut skus: Vec<Sku>) -> Result<Self> {
         let later = stock_counts::table
-            .filter(stock_counts::sku.eq_any(&skus).and(stock_counts::as_of.gt(as_of)));
-        let counted_later =
-            HashSet::from_iter(later.select(stock_counts::sku).load::<Sku>(conn).await?);
+            .filter(stock_counts::sku.eq_any(&skus).and(stock_counts::as_of.gt(as_of)))
+            .select(stock_counts::sku);
+        let counted_later = HashSet::from_iter(later.load::<Sku>(conn).await?);
         skus.retain(|sku| !counted_later.contains(sku));
 
         let change_since = change_since(conn, as_of, skus).await?;
         Ok(Self { as_of, counted_later, change_since, applied: Vec::new() })
     }
 
-    /// Sets the product's stock and returns true, unless the product has a later count.
+    /// Sets the product's stock from its counted quantity. Returns false, and changes nothing, if
+    /// the product has a more recent count.
     pub fn apply(&mut self, row: &mut ProductRow, quantity: i32) -> bool {
         if self.counted_later.contains(&row.sku) {
             return false;
         }
         let units = i64::from(quantity) + self.change_since.get(&row.sku).unwrap_or(&0);
         row.set_real_units(units.clamp((-MAX_UNITS).into(), MAX_UNITS.into()) as i32);
-        self.applied.push((row.sku.clone(), quantity));
+        self.applied.push(SkuUnits { sku: row.sku.clone(), units: quantity.into() });
         true
     }
 
-    /// Stores what was applied. No later count can need the adjustments that this one includes.
+    /// Stores the applied quantities as the products' latest counts. It also deletes the adjustments
+    /// from before this count, since only an older count could need them, and that would be ignored.
     pub async fn record(self, tx: &mut Tx) -> Result<()> {
         statement(
             "WITH counts AS (
                  INSERT INTO stock_counts (as_of, sku, quantity)
-                 SELECT ?, * FROM unnest(?::text[], ?::integer[])
+                 SELECT $as_of, * FROM unnest($skus::text[], $quantities::bigint[])
                  ON CONFLICT (sku) DO UPDATE SET quantity = excluded.quantity, as_of = excluded.as_of
                  RETURNING sku, as_of
              )
              DELETE FROM stock_adjustments USING counts
-             WHERE stock_adjustments.sku = counts.sku AND at <= as_of",
+             WHERE stock_adjustments.sku = counts.sku AND stock_adjustments.at <= counts.as_of",
         )
-        .bind_next(self.as_of)
-        .bind_next_each(self.applied.iter().map(|(sku, _)| sku.clone()))
-        .bind_next_each(self.applied.iter().map(|(_, quantity)| *quantity))
+        .bind("as_of", self.as_of)
+        .bind_each("skus", self.applied.iter().map(|counted| counted.sku.clone()))
+        .bind_each("quantities", self.applied.iter().map(|counted| counted.units))
         .execute(tx)
         .await?;
         Ok(())
     }
 }
 
-/// Sales are read from the orders, so that paying one writes nothing for the sake of counts.
+/// Adds up each product's sales and adjustments since `as_of`. Sales are read from the orders, so that
+/// paying for one has to write nothing for the sake of counts.
 async fn change_since(
     conn: &mut Conn,
     as_of: DateTime<Utc>,
@@ -77,51 +93,51 @@ async fn change_since(
     if skus.is_empty() {
         return Ok(HashMap::new());
     }
-    let changes: Vec<(Sku, i64)> = statement(
-        "SELECT sku, sum(units) FROM (
+    let changes: Vec<SkuUnits> = statement(
+        "SELECT sku, sum(units) AS units FROM (
              SELECT sku, -quantity AS units FROM orders JOIN order_lines ON order_id = id
-             WHERE status = 'PAID' AND ended_at > ?
+             WHERE status = 'PAID' AND ended_at > $as_of
              UNION ALL
-             SELECT sku, units FROM stock_adjustments WHERE at > ?
+             SELECT sku, units FROM stock_adjustments WHERE at > $as_of
          ) AS changes
-         WHERE sku = ANY (?) GROUP BY sku",
+         WHERE sku = ANY ($skus) GROUP BY sku",
     )
-    .bind_next(as_of)
-    .bind_next(as_of)
-    .bind_next(skus)
-    .returns::<(Text, BigInt)>()
+    .bind("as_of", as_of)
+    .bind("skus", skus)
     .load(conn)
     .await?;
-    Ok(HashMap::from_iter(changes))
+    Ok(changes.into_iter().map(|change| (change.sku, change.units)).collect())
 }
 
-/// Notes units that came or went other than by a sale, for a count that is older than they are.
-pub(super) async fn note_adjustments(tx: &mut Tx, units: &[(Sku, i32)]) -> Result<()> {
-    if units.is_empty() {
+/// Records units that came or went other than by a sale. A count that was taken before now, and is
+/// reported later, must allow for them.
+pub(super) async fn record_adjustments(tx: &mut Tx, adjustments: &[SkuUnits]) -> Result<()> {
+    if adjustments.is_empty() {
         return Ok(());
     }
     statement(
-        "INSERT INTO stock_adjustments (sku, units) SELECT * FROM unnest(?::text[], ?::integer[])",
+        "INSERT INTO stock_adjustments (sku, units)
+         SELECT * FROM unnest($skus::text[], $units::bigint[])",
     )
-    .bind_next_each(units.iter().map(|(sku, _)| sku.clone()))
-    .bind_next_each(units.iter().map(|(_, units)| *units))
+    .bind_each("skus", adjustments.iter().map(|adjustment| adjustment.sku.clone()))
+    .bind_each("units", adjustments.iter().map(|adjustment| adjustment.units))
     .execute(tx)
     .await?;
     Ok(())
 }
 
-/// Stock that was set outright takes the place of a product's last count, as one of this moment.
-pub(super) async fn supersede(tx: &mut Tx, rows: Vec<ProductRow>) -> Result<()> {
+/// Records stock that was set outright as a count of this moment, so that no older count undoes it.
+pub(super) async fn record_as_counted_now(tx: &mut Tx, rows: Vec<ProductRow>) -> Result<()> {
     if rows.is_empty() {
         return Ok(());
     }
     statement(
         "INSERT INTO stock_counts (as_of, sku, quantity)
-         SELECT clock_timestamp(), * FROM unnest(?::text[], ?::integer[])
+         SELECT clock_timestamp(), * FROM unnest($skus::text[], $quantities::integer[])
          ON CONFLICT (sku) DO UPDATE SET quantity = excluded.quantity, as_of = excluded.as_of",
     )
-    .bind_next_each(rows.iter().map(|row| row.sku.clone()))
-    .bind_next_each(rows.iter().map(|row| row.on_hand))
+    .bind_each("skus", rows.iter().map(|row| row.sku.clone()))
+    .bind_each("quantities", rows.iter().map(|row| row.on_hand))
     .execute(tx)
     .await?;
     Ok(())

@@ -1,6 +1,6 @@
 //! Inspects and manages the product cache and its Bloom filter, for the dashboard.
 
-use super::Catalog;
+use super::{Catalog, FilterState};
 use crate::{
     common::{
         error::{Result, UserErrorCode},
@@ -9,16 +9,8 @@ use crate::{
     domain::audit_log::{Action, Actor},
 };
 
-/// What the Bloom filter in Redis holds.
-pub struct FilterState {
-    pub skus: i64,
-    pub capacity: i64,
-    pub bits: i64,
-    pub bits_set: i64,
-}
-
 impl Catalog {
-    /// `None` while Redis has no filter.
+    /// Describes the Bloom filter, or returns `None` while Redis has none.
     pub async fn filter_state(&self) -> Result<Option<FilterState>> {
         self.bloom.state().await
     }
@@ -39,7 +31,7 @@ impl Catalog {
         Ok(was_cached)
     }
 
-    /// Returns how many products were loaded.
+    /// Warms the cache up at an admin's request, and returns how many products were loaded.
     pub async fn warm_up_now(&self, actor: &Actor) -> Result<usize> {
         let products = self.warm_up().await?;
         self.log(actor, Action::CacheWarmed, "", &format!("Products: {products}.")).await?;

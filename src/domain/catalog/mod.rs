@@ -1,6 +1,11 @@
 //! Products and their stock.
 //!
-//! Shoppers read products through the cache. Whatever moves stock locks the rows in Postgres.
+//! Shoppers read products (`product`) through the cache, which `bloom` shields from made-up SKUs and
+//! `cache_workers` keeps up to date. Whatever changes a product locks its row in Postgres:
+//!
+//! - Orders and sales hold, release and sell units through `stock`.
+//! - Admins edit products (`edit`), import them (`file`), and adjust or count their stock
+//!   (`warehouse`, `count`). Each of these works out a `change`, and writes it through `save`.
 
 mod bloom;
 mod cache_workers;
@@ -10,6 +15,7 @@ mod edit;
 pub mod file;
 mod inspect;
 mod product;
+mod save;
 mod search;
 pub mod stock;
 mod warehouse;
@@ -17,18 +23,19 @@ mod warehouse;
 use std::{
     collections::HashSet,
     sync::{Arc, atomic::AtomicBool},
+    time::Duration,
 };
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use self::{bloom::Bloom, product::Products};
+use self::{bloom::Bloom, product::ProductSource};
 pub use self::{
+    bloom::FilterState,
     edit::ProductEdit,
-    inspect::FilterState,
     product::{Product, ProductRow},
     search::Shown,
-    warehouse::CountResult,
+    warehouse::{CountResult, CountedStock},
 };
 use crate::{
     common::{error::Result, ids::Sku, money::Currency},
@@ -39,15 +46,19 @@ use crate::{
     },
 };
 
+/// The most products that one call may save, count or look up.
+const MAX_PRODUCTS_PER_CALL: usize = 1_000;
+
 pub struct Catalog {
     infra: Arc<Infra>,
     pub currency: Currency,
     bloom: Arc<Bloom>,
-    cache: Arc<Cache<Products>>,
+    cache: Arc<Cache<ProductSource>>,
     /// SKUs whose stock has moved since their cache entries were last refreshed.
-    moved: Mutex<HashSet<String>>,
-    has_moved: Notify,
-    is_cold: Notify,
+    moved_skus: Mutex<HashSet<String>>,
+    refresh_wanted: Notify,
+    warm_up_wanted: Notify,
+    /// This is true until the first check of the Bloom filter, which then asks for a warm-up.
     is_starting: AtomicBool,
 }
 
@@ -57,35 +68,39 @@ impl Catalog {
         Arc::new(Self {
             infra: infra.clone(),
             currency,
-            cache: Cache::new(&infra.caches, Products(bloom.clone())),
+            cache: Cache::new(&infra.caches, ProductSource { bloom: bloom.clone() }),
             bloom,
-            moved: Mutex::default(),
-            has_moved: Notify::new(),
-            is_cold: Notify::new(),
+            moved_skus: Mutex::default(),
+            refresh_wanted: Notify::new(),
+            warm_up_wanted: Notify::new(),
             is_starting: AtomicBool::new(true),
         })
     }
 
-    /// `None` unless an active product has exactly this SKU.
+    /// Reads a product through the cache. Returns `None` unless an active one has exactly this SKU.
     pub async fn product(&self, sku: &str) -> Result<Option<Arc<Product>>> {
-        if self.is_worth_asking(sku) { self.cache.get(sku).await } else { Ok(None) }
+        if self.admit_read(sku) { self.cache.get(sku).await } else { Ok(None) }
     }
 
+    /// Reads the active products among these SKUs through the cache.
     pub async fn products(&self, skus: impl IntoIterator<Item = &str>) -> Result<Found<Product>> {
-        let skus: Vec<_> = skus.into_iter().filter(|sku| self.is_worth_asking(sku)).collect();
+        let skus: Vec<_> = skus.into_iter().filter(|sku| self.admit_read(sku)).collect();
         self.cache.get_many(skus).await
     }
 
     /// Keeps a product's cache entry from expiring for a while.
-    pub async fn pin(&self, sku: &str, time: std::time::Duration) -> Result<()> {
-        self.cache.pin(sku, time).await
+    pub async fn pin(&self, sku: &str, duration: Duration) -> Result<()> {
+        self.cache.pin(sku, duration).await
     }
 
+    /// Compares these products' cache entries with Postgres, for `rushcart audit`.
     pub async fn wrong_entries(&self, skus: &[String]) -> Result<Vec<(String, i64)>> {
         self.cache.wrong_entries(skus).await
     }
 
-    fn is_worth_asking(&self, sku: &str) -> bool {
+    /// Counts a read in the statistics. Returns false for text that cannot be a SKU, which is not
+    /// worth asking any server about.
+    fn admit_read(&self, sku: &str) -> bool {
         let is_sku = Sku::is_valid(sku);
         if is_sku {
             self.infra.stats.note_read(sku);

@@ -13,14 +13,16 @@ use crate::{
     },
 };
 
+/// The most units that a product can have.
+pub const MAX_UNITS: i32 = 1_000_000_000;
+
+/// A product as shoppers see it, and as the cache holds it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Product {
     pub sku: Sku,
     pub name: String,
     pub price: Amount,
     pub available: i32,
-    /// Cache entries that Rushcart 0.1 wrote lack this.
-    #[serde(default)]
     pub sale_only: bool,
 }
 
@@ -31,14 +33,18 @@ pub struct ProductRow {
     pub name: String,
     pub price: Amount,
     pub active: bool,
+    /// A deleted product keeps its row, so that unpaid orders can still give its units back.
     pub deleted: bool,
-    /// Sold in seckills, and never through a cart.
+    /// Whether the product is sold only in seckills, and never through a cart.
     pub sale_only: bool,
+    /// The units that have not been sold, reserved or not. It is never less than `reserved`.
     pub on_hand: i32,
     /// Units that unpaid orders hold, or that are reserved for a seckill.
     pub reserved: i32,
-    /// Promised units that the last count did not find. Nothing is available while there are any.
+    /// Units that are reserved or paid for, but that the last count did not find. Nothing is available
+    /// while there are any.
     pub shortfall: i32,
+    /// This grows with every change, and keeps an older cache entry from replacing a newer one.
     pub version: i64,
 }
 
@@ -47,7 +53,7 @@ impl ProductRow {
         self.active && !self.deleted
     }
 
-    /// Whether an order that is no seckill's may take its units.
+    /// Whether the product can be ordered from a cart, and not only won in a seckill.
     pub fn is_on_open_sale(&self) -> bool {
         self.is_on_sale() && !self.sale_only
     }
@@ -56,12 +62,14 @@ impl ProductRow {
         self.on_hand - self.reserved
     }
 
-    /// The units that really exist for unpaid and future orders. Negative if paid orders lack some.
+    /// The units that physically exist for unpaid and future orders. It is negative if there are not
+    /// even enough for the paid ones.
     pub(super) fn real_units(&self) -> i32 {
         self.on_hand - self.shortfall
     }
 
-    /// Reservations stay, so what `units` leaves uncovered becomes the shortfall.
+    /// Sets [`Self::real_units`]. Reservations are kept, so those that `units` does not cover become
+    /// the shortfall.
     pub(super) fn set_real_units(&mut self, units: i32) {
         self.on_hand = units.max(self.reserved);
         self.shortfall = self.on_hand.saturating_sub(units);
@@ -72,14 +80,17 @@ impl ProductRow {
         Product { sku, name, price, available: self.available(), sale_only }
     }
 
-    pub(super) fn entry(&self) -> Entry<Product> {
+    pub(super) fn cache_entry(&self) -> Entry<Product> {
         Entry::new(&self.sku, self.version, self.is_on_sale().then(|| self.product()))
     }
 }
 
-pub(super) struct Products(pub Arc<Bloom>);
+/// Loads products into the cache, by SKU.
+pub(super) struct ProductSource {
+    pub bloom: Arc<Bloom>,
+}
 
-impl Source for Products {
+impl Source for ProductSource {
     type Value = Product;
     const POLICY: Policy =
         Policy { name: CacheName::Product, ttl: Duration::from_secs(600), may_lag: true };
@@ -87,10 +98,10 @@ impl Source for Products {
     async fn load(conn: &mut Conn, skus: &[String]) -> Result<Vec<Entry<Product>>> {
         let rows = products::table.filter(products::sku.eq_any(skus));
         let rows = rows.select(ProductRow::as_select()).load(conn).await?;
-        Ok(rows.iter().map(ProductRow::entry).collect())
+        Ok(rows.iter().map(ProductRow::cache_entry).collect())
     }
 
     async fn filter(&self, skus: Vec<String>) -> Vec<String> {
-        self.0.filter(skus).await
+        self.bloom.filter(skus).await
     }
 }

@@ -1,6 +1,6 @@
-//! Exact stock, in Postgres.
+//! Locks products, and moves their units as orders and sales hold, release and sell them.
 //!
-//! Rows are always locked in SKU order, and after any cart, order or seckill row, so that
+//! Products are always locked in SKU order, and after any cart, order or seckill row, so that
 //! transactions cannot deadlock.
 
 use std::{
@@ -8,54 +8,63 @@ use std::{
     sync::Arc,
 };
 
-use super::{Catalog, ProductRow, count};
+pub use super::product::MAX_UNITS;
+use super::{
+    Catalog, ProductRow,
+    count::{self, SkuUnits},
+};
 use crate::{
     common::{
         error::{Result, UserError, UserErrorCode},
         ids::Sku,
     },
-    domain::audit_log::{Action, Actor},
-    infra::db::{
-        Locking, Tx,
-        idempotency::{self, IdempotencyKey},
-        prelude::*,
-        schema::products,
-        statement,
-    },
+    infra::db::{Locking, Tx, prelude::*, schema::products, statement},
 };
-
-pub const MAX_UNITS: i32 = 1_000_000_000;
 
 /// What happens to some units of a product.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Move {
+    /// Available units are reserved for an unpaid order or a sale.
     Hold,
+    /// Reserved units become available again.
     Release,
+    /// Reserved units are paid for.
     SellHeld,
+    /// Units that were not reserved are paid for, as by a late payment.
     SellAvailable,
     /// Units that were sold come back with a refund.
     Restock,
 }
 
-/// Moves, added up by SKU: the change of `on_hand`, of `reserved` and of `supplied`.
+/// Any number of moves, added up by SKU, for [`Catalog::move_stock`] to apply in one statement.
 #[derive(Default)]
-pub struct Moves(BTreeMap<Sku, (i32, i32, i32)>);
+pub struct Moves {
+    by_sku: BTreeMap<Sku, StockDelta>,
+}
+
+/// What is added to each of a product's columns.
+#[derive(Default)]
+struct StockDelta {
+    on_hand: i32,
+    reserved: i32,
+    supplied: i32,
+}
 
 impl Moves {
-    pub fn one(how: Move, sku: &Sku, units: i32) -> Self {
-        let mut moves = Self::default();
-        moves.add(how, sku, units);
-        moves
-    }
-
     pub fn add(&mut self, how: Move, sku: &Sku, units: i32) {
-        let (on_hand, reserved, supplied) = self.0.entry(sku.clone()).or_default();
+        let delta = self.by_sku.entry(sku.clone()).or_default();
         match how {
-            Move::Hold => *reserved += units,
-            Move::Release => *reserved -= units,
-            Move::SellHeld => (*on_hand, *reserved) = (*on_hand - units, *reserved - units),
-            Move::SellAvailable => *on_hand -= units,
-            Move::Restock => (*on_hand, *supplied) = (*on_hand + units, *supplied + units),
+            Move::Hold => delta.reserved += units,
+            Move::Release => delta.reserved -= units,
+            Move::SellHeld => {
+                delta.on_hand -= units;
+                delta.reserved -= units;
+            }
+            Move::SellAvailable => delta.on_hand -= units,
+            Move::Restock => {
+                delta.on_hand += units;
+                delta.supplied += units;
+            }
         }
     }
 }
@@ -65,6 +74,7 @@ pub async fn lock(tx: &mut Tx, skus: Vec<Sku>) -> Result<HashMap<Sku, ProductRow
     lock_with(tx, skus, Locking::Wait).await
 }
 
+/// Like [`lock`], but can skip the rows that are locked elsewhere.
 pub async fn lock_with(
     tx: &mut Tx,
     skus: Vec<Sku>,
@@ -79,7 +89,7 @@ pub async fn lock_with(
     Ok(rows.into_iter().map(|row: ProductRow| (row.sku.clone(), row)).collect())
 }
 
-/// Locks a product that must exist.
+/// Locks one product, and answers NOT_FOUND if it does not exist or is deleted.
 pub async fn lock_one(tx: &mut Tx, sku: &str) -> Result<ProductRow> {
     let row = lock(tx, Vec::from_iter(Sku::parse("sku", sku))).await?.remove(sku);
     let missing = || {
@@ -88,6 +98,7 @@ pub async fn lock_one(tx: &mut Tx, sku: &str) -> Result<ProductRow> {
     row.filter(|row| !row.deleted).ok_or_else(missing)
 }
 
+/// The refusal for more units of a product than are available.
 pub fn shortage(sku: &str, name: &str, available: i32) -> UserError {
     let message = match available {
         0 => format!("{name} is out of stock."),
@@ -96,97 +107,61 @@ pub fn shortage(sku: &str, name: &str, available: i32) -> UserError {
     UserErrorCode::InsufficientStock.because(message).for_sku(sku).with_available(available)
 }
 
+/// The refusal for a product that cannot be ordered from a cart.
 pub fn seckills_only(name: &str) -> UserError {
     UserErrorCode::ProductUnavailable.because(format!("{name} is sold only in flash sales."))
 }
 
 impl Catalog {
-    /// Postgres's constraint refuses a move that would oversell, so check before you hold.
-    /// Units that come free make up for a shortfall before any is available.
+    /// Applies the moves. A constraint in Postgres fails the transaction if they would oversell, so
+    /// lock the products and check them before holding units.
+    ///
+    /// Units that come free first make up for a product's shortfall, and only the rest become
+    /// available.
     pub async fn move_stock(self: &Arc<Self>, tx: &mut Tx, moves: Moves) -> Result<()> {
-        if moves.0.is_empty() {
+        let deltas = moves.by_sku;
+        if deltas.is_empty() {
             return Ok(());
         }
-        let skus: Vec<_> = moves.0.keys().cloned().collect();
-        // Every new value comes from the locked row. Postgres checks constraints before it notices
-        // that the statement's own snapshot has an older one.
+        let skus: Vec<_> = deltas.keys().cloned().collect();
+        // Every new value is worked out from the locked row. The UPDATE's own snapshot may hold an
+        // older version of the row, and Postgres would check the constraints against that first.
         statement(
             "WITH locked AS (
-                 SELECT sku, shortfall, products.on_hand + moves.on_hand AS on_hand,
+                 SELECT sku, shortfall,
+                        products.on_hand + moves.on_hand AS on_hand,
                         products.reserved + moves.reserved AS reserved,
                         products.supplied + moves.supplied AS supplied,
                         least(shortfall, greatest(moves.on_hand - moves.reserved, 0)) AS made_up
-                 FROM products JOIN unnest(?::text[], ?::integer[], ?::integer[], ?::integer[])
+                 FROM products
+                 JOIN unnest($skus::text[], $on_hand::integer[], $reserved::integer[], $supplied::integer[])
                      AS moves (sku, on_hand, reserved, supplied) USING (sku)
                  ORDER BY products.sku FOR NO KEY UPDATE OF products
              )
              UPDATE products SET
-                 on_hand = locked.on_hand - made_up, reserved = locked.reserved,
-                 supplied = locked.supplied - made_up, shortfall = locked.shortfall - made_up,
-                 version = version + 1, updated_at = now()
+                 on_hand = locked.on_hand - made_up,
+                 reserved = locked.reserved,
+                 supplied = locked.supplied - made_up,
+                 shortfall = locked.shortfall - made_up,
+                 version = version + 1,
+                 updated_at = now()
              FROM locked WHERE products.sku = locked.sku",
         )
-        .bind_next(skus.clone())
-        .bind_next_each(moves.0.values().map(|(on_hand, ..)| *on_hand))
-        .bind_next_each(moves.0.values().map(|(_, reserved, _)| *reserved))
-        .bind_next_each(moves.0.values().map(|(.., supplied)| *supplied))
+        .bind("skus", skus.clone())
+        .bind_each("on_hand", deltas.values().map(|delta| delta.on_hand))
+        .bind_each("reserved", deltas.values().map(|delta| delta.reserved))
+        .bind_each("supplied", deltas.values().map(|delta| delta.supplied))
         .execute(tx)
         .await?;
-        let restocked = moves.0.into_iter().map(|(sku, (.., supplied))| (sku, supplied));
-        count::note_adjustments(tx, &Vec::from_iter(restocked.filter(|(_, units)| *units != 0)))
-            .await?;
+
+        let restocks: Vec<_> = deltas
+            .into_iter()
+            .filter(|(_, delta)| delta.supplied != 0)
+            .map(|(sku, delta)| SkuUnits { sku, units: delta.supplied.into() })
+            .collect();
+        count::record_adjustments(tx, &restocks).await?;
         let catalog = self.clone();
         tx.after_commit(move || catalog.note_moved(skus));
         Ok(())
-    }
-
-    pub async fn stock_level(&self, sku: &str) -> Result<Option<ProductRow>> {
-        Ok(self.stock_levels(&[sku.to_owned()]).await?.pop())
-    }
-
-    /// Adds units that arrived, or takes away units that were lost.
-    pub async fn adjust_stock(
-        &self,
-        actor: &Actor,
-        sku: &str,
-        delta: i32,
-        idempotency_key: Option<&str>,
-    ) -> Result<ProductRow> {
-        let key = |key| {
-            IdempotencyKey::new("idempotencyKey", key, [&actor.name, "stockAdjust"], &(sku, delta))
-        };
-        let key = idempotency_key.map(key).transpose()?;
-        let mut tx = self.infra.db.begin().await?;
-        let mut row = lock_one(&mut tx, sku).await?;
-        if let Some(key) = key {
-            if key.first_use(&tx).await?.is_some() {
-                return Ok(row);
-            }
-            idempotency::store(&mut tx, key).await?;
-        }
-        let available = row.available();
-        if delta < -available {
-            let message =
-                format!("Only {available} units are not reserved, so no more can be taken away.");
-            let error = UserErrorCode::InsufficientStock.because(message).with_available(available);
-            return Err(error.at("delta").for_sku(sku).into());
-        }
-        row.set_real_units(row.real_units().saturating_add(delta));
-        if delta > 0 && row.on_hand > MAX_UNITS {
-            let message = format!("A product can have at most {MAX_UNITS} units.");
-            return Err(UserErrorCode::LimitExceeded
-                .because(message)
-                .at("delta")
-                .for_sku(sku)
-                .into());
-        }
-        if delta != 0 {
-            let detail = format!("By {delta:+}, to {} on hand.", row.on_hand);
-            actor.log(&mut tx, Action::StockAdjusted, sku, detail).await?;
-            count::note_adjustments(&mut tx, &[(row.sku.clone(), delta)]).await?;
-        }
-        row.version += 1;
-        self.save(tx, std::slice::from_ref(&row)).await?;
-        Ok(row)
     }
 }

@@ -1,72 +1,157 @@
-//! Keeping in step with a warehouse: taking its counts, and giving it the stock of many products.
+//! Keeps stock in step with a warehouse: reports exact levels, and takes adjustments and counts.
 
 use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, SecondsFormat, Utc};
 
-use super::{Catalog, ProductRow, change::Change, count::Count, edit::MAX_PER_CALL, stock};
+use super::{
+    Catalog, MAX_PRODUCTS_PER_CALL, ProductRow,
+    change::ProductChange,
+    count::{self, Count, SkuUnits},
+    stock::{self, MAX_UNITS},
+};
 use crate::{
     common::{
-        error::{Error, Result, UserError, UserErrors, check_count, check_range},
+        error::{Error, Result, UserError, UserErrorCode, UserErrors, check_count, check_range},
         ids::Sku,
     },
     domain::audit_log::{Action, Actor},
-    infra::db::{self, prelude::*, schema::products},
+    infra::db::{
+        self,
+        idempotency::{self, IdempotencyKey},
+        prelude::*,
+        schema::products,
+    },
 };
+
+/// How many units of one product a warehouse has counted.
+pub struct CountedStock {
+    pub sku: String,
+    pub quantity: i32,
+}
 
 pub struct CountResult {
     pub sku: String,
-    /// As it is afterwards. `None` if the shop has no such product.
+    /// The product after the count, or `None` if the shop has no such product.
     pub product: Option<ProductRow>,
+    /// This is false if the product is unknown, or has a more recent count.
     pub is_applied: bool,
 }
 
 impl Catalog {
-    /// Takes SKUs and their quantities as of one moment, and answers in the order given.
+    /// Adds units that arrived, or takes away units that were lost.
+    pub async fn adjust_stock(
+        &self,
+        actor: &Actor,
+        sku: &str,
+        delta: i32,
+        idempotency_key: Option<&str>,
+    ) -> Result<ProductRow> {
+        let key = |key| {
+            IdempotencyKey::new("idempotencyKey", key, [&actor.name, "stockAdjust"], &(sku, delta))
+        };
+        let key = idempotency_key.map(key).transpose()?;
+        let mut tx = self.infra.db.begin().await?;
+        let mut row = stock::lock_one(&mut tx, sku).await?;
+        if let Some(key) = key {
+            if key.first_use(&tx).await?.is_some() {
+                return Ok(row);
+            }
+            idempotency::store(&mut tx, key).await?;
+        }
+        let available = row.available();
+        if delta < -available {
+            let message =
+                format!("Only {available} units are not reserved, so no more can be taken away.");
+            let error = UserErrorCode::InsufficientStock.because(message).with_available(available);
+            return Err(error.at("delta").for_sku(sku).into());
+        }
+        row.set_real_units(row.real_units().saturating_add(delta));
+        if delta > 0 && row.on_hand > MAX_UNITS {
+            let message = format!("A product can have at most {MAX_UNITS} units.");
+            let error = UserErrorCode::LimitExceeded.because(message);
+            return Err(error.at("delta").for_sku(sku).into());
+        }
+        if delta != 0 {
+            let detail = format!("By {delta:+}, to {} on hand.", row.on_hand);
+            actor.log(&mut tx, Action::StockAdjusted, sku, detail).await?;
+            let adjustment = SkuUnits { sku: row.sku.clone(), units: delta.into() };
+            count::record_adjustments(&mut tx, &[adjustment]).await?;
+        }
+        row.version += 1;
+        self.commit_rows(tx, std::slice::from_ref(&row)).await?;
+        Ok(row)
+    }
+
+    // TRANSITIONAL: now apply_counts
     pub async fn set_stock(
         &self,
         actor: &Actor,
         counts: Vec<(String, i32)>,
         as_of: Option<DateTime<Utc>>,
     ) -> Result<Vec<CountResult>> {
+        let counts = counts.into_iter().map(|(sku, quantity)| CountedStock { sku, quantity });
+        self.apply_counts(actor, counts.collect(), as_of).await
+    }
+
+    /// Sets stock from counts that were all taken at `as_of`, or just now. Returns a result for each
+    /// count, in the order given.
+    pub async fn apply_counts(
+        &self,
+        actor: &Actor,
+        counts: Vec<CountedStock>,
+        as_of: Option<DateTime<Utc>>,
+    ) -> Result<Vec<CountResult>> {
         check_counts(&counts)?;
         let as_of = self.time_of_count(as_of).await?;
-        let skus = valid_skus(counts.iter().map(|(sku, _)| sku));
+        let skus = valid_skus(counts.iter().map(|counted| &counted.sku));
 
         let mut tx = self.infra.db.begin().await?;
         let mut locked = stock::lock(&mut tx, skus.clone()).await?;
         locked.retain(|_, product| !product.deleted);
         let mut count = Count::load(&mut tx, as_of, skus).await?;
-        let (mut results, mut changed, mut entries) = (Vec::new(), Vec::new(), Vec::new());
-        for (sku, quantity) in counts {
+        let mut results = Vec::new();
+        let mut changed = Vec::new();
+        let mut log_entries = Vec::new();
+        for CountedStock { sku, quantity } in counts {
             let Some(old) = locked.remove(sku.as_str()) else {
                 results.push(CountResult { sku, product: None, is_applied: false });
                 continue;
             };
             let mut new = old.clone();
             let is_applied = count.apply(&mut new, quantity);
-            let change = Change::new(Some(old), new);
-            if change.is_real() {
-                let (what, when) = (change.describe(self.currency), in_utc(as_of));
-                entries.push((sku.clone(), format!("{what}. Counted {quantity} as of {when}.")));
+            let change = ProductChange::new(Some(old), new);
+            if change.changes_anything() {
+                let what = change.describe(self.currency);
+                let when = in_utc(as_of);
+                log_entries
+                    .push((sku.clone(), format!("{what}. Counted {quantity} as of {when}.")));
                 changed.push(change.new.clone());
             }
             results.push(CountResult { sku, product: Some(change.new), is_applied });
         }
         count.record(&mut tx).await?;
-        actor.log_each(&mut tx, Action::StockCounted, entries).await?;
-        self.save(tx, &changed).await?;
+        actor.log_each(&mut tx, Action::StockCounted, log_entries).await?;
+        self.commit_rows(tx, &changed).await?;
         Ok(results)
     }
 
-    /// In the order given. A SKU that the shop does not have is left out, and so is a repeat.
+    /// Reads a product from Postgres, active or not.
+    pub async fn stock_level(&self, sku: &str) -> Result<Option<ProductRow>> {
+        Ok(self.stock_levels(&[sku.to_owned()]).await?.pop())
+    }
+
+    /// Reads products from Postgres, in the order given. Unknown and repeated SKUs are left out.
     pub async fn stock_levels(&self, skus: &[String]) -> Result<Vec<ProductRow>> {
         let skus = skus_to_look_up(skus)?;
-        let living = products::sku.eq_any(&skus).and(products::deleted.eq(false));
-        let rows = products::table.filter(living).select((products::sku, ProductRow::as_select()));
-        let rows: Vec<(Sku, ProductRow)> = rows.load(&mut self.infra.db.conn().await?).await?;
-        let mut rows = HashMap::<_, _>::from_iter(rows);
-        Ok(skus.iter().filter_map(|sku| rows.remove(sku)).collect())
+        let rows: Vec<ProductRow> = products::table
+            .filter(products::sku.eq_any(&skus).and(products::deleted.eq(false)))
+            .select(ProductRow::as_select())
+            .load(&mut self.infra.db.conn().await?)
+            .await?;
+        let mut by_sku: HashMap<_, _> =
+            rows.into_iter().map(|row| (row.sku.clone(), row)).collect();
+        Ok(skus.iter().filter_map(|sku| by_sku.remove(sku)).collect())
     }
 
     /// How many products have a shortfall.
@@ -75,7 +160,8 @@ impl Catalog {
         Ok(short.count().get_result(&mut self.infra.db.conn().await?).await?)
     }
 
-    /// Checks that a count as of this time can be taken. `None` is now, by the clock that dates payments.
+    /// Refuses a count from the future, and dates one that has no time. It uses Postgres's clock,
+    /// which also dates the payments that a count must allow for.
     pub(super) async fn time_of_count(
         &self,
         as_of: Option<DateTime<Utc>>,
@@ -90,31 +176,35 @@ impl Catalog {
     }
 }
 
-/// Spelled out, since Postgres cannot match a bound value to the partial index.
+/// The SQL condition that a product has a shortfall. It is literal text, since Postgres would not use
+/// the partial index for a bound value.
 pub(super) fn is_short() -> diesel::expression::SqlLiteral<diesel::sql_types::Bool> {
     diesel::dsl::sql("shortfall > 0")
 }
 
+/// Checks that a query does not ask for too many SKUs, and keeps those that are well formed.
 pub(super) fn skus_to_look_up(skus: &[String]) -> Result<Vec<Sku>> {
-    check_count("skus", skus, MAX_PER_CALL).map_err(|error| Error::BadRequest(error.message))?;
+    check_count("skus", skus, MAX_PRODUCTS_PER_CALL)
+        .map_err(|error| Error::BadRequest(error.message))?;
     Ok(valid_skus(skus))
 }
 
-/// Text that is no SKU names no product, like any unknown one.
+/// Drops text that cannot be a SKU. It then counts as an unknown product, and not as an error.
 fn valid_skus<'a>(texts: impl IntoIterator<Item = &'a String>) -> Vec<Sku> {
     texts.into_iter().filter_map(|text| Sku::parse("sku", text).ok()).collect()
 }
 
-fn check_counts(counts: &[(String, i32)]) -> Result<()> {
-    check_count("counts", counts, MAX_PER_CALL)?;
-    let (mut user_errors, mut seen) = (UserErrors::default(), HashSet::new());
-    for (index, (sku, quantity)) in counts.iter().enumerate() {
+fn check_counts(counts: &[CountedStock]) -> Result<()> {
+    check_count("counts", counts, MAX_PRODUCTS_PER_CALL)?;
+    let mut user_errors = UserErrors::default();
+    let mut seen = HashSet::new();
+    for (index, CountedStock { sku, quantity }) in counts.iter().enumerate() {
         let field = |name| format!("counts.{index}.{name}");
         if !seen.insert(sku) {
             let repeat = UserError::invalid(field("sku"), "This SKU is in the list twice.");
             user_errors.push(repeat.for_sku(sku));
         }
-        let in_range = check_range(field("quantity"), *quantity, 0..=stock::MAX_UNITS);
+        let in_range = check_range(field("quantity"), *quantity, 0..=MAX_UNITS);
         user_errors.check(in_range.map_err(|user_error| user_error.for_sku(sku)));
     }
     user_errors.finish()

@@ -17,7 +17,7 @@ use url::Url;
 use uuid::Uuid;
 
 // TRANSITIONAL: now FailingEvent
-pub use self::failing::FailingEvent as Failing;
+pub use self::FailingEvent as Failing;
 pub use self::failing::FailingEvent;
 use self::{delivery::Deliveries, webhook::Webhook};
 use crate::{

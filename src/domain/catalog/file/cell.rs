@@ -1,4 +1,5 @@
-//! Reads single cells as people and spreadsheets write them. What could mean two things is refused.
+//! Reads single cells as people and spreadsheets write them. A cell that could mean two things is
+//! refused.
 
 use rust_decimal::Decimal;
 use unicode_normalization::UnicodeNormalization;
@@ -12,10 +13,21 @@ use crate::{
     domain::catalog::stock::MAX_UNITS,
 };
 
-/// What may group digits, besides the point or comma that does not mark the decimals.
+/// The characters that may group digits, besides whichever of point and comma is not the decimal mark.
 const GROUP_MARKS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 const MAX_NUMBER_BYTES: usize = 64;
+/// A fault quotes at most this much of its cell.
 const MAX_SHOWN_CHARS: usize = 40;
+
+/// One of the two ways of writing numbers.
+#[derive(Clone, Copy)]
+struct Notation {
+    decimal_mark: char,
+    thousands_mark: char,
+}
+
+const DECIMAL_POINT: Notation = Notation { decimal_mark: '.', thousands_mark: ',' };
+const DECIMAL_COMMA: Notation = Notation { decimal_mark: ',', thousands_mark: '.' };
 
 pub(super) fn sku(cell: &str) -> Result<String, UserError> {
     if spreadsheet::is_shortened_number(cell) {
@@ -25,47 +37,51 @@ pub(super) fn sku(cell: &str) -> Result<String, UserError> {
     Ok(spreadsheet::unguard(cell))
 }
 
-/// Accents are composed and spaces are plain, as a keyboard types them.
+/// Tidies a name into the form that a keyboard types, with composed accents and plain spaces.
 pub(super) fn name(text: &str) -> String {
     text.trim().replace('\u{a0}', " ").nfc().collect()
 }
 
+/// Reads a price, which may have the currency's code or symbol before or after it.
 pub(super) fn price(cell: &str, currency: Currency) -> Result<Decimal, UserError> {
-    let cell = &narrow(cell);
+    let cell = &to_half_width(cell);
     let without = |sign: &str| cell.strip_prefix(sign).or_else(|| cell.strip_suffix(sign));
     let amount = without(currency.code).or_else(|| without(&currency.symbol())).unwrap_or(cell);
     let code = amount.trim_matches(|sign: char| !sign.is_alphabetic());
     if code.parse::<Currency>().is_ok_and(|other| other != currency) {
-        return Err(refuse(
-            "price",
-            cell,
-            &format!("is not in {}, the shop's currency.", currency.code),
-        ));
+        let why = format!("is not in {}, the shop's currency.", currency.code);
+        return Err(refuse("price", cell, &why));
     }
     // In a currency with three decimals, `1.234` is an ordinary price and is not ambiguous.
-    let usual = parse_decimal(amount).filter(|_| currency.decimals == 3);
-    usual.map_or_else(|| number("price", amount.trim()), Ok)
+    if currency.decimals == 3
+        && let Some(price) = parse_decimal(amount)
+    {
+        return Ok(price);
+    }
+    number("price", amount.trim())
 }
 
-/// Beside a price of `12.50`, the comma in a stock of `1,200` can only mark thousands.
+/// Reads a number of units, or `None` from a blank cell.
+///
+/// The row's `price` cell can settle what would be ambiguous. Beside a price of `12.50`, the comma in
+/// a stock of `1,200` can only mark thousands.
 pub(super) fn stock(cell: &str, price: &str) -> Result<Option<i32>, UserError> {
     if cell.is_empty() {
         return Ok(None);
     }
-    let cell = &narrow(cell);
-    let price = price.trim_matches(|mark: char| !mark.is_ascii_digit());
-    let like_the_price = match (written_with('.', ',', price), written_with(',', '.', price)) {
-        (Some(_), None) if !cell.contains('.') => written_with('.', ',', cell),
-        (None, Some(_)) if !cell.contains(',') => written_with(',', '.', cell),
-        _ => None,
-    };
-    let number = like_the_price.map_or_else(|| number("stock", cell), Ok)?;
-    let whole = Some(number).filter(Decimal::is_integer);
-    let units = whole.and_then(|units| i32::try_from(units).ok());
-    let fault = || refuse("stock", cell, &format!("is not a whole number from 0 to {MAX_UNITS}."));
-    units.filter(|units| (0..=MAX_UNITS).contains(units)).map(Some).ok_or_else(fault)
+    let cell = &to_half_width(cell);
+    let price_notation = Notation::of(price.trim_matches(|mark: char| !mark.is_ascii_digit()));
+    let in_price_notation = price_notation
+        .filter(|notation| !cell.contains(notation.decimal_mark))
+        .and_then(|notation| notation.parse(cell));
+    let number = in_price_notation.map_or_else(|| number("stock", cell), Ok)?;
+    match i32::try_from(number) {
+        Ok(units) if number.is_integer() && (0..=MAX_UNITS).contains(&units) => Ok(Some(units)),
+        _ => Err(refuse("stock", cell, &format!("is not a whole number from 0 to {MAX_UNITS}."))),
+    }
 }
 
+/// Reads a yes or a no, or `None` from a blank cell.
 pub(super) fn active(cell: &str) -> Result<Option<bool>, UserError> {
     match keyword(cell).as_str() {
         "" => Ok(None),
@@ -75,13 +91,14 @@ pub(super) fn active(cell: &str) -> Result<Option<bool>, UserError> {
     }
 }
 
-/// A cell that is one of a few words or codes. Tools that take a code for a number write `1.0`.
+/// Prepares a cell for comparison with a few known words or codes. It drops the `.0` that tools add
+/// when they take a code for a number.
 pub(super) fn keyword(cell: &str) -> String {
     cell.strip_suffix(".0").filter(|code| !code.is_empty()).unwrap_or(cell).to_lowercase()
 }
 
-/// Chinese and Japanese keyboards can type digits and signs in full width.
-fn narrow(cell: &str) -> String {
+/// Converts the full-width digits and signs that Chinese and Japanese keyboards can type.
+fn to_half_width(cell: &str) -> String {
     let narrowed = |sign| match sign {
         '！'..='￦' => std::iter::once(sign).nfkc().next().unwrap_or(sign),
         _ => sign,
@@ -89,6 +106,7 @@ fn narrow(cell: &str) -> String {
     cell.chars().map(narrowed).collect()
 }
 
+/// Reads a number in either notation, unless the two give different values.
 fn number(column: &str, cell: &str) -> Result<Decimal, UserError> {
     if cell.is_empty() {
         return Err(UserError::invalid(column, format!("{column} must not be blank.")));
@@ -97,9 +115,10 @@ fn number(column: &str, cell: &str) -> Result<Decimal, UserError> {
     if cell.len() > MAX_NUMBER_BYTES {
         return Err(not_a_number());
     }
-    match (written_with('.', ',', cell), written_with(',', '.', cell)) {
+    match (DECIMAL_POINT.parse(cell), DECIMAL_COMMA.parse(cell)) {
         (Some(one), Some(other)) if one != other => {
-            let (less, more) = (one.min(other).normalize(), one.max(other));
+            let less = one.min(other).normalize();
+            let more = one.max(other);
             let fix = format!(
                 "is ambiguous: it could be {more} or {less}. \
                  Write it without a thousands separator, or with fewer decimals."
@@ -111,19 +130,33 @@ fn number(column: &str, cell: &str) -> Result<Decimal, UserError> {
     }
 }
 
-/// The number, if `text` is one where `point` marks the decimals and `group` the thousands.
-fn written_with(point: char, group: char, text: &str) -> Option<Decimal> {
-    let (whole, fraction) = text.split_once(point).unwrap_or((text, ""));
-    let groups: Vec<_> = whole.split(|mark| mark == group || GROUP_MARKS.contains(&mark)).collect();
-    if let [first, middle @ .., last] = groups.as_slice() {
-        // India puts two digits in each of the middle groups.
-        let well_grouped = (1..=3).contains(&first.len())
-            && !first.starts_with('0')
-            && middle.iter().all(|digits| matches!(digits.len(), 2 | 3))
-            && last.len() == 3;
-        well_grouped.then_some(())?;
+impl Notation {
+    /// The notation of `text`, if it is a number in exactly one of the two.
+    fn of(text: &str) -> Option<Self> {
+        match (DECIMAL_POINT.parse(text), DECIMAL_COMMA.parse(text)) {
+            (Some(_), None) => Some(DECIMAL_POINT),
+            (None, Some(_)) => Some(DECIMAL_COMMA),
+            _ => None,
+        }
     }
-    parse_decimal(&format!("{}.{fraction}", groups.concat()))
+
+    /// Returns `None` unless `text` is a number in this notation.
+    fn parse(self, text: &str) -> Option<Decimal> {
+        let (whole, fraction) = text.split_once(self.decimal_mark).unwrap_or((text, ""));
+        let is_group_mark = |mark: char| mark == self.thousands_mark || GROUP_MARKS.contains(&mark);
+        let groups: Vec<_> = whole.split(is_group_mark).collect();
+        if let [first, middle @ .., last] = groups.as_slice() {
+            // India puts two digits in each of the middle groups.
+            let is_well_grouped = (1..=3).contains(&first.len())
+                && !first.starts_with('0')
+                && middle.iter().all(|digits| matches!(digits.len(), 2 | 3))
+                && last.len() == 3;
+            if !is_well_grouped {
+                return None;
+            }
+        }
+        parse_decimal(&format!("{}.{fraction}", groups.concat()))
+    }
 }
 
 fn refuse(column: &str, cell: &str, why: &str) -> UserError {

@@ -1,4 +1,4 @@
-//! Writes the catalog as a file that imports without a change.
+//! Writes the catalog as a CSV file. Importing that file again changes nothing.
 
 use strum::VariantArray;
 
@@ -17,7 +17,8 @@ use crate::{
     },
 };
 
-/// Every product as of one moment, in SKU order. `stock` is the units on hand, reserved or not.
+/// Exports every product as of one moment, in SKU order. The `stock` column holds the units on hand,
+/// reserved or not.
 pub async fn export(db: &Db) -> Result<Vec<u8>> {
     let mut sheet = Sheet::new(&Vec::from_iter(Column::VARIANTS.iter().map(Column::as_ref)))?;
     let mut conn = db.conn().await?;

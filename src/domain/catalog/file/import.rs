@@ -1,129 +1,145 @@
 //! Loads a file in one transaction, while the shop goes on selling.
 //!
-//! A locked product cannot be ordered, so only those that change are locked, and only after the
-//! slow work on the search index is done.
+//! A locked product cannot be ordered. So only those that change are locked, and only after the slow
+//! work on the search index is done.
 
 use std::ops::Range;
 
 use super::{
-    Column, FIRST_CHANGES, File, Remedy, Stock, Summary,
-    plan::{CHUNK, Step, plan, refuse},
+    Column, FIRST_CHANGES, File, Remedy, StockMode, Summary,
+    plan::{PlannedRow, ROWS_PER_STATEMENT, RowFault, check_no_faults, plan},
 };
 use crate::{
     common::error::{Result, UserError},
     domain::{
         audit_log::{Action, Actor},
-        catalog::{Catalog, change::Change, count, search, stock},
+        catalog::{Catalog, change::ProductChange, count, search, stock},
     },
     infra::db::Tx,
 };
 
+/// An import goes through its rows three times: to index them, to write them and to cache them.
+const PASSES: usize = 3;
+
 impl Catalog {
-    /// What [`Self::import`] would do, or why it would refuse. Changes nothing.
-    /// `described` says which of the changes to put into words.
+    /// Says what [`Self::import`] would do, or why it would refuse, and changes nothing. The summary
+    /// describes the changes in the range `described`.
     pub async fn preview(
         &self,
         file: &File,
-        stock: Stock,
+        stock_mode: StockMode,
         described: Range<usize>,
     ) -> Result<Summary> {
-        self.check_stock(file, stock).await?;
-        let steps = plan(&mut *self.infra.db.conn().await?, file, stock).await?;
-        Ok(Summary::new(file, stock, &steps, described, self.currency))
+        self.check_stock_mode(file, stock_mode).await?;
+        let planned = plan(&mut *self.infra.db.conn().await?, file, stock_mode).await?;
+        Ok(Summary::new(file, stock_mode, &planned, described, self.currency))
     }
 
-    /// Saves all of the file or none of it. `progress` is told the share that is done, up to 1.
-    /// `source` names the file in the audit log.
+    /// Saves all of the file or none of it. `file_name` is for the audit log, and `progress` is told
+    /// the share that is done, up to 1.
     pub async fn import(
         &self,
         actor: &Actor,
-        source: &str,
+        file_name: &str,
         file: &File,
-        stock: Stock,
+        stock_mode: StockMode,
         progress: impl Fn(f64),
     ) -> Result<Summary> {
-        self.check_stock(file, stock).await?;
+        self.check_stock_mode(file, stock_mode).await?;
         let mut tx = self.infra.db.begin().await?;
         let generation = self.bloom.lock_generation(&mut tx).await?;
-        let mut steps = plan(&mut tx, file, stock).await?;
+        let mut planned = plan(&mut tx, file, stock_mode).await?;
 
-        // Each step is indexed, written and cached.
-        let (mut done, total) = (0, 3 * steps.len());
-        let mut advance = |count: usize| {
-            done += count;
+        let total = PASSES * planned.len();
+        let mut done = 0;
+        let mut advance = |rows: usize| {
+            done += rows;
             progress(done as f64 / total as f64);
         };
-        for chunk in steps.chunks(CHUNK) {
-            search::index(&mut tx, &Change::to_index(changes(chunk))).await?;
+        for chunk in planned.chunks(ROWS_PER_STATEMENT) {
+            search::index(&mut tx, &ProductChange::rows_to_index(changes(chunk))).await?;
             advance(chunk.len());
         }
-        for chunk in steps.chunks_mut(CHUNK) {
-            self.write_steps(&mut tx, chunk, stock).await?;
-            actor.log_each(&mut tx, Action::ProductSaved, self.entries(chunk)).await?;
+        for chunk in planned.chunks_mut(ROWS_PER_STATEMENT) {
+            self.lock_and_write(&mut tx, chunk, stock_mode).await?;
+            actor.log_each(&mut tx, Action::ProductSaved, self.log_entries(chunk)).await?;
             advance(chunk.len());
         }
-        let new_skus = Change::new_skus(changes(&steps));
+        let new_skus = ProductChange::new_skus(changes(&planned));
         self.bloom.add(&mut tx, generation, &new_skus).await?;
-        let summary = Summary::new(file, stock, &steps, FIRST_CHANGES, self.currency);
+        let summary = Summary::new(file, stock_mode, &planned, FIRST_CHANGES, self.currency);
         if summary.change_count() > 0 {
-            actor
-                .log(&mut tx, Action::CatalogImported, source, format!("Imported: {summary}."))
-                .await?;
+            let detail = format!("Imported: {summary}.");
+            actor.log(&mut tx, Action::CatalogImported, file_name, detail).await?;
         }
         tx.commit().await?;
 
-        for chunk in steps.chunks(CHUNK) {
-            self.write_through(&Change::to_write(changes(chunk))).await;
+        for chunk in planned.chunks(ROWS_PER_STATEMENT) {
+            self.cache_rows(&ProductChange::rows_to_write(changes(chunk))).await;
             advance(chunk.len());
         }
         Ok(summary)
     }
 
-    /// New products and new stock get no entry of their own, or each feed would bury the log.
-    fn entries(&self, steps: &[Step<'_>]) -> Vec<(String, String)> {
-        let entry = |change: &Change| {
+    /// The subjects and details for the audit log. New products and changes of stock alone get no
+    /// entry, or a regular import from a warehouse would bury the log.
+    fn log_entries(&self, planned: &[PlannedRow<'_>]) -> Vec<(String, String)> {
+        let entry = |change: &ProductChange| {
             let detail = format!("{}, by an import", change.describe(self.currency));
             (change.new.sku.to_string(), detail)
         };
-        changes(steps).filter(|change| change.is_edit()).map(entry).collect()
+        changes(planned).filter(|change| change.changes_more_than_stock()).map(entry).collect()
     }
 
-    async fn check_stock(&self, file: &File, stock: Stock) -> Result<()> {
-        let others = [Column::Name, Column::Price, Column::Active];
-        if stock == Stock::Keep && !others.into_iter().any(|column| file.columns.has(column)) {
+    /// Refuses a mode in which the file could change nothing, and a count from the future.
+    async fn check_stock_mode(&self, file: &File, stock_mode: StockMode) -> Result<()> {
+        let other_columns = [Column::Name, Column::Price, Column::Active];
+        let has_only_stock = !other_columns.into_iter().any(|column| file.columns.has(column));
+        if stock_mode == StockMode::Keep && has_only_stock {
             let message = "The file has only SKUs and stock, and existing products keep their \
                            stock, so it would change nothing.";
             return Err(UserError::invalid(Remedy::SetStock, message).into());
         }
-        if let Stock::Count(as_of) = stock {
+        if let StockMode::Count(as_of) = stock_mode {
             self.time_of_count(Some(as_of)).await?;
         }
         Ok(())
     }
 
-    /// Orders may have moved the stock since the plan was made, so it is made again under locks.
-    async fn write_steps(&self, tx: &mut Tx, steps: &mut [Step<'_>], stock: Stock) -> Result<()> {
-        // Only under its lock can a count be known to change nothing.
-        let is_count = matches!(stock, Stock::Count(_));
-        let is_due = |step: &Step| {
-            (step.change.is_real() && step.change.old.is_some())
-                || (is_count && step.row.stock.is_some())
+    /// Writes the planned rows. Orders may have moved stock since the plan was made, so the rows of
+    /// products that change are planned again once those are locked.
+    async fn lock_and_write(
+        &self,
+        tx: &mut Tx,
+        planned: &mut [PlannedRow<'_>],
+        stock_mode: StockMode,
+    ) -> Result<()> {
+        // A counted product is always locked, since only then is it certain whether it changes.
+        let is_count = matches!(stock_mode, StockMode::Count(_));
+        let needs_lock = |PlannedRow { row, change, .. }: &PlannedRow| {
+            (change.changes_anything() && change.old.is_some()) || (is_count && row.stock.is_some())
         };
-        let skus: Vec<_> =
-            steps.iter().filter(|step| is_due(step)).map(|step| step.row.sku.clone()).collect();
+        let skus: Vec<_> = planned
+            .iter()
+            .filter(|planned_row| needs_lock(planned_row))
+            .map(|planned_row| planned_row.row.sku.clone())
+            .collect();
 
         let mut locked = stock::lock(tx, skus.clone()).await?;
-        let mut count = stock.count(tx, &skus).await?;
+        let mut count = stock_mode.load_count(tx, &skus).await?;
         let mut faults = Vec::new();
-        for step in steps.iter_mut().filter(|step| is_due(step)) {
-            match Step::new(step.row, locked.remove(&step.row.sku), stock, count.as_mut()) {
-                Ok(exact) => *step = exact,
-                Err(fault) => faults.push((step.row.line, fault)),
+        for planned_row in planned.iter_mut().filter(|planned_row| needs_lock(planned_row)) {
+            let row = planned_row.row;
+            match PlannedRow::new(row, locked.remove(&row.sku), stock_mode, count.as_mut()) {
+                Ok(exact) => *planned_row = exact,
+                Err(error) => faults.push(RowFault { line: row.line, error }),
             }
         }
-        refuse(faults)?;
-        self.write(tx, &Change::to_write(changes(steps))).await?;
-        count::supersede(tx, Change::with_stock_replaced(changes(steps))).await?;
+        check_no_faults(faults)?;
+
+        self.write_rows(tx, &ProductChange::rows_to_write(changes(planned))).await?;
+        let replaced = ProductChange::rows_with_stock_replaced(changes(planned));
+        count::record_as_counted_now(tx, replaced).await?;
         if let Some(count) = count {
             count.record(tx).await?;
         }
@@ -131,6 +147,6 @@ impl Catalog {
     }
 }
 
-fn changes<'a>(steps: &'a [Step<'_>]) -> impl Iterator<Item = &'a Change> {
-    steps.iter().map(|step| &step.change)
+fn changes<'a>(planned: &'a [PlannedRow<'_>]) -> impl Iterator<Item = &'a ProductChange> {
+    planned.iter().map(|planned_row| &planned_row.change)
 }

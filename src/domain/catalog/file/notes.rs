@@ -10,7 +10,7 @@ pub struct Notes(Vec<Note>);
 #[derive(Clone)]
 struct Note {
     text: &'static str,
-    /// How many rows it is about. With none, it is about the whole file.
+    /// How many rows the note is about. It is 0 for a note about the whole file.
     count: usize,
     examples: Vec<String>,
 }
@@ -20,10 +20,11 @@ impl Notes {
         self.0.push(Note { text, count: 0, examples: Vec::new() });
     }
 
-    /// `row` is a SKU or a line.
+    /// Counts a row under the note with this text. `row` names it, by its SKU or its line.
     pub(super) fn about_row(&mut self, text: &'static str, row: impl Display) {
         let Some(note) = self.0.iter_mut().find(|note| note.text == text) else {
-            return self.0.push(Note { text, count: 1, examples: vec![row.to_string()] });
+            self.0.push(Note { text, count: 1, examples: vec![row.to_string()] });
+            return;
         };
         note.count += 1;
         if note.examples.len() < MAX_EXAMPLES {
@@ -31,7 +32,7 @@ impl Notes {
         }
     }
 
-    /// Such as `Sale prices that were not loaded: 2 (MAP, CAP).`
+    /// Words each note, as in `Sale prices that were not loaded: 2 (MAP, CAP).`
     pub fn sentences(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|Note { text, count, examples }| match count {
             0 => format!("{text}."),

@@ -4,104 +4,128 @@ use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 
-use super::{Column, File, MAX_FAULTS, cell, cell_fault, row::Row};
+use super::{
+    cell,
+    column::Column,
+    fault::{MAX_FAULTS, cell_fault},
+    read::File,
+    row::Row,
+};
 use crate::{
     common::{
         error::{Error, Result, UserError, UserErrorCode},
         ids::Sku,
     },
-    domain::catalog::{ProductRow, change::Change, count::Count},
+    domain::catalog::{ProductRow, change::ProductChange, count::Count},
     infra::db::{Conn, prelude::*, schema::products},
 };
 
-/// Rows per statement, few enough to stay far below the statement timeout.
-pub(super) const CHUNK: usize = 5_000;
+/// This many rows keep a statement far below its timeout.
+pub(super) const ROWS_PER_STATEMENT: usize = 5_000;
 
 /// What the `stock` column does to products that exist.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Stock {
+pub enum StockMode {
     /// Their stock stays as it is, so that an old file cannot undo sales.
     Keep,
     /// The column sets their units on hand.
     Set,
-    /// It is a warehouse's count as of this time.
+    /// The column is a warehouse's count as of this time.
     Count(DateTime<Utc>),
 }
 
-impl Stock {
-    pub(super) async fn count(self, conn: &mut Conn, skus: &[Sku]) -> Result<Option<Count>> {
+impl StockMode {
+    /// Loads what has happened to these products since the file's count, if it is one.
+    pub(super) async fn load_count(self, conn: &mut Conn, skus: &[Sku]) -> Result<Option<Count>> {
         let Self::Count(as_of) = self else { return Ok(None) };
         Count::load(conn, as_of, skus.to_vec()).await.map(Some)
     }
 }
 
 /// A row, and what it does to its product.
-pub(super) struct Step<'a> {
+pub(super) struct PlannedRow<'a> {
     pub row: &'a Row,
-    pub change: Change,
-    /// The row's count is older than the product's last.
+    pub change: ProductChange,
+    /// Whether the row's stock is ignored, because the product has a more recent count.
     pub is_passed_over: bool,
+}
+
+/// A row that cannot be applied to the catalog as it is.
+pub(super) struct RowFault {
+    pub line: u64,
+    pub error: UserError,
 }
 
 /// Compares the file with the catalog, and locks nothing.
 pub(super) async fn plan<'a>(
     conn: &mut Conn,
     file: &'a File,
-    stock: Stock,
-) -> Result<Vec<Step<'a>>> {
-    let (mut steps, mut faults) = (Vec::with_capacity(file.rows.len()), Vec::new());
-    for rows in file.rows.chunks(CHUNK) {
+    stock_mode: StockMode,
+) -> Result<Vec<PlannedRow<'a>>> {
+    let mut planned = Vec::with_capacity(file.rows.len());
+    let mut faults = Vec::new();
+    for rows in file.rows.chunks(ROWS_PER_STATEMENT) {
         let skus: Vec<_> = rows.iter().map(|row| row.sku.clone()).collect();
-        let mut count = stock.count(conn, &skus).await?;
+        let mut count = stock_mode.load_count(conn, &skus).await?;
         let found = products::table.filter(products::sku.eq_any(skus));
         let found: Vec<ProductRow> = found.select(ProductRow::as_select()).load(conn).await?;
         let mut old: HashMap<_, _> = found.into_iter().map(|old| (old.sku.clone(), old)).collect();
         for row in rows {
-            match Step::new(row, old.remove(&row.sku), stock, count.as_mut()) {
-                Ok(step) => steps.push(step),
-                Err(fault) => faults.push((row.line, fault)),
+            match PlannedRow::new(row, old.remove(&row.sku), stock_mode, count.as_mut()) {
+                Ok(planned_row) => planned.push(planned_row),
+                Err(error) => faults.push(RowFault { line: row.line, error }),
             }
         }
         if faults.len() >= MAX_FAULTS {
             break;
         }
     }
-    refuse(faults).map(|()| steps)
+    check_no_faults(faults)?;
+    Ok(planned)
 }
 
-/// Fails if there are faults, each of which comes with its line.
-pub(super) fn refuse(mut faults: Vec<(u64, UserError)>) -> Result<()> {
-    faults.sort_unstable_by_key(|(line, _)| *line);
-    let faults: Vec<_> = faults.into_iter().take(MAX_FAULTS).map(|(_, fault)| fault).collect();
-    if faults.is_empty() { Ok(()) } else { Err(Error::User(faults)) }
+/// Fails with the faults in the order of their lines, if there are any.
+pub(super) fn check_no_faults(mut faults: Vec<RowFault>) -> Result<()> {
+    if faults.is_empty() {
+        return Ok(());
+    }
+    faults.sort_unstable_by_key(|fault| fault.line);
+    Err(Error::User(faults.into_iter().take(MAX_FAULTS).map(|fault| fault.error).collect()))
 }
 
-impl<'a> Step<'a> {
+impl<'a> PlannedRow<'a> {
+    /// Plans a row against `old`, the product's row if it has one. `count` is given if the file is one.
     pub fn new(
         row: &'a Row,
         old: Option<ProductRow>,
-        stock: Stock,
+        stock_mode: StockMode,
         count: Option<&mut Count>,
     ) -> Result<Self, UserError> {
-        let living = old.as_ref().filter(|old| !old.deleted);
-        let mut new = row.edit(living)?.applied_to(old.as_ref());
-        if let Some(old) = living {
+        let existing = old.as_ref().filter(|old| !old.deleted);
+        let mut new = row.edit(existing)?.applied_to(old.as_ref());
+        if let Some(existing) = existing {
             // Reading a name tidies it, which is no reason to rename an exported product.
-            if new.name != old.name && new.name == cell::name(&old.name) {
-                new.name.clone_from(&old.name);
+            if new.name != existing.name && new.name == cell::name(&existing.name) {
+                new.name.clone_from(&existing.name);
             }
-            if let Some(units) =
-                row.stock.filter(|units| stock == Stock::Set && *units != old.on_hand)
+            if stock_mode == StockMode::Set
+                && let Some(units) = row.stock
+                && units != existing.on_hand
             {
-                (new.on_hand, new.shortfall) = (units, 0);
+                new.on_hand = units;
+                new.shortfall = 0;
             }
         }
-        let is_passed_over =
-            count.zip(row.stock).is_some_and(|(count, units)| !count.apply(&mut new, units));
+        let mut is_passed_over = false;
+        if let Some(count) = count
+            && let Some(units) = row.stock
+        {
+            is_passed_over = !count.apply(&mut new, units);
+        }
         if new.available() < 0 {
             return Err(cell_fault(row.line, Column::Stock, below_reserved(&new)));
         }
-        Ok(Self { row, change: Change::new(old, new), is_passed_over })
+        Ok(Self { row, change: ProductChange::new(old, new), is_passed_over })
     }
 }
 

@@ -7,12 +7,14 @@ use std::collections::HashMap;
 use encoding_rs::Encoding;
 
 use super::{
-    Choice, Column, Columns, MAX_FAULTS, Remedy, cell, cell_fault,
+    cell,
+    column::{Choice, Column},
+    columns::Columns,
+    fault::{MAX_FAULTS, Remedy, cell_fault, line_fault},
     header::Header,
     layout::{Draft, Layout, Parents},
-    line_fault,
     notes::Notes,
-    row::Row,
+    row::{BadCell, Row},
     table::{Dialect, Rows, check_quotes},
     text::{decode, too_big},
 };
@@ -35,13 +37,15 @@ pub struct Source {
 
 /// A file without faults.
 pub struct File {
-    /// In SKU order, which is the order in which products are locked.
+    /// The rows are sorted by SKU, which is the order in which products must be locked.
     pub(super) rows: Vec<Row>,
     pub(super) notes: Notes,
     pub columns: Columns,
 }
 
 impl Source {
+    /// Decodes a file and finds its columns. If the columns are not usable, [`Self::read`] says so, and
+    /// the caller can meanwhile offer the header's titles to choose from.
     pub fn open(
         bytes: &[u8],
         encoding: Option<&'static Encoding>,
@@ -56,11 +60,15 @@ impl Source {
         })?;
         let may_lack_quoting =
             separator == b'\t' && Layout::of(&titles).is_some_and(|layout| layout.may_lack_quoting);
-        let (text, quoting) = match check_quotes(&text, separator.into()) {
-            Err(_) if may_lack_quoting => (text, false),
-            checked => (checked?, true),
+        let mut dialect = Dialect { separator, quoting: true };
+        let text = match check_quotes(&text, separator.into()) {
+            Ok(checked) => checked,
+            Err(_) if may_lack_quoting => {
+                dialect.quoting = false;
+                text
+            }
+            Err(fault) => return Err(fault.into()),
         };
-        let dialect = Dialect { separator, quoting };
         let header = Rows::new(&text, dialect).at_line(line);
         if header.record.len() > MAX_COLUMNS {
             let message = format!("A file can have at most {MAX_COLUMNS} columns.");
@@ -68,41 +76,47 @@ impl Source {
         }
         let columns = Columns::new(header.cells().map(String::from).collect(), choices);
         let mut source = Self { text, dialect, header_line: line, columns };
-        // Beside some price, `1,200` and `1.200` are whole numbers.
-        source.doubt(Column::Stock, choices, |cell| {
+        // A cell could be stock if it is a whole number beside a price in either notation.
+        source.drop_bad_guess(Column::Stock, choices, |cell| {
             ["1.50", "1,50"].iter().any(|price| cell::stock(cell, price).is_ok())
         });
-        source.doubt(Column::Active, choices, |cell| cell::active(cell).is_ok());
+        source.drop_bad_guess(Column::Active, choices, |cell| cell::active(cell).is_ok());
         Ok(source)
     }
 
-    /// In a file with our own titles, gives up a further column that was guessed from a common
-    /// title if most of its cells do not fit: a `quantity` of `500 g` is no stock.
-    fn doubt(&mut self, column: Column, choices: &[Choice], fits: fn(&str) -> bool) {
+    /// Stops reading a column that was only guessed from a common title, if most of its cells do not
+    /// fit: a `quantity` of `500 g` is not stock. This applies only to a file that otherwise has
+    /// Rushcart's own titles.
+    fn drop_bad_guess(&mut self, column: Column, choices: &[Choice], fits: fn(&str) -> bool) {
         let is_guess = self.columns.layout.is_none()
-            && Column::are_own(&self.columns.titles)
+            && Column::has_own_titles(&self.columns.titles)
             && self.columns.renamed().any(|(renamed, _)| renamed == column)
             && choices.iter().all(|choice| choice.column != column);
         if !is_guess {
             return;
         }
-        let (mut rows, index, mut balance) = (self.rows(), self.columns.index(column), 0);
+        let index = self.columns.index(column);
+        let mut rows = self.rows();
+        let mut fitting = 0;
+        let mut unfitting = 0;
         while rows.advance().is_some() {
-            balance += match rows.cell(index) {
-                "" => 0,
-                cell if fits(cell) => 1,
-                _ => -1,
-            };
+            match rows.cell(index) {
+                "" => {}
+                cell if fits(cell) => fitting += 1,
+                _ => unfitting += 1,
+            }
         }
-        if balance < 0 {
+        if unfitting > fitting {
             self.columns.indexes.remove(&column);
         }
     }
 
+    /// A cursor on the header, so that its next row is the first product.
     fn rows(&self) -> Rows<'_> {
         Rows::new(&self.text, self.dialect).at_line(self.header_line)
     }
 
+    /// Checks every row, and fails with all the faults that it finds.
     pub fn read(self, currency: Currency) -> Result<File> {
         let columns = &self.columns;
         if !columns.faults.is_empty() {
@@ -111,11 +125,12 @@ impl Source {
         }
         let extras =
             columns.layout.map(|layout| layout.extras_in(&columns.titles)).unwrap_or_default();
-        let last_read = columns.indexes.values().max().copied().unwrap_or_default();
-        let mut notes = columns.layout.map(|layout| layout.notes_on(columns)).unwrap_or_default();
-        let (mut table, mut parents, mut first_lines) =
-            (self.rows(), Parents::new(), HashMap::new());
-        let (mut rows, mut faults) = (Vec::new(), Vec::new());
+        let mut notes = columns.layout_notes();
+        let mut parents = Parents::new();
+        let mut first_lines = HashMap::new();
+        let mut rows = Vec::new();
+        let mut faults = Vec::new();
+        let mut table = self.rows();
         while let Some(line) = table.advance() {
             if rows.len() == MAX_ROWS {
                 return Err(too_big(&format!("{MAX_ROWS} products")).into());
@@ -124,13 +139,13 @@ impl Source {
                 faults.push(line_fault(line, "There are too many faults to check any further."));
                 break;
             }
-            if let Err(message) = check_width(table.record.len(), columns.titles.len(), last_read) {
+            if let Err(message) = check_width(table.record.len(), columns) {
                 faults.push(line_fault(line, message));
                 continue;
             }
-            let mut draft = Draft::new(&table, columns, &extras);
-            if let Some(Err(why)) =
-                columns.layout.map(|layout| layout.apply(&mut draft, &mut parents, columns))
+            let mut draft = Draft::new(&table, &columns.indexes, &extras);
+            if let Some(layout) = columns.layout
+                && let Err(why) = layout.apply(&mut draft, &mut parents)
             {
                 notes.about_row(why, format_args!("line {line}"));
                 continue;
@@ -138,13 +153,19 @@ impl Source {
             let sku = unique_sku(&draft.sku, line, &mut first_lines);
             match Row::read(line, sku, &mut draft, columns, currency) {
                 Ok(row) => {
-                    draft.notes.into_iter().for_each(|note| notes.about_row(note, &row.sku));
+                    for note in draft.notes {
+                        notes.about_row(note, &row.sku);
+                    }
                     rows.push(row);
                 }
-                Err(cells) => faults.extend(cells.into_iter().map(|(column, fault)| {
-                    let renamed = columns.renamed().find(|(other, _)| *other == column);
-                    cell_fault(line, renamed.map_or(column.as_ref(), |(_, title)| title), fault)
-                })),
+                Err(bad_cells) => {
+                    for BadCell { column, error } in bad_cells {
+                        // The fault names the column as the file does.
+                        let renamed = columns.renamed().find(|(other, _)| *other == column);
+                        let title = renamed.map_or(column.as_ref(), |(_, title)| title);
+                        faults.push(cell_fault(line, title, error));
+                    }
+                }
             }
         }
         if !faults.is_empty() {
@@ -155,28 +176,33 @@ impl Source {
     }
 }
 
-/// With too many or too few cells, values may have slipped into the wrong column.
-fn check_width(count: usize, width: usize, last_read: usize) -> Result<(), String> {
+/// Refuses a row of `count` cells that is wider than the header, or that ends before a column that is
+/// read. Its values may have slipped into the wrong columns.
+fn check_width(count: usize, columns: &Columns) -> Result<(), String> {
+    let width = columns.titles.len();
+    let last_index_read = columns.indexes.values().max().copied().unwrap_or_default();
     if count > width {
         return Err(format!(
             "The row has {count} cells, but the header has {width}. \
              Put quotes around a value that contains the separator."
         ));
     }
-    if count <= last_read {
+    if count <= last_index_read {
         return Err(format!("The row has only {count} of the header's {width} cells."));
     }
     Ok(())
 }
 
+/// Reads a SKU, and refuses one that an earlier row had. `first_lines` holds the line of each so far.
 fn unique_sku(
     cell: &str,
     line: u64,
     first_lines: &mut HashMap<Sku, u64>,
 ) -> Result<Sku, UserError> {
     let sku = Sku::parse("sku", cell::sku(cell)?)?;
-    match *first_lines.entry(sku.clone()).or_insert(line) {
-        first if first == line => Ok(sku),
-        first => Err(UserError::invalid("sku", format!("{:?} is also on line {first}.", &*sku))),
+    let first = *first_lines.entry(sku.clone()).or_insert(line);
+    if first != line {
+        return Err(UserError::invalid("sku", format!("{:?} is also on line {first}.", &*sku)));
     }
+    Ok(sku)
 }

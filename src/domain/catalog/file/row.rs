@@ -1,8 +1,8 @@
-//! One product of a file, checked.
+//! Checks the cells of one row, and turns them into an edit of a product.
 
 use rust_decimal::RoundingStrategy;
 
-use super::{Column, Columns, cell, layout::Draft, line_fault};
+use super::{cell, column::Column, columns::Columns, fault::line_fault, layout::Draft};
 use crate::{
     common::{
         error::UserError,
@@ -12,13 +12,14 @@ use crate::{
     },
     domain::catalog::{
         ProductRow,
-        edit::{Edit, check_name},
+        edit::{CheckedEdit, check_name},
     },
 };
 
 const ROUNDED: &str = "Prices that were rounded to the currency's decimals";
 
-/// What is `None` stays as the product has it.
+/// A row without faults. A field is `None` if the file does not give it, and the product then keeps
+/// its value.
 pub(super) struct Row {
     pub line: u64,
     pub sku: Sku,
@@ -28,48 +29,62 @@ pub(super) struct Row {
     pub active: Option<bool>,
 }
 
+/// A cell that could not be read.
+pub(super) struct BadCell {
+    pub column: Column,
+    pub error: UserError,
+}
+
 impl Row {
-    /// `sku` has been read apart, since it must also be unique in the file.
+    /// Reads a row, or returns all of its bad cells. The caller reads `sku`, since it must also be
+    /// unique in the file.
     pub fn read(
         line: u64,
         sku: Result<Sku, UserError>,
         draft: &mut Draft,
         columns: &Columns,
         currency: Currency,
-    ) -> Result<Self, Vec<(Column, UserError)>> {
-        let rounds = columns.layout.is_some_and(|layout| layout.rounds_prices);
-        let name = columns.has(Column::Name).then(|| name(&draft.name)).transpose();
-        let price = columns.has(Column::Price).then(|| price(draft, rounds, currency)).transpose();
+    ) -> Result<Self, Vec<BadCell>> {
+        let name = columns.has(Column::Name).then(|| read_name(&draft.name)).transpose();
+        let price =
+            columns.has(Column::Price).then(|| read_price(draft, columns, currency)).transpose();
         let stock = cell::stock(draft.stock, draft.price);
-        let active = cell::active(if columns.has(Column::Active) { draft.active } else { "" });
+        let active =
+            if columns.has(Column::Active) { cell::active(draft.active) } else { Ok(None) };
         match (sku, name, price, stock, active) {
             (Ok(sku), Ok(name), Ok(price), Ok(stock), Ok(active)) => {
                 Ok(Self { line, sku, name, price, stock, active })
             }
             (sku, name, price, stock, active) => {
-                let faults = [
-                    (Column::Sku, sku.err()),
-                    (Column::Name, name.err()),
-                    (Column::Price, price.err()),
-                    (Column::Stock, stock.err()),
-                    (Column::Active, active.err()),
+                let bad =
+                    |column, error: Option<UserError>| Some(BadCell { column, error: error? });
+                let bad_cells = [
+                    bad(Column::Sku, sku.err()),
+                    bad(Column::Name, name.err()),
+                    bad(Column::Price, price.err()),
+                    bad(Column::Stock, stock.err()),
+                    bad(Column::Active, active.err()),
                 ];
-                Err(faults
-                    .into_iter()
-                    .filter_map(|(column, fault)| Some((column, fault?)))
-                    .collect())
+                Err(bad_cells.into_iter().flatten().collect())
             }
         }
     }
 
-    /// Fails if there is no product, and the file lacks what a new one needs.
-    pub fn edit(&self, living: Option<&ProductRow>) -> Result<Edit, UserError> {
-        let Self { line, ref sku, stock, active, .. } = *self;
-        let name = self.name.as_ref().or(living.map(|old| &old.name));
-        let lacking = match (name, self.price.or(living.map(|old| old.price))) {
+    /// Returns the edit that this row makes, with the `existing` product's name and price where the
+    /// file has none. Fails if the product is new and the file lacks either.
+    pub fn edit(&self, existing: Option<&ProductRow>) -> Result<CheckedEdit, UserError> {
+        let name = self.name.as_ref().or(existing.map(|old| &old.name));
+        let price = self.price.or(existing.map(|old| old.price));
+        let lacking = match (name, price) {
             (Some(name), Some(price)) => {
-                let (sku, name) = (sku.clone(), name.clone());
-                return Ok(Edit { sku, name, price, stock, active, sale_only: None });
+                return Ok(CheckedEdit {
+                    sku: self.sku.clone(),
+                    name: name.clone(),
+                    price,
+                    initial_stock: self.stock,
+                    active: self.active,
+                    sale_only: None,
+                });
             }
             (Some(_), None) => "price",
             (None, Some(_)) => "name",
@@ -77,20 +92,25 @@ impl Row {
         };
         let message = format!(
             "{:?} is not in the catalog, and the file has no column named {lacking} to create it.",
-            &**sku
+            &*self.sku
         );
-        Err(line_fault(line, message).for_sku(sku))
+        Err(line_fault(self.line, message).for_sku(&self.sku))
     }
 }
 
-fn name(cell: &str) -> Result<String, UserError> {
+fn read_name(cell: &str) -> Result<String, UserError> {
     let name = cell::name(&spreadsheet::unguard(cell));
     check_name("name", &name).map(|()| name)
 }
 
-fn price(draft: &mut Draft, rounds: bool, currency: Currency) -> Result<Amount, UserError> {
+fn read_price(
+    draft: &mut Draft,
+    columns: &Columns,
+    currency: Currency,
+) -> Result<Amount, UserError> {
     let mut price = cell::price(draft.price, currency)?;
-    if rounds && price.normalize().scale() > currency.decimals {
+    let may_round = columns.layout.is_some_and(|layout| layout.rounds_prices);
+    if may_round && price.normalize().scale() > currency.decimals {
         price =
             price.round_dp_with_strategy(currency.decimals, RoundingStrategy::MidpointAwayFromZero);
         draft.notes.push(ROUNDED);

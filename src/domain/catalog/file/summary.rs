@@ -1,11 +1,11 @@
-//! What an import did, or would do.
+//! The report of what an import did, or would do.
 
 use std::{fmt, ops::Range};
 
-use super::{File, Stock, notes::Notes, plan::Step};
+use super::{File, StockMode, notes::Notes, plan::PlannedRow};
 use crate::common::money::Currency;
 
-/// As many changes as a short report describes.
+/// The changes that a short report describes.
 pub const FIRST_CHANGES: Range<usize> = 0..10;
 
 const NO_STOCK: &str = "New products that have no stock, and so cannot be bought";
@@ -28,34 +28,43 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// `described` says which of the changes to put into words.
+    /// Counts what the planned rows do. Of their changes, it describes those in the range `described`.
     pub(super) fn new(
         file: &File,
-        stock: Stock,
-        steps: &[Step<'_>],
+        stock_mode: StockMode,
+        planned: &[PlannedRow<'_>],
         described: Range<usize>,
         currency: Currency,
     ) -> Self {
         let mut summary = Self { notes: file.notes.clone(), ..Self::default() };
-        for Step { row, change, is_passed_over } in steps {
-            match (change.is_real(), change.is_creation()) {
-                (false, _) => summary.unchanged += 1,
-                (true, true) => summary.created += 1,
-                (true, false) => summary.changed += 1,
+        for PlannedRow { row, change, is_passed_over } in planned {
+            if !change.changes_anything() {
+                summary.unchanged += 1;
+            } else if change.is_creation() {
+                summary.created += 1;
+            } else {
+                summary.changed += 1;
             }
             if change.is_creation() && change.new.available() == 0 {
                 summary.notes.about_row(NO_STOCK, &row.sku);
             }
-            let differs = row.stock.is_some_and(|units| units != change.new.on_hand);
-            summary.stock_kept +=
-                usize::from(stock == Stock::Keep && differs && !change.is_creation());
-            summary.passed_over += usize::from(*is_passed_over);
-            summary.short += usize::from(stock != Stock::Keep && change.new.shortfall > 0);
+            if stock_mode == StockMode::Keep {
+                let differs = row.stock.is_some_and(|units| units != change.new.on_hand);
+                if differs && !change.is_creation() {
+                    summary.stock_kept += 1;
+                }
+            } else if change.new.shortfall > 0 {
+                summary.short += 1;
+            }
+            if *is_passed_over {
+                summary.passed_over += 1;
+            }
         }
-        let real = steps.iter().map(|step| &step.change).filter(|change| change.is_real());
-        let existing = real.clone().filter(|change| !change.is_creation());
-        let ordered = existing.chain(real.filter(|change| change.is_creation()));
-        let wanted = ordered.skip(described.start).take(described.len());
+        let changes =
+            planned.iter().map(|row| &row.change).filter(|change| change.changes_anything());
+        let to_existing = changes.clone().filter(|change| !change.is_creation());
+        let creations = changes.filter(|change| change.is_creation());
+        let wanted = to_existing.chain(creations).skip(described.start).take(described.len());
         summary.changes = wanted.map(|change| change.describe(currency)).collect();
         summary
     }

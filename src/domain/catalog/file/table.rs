@@ -2,26 +2,27 @@
 
 use csv::StringRecord;
 
-use super::line_fault;
+use super::fault::line_fault;
 use crate::common::error::UserError;
 
 /// How a file writes its cells.
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
     pub separator: u8,
-    /// Whether a quote at the start of a cell encloses the cell, or is part of its text.
+    /// Whether a quote at the start of a cell encloses the cell. If not, it is part of the text.
     pub quoting: bool,
 }
 
+/// A cursor that moves through a file's rows.
 pub(super) struct Rows<'a> {
     text: &'a str,
     reader: csv::Reader<&'a [u8]>,
-    /// The present row.
+    /// The cells of the row that the cursor is on.
     pub record: StringRecord,
 }
 
 impl<'a> Rows<'a> {
-    /// `text` ends its lines with `\n`.
+    /// Starts before the first row. The line breaks in `text` must be `\n`.
     pub fn new(text: &'a str, Dialect { separator, quoting }: Dialect) -> Self {
         let reader = csv::ReaderBuilder::new()
             .delimiter(separator)
@@ -57,7 +58,7 @@ impl<'a> Rows<'a> {
         self.record.iter().map(str::trim)
     }
 
-    /// Blank if there is no such column.
+    /// The cell at this index, or a blank one if the file or the row has no such column.
     pub fn cell(&self, index: Option<usize>) -> &str {
         index.and_then(|index| self.record.get(index)).unwrap_or_default().trim()
     }
@@ -66,25 +67,33 @@ impl<'a> Rows<'a> {
 /// The csv crate forgives any quoting, so a quote left open would silently swallow the rows after
 /// it. This refuses such text, and drops the spaces around quoted cells, which the crate keeps.
 pub(super) fn check_quotes(text: &str, separator: char) -> Result<String, UserError> {
+    /// What has been read of the current cell.
     #[derive(Clone, Copy, PartialEq)]
     enum Cell {
+        /// There has been nothing but spaces.
         Empty,
+        /// The cell began without a quote.
         Bare,
+        /// The cell began with a quote, which is still open.
         Quoted,
+        /// The last character was a quote. It closes the cell, unless a second one follows.
         JustClosed,
+        /// Spaces have followed the closing quote.
         Closed,
     }
-    let stray = |line| {
+    let stray_quote = |line| {
         let message = "A cell starts with a quote, but does not end with one. \
                        Put quotes around the whole cell, and double those inside it.";
         line_fault(line, message)
     };
-    let (mut kept, mut cell) = (String::with_capacity(text.len()), Cell::Empty);
-    let (mut line, mut opened_on) = (1, 1);
+    let mut kept = String::with_capacity(text.len());
+    let mut cell = Cell::Empty;
+    let mut line = 1;
+    let mut opened_on_line = 1;
     for character in text.chars() {
         cell = match (cell, character) {
             (Cell::Empty, '"') => {
-                opened_on = line;
+                opened_on_line = line;
                 Cell::Quoted
             }
             (Cell::Quoted, '"') => Cell::JustClosed,
@@ -92,13 +101,15 @@ pub(super) fn check_quotes(text: &str, separator: char) -> Result<String, UserEr
             (_, end) if end == separator || end == '\n' => Cell::Empty,
             (Cell::Empty, ' ') => Cell::Empty,
             (Cell::JustClosed | Cell::Closed, ' ') => Cell::Closed,
-            (Cell::JustClosed | Cell::Closed, _) => return Err(stray(opened_on)),
+            (Cell::JustClosed | Cell::Closed, _) => return Err(stray_quote(opened_on_line)),
             (Cell::Empty | Cell::Bare, _) => Cell::Bare,
         };
         if character != ' ' || matches!(cell, Cell::Bare | Cell::Quoted) {
             kept.push(character);
         }
-        line += u64::from(character == '\n');
+        if character == '\n' {
+            line += 1;
+        }
     }
-    if cell == Cell::Quoted { Err(stray(opened_on)) } else { Ok(kept) }
+    if cell == Cell::Quoted { Err(stray_quote(opened_on_line)) } else { Ok(kept) }
 }

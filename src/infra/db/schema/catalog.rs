@@ -1,4 +1,4 @@
-//! Products and their stock.
+//! The tables of `domain::catalog`: products, their stock and the search index.
 
 diesel::table! {
     products (sku) {
@@ -9,6 +9,8 @@ diesel::table! {
         deleted -> Bool,
         on_hand -> Integer,
         reserved -> Integer,
+        /// All units ever added by admins and restocks, less those taken away. `rushcart audit` checks
+        /// that `on_hand` is this less the units sold.
         supplied -> BigInt,
         version -> BigInt,
         updated_at -> Timestamptz,
@@ -18,6 +20,7 @@ diesel::table! {
 }
 
 diesel::table! {
+    /// Each product's latest count.
     stock_counts (sku) {
         sku -> Text,
         quantity -> Integer,
@@ -26,6 +29,7 @@ diesel::table! {
 }
 
 diesel::table! {
+    /// Units that came or went other than by a sale, since the product's latest count.
     stock_adjustments (sku, id) {
         sku -> Text,
         id -> BigInt,
@@ -43,6 +47,7 @@ diesel::table! {
 }
 
 diesel::table! {
+    /// A number that grows whenever SKUs are added, by which the Bloom filter knows if it is behind.
     catalog_generation (only_row) {
         only_row -> Bool,
         generation -> BigInt,

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::HashMap};
 
-use crate::domain::catalog::file::{Column, Columns, cell, table::Rows};
+use crate::domain::catalog::file::{cell, column::Column, table::Rows};
 
 /// A column that is not loaded, but says how to read the others.
 #[derive(Clone, Copy, PartialEq)]
@@ -10,19 +10,34 @@ pub enum Extra {
     /// The system's own number for the product.
     Id,
     Type,
-    /// Names the product of which the row is a variant.
+    /// The product of which the row is a variant.
     Parent,
     /// A variant's size, colour or the like. A layout may have several.
     Option,
+    /// Whether the product is shown in the storefront, apart from its status.
     Published,
     SalePrice,
+    /// Whether the system counts the product's units.
     StockTracking,
-    /// The shop's own setting decides whether stock is counted, and not the row.
+    /// Whether the shop's general setting decides that, in place of the row.
     DefaultStockTracking,
+    /// The storefront or language that the row is for.
     StoreView,
 }
 
-/// What earlier rows said of the products that later ones may be variants of.
+/// Where a file has an extra column.
+pub struct ExtraColumn {
+    pub kind: Extra,
+    pub index: usize,
+}
+
+/// A system's own words for whether a product is on sale, in lower case.
+pub struct StatusWords {
+    pub active: &'static [&'static str],
+    pub inactive: &'static [&'static str],
+}
+
+/// The products that later rows may be variants of, by whatever those rows name them with.
 pub type Parents = HashMap<String, Parent>;
 
 #[derive(Default)]
@@ -31,55 +46,59 @@ pub struct Parent {
     pub active: Option<bool>,
 }
 
+/// A row's cells, each of which is blank if the file lacks its column.
 pub struct Draft<'a> {
     pub sku: Cow<'a, str>,
     pub name: Cow<'a, str>,
     pub price: &'a str,
     pub stock: &'a str,
     pub active: &'a str,
+    pub has_price_column: bool,
     /// What the summary is to say of this product.
     pub notes: Vec<&'static str>,
     row: &'a Rows<'a>,
-    extras: &'a [(Extra, usize)],
+    extras: &'a [ExtraColumn],
 }
 
 impl<'a> Draft<'a> {
     pub(in super::super) fn new(
         row: &'a Rows<'a>,
-        columns: &Columns,
-        extras: &'a [(Extra, usize)],
+        indexes: &HashMap<Column, usize>,
+        extras: &'a [ExtraColumn],
     ) -> Self {
-        let cell = |column| row.cell(columns.index(column));
+        let cell = |column: Column| row.cell(indexes.get(&column).copied());
         Self {
             sku: cell(Column::Sku).into(),
             name: cell(Column::Name).into(),
             price: cell(Column::Price),
             stock: cell(Column::Stock),
             active: cell(Column::Active),
+            has_price_column: indexes.contains_key(&Column::Price),
             notes: Vec::new(),
             row,
             extras,
         }
     }
 
-    /// The cells of those columns of this kind that the file has.
-    pub fn extras(&self, wanted: Extra) -> impl Iterator<Item = &'a str> + use<'a> {
-        let (row, columns) =
-            (self.row, self.extras.iter().filter(move |(extra, _)| *extra == wanted));
-        columns.map(move |(_, index)| row.cell(Some(*index)))
+    /// The row's cells in all the extra columns of this kind.
+    pub fn extras(&self, kind: Extra) -> impl Iterator<Item = &'a str> + use<'a> {
+        let row = self.row;
+        let columns = self.extras.iter().filter(move |column| column.kind == kind);
+        columns.map(move |column| row.cell(Some(column.index)))
     }
 
-    /// Blank if the file lacks the column.
-    pub fn extra(&self, wanted: Extra) -> &'a str {
-        self.extras(wanted).next().unwrap_or_default()
+    /// The row's cell in the first extra column of this kind, or a blank one if there is none.
+    pub fn extra(&self, kind: Extra) -> &'a str {
+        self.extras(kind).next().unwrap_or_default()
     }
 
-    /// Translates the system's words for whether a product is on sale.
-    pub fn read_active(&mut self, on: &[&str], off: &[&str]) -> Option<bool> {
+    /// Rewrites the `active` cell from the system's words to `true` or `false`, and returns its value
+    /// if it has one.
+    pub fn read_active(&mut self, words: StatusWords) -> Option<bool> {
         let word = cell::keyword(self.active);
-        if on.contains(&word.as_str()) {
+        if words.active.contains(&word.as_str()) {
             self.active = "true";
-        } else if off.contains(&word.as_str()) {
+        } else if words.inactive.contains(&word.as_str()) {
             self.active = "false";
         }
         cell::active(self.active).ok().flatten()
@@ -96,13 +115,15 @@ impl<'a> Draft<'a> {
         };
     }
 
-    /// Some exports put an apostrophe before a minus sign, so that it starts no formula.
+    /// Whether the stock is negative. Some exports put an apostrophe before the minus sign, so that a
+    /// spreadsheet does not take it for a formula.
     pub fn is_oversold(&self) -> bool {
         let units = self.stock.trim_start_matches('\'').strip_prefix(['-', '−']);
         units.is_some_and(|units| units.starts_with(|digit: char| digit.is_ascii_digit()))
     }
 
-    /// A system that does not count a product's units exports 0 or less, which is no count.
+    /// Blanks a stock of 0 or less, for a product whose units the system does not count. Such a number
+    /// does not mean that the product is sold out.
     pub fn forget_uncounted_stock(&mut self) {
         if self.is_oversold() || cell::stock(self.stock, self.price) == Ok(Some(0)) {
             self.stock = "";

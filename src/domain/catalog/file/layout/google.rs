@@ -1,6 +1,7 @@
-//! A Google Merchant Center feed as text. Each variant has a whole row, and a price its currency.
+//! A Google Merchant Center feed as text. Each variant has a whole row of its own, and each price
+//! comes with its currency's code.
 
-use super::{Column, Extra, Layout, Titles};
+use super::{Column, ColumnNote, Extra, Layout, Titles};
 
 const ID: Titles = &["id", "g:id"];
 const TITLE: Titles = &["title", "g:title"];
@@ -8,7 +9,11 @@ const AVAILABILITY: Titles = &["availability", "g:availability"];
 
 pub const FEED: Layout = Layout {
     name: "a Google product feed",
-    marks: &[ID, TITLE, &["availability", "g:availability", "link", "g:link", "image_link"]],
+    recognised_by: &[
+        ID,
+        TITLE,
+        &["availability", "g:availability", "link", "g:link", "image_link"],
+    ],
     columns: &[
         (Column::Sku, ID),
         (Column::Name, TITLE),
@@ -16,7 +21,10 @@ pub const FEED: Layout = Layout {
         (Column::Stock, &["quantity", "g:quantity"]),
     ],
     extras: &[(Extra::SalePrice, &["sale_price", "g:sale_price"])],
-    if_ignored: &[(AVAILABILITY, "Availability is not read, since it gives no number of units")],
+    notes_if_ignored: &[ColumnNote {
+        titles: AVAILABILITY,
+        text: "Availability is not read, since it gives no number of units",
+    }],
     may_lack_quoting: true,
     ..Layout::DEFAULT
 };

@@ -2,13 +2,15 @@
 //!
 //! A product's row may be followed by one for each store view, with only what differs there.
 
-use super::{Column, Draft, Extra, Layout, PARENT, Parent, Parents, PassedOver};
+use super::{
+    Column, Draft, Extra, Layout, PARENT, Parent, Parents, PassedOver, draft::StatusWords,
+};
 
 const STORE_VIEW: &str = "Rows passed over because they repeat a product for a store view";
 
 pub const EXPORT: Layout = Layout {
     name: "a Magento export",
-    marks: &[
+    recognised_by: &[
         &["sku"],
         &["store_view_code", "attribute_set_code", "product_online", "_root_category"],
     ],
@@ -32,19 +34,20 @@ pub const EXPORT: Layout = Layout {
 };
 
 fn adapt(row: &mut Draft, parents: &mut Parents) -> Result<(), PassedOver> {
-    // Files that were written for Magento's import often name a store view in a product's only row.
+    // A store view alone does not make a row a repeat, as files that were written for Magento's
+    // import often name one in a product's only row. So `parents` is used to remember each SKU.
     let is_repeat =
         row.sku.is_empty() || parents.insert(row.sku.to_string(), Parent::default()).is_some();
     if is_repeat && !row.extra(Extra::StoreView).is_empty() {
         return Err(STORE_VIEW);
     }
-    if ["configurable", "grouped", "bundle"]
-        .contains(&row.extra(Extra::Type).to_lowercase().as_str())
-    {
+    let product_type = row.extra(Extra::Type).to_lowercase();
+    if matches!(product_type.as_str(), "configurable" | "grouped" | "bundle") {
         return Err(PARENT);
     }
-    row.read_active(&["enabled"], &["2", "disabled"]);
-    if row.extra(Extra::StockTracking) == "0" && row.extra(Extra::DefaultStockTracking) != "1" {
+    row.read_active(StatusWords { active: &["enabled"], inactive: &["2", "disabled"] });
+    let follows_shop_setting = row.extra(Extra::DefaultStockTracking) == "1";
+    if row.extra(Extra::StockTracking) == "0" && !follows_shop_setting {
         row.forget_uncounted_stock();
     }
     Ok(())

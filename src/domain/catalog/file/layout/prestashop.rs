@@ -2,16 +2,18 @@
 //!
 //! It stores prices without tax and with six decimals, so that 19.90 with 20% tax is 16.583333.
 
-use super::{Column, Extra, Layout, Titles};
+use super::{Column, ColumnNote, Extra, Layout, Titles};
 
 const ID: Titles = &["Product ID", "ID"];
 const NET_PRICE: Titles =
     &["Price tax excluded", "Price tax excl.", "Price (tax excl.)", "Base price"];
-const WITHOUT_TAX: &str = "The prices are without tax";
 
 pub const IMPORT_FILE: Layout = Layout {
     name: "a PrestaShop import file",
-    marks: &[&["Reference #"], &["Active (0/1)", "Price tax excluded", "Price tax included"]],
+    recognised_by: &[
+        &["Reference #"],
+        &["Active (0/1)", "Price tax excluded", "Price tax included"],
+    ],
     columns: &[
         (Column::Sku, &["Reference #"]),
         (Column::Name, &["Name *"]),
@@ -28,24 +30,27 @@ pub const IMPORT_FILE: Layout = Layout {
         (Column::Active, &["Active (0/1)"]),
     ],
     extras: &[(Extra::Id, ID)],
-    if_read: &[(NET_PRICE, WITHOUT_TAX)],
-    if_ignored: &[(&["Discount amount", "Discount percent"], "Discounts are not loaded")],
+    notes_if_read: &[ColumnNote { titles: NET_PRICE, text: "The prices are without tax" }],
+    notes_if_ignored: &[ColumnNote {
+        titles: &["Discount amount", "Discount percent"],
+        text: "Discounts are not loaded",
+    }],
     rounds_prices: true,
     ..Layout::DEFAULT
 };
 
 pub const PRODUCT_LIST: Layout = Layout {
     name: "a PrestaShop product list",
-    marks: &[ID, &["Reference"], NET_PRICE],
+    recognised_by: &[ID, &["Reference"], NET_PRICE],
     columns: &[
         (Column::Sku, &["Reference"]),
         (Column::Name, &["Name"]),
         (Column::Price, NET_PRICE),
         (Column::Stock, &["Quantity"]),
     ],
-    if_ignored: &[(
-        &["Status"],
-        "Status is not read, since many versions of PrestaShop export it wrongly",
-    )],
+    notes_if_ignored: &[ColumnNote {
+        titles: &["Status"],
+        text: "Status is not read, since many versions of PrestaShop export it wrongly",
+    }],
     ..IMPORT_FILE
 };

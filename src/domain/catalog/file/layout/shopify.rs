@@ -3,7 +3,9 @@
 //! The rows of a product share a handle. Only the first has the title and the status; the others
 //! add a variant or a picture.
 
-use super::{Column, Draft, Extra, Layout, Parent, Parents, PassedOver, Titles};
+use super::{
+    Column, Draft, Extra, Layout, Parent, Parents, PassedOver, Titles, draft::StatusWords,
+};
 use crate::{
     common::{digest, ids::Sku},
     domain::catalog::file::cell,
@@ -15,7 +17,7 @@ const SKU_FROM_HANDLE: &str = "Products without a SKU, which got one made from t
 
 pub const EXPORT: Layout = Layout {
     name: "a Shopify export",
-    marks: &[HANDLE, &["Variant SKU", "Variant Price", "Price"]],
+    recognised_by: &[HANDLE, &["Variant SKU", "Variant Price", "Price"]],
     columns: &[
         (Column::Sku, &["Variant SKU", "SKU"]),
         (Column::Name, &["Title"]),
@@ -35,10 +37,10 @@ pub const EXPORT: Layout = Layout {
     ..Layout::DEFAULT
 };
 
-/// Its titles lack the variants' options, so they are not read as names.
+/// This export's `Title` column lacks the variants' options, so it is not read as the name.
 pub const INVENTORY: Layout = Layout {
     name: "a Shopify inventory export",
-    marks: &[HANDLE, &["Option1 value"], &["SKU"]],
+    recognised_by: &[HANDLE, &["Option1 value"], &["SKU"]],
     columns: &[(Column::Sku, &["SKU"]), (Column::Stock, &["On hand (current)", "On hand"])],
     extras: EXPORT.extras,
     adapt: |row, _| {
@@ -54,7 +56,10 @@ pub const INVENTORY: Layout = Layout {
 fn adapt(row: &mut Draft, parents: &mut Parents) -> Result<(), PassedOver> {
     let handle = row.extra(Extra::Parent);
     let product: &mut Parent = parents.entry(handle.into()).or_default();
-    let status = row.read_active(&["active", "unlisted"], &["draft", "archived"]);
+    let status = row.read_active(StatusWords {
+        active: &["active", "unlisted"],
+        inactive: &["draft", "archived"],
+    });
     if !row.name.is_empty() {
         product.name = row.name.to_string();
     }
@@ -66,17 +71,20 @@ fn adapt(row: &mut Draft, parents: &mut Parents) -> Result<(), PassedOver> {
         return Err(PICTURE);
     }
     row.name_variant(&product.name, options.iter().copied());
-    // A status that could not be read stays, and is refused.
-    if let Some(active) = product.active.filter(|_| status.is_some() || row.active.is_empty()) {
+    // A status that could not be read stays in its cell, so that the row is refused.
+    let is_status_unreadable = status.is_none() && !row.active.is_empty();
+    if !is_status_unreadable && let Some(active) = product.active {
         row.active = if active { "true" } else { "false" };
     }
     read_sku(row);
+    // A blank tracker means that Shopify does not count the units. A missing column says nothing.
     if row.extras(Extra::StockTracking).any(str::is_empty) {
         row.forget_uncounted_stock();
     }
     Ok(())
 }
 
+/// A variant's option values. Shopify gives a product without options the value `Default Title`.
 fn options_of<'a>(row: &Draft<'a>) -> Vec<&'a str> {
     let is_option =
         |value: &&str| !value.is_empty() && !value.eq_ignore_ascii_case("Default Title");
@@ -95,7 +103,8 @@ fn read_sku(row: &mut Draft) {
     }
 }
 
-/// Such as `camp-mug-tall`. One that would be too long ends in a hash of the whole.
+/// Makes up a SKU such as `camp-mug-tall`. One that would be too long is cut short, and ends in a hash
+/// of the whole.
 fn sku_from(handle: &str, options: &[&str]) -> String {
     let words =
         std::iter::once(handle).chain(options.iter().flat_map(|option| option.split_whitespace()));

@@ -4,7 +4,7 @@ use super::{Column, Draft, Extra, Layout, Parents, PassedOver};
 
 pub const IMPORT_FILE: Layout = Layout {
     name: "a Vendure import file",
-    marks: &[&["optionGroups"], &["optionValues"]],
+    recognised_by: &[&["optionGroups"], &["optionValues"]],
     columns: &[
         (Column::Sku, &["sku"]),
         (Column::Name, &["name", "name:en"]),
@@ -18,6 +18,7 @@ pub const IMPORT_FILE: Layout = Layout {
 };
 
 fn adapt(row: &mut Draft, parents: &mut Parents) -> Result<(), PassedOver> {
+    // Only the product above matters, so one entry without a name holds it.
     let product = parents.entry(String::new()).or_default();
     if !row.name.is_empty() {
         product.name = row.name.to_string();

@@ -2,14 +2,20 @@
 //!
 //! A variable product has a row of its own, and each variation names it by SKU or as `id:12`.
 
-use super::{Column, Draft, Extra, Layout, PARENT, Parent, Parents, PassedOver};
+use super::{
+    Column, Draft, Extra, Layout, PARENT, Parent, Parents, PassedOver, draft::StatusWords,
+};
 
 const EXTERNAL: &str = "Rows passed over because another site sells them";
 const SHARED_STOCK: &str = "Variations that share their parent's stock, which was not loaded";
 
 pub const EXPORT: Layout = Layout {
     name: "a WooCommerce export",
-    marks: &[&["Regular price", "In stock?"], &["Type"], &["Published", "Parent", "In stock?"]],
+    recognised_by: &[
+        &["Regular price", "In stock?"],
+        &["Type"],
+        &["Published", "Parent", "In stock?"],
+    ],
     columns: &[
         (Column::Sku, &["SKU"]),
         (Column::Name, &["Name"]),
@@ -33,11 +39,12 @@ pub const EXPORT: Layout = Layout {
 
 fn adapt(row: &mut Draft, parents: &mut Parents) -> Result<(), PassedOver> {
     // A draft is -1, with or without an apostrophe, and a product that awaits review is 2.
-    let active = row.read_active(&[], &["-1", "'-1", "2"]);
+    let active = row.read_active(StatusWords { active: &[], inactive: &["-1", "'-1", "2"] });
     // WordPress stores a title as HTML.
     row.name = row.name.replace("&amp;", "&").into();
-    // The type is followed by others, as in `simple, virtual`.
-    match row.extra(Extra::Type).split(',').next().unwrap_or_default().to_lowercase().as_str() {
+    // Only the first word is the type. Flags may follow it, as in `simple, virtual`.
+    let product_type = row.extra(Extra::Type).split(',').next().unwrap_or_default().to_lowercase();
+    match product_type.as_str() {
         "variable" | "variable-subscription" | "grouped" => {
             let keys = [row.sku.to_string(), format!("id:{}", row.extra(Extra::Id))];
             let named = keys.into_iter().filter(|key| !key.is_empty());

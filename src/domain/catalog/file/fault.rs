@@ -1,0 +1,31 @@
+//! The user errors for a file that cannot be imported, which say where in the file each fault is.
+
+use std::fmt::Display;
+
+use crate::common::error::{UserError, UserErrorCode};
+
+/// Reading stops at this many faults, since the whole file is then likely to be wrong.
+pub(super) const MAX_FAULTS: usize = 1_000;
+
+/// A setting that would cure a fault. It travels in the fault's `field`, so that the command line can
+/// name its flag for the setting, and the dashboard its form field.
+#[derive(Clone, Copy, strum::Display, strum::EnumString)]
+pub enum Remedy {
+    NameEncoding,
+    ChooseColumns,
+    SetStock,
+}
+
+impl Remedy {
+    pub fn of(fault: &UserError) -> Option<Self> {
+        fault.field.as_deref()?.parse().ok()
+    }
+}
+
+pub(super) fn line_fault(line: u64, message: impl Display) -> UserError {
+    UserErrorCode::InvalidInput.because(format!("Line {line}: {message}"))
+}
+
+pub(super) fn cell_fault(line: u64, column: impl Display, error: UserError) -> UserError {
+    UserError { message: format!("Line {line}, column {column}: {}", error.message), ..error }
+}
