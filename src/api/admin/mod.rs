@@ -4,8 +4,9 @@
 //! without a signed-in admin who has the route's scope or, for a POST, without the form's token. An
 //! action that needs input or a confirmation is a [`dialog::Dialog`]: a GET shows it, and a POST to
 //! the same URL does it. Each form acts once however often it is sent, and ends in an
-//! [`outcome::Outcome`].
+//! [`action_report::Outcome`].
 
+mod action_report;
 mod actions;
 mod attention;
 mod chart;
@@ -17,7 +18,6 @@ mod format;
 mod input;
 mod links;
 mod order_filter;
-mod outcome;
 mod pages;
 mod request;
 mod sign_in;
@@ -49,12 +49,12 @@ mod prelude {
     pub(super) use askama::Template;
 
     pub(super) use super::{
+        action_report::Outcome,
         chart::{Chart, Unit},
         dialog::Dialog,
         failure::Reply,
         field::Field,
         format::{Brief, Grouped, Percent, Words},
-        outcome::Outcome,
         request::AdminRequest,
     };
     pub(super) use crate::{

@@ -4,7 +4,7 @@ use axum::response::Response;
 use uuid::Uuid;
 
 use crate::{
-    api::admin::{outcome::unless_gone, prelude::*},
+    api::admin::{action_report::unless_gone, prelude::*},
     common::error::Server,
     domain::audit_log::Action,
     ops::dead_letters,

@@ -4,7 +4,7 @@ use axum::response::IntoResponse;
 
 use crate::{
     api::{
-        admin::{outcome::unless_gone, prelude::*},
+        admin::{action_report::unless_gone, prelude::*},
         http::ClientAddress,
     },
     domain::{

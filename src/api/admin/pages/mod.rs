@@ -2,7 +2,7 @@
 
 mod audit;
 mod cache;
-mod customer;
+mod customers;
 mod merges;
 mod orders;
 mod overview;
@@ -30,8 +30,8 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/orders/{id}", get(orders::one))
         .route("/admin/merges", get(merges::list))
         .route("/admin/merges/{id}", get(merges::one))
-        .route("/admin/customers", get(customer::search))
-        .route("/admin/customers/{id}", get(customer::show))
+        .route("/admin/customers", get(customers::search))
+        .route("/admin/customers/{id}", get(customers::show))
         .route("/admin/products", get(products::list))
         .route("/admin/cache", get(cache::show))
         .route("/admin/queues", get(queues::show))
