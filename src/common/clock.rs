@@ -1,7 +1,7 @@
 //! The shop's time, which is Postgres's.
 //!
 //! Instances compare each other's timestamps, count down to deadlines and keep sales hidden until
-//! their time. So one whose own clock is wrong corrects it by the difference to Postgres's.
+//! their time. So an instance whose own clock is wrong adds the difference to Postgres's clock.
 
 use std::{
     sync::atomic::{AtomicI64, Ordering},
@@ -10,7 +10,7 @@ use std::{
 
 use chrono::{DateTime, TimeDelta, Utc};
 
-/// A smaller difference is left alone, so that the time does not jitter.
+/// The correction may be off by this much before it is changed, so that the time does not jitter.
 const TOLERANCE: TimeDelta = TimeDelta::milliseconds(50);
 
 /// What to add to this machine's time.
@@ -25,28 +25,30 @@ pub fn correction() -> TimeDelta {
     TimeDelta::milliseconds(CORRECTION_MS.load(Ordering::Relaxed))
 }
 
-/// `reading` is Postgres's time at some instant of a `round_trip` that has just ended.
+/// Updates the correction. `reading` is Postgres's time at some instant of a `round_trip` that has
+/// just ended.
 pub fn follow(reading: DateTime<Utc>, round_trip: Duration) {
     let Ok(round_trip) = TimeDelta::from_std(round_trip) else { return };
-    let corrected = correct(correction(), reading - Utc::now(), round_trip).num_milliseconds();
-    if CORRECTION_MS.swap(corrected, Ordering::Relaxed) != corrected {
-        tracing::warn!(
-            correction_ms = corrected,
-            "following Postgres's clock, and not this machine's"
-        );
+    let least_lead = reading - Utc::now();
+    let correction_ms = next_correction(correction(), least_lead, round_trip).num_milliseconds();
+    if CORRECTION_MS.swap(correction_ms, Ordering::Relaxed) != correction_ms {
+        tracing::warn!(correction_ms, "following Postgres's clock, and not this machine's");
     }
 }
 
-/// Postgres is ahead by at least `least`, and by at most `round_trip` more. So a slow answer rules
-/// out little, and never makes a good correction worse.
-fn correct(present: TimeDelta, least: TimeDelta, round_trip: TimeDelta) -> TimeDelta {
-    let is_possible = |correction| (least..=least + round_trip).contains(&correction);
-    if is_possible(TimeDelta::zero()) && round_trip < TOLERANCE {
+/// A reading shows that Postgres is ahead by at least `least_lead`, and by at most `round_trip`
+/// more. The present correction stays unless the reading rules it out. A slow answer rules out
+/// little, and so never makes a good correction worse.
+fn next_correction(present: TimeDelta, least_lead: TimeDelta, round_trip: TimeDelta) -> TimeDelta {
+    let most_lead = least_lead + round_trip;
+    let clocks_agree =
+        round_trip < TOLERANCE && (least_lead..=most_lead).contains(&TimeDelta::zero());
+    if clocks_agree {
         TimeDelta::zero()
-    } else if (least - TOLERANCE..=least + round_trip + TOLERANCE).contains(&present) {
+    } else if (least_lead - TOLERANCE..=most_lead + TOLERANCE).contains(&present) {
         present
     } else {
-        least + round_trip / 2
+        least_lead + round_trip / 2
     }
 }
 
@@ -57,7 +59,7 @@ mod tests {
     #[test]
     fn the_correction_changes_only_when_a_reading_rules_it_out() {
         let ms = TimeDelta::milliseconds;
-        for (present, least, round_trip, expected) in [
+        for (present, least_lead, round_trip, expected) in [
             (0, -1, 2, 0),
             (0, 30, 2, 0),
             (0, -5_000, 6_000, 0),
@@ -68,7 +70,7 @@ mod tests {
             (60_000, -1, 2, 0),
             (40, -1, 2, 0),
         ] {
-            assert_eq!(correct(ms(present), ms(least), ms(round_trip)), ms(expected));
+            assert_eq!(next_correction(ms(present), ms(least_lead), ms(round_trip)), ms(expected));
         }
     }
 }

@@ -3,7 +3,8 @@
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use sha2::{Digest, Sha256};
 
-/// SHA-256 of the parts. Each is preceded by its length, so that ("ab", "c") is not ("a", "bc").
+/// Hashes the parts with SHA-256. Each part is preceded by its length, so that ("ab", "c") and
+/// ("a", "bc") have different hashes.
 pub fn bytes(parts: &[&[u8]]) -> [u8; 32] {
     let mut hasher = Sha256::new();
     for part in parts {
@@ -13,12 +14,12 @@ pub fn bytes(parts: &[&[u8]]) -> [u8; 32] {
     hasher.finalize().into()
 }
 
-/// The same hash, as text that is safe in a Redis key.
+/// Returns the hash of the parts as text that is safe in a Redis key.
 pub fn text(parts: &[&[u8]]) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(bytes(parts))
 }
 
-/// The first half of the hash, for use as an id.
+/// Returns the first half of the parts' hash, which is the size of a UUID.
 pub fn short(parts: &[&[u8]]) -> [u8; 16] {
     bytes(parts).first_chunk().copied().unwrap_or_default()
 }

@@ -66,12 +66,13 @@ macro_rules! ids {
 
 ids!(CustomerId, MergeId, OrderId, PaymentId, RefundId, SaleId);
 
-/// A new id. Ids sort by their creation time, which keeps inserts at one end of an index.
+/// Makes a new id. Ids sort by their creation time, which keeps inserts at one end of an index.
 pub fn new_id<Id: From<Uuid>>() -> Id {
-    /// Keeps the ids of one millisecond in order.
+    /// The counter keeps the ids of one millisecond in order.
     static COUNTER: Mutex<ContextV7> = Mutex::new(ContextV7::new());
     let now = clock::now();
-    let (seconds, nanos) = (now.timestamp().unsigned_abs(), now.timestamp_subsec_nanos());
+    let seconds = now.timestamp().unsigned_abs();
+    let nanos = now.timestamp_subsec_nanos();
     Uuid::new_v7(Timestamp::from_unix(&*COUNTER.lock(), seconds, nanos)).into()
 }
 
@@ -94,7 +95,7 @@ pub fn new_id<Id: From<Uuid>>() -> Id {
 pub struct Sku(String);
 
 impl Sku {
-    /// `field` is where the text stands in the input, for the error.
+    /// Makes a SKU of `text`. An error names `field` as the place in the input that is at fault.
     pub fn parse(field: &str, text: impl Into<String>) -> Result<Self, UserError> {
         let text = text.into();
         Self::check(field, &text).map(|()| Self(text))

@@ -5,7 +5,6 @@ pub mod digest;
 pub mod error;
 pub mod ids;
 pub mod money;
-
 pub mod spreadsheet;
 pub mod time;
 pub mod token;

@@ -14,9 +14,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::common::error::{Error, Result, UserError};
 
-/// The highest price or adjustment. A full cart at this price still fits in 64 bits.
+/// The highest price or adjustment, in minor units. A full cart at this price still fits in 64 bits.
 const MAX_PRICE: i64 = 1_000_000_000_000;
 
+/// A number of minor units, such as cents, in the shop's currency.
 #[derive(
     Debug,
     Clone,
@@ -39,6 +40,7 @@ impl Amount {
         self.0.checked_mul(quantity.into()).map(Self).ok_or_else(overflow)
     }
 
+    /// Adds amounts up. They come as results, so that those of [`Self::times`] can be passed as is.
     pub fn sum(amounts: impl IntoIterator<Item = Result<Self>>) -> Result<Self> {
         amounts.into_iter().try_fold(Self(0), |sum, amount| {
             sum.0.checked_add(amount?.0).map(Self).ok_or_else(overflow)
@@ -64,11 +66,11 @@ impl FromSql<BigInt, Pg> for Amount {
 
 /// Reads a plain decimal such as `-19.90`: no exponent, no grouping, and no digit dropped.
 pub fn parse_decimal(text: &str) -> Option<Decimal> {
-    let plain = text.bytes().all(|byte| byte.is_ascii_digit() || b"-.".contains(&byte));
-    Decimal::from_str_exact(text).ok().filter(|_| plain)
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_digit() || b"-.".contains(&byte));
+    Decimal::from_str_exact(text).ok().filter(|_| is_plain)
 }
 
-/// With two `decimals`, 5 becomes 5.00. Digits past them stay, since nothing is rounded.
+/// Pads an amount with zeros: with two `decimals`, 5 becomes 5.00. Any further digits stay.
 pub fn with_decimals(mut amount: Decimal, decimals: u32) -> Decimal {
     amount.rescale(amount.normalize().scale().max(decimals));
     amount
@@ -82,51 +84,55 @@ pub struct Currency {
 }
 
 impl Currency {
+    /// Converts minor units to a decimal: 1990 cents become 19.90.
     pub fn decimal(self, amount: Amount) -> Decimal {
         Decimal::new(amount.0, self.decimals)
     }
 
-    /// Such as `$` or `€`.
+    /// The currency's symbol, such as `$` or `€`.
     pub fn symbol(self) -> String {
         let iso = iso_currency::Currency::from_code(self.code);
         iso.map_or_else(|| self.code.into(), |iso| iso.symbol().symbol)
     }
 
+    /// Converts a price from the input's `field` to minor units.
     pub fn price(self, field: impl fmt::Display, value: Decimal) -> Result<Amount, UserError> {
-        self.within(field, value, 0..=MAX_PRICE)
+        self.to_minor_units(field, value, 0..=MAX_PRICE)
     }
 
-    /// Shipping, tax, or a discount, which is negative.
+    /// Converts an order's shipping, tax or discount to minor units. A discount is negative.
     pub fn adjustment(self, field: impl fmt::Display, value: Decimal) -> Result<Amount, UserError> {
-        self.within(field, value, -MAX_PRICE..=MAX_PRICE)
+        self.to_minor_units(field, value, -MAX_PRICE..=MAX_PRICE)
     }
 
+    /// Converts an order's total to minor units. A total may exceed the highest price.
     pub fn total(self, field: impl fmt::Display, value: Decimal) -> Result<Amount, UserError> {
-        self.within(field, value, 0..=i64::MAX)
+        self.to_minor_units(field, value, 0..=i64::MAX)
     }
 
-    fn within(
+    fn to_minor_units(
         self,
         field: impl fmt::Display,
         value: Decimal,
         range: RangeInclusive<i64>,
     ) -> Result<Amount, UserError> {
-        let (Self { code, decimals }, exact) = (self, value.normalize());
+        let Self { code, decimals } = self;
+        let exact = value.normalize();
         let Some(missing_decimals) = decimals.checked_sub(exact.scale()) else {
             let message = format!("{value} has too many decimals: {code} has {decimals}.");
             return Err(UserError::invalid(field, message));
         };
         let units = exact.mantissa().saturating_mul(10_i128.pow(missing_decimals));
-        i64::try_from(units).ok().filter(|units| range.contains(units)).map(Amount).ok_or_else(
-            || {
-                let [least, most] =
-                    [range.start(), range.end()].map(|units| self.decimal(Amount(*units)));
-                UserError::invalid(
-                    field,
-                    format!("The amount must be from {least} to {most} {code}, not {value}."),
-                )
-            },
-        )
+        match i64::try_from(units) {
+            Ok(units) if range.contains(&units) => Ok(Amount(units)),
+            _ => {
+                let least = self.decimal(Amount(*range.start()));
+                let most = self.decimal(Amount(*range.end()));
+                let message =
+                    format!("The amount must be from {least} to {most} {code}, not {value}.");
+                Err(UserError::invalid(field, message))
+            }
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Timestamps from input, checked to be in range, and the time left until one.
+//! Instants and periods that come from input, and lengths of time.
 
 use std::{fmt, str::FromStr};
 
@@ -25,7 +25,7 @@ impl TryFrom<DateTime<Utc>> for Timestamp {
 impl FromStr for Timestamp {
     type Err = &'static str;
 
-    /// RFC 3339, in which the offset is required.
+    /// Parses RFC 3339, in which the offset is required.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let instant = DateTime::parse_from_rfc3339(text).map_err(
             |_| "Expected a time with an offset, such as \"2030-11-11T20:00:00+08:00\".",
@@ -42,6 +42,7 @@ pub struct Period {
 }
 
 impl Period {
+    /// Returns `None` for the period that is open at both ends, which filters nothing out.
     pub fn if_bounded(self) -> Option<Self> {
         Some(self).filter(|period| *period != Self::default())
     }
@@ -63,14 +64,17 @@ pub fn until(then: DateTime<Utc>, now: DateTime<Utc>) -> std::time::Duration {
     (then - now).to_std().unwrap_or_default()
 }
 
-/// A length of time, exactly, such as `1 h 30 min`.
+/// Writes a length of time without rounding it, such as `1 h 30 min`.
 pub fn in_words(seconds: i32) -> String {
+    if seconds == 0 {
+        return "0 s".into();
+    }
     let parts = [
         (seconds / 86_400, "d"),
         (seconds / 3_600 % 24, "h"),
         (seconds / 60 % 60, "min"),
         (seconds % 60, "s"),
     ];
-    let parts = parts.iter().filter(|(count, unit)| *count != 0 || (seconds == 0 && *unit == "s"));
+    let parts = parts.iter().filter(|(count, _)| *count != 0);
     Vec::from_iter(parts.map(|(count, unit)| format!("{count} {unit}"))).join(" ")
 }

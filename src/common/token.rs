@@ -15,14 +15,19 @@ const RANDOM_BYTES: usize = 20;
 const SIGNATURE_BYTES: usize = 16;
 
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum TokenKind {
+    /// A session token names a customer who has signed in.
     Session,
+    /// A guest token names a guest's cart.
     Guest,
-    /// Names the customer row of one guest's order.
+    /// An order token names the customer row that was made for one guest's order.
     Order,
 }
 
-impl Kind {
+// TRANSITIONAL: now TokenKind
+pub use self::TokenKind as Kind;
+
+impl TokenKind {
     pub fn prefix(self) -> &'static str {
         match self {
             Self::Session => "rcs_",
@@ -45,6 +50,7 @@ impl Token {
     }
 }
 
+/// Issues and checks tokens. It holds one key for each kind.
 pub struct Signer {
     session: Hmac<Sha256>,
     guest: Hmac<Sha256>,
@@ -54,47 +60,49 @@ pub struct Signer {
 impl Signer {
     pub fn new(secret: &SecretString) -> Result<Self> {
         // Each kind has its own key, so that one can never pass for another.
-        let keyed = |kind: Kind| {
+        let keyed = |kind: TokenKind| {
             let key = digest::bytes(&[secret.expose_secret().as_bytes(), kind.prefix().as_bytes()]);
             Hmac::new_from_slice(&key).map_err(Error::internal)
         };
         Ok(Self {
-            session: keyed(Kind::Session)?,
-            guest: keyed(Kind::Guest)?,
-            order: keyed(Kind::Order)?,
+            session: keyed(TokenKind::Session)?,
+            guest: keyed(TokenKind::Guest)?,
+            order: keyed(TokenKind::Order)?,
         })
     }
 
-    pub fn issue(&self, kind: Kind) -> Token {
+    /// Makes a new random token.
+    pub fn issue(&self, kind: TokenKind) -> Token {
         Token::new(self.sign(kind, &rand::random::<[u8; RANDOM_BYTES]>()))
     }
 
-    pub fn verify(&self, kind: Kind, text: &str) -> Option<Token> {
+    /// Accepts `text` if [`Self::issue`] made it for this kind.
+    pub fn verify(&self, kind: TokenKind, text: &str) -> Option<Token> {
         self.open::<RANDOM_BYTES>(kind, text).map(|_| Token::new(text.to_owned()))
     }
 
-    /// A token that carries `payload`. The same payload always gives the same token.
-    pub fn sign(&self, kind: Kind, payload: &[u8]) -> String {
+    /// Makes a token that carries `payload`. The same payload always gives the same token.
+    pub fn sign(&self, kind: TokenKind, payload: &[u8]) -> String {
         let signature = self.mac(kind, payload).finalize().into_bytes();
         let bytes: Vec<_> =
             payload.iter().chain(signature.iter().take(SIGNATURE_BYTES)).copied().collect();
         format!("{}{}", kind.prefix(), BASE64_URL_SAFE_NO_PAD.encode(bytes))
     }
 
-    /// The payload of a genuine token.
-    pub fn open<const BYTES: usize>(&self, kind: Kind, text: &str) -> Option<[u8; BYTES]> {
+    /// Returns the payload of `text`, if [`Self::sign`] made it for this kind.
+    pub fn open<const BYTES: usize>(&self, kind: TokenKind, text: &str) -> Option<[u8; BYTES]> {
         let bytes = BASE64_URL_SAFE_NO_PAD.decode(text.strip_prefix(kind.prefix())?).ok()?;
         let (payload, signature) = bytes.split_first_chunk()?;
-        let genuine = signature.len() == SIGNATURE_BYTES
+        let is_genuine = signature.len() == SIGNATURE_BYTES
             && self.mac(kind, payload).verify_truncated_left(signature).is_ok();
-        genuine.then_some(*payload)
+        is_genuine.then_some(*payload)
     }
 
-    fn mac(&self, kind: Kind, payload: &[u8]) -> Hmac<Sha256> {
+    fn mac(&self, kind: TokenKind, payload: &[u8]) -> Hmac<Sha256> {
         let keyed = match kind {
-            Kind::Session => &self.session,
-            Kind::Guest => &self.guest,
-            Kind::Order => &self.order,
+            TokenKind::Session => &self.session,
+            TokenKind::Guest => &self.guest,
+            TokenKind::Order => &self.order,
         };
         keyed.clone().chain_update(payload)
     }
@@ -107,10 +115,10 @@ mod tests {
     #[test]
     fn a_token_is_good_only_whole_and_for_its_own_kind_and_secret() {
         let signer = Signer::new(&"one secret".into()).unwrap();
-        let token = signer.issue(Kind::Guest).secret;
-        assert!(signer.verify(Kind::Guest, &token).is_some());
-        assert!(signer.verify(Kind::Guest, &token[..token.len() - 4]).is_none());
-        assert!(signer.verify(Kind::Session, &token.replace("rcg_", "rcs_")).is_none());
-        assert!(Signer::new(&"another".into()).unwrap().verify(Kind::Guest, &token).is_none());
+        let token = signer.issue(TokenKind::Guest).secret;
+        assert!(signer.verify(TokenKind::Guest, &token).is_some());
+        assert!(signer.verify(TokenKind::Guest, &token[..token.len() - 4]).is_none());
+        assert!(signer.verify(TokenKind::Session, &token.replace("rcg_", "rcs_")).is_none());
+        assert!(Signer::new(&"another".into()).unwrap().verify(TokenKind::Guest, &token).is_none());
     }
 }

@@ -19,10 +19,11 @@ const PREFIX: &str = "whsec_";
 /// Why a signature was refused, for the sender to read.
 pub type BadSignature = &'static str;
 
-type Key = Hmac<Sha256>;
+type HmacSha256 = Hmac<Sha256>;
 
+/// The keys of a Standard Webhooks secret.
 #[derive(Clone)]
-pub struct StandardSecret(Vec<Key>);
+pub struct StandardSecret(Vec<HmacSha256>);
 
 impl FromStr for StandardSecret {
     type Err = &'static str;
@@ -33,7 +34,7 @@ impl FromStr for StandardSecret {
             let key = BASE64_STANDARD.decode(text.strip_prefix(PREFIX).unwrap_or(text)).ok()?;
             Hmac::new_from_slice(&key).ok().filter(|_| key.len() >= 24)
         };
-        keys(text, key)
+        parse_keys(text, key)
             .map(Self)
             .ok_or("expected whsec_ and then 24 or more random bytes in base64")
     }
@@ -53,6 +54,7 @@ impl StandardSecret {
         Vec::from_iter(signatures).join(" ")
     }
 
+    /// Checks a webhook, given its `webhook-id`, `webhook-timestamp` and `webhook-signature` headers.
     pub fn verify(
         &self,
         id: &str,
@@ -69,8 +71,9 @@ impl StandardSecret {
     }
 }
 
+/// The keys of a Stripe endpoint's signing secret.
 #[derive(Clone)]
-pub struct StripeSecret(Vec<Key>);
+pub struct StripeSecret(Vec<HmacSha256>);
 
 impl FromStr for StripeSecret {
     type Err = &'static str;
@@ -81,18 +84,19 @@ impl FromStr for StripeSecret {
             let is_secret = text.strip_prefix(PREFIX).is_some_and(|rest| !rest.is_empty());
             Hmac::new_from_slice(text.as_bytes()).ok().filter(|_| is_secret)
         };
-        keys(text, key)
+        parse_keys(text, key)
             .map(Self)
             .ok_or("expected the endpoint's signing secret, which starts with whsec_")
     }
 }
 
 impl StripeSecret {
+    /// Whether `text` is one of these secrets.
     pub fn is(&self, text: &str) -> bool {
         text.parse().is_ok_and(|Self(other)| share_a_key(&self.0, &other))
     }
 
-    /// `header` is `Stripe-Signature`: `t=<time>,v1=<hex>,v1=<hex>…`.
+    /// Checks a webhook, given its `Stripe-Signature` header: `t=<time>,v1=<hex>,v1=<hex>…`.
     pub fn verify(&self, header: &str, body: &[u8]) -> Result<(), BadSignature> {
         let values =
             |name| header.split(',').filter_map(move |part| part.trim().strip_prefix(name));
@@ -102,23 +106,28 @@ impl StripeSecret {
     }
 }
 
-fn keys(list: &str, key: impl Fn(&str) -> Option<Key>) -> Option<Vec<Key>> {
-    list.split(',').map(|text| key(text.trim())).collect()
+/// Parses a list of secrets with commas between them. It fails if any one of them is malformed.
+fn parse_keys(
+    list: &str,
+    parse_key: impl Fn(&str) -> Option<HmacSha256>,
+) -> Option<Vec<HmacSha256>> {
+    list.split(',').map(|text| parse_key(text.trim())).collect()
 }
 
-/// Under each key, the HMAC of the fields, each followed by a full stop, and then the body.
-fn macs(keys: &[Key], fields: &[&str], body: &[u8]) -> Vec<Key> {
+/// Computes one HMAC with each key, over the fields and the body joined by full stops.
+fn macs(keys: &[HmacSha256], fields: &[&str], body: &[u8]) -> Vec<HmacSha256> {
     let start: String = fields.iter().flat_map(|field| [*field, "."]).collect();
     keys.iter().map(|key| key.clone().chain_update(&start).chain_update(body)).collect()
 }
 
-fn share_a_key(some: &[Key], others: &[Key]) -> bool {
-    let fingerprint = |key: &Key| key.clone().finalize();
+fn share_a_key(some: &[HmacSha256], others: &[HmacSha256]) -> bool {
+    // A key cannot be read back from its HMAC, so we compare what each makes of no input.
+    let fingerprint = |key: &HmacSha256| key.clone().finalize();
     some.iter().any(|one| others.iter().any(|other| fingerprint(one) == fingerprint(other)))
 }
 
 fn verify(
-    expected: &[Key],
+    expected: &[HmacSha256],
     timestamp: &str,
     mut signatures: impl Iterator<Item = Vec<u8>>,
 ) -> Result<(), BadSignature> {

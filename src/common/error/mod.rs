@@ -13,9 +13,21 @@ pub use self::user_error::{
     UserError, UserErrorCode, UserErrors, check_count, check_range, check_text,
 };
 
-// SQLSTATEs.
+// These are Postgres's error codes, or SQLSTATEs.
 const LOCK_TIMEOUT: &str = "55P03";
 const DEADLOCK: &str = "40P01";
+
+/// An error whose SQLSTATE starts with one of these may well not happen again.
+const TRANSIENT_SQLSTATES: [&str; 8] = [
+    "08",    // The connection failed.
+    "40",    // The transaction was rolled back, as after a deadlock.
+    "53",    // Postgres has run out of memory, disk or connections.
+    "57",    // Postgres is shutting down, or the statement timed out.
+    "58",    // Postgres had an I/O error.
+    "25006", // The server is a read-only standby.
+    "25P03", // The transaction was idle for too long.
+    LOCK_TIMEOUT,
+];
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -36,7 +48,7 @@ pub enum Error {
     NotFound(&'static str),
     #[error("Too many requests. Try again in {} s.", retry_after.as_secs())]
     RateLimited { retry_after: Duration },
-    /// The outcome is unknown, and trying again may work.
+    /// A server did not answer. The request may or may not have acted, and trying again may work.
     #[error("{server} is unavailable: {cause}")]
     Unavailable { server: Server, cause: Cause },
     /// A fault of ours, which trying again will not fix.
@@ -87,6 +99,7 @@ impl ErrorCode {
     }
 }
 
+/// Something that a request depends on, and that can be unavailable.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum Server {
     Postgres,
@@ -119,12 +132,14 @@ impl Error {
     /// Renames each user error's field, for a caller whose input has another shape than the rule's.
     pub fn map_fields(mut self, rename: impl Fn(&str) -> String) -> Self {
         if let Self::User(errors) = &mut self {
-            errors.iter_mut().for_each(|error| error.field = error.field.as_deref().map(&rename));
+            for error in errors {
+                error.field = error.field.as_deref().map(&rename);
+            }
         }
         self
     }
 
-    /// The same, for a caller that takes the `id` beside its `parent` input.
+    /// Puts every field but `id` under `parent`, for a mutation such as `update(id, input)`.
     pub fn within_except_id(self, parent: &str) -> Self {
         self.map_fields(
             |field| if field == "id" { field.to_owned() } else { format!("{parent}.{field}") },
@@ -177,30 +192,29 @@ impl From<diesel::result::Error> for Error {
         let diesel::result::Error::DatabaseError(kind, details) = &error else {
             return Self::internal(error);
         };
-        // By SQLSTATE: connection (08), deadlock (40), resources (53), shutdown or statement
-        // timeout (57), I/O (58), a standby, an idle transaction cut off, a lock timeout.
-        const TRANSIENT: [&str; 8] = ["08", "40", "53", "57", "58", "25006", "25P03", LOCK_TIMEOUT];
-        let transient = match details.sqlstate() {
-            Some(state) => TRANSIENT.iter().any(|prefix| state.as_str().starts_with(prefix)),
+        let is_transient = match details.sqlstate() {
+            Some(state) => {
+                TRANSIENT_SQLSTATES.iter().any(|prefix| state.as_str().starts_with(prefix))
+            }
             None => matches!(
                 kind,
                 DatabaseErrorKind::UnableToSendCommand | DatabaseErrorKind::ClosedConnection
             ),
         };
-        if transient { Server::Postgres.unavailable(error) } else { Self::internal(error) }
+        if is_transient { Server::Postgres.unavailable(error) } else { Self::internal(error) }
     }
 }
 
 impl From<redis::RedisError> for Error {
     fn from(error: redis::RedisError) -> Self {
-        let our_fault = match error.kind() {
+        let is_our_fault = match error.kind() {
             ErrorKind::UnexpectedReturnType | ErrorKind::Parse => true,
             ErrorKind::Server(kind) => {
                 matches!(kind, ServerErrorKind::ResponseError | ServerErrorKind::CrossSlot)
             }
             _ => error.code() == Some("WRONGTYPE"),
         };
-        if our_fault { Self::internal(error) } else { Server::Redis.unavailable(error) }
+        if is_our_fault { Self::internal(error) } else { Server::Redis.unavailable(error) }
     }
 }
 
