@@ -1,4 +1,6 @@
-//! The data folder: one run at a time, and nothing in it that another user can read.
+//! The folder that holds the private servers' data, logs and secrets.
+//!
+//! Only one run uses it at a time, and no other user of the machine can read anything in it.
 
 use std::{
     fs::{self, DirBuilder, File, TryLockError},
@@ -37,14 +39,14 @@ impl Folder {
         &self.root
     }
 
-    /// The subfolder of this name, created on first use.
+    /// Returns the path of a subfolder, which it creates on first use.
     pub(super) fn subfolder(&self, name: &str) -> Result<PathBuf> {
         let path = self.root.join(name);
         create_private_dir(&path)?;
         Ok(path)
     }
 
-    /// A random secret that stays the same from run to run, and needs no escaping anywhere.
+    /// Returns a random secret that stays the same from run to run, and needs no escaping anywhere.
     pub fn secret(&self, name: &str) -> Result<String> {
         if let Some(secret) = self.kept(name)? {
             return Ok(secret);
@@ -61,13 +63,14 @@ impl Folder {
         Ok(path)
     }
 
-    /// Reads a secret from a folder that another process has claimed. `None` if no process has.
+    /// Reads a secret from the folder at `path`, but only while another process has claimed it.
     pub fn kept_by_owner(path: &Path, name: &str) -> Option<String> {
-        let claimed =
+        let is_claimed =
             matches!(File::open(path).ok()?.try_lock_shared(), Err(TryLockError::WouldBlock));
-        fs::read_to_string(path.join("secrets").join(name)).ok().filter(|_| claimed)
+        fs::read_to_string(path.join("secrets").join(name)).ok().filter(|_| is_claimed)
     }
 
+    /// Reads the secret that [`Self::keep`] stored under this name, if it did.
     pub fn kept(&self, name: &str) -> Result<Option<String>> {
         let path = self.subfolder("secrets")?.join(name);
         let secret = path.exists().then(|| fs::read_to_string(&path)).transpose();

@@ -23,7 +23,7 @@ pub use rabbitmq::RabbitMqApi;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-/// Where the servers listen, passwords included. Displays as `NAME=value` lines.
+/// The servers' URLs, passwords included. They display as `NAME=value` lines.
 pub struct Urls {
     pub database: String,
     pub redis: String,
@@ -52,14 +52,14 @@ pub async fn run(
 ) -> Result<()> {
     let programs = Programs::find()?;
     let stop_requested = watch_signals()?;
-    let revivals = signal(SignalKind::user_defined1())?;
-    // A run that was killed has left its servers behind.
+    let restart_signals = signal(SignalKind::user_defined1())?;
+    // An earlier run that was killed may have left its servers behind.
     stop(folder).await?;
 
     let outcome = match stop_requested.run_until_cancelled(start(folder, &programs, api)).await {
         Some(Ok(urls)) => tokio::select! {
             outcome = work(urls, stop_requested) => outcome,
-            outcome = revive_on(revivals, folder, &programs, api) => outcome,
+            outcome = restart_on(restart_signals, folder, &programs, api) => outcome,
         },
         Some(Err(error)) => Err(error),
         None => Ok(()),
@@ -68,16 +68,17 @@ pub async fn run(
 }
 
 async fn start(folder: &Folder, programs: &Programs, api: RabbitMqApi) -> Result<Urls> {
-    let ((amqp, rabbitmq_api), database, redis) = tokio::try_join!(
+    let (rabbitmq, database, redis) = tokio::try_join!(
         rabbitmq::start(folder, programs, api),
         postgres::start(folder, programs),
         redis::start(folder, programs),
     )?;
-    Ok(Urls { database, redis, amqp, rabbitmq_api })
+    Ok(Urls { database, redis, amqp: rabbitmq.amqp, rabbitmq_api: rabbitmq.api })
 }
 
-/// For trying outages: after a server has been killed, SIGUSR1 starts it again on the same port.
-async fn revive_on(
+/// On each SIGUSR1, starts every server that has stopped again, on its old port. This lets a
+/// developer kill a server to try an outage.
+async fn restart_on(
     mut signals: Signal,
     folder: &Folder,
     programs: &Programs,
@@ -107,13 +108,16 @@ async fn stop(folder: &Folder) -> Result<()> {
     rabbitmq.and(postgres).and(redis).and(epmd)
 }
 
+/// Returns a token that is cancelled once the user asks this process to stop.
 pub fn watch_signals() -> Result<CancellationToken> {
-    // A closing terminal's SIGHUP would end us and miss the servers, in their own process groups.
-    // Away from a terminal, as under nohup, the signal is left as it was.
+    // A closing terminal sends SIGHUP to us but not to the servers, which have process groups of
+    // their own, so we must catch it and stop them. Without a terminal, as under nohup, we leave
+    // that signal alone.
     let hangup = io::stderr().is_terminal().then(SignalKind::hangup);
     let token = CancellationToken::new();
     for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup) {
-        let (mut signals, token) = (signal(kind)?, token.clone());
+        let mut signals = signal(kind)?;
+        let token = token.clone();
         tokio::spawn(async move {
             signals.recv().await;
             token.cancel();

@@ -1,4 +1,4 @@
-//! Free loopback ports that stay free while a server boots, and stay the same from run to run.
+//! Chooses free loopback ports that stay free while a server boots, and stay the same from run to run.
 
 use std::{
     io,

@@ -1,4 +1,4 @@
-//! The private Postgres server.
+//! Starts the private Postgres server, and creates its cluster and database on first use.
 
 use std::{
     fs,
@@ -18,23 +18,24 @@ use super::{
     Folder, Programs,
     folder::write_private,
     ports,
-    process::{self, Inherited, LOCALE, Server},
+    process::{self, InheritedFile, LOCALE, ManagedServer},
 };
 
-pub const SERVER: Server = Server { name: "Postgres", stop_signal: Signal::SIGINT };
+pub const SERVER: ManagedServer = ManagedServer { name: "Postgres", stop_signal: Signal::SIGINT };
 
 const SETTINGS: &[&str] = &[
     "--listen_addresses=127.0.0.1",
-    // No socket file, whose path would be limited to about 100 bytes.
+    // We use no socket file, because its path would be limited to about 100 bytes.
     "--unix_socket_directories=",
     // Parallel tests run many instances, each with its own pool.
     "--max_connections=500",
 ];
 
+/// These settings load the extension with which the tests count statements.
 const COUNT_STATEMENTS: &[&str] =
     &["--shared_preload_libraries=pg_stat_statements", "--pg_stat_statements.max=20000"];
 
-/// Returns the URL of the database `rushcart`.
+/// Starts the server, and returns the URL of the database `rushcart`.
 pub async fn start(folder: &Folder, programs: &Programs) -> Result<String> {
     let password = folder.secret("postgres")?;
     let path = folder.path().join("postgres");
@@ -50,10 +51,10 @@ pub async fn start(folder: &Folder, programs: &Programs) -> Result<String> {
         postgres.arg(format!("--port={port}"));
         postgres.args(SETTINGS).args(extra_settings);
         let connect = async || tokio_postgres::connect(&url("postgres"), NoTls).await;
-        SERVER.spawn(folder, postgres)?.ready(connect).await
+        SERVER.spawn(folder, postgres)?.wait_until_ready(connect).await
     };
     let (client, connection) = match launch(COUNT_STATEMENTS).await {
-        // Some systems package the extension apart, and only the tests need it.
+        // Some systems ship the extension in another package. Only the tests need it.
         Err(error) if error.to_string().contains("\"pg_stat_statements\"") => launch(&[]).await?,
         outcome => outcome?,
     };
@@ -66,7 +67,8 @@ pub async fn start(folder: &Folder, programs: &Programs) -> Result<String> {
     Ok(url("rushcart"))
 }
 
-/// Works in a draft folder, so that an interrupted first start leaves no half-made cluster.
+/// Creates the cluster. It is made in a draft folder and then moved to `to`, so that an interrupted
+/// first start leaves no half-made cluster.
 async fn initialize(folder: &Folder, programs: &Programs, password: &str, to: &Path) -> Result<()> {
     let draft = folder.subfolder("postgres.new")?;
     let password_file = draft.join("password");
@@ -87,7 +89,7 @@ async fn initialize(folder: &Folder, programs: &Programs, password: &str, to: &P
         .args(["--encoding=UTF8", "--locale", LOCALE])
         .arg("--pwfile")
         .arg(home.path.join("password"));
-    SERVER.spawn(folder, initdb)?.finished().await?;
+    SERVER.spawn(folder, initdb)?.wait_until_finished().await?;
     fs::remove_file(password_file)?;
     Ok(fs::rename(draft, to)?)
 }
@@ -99,28 +101,35 @@ async fn initialize(folder: &Folder, programs: &Programs, password: &str, to: &P
 /// folder, and name it by that descriptor.
 struct Home {
     path: PathBuf,
-    owner: Option<(u32, u32)>,
-    _open: Inherited,
+    /// The user to run Postgres as, if we are root.
+    owner: Option<Owner>,
+    _descriptor: InheritedFile,
+}
+
+struct Owner {
+    uid: u32,
+    gid: u32,
 }
 
 impl Home {
     fn open(path: &Path) -> Result<Self> {
-        let open = Inherited::open(path)?;
-        let (path, owner) = if Uid::effective().is_root() {
-            let metadata = path.metadata()?;
-            let by_descriptor = format!("/proc/self/fd/{}", open.number());
-            (by_descriptor.into(), Some((metadata.uid(), metadata.gid())))
-        } else {
-            (path.to_owned(), None)
-        };
-        Ok(Self { path, owner, _open: open })
+        let descriptor = InheritedFile::open(path)?;
+        if !Uid::effective().is_root() {
+            return Ok(Self { path: path.to_owned(), owner: None, _descriptor: descriptor });
+        }
+        let metadata = path.metadata()?;
+        Ok(Self {
+            path: format!("/proc/self/fd/{}", descriptor.number()).into(),
+            owner: Some(Owner { uid: metadata.uid(), gid: metadata.gid() }),
+            _descriptor: descriptor,
+        })
     }
 
     fn command(&self, program: &Path) -> Command {
         let mut command = process::command(program);
         command.current_dir("/").arg("-D");
         command.arg(self.path.join("data"));
-        if let Some((uid, gid)) = self.owner {
+        if let Some(Owner { uid, gid }) = self.owner {
             command.uid(uid).gid(gid);
         }
         command

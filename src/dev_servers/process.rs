@@ -29,7 +29,7 @@ use super::Folder;
 
 const START_TIMEOUT: Duration = Duration::from_secs(180);
 const STOP_TIMEOUT: Duration = Duration::from_secs(30);
-/// One signal is not enough: Erlang loses a SIGTERM that arrives early in its boot.
+/// The stop signal is repeated, because Erlang loses a SIGTERM that arrives early in its boot.
 const SIGNAL_INTERVAL: Duration = Duration::from_secs(2);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 const LOG_TAIL_LINES: usize = 25;
@@ -43,10 +43,10 @@ pub fn command(program: &Path) -> Command {
     command
 }
 
-/// An open file or folder that the processes started meanwhile inherit.
-pub struct Inherited(File);
+/// An open file or folder. Every process that is started while this value lives inherits it.
+pub struct InheritedFile(File);
 
-impl Inherited {
+impl InheritedFile {
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
         fcntl(&file, FcntlArg::F_SETFD(FdFlag::empty()))?;
@@ -58,15 +58,16 @@ impl Inherited {
     }
 }
 
-pub struct Server {
+pub struct ManagedServer {
     pub name: &'static str,
-    /// Asks for a clean shutdown that does not wait for clients.
+    /// The signal that asks for a clean shutdown that does not wait for clients.
     pub stop_signal: Signal,
 }
 
-impl Server {
+impl ManagedServer {
     pub fn spawn(&self, folder: &Folder, mut command: Command) -> Result<Process> {
-        let (pid_path, log_path) = (self.file(folder, "pid")?, self.file(folder, "log")?);
+        let pid_path = self.file(folder, "pid")?;
+        let log_path = self.file(folder, "log")?;
         let mut spawn = || -> io::Result<Child> {
             // Use a new file, since a child of the last process may still hold the old one's lock.
             let _ = fs::remove_file(&pid_path);
@@ -105,11 +106,12 @@ impl Server {
             if waited > 2 * STOP_TIMEOUT {
                 bail!("cannot stop {}; see {}", self.name, pid_path.display());
             }
+            // The group ids 0 and 1 would signal our own group or every process, so they are skipped.
             if Instant::now() >= next_signal
                 && let Ok(pid @ 2..) = fs::read_to_string(&pid_path)?.parse()
             {
                 let signal = if waited < STOP_TIMEOUT { self.stop_signal } else { Signal::SIGKILL };
-                // The lock tells whether it worked.
+                // An error does not matter here, as the lock tells whether the server has stopped.
                 let _ = killpg(Pid::from_raw(pid), signal);
                 next_signal = Instant::now() + SIGNAL_INTERVAL;
             }
@@ -136,7 +138,7 @@ fn is_locked(path: &Path) -> Result<bool> {
     }
 }
 
-/// A process that was just started. Dropping this leaves it running, for [`Server::stop`].
+/// A process that was just started. Dropping this leaves it running, for [`ManagedServer::stop`].
 pub struct Process {
     name: &'static str,
     child: Child,
@@ -145,7 +147,10 @@ pub struct Process {
 
 impl Process {
     /// Repeats `probe` until it succeeds, the process exits, or time runs out.
-    pub async fn ready<T, E>(mut self, probe: impl AsyncFn() -> Result<T, E>) -> Result<T>
+    pub async fn wait_until_ready<T, E>(
+        mut self,
+        probe: impl AsyncFn() -> Result<T, E>,
+    ) -> Result<T>
     where
         E: Into<anyhow::Error>,
     {
@@ -157,28 +162,28 @@ impl Process {
                 Err(elapsed) => elapsed.into(),
             };
             if let Some(status) = self.child.try_wait()? {
-                return Err(self.exited(status));
+                return Err(self.exit_error(status));
             }
             if Instant::now() >= deadline {
-                return Err(self.failure(&format!("not ready after {START_TIMEOUT:?}: {error:#}")));
+                return Err(
+                    self.start_error(&format!("not ready after {START_TIMEOUT:?}: {error:#}"))
+                );
             }
             sleep(POLL_INTERVAL).await;
         }
     }
 
     /// Waits for a program that prepares the server's data.
-    pub async fn finished(mut self) -> Result<()> {
-        match self.child.wait().await? {
-            status if status.success() => Ok(()),
-            status => Err(self.exited(status)),
-        }
+    pub async fn wait_until_finished(mut self) -> Result<()> {
+        let status = self.child.wait().await?;
+        if status.success() { Ok(()) } else { Err(self.exit_error(status)) }
     }
 
-    fn exited(&self, status: ExitStatus) -> anyhow::Error {
-        self.failure(&status.to_string())
+    fn exit_error(&self, status: ExitStatus) -> anyhow::Error {
+        self.start_error(&status.to_string())
     }
 
-    fn failure(&self, reason: &str) -> anyhow::Error {
+    fn start_error(&self, reason: &str) -> anyhow::Error {
         let log = fs::read(&self.log_path).unwrap_or_default();
         let log = String::from_utf8_lossy(&log);
         let lines = log.lines().filter(|line| !line.trim().is_empty());

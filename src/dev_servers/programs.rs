@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-/// Folders to search besides `PATH`. A `*` stands for a version.
+/// These folders are searched after `PATH`. A `*` stands for a version.
 const FOLDER_PATTERNS: &[&str] = &[
     "/usr/lib/postgresql/*/bin",
     "/usr/pgsql-*/bin",
@@ -31,42 +31,59 @@ pub struct Programs {
 
 impl Programs {
     pub fn find() -> Result<Self> {
-        let initdb = find_beside("initdb", "postgres")
-            .with_context(|| missing("Postgres", "postgresql", "postgresql@17"))?;
-        let no_rabbitmq = || missing("RabbitMQ", "rabbitmq-server", "rabbitmq");
+        let no_postgres =
+            || Package { server: "Postgres", apt: "postgresql", brew: "postgresql@17" }.advice();
+        let no_redis = || Package { server: "Redis", apt: "redis-server", brew: "redis" }.advice();
+        let no_rabbitmq =
+            || Package { server: "RabbitMQ", apt: "rabbitmq-server", brew: "rabbitmq" }.advice();
+        let initdb = find_beside("initdb", "postgres").with_context(no_postgres)?;
         Ok(Self {
             postgres: initdb.with_file_name("postgres"),
             initdb,
             redis: (candidates("redis-server").chain(candidates("valkey-server")))
                 .next()
-                .with_context(|| missing("Redis", "redis-server", "redis"))?,
+                .with_context(no_redis)?,
             rabbitmq: find_beside("rabbitmq-server", "rabbitmq-env").with_context(no_rabbitmq)?,
             epmd: candidates("epmd").next().with_context(no_rabbitmq)?,
         })
     }
 }
 
-fn missing(server: &str, apt_package: &str, brew_package: &str) -> String {
-    let command = if cfg!(target_os = "macos") {
-        format!("brew install {brew_package}")
-    } else {
-        format!("sudo apt-get install {apt_package}")
-    };
-    format!("{server} is not installed; run `scripts/install-servers` or `{command}`")
+/// What a server is called in each package manager.
+struct Package {
+    server: &'static str,
+    apt: &'static str,
+    brew: &'static str,
 }
 
+impl Package {
+    /// Says how to install the server.
+    fn advice(&self) -> String {
+        let command = if cfg!(target_os = "macos") {
+            format!("brew install {}", self.brew)
+        } else {
+            format!("sudo apt-get install {}", self.apt)
+        };
+        format!("{} is not installed; run `scripts/install-servers` or `{command}`", self.server)
+    }
+}
+
+/// Finds the program `name` in a folder that also holds `companion`, and so a whole installation.
 fn find_beside(name: &str, companion: &str) -> Option<PathBuf> {
     candidates(name).find_map(|program| installed_beside(&program, companion))
 }
 
-/// Follows links to the folder that holds `companion`, and takes the program's namesake there. The
-/// link's own target will not do: packages point `rabbitmq-server` at a wrapper that switches to
-/// the system's user and folders, and that runs itself without end if called by its own name.
+/// Follows a link to the folder that holds `companion`, and returns the file there that has the
+/// link's name.
+///
+/// The link's own target will not do. Packages point `rabbitmq-server` at a wrapper that switches
+/// to the system's user and folders, and that calls itself for ever if it is run by its own name.
 fn installed_beside(program: &Path, companion: &str) -> Option<PathBuf> {
     let namesake = program.canonicalize().ok()?.with_file_name(program.file_name()?);
     (namesake.exists() && namesake.with_file_name(companion).exists()).then_some(namesake)
 }
 
+/// Every program of this name, with those on `PATH` first.
 fn candidates(name: &str) -> impl Iterator<Item = PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     let folders: Vec<_> = env::split_paths(&path)
@@ -76,7 +93,7 @@ fn candidates(name: &str) -> impl Iterator<Item = PathBuf> {
     folders.into_iter().filter_map(move |folder| which::which(folder.join(name)).ok())
 }
 
-/// The folders that match a pattern, newest version first.
+/// Lists the folders that match a pattern, newest version first.
 fn expand(pattern: &str) -> Vec<PathBuf> {
     let Some((prefix, rest)) = pattern.split_once("*/") else {
         return vec![pattern.into()];
@@ -97,7 +114,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_place_stands_for_every_installed_version_newest_first() {
+    fn a_pattern_stands_for_every_installed_version_newest_first() {
         let root = tempfile::tempdir().unwrap();
         for name in ["pgsql-15", "pgsql-17", "other"] {
             fs::create_dir(root.path().join(name)).unwrap();

@@ -1,4 +1,4 @@
-//! The private RabbitMQ node, and the Erlang port mapper (epmd) that it cannot start without.
+//! Starts the private RabbitMQ node, and the Erlang port mapper (epmd) that it needs.
 
 use std::{env, iter, net::Ipv4Addr, path::Path};
 
@@ -10,21 +10,22 @@ use super::{
     Folder, Programs,
     folder::write_private,
     ports,
-    process::{self, Server},
+    process::{self, ManagedServer},
 };
 
-pub const SERVER: Server = Server { name: "RabbitMQ", stop_signal: Signal::SIGTERM };
+pub const SERVER: ManagedServer = ManagedServer { name: "RabbitMQ", stop_signal: Signal::SIGTERM };
 
-pub const EPMD: Server = Server { name: "epmd", stop_signal: Signal::SIGTERM };
+pub const EPMD: ManagedServer = ManagedServer { name: "epmd", stop_signal: Signal::SIGTERM };
 
 const ENVIRONMENT: &[(&str, &str)] = &[
     // The data is tied to this name. It need not be unique, since the port mapper is ours alone.
     ("RABBITMQ_NODENAME", "rushcart@localhost"),
-    // Also reaches the short-lived node that RabbitMQ runs to start an epmd daemon.
+    // These flags keep Erlang on loopback, and from starting an epmd of its own. In `ERL_FLAGS`
+    // they also reach the short-lived node that RabbitMQ runs to start one.
     ("ERL_FLAGS", "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}"),
-    // Share the machine: pin no scheduler to a core, and do not spin when idle.
+    // Erlang shares the machine, so its schedulers are not pinned to cores and do not spin.
     ("RABBITMQ_SERVER_ERL_ARGS", "+sbwt none +sbwtdcpu none +sbwtdio none"),
-    // File names as plain bytes: RabbitMQ 3 crashes on a decoded path that is not Latin-1.
+    // File names stay plain bytes, as RabbitMQ 3 crashes on a decoded path that is not Latin-1.
     ("RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS", "+fnl"),
     // The script then becomes the Erlang VM, instead of staying between it and our signals.
     ("RABBITMQ_ALLOW_INPUT", "true"),
@@ -50,12 +51,12 @@ pub enum RabbitMqApi {
     Off,
 }
 
-/// Returns the URLs for AMQP and for the HTTP API.
-pub async fn start(
-    folder: &Folder,
-    programs: &Programs,
-    api: RabbitMqApi,
-) -> Result<(String, Option<String>)> {
+pub struct RabbitMqUrls {
+    pub amqp: String,
+    pub api: Option<String>,
+}
+
+pub async fn start(folder: &Folder, programs: &Programs, api: RabbitMqApi) -> Result<RabbitMqUrls> {
     let epmd_port = start_epmd(folder, programs).await?;
     let home = folder.subfolder("rabbitmq")?;
     let password = folder.secret("rabbitmq")?;
@@ -99,15 +100,16 @@ pub async fn start(
         .env("RABBITMQ_DIST_PORT", ports::choose(folder, "erlang")?.to_string());
     // Opening the AMQP port is the last step of the boot.
     let connect = async || TcpStream::connect((Ipv4Addr::LOCALHOST, amqp_port)).await;
-    SERVER.spawn(folder, rabbitmq)?.ready(connect).await?;
+    SERVER.spawn(folder, rabbitmq)?.wait_until_ready(connect).await?;
 
-    Ok((
-        format!("amqp://rushcart:{password}@127.0.0.1:{amqp_port}/%2f"),
-        api_port.map(|port| format!("http://rushcart:{password}@127.0.0.1:{port}/api")),
-    ))
+    Ok(RabbitMqUrls {
+        amqp: format!("amqp://rushcart:{password}@127.0.0.1:{amqp_port}/%2f"),
+        api: api_port.map(|port| format!("http://rushcart:{password}@127.0.0.1:{port}/api")),
+    })
 }
 
-/// Left to Erlang, epmd would be a daemon that listens on every interface and outlives the node.
+/// Starts epmd, and returns its port. If Erlang started it, it would be a daemon that listens on
+/// every interface and outlives the node.
 async fn start_epmd(folder: &Folder, programs: &Programs) -> Result<u16> {
     // The last epmd is still running if RabbitMQ has crashed.
     EPMD.stop(folder).await?;
@@ -115,6 +117,6 @@ async fn start_epmd(folder: &Folder, programs: &Programs) -> Result<u16> {
     let mut epmd = process::command(&programs.epmd);
     epmd.args(["-address", "127.0.0.1", "-port", &port.to_string()]);
     let connect = async || TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await;
-    EPMD.spawn(folder, epmd)?.ready(connect).await?;
+    EPMD.spawn(folder, epmd)?.wait_until_ready(connect).await?;
     Ok(port)
 }

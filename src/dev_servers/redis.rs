@@ -1,4 +1,4 @@
-//! The private Redis server.
+//! Starts the private Redis server.
 
 use anyhow::Result;
 use nix::sys::signal::Signal;
@@ -7,12 +7,12 @@ use super::{
     Folder, Programs,
     folder::write_private,
     ports,
-    process::{self, Inherited, Server},
+    process::{self, InheritedFile, ManagedServer},
 };
 
-pub const SERVER: Server = Server { name: "Redis", stop_signal: Signal::SIGTERM };
+pub const SERVER: ManagedServer = ManagedServer { name: "Redis", stop_signal: Signal::SIGTERM };
 
-/// Returns the server's URL.
+/// Starts the server, and returns its URL.
 pub async fn start(folder: &Folder, programs: &Programs) -> Result<String> {
     let home = folder.subfolder("redis")?;
     let password = folder.secret("redis")?;
@@ -31,7 +31,7 @@ pub async fn start(folder: &Folder, programs: &Programs) -> Result<String> {
     let mut redis = process::command(&programs.redis);
     // Redis reads its config's full path as a glob, and runs on its defaults if nothing matches,
     // as in a folder named `[x]`. The path of an inherited descriptor holds no such characters.
-    let config = Inherited::open(&home.join("redis.conf"))?;
+    let config = InheritedFile::open(&home.join("redis.conf"))?;
     redis.current_dir(home).arg(format!("/dev/fd/{}", config.number()));
     let url = format!("redis://:{password}@127.0.0.1:{port}");
     let client = redis::Client::open(url.as_str())?;
@@ -40,6 +40,6 @@ pub async fn start(folder: &Folder, programs: &Programs) -> Result<String> {
         let mut connection = client.get_multiplexed_async_connection().await?;
         redis::cmd("PING").exec_async(&mut connection).await
     };
-    SERVER.spawn(folder, redis)?.ready(ping).await?;
+    SERVER.spawn(folder, redis)?.wait_until_ready(ping).await?;
     Ok(url)
 }
