@@ -1,4 +1,4 @@
-//! The backlogs: every queue and table in which work waits, over all instances.
+//! Measures the backlogs: how much work waits in each queue and table, over all instances.
 
 use std::time::Duration;
 
@@ -12,18 +12,19 @@ use crate::{
     infra::queue::{Queue, QueueDepth},
 };
 
-/// Work normally waits for well under a second.
+/// Work that has waited this long needs attention, as it normally waits for well under a second.
 pub const TOO_OLD: Duration = Duration::from_secs(30);
 
+/// A place where work waits.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum BacklogKind {
     Outbox,
     SeckillStreams,
     Queue(Queue),
     Webhook,
 }
 
-impl Kind {
+impl BacklogKind {
     /// The name that the metrics and the dashboard use.
     pub fn name(self) -> &'static str {
         match self {
@@ -34,6 +35,7 @@ impl Kind {
         }
     }
 
+    /// What waits here, in the dashboard's words.
     pub fn purpose(self) -> &'static str {
         match self {
             Self::Outbox => "Committed messages on their way to RabbitMQ",
@@ -66,10 +68,12 @@ impl Kind {
             Self::SeckillStreams => shop.seckills.queued_tickets().await,
             Self::Webhook => shop.events.undelivered().await,
             Self::Queue(queue) => {
+                // RabbitMQ counts only the messages that no consumer has taken. Each instance
+                // reports those that it is working on.
                 let ready = QueueDepth::since(shop.broker.depth(queue).await?.into(), None);
                 let running = instances.iter().filter(|instance| !instance.is_silent());
-                let in_flight =
-                    running.filter_map(|one| one.report.in_flight.get(queue.name()).copied());
+                let in_flight = running
+                    .filter_map(|instance| instance.report.in_flight.get(queue.name()).copied());
                 Ok(in_flight.chain([ready]).sum())
             }
         }
@@ -77,15 +81,16 @@ impl Kind {
 }
 
 pub struct Backlog {
-    pub kind: Kind,
+    pub kind: BacklogKind,
     pub waiting: Result<QueueDepth>,
 }
 
-/// Servers that are `down` are not asked. One that does not answer fails only its own backlogs.
+/// Measures every backlog at once. The servers in `down` are not asked, and a server that does not
+/// answer fails only the backlogs that it holds.
 pub async fn survey(shop: &Shop, instances: &[Instance], down: &[Server]) -> Vec<Backlog> {
-    let mut kinds = vec![Kind::Outbox, Kind::SeckillStreams];
-    kinds.extend(Queue::VARIANTS.iter().copied().map(Kind::Queue));
-    kinds.push(Kind::Webhook);
+    let mut kinds = vec![BacklogKind::Outbox, BacklogKind::SeckillStreams];
+    kinds.extend(Queue::VARIANTS.iter().copied().map(BacklogKind::Queue));
+    kinds.push(BacklogKind::Webhook);
     let backlogs = kinds.into_iter().map(|kind| async move {
         let answer = if down.contains(&kind.server()) {
             None

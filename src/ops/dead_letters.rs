@@ -1,4 +1,4 @@
-//! What an admin can do about a message that kept failing. Both return the name of its queue.
+//! What an admin can do about a dead letter, which is a message that kept failing.
 
 use crate::{
     common::error::Result,
@@ -9,6 +9,7 @@ use crate::{
     infra::queue::DeadLetter,
 };
 
+/// Sends the message to its queue again, and returns that queue's name.
 pub async fn retry(shop: &Shop, actor: &Actor, id: &str) -> Result<String> {
     let mut tx = shop.db.begin().await?;
     let queue = DeadLetter::retry(&mut tx, &shop.outbox, id).await?;
@@ -17,6 +18,7 @@ pub async fn retry(shop: &Shop, actor: &Actor, id: &str) -> Result<String> {
     Ok(queue)
 }
 
+/// Deletes the message, and returns the name of the queue that it came from.
 pub async fn discard(shop: &Shop, actor: &Actor, id: &str) -> Result<String> {
     let mut tx = shop.db.begin().await?;
     let queue = DeadLetter::discard(&mut tx, id).await?;

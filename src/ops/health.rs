@@ -1,4 +1,4 @@
-//! Whether each server answers this instance right now.
+//! Checks whether Postgres, Redis and RabbitMQ answer this instance right now.
 
 use std::time::{Duration, Instant};
 
@@ -8,14 +8,17 @@ use crate::{
 };
 
 #[derive(Clone)]
-pub struct Check {
+pub struct HealthCheck {
     pub server: Server,
     /// How long the answer took. An error may name hosts and users, so it is not for shoppers.
     pub outcome: Result<Duration>,
 }
 
-/// Asks all three at once, and waits no longer than a request would.
-pub async fn check(infra: &Infra) -> [Check; 3] {
+// TRANSITIONAL: now HealthCheck
+pub type Check = HealthCheck;
+
+/// Asks all three servers at once, and waits no longer than a request would.
+pub async fn check(infra: &Infra) -> [HealthCheck; 3] {
     tokio::join!(
         ask(Server::Postgres, infra.timeout, infra.db.ping()),
         ask(Server::Redis, infra.timeout, infra.redis.check_writable()),
@@ -24,13 +27,18 @@ pub async fn check(infra: &Infra) -> [Check; 3] {
     .into()
 }
 
-async fn ask(server: Server, timeout: Duration, ping: impl Future<Output = Result<()>>) -> Check {
+async fn ask(
+    server: Server,
+    timeout: Duration,
+    ping: impl Future<Output = Result<()>>,
+) -> HealthCheck {
     let asked_at = Instant::now();
     let answer = tokio::time::timeout(timeout, ping).await;
     let answer = answer.unwrap_or_else(|_| Err(server.unavailable("no answer in time")));
-    Check { server, outcome: answer.map(|()| asked_at.elapsed()) }
+    HealthCheck { server, outcome: answer.map(|()| asked_at.elapsed()) }
 }
 
-pub fn down(checks: &[Check]) -> Vec<Server> {
+/// The servers whose check failed.
+pub fn down(checks: &[HealthCheck]) -> Vec<Server> {
     checks.iter().filter(|check| check.outcome.is_err()).map(|check| check.server).collect()
 }

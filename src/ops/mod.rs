@@ -1,4 +1,5 @@
-//! Looking after a running shop: its health, its backlogs, its consistency, draws and rehearsals.
+//! Looks after a running shop: measures its health and backlogs, checks its data and its draws,
+//! prunes old rows, and rehearses a big sale.
 //!
 //! Code here may import `domain`, `infra` and `common`, and may read any table. The shop works
 //! without it, so nothing in `domain` calls it.

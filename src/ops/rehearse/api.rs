@@ -15,10 +15,13 @@ use url::Url;
 use crate::infra::{tasks::Backoff, trust::Trust};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-const ATTEMPTS: u32 = 6;
-pub const OK: &str = "OK";
+const MAX_ATTEMPTS: u32 = 6;
+/// The code that a successful request is counted under.
+const OK: &str = "OK";
+/// The code that a request is counted under if no GraphQL answer came back.
 pub const NO_ANSWER: &str = "NO_ANSWER";
 
+/// The credentials that a request is sent with.
 #[derive(Clone, Default)]
 pub struct Caller {
     pub bearer: Option<String>,
@@ -31,17 +34,19 @@ impl Caller {
     }
 }
 
-/// A GraphQL error or a user error.
+/// Why a call failed: a GraphQL error, a user error, or no answer at all.
 #[derive(Debug, thiserror::Error)]
 #[error("the answer was {code}{}", message.as_ref().map(|text| format!(": {text}")).unwrap_or_default())]
-pub struct Failure {
+pub struct CallError {
     pub code: String,
-    /// A user error has one only if the document selects it.
+    /// A user error has a message only if the document selects it.
     message: Option<String>,
 }
 
+/// The measurements of all requests for one root field.
 pub struct Tally {
     pub microseconds: Histogram<u64>,
+    /// How many requests ended with each code.
     pub outcomes: BTreeMap<String, u64>,
 }
 
@@ -49,8 +54,10 @@ pub struct Api {
     pub trust: Trust,
     http: reqwest::Client,
     endpoints: Vec<Url>,
-    next_endpoint: AtomicUsize,
-    empty: Histogram<u64>,
+    /// How many requests have been sent, which decides the endpoint whose turn it is.
+    turn: AtomicUsize,
+    /// Each new tally starts from a copy of this, since making a histogram can fail.
+    empty_histogram: Histogram<u64>,
     tallies: Mutex<BTreeMap<&'static str, Tally>>,
 }
 
@@ -63,8 +70,8 @@ impl Api {
                 .iter()
                 .map(|base| base.join("graphql"))
                 .collect::<Result<_, _>>()?,
-            next_endpoint: AtomicUsize::new(0),
-            empty: Histogram::new_with_max(2 * TIMEOUT.as_micros() as u64, 3)?,
+            turn: AtomicUsize::new(0),
+            empty_histogram: Histogram::new_with_max(2 * TIMEOUT.as_micros() as u64, 3)?,
             tallies: Mutex::default(),
         })
     }
@@ -77,30 +84,35 @@ impl Api {
         caller: &Caller,
         document: &str,
         variables: Value,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, CallError> {
         let body = json!({ "query": document, "variables": variables });
-        let (mut backoff, mut attempts) = (Backoff::default(), 0);
+        let mut backoff = Backoff::default();
+        let mut attempts = 0;
         loop {
             let started = Instant::now();
-            let answer =
-                read(self.ask_next_instance(caller, &body).await.unwrap_or_default(), field);
-            let outcome = answer.as_ref().map_or_else(|failure| failure.code.as_str(), |_| OK);
-            self.tally(field, outcome, started.elapsed());
+            let response = self.ask_next_instance(caller, &body).await.unwrap_or_default();
+            let answer = field_of(response, field);
+            let code = match &answer {
+                Ok(_) => OK,
+                Err(error) => error.code.as_str(),
+            };
+            self.tally(field, code, started.elapsed());
             attempts += 1;
-            if !matches!(outcome, NO_ANSWER | "UNAVAILABLE") || attempts == ATTEMPTS {
+            let is_outcome_known = !matches!(code, NO_ANSWER | "UNAVAILABLE");
+            if is_outcome_known || attempts == MAX_ATTEMPTS {
                 return answer;
             }
             backoff.wait().await;
         }
     }
 
-    /// Makes sure that each instance knows this key, and so serves our database.
+    /// Makes sure that each instance knows the admin's key, and so serves our database.
     pub async fn check_instances(&self, admin: &Caller) -> anyhow::Result<()> {
         let body = json!({ "query": "{ allOrders(first: 1) { __typename } }" });
         for endpoint in &self.endpoints {
             let answer = self.post(endpoint, admin, &body).await;
             let answer = answer.with_context(|| format!("no shop answers at {endpoint}"))?;
-            read(answer, "allOrders")
+            field_of(answer, "allOrders")
                 .with_context(|| format!("{endpoint} does not serve the shop in DATABASE_URL"))?;
         }
         Ok(())
@@ -112,7 +124,7 @@ impl Api {
 
     /// The endpoint whose turn it is.
     pub fn next_instance(&self) -> anyhow::Result<&Url> {
-        let turn = self.next_endpoint.fetch_add(1, Ordering::Relaxed);
+        let turn = self.turn.fetch_add(1, Ordering::Relaxed);
         let endpoint =
             turn.checked_rem(self.endpoints.len()).and_then(|index| self.endpoints.get(index));
         endpoint.context("no instance was named")
@@ -133,28 +145,34 @@ impl Api {
         request.send().await?.json().await
     }
 
-    fn tally(&self, field: &'static str, outcome: &str, took: Duration) {
+    fn tally(&self, field: &'static str, code: &str, took: Duration) {
         let mut tallies = self.tallies.lock();
         let tally = tallies.entry(field).or_insert_with(|| Tally {
-            microseconds: self.empty.clone(),
+            microseconds: self.empty_histogram.clone(),
             outcomes: BTreeMap::new(),
         });
         tally.microseconds.saturating_record(took.as_micros() as u64);
-        *tally.outcomes.entry(outcome.to_owned()).or_default() += 1;
+        *tally.outcomes.entry(code.to_owned()).or_default() += 1;
     }
 }
 
-fn read(mut answer: Value, field: &str) -> Result<Value, Failure> {
-    let value = answer.pointer_mut(&format!("/data/{field}")).map(Value::take);
-    let failure = |code: &Value, error: &Value| {
-        let message = error["message"].as_str().map(String::from);
-        Some(Failure { code: code.as_str()?.into(), message })
+/// Takes the value of `field` out of a GraphQL response, unless the response has an error or the
+/// value has a user error.
+fn field_of(mut response: Value, field: &str) -> Result<Value, CallError> {
+    let call_error = |code: &str, error: &Value| CallError {
+        code: code.into(),
+        message: error["message"].as_str().map(String::from),
     };
-    let error = &answer["errors"][0];
-    let user_error = value.as_ref().map_or(&Value::Null, |value| &value["userErrors"][0]);
-    match failure(&error["extensions"]["code"], error).or(failure(&user_error["code"], user_error))
-    {
-        Some(failure) => Err(failure),
-        None => value.ok_or_else(|| Failure { code: NO_ANSWER.into(), message: None }),
+    let error = &response["errors"][0];
+    if let Some(code) = error["extensions"]["code"].as_str() {
+        return Err(call_error(code, error));
     }
+    let Some(value) = response.pointer_mut(&format!("/data/{field}")).map(Value::take) else {
+        return Err(CallError { code: NO_ANSWER.into(), message: None });
+    };
+    let user_error = &value["userErrors"][0];
+    if let Some(code) = user_error["code"].as_str() {
+        return Err(call_error(code, user_error));
+    }
+    Ok(value)
 }

@@ -9,9 +9,9 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::{
-    sale::Sale,
+    sale::RehearsedSale,
+    ticket::Ticket,
     waitlists::{STALL_TIMEOUT, Waitlists},
-    winners::Ticket,
 };
 use crate::{
     common::time,
@@ -19,62 +19,74 @@ use crate::{
     ops::verify_draw::{self, Noted, PublicApi},
 };
 
-const DRAW: &str = "query($id: ID!) { seckill(id: $id) { draw { seed entryCount } } }";
-const LOOK_EVERY: Duration = Duration::from_millis(50);
+const READ_DRAW: &str = "query($id: ID!) { seckill(id: $id) { draw { seed entryCount } } }";
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Serialize)]
-pub struct Outcome {
+pub struct DrawSummary {
     pub entries: u64,
     /// Why the draw failed the check of `rushcart verify-draw`, if it did.
     pub fault: Option<String>,
 }
 
-/// A draw's time is fixed before anybody enters. Shopping takes a crowd longer than entering does,
-/// so that much time and a margin are enough.
+/// How long to leave for entering, since a draw's time is fixed before anybody enters. A crowd
+/// needs longer to shop than to enter, so the time that shopping took is enough, with a margin.
 pub fn time_to_enter(shopping_took: Duration) -> Duration {
     shopping_took + Duration::from_secs(3)
 }
 
-pub struct Drawn {
+pub struct Entrant {
+    pub shopper: usize,
+    pub ticket: Ticket,
+}
+
+/// A draw that has been made, with what an entrant would have noted in order to check it.
+pub struct FinishedDraw {
     entries: u64,
     noted: Noted,
 }
 
 /// Waits for the draw, and lines the entrants up in rank order, in which they will be served.
 pub async fn wait(
-    sale: &Sale<'_>,
+    sale: &RehearsedSale<'_>,
     draw_at: DateTime<Utc>,
-    mut entrants: Vec<(usize, Ticket)>,
+    mut entrants: Vec<Entrant>,
     waitlists: &mut Waitlists<'_>,
-) -> Result<Drawn> {
+) -> Result<FinishedDraw> {
     let rehearsal = sale.rehearsal;
-    rehearsal.begin("Waiting for the draw", 1);
+    rehearsal.show_progress("Waiting for the draw", 1);
     sleep(time::until(draw_at, Utc::now())).await;
-    let (seed, entries) = loop {
-        let seen =
-            rehearsal.api.call("seckill", &rehearsal.admin, DRAW, json!({ "id": sale.id })).await;
-        let draw = &seen.context("cannot read the draw")?["draw"];
-        if let Some(seed) = draw["seed"].as_str() {
-            break (Seed(seed.into()), draw["entryCount"].as_u64().unwrap_or_default());
+    let draw = loop {
+        let variables = json!({ "id": sale.id });
+        let seen = rehearsal.api.call("seckill", &rehearsal.admin, READ_DRAW, variables).await;
+        let draw = seen.context("cannot read the draw")?["draw"].clone();
+        if draw["seed"].is_string() {
+            break draw;
         }
         ensure!(Utc::now() < draw_at + STALL_TIMEOUT, "the draw was not made");
-        sleep(LOOK_EVERY).await;
+        sleep(POLL_INTERVAL).await;
     };
-    // The last entry to be acknowledged is the likeliest to have missed the draw.
-    let entry = entrants.last().and_then(|(_, ticket)| ticket.entry_id);
-    entrants.sort_by_cached_key(|(_, ticket)| ticket.entry_id.map(|id| seed.rank(id)));
-    entrants.into_iter().for_each(|(shopper, ticket)| waitlists.add_waiter(shopper, ticket));
-    Ok(Drawn { entries, noted: Noted { commitment: sale.commitment.clone(), entry } })
+    let seed = Seed(draw["seed"].as_str().unwrap_or_default().into());
+    let noted = Noted {
+        commitment: sale.commitment.clone(),
+        // The last entry to be acknowledged is the likeliest to have missed the draw.
+        entry: entrants.last().and_then(|entrant| entrant.ticket.entry_id),
+    };
+    entrants.sort_by_cached_key(|entrant| entrant.ticket.entry_id.map(|id| seed.rank(id)));
+    for Entrant { shopper, ticket } in entrants {
+        waitlists.add_waiter(shopper, ticket);
+    }
+    Ok(FinishedDraw { entries: draw["entryCount"].as_u64().unwrap_or_default(), noted })
 }
 
-impl Drawn {
-    pub async fn verify(self, sale: &Sale<'_>) -> Result<Outcome> {
+impl FinishedDraw {
+    pub async fn verify(self, sale: &RehearsedSale<'_>) -> Result<DrawSummary> {
         let rehearsal = sale.rehearsal;
-        rehearsal.begin("Verifying the draw", self.entries);
+        rehearsal.show_progress("Verifying the draw", self.entries);
         let http = rehearsal.api.trust.http_builder()?.no_proxy();
         let api = PublicApi::new(http, rehearsal.api.next_instance()?, rehearsal.progress.clone())?;
         let report = verify_draw::run(&api, &sale.id, &self.noted).await;
         let fault = report.context("cannot verify the draw")?.fault().map(String::from);
-        Ok(Outcome { entries: self.entries, fault })
+        Ok(DrawSummary { entries: self.entries, fault })
     }
 }

@@ -7,11 +7,14 @@
 
 mod api;
 mod draw;
+mod paying;
 mod plan;
+mod products;
 mod report;
 mod rush;
 mod sale;
 mod shopping;
+mod ticket;
 mod waitlists;
 mod winners;
 
@@ -20,11 +23,10 @@ use std::{sync::Arc, time::Instant};
 use anyhow::{Context, Result, anyhow};
 use indicatif::{ProgressBar, ProgressStyle};
 use jsonwebtoken::EncodingKey;
-use serde_json::json;
 use url::Url;
 
 use self::api::{Api, Caller};
-pub use self::{plan::Plan, report::Report};
+pub use self::{plan::Plan, report::RehearsalReport};
 use crate::{
     common::error::Error,
     domain::{
@@ -37,9 +39,6 @@ use crate::{
 
 /// The prefix of the SKUs, the payment references and the customers' issuer of every rehearsal.
 pub const PREFIX: &str = "REHEARSAL-";
-const PRODUCTS: usize = 20;
-const UPSERT: &str = "mutation($products: [ProductInput!]!) {
-    productsUpsert(products: $products) { userErrors { code } } }";
 
 /// What the two phases, shopping and the rush, share.
 struct Rehearsal {
@@ -47,30 +46,33 @@ struct Rehearsal {
     api: Api,
     admin: Caller,
     shoppers: Vec<Caller>,
-    /// Set if the seckill requires passes.
+    /// The key that signs passes, if the seckill requires them.
     pass_key: Option<EncodingKey>,
-    /// The prefix of every SKU, which tells this rehearsal's data from any other.
+    /// The rehearsal's random name. It begins every SKU, and so tells this run's data from any other.
     name: String,
     progress: ProgressBar,
 }
 
 impl Rehearsal {
-    fn begin(&self, phase: &'static str, steps: u64) {
-        self.progress.set_message(phase);
+    /// Starts the progress bar again, under a new title.
+    fn show_progress(&self, title: &'static str, steps: u64) {
+        self.progress.set_message(title);
         self.progress.set_length(steps);
         self.progress.reset();
     }
 }
 
-/// `instances` are the shop's base URLs; requests go to each in turn. The sale, the products and
-/// the keys are withdrawn afterwards, also after a failure or `stop`. The orders stay, as all orders do.
+/// Plays a rehearsal, and then audits the shop. Requests go to each base URL in `instances` in turn.
+///
+/// The sale, the products, the sessions and the API key are withdrawn afterwards, also after a
+/// failure or once `stop` has completed. The orders stay, as all orders do.
 pub async fn run(
     shop: &Shop,
     instances: &[Url],
     plan: Plan,
     pass_key: Option<EncodingKey>,
     stop: impl Future<Output = ()>,
-) -> Result<Report> {
+) -> Result<RehearsalReport> {
     let name = format!("{PREFIX}{:08X}", rand::random::<u32>());
     let manager = Manager::at_command_line();
     let admin =
@@ -95,7 +97,7 @@ async fn play(
     pass_key: Option<EncodingKey>,
     name: &str,
     admin: Caller,
-) -> Result<Report> {
+) -> Result<RehearsalReport> {
     let api = Api::new(instances, shop.trust.clone())?;
     api.check_instances(&admin).await?;
     let sessions = shop.accounts.open_rehearsal_sessions(name, plan.shoppers).await?;
@@ -112,11 +114,11 @@ async fn play(
     });
 
     let started = Instant::now();
-    create_products(&rehearsal).await?;
+    products::create(&rehearsal).await?;
     shopping::play(&rehearsal).await;
     let sale = rush::play(&rehearsal, started.elapsed()).await?;
     rehearsal.progress.finish_and_clear();
-    Ok(Report::new(
+    Ok(RehearsalReport::new(
         &rehearsal.plan,
         instances.len(),
         started.elapsed(),
@@ -125,37 +127,20 @@ async fn play(
     ))
 }
 
-async fn create_products(rehearsal: &Rehearsal) -> Result<()> {
-    let product = |index: usize| {
-        let stock =
-            index.checked_sub(PRODUCTS).map_or(1_000_000, |item| rehearsal.plan.units_of(item));
-        let (sku, name) = (sku(&rehearsal.name, index), format!("Rehearsal product {index}"));
-        json!({ "sku": sku, "name": name, "price": "10", "initialStock": stock })
-    };
-    let products =
-        json!({ "products": rehearsal.plan.products().map(product).collect::<Vec<_>>() });
-    let created = rehearsal.api.call("productsUpsert", &rehearsal.admin, UPSERT, products).await;
-    created.map(drop).context("cannot create the rehearsal's products")
-}
-
 async fn clear_up(shop: &Shop, actor: &Actor, name: &str, plan: &Plan) -> Result<()> {
     shop.accounts.end_rehearsal_sessions(name).await?;
     api_key::revoke(&shop.db, actor, name).await?;
     for sale in shop.seckills.unclosed().await? {
-        if *sale.first_item().sku == sku(name, PRODUCTS) {
+        if *sale.first_item().sku == products::item_sku(name, 0) {
             shop.seckills.end(actor, sale.id).await?;
         }
     }
-    for index in plan.products() {
-        match shop.catalog.delete(actor, &sku(name, index)).await {
-            // A user error means that the rehearsal never got as far as creating it.
+    for sku in products::all_skus(name, plan) {
+        match shop.catalog.delete(actor, &sku).await {
+            // A user error means that the rehearsal never got as far as creating the product.
             Ok(()) | Err(Error::User(_)) => {}
             Err(error) => return Err(error.into()),
         }
     }
     Ok(())
-}
-
-fn sku(rehearsal: &str, index: usize) -> String {
-    format!("{rehearsal}-{index:02}")
 }

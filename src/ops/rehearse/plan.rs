@@ -1,4 +1,4 @@
-//! What a rehearsal is asked to play.
+//! What a rehearsal is asked to play. The fields' comments are the help of `rushcart rehearse`.
 
 use anyhow::{Context, Result, ensure};
 use jsonwebtoken::EncodingKey;
@@ -52,14 +52,10 @@ impl Plan {
         Ok(Some(EncodingKey::from_secret(secret.expose_secret().as_bytes())?))
     }
 
-    /// The items share the units as evenly as they can.
+    /// How many units the item at this position has. The items share them as evenly as they can.
     pub(super) fn units_of(&self, item: usize) -> u32 {
         let items = u32::from(self.items);
-        self.units / items + u32::from((item as u32) < self.units % items)
-    }
-
-    /// The ordinary products come first, and then the seckill's items.
-    pub(super) fn products(&self) -> std::ops::Range<usize> {
-        0..super::PRODUCTS + usize::from(self.items)
+        let gets_one_more = (item as u32) < self.units % items;
+        self.units / items + u32::from(gets_one_more)
     }
 }

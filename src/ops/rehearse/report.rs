@@ -5,25 +5,27 @@ use std::{collections::BTreeMap, fmt, time::Duration};
 use serde::Serialize;
 
 use super::{
-    Plan,
     api::{NO_ANSWER, Tally},
-    draw, rush,
-    waitlists::ItemOutcome,
+    draw::DrawSummary,
+    plan::Plan,
+    rush::RushSummary,
+    waitlists::ItemStock,
 };
 use crate::ops::consistency::Violation;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Report {
+pub struct RehearsalReport {
     shoppers: u32,
     instances: usize,
     seconds: f64,
     requests: u64,
     operations: BTreeMap<&'static str, Operation>,
-    seckill: rush::Outcome,
+    seckill: RushSummary,
     violations: Vec<Violation>,
 }
 
+/// The figures for all requests of one root field.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Operation {
@@ -36,19 +38,24 @@ struct Operation {
 
 impl From<Tally> for Operation {
     fn from(Tally { microseconds, outcomes }: Tally) -> Self {
-        let [p50_ms, p99_ms, max_ms] =
-            [0.5, 0.99, 1.0].map(|share| microseconds.value_at_quantile(share) as f64 / 1000.0);
-        Self { requests: microseconds.len(), p50_ms, p99_ms, max_ms, outcomes }
+        let quantile_ms = |quantile| microseconds.value_at_quantile(quantile) as f64 / 1000.0;
+        Self {
+            requests: microseconds.len(),
+            p50_ms: quantile_ms(0.5),
+            p99_ms: quantile_ms(0.99),
+            max_ms: quantile_ms(1.0),
+            outcomes,
+        }
     }
 }
 
-impl Report {
+impl RehearsalReport {
     pub(super) fn new(
         plan: &Plan,
         instances: usize,
         took: Duration,
         tallies: BTreeMap<&'static str, Tally>,
-        seckill: rush::Outcome,
+        seckill: RushSummary,
     ) -> Self {
         let operations: BTreeMap<_, Operation> =
             tallies.into_iter().map(|(name, tally)| (name, tally.into())).collect();
@@ -76,12 +83,12 @@ impl Report {
         self.seckill.draw.as_ref()?.fault.as_deref()
     }
 
-    fn count(&self, outcome: &str) -> u64 {
+    fn requests_ending_in(&self, outcome: &str) -> u64 {
         self.operations.values().filter_map(|operation| operation.outcomes.get(outcome)).sum()
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for RehearsalReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { shoppers, seconds, requests, seckill, .. } = self;
         writeln!(f, "{shoppers} shoppers made {requests} requests in {seconds:.1} s.\n")?;
@@ -101,16 +108,16 @@ impl fmt::Display for Report {
         }
         writeln!(f, "\n{seckill}")?;
 
-        if self.count("RATE_LIMITED") > 0 {
+        if self.requests_ending_in("RATE_LIMITED") > 0 {
             writeln!(
                 f,
                 "\nThe whole crowd shares one address, and met its rate limits.\n\
                  Run the shop with RUSHCART_RATE_LIMITS=false to lift them."
             )?;
         }
-        let unknown = self.count("UNAVAILABLE") + self.count(NO_ANSWER);
-        if unknown > 0 {
-            writeln!(f, "\n{unknown} requests were shed or not answered, and were tried again.")?;
+        let retried = self.requests_ending_in("UNAVAILABLE") + self.requests_ending_in(NO_ANSWER);
+        if retried > 0 {
+            writeln!(f, "\n{retried} requests were shed or not answered, and were tried again.")?;
         }
         if self.is_clean() {
             return writeln!(f, "\nThe audit is clean.");
@@ -120,7 +127,7 @@ impl fmt::Display for Report {
     }
 }
 
-impl fmt::Display for rush::Outcome {
+impl fmt::Display for RushSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { units, sold, orders, walked_away, paid_late, attempts_per_second, .. } = self;
         writeln!(f, "The rush ran at {attempts_per_second:.0} attempts a second.")?;
@@ -130,11 +137,11 @@ impl fmt::Display for rush::Outcome {
         write!(f, "{sold} of {units} units were sold. ")?;
         write!(f, "Of {orders} winners, {walked_away} never paid and {paid_late} paid too late.")?;
         if self.items.len() > 1 {
-            for ItemOutcome { sku, units, sold, .. } in &self.items {
+            for ItemStock { sku, units, sold, .. } in &self.items {
                 write!(f, "\n  {sku}: {sold} of {units}")?;
             }
         }
-        let Some(draw::Outcome { entries, fault }) = &self.draw else { return Ok(()) };
+        let Some(DrawSummary { entries, fault }) = &self.draw else { return Ok(()) };
         match fault {
             None => write!(f, "\nThe draw of {entries} entries is verified."),
             Some(fault) => write!(f, "\nThe draw of {entries} entries failed the check. {fault}"),

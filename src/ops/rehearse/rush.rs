@@ -12,65 +12,71 @@ use futures_util::{StreamExt, stream};
 use serde::Serialize;
 
 use super::{
-    Rehearsal, draw,
-    sale::Sale,
-    waitlists::{ItemOutcome, Waitlists},
+    Rehearsal,
+    draw::{self, DrawSummary, Entrant},
+    sale::RehearsedSale,
+    waitlists::{ItemStock, Waitlists},
     winners::Winners,
 };
 use crate::common::time;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Outcome {
+pub struct RushSummary {
     pub units: u32,
     pub sold: u64,
-    pub items: Vec<ItemOutcome>,
+    pub items: Vec<ItemStock>,
     pub orders: u64,
     pub walked_away: u64,
     /// Winners whose payment came after their deadline, because the shop or the rehearsal was slow.
     pub paid_late: u64,
     pub attempts_per_second: f64,
-    /// From the first attempt, or from the draw, until winners had seen as many orders as there are
-    /// units.
+    /// How long it took until winners had seen as many orders as there are units, counted from the
+    /// first attempt or from the draw.
     pub seconds_to_all_orders: Option<f64>,
-    pub draw: Option<draw::Outcome>,
+    pub draw: Option<DrawSummary>,
 }
 
 /// `shopping_took` is the length of the first phase, which says how fast the shop is.
-pub(super) async fn play(rehearsal: &Arc<Rehearsal>, shopping_took: Duration) -> Result<Outcome> {
+pub(super) async fn play(
+    rehearsal: &Arc<Rehearsal>,
+    shopping_took: Duration,
+) -> Result<RushSummary> {
     let draw_at = rehearsal.plan.draw.then(|| Utc::now() + draw::time_to_enter(shopping_took));
-    let sale = Sale::create(rehearsal, draw_at).await?;
+    let sale = RehearsedSale::create(rehearsal, draw_at).await?;
     let winners = Winners::new(rehearsal);
     let mut waitlists = Waitlists::new(&sale, &winners);
 
-    let mut opened = Instant::now();
+    let mut selling_began = Instant::now();
     let mut entrants = Vec::new();
     let mutation = if rehearsal.plan.draw { "seckillEnter" } else { "seckillBuy" };
-    rehearsal.begin("Rushing the seckill", rehearsal.shoppers.len() as u64);
-    let attempt = async |shopper| (shopper, sale.ask(mutation, shopper).await);
+    rehearsal.show_progress("Rushing the seckill", rehearsal.shoppers.len() as u64);
+    let attempt = async |shopper| (shopper, sale.ask_for_ticket(mutation, shopper).await);
     let attempts = stream::iter(0..rehearsal.shoppers.len()).map(attempt);
     let mut answers = attempts.buffer_unordered(rehearsal.plan.concurrency.into());
     while let Some((shopper, answer)) = answers.next().await {
         rehearsal.progress.inc(1);
         match answer? {
-            Ok(ticket) if rehearsal.plan.draw => entrants.push((shopper, ticket)),
+            Ok(ticket) if rehearsal.plan.draw => entrants.push(Entrant { shopper, ticket }),
             Ok(ticket) => winners.add(ticket),
             Err(failure) if failure.code == "SOLD_OUT" => waitlists.add_loser(shopper),
+            // A shopper who is refused for another reason gives up. The report counts the error.
             Err(_) => {}
         }
     }
-    let attempts_per_second = rehearsal.shoppers.len() as f64 / opened.elapsed().as_secs_f64();
+    let attempts_per_second =
+        rehearsal.shoppers.len() as f64 / selling_began.elapsed().as_secs_f64();
 
     let drawn = match draw_at {
         Some(at) => {
-            opened = Instant::now() + time::until(at, Utc::now());
+            selling_began = Instant::now() + time::until(at, Utc::now());
             Some(draw::wait(&sale, at, entrants, &mut waitlists).await?)
         }
         None => None,
     };
     let items = waitlists.sell_out().await?;
-    let all_ordered = *winners.all_ordered.lock();
-    Ok(Outcome {
+    let all_ordered_at = *winners.all_ordered_at.lock();
+    Ok(RushSummary {
         units: rehearsal.plan.units,
         sold: items.iter().map(|item| item.sold).sum(),
         items,
@@ -78,7 +84,7 @@ pub(super) async fn play(rehearsal: &Arc<Rehearsal>, shopping_took: Duration) ->
         walked_away: winners.walked_away.load(Relaxed),
         paid_late: winners.paid_late.load(Relaxed),
         attempts_per_second,
-        seconds_to_all_orders: all_ordered.map(|then| (then - opened).as_secs_f64()),
+        seconds_to_all_orders: all_ordered_at.map(|then| (then - selling_began).as_secs_f64()),
         draw: match drawn {
             Some(drawn) => Some(drawn.verify(&sale).await?),
             None => None,

@@ -5,31 +5,31 @@ use chrono::{DateTime, TimeDelta, Utc};
 use jsonwebtoken::Header;
 use serde_json::{Value, json};
 
-use super::{PRODUCTS, Rehearsal, api::Failure, winners::Ticket};
+use super::{Rehearsal, api::CallError, products, ticket::Ticket};
 
 const CREATE: &str = "mutation($input: SeckillInput!) { seckillCreate(input: $input) {
     seckill { id draw { commitment } } userErrors { code message } } }";
-/// The sale ends by itself if the rehearsal is killed.
+/// The sale ends by itself after this long, in case the rehearsal is killed.
 const LIFETIME: TimeDelta = TimeDelta::hours(6);
-/// With passes, the last of each this many shoppers is a second account of the one before.
+/// When passes are required, one in this many shoppers is the previous shopper's second account.
 const SHOPPERS_PER_SECOND_ACCOUNT: usize = 10;
 
-pub struct Sale<'a> {
+pub struct RehearsedSale<'a> {
     pub rehearsal: &'a Rehearsal,
     pub id: String,
-    /// Set for a draw.
+    /// A draw's commitment, as the shop showed it before anybody entered.
     pub commitment: Option<String>,
 }
 
-impl<'a> Sale<'a> {
+impl<'a> RehearsedSale<'a> {
     /// The sale is open at once: to buyers, or to entries if it has a time for a draw.
     pub async fn create(rehearsal: &'a Rehearsal, draw_at: Option<DateTime<Utc>>) -> Result<Self> {
         let plan = &rehearsal.plan;
         let item = |item| {
-            let sku = super::sku(&rehearsal.name, PRODUCTS + item);
+            let sku = products::item_sku(&rehearsal.name, item);
             json!({ "sku": sku, "price": "1", "quantity": plan.units_of(item) })
         };
-        // This is in the past even if clocks differ.
+        // A minute ago is in the past for the shop too, even if its clock differs from ours.
         let opens_at = Utc::now() - TimeDelta::minutes(1);
         let variables = json!({ "input": {
             "items": Vec::from_iter((0..plan.items.into()).map(item)),
@@ -52,20 +52,22 @@ impl<'a> Sale<'a> {
         self.person_of(shopper) % usize::from(self.rehearsal.plan.items)
     }
 
+    /// The number of the person behind a shopper's account.
     fn person_of(&self, shopper: usize) -> usize {
-        match self.rehearsal.plan.passes {
-            true => shopper - (shopper + 1) / SHOPPERS_PER_SECOND_ACCOUNT,
-            false => shopper,
+        if self.rehearsal.plan.passes {
+            shopper - (shopper + 1) / SHOPPERS_PER_SECOND_ACCOUNT
+        } else {
+            shopper
         }
     }
 
-    /// Calls a mutation that gives a ticket. A refusal is an ordinary outcome, unless it shows that
-    /// the rehearsal itself is set up wrongly.
-    pub async fn ask(
+    /// Calls a mutation that gives a ticket. The inner error is an ordinary refusal, such as
+    /// `SOLD_OUT`. The outer one means that the rehearsal itself is set up wrongly.
+    pub async fn ask_for_ticket(
         &self,
         mutation: &'static str,
         shopper: usize,
-    ) -> Result<Result<Ticket, Failure>> {
+    ) -> Result<Result<Ticket, CallError>> {
         let Rehearsal { api, name, shoppers, .. } = self.rehearsal;
         // The other mutations are safe to repeat without a key.
         let key = if mutation == "seckillBuy" { r#"idempotencyKey: "rush""# } else { "" };
@@ -74,7 +76,7 @@ impl<'a> Sale<'a> {
                 {mutation}(id: $id, sku: $sku, pass: $pass {key}) {{
                     ticket {{ id entryId }} userErrors {{ code message }} }} }}"
         );
-        let sku = super::sku(name, PRODUCTS + self.item_of(shopper));
+        let sku = products::item_sku(name, self.item_of(shopper));
         let variables = json!({ "id": self.id, "sku": sku, "pass": self.pass_for(shopper)? });
         let caller = shoppers.get(shopper).context("there is no such shopper")?;
         match api.call(mutation, caller, &document, variables).await {
@@ -84,7 +86,7 @@ impl<'a> Sale<'a> {
                 )
             }
             answer => Ok(answer.map(|answer| Ticket {
-                shopper: caller.clone(),
+                holder: caller.clone(),
                 id: answer["ticket"]["id"].clone(),
                 entry_id: answer["ticket"]["entryId"].as_str().and_then(|id| id.parse().ok()),
             })),

@@ -9,86 +9,72 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use serde_json::{Value, json};
 use tokio::{sync::Semaphore, time::sleep};
 use tokio_util::task::TaskTracker;
-use uuid::Uuid;
 
 use super::{
     Rehearsal,
-    api::{Caller, Failure},
-    shopping::{Ending, pay_or_walk_away},
+    api::CallError,
+    paying::{OrderFate, pay_or_walk_away},
+    ticket::Ticket,
 };
 
-const TICKET: &str =
-    "query($id: ID!) { seckillTicket(id: $id) { status order { id total { amount } } } }";
-const LOOK_EVERY: Duration = Duration::from_millis(50);
-
-pub struct Ticket {
-    pub shopper: Caller,
-    pub id: Value,
-    /// Set in a draw.
-    pub entry_id: Option<Uuid>,
-}
-
-impl Ticket {
-    pub async fn look(&self, rehearsal: &Rehearsal) -> Result<Value, Failure> {
-        rehearsal.api.call("seckillTicket", &self.shopper, TICKET, json!({ "id": self.id })).await
-    }
-}
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub struct Winners {
     rehearsal: Arc<Rehearsal>,
-    busy: TaskTracker,
-    at_once: Semaphore,
+    /// Each winner is played by a task of their own.
+    tasks: TaskTracker,
+    /// The permits limit how many winners act at the same moment.
+    permits: Semaphore,
     pub orders: AtomicU64,
     pub walked_away: AtomicU64,
     pub paid_late: AtomicU64,
     /// When there were first as many orders as units.
-    pub all_ordered: Mutex<Option<Instant>>,
+    pub all_ordered_at: Mutex<Option<Instant>>,
 }
 
 impl Winners {
     pub fn new(rehearsal: &Arc<Rehearsal>) -> Arc<Self> {
         Arc::new(Self {
             rehearsal: rehearsal.clone(),
-            busy: TaskTracker::new(),
-            at_once: Semaphore::new(rehearsal.plan.concurrency.into()),
+            tasks: TaskTracker::new(),
+            permits: Semaphore::new(rehearsal.plan.concurrency.into()),
             orders: AtomicU64::new(0),
             walked_away: AtomicU64::new(0),
             paid_late: AtomicU64::new(0),
-            all_ordered: Mutex::default(),
+            all_ordered_at: Mutex::default(),
         })
     }
 
     pub fn are_done(&self) -> bool {
-        self.busy.is_empty()
+        self.tasks.is_empty()
     }
 
     pub fn add(self: &Arc<Self>, ticket: Ticket) {
-        let this = self.clone();
+        let winners = self.clone();
         // A winner whose request fails gives up. The report counts the error.
-        self.busy.spawn(async move { this.follow(ticket).await.ok() });
+        self.tasks.spawn(async move { winners.play(ticket).await.ok() });
     }
 
-    async fn follow(&self, ticket: Ticket) -> Result<(), Failure> {
-        let _place = self.at_once.acquire().await;
+    async fn play(&self, ticket: Ticket) -> Result<(), CallError> {
+        let _permit = self.permits.acquire().await;
         let order = loop {
-            let seen = ticket.look(&self.rehearsal).await?;
+            let seen = ticket.read(&self.rehearsal).await?;
             match seen["status"].as_str() {
-                Some("QUEUED") => sleep(LOOK_EVERY).await,
+                Some("QUEUED") => sleep(POLL_INTERVAL).await,
                 Some("CONFIRMED") => break seen["order"].clone(),
                 _ => return Ok(()),
             }
         };
         let index = self.orders.fetch_add(1, Relaxed);
         if index + 1 == u64::from(self.rehearsal.plan.units) {
-            *self.all_ordered.lock() = Some(Instant::now());
+            *self.all_ordered_at.lock() = Some(Instant::now());
         }
         match pay_or_walk_away(&self.rehearsal, index, &order).await? {
-            Ending::Paid => {}
-            Ending::PaidLate => _ = self.paid_late.fetch_add(1, Relaxed),
-            Ending::WalkedAway => _ = self.walked_away.fetch_add(1, Relaxed),
+            OrderFate::Paid => {}
+            OrderFate::PaidLate => _ = self.paid_late.fetch_add(1, Relaxed),
+            OrderFate::WalkedAway => _ = self.walked_away.fetch_add(1, Relaxed),
         }
         Ok(())
     }

@@ -7,44 +7,44 @@ use serde::Deserialize;
 
 use crate::domain::seckill::draw::Seed;
 
-pub const SALE: &str = "query($id: ID!) { seckill(id: $id) {
+pub const READ_SALE: &str = "query($id: ID!) { seckill(id: $id) {
     startsAt stock { state } draw { commitment seed entryCount items { sku quantity } } } }";
-pub const ENTRIES: &str = "query($id: ID!, $after: String) { seckill(id: $id) { draw {
+pub const READ_ENTRIES: &str = "query($id: ID!, $after: String) { seckill(id: $id) { draw {
     entries(first: 100, after: $after) {
         nodes { entryId sku quantity won } pageInfo { hasNextPage endCursor } } } } }";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Sale {
+pub struct PublishedSale {
     pub starts_at: DateTime<Utc>,
-    pub stock: Stock,
-    pub draw: Option<Draw>,
+    pub stock: PublishedStock,
+    pub draw: Option<PublishedDraw>,
 }
 
 #[derive(Deserialize)]
-pub struct Stock {
+pub struct PublishedStock {
     pub state: String,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Draw {
+pub struct PublishedDraw {
     pub commitment: Untrusted,
     pub seed: Option<Seed>,
     pub entry_count: u64,
-    pub items: Vec<Item>,
+    pub items: Vec<PublishedItem>,
 }
 
 #[derive(Deserialize)]
-pub struct Item {
+pub struct PublishedItem {
     pub sku: Untrusted,
     pub quantity: i32,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Page {
-    pub nodes: Vec<Entry>,
+pub struct EntryPage {
+    pub nodes: Vec<PublishedEntry>,
     pub page_info: PageInfo,
 }
 
@@ -57,7 +57,7 @@ pub struct PageInfo {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Entry {
+pub struct PublishedEntry {
     pub entry_id: Untrusted,
     pub sku: Untrusted,
     pub quantity: i32,

@@ -1,4 +1,4 @@
-//! What the check of a draw found.
+//! What the check of a draw found, as `rushcart verify-draw` prints it.
 
 use std::fmt;
 
@@ -7,21 +7,21 @@ use super::{
     walk::{Fault, ItemResult, OwnResult, Walk},
 };
 
-pub struct Report {
+pub struct DrawReport {
     pub(super) has_noted_commitment: bool,
     pub(super) verdict: Result<Walk, Fault>,
 }
 
-impl Report {
-    /// `None` if the draw follows the rules.
+impl DrawReport {
+    /// Says how the draw breaks the rules, if it does.
     pub fn fault(&self) -> Option<&str> {
         self.verdict.as_ref().err().map(String::as_str)
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for DrawReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Walk { seed, items, entries, own, .. } = match &self.verdict {
+        let Walk { seed, items, entries_checked, own_result, .. } = match &self.verdict {
             Ok(walk) => walk,
             Err(fault) => return writeln!(f, "{fault}"),
         };
@@ -31,8 +31,8 @@ impl fmt::Display for Report {
         for ItemResult { sku, units, entries, winners, .. } in items {
             writeln!(f, "{units:>9} {entries:>9} {winners:>9}  {sku}")?;
         }
-        if let Some(OwnResult { rank, sku, units_won, waitlist_position }) = own {
-            write!(f, "\nYour entry has rank {rank} of {entries}. ")?;
+        if let Some(OwnResult { rank, sku, units_won, waitlist_position }) = own_result {
+            write!(f, "\nYour entry has rank {rank} of {entries_checked}. ")?;
             match units_won {
                 0 => writeln!(
                     f,
@@ -45,12 +45,13 @@ impl fmt::Display for Report {
             f,
             "\nThe draw is verified: every entry is in rank order, and every result follows from that."
         )?;
-        match self.has_noted_commitment {
-            true => writeln!(f, "The seed matches the commitment that you noted."),
-            false => writeln!(
+        if self.has_noted_commitment {
+            writeln!(f, "The seed matches the commitment that you noted.")
+        } else {
+            writeln!(
                 f,
                 "The seed matches the commitment shown now. Give --commitment to check one from before the draw."
-            ),
+            )
         }
     }
 }

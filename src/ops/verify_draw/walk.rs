@@ -1,22 +1,27 @@
-//! Makes the draw again, one published entry at a time, and compares the results. No I/O.
+//! Walks down a draw's published entries, works out each one's result by the rules, and compares it
+//! with what the shop says. This module does no I/O.
 
 use super::{
-    Noted,
-    published::{Draw, Entry, Untrusted},
+    noted::Noted,
+    published::{PublishedDraw, PublishedEntry, Untrusted},
 };
 use crate::domain::seckill::draw::{Seed, rules::Allotment};
 
-/// The first thing that contradicts the rules, as a sentence. What follows it proves nothing.
+/// A sentence about the first thing that contradicts the rules. The walk stops there, because
+/// nothing after it would prove anything.
 pub type Fault = String;
 
+/// What the entries that have been checked so far add up to.
 pub struct Walk {
     pub seed: Seed,
     pub items: Vec<ItemResult>,
-    /// How many entries have been checked.
-    pub entries: u64,
-    pub own: Option<OwnResult>,
+    pub entries_checked: u64,
+    pub own_result: Option<OwnResult>,
+    /// How many entries the shop says that the draw has.
     announced_entries: u64,
+    /// The id of the user's own entry, if they gave one.
     own_id: Option<String>,
+    /// The rank hash of the previous entry, which the next one must exceed.
     last_rank: String,
 }
 
@@ -30,16 +35,17 @@ pub struct ItemResult {
 
 /// What came of the user's own entry.
 pub struct OwnResult {
-    /// Among all entries, from 1.
+    /// Its place among all entries, counted from 1.
     pub rank: u64,
     pub sku: Untrusted,
     pub units_won: i32,
-    /// Among those who did not win the same item, from 1.
+    /// Its place among the entries for the same item that did not win, counted from 1.
     pub waitlist_position: u64,
 }
 
 impl Walk {
-    pub fn begin(seed: Seed, draw: &Draw, noted: &Noted) -> Result<Self, Fault> {
+    /// Checks the seed against the commitments, and checks the list of items.
+    pub fn begin(seed: Seed, draw: &PublishedDraw, noted: &Noted) -> Result<Self, Fault> {
         let hash = seed.commitment();
         if hash != draw.commitment.0 {
             return Err(format!(
@@ -54,7 +60,8 @@ impl Walk {
         }
         let mut items = Vec::<ItemResult>::new();
         for item in &draw.items {
-            let (sku, units) = (item.sku.clone(), item.quantity);
+            let sku = item.sku.clone();
+            let units = item.quantity;
             if items.iter().any(|earlier| earlier.sku == sku) {
                 return Err(format!("The item {sku} is listed twice."));
             }
@@ -67,23 +74,23 @@ impl Walk {
         Ok(Self {
             seed,
             items,
-            entries: 0,
-            own: None,
+            entries_checked: 0,
+            own_result: None,
             announced_entries: draw.entry_count,
             own_id: noted.entry.map(|id| id.to_string()),
             last_rank: String::new(),
         })
     }
 
-    pub fn step(&mut self, entry: &Entry) -> Result<(), Fault> {
-        let Entry { entry_id, sku, quantity, won } = entry;
-        self.entries += 1;
-        let fault = |what: &str| format!("Entry {} ({entry_id}) {what}.", self.entries);
+    pub fn check_entry(&mut self, entry: &PublishedEntry) -> Result<(), Fault> {
+        let PublishedEntry { entry_id, sku, quantity, won } = entry;
+        self.entries_checked += 1;
+        let fault = |what: &str| format!("Entry {} ({entry_id}) {what}.", self.entries_checked);
         let rank = self.seed.rank(&entry_id.0);
         if rank <= self.last_rank {
             return Err(fault("is out of rank order, or is listed twice"));
         }
-        if self.entries > self.announced_entries {
+        if self.entries_checked > self.announced_entries {
             return Err(fault("is one more than the draw says that it has"));
         }
         if *quantity < 1 {
@@ -92,30 +99,37 @@ impl Walk {
         let item = self.items.iter_mut().find(|item| item.sku == *sku);
         let item = item.ok_or_else(|| fault(&format!("is for {sku}, which was not drawn")))?;
         let units_won = item.allotment.take(*quantity);
-        match (units_won > 0, won) {
-            (true, false) => return Err(fault("wins by the rules, but is shown as losing")),
-            (false, true) => return Err(fault("loses by the rules, but is shown as winning")),
-            _ => {}
+        let wins_by_the_rules = units_won > 0;
+        if wins_by_the_rules && !won {
+            return Err(fault("wins by the rules, but is shown as losing"));
+        }
+        if !wins_by_the_rules && *won {
+            return Err(fault("loses by the rules, but is shown as winning"));
         }
 
         self.last_rank = rank;
         item.entries += 1;
         item.winners += u64::from(*won);
         if self.own_id.as_ref() == Some(&entry_id.0) {
-            let (rank, waitlist_position) = (self.entries, item.entries - item.winners);
-            self.own = Some(OwnResult { rank, sku: sku.clone(), units_won, waitlist_position });
+            self.own_result = Some(OwnResult {
+                rank: self.entries_checked,
+                sku: sku.clone(),
+                units_won,
+                waitlist_position: item.entries - item.winners,
+            });
         }
         Ok(())
     }
 
+    /// Checks that the list was complete, and that it had the user's own entry.
     pub fn finish(self) -> Result<Self, Fault> {
-        let Self { entries, announced_entries, .. } = self;
-        if entries != announced_entries {
+        let Self { entries_checked, announced_entries, .. } = self;
+        if entries_checked != announced_entries {
             return Err(format!(
-                "The draw says that it has {announced_entries} entries, but lists {entries}."
+                "The draw says that it has {announced_entries} entries, but lists {entries_checked}."
             ));
         }
-        match (&self.own_id, &self.own) {
+        match (&self.own_id, &self.own_result) {
             (Some(id), None) => Err(format!("Your entry {id} is not in the draw.")),
             _ => Ok(self),
         }
