@@ -1,113 +1,137 @@
-//! What came of an action, as the banner on the next page tells it.
+//! The banner that tells an admin what their action did.
 //!
-//! The audit log decides. An action that wrote no entry changed nothing, and is never reported as
-//! done; the entry of whoever came first says who that was.
+//! An action prepares a text for each case, and the audit log decides which is shown. An action
+//! that wrote no entry changed nothing, and is never reported as done. The banner can then name
+//! whoever made the same change earlier.
 
 use axum::response::Response;
 
 use super::{
     cookies::{Notice, Tone},
     failure,
-    format::Words,
     request::AdminRequest,
 };
 use crate::{
     common::error::{Error, Result, UserErrorCode},
-    domain::audit_log::{self, Action, Entry, Filter},
+    domain::audit_log::{self, Action, Filter},
 };
 
-pub struct Outcome {
+pub struct ActionReport {
     done: String,
     caveat: Option<String>,
-    /// Without its full stop.
     unchanged: Option<String>,
-    /// The entries of the same change, and a text that their detail holds.
-    earlier: Option<(Filter, String)>,
+    earlier_change: Option<EarlierChange>,
 }
 
-impl Outcome {
-    /// What to say if the action made its change.
+/// How to find the audit log's entry for the same change, made by somebody who was quicker.
+struct EarlierChange {
+    filter: Filter,
+    /// Text that the entry's detail must contain. If it is empty, any detail will do.
+    mention: String,
+}
+
+impl ActionReport {
+    /// Begins a report with what to say if the action made its change.
     pub fn done(text: impl Into<String>) -> Self {
-        Self { done: text.into(), caveat: None, unchanged: None, earlier: None }
+        Self { done: text.into(), caveat: None, unchanged: None, earlier_change: None }
     }
 
-    /// Why the change is less than the admin asked for, or is not in force yet.
-    pub fn but(self, caveat: Option<impl Into<String>>) -> Self {
+    /// Adds a warning that the change is less than the admin asked for, or is not in force yet.
+    pub fn with_caveat(self, caveat: Option<impl Into<String>>) -> Self {
         Self { caveat: caveat.map(Into::into), ..self }
     }
 
-    /// What to say if there was nothing to change, such as "Order 7 was cancelled already".
-    pub fn or(self, unchanged: impl Into<String>) -> Self {
-        Self { unchanged: Some(unchanged.into()), ..self }
+    /// Sets what to say if there was nothing to change, such as "Order 7 was cancelled already".
+    /// The text has no full stop, because a name and a time may follow it.
+    pub fn if_unchanged(self, text: impl Into<String>) -> Self {
+        Self { unchanged: Some(text.into()), ..self }
     }
 
-    /// Where the audit log has who did it before.
-    pub fn by(self, subject: impl ToString, actions: &[Action]) -> Self {
-        self.by_entry_with("", subject, actions)
+    /// If there was nothing to change, names whoever last did one of `actions` to `subject`.
+    pub fn naming_earlier_actor(self, subject: impl ToString, actions: &[Action]) -> Self {
+        let filter = Filter::about(subject, actions);
+        Self { earlier_change: Some(EarlierChange { filter, mention: String::new() }), ..self }
     }
 
-    pub fn by_entry_with(self, mention: &str, subject: impl ToString, actions: &[Action]) -> Self {
-        Self { earlier: Some((Filter::about(subject, actions), mention.into())), ..self }
+    /// Narrows [`Self::naming_earlier_actor`] to the entries whose detail contains `mention`.
+    pub fn whose_entry_mentions(mut self, mention: &str) -> Self {
+        if let Some(earlier_change) = &mut self.earlier_change {
+            earlier_change.mention = mention.into();
+        }
+        self
     }
 }
 
-/// For an action that removes something: if that is gone, somebody else has been quicker.
+impl ActionReport {
+    // TRANSITIONAL: now with_caveat
+    pub fn but(self, caveat: Option<impl Into<String>>) -> Self {
+        self.with_caveat(caveat)
+    }
+
+    // TRANSITIONAL: now if_unchanged
+    pub fn or(self, text: impl Into<String>) -> Self {
+        self.if_unchanged(text)
+    }
+
+    // TRANSITIONAL: now naming_earlier_actor
+    pub fn by(self, subject: impl ToString, actions: &[Action]) -> Self {
+        self.naming_earlier_actor(subject, actions)
+    }
+
+    // TRANSITIONAL: now naming_earlier_actor(subject, actions).whose_entry_mentions(mention)
+    pub fn by_entry_with(self, mention: &str, subject: impl ToString, actions: &[Action]) -> Self {
+        self.naming_earlier_actor(subject, actions).whose_entry_mentions(mention)
+    }
+}
+
+/// Turns a `NOT_FOUND` refusal into `None`. When an action removes something that is already gone,
+/// somebody else has been quicker, and that is no failure.
 pub fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
-        Err(error) if failure::has_code(&error, UserErrorCode::NotFound) => Ok(None),
-        result => result.map(Some),
+        Ok(value) => Ok(Some(value)),
+        Err(Error::User(refusals))
+            if refusals.iter().any(|refusal| refusal.code == UserErrorCode::NotFound) =>
+        {
+            Ok(None)
+        }
+        Err(error) => Err(error),
     }
 }
 
 impl AdminRequest {
-    /// Redirects to the `next` page, with the outcome at its top.
-    pub async fn report(&self, outcome: Outcome, next: &str) -> Result<Response> {
-        let Outcome { done, caveat, unchanged, earlier } = outcome;
-        let (tone, text) = match (self.form.has_logged(), caveat, unchanged) {
-            (true, None, _) => (Tone::Good, done),
-            (true, Some(caveat), _) => (Tone::Warn, format!("{done} {caveat}")),
-            (false, _, None) => (Tone::Plain, "There was nothing to change.".into()),
-            (false, _, Some(unchanged)) => {
-                let by = self.who_did(earlier).await?;
-                (Tone::Plain, format!("{unchanged}{by}. Nothing was changed."))
+    /// Redirects to `next_page`, which shows the report in a banner.
+    pub async fn report(&self, report: ActionReport, next_page: &str) -> Result<Response> {
+        let notice = if self.form.has_logged() {
+            match report.caveat {
+                Some(caveat) => Notice::new(Tone::Warn, &format!("{} {caveat}", report.done)),
+                None => Notice::new(Tone::Good, &report.done),
             }
+        } else if let Some(unchanged) = report.unchanged {
+            let by_whom = self.by_whom(report.earlier_change).await?;
+            Notice::new(Tone::Plain, &format!("{unchanged}{by_whom}. Nothing was changed."))
+        } else {
+            Notice::new(Tone::Plain, "There was nothing to change.")
         };
-        Ok(Notice::redirect(tone, &text, next, &self.app.config))
+        Ok(notice.redirect(next_page, &self.app.config))
     }
 
-    async fn who_did(&self, earlier: Option<(Filter, String)>) -> Result<String> {
-        let Some((filter, mention)) = earlier else { return Ok(String::new()) };
-        let entry = audit_log::latest(&self.app.db, filter, &mention).await?;
-        let by = |Entry { actor, at, .. }| format!(", by {actor} at {}", self.time(&at));
-        Ok(entry.map(by).unwrap_or_default())
-    }
-
-    /// The answer to a form that has made its change before.
-    pub async fn answer_repeat(&self) -> Result<Option<Response>> {
-        let Some(entry) = self.form.first_outcome(&self.app.db).await? else { return Ok(None) };
-        let (what, when) = (entry.action.words(), self.time(&entry.at));
-        let text = format!("This form was sent before, and acted only then. {what} at {when}.");
-        let next = match entry.action {
-            Action::SaleCreated | Action::CustomerErased => entry.page(),
-            _ => None,
+    /// Returns a clause such as ", by ann@example.com at 12:00:00 UTC", or an empty text.
+    async fn by_whom(&self, earlier_change: Option<EarlierChange>) -> Result<String> {
+        let Some(EarlierChange { filter, mention }) = earlier_change else {
+            return Ok(String::new());
         };
-        let next = next.as_deref().unwrap_or(self.back());
-        Ok(Some(Notice::redirect(Tone::Plain, &text, next, &self.app.config)))
+        Ok(match audit_log::latest(&self.app.db, filter, &mention).await? {
+            Some(entry) => format!(", by {} at {}", entry.actor, self.time(&entry.at)),
+            None => String::new(),
+        })
     }
 
-    /// Carries out an action. A refusal may mean that the form was sent twice at once, and lost.
-    pub async fn perform(&self, act: impl Future<Output = Result<Response>>) -> Result<Response> {
-        match act.await {
-            Err(refusal @ Error::User(_)) => self.answer_repeat().await?.ok_or(refusal),
-            result => result,
-        }
-    }
-
-    /// Answers a button that acts at once. If that fails, its page says why.
+    /// Carries out the action of a button that has no dialog. If the action fails, the admin
+    /// returns to the button's page, where a banner says why.
     pub async fn run_action(&self, act: impl Future<Output = Result<Response>>) -> Response {
-        self.perform(act).await.unwrap_or_else(|error| {
-            let text = failure::explain_action(&error);
-            Notice::redirect(Tone::Bad, &text, self.back(), &self.app.config)
+        self.act_once(act).await.unwrap_or_else(|error| {
+            let notice = Notice::new(Tone::Bad, &failure::explain_action(&error));
+            notice.redirect(self.back(), &self.app.config)
         })
     }
 }

@@ -1,4 +1,8 @@
-//! What needs an admin's attention, the most serious first, each with the page where it is fixed.
+//! The overview's list of what needs an admin's attention.
+//!
+//! The most serious problems come first, and each links to the page where it is fixed.
+
+use std::time::Duration;
 
 use super::{
     format::{Brief, Grouped, Percent},
@@ -16,34 +20,30 @@ use crate::{
         stats::{CacheEvent, History, Metric},
     },
     ops::{
-        backlog::{self, TOO_OLD},
+        backlog::{self, BacklogKind, TOO_OLD},
         instances::Instance,
     },
 };
 
-pub struct Item {
+pub struct Alert {
     pub is_urgent: bool,
     pub text: String,
-    /// The text of the link.
-    pub step: &'static str,
+    pub link_label: &'static str,
     pub link: String,
 }
 
-#[derive(Default)]
-struct Items(Vec<Item>);
-
-impl Items {
-    fn urgent(&mut self, text: String, step: &'static str, link: &str) {
-        self.0.push(Item { is_urgent: true, text, step, link: link.into() });
-    }
-
-    fn soon(&mut self, text: String, step: &'static str, link: &str) {
-        self.0.push(Item { is_urgent: false, text, step, link: link.into() });
-    }
+/// A link to the place where a problem is looked into or fixed.
+struct Fix<'a> {
+    label: &'static str,
+    link: &'a str,
 }
 
-/// What an outage means for shoppers.
-pub fn consequence(server: &Server) -> &'static str {
+const SEE_SERVERS: Fix = Fix { label: "See servers", link: "#servers" };
+const SEE_INSTANCES: Fix = Fix { label: "See instances", link: "#instances" };
+const SEE_QUEUES: Fix = Fix { label: "See queues", link: "/admin/queues" };
+
+/// What an outage of this server means for shoppers.
+pub fn outage_effect(server: &Server) -> &'static str {
     match server {
         Server::Redis => {
             "Guest carts and seckill buying are unavailable. Checkout, payment and expiry go on."
@@ -53,127 +53,193 @@ pub fn consequence(server: &Server) -> &'static str {
     }
 }
 
-fn lack_of_room(shop: &Shop) -> Option<String> {
-    if shop.redis.is_full() {
-        return Some(
-            "Redis is full, so sales and guest carts have stopped. Give it more memory.".into(),
-        );
-    }
-    let share = shop.carts.guests.budget.usage().share;
-    (share >= guest_budget::WARN_FROM).then(|| {
-        format!(
-            "Guest carts have used {} of their room in Redis, and at 100% they cannot grow. \
-             Give Redis more memory, or raise RUSHCART_GUEST_BUDGET_MIB.",
-            Some(share.min(1.0)).percent()
-        )
-    })
-}
-
 pub async fn gather(
     request: &AdminRequest,
     instances: &[Instance],
     sales: &[SaleSummary],
     history: &History,
-) -> Result<Vec<Item>> {
-    let (app, down, mut items) = (&request.app, request.down(), Items::default());
+) -> Result<Vec<Alert>> {
+    let shop: &Shop = &request.app;
+    let down = request.down();
+    let mut alerts = Alerts::default();
     for server in &down {
-        items.urgent(format!("{server} is down."), "See servers", "#servers");
+        alerts.urgent(format!("{server} is down."), SEE_SERVERS);
     }
-    for Instance { name, last_heard, report } in instances.iter().filter(|one| one.is_silent()) {
-        let (since, version) = (last_heard.brief(), &report.version);
-        let text = format!("Instance {name} (version {version}) has been silent for {since}.");
-        items.urgent(text, "See instances", "#instances");
+    alerts.check_instances(instances, &down);
+    alerts.check_held_events(instances);
+    alerts.check_redis_memory(shop);
+    let failing_events = shop.events.count_failing().await?.count;
+    alerts.check_backlogs(shop, instances, &down, failing_events).await;
+    alerts.check_overdue_orders(shop).await?;
+    alerts.check_failed_deliveries(shop, failing_events).await?;
+    alerts.check_shortfalls(shop).await?;
+    alerts.check_payments(shop).await?;
+    alerts.check_paused_sales(sales);
+    alerts.check_cache(history);
+    Ok(alerts.0)
+}
+
+/// Whether an instance is holding events back, because a queue of the shop's own refuses them.
+fn are_events_held(instances: &[Instance]) -> bool {
+    instances.iter().any(|instance| !instance.is_silent() && instance.report.holds_events)
+}
+
+#[derive(Default)]
+struct Alerts(Vec<Alert>);
+
+impl Alerts {
+    fn urgent(&mut self, text: String, fix: Fix) {
+        self.0.push(Alert { is_urgent: true, text, link_label: fix.label, link: fix.link.into() });
     }
-    for Instance { name, report, .. } in instances.iter().filter(|one| !one.is_silent()) {
-        let is_unreported =
-            |server: &&String| down.iter().all(|known| known.to_string() != **server);
-        for server in report.unreachable.iter().filter(is_unreported) {
-            items.urgent(
-                format!("Instance {name} cannot use {server}."),
-                "See servers",
-                "#servers",
-            );
-        }
-        let clock_error = std::time::Duration::from_millis(report.clock_behind_ms.unsigned_abs());
-        if clock_error.as_secs() >= 1 {
+
+    fn to_do(&mut self, text: String, fix: Fix) {
+        self.0.push(Alert { is_urgent: false, text, link_label: fix.label, link: fix.link.into() });
+    }
+
+    fn check_instances(&mut self, instances: &[Instance], down: &[Server]) {
+        for instance in instances.iter().filter(|instance| instance.is_silent()) {
             let text = format!(
-                "The clock of instance {name} differs from Postgres's by {}.",
-                clock_error.brief()
+                "Instance {} (version {}) has been silent for {}.",
+                instance.name,
+                instance.report.version,
+                instance.last_heard.brief()
             );
-            items.soon(text, "See instances", "#instances");
+            self.urgent(text, SEE_INSTANCES);
+        }
+        for instance in instances.iter().filter(|instance| !instance.is_silent()) {
+            let Instance { name, report, .. } = instance;
+            for server in &report.unreachable {
+                let is_already_listed = down.iter().any(|listed| listed.to_string() == *server);
+                if !is_already_listed {
+                    self.urgent(format!("Instance {name} cannot use {server}."), SEE_SERVERS);
+                }
+            }
+            let clock_error = Duration::from_millis(report.clock_behind_ms.unsigned_abs());
+            if clock_error >= Duration::from_secs(1) {
+                let text = format!(
+                    "The clock of instance {name} differs from Postgres's by {}.",
+                    clock_error.brief()
+                );
+                self.to_do(text, SEE_INSTANCES);
+            }
         }
     }
-    let events_are_held = instances.iter().any(|one| !one.is_silent() && one.report.holds_events);
-    if events_are_held {
-        let text = "One of the shop's own RabbitMQ queues is full, and refuses events. They wait in the outbox until it has room.";
-        items.urgent(text.into(), "See queues", "/admin/queues");
-    }
 
-    if let Some(text) = lack_of_room(app) {
-        items.urgent(text, "See servers", "#servers");
-    }
-
-    let failing = app.events.count_failing().await?.count;
-    for backlog in backlog::survey(app, instances, &down).await {
-        let is_explained = match backlog.kind {
-            backlog::Kind::Webhook => failing > 0,
-            backlog::Kind::Outbox => events_are_held,
-            _ => false,
-        };
-        if let Some(waiting) = backlog.waiting.ok().filter(|all| all.age > TOO_OLD && !is_explained)
-        {
-            let text =
-                format!("Work in {} has waited {}.", backlog.kind.name(), waiting.age.brief());
-            items.urgent(text, "See queues", "/admin/queues");
+    fn check_held_events(&mut self, instances: &[Instance]) {
+        if are_events_held(instances) {
+            let text = "One of the shop's own RabbitMQ queues is full, and refuses events. \
+                        They wait in the outbox until it has room.";
+            self.urgent(text.into(), SEE_QUEUES);
         }
     }
-    let overdue = app.orders.overdue().await?;
-    if overdue.age > TOO_OLD {
-        let text = format!("Stock is still held by {}.", overdue.count.of("overdue order"));
-        items.urgent(text, "See why", "/admin/orders#stuck");
+
+    fn check_redis_memory(&mut self, shop: &Shop) {
+        let used_share = shop.carts.guests.budget.usage().share;
+        if shop.redis.is_full() {
+            let text = "Redis is full, so sales and guest carts have stopped. Give it more memory.";
+            self.urgent(text.into(), SEE_SERVERS);
+        } else if used_share >= guest_budget::WARN_FROM {
+            let text = format!(
+                "Guest carts have used {} of their room in Redis, and at 100% they cannot grow. \
+                 Give Redis more memory, or raise RUSHCART_GUEST_BUDGET_MIB.",
+                Some(used_share.min(1.0)).percent()
+            );
+            self.urgent(text, SEE_SERVERS);
+        }
     }
 
-    let dead_letters = DeadLetter::count(&app.db).await?.count;
-    if dead_letters > 0 {
-        let text = format!("{} kept failing, and went no further.", dead_letters.of("message"));
-        items.soon(text, "Retry or discard", "/admin/queues#set-aside");
+    async fn check_backlogs(
+        &mut self,
+        shop: &Shop,
+        instances: &[Instance],
+        down: &[Server],
+        failing_events: i64,
+    ) {
+        for backlog in backlog::survey(shop, instances, down).await {
+            let cause_has_own_alert = match backlog.kind {
+                BacklogKind::Webhook => failing_events > 0,
+                BacklogKind::Outbox => are_events_held(instances),
+                _ => false,
+            };
+            if let Ok(waiting) = backlog.waiting
+                && waiting.age > TOO_OLD
+                && !cause_has_own_alert
+            {
+                let text =
+                    format!("Work in {} has waited {}.", backlog.kind.name(), waiting.age.brief());
+                self.urgent(text, SEE_QUEUES);
+            }
+        }
     }
-    if failing > 0 {
-        let text = format!("The shop's webhook has not taken {}.", failing.of("event"));
-        items.soon(text, "See why", "/admin/queues#webhook");
+
+    async fn check_overdue_orders(&mut self, shop: &Shop) -> Result<()> {
+        let overdue = shop.orders.overdue().await?;
+        if overdue.age > TOO_OLD {
+            let text = format!("Stock is still held by {}.", overdue.count.of("overdue order"));
+            self.urgent(text, Fix { label: "See why", link: "/admin/orders#stuck" });
+        }
+        Ok(())
     }
-    let short = app.catalog.count_short().await?;
-    if short > 0 {
-        let text = format!("A count found too few units of {}.", short.of("product"));
-        items.soon(text, "See shortfalls", "/admin/products?short=1");
+
+    async fn check_failed_deliveries(&mut self, shop: &Shop, failing_events: i64) -> Result<()> {
+        let dead_letters = DeadLetter::count(&shop.db).await?.count;
+        if dead_letters > 0 {
+            let text = format!("{} kept failing, and went no further.", dead_letters.of("message"));
+            self.to_do(text, Fix { label: "Retry or discard", link: "/admin/queues#set-aside" });
+        }
+        if failing_events > 0 {
+            let text = format!("The shop's webhook has not taken {}.", failing_events.of("event"));
+            self.to_do(text, Fix { label: "See why", link: "/admin/queues#webhook" });
+        }
+        Ok(())
     }
-    let refunds = app.payments.refunds_due().await?.count;
-    if refunds > 0 {
-        let text = format!("{} must be refunded.", refunds.of("payment"));
-        items.soon(text, "See refunds", "/admin/orders/refunds");
+
+    async fn check_shortfalls(&mut self, shop: &Shop) -> Result<()> {
+        let short_products = shop.catalog.count_short().await?;
+        if short_products > 0 {
+            let text = format!("A count found too few units of {}.", short_products.of("product"));
+            self.to_do(text, Fix { label: "See shortfalls", link: "/admin/products?short=1" });
+        }
+        Ok(())
     }
-    let disputed = app.payments.count_disputed().await?;
-    if disputed > 0 {
-        let text = format!("A dispute is open on {}.", disputed.of("payment"));
-        items.soon(text, "See disputes", "/admin/orders/disputes");
+
+    async fn check_payments(&mut self, shop: &Shop) -> Result<()> {
+        let refunds_due = shop.payments.refunds_due().await?.count;
+        if refunds_due > 0 {
+            let text = format!("{} must be refunded.", refunds_due.of("payment"));
+            self.to_do(text, Fix { label: "See refunds", link: "/admin/orders/refunds" });
+        }
+        let disputed = shop.payments.count_disputed().await?;
+        if disputed > 0 {
+            let text = format!("A dispute is open on {}.", disputed.of("payment"));
+            self.to_do(text, Fix { label: "See disputes", link: "/admin/orders/disputes" });
+        }
+        let over_refunded = shop.payments.count_over_refunded().await?;
+        if over_refunded > 0 {
+            let payments = over_refunded.of("payment");
+            let text = format!("More was refunded than paid on {payments} this week.");
+            self.to_do(text, Fix { label: "See which", link: "/admin/orders/disputes#excess" });
+        }
+        Ok(())
     }
-    let over_refunded = app.payments.count_over_refunded().await?;
-    if over_refunded > 0 {
-        let text =
-            format!("More was refunded than paid on {} this week.", over_refunded.of("payment"));
-        items.soon(text, "See which", "/admin/orders/disputes#excess");
+
+    fn check_paused_sales(&mut self, sales: &[SaleSummary]) {
+        for summary in sales.iter().filter(|summary| summary.stock.state == State::Paused) {
+            let text = format!("The sale of {} is paused.", summary.title);
+            let link = format!("/admin/seckills/{}", summary.sale.id);
+            self.to_do(text, Fix { label: "Resume or end", link: &link });
+        }
     }
-    for SaleSummary { sale, title, .. } in
-        sales.iter().filter(|one| one.stock.state == State::Paused)
-    {
-        let link = format!("/admin/seckills/{}", sale.id);
-        items.soon(format!("The sale of {title} is paused."), "Resume or end", &link);
+
+    fn check_cache(&mut self, history: &History) {
+        let refused_reads = history.sum(&[Metric::Cache(CacheEvent::Shed)]).total();
+        if refused_reads > 0 {
+            let text = format!(
+                "The cache refused {} in the last {}, to spare Postgres.",
+                refused_reads.of("read"),
+                history.range.words
+            );
+            self.to_do(text, Fix { label: "Warm it up", link: "/admin/cache" });
+        }
     }
-    let shed = history.sum(&[Metric::Cache(CacheEvent::Shed)]).total();
-    if shed > 0 {
-        let (reads, range) = (shed.of("read"), history.range.words);
-        let text = format!("The cache refused {reads} in the last {range}, to spare Postgres.");
-        items.soon(text, "Warm it up", "/admin/cache");
-    }
-    Ok(items.0)
 }

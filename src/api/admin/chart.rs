@@ -13,12 +13,32 @@ use crate::infra::stats::{History, Label, Metric, Range, Series};
 
 const GRID_STEPS: usize = 4;
 
+/// What a chart's values measure.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unit {
-    /// A count for each second, minute or hour, whichever suits the range.
+    /// Events in a second, a minute or an hour, whichever suits the range.
     Rate,
     Seconds,
+    /// A share from 0 to 1, which is shown as a percentage.
     Share,
+}
+
+/// The colour of a line. It displays as the name of a class in the style sheet.
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Color {
+    Accent,
+    Good,
+    Warn,
+    Bad,
+    Muted,
+}
+
+/// A line that shows how often a metric was counted under one of its labels.
+pub struct RateLine<L> {
+    pub label: L,
+    pub name: &'static str,
+    pub color: Color,
 }
 
 #[derive(Template)]
@@ -35,86 +55,118 @@ impl HtmlSafe for Chart {}
 
 struct Line {
     name: &'static str,
-    /// A colour's class in the style sheet.
-    tone: &'static str,
-    /// A point without a value is a gap.
+    color: Color,
+    /// Each point of the range has a value, or else is a gap in the line.
     values: Vec<Option<f64>>,
-    /// The legend's figure, which is for the whole range.
+    /// The figure that the legend gives for the whole range.
     overall: String,
 }
 
+/// The length of time that a rate is given for.
+struct RatePeriod {
+    seconds: f64,
+    symbol: &'static str,
+}
+
+/// A label on one of the axes.
+struct Tick {
+    /// The distance from the top for a value, or from the left for a time.
+    offset_percent: f64,
+    label: String,
+}
+
+/// An invisible column around one point, which shows that point's values under the pointer.
+struct HoverColumn {
+    left_percent: f64,
+    tooltip: String,
+}
+
+/// These methods build a chart.
 impl Chart {
     pub fn new(request: &AdminRequest, history: &History, title: &str, unit: Unit) -> Self {
         let start = history.start.with_timezone(&request.zone());
         Self { title: title.into(), unit, range: history.range, start, lines: Vec::new() }
     }
 
-    pub fn line(
-        mut self,
-        name: &'static str,
-        tone: &'static str,
-        values: Vec<Option<f64>>,
-        overall: Option<f64>,
-    ) -> Self {
-        let overall = self.label(overall);
-        self.lines.push(Line { name, tone, values, overall });
-        self
-    }
-
-    pub fn rate(
-        mut self,
-        name: &'static str,
-        tone: &'static str,
-        history: &History,
-        counts: &Series,
-    ) -> Self {
-        let (seconds, _) = self.period();
-        let values = history.per_second(counts).into_iter().map(|rate| Some(rate? * seconds));
-        let overall = counts.total().grouped();
-        self.lines.push(Line { name, tone, values: values.collect(), overall });
-        self
-    }
-
-    /// What rates are given for, so that one event in a point does not round to nothing.
-    fn period(&self) -> (f64, &'static str) {
-        match self.range.step.num_minutes() {
-            0 => (1.0, "s"),
-            1..60 => (60.0, "min"),
-            _ => (3_600.0, "h"),
-        }
-    }
-
-    fn label(&self, value: Option<f64>) -> String {
-        match self.unit {
-            Unit::Rate => format!("{}/{}", value.unwrap_or_default().grouped(), self.period().1),
-            Unit::Seconds => value.brief(),
-            Unit::Share => value.percent(),
-        }
-    }
-
-    /// The median and the 99th percentile of a histogram.
+    /// A chart of a histogram's median and 99th percentile.
     pub fn of_durations(
         request: &AdminRequest,
         history: &History,
         title: &str,
         histogram: Metric,
     ) -> Self {
-        Self::new(request, history, title, Unit::Seconds)
-            .line(
-                "p50",
-                "accent",
-                history.percentiles(histogram, 0.5),
-                history.percentile(histogram, 0.5),
-            )
-            .line(
-                "p99",
-                "warn",
-                history.percentiles(histogram, 0.99),
-                history.percentile(histogram, 0.99),
-            )
+        let with_percentile = |chart: Self, name, color, quantile| {
+            let values = history.percentiles(histogram, quantile);
+            chart.with_line(name, color, values, history.percentile(histogram, quantile))
+        };
+        let chart = Self::new(request, history, title, Unit::Seconds);
+        let chart = with_percentile(chart, "p50", Color::Accent, 0.5);
+        with_percentile(chart, "p99", Color::Warn, 0.99)
     }
 
-    /// A rate for each of a metric's labels. A line is a label, a name and a tone.
+    /// A chart of one metric's rates, with a line for each of some labels.
+    pub fn of_rate_lines(
+        request: &AdminRequest,
+        history: &History,
+        title: &str,
+        metric: Metric,
+        lines: &[RateLine<impl Label>],
+    ) -> Self {
+        let mut chart = Self::new(request, history, title, Unit::Rate);
+        for line in lines {
+            let counts = history.sum_of(&[metric], &[line.label]);
+            chart = chart.with_rate(line.name, line.color, history, &counts);
+        }
+        chart
+    }
+
+    /// Adds a line through `values`. The legend shows `overall` beside its name.
+    pub fn with_line(
+        mut self,
+        name: &'static str,
+        color: Color,
+        values: Vec<Option<f64>>,
+        overall: Option<f64>,
+    ) -> Self {
+        let overall = self.format_value(overall);
+        self.lines.push(Line { name, color, values, overall });
+        self
+    }
+
+    /// Adds a line for the rate of `counts`. The legend shows their total beside its name.
+    pub fn with_rate(
+        mut self,
+        name: &'static str,
+        color: Color,
+        history: &History,
+        counts: &Series,
+    ) -> Self {
+        let period = self.rate_period();
+        let per_second = history.per_second(counts).into_iter();
+        let values = per_second.map(|rate| Some(rate? * period.seconds)).collect();
+        self.lines.push(Line { name, color, values, overall: counts.total().grouped() });
+        self
+    }
+
+    /// A longer range has a longer period, so that a single event does not round to a rate of zero.
+    fn rate_period(&self) -> RatePeriod {
+        match self.range.step.num_minutes() {
+            0 => RatePeriod { seconds: 1.0, symbol: "s" },
+            1..60 => RatePeriod { seconds: 60.0, symbol: "min" },
+            _ => RatePeriod { seconds: 3_600.0, symbol: "h" },
+        }
+    }
+}
+
+impl Chart {
+    // TRANSITIONAL: now with_rate
+    pub fn rate(self, name: &'static str, color: &str, history: &History, counts: &Series) -> Self {
+        let colors = [Color::Good, Color::Warn, Color::Bad, Color::Muted];
+        let color = colors.into_iter().find(|known| known.to_string() == color);
+        self.with_rate(name, color.unwrap_or(Color::Accent), history, counts)
+    }
+
+    // TRANSITIONAL: now of_rate_lines
     pub fn of_rates(
         request: &AdminRequest,
         history: &History,
@@ -123,15 +175,29 @@ impl Chart {
         lines: &[(impl Label, &'static str, &'static str)],
     ) -> Self {
         let chart = Self::new(request, history, title, Unit::Rate);
-        lines.iter().fold(chart, |chart, (label, name, tone)| {
-            chart.rate(name, tone, history, &history.sum_of(&[metric], &[*label]))
+        lines.iter().fold(chart, |chart, (label, name, color)| {
+            chart.rate(name, color, history, &history.sum_of(&[metric], &[*label]))
         })
+    }
+}
+
+/// The template calls these methods to draw the chart.
+impl Chart {
+    fn format_value(&self, value: Option<f64>) -> String {
+        match self.unit {
+            Unit::Rate => {
+                format!("{}/{}", value.unwrap_or_default().grouped(), self.rate_period().symbol)
+            }
+            Unit::Seconds => value.brief(),
+            Unit::Share => value.percent(),
+        }
     }
 
     fn values(&self) -> impl Iterator<Item = f64> {
         self.lines.iter().flat_map(|line| &line.values).flatten().copied()
     }
 
+    /// Whether there is nothing to draw. A share of zero is worth drawing, unlike a rate of zero.
     fn is_empty(&self) -> bool {
         !self.values().any(|value| value > 0.0 || self.unit == Unit::Share)
     }
@@ -140,72 +206,91 @@ impl Chart {
         self.values().fold(0.0, f64::max)
     }
 
-    /// The least round number above the peak whose quarters are round too.
+    /// The value at the top of the chart: the least round number that reaches the peak, and whose
+    /// quarters are round too.
     fn top(&self) -> f64 {
-        if self.unit == Unit::Share || self.peak() == 0.0 {
+        let peak = self.peak();
+        if self.unit == Unit::Share || peak == 0.0 {
             return 1.0;
         }
-        let power = 10_f64.powf(self.peak().log10().floor());
-        let mut tops = [1.0, 1.2, 1.6, 2.0, 4.0, 6.0, 8.0].into_iter().map(|top| top * power);
-        tops.find(|top| *top >= self.peak()).unwrap_or(10.0 * power)
+        let power_of_ten = 10_f64.powf(peak.log10().floor());
+        let candidates = [1.0, 1.2, 1.6, 2.0, 4.0, 6.0, 8.0].map(|factor| factor * power_of_ten);
+        candidates.into_iter().find(|top| *top >= peak).unwrap_or(10.0 * power_of_ten)
     }
 
-    fn x(&self, point: usize) -> f64 {
+    /// The distance between two neighbouring points.
+    fn step_percent(&self) -> f64 {
+        self.x_percent(1)
+    }
+
+    fn x_percent(&self, point: usize) -> f64 {
         100.0 * point as f64 / (self.range.points() - 1) as f64
     }
 
-    /// Each grid line's distance from the top, and its value.
-    fn grid(&self) -> Vec<(usize, String)> {
-        let line = |step| {
+    /// Each horizontal grid line has a tick.
+    fn value_ticks(&self) -> Vec<Tick> {
+        let tick = |step| {
             let value = self.top() * step as f64 / GRID_STEPS as f64;
-            let label = if step == 0 { "0".into() } else { self.label(Some(value)) };
-            (100 - 100 * step / GRID_STEPS, label)
+            Tick {
+                offset_percent: (100 - 100 * step / GRID_STEPS) as f64,
+                label: if step == 0 { "0".into() } else { self.format_value(Some(value)) },
+            }
         };
-        (0..=GRID_STEPS).map(line).collect()
+        (0..=GRID_STEPS).map(tick).collect()
     }
 
-    /// Round times on the zone's clocks, and their distance from the left.
-    fn ticks(&self) -> Vec<(String, String)> {
-        let (minutes, format) = match self.range.length.num_minutes() {
-            ..=5 => (1, "%R"),
-            6..=60 => (3, "%R"),
-            61..=1_440 => (6 * 60, "%R"),
-            _ => (24 * 60, "%a"),
+    /// The ticks fall on round times in the dashboard's zone.
+    fn time_ticks(&self) -> Vec<Tick> {
+        let interval = match self.range.length.num_minutes() {
+            ..=5 => TimeDelta::minutes(1),
+            6..=60 => TimeDelta::minutes(3),
+            61..=1_440 => TimeDelta::hours(6),
+            _ => TimeDelta::days(1),
         };
-        let (every, width) = (TimeDelta::minutes(minutes), self.range.length - self.range.step);
-        let past = i64::from(self.start.num_seconds_from_midnight()) % every.num_seconds();
-        let offsets = (1..).map(|nth| every * nth - TimeDelta::seconds(past));
-        let tick = |offset: TimeDelta| {
-            let x = 100.0 * offset.as_seconds_f64() / width.as_seconds_f64();
-            (format!("{x:.1}"), (self.start + offset).format(format).to_string())
-        };
-        offsets.take_while(|offset| *offset <= width).map(tick).collect()
-    }
-
-    /// An SVG path in a box of 100 by 100. A point between two gaps is drawn as a short stroke.
-    fn path(&self, line: &Line) -> String {
-        let (top, mut is_drawing) = (self.top(), false);
-        let step = |(point, value): (usize, &Option<f64>)| {
-            let was_drawing = std::mem::replace(&mut is_drawing, value.is_some());
-            let to = format!("{:.1} {:.1}", self.x(point), 100.0 - 100.0 * (*value)? / top);
-            Some(match line.values.get(point + 1) {
-                _ if was_drawing => format!("L{to}"),
-                Some(Some(_)) => format!("M{to}"),
-                _ => format!("M{to}h.8"),
+        let pattern = if interval < TimeDelta::days(1) { "%R" } else { "%a" };
+        let width = self.range.length - self.range.step;
+        let seconds_since_round_time =
+            i64::from(self.start.num_seconds_from_midnight()) % interval.num_seconds();
+        (1..)
+            .map(|nth| interval * nth - TimeDelta::seconds(seconds_since_round_time))
+            .take_while(|offset| *offset <= width)
+            .map(|offset| Tick {
+                offset_percent: 100.0 * offset.as_seconds_f64() / width.as_seconds_f64(),
+                label: (self.start + offset).format(pattern).to_string(),
             })
-        };
-        line.values.iter().enumerate().filter_map(step).collect()
+            .collect()
     }
 
-    /// For each point, the left edge of its column and its tooltip.
-    fn columns(&self) -> Vec<(String, String)> {
+    /// The line as an SVG path in a box of 100 by 100.
+    fn path(&self, line: &Line) -> String {
+        let top = self.top();
+        let has_value = |point: usize| line.values.get(point).is_some_and(Option::is_some);
+        let mut path = String::new();
+        for (point, value) in line.values.iter().enumerate() {
+            let Some(value) = value else { continue };
+            let position =
+                format!("{:.1} {:.1}", self.x_percent(point), 100.0 - 100.0 * value / top);
+            let command = if point > 0 && has_value(point - 1) {
+                format!("L{position}")
+            } else if has_value(point + 1) {
+                format!("M{position}")
+            } else {
+                // A point between two gaps would be invisible, so it gets a short stroke.
+                format!("M{position}h.8")
+            };
+            path += &command;
+        }
+        path
+    }
+
+    fn hover_columns(&self) -> Vec<HoverColumn> {
         let column = |point: usize| {
             let at = self.start + self.range.step * point as i32;
-            let mut text = at.format("%a %T %Z").to_string();
+            let mut tooltip = at.format("%a %T %Z").to_string();
             for Line { name, values, .. } in &self.lines {
-                text += &format!("\n{name}: {}", self.label(values[point]));
+                tooltip += &format!("\n{name}: {}", self.format_value(values[point]));
             }
-            (format!("{:.1}", self.x(point) - self.x(1) / 2.0), text)
+            HoverColumn { left_percent: self.x_percent(point) - self.step_percent() / 2.0, tooltip }
         };
         (0..self.range.points()).map(column).collect()
     }
@@ -217,9 +302,11 @@ mod tests {
 
     #[test]
     fn only_a_point_between_two_gaps_is_drawn_as_a_stroke() {
-        let (range, start) = (Range::FIVE_MINUTES, DateTime::UNIX_EPOCH.with_timezone(&Tz::UTC));
+        let range = Range::FIVE_MINUTES;
+        let start = DateTime::UNIX_EPOCH.with_timezone(&Tz::UTC);
         let chart = Chart { title: String::new(), unit: Unit::Share, range, start, lines: vec![] };
-        let chart = chart.line("Hits", "good", vec![Some(0.5), Some(0.5), None, Some(0.5)], None);
+        let values = vec![Some(0.5), Some(0.5), None, Some(0.5)];
+        let chart = chart.with_line("Hits", Color::Good, values, None);
 
         let path = chart.path(&chart.lines[0]);
 

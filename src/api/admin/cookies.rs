@@ -8,10 +8,10 @@ use crate::api::state::Config;
 pub const SESSION: &str = "rushcart_admin";
 pub const NOTICE: &str = "rushcart_notice";
 
-/// A browser drops a cookie of over 4 KB, and encoding can make 12 bytes of a character.
+/// A browser drops a cookie of over 4 KB, and one character can take 12 bytes once it is encoded.
 const MAX_NOTICE_CHARS: usize = 300;
 
-/// Displays as a colour's class in the style sheet.
+/// The colour of a banner. It displays as the name of a class in the style sheet.
 #[derive(serde::Serialize, serde::Deserialize, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Tone {
@@ -21,6 +21,7 @@ pub enum Tone {
     Bad,
 }
 
+/// A banner for the top of the next page.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub struct Notice {
     pub tone: Tone,
@@ -28,18 +29,22 @@ pub struct Notice {
 }
 
 impl Notice {
+    pub fn new(tone: Tone, text: &str) -> Self {
+        Self { tone, text: text.chars().take(MAX_NOTICE_CHARS).collect() }
+    }
+
     pub fn read(jar: &CookieJar) -> Option<Self> {
         serde_json::from_str(jar.get(NOTICE)?.value()).ok()
     }
 
-    pub fn redirect(tone: Tone, text: &str, to: &str, config: &Config) -> Response {
-        let notice = Self { tone, text: text.chars().take(MAX_NOTICE_CHARS).collect() };
-        let json = serde_json::to_string(&notice).unwrap_or_default();
-        (set(NOTICE, json, config), Redirect::to(to)).into_response()
+    /// Redirects to `page`, which will show this notice.
+    pub fn redirect(self, page: &str, config: &Config) -> Response {
+        let json = serde_json::to_string(&self).unwrap_or_default();
+        (set(NOTICE, json, config), Redirect::to(page)).into_response()
     }
 }
 
-/// Its path keeps the cookie away from `/graphql`.
+/// Sets a cookie for `/admin` alone, so that a browser never sends it to `/graphql`.
 pub fn set(name: &'static str, value: String, config: &Config) -> CookieJar {
     let cookie = Cookie::build((name, value)).path("/admin").http_only(true);
     CookieJar::new().add(cookie.same_site(SameSite::Lax).secure(config.secure_cookies))

@@ -1,5 +1,7 @@
-//! A form that asks for an action's input, or for a confirmation, and that comes back filled in
-//! with each mistake beside its field.
+//! A form that asks for an action's input, or for a confirmation.
+//!
+//! A handler builds the same dialog for the GET that shows it and for the POST that sends it. If
+//! the action is refused, the form comes back as it was filled in, with each mistake by its field.
 
 use std::fmt::Display;
 
@@ -8,12 +10,12 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
-use uuid::Uuid;
 
 use super::{
     failure::{self, Reply},
-    field::{Field, Kind},
-    request::{AdminRequest, FORM_ID},
+    field::{Field, FieldKind},
+    repeat::{FORM_ID_FIELD, new_form_id},
+    request::AdminRequest,
     warnings::Warnings,
     wording,
 };
@@ -24,28 +26,25 @@ use crate::common::error::{Error, Result, UserError, UserErrorCode};
 pub struct Dialog<'a> {
     request: &'a AdminRequest,
     title: String,
+    /// The paragraph under the title, which says what the action will do.
     about: String,
-    button: &'static str,
+    button_label: &'static str,
     is_destructive: bool,
     is_download: bool,
-    /// The page that the cancel link leads to.
+    /// The page that the "Go back" link leads to.
     back: &'a str,
     sections: Vec<Section>,
     remembers_shown: bool,
-    /// It stays the same when the form comes back, in case the last sending did act.
+    /// The id stays the same when the form comes back, in case its last sending did act.
     form_id: String,
     warnings: Warnings,
     /// Errors that belong to no single field.
     problems: Vec<String>,
 }
 
-pub fn new_form_id() -> String {
-    Uuid::new_v4().to_string()
-}
-
-/// Fields that stand together.
+/// A group of fields.
 struct Section {
-    /// Set for fields that stay folded away under this title until they are wanted.
+    /// A section with a title is folded away under it until the admin opens it.
     title: Option<&'static str>,
     fields: Vec<Field>,
 }
@@ -60,21 +59,20 @@ impl<'a> Dialog<'a> {
     pub fn new(
         request: &'a AdminRequest,
         title: impl Display,
-        button: &'static str,
+        button_label: &'static str,
         back: &'a str,
     ) -> Self {
-        let (title, about, is_destructive) = (title.to_string(), String::new(), false);
         Self {
             request,
-            title,
-            about,
-            button,
-            is_destructive,
+            title: title.to_string(),
+            about: String::new(),
+            button_label,
+            is_destructive: false,
             is_download: false,
             back,
             sections: vec![],
             remembers_shown: false,
-            form_id: request.input.filled(FORM_ID).map_or_else(new_form_id, Into::into),
+            form_id: request.input.filled(FORM_ID_FIELD).map_or_else(new_form_id, Into::into),
             warnings: Warnings::default(),
             problems: vec![],
         }
@@ -84,16 +82,17 @@ impl<'a> Dialog<'a> {
         Self { about: about.to_string(), ..self }
     }
 
+    /// Colours the button as a warning, for an action that cannot be undone.
     pub fn destructive(self) -> Self {
         Self { is_destructive: true, ..self }
     }
 
-    /// Its answer is a file, so the form stays open and can be sent again at once.
+    /// Marks a form that is answered with a file. It stays open, and can be sent again at once.
     pub fn download(self) -> Self {
         Self { is_download: true, ..self }
     }
 
-    /// The fields that follow send back the values that they opened with, for
+    /// Makes the fields that follow send back the values that they opened with, for
     /// [`Input::is_changed`](super::input::Input::is_changed). An action then saves only what was
     /// changed, and cannot undo what somebody else has done meanwhile.
     pub fn remember_shown(self) -> Self {
@@ -108,7 +107,7 @@ impl<'a> Dialog<'a> {
         self.section(None, fields)
     }
 
-    /// Fields that few need. They are folded away unless one has a value or a mistake.
+    /// Adds fields that few admins need. They are folded away unless one has a value or a mistake.
     pub fn folded(self, title: &'static str, fields: impl IntoIterator<Item = Field>) -> Self {
         self.section(Some(title), fields)
     }
@@ -131,17 +130,18 @@ impl<'a> Dialog<'a> {
     fn fill_in(&self, mut field: Field) -> Field {
         let AdminRequest { input, is_post, .. } = self.request;
         if self.remembers_shown {
-            field.shown = if *is_post { input.shown(&field.name) } else { &field.value }.to_owned();
+            field.shown =
+                if *is_post { input.shown(&field.name).to_owned() } else { field.value.clone() };
         }
-        if let Some(given) = input.raw(&field.name).filter(|_| field.kind != Kind::Password) {
+        if let Some(given) = input.raw(&field.name).filter(|_| field.kind != FieldKind::Password) {
             field.value = given.to_owned();
         }
         field
     }
 
-    fn visible_fields(&self) -> impl Iterator<Item = &Field> + Clone {
+    fn visible_fields(&self) -> impl Iterator<Item = &Field> {
         let fields = self.sections.iter().flat_map(|section| &section.fields);
-        fields.filter(|field| field.kind != Kind::Hidden)
+        fields.filter(|field| field.kind != FieldKind::Hidden)
     }
 
     /// Shows the form, or on a POST carries out `act`.
@@ -153,14 +153,16 @@ impl<'a> Dialog<'a> {
         if !self.warnings.were_seen(&request.input) {
             return Ok((StatusCode::UNPROCESSABLE_ENTITY, request.show(self)?).into_response());
         }
-        let error = match request.perform(act).await {
+        let error = match request.act_once(act).await {
             Ok(response) => return Ok(response),
             Err(error) => error,
         };
         let status = failure::status_of(&error);
         match error {
             Error::User(user_errors) => {
-                user_errors.into_iter().for_each(|error| self.show_error(error))
+                for user_error in user_errors {
+                    self.show_error(user_error);
+                }
             }
             Error::Unavailable { .. } if !self.is_download => {
                 let advice = "Send the form again: it acts only once.";
@@ -193,8 +195,9 @@ impl<'a> Dialog<'a> {
             }
         }
         let name = field.as_deref().and_then(|path| path.rsplit('.').next());
-        let is_at_fault =
-            |field: &&mut Field| Some(field.name.as_str()) == name && field.kind != Kind::Hidden;
+        let is_at_fault = |field: &&mut Field| {
+            Some(field.name.as_str()) == name && field.kind != FieldKind::Hidden
+        };
         match self.sections.iter_mut().flat_map(|section| &mut section.fields).find(is_at_fault) {
             Some(field) if field.error.is_none() => field.error = Some(message),
             _ => self.problems.push(message),
@@ -202,13 +205,13 @@ impl<'a> Dialog<'a> {
     }
 
     fn has_file(&self) -> bool {
-        self.visible_fields().any(|field| field.kind == Kind::File)
+        self.visible_fields().any(|field| field.kind == FieldKind::File)
     }
 
-    /// The first field with a mistake or, if there is none, the first to fill in.
+    /// The focus goes to the first field with a mistake or, if there is none, to the first field.
     fn is_focused(&self, field: &Field) -> bool {
-        let mut visible = self.visible_fields();
-        let first = visible.clone().find(|field| field.error.is_some()).or_else(|| visible.next());
-        first.is_some_and(|first| first.name == field.name)
+        let first_mistake = self.visible_fields().find(|field| field.error.is_some());
+        let focused = first_mistake.or_else(|| self.visible_fields().next());
+        focused.is_some_and(|focused| focused.name == field.name)
     }
 }

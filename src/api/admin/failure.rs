@@ -1,4 +1,7 @@
-//! A handler's reply: its page, or what an admin sees when the page cannot be shown.
+//! What an admin sees when a handler cannot show its page.
+//!
+//! A [`Failure`] knows what went wrong, but not which request it answers. So it leaves an
+//! explanation in its response, and the middleware renders the page with a [`FailureContext`].
 
 use askama::Template;
 use axum::{
@@ -9,15 +12,19 @@ use axum::{
 };
 
 use super::{format::Brief, links::link};
-use crate::common::error::{Error, UserErrorCode};
+use crate::common::error::Error;
 
 pub type Reply = Result<Response, Failure>;
 
 pub enum Failure {
-    /// Nobody is signed in. Holds the page to come back to.
-    SignIn(String),
-    /// The form has made its change before. Holds the answer that says so.
-    Repeat(Box<Response>),
+    /// Nobody is signed in, so the browser goes to the sign-in page first.
+    SignIn {
+        return_to: String,
+    },
+    /// The form has made its change before, and the answer says so.
+    RepeatedForm {
+        answer: Box<Response>,
+    },
     Error(Error),
 }
 
@@ -45,7 +52,8 @@ pub fn status_of(error: &Error) -> StatusCode {
     }
 }
 
-/// Names the server that is down, but not the cause: the reader may not be signed in.
+/// Puts an error into words. It names a server that is down but never the cause, because the
+/// reader may not be signed in.
 pub fn explain(error: &Error) -> String {
     match error {
         Error::Unavailable { server, .. } => format!("{server} is not answering."),
@@ -60,18 +68,17 @@ pub fn explain(error: &Error) -> String {
     }
 }
 
-/// The same for an action, which an outage may have cut off before or after its commit.
+/// Explains the error of an action, which an outage may have cut off before or after its commit.
 pub fn explain_action(error: &Error) -> String {
-    let doubt =
-        if error.is_unavailable() { " The change may or may not have been made." } else { "" };
-    explain(error) + doubt
+    let explanation = explain(error);
+    if error.is_unavailable() {
+        format!("{explanation} The change may or may not have been made.")
+    } else {
+        explanation
+    }
 }
 
-pub fn has_code(error: &Error, code: UserErrorCode) -> bool {
-    matches!(error, Error::User(all) if all.iter().any(|one| one.code == code))
-}
-
-/// What [`Failure`] leaves in its response, for [`Origin::show_failure`].
+/// What a [`Failure`] leaves in its response for [`FailureContext::render_if_failed`].
 #[derive(Clone)]
 struct Explanation {
     message: String,
@@ -79,20 +86,21 @@ struct Explanation {
 }
 
 /// What the failure page needs to know of a request, whose handler may never have run.
-pub struct Origin {
-    /// For a form, what has become of it.
+pub struct FailureContext {
+    /// If the request sent a form, this sentence says that the form did not act.
     not_done: Option<&'static str>,
-    back: Option<String>,
+    /// The dashboard page that the request came from.
+    previous_page: Option<String>,
 }
 
 #[derive(Template)]
 #[template(path = "admin/failure.html")]
 struct FailurePage {
     failure: Explanation,
-    origin: Origin,
+    context: FailureContext,
 }
 
-impl Origin {
+impl FailureContext {
     pub fn of(request: &Request) -> Self {
         let not_done = (request.method() == Method::POST).then(|| match request.uri().path() {
             "/admin/logout" => "You are still signed in.",
@@ -100,15 +108,18 @@ impl Origin {
         });
         let referer = request.headers().get(REFERER);
         let referer = referer.and_then(|url| Uri::try_from(url.as_bytes()).ok());
-        let back = referer.and_then(|url| Some(url.path_and_query()?.to_string()));
-        Self { not_done, back: back.filter(|path| path.starts_with("/admin")) }
+        let previous_page = referer
+            .and_then(|url| Some(url.path_and_query()?.to_string()))
+            .filter(|path| path.starts_with("/admin"));
+        Self { not_done, previous_page }
     }
 
-    pub fn show_failure(self, mut response: Response) -> Response {
+    /// Gives a failure's response its page, and leaves any other response as it is.
+    pub fn render_if_failed(self, mut response: Response) -> Response {
         let Some(failure) = response.extensions_mut().remove::<Explanation>() else {
             return response;
         };
-        let page = FailurePage { failure, origin: self };
+        let page = FailurePage { failure, context: self };
         (response.status(), Html(page.render().unwrap_or(page.failure.message))).into_response()
     }
 }
@@ -116,17 +127,17 @@ impl Origin {
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         match self {
-            Self::SignIn(next) => {
-                let next = [("next", next.as_str())];
-                let is_default = next[0].1 == "/admin";
-                Redirect::to(&link("/admin/login", if is_default { &[] } else { &next }))
-                    .into_response()
+            Self::SignIn { return_to } if return_to == "/admin" => {
+                Redirect::to("/admin/login").into_response()
             }
-            Self::Repeat(answer) => *answer,
+            Self::SignIn { return_to } => {
+                Redirect::to(&link("/admin/login", &[("next", &return_to)])).into_response()
+            }
+            Self::RepeatedForm { answer } => *answer,
             Self::Error(error) => {
-                let why =
+                let explanation =
                     Explanation { message: explain(&error), is_outage: error.is_unavailable() };
-                (status_of(&error), Extension(why)).into_response()
+                (status_of(&error), Extension(explanation)).into_response()
             }
         }
     }

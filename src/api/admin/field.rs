@@ -1,11 +1,11 @@
-//! One field of a dialog.
+//! One field of a dialog: a constructor for each kind of control, and methods that adjust it.
 
 use std::fmt::Display;
 
-/// All but `Select` display as the `type` of their `<input>`.
+/// Every kind but `Select` displays as the `type` of their `<input>`.
 #[derive(Clone, Copy, Default, PartialEq, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
-pub(super) enum Kind {
+pub(super) enum FieldKind {
     #[default]
     Text,
     Checkbox,
@@ -20,17 +20,21 @@ pub(super) enum Kind {
 pub struct Field {
     pub(super) name: String,
     pub(super) label: String,
-    pub(super) kind: Kind,
+    pub(super) kind: FieldKind,
     pub(super) value: String,
-    /// The value that the form opened with, if the form remembers that.
+    /// The value that the form opened with. It is empty unless the dialog calls `remember_shown`.
     pub(super) shown: String,
     pub(super) hint: String,
-    /// Values, and their labels.
-    pub(super) options: Vec<(String, String)>,
+    pub(super) options: Vec<SelectOption>,
     pub(super) is_optional: bool,
-    /// A class in the style sheet, for a field that shares its row or is laid out otherwise.
-    pub(super) width: &'static str,
+    /// The style sheet's class for a field that is not laid out as a whole row.
+    pub(super) layout_class: &'static str,
     pub(super) error: Option<String>,
+}
+
+pub(super) struct SelectOption {
+    pub value: String,
+    pub label: String,
 }
 
 impl Field {
@@ -39,34 +43,41 @@ impl Field {
     }
 
     pub fn time(name: &'static str, label: &'static str) -> Self {
-        Self { kind: Kind::DatetimeLocal, ..Self::text(name, label) }
+        Self { kind: FieldKind::DatetimeLocal, ..Self::text(name, label) }
     }
 
     pub fn file(label: &'static str) -> Self {
-        Self { kind: Kind::File, ..Self::text("file", label) }
+        Self { kind: FieldKind::File, ..Self::text("file", label) }
     }
 
     pub fn password(name: &'static str, label: &'static str) -> Self {
-        Self { kind: Kind::Password, ..Self::text(name, label) }
+        Self { kind: FieldKind::Password, ..Self::text(name, label) }
     }
 
     pub fn checkbox(name: impl Display, label: impl Display, is_ticked: bool) -> Self {
         let ticked = if is_ticked { "on" } else { "" };
-        Self { kind: Kind::Checkbox, width: "tick", ..Self::text(name, label).value(ticked) }
+        Self {
+            kind: FieldKind::Checkbox,
+            layout_class: "tick",
+            ..Self::text(name, label).value(ticked)
+        }
     }
 
     pub fn hidden(name: &'static str, value: impl Display) -> Self {
-        Self { kind: Kind::Hidden, ..Self::text(name, "").value(value) }
+        Self { kind: FieldKind::Hidden, ..Self::text(name, "").value(value) }
     }
 
+    /// Each of the `options` is a value to send, followed by the label that the admin sees.
     pub fn select(
         name: &'static str,
         label: &'static str,
         options: impl IntoIterator<Item = (impl Display, impl Display)>,
     ) -> Self {
-        let options =
-            options.into_iter().map(|(value, label)| (value.to_string(), label.to_string()));
-        Self { kind: Kind::Select, options: options.collect(), ..Self::text(name, label) }
+        let options = options.into_iter().map(|(value, label)| SelectOption {
+            value: value.to_string(),
+            label: label.to_string(),
+        });
+        Self { kind: FieldKind::Select, options: options.collect(), ..Self::text(name, label) }
     }
 
     pub fn value(self, value: impl Display) -> Self {
@@ -81,19 +92,19 @@ impl Field {
         Self { is_optional: true, ..self }
     }
 
-    /// Shares its row with the next field, where there is room.
+    /// Makes the field half a row wide, on a screen with room for two.
     pub fn half(self) -> Self {
-        Self { width: "half", ..self }
+        Self { layout_class: "half", ..self }
     }
 
-    /// Shares its row with two others.
+    /// Makes the field a third of a row wide.
     pub fn third(self) -> Self {
-        Self { width: "third", ..self }
+        Self { layout_class: "third", ..self }
     }
 
-    /// Whether it holds more than a blank form would.
+    /// Whether the field holds something other than it would in a blank form.
     pub(super) fn is_filled(&self) -> bool {
-        let blank = self.options.first().map_or("", |(value, _)| value);
+        let blank = self.options.first().map_or("", |option| option.value.as_str());
         !self.value.is_empty() && self.value != blank
     }
 }

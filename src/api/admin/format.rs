@@ -1,55 +1,54 @@
-//! How numbers, times and names are written. These are methods, so that templates can call them.
+//! Writes numbers, durations and the names of enum variants for people to read.
+//!
+//! Each format is a trait, because a template can call a method on a value directly.
 
 use std::{fmt::Debug, time::Duration};
 
-use chrono::{DateTime, Utc};
-use chrono_tz::Tz;
-
-use super::request::AdminRequest;
-use crate::common::{money::Amount, time};
-
-/// Shown where there is nothing to measure yet, which is not the same as zero.
-const NOTHING: &str = "–";
+/// A page shows this where there is nothing to measure yet, which is not the same as zero.
+const NO_VALUE: &str = "–";
 
 pub trait Grouped {
-    /// Such as `12,345`.
+    /// Writes the number with its thousands grouped, such as `12,345`.
     fn grouped(&self) -> String;
 
-    /// Such as `1 order` or `2 orders`.
+    /// Writes the number as a count of `noun`, such as `1 order` or `2 orders`.
     fn of(&self, noun: &str) -> String {
         let count = self.grouped();
-        format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+        let plural_ending = if count == "1" { "" } else { "s" };
+        format!("{count} {noun}{plural_ending}")
     }
 }
 
 impl Grouped for i64 {
     fn grouped(&self) -> String {
-        group(&self.to_string())
+        group_thousands(&self.to_string())
     }
 }
 
 impl Grouped for i32 {
     fn grouped(&self) -> String {
-        group(&self.to_string())
+        group_thousands(&self.to_string())
     }
 }
 
 impl Grouped for usize {
     fn grouped(&self) -> String {
-        group(&self.to_string())
+        group_thousands(&self.to_string())
     }
 }
 
 impl Grouped for f64 {
     fn grouped(&self) -> String {
-        group(&significant(*self))
+        group_thousands(&significant(*self))
     }
 }
 
-fn group(decimal: &str) -> String {
+/// Puts a comma between the thousands of a decimal such as `-1234.5`.
+pub fn group_thousands(decimal: &str) -> String {
     let mut text = decimal.to_owned();
-    let (first, end) = (usize::from(text.starts_with('-')), text.find('.').unwrap_or(text.len()));
-    for place in (first + 1..=end.saturating_sub(3)).rev().step_by(3) {
+    let first_digit = usize::from(text.starts_with('-'));
+    let point = text.find('.').unwrap_or(text.len());
+    for place in (first_digit + 1..=point.saturating_sub(3)).rev().step_by(3) {
         text.insert(place, ',');
     }
     text
@@ -67,7 +66,7 @@ fn significant(number: f64) -> String {
 }
 
 pub trait Mebibytes {
-    /// A number of bytes, such as `1,024 MiB`.
+    /// Writes a number of bytes in mebibytes, such as `1,024 MiB`.
     fn mebibytes(&self) -> String;
 }
 
@@ -78,41 +77,62 @@ impl Mebibytes for u64 {
 }
 
 pub trait Percent {
+    /// Writes a share of 1 as a percentage, such as `33.3%`.
     fn percent(&self) -> String;
 }
 
 impl Percent for Option<f64> {
     fn percent(&self) -> String {
-        self.map_or(NOTHING.into(), |share| format!("{}%", significant(100.0 * share)))
+        self.map_or(NO_VALUE.into(), |share| format!("{}%", significant(100.0 * share)))
     }
 }
 
+/// Divides `part` by `whole`. There is no share of nothing.
 pub fn share(part: i64, whole: i64) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
 }
 
 pub trait Brief {
-    /// Such as `2.5 ms` or `3 h 20 min`.
+    /// Writes a duration in at most two units, such as `2.5 ms` or `3 h 20 min`.
     fn brief(&self) -> String;
 }
 
 /// The number is a duration in seconds.
 impl Brief for Option<f64> {
     fn brief(&self) -> String {
-        let Some(seconds) = *self else { return NOTHING.into() };
-        let whole = seconds.round() as i64;
-        let two = |size: i64, unit, part_size: i64, part_unit| match whole % size / part_size {
-            0 => format!("{} {unit}", whole / size),
-            part => format!("{} {unit} {part} {part_unit}", whole / size),
-        };
-        match whole {
-            _ if seconds == 0.0 => "0 s".into(),
-            _ if seconds < 1.0 => format!("{} ms", significant(1_000.0 * seconds)),
-            ..60 => format!("{} s", significant(seconds)),
-            60..3_600 => two(60, "min", 1, "s"),
-            3_600..86_400 => two(3_600, "h", 60, "min"),
-            _ => two(86_400, "d", 3_600, "h"),
+        let Some(seconds) = *self else { return NO_VALUE.into() };
+        if seconds == 0.0 {
+            return "0 s".into();
         }
+        if seconds < 1.0 {
+            return format!("{} ms", significant(1_000.0 * seconds));
+        }
+        match seconds.round() as i64 {
+            ..60 => format!("{} s", significant(seconds)),
+            whole @ 60..3_600 => in_two_units(whole, MINUTE, SECOND),
+            whole @ 3_600..86_400 => in_two_units(whole, HOUR, MINUTE),
+            whole => in_two_units(whole, DAY, HOUR),
+        }
+    }
+}
+
+struct TimeUnit {
+    seconds: i64,
+    symbol: &'static str,
+}
+
+const SECOND: TimeUnit = TimeUnit { seconds: 1, symbol: "s" };
+const MINUTE: TimeUnit = TimeUnit { seconds: 60, symbol: "min" };
+const HOUR: TimeUnit = TimeUnit { seconds: 3_600, symbol: "h" };
+const DAY: TimeUnit = TimeUnit { seconds: 86_400, symbol: "d" };
+
+fn in_two_units(seconds: i64, large: TimeUnit, small: TimeUnit) -> String {
+    let large_count = seconds / large.seconds;
+    let small_count = seconds % large.seconds / small.seconds;
+    if small_count == 0 {
+        format!("{large_count} {}", large.symbol)
+    } else {
+        format!("{large_count} {} {small_count} {}", large.symbol, small.symbol)
     }
 }
 
@@ -123,7 +143,7 @@ impl Brief for Duration {
 }
 
 pub trait Words: Debug {
-    /// An enum's variant as a person would write it: `SoldOut` is `Sold out`.
+    /// Writes an enum's variant as a person would: `SoldOut` becomes `Sold out`.
     fn words(&self) -> String {
         let mut words = String::new();
         for letter in format!("{self:?}").chars() {
@@ -139,47 +159,13 @@ pub trait Words: Debug {
 
 impl<T: Debug> Words for T {}
 
-impl AdminRequest {
-    pub fn zone(&self) -> Tz {
-        self.app.config.dashboard_zone
-    }
-
-    pub fn money(&self, amount: &Amount) -> String {
-        let currency = self.app.currency;
-        let digits = group(&currency.decimal(*amount).abs().to_string());
-        format!("{}{}{digits}", if amount.0 < 0 { "−" } else { "" }, currency.symbol())
-    }
-
-    /// With the zone, and with the date unless that is today's.
-    pub fn time(&self, at: &DateTime<Utc>) -> String {
-        let (local, now) = (at.with_timezone(&self.zone()), self.now.with_timezone(&self.zone()));
-        let is_today = local.date_naive() == now.date_naive();
-        local.format(if is_today { "%T %Z" } else { "%-d %b %Y, %T %Z" }).to_string()
-    }
-
-    /// As a `datetime-local` field holds it.
-    pub fn field_time(&self, at: DateTime<Utc>) -> String {
-        at.with_timezone(&self.zone()).format("%Y-%m-%dT%H:%M").to_string()
-    }
-
-    /// The time left, in the format in which `dashboard.js` keeps it ticking.
-    pub fn countdown(&self, to: &DateTime<Utc>) -> String {
-        let left = time::until(*to, self.now).as_secs_f64().ceil() as u64;
-        match (left / 3_600, left / 60 % 60, left % 60) {
-            (0, minutes, seconds) => format!("{minutes}:{seconds:02}"),
-            (hours @ 24.., ..) => format!("{} d {} h", hours / 24, hours % 24),
-            (hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn numbers_and_durations_read_as_a_person_would_write_them() {
-        let numbers = ["0", "999", "-999", "-1000", "1234567.891"].map(group);
+        let numbers = ["0", "999", "-999", "-1000", "1234567.891"].map(group_thousands);
         assert_eq!(numbers, ["0", "999", "-999", "-1,000", "1,234,567.891"]);
         let durations = [0.00025, 0.0123, 1.26, 59.9, 200.0, 7_200.0, 90_000.0];
         let expected = ["0.25 ms", "12.3 ms", "1.3 s", "1 min", "3 min 20 s", "2 h", "1 d 1 h"];

@@ -1,4 +1,7 @@
-//! Reads and parses the fields of a request's query string and form.
+//! Reads the fields of a request's query string and form, and parses them.
+//!
+//! A field in the form replaces one of the same name in the query string. Each parser's error
+//! names its field, so that a dialog can show it there.
 
 use std::{collections::BTreeMap, str::FromStr};
 
@@ -23,7 +26,7 @@ pub const MAX_UPLOAD_MIB: usize = 16;
 pub struct Input {
     fields: BTreeMap<String, String>,
     file: Bytes,
-    /// The upload reached the size limit before it was fully read.
+    /// Whether the file's upload broke off, as it does at the size limit.
     is_cut_off: bool,
 }
 
@@ -31,13 +34,16 @@ impl Input {
     pub async fn read(request: Request) -> Result<Self> {
         let mut input = Self::default();
         input.add_encoded(request.uri().query().unwrap_or_default().as_bytes())?;
-        let kind = request.headers().get(CONTENT_TYPE);
-        if kind.is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/")) {
+        let content_type = request.headers().get(CONTENT_TYPE);
+        if content_type.is_some_and(|value| value.as_bytes().starts_with(b"multipart/")) {
             let parts = Multipart::from_request(request, &()).await.map_err(unreadable)?;
-            match input.add_parts(parts).await {
-                Err(error)
-                    if error.status() == StatusCode::PAYLOAD_TOO_LARGE && input.is_cut_off => {}
-                outcome => outcome.map_err(unreadable)?,
+            if let Err(error) = input.add_parts(parts).await {
+                // `file` reports a file that is too big, so that the error appears by its field.
+                let is_file_too_big =
+                    input.is_cut_off && error.status() == StatusCode::PAYLOAD_TOO_LARGE;
+                if !is_file_too_big {
+                    return Err(unreadable(error));
+                }
             }
         } else if request.method() == Method::POST {
             input.add_encoded(&Bytes::from_request(request, &()).await.map_err(unreadable)?)?;
@@ -56,11 +62,11 @@ impl Input {
 
     async fn add_parts(&mut self, mut parts: Multipart) -> Result<(), MultipartError> {
         while let Some(part) = parts.next_field().await? {
-            match part.name().unwrap_or_default().to_owned() {
-                name if name == "file" => {
-                    self.file = part.bytes().await.inspect_err(|_| self.is_cut_off = true)?
-                }
-                name => _ = self.fields.insert(name, part.text().await?),
+            let name = part.name().unwrap_or_default().to_owned();
+            if name == "file" {
+                self.file = part.bytes().await.inspect_err(|_| self.is_cut_off = true)?;
+            } else {
+                self.fields.insert(name, part.text().await?);
             }
         }
         Ok(())
@@ -68,13 +74,13 @@ impl Input {
 
     pub fn file(&self) -> Result<&[u8], UserError> {
         if self.is_cut_off || self.file.len() > MAX_UPLOAD_MIB << 20 {
-            return Err(UserError::invalid("file", too_big()));
+            return Err(UserError::invalid("file", too_big_message()));
         }
         Ok(&self.file)
     }
 
-    /// Each name and its value, in one order however they were sent.
-    pub fn all(&self) -> impl Iterator<Item = &str> {
+    /// Yields each field's name and then its value, sorted by name.
+    pub fn names_and_values(&self) -> impl Iterator<Item = &str> {
         self.fields.iter().flat_map(|(name, value)| [name.as_str(), value.as_str()])
     }
 
@@ -88,11 +94,13 @@ impl Input {
         self.raw(name).unwrap_or_default().trim()
     }
 
+    /// The field trimmed, or `None` if it is absent or blank.
     pub fn filled(&self, name: &str) -> Option<&str> {
         Some(self.text(name)).filter(|text| !text.is_empty())
     }
 
-    /// What the field held when its form was opened. Empty unless the form remembers that.
+    /// What the field held when its form was opened. This is empty unless the dialog
+    /// calls `remember_shown`.
     pub fn shown(&self, name: &str) -> &str {
         self.text(&format!("shown.{name}"))
     }
@@ -102,19 +110,22 @@ impl Input {
         self.raw(name).is_some() && self.text(name) != self.shown(name)
     }
 
-    /// One of a list's values, or `None` for "any".
+    /// Parses a field that the admin does not type, such as a select or a hidden field. A blank one
+    /// is `None`, which in a filter means "any".
     pub fn choice<T: FromStr>(&self, name: &str) -> Result<Option<T>, UserError> {
         let unknown =
             |text| UserError::invalid(name, format!("{text:?} is not a choice for {name}."));
         self.filled(name).map(|text| text.parse().map_err(|_| unknown(text))).transpose()
     }
 
-    /// A dashboard page to go on to. Anything else could lead an admin to another site.
-    pub fn page(&self, name: &str) -> Option<&str> {
+    /// Reads the path of a dashboard page to go on to. Any other value is ignored, because it could
+    /// lead an admin to another site.
+    pub fn dashboard_path(&self, name: &str) -> Option<&str> {
         let is_plain = |path: &str| path.bytes().all(|byte| byte.is_ascii_graphic());
         self.filled(name).filter(|path| path.starts_with("/admin") && is_plain(path))
     }
 
+    /// Parses a whole number.
     pub fn whole(&self, name: &str) -> Result<i32, UserError> {
         let message = "Enter a whole number of up to nine digits.";
         self.text(name).parse().map_err(|_| UserError::invalid(name, message))
@@ -125,13 +136,14 @@ impl Input {
         parse_decimal(self.text(name)).ok_or_else(|| UserError::invalid(name, message))
     }
 
+    /// Parses a duration such as `15m` into seconds.
     pub fn seconds(&self, name: &str) -> Result<i32, UserError> {
         let duration = humantime::parse_duration(self.text(name)).ok();
         let seconds = duration.and_then(|duration| duration.as_secs().try_into().ok());
         seconds.ok_or_else(|| UserError::invalid(name, "Enter a time such as 90s, 15m or 2h."))
     }
 
-    /// A local time in `zone`. One that daylight saving skips or repeats is refused, not guessed.
+    /// Parses a local time in `zone`. A time that daylight saving skips or repeats is refused.
     pub fn time(&self, name: &str, zone: Tz) -> Result<DateTime<Utc>, UserError> {
         let refuse = |message: String| UserError::invalid(name, message);
         let parse = |format| NaiveDateTime::parse_from_str(self.text(name), format).ok();
@@ -148,7 +160,7 @@ impl Input {
     }
 }
 
-pub fn too_big() -> String {
+pub fn too_big_message() -> String {
     format!(
         "This file is over {MAX_UPLOAD_MIB} MiB. Split it, or load it with the command rushcart import."
     )

@@ -1,8 +1,8 @@
-//! Links to the dashboard's pages.
+//! Builds links to the dashboard's pages.
 
 use crate::domain::audit_log::{Action, Entry};
 
-/// A link to `path` with these parameters.
+/// A link to `path` with these names and values in its query string.
 pub fn link(path: &str, parameters: &[(&str, &str)]) -> String {
     match serde_urlencoded::to_string(parameters) {
         Ok(query) if !query.is_empty() => format!("{path}?{query}"),
@@ -10,25 +10,31 @@ pub fn link(path: &str, parameters: &[(&str, &str)]) -> String {
     }
 }
 
+/// A link to the list of products, searched for this SKU.
+pub fn product_link(sku: &str) -> String {
+    link("/admin/products", &[("q", sku)])
+}
+
 impl Entry {
-    /// The page of what it is about.
-    pub(super) fn page(&self) -> Option<String> {
+    /// The page of the product, order, customer or sale that this entry of the audit log is about.
+    pub(super) fn subject_page(&self) -> Option<String> {
         use Action::*;
         let subject = &self.subject;
-        let path = match self.action {
-            _ if subject.is_empty() => return None,
+        if subject.is_empty() {
+            return None;
+        }
+        match self.action {
             ProductSaved | StockAdjusted | StockCounted | SalePriceSet | CacheKeyEvicted => {
-                "/admin/products"
+                Some(product_link(subject))
             }
-            action if action.is_about_an_order() => "/admin/orders/all",
-            CustomerExported | CustomerErased => {
-                return Some(format!("/admin/customers/{subject}"));
+            action if action.is_about_an_order() => {
+                Some(link("/admin/orders/all", &[("q", subject)]))
             }
+            CustomerExported | CustomerErased => Some(format!("/admin/customers/{subject}")),
             SaleCreated | SaleUpdated | SalePaused | SaleResumed | SaleEnded | SaleRestocked => {
-                return Some(format!("/admin/seckills/{subject}"));
+                Some(format!("/admin/seckills/{subject}"))
             }
-            _ => return None,
-        };
-        Some(link(path, &[("q", subject)]))
+            _ => None,
+        }
     }
 }

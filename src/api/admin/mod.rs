@@ -1,10 +1,12 @@
 //! The dashboard at `/admin`: pages rendered on the server, which work without JavaScript.
 //!
-//! `pages` read and `actions` change. Each handler takes a [`request::AdminRequest`], which cannot exist
-//! without a signed-in admin who has the route's scope or, for a POST, without the form's token. An
-//! action that needs input or a confirmation is a [`dialog::Dialog`]: a GET shows it, and a POST to
-//! the same URL does it. Each form acts once however often it is sent, and ends in an
-//! [`action_report::Outcome`].
+//! The handlers in `pages` only read, and those in `actions` make changes. Each takes an
+//! [`AdminRequest`](request::AdminRequest), which `extract` builds only for a signed-in admin who
+//! has the route's scope and, in a POST, the form's token.
+//!
+//! An action that needs input or a confirmation is a [`Dialog`](dialog::Dialog): a GET shows it, and
+//! a POST to the same URL carries it out. A form acts once however often it is sent (`repeat`), and
+//! the next page says what it did (`action_report`).
 
 mod action_report;
 mod actions;
@@ -12,13 +14,16 @@ mod attention;
 mod chart;
 mod cookies;
 mod dialog;
+mod extract;
 mod failure;
 mod field;
 mod format;
 mod input;
 mod links;
+mod locale;
 mod order_filter;
 mod pages;
+mod repeat;
 mod request;
 mod sign_in;
 mod warnings;
@@ -38,7 +43,7 @@ use axum::{
     routing::{any, get, post},
 };
 
-use self::failure::{Failure, Origin, Reply};
+use self::failure::{Failure, FailureContext, Reply};
 use crate::{
     api::{http::body_deadline, state::AppState},
     common::error::Error,
@@ -48,9 +53,12 @@ use crate::{
 mod prelude {
     pub(super) use askama::Template;
 
+    // TRANSITIONAL: now ActionReport
+    pub(super) use super::action_report::ActionReport as Outcome;
+
     pub(super) use super::{
-        action_report::Outcome,
-        chart::{Chart, Unit},
+        action_report::ActionReport,
+        chart::{Chart, Color, RateLine, Unit},
         dialog::Dialog,
         failure::Reply,
         field::Field,
@@ -63,7 +71,7 @@ mod prelude {
     };
 }
 
-const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
+const OWN_CONTENT_ONLY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
 
 pub fn routes(app: &Arc<AppState>) -> Router<Arc<AppState>> {
@@ -73,30 +81,30 @@ pub fn routes(app: &Arc<AppState>) -> Router<Arc<AppState>> {
         .merge(pages::routes())
         .merge(actions::routes())
         .layer(body_deadline())
-        .merge(actions::upload())
+        .merge(actions::upload_route())
         .route("/admin/", get(Redirect::permanent("/admin")))
-        .route("/admin/{*unknown}", any(unknown))
-        // A browser may come back to a button's address, as after a failure.
+        .route("/admin/{*unknown}", any(no_such_page))
+        // After a failure, a browser may GET the URL that a button posted to.
         .method_not_allowed_fallback(async || Redirect::to("/admin"))
         .layer(from_fn_with_state(app.clone(), middleware))
 }
 
-async fn unknown() -> Reply {
+async fn no_such_page() -> Reply {
     Err(Error::NotFound("There is no such page.").into())
 }
 
+/// Runs the handler, turns a failure into a page, and adds the headers that every response needs.
 async fn middleware(State(app): State<Arc<AppState>>, request: Request, next: Next) -> Response {
-    let origin = Origin::of(&request);
-    let response = match *request.method() {
-        // A browser that disconnects must not stop a change halfway.
-        Method::POST => {
-            app.tasks.finish(next.run(request)).await.map_err(Failure::Error).into_response()
-        }
-        _ => next.run(request).await,
+    let context = FailureContext::of(&request);
+    let response = if request.method() == Method::POST {
+        // A POST runs in a task of its own, so a browser that disconnects cannot stop it halfway.
+        app.tasks.finish(next.run(request)).await.map_err(Failure::Error).into_response()
+    } else {
+        next.run(request).await
     };
-    let mut response = origin.show_failure(response);
+    let mut response = context.render_if_failed(response);
     let headers = response.headers_mut();
-    headers.insert(CONTENT_SECURITY_POLICY, HeaderValue::from_static(CONTENT_POLICY));
+    headers.insert(CONTENT_SECURITY_POLICY, HeaderValue::from_static(OWN_CONTENT_ONLY));
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
     response
 }

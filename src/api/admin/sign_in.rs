@@ -1,4 +1,4 @@
-//! Signing in and out.
+//! The sign-in page, and the two forms that open and close an admin's session.
 
 use std::sync::Arc;
 
@@ -46,10 +46,11 @@ pub async fn submit(
     let password = input.raw("password").unwrap_or_default().to_owned();
     match AdminSession::open(&app, input.text("email"), password, address).await {
         Ok(AdminSession { token, .. }) => {
-            // Nobody could sign out of a session whose cookie has been replaced.
+            // The new cookie replaces that of any earlier session, which nobody could then close.
             close_session(&app, &headers).await?;
             let cookie = cookies::set(cookies::SESSION, token.secret, &app.config);
-            Ok((cookie, Redirect::to(input.page("next").unwrap_or("/admin"))).into_response())
+            let next_page = input.dashboard_path("next").unwrap_or("/admin");
+            Ok((cookie, Redirect::to(next_page)).into_response())
         }
         Err(error) => {
             let page = SignInPage { input: &input, problem: Some(failure::explain(&error)) };
@@ -64,11 +65,14 @@ pub async fn sign_out(State(app): State<Arc<AppState>>, headers: HeaderMap) -> R
     Ok((cookies::clear(cookies::SESSION), Redirect::to("/admin/login")).into_response())
 }
 
-/// These two forms need no token. There is no session before a sign-in, and the page that signs
-/// out may be older than the browser's session.
+/// Refuses a form from another site. These two forms cannot carry a token as the others do: there
+/// is no session before a sign-in, and the page that signs out may be older than the session.
 fn check_origin(headers: &HeaderMap) -> Result<()> {
-    let elsewhere = Error::Forbidden("Use the dashboard's own page to sign in or out.");
-    http::is_allowed_origin(headers, &[]).then_some(()).ok_or(elsewhere)
+    if http::is_allowed_origin(headers, &[]) {
+        Ok(())
+    } else {
+        Err(Error::Forbidden("Use the dashboard's own page to sign in or out."))
+    }
 }
 
 async fn close_session(app: &AppState, headers: &HeaderMap) -> Result<()> {

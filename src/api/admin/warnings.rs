@@ -1,10 +1,12 @@
-//! What is allowed, but is more often a slip. A form does not act until it has shown its warnings.
+//! Warnings about input that is allowed, but is more often a mistake.
+//!
+//! A form does not act until it has shown its warnings. Sending it again confirms them.
 
 use super::input::Input;
 use crate::common::digest;
 
-/// The field in which a form sends back which warnings it showed.
-pub const FIELD: &str = "warnedOf";
+/// The field in which a form sends back the fingerprint of the warnings that it showed.
+pub const SEEN_FIELD: &str = "warnedOf";
 
 #[derive(Default)]
 pub struct Warnings(Vec<String>);
@@ -18,8 +20,9 @@ impl Warnings {
         &self.0
     }
 
+    /// Whether the form that sent `input` showed exactly these warnings.
     pub fn were_seen(&self, input: &Input) -> bool {
-        self.0.is_empty() || input.text(FIELD) == self.fingerprint()
+        self.0.is_empty() || input.text(SEEN_FIELD) == self.fingerprint()
     }
 
     pub fn fingerprint(&self) -> String {

@@ -13,33 +13,43 @@ use crate::{
     domain::catalog::file::{self, Choice, Column, Columns, File, Remedy, Source, Stock, Summary},
 };
 
-const CHANGES_A_PAGE: usize = 100;
-const ENCODINGS: [(&str, &str); 7] = [
-    ("utf-8", "UTF-8 or UTF-16"),
-    ("windows-1252", "Western (windows-1252)"),
-    ("windows-1251", "Cyrillic (windows-1251)"),
-    ("gbk", "Simplified Chinese (gbk)"),
-    ("big5", "Traditional Chinese (big5)"),
-    ("shift_jis", "Japanese (shift_jis)"),
-    ("euc-kr", "Korean (euc-kr)"),
+const CHANGES_PER_PAGE: usize = 100;
+
+/// An option of a select in the preview's form.
+struct ReadingOption {
+    value: &'static str,
+    label: &'static str,
+}
+
+const ENCODINGS: [ReadingOption; 7] = [
+    ReadingOption { value: "utf-8", label: "UTF-8 or UTF-16" },
+    ReadingOption { value: "windows-1252", label: "Western (windows-1252)" },
+    ReadingOption { value: "windows-1251", label: "Cyrillic (windows-1251)" },
+    ReadingOption { value: "gbk", label: "Simplified Chinese (gbk)" },
+    ReadingOption { value: "big5", label: "Traditional Chinese (big5)" },
+    ReadingOption { value: "shift_jis", label: "Japanese (shift_jis)" },
+    ReadingOption { value: "euc-kr", label: "Korean (euc-kr)" },
 ];
-const STOCK_CHOICES: [(&str, &str); 2] =
-    [("keep", "Leave it alone"), ("set", "Set it from the file")];
+const STOCK_CHOICES: [ReadingOption; 2] = [
+    ReadingOption { value: "keep", label: "Leave it alone" },
+    ReadingOption { value: "set", label: "Set it from the file" },
+];
 
 #[derive(Template)]
 #[template(path = "admin/import_preview.html")]
 struct PreviewPage<'a> {
     request: &'a AdminRequest,
-    /// `None` if not even the header could be read.
+    /// The file's columns are unknown if not even its header could be read.
     columns: Option<Columns>,
-    outcome: Result<Summary, Vec<UserError>>,
+    /// What an import would change, or else the faults that prevent one.
+    preview: Result<Summary, Vec<UserError>>,
     /// How many changes come before this page's.
     skipped: usize,
 }
 
 impl PreviewPage<'_> {
-    fn is_gone(&self) -> bool {
-        self.outcome.as_ref().is_err_and(|faults| faults == &[gone()])
+    fn is_upload_gone(&self) -> bool {
+        self.preview.as_ref().is_err_and(|faults| faults == &[upload_gone()])
     }
 
     fn advice(faults: &[UserError]) -> &'static str {
@@ -55,20 +65,23 @@ impl PreviewPage<'_> {
         self.request.input.text(field) == value
     }
 
-    fn page_at(&self, skipped: usize) -> String {
-        self.request.with("skip", &skipped.to_string())
+    fn url_skipping(&self, skipped: usize) -> String {
+        self.request.url_with("skip", &skipped.to_string())
     }
 }
 
 pub async fn upload(request: AdminRequest) -> Reply {
-    let (request, app) = (&request, &request.app);
-    let dialog = Dialog::new(request, "Upload a catalog file", "Preview", "/admin/products")
-        .about("An export of Shopify, WooCommerce, Magento or PrestaShop, a Google product feed, or any CSV file with a column of SKUs. Nothing changes until you have seen the preview.")
+    let dialog = Dialog::new(&request, "Upload a catalog file", "Preview", "/admin/products")
+        .about(
+            "An export of Shopify, WooCommerce, Magento or PrestaShop, a Google product feed, or \
+             any CSV file with a column of SKUs. Nothing changes until you have seen the preview.",
+        )
         .field(Field::file("File").hint(format!("Up to {MAX_UPLOAD_MIB} MiB.")));
     let act = async {
-        let (id, bytes) = (Uuid::new_v4(), request.input.file()?);
+        let bytes = request.input.file()?;
         file::check_is_text(bytes)?;
-        request.session.keep_upload(&app.db, Some((id, bytes))).await?;
+        let id = Uuid::new_v4();
+        request.session.keep_upload(&request.app.db, Some((id, bytes))).await?;
         let preview = link("/admin/products/import", &[("id", &id.to_string())]);
         Ok(Redirect::to(&preview).into_response())
     };
@@ -78,62 +91,77 @@ pub async fn upload(request: AdminRequest) -> Reply {
 /// A GET shows the preview, and a POST imports.
 pub async fn import(request: AdminRequest) -> Reply {
     if request.is_post {
-        Ok(request.run_action(load(&request)).await)
+        Ok(request.run_action(import_upload(&request)).await)
     } else {
-        preview(&request).await
+        show_preview(&request).await
     }
 }
 
-async fn preview(request: &AdminRequest) -> Reply {
-    let (mut columns, skipped) = (None, request.input.choice::<u32>("skip")?.unwrap_or(0) as usize);
-    let summary = async {
-        let source = open(request).await?;
+async fn show_preview(request: &AdminRequest) -> Reply {
+    let skipped = request.input.choice::<u32>("skip")?.unwrap_or(0) as usize;
+    // The page offers a choice of columns even when a later step fails.
+    let mut columns = None;
+    let summarize = async {
+        let source = open_upload(request).await?;
         columns = Some(source.columns.clone());
-        let (file, stock) = read(request, source).await?;
-        request.app.catalog.preview(&file, stock, skipped..skipped + CHANGES_A_PAGE).await
+        let stock = stock_choice(request)?;
+        let file = read_rows(request, source).await?;
+        request.app.catalog.preview(&file, stock, skipped..skipped + CHANGES_PER_PAGE).await
     };
-    let outcome = match summary.await {
+    let preview = match summarize.await {
+        Ok(summary) => Ok(summary),
         Err(Error::User(faults)) => Err(faults),
-        summary => Ok(summary?),
+        Err(error) => return Err(error.into()),
     };
-    request.show(PreviewPage { request, columns, outcome, skipped })
+    request.show(PreviewPage { request, columns, preview, skipped })
 }
 
-async fn load(request: &AdminRequest) -> Result<Response> {
-    let (file, stock) = read(request, open(request).await?).await?;
+async fn import_upload(request: &AdminRequest) -> Result<Response> {
+    let source = open_upload(request).await?;
+    let stock = stock_choice(request)?;
+    let file = read_rows(request, source).await?;
     let summary = request.app.catalog.import(&request.actor(), "", &file, stock, |_| {}).await?;
     request.session.keep_upload(&request.app.db, None).await?;
-    let outcome = Outcome::done(format!("Imported: {summary}."));
-    request.report(outcome.or("The catalog is as the file has it"), "/admin/products").await
+    let report = ActionReport::done(format!("Imported: {summary}."))
+        .if_unchanged("The catalog is as the file has it");
+    request.report(report, "/admin/products").await
 }
 
-async fn open(request: &AdminRequest) -> Result<Source> {
+/// Opens the session's upload with the encoding and the columns that the URL names.
+async fn open_upload(request: &AdminRequest) -> Result<Source> {
     let input = &request.input;
     let id = input.choice("id")?.unwrap_or_default();
-    let bytes = request.session.upload(&request.app.db, id).await?.ok_or_else(gone)?;
+    let bytes = request.session.upload(&request.app.db, id).await?.ok_or_else(upload_gone)?;
     let encoding = input.filled("encoding").map(file::encoding).transpose();
     let encoding = encoding.map_err(|message| UserError::invalid(Remedy::NameEncoding, message))?;
-    let choices =
-        Vec::from_iter(Column::VARIANTS.iter().filter_map(|&column| {
-            Some(Choice { column, title: input.raw(column.as_ref())?.into() })
-        }));
+    let mut choices = Vec::new();
+    for &column in Column::VARIANTS {
+        if let Some(title) = input.raw(column.as_ref()) {
+            choices.push(Choice { column, title: title.into() });
+        }
+    }
     tokio::task::spawn_blocking(move || Source::open(&bytes, encoding, &choices)).await?
 }
 
-async fn read(request: &AdminRequest, source: Source) -> Result<(File, Stock)> {
-    let stock = match (request.input.text("existing"), request.input.filled("asOf")) {
-        ("set", Some(_)) => Stock::Count(request.input.time("asOf", request.zone())?),
-        ("set", None) => Stock::Set,
-        (_, None) => Stock::Keep,
+/// Reads what the admin wants done with the stock of the products that exist already.
+fn stock_choice(request: &AdminRequest) -> Result<Stock> {
+    let input = &request.input;
+    match (input.text("existing"), input.filled("asOf")) {
+        ("set", Some(_)) => Ok(Stock::Count(input.time("asOf", request.zone())?)),
+        ("set", None) => Ok(Stock::Set),
+        (_, None) => Ok(Stock::Keep),
         (_, Some(_)) => {
             let message = "The time of the count matters only when the stock is set from the file.";
-            return Err(UserError::invalid(Remedy::SetStock, message).into());
+            Err(UserError::invalid(Remedy::SetStock, message).into())
         }
-    };
-    let currency = request.app.currency;
-    Ok((tokio::task::spawn_blocking(move || source.read(currency)).await??, stock))
+    }
 }
 
-fn gone() -> UserError {
+async fn read_rows(request: &AdminRequest, source: Source) -> Result<File> {
+    let currency = request.app.currency;
+    tokio::task::spawn_blocking(move || source.read(currency)).await?
+}
+
+fn upload_gone() -> UserError {
     UserErrorCode::NotFound.because("This file has been imported, or replaced by another upload.")
 }

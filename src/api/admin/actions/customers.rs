@@ -1,4 +1,4 @@
-//! Exporting and erasing a customer.
+//! Exporting all that is stored about a customer, and erasing them, when they ask for either.
 
 use axum::{
     http::header::{CONTENT_DISPOSITION, CONTENT_TYPE},
@@ -8,12 +8,13 @@ use axum::{
 use crate::{api::admin::prelude::*, common::ids::CustomerId, domain::account::Person};
 
 pub async fn export(request: AdminRequest) -> Reply {
-    let (person, back) = (request.person().await?, page_of(request.id()));
+    let person = request.person().await?;
+    let back = page_of(request.id());
     let title = format!("Export {}", request.name_of(person.customer()));
     let about = "The file has all that is stored about this customer. Make sure of who is asking, \
                  as Rushcart verifies no email.";
     let dialog = Dialog::new(&request, title, "Download JSON", &back)
-        .about(format!("{about}{}", guests(&person)))
+        .about(format!("{about}{}", guest_orders_note(&person)))
         .download();
     let act = async {
         let file = request.app.privacy.export(&request.actor(), request.id()).await?;
@@ -28,17 +29,18 @@ pub async fn export(request: AdminRequest) -> Reply {
 }
 
 pub async fn erase(request: AdminRequest) -> Reply {
-    let (person, back) = (request.person().await?, page_of(request.id()));
+    let person = request.person().await?;
+    let back = page_of(request.id());
     let title = format!("Erase {}?", request.name_of(person.customer()));
     let about = "Their account, cart and addresses go for good, so ship their paid orders first. \
                  The orders stay in the books, with lines and payments.";
     let dialog = Dialog::new(&request, title, "Erase for good", &back)
-        .about(format!("{about}{}", guests(&person)))
+        .about(format!("{about}{}", guest_orders_note(&person)))
         .destructive();
     let act = async {
-        let placeholder = request.app.privacy.erase(&request.actor(), request.id()).await?;
-        let outcome = Outcome::done("Erased the customer. This is what remains.");
-        request.report(outcome, &page_of(placeholder)).await
+        let placeholder_id = request.app.privacy.erase(&request.actor(), request.id()).await?;
+        let report = ActionReport::done("Erased the customer. This is what remains.");
+        request.report(report, &page_of(placeholder_id)).await
     };
     dialog.answer(act).await
 }
@@ -47,7 +49,8 @@ fn page_of(id: CustomerId) -> String {
     format!("/admin/customers/{id}")
 }
 
-fn guests(person: &Person) -> String {
+/// A sentence to append if guests have ordered with this customer's email, or else an empty text.
+fn guest_orders_note(person: &Person) -> String {
     match person.guests.len() {
         0 => String::new(),
         orders => format!(" This includes {} with the same email.", orders.of("guest order")),

@@ -1,4 +1,7 @@
-//! What an admin can change. Each action calls the function that GraphQL calls.
+//! The dashboard's forms and buttons, and their routes.
+//!
+//! An action holds no rule of the shop. It reads its form, calls the same function in `domain` that
+//! the GraphQL mutation calls, and reports what came of it.
 
 mod address;
 mod cache;
@@ -64,14 +67,18 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/staff/keys/revoke", dialog(staff::revoke_key))
 }
 
-/// Its body may be larger than any other, and take longer to arrive.
-pub fn upload() -> Router<Arc<AppState>> {
-    // The form around the file needs some room too.
-    let size = DefaultBodyLimit::max((MAX_UPLOAD_MIB << 20) + 4_096);
-    let limits = (size, RequestBodyDeadlineLayer::new(Duration::from_secs(100)));
-    Router::new().route("/admin/products/upload", dialog(catalog_file::upload)).layer(limits)
+/// The upload has a router of its own, because its body may be larger than any other and take
+/// longer to arrive.
+pub fn upload_route() -> Router<Arc<AppState>> {
+    const BYTES_AROUND_THE_FILE: usize = 4_096;
+    let size_limit = DefaultBodyLimit::max((MAX_UPLOAD_MIB << 20) + BYTES_AROUND_THE_FILE);
+    let deadline = RequestBodyDeadlineLayer::new(Duration::from_secs(100));
+    Router::new()
+        .route("/admin/products/upload", dialog(catalog_file::upload))
+        .layer((size_limit, deadline))
 }
 
+/// Sends both the GET that shows a dialog and the POST that carries it out to one handler.
 fn dialog<T: 'static>(handler: impl Handler<T, Arc<AppState>>) -> MethodRouter<Arc<AppState>> {
     on(MethodFilter::GET.or(MethodFilter::POST), handler)
 }

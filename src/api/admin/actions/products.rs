@@ -3,40 +3,41 @@
 use axum::response::Response;
 
 use crate::{
-    api::admin::{links::link, prelude::*, warnings::Warnings},
+    api::admin::{links::product_link, prelude::*, warnings::Warnings},
     common::error::{UserError, UserErrors},
     domain::catalog::{ProductEdit, ProductRow},
 };
 
-pub(super) const LIST: &str = "/admin/products";
+pub(super) const PRODUCTS_PAGE: &str = "/admin/products";
 
-pub(super) async fn find(request: &AdminRequest) -> Result<ProductRow> {
+/// Finds the product that the `sku` parameter names.
+pub(super) async fn find_product(request: &AdminRequest) -> Result<ProductRow> {
     let product = request.app.catalog.stock_level(request.input.text("sku")).await?;
     product.ok_or(Error::NotFound("No product has this SKU."))
 }
 
-fn state_field(active: bool) -> Field {
-    Field::select("active", "State", [(true, "On sale"), (false, "Switched off")]).value(active)
+fn active_field() -> Field {
+    Field::select("active", "State", [(true, "On sale"), (false, "Switched off")]).value(true)
 }
 
-fn channel_field(sale_only: bool) -> Field {
+fn sale_only_field() -> Field {
     let choices = [(false, "In carts and seckills"), (true, "In seckills only")];
-    Field::select("saleOnly", "Sold", choices).value(sale_only)
+    Field::select("saleOnly", "Sold", choices).value(false)
 }
 
 pub async fn create(request: AdminRequest) -> Reply {
-    let dialog = Dialog::new(&request, "New product", "Create product", LIST)
+    let dialog = Dialog::new(&request, "New product", "Create product", PRODUCTS_PAGE)
         .field(Field::text("name", "Name"))
         .field(Field::text("sku", "SKU").half())
         .field(Field::text("price", "Price").half())
         .field(Field::text("initialStock", "Stock").value(0).half())
-        .field(state_field(true).half())
-        .field(channel_field(false));
+        .field(active_field().half())
+        .field(sale_only_field());
     let act = async {
         let mut errors = UserErrors::default();
         let initial_stock = errors.check(request.input.whole("initialStock"));
-        let new = ProductEdit { initial_stock, ..read(&request, errors)? };
-        save(&request, "Created", |present| match present {
+        let new = ProductEdit { initial_stock, ..read_form(&request, errors)? };
+        save(&request, "Created", |stored| match stored {
             Some(_) => Err(UserError::invalid("sku", "A product already has this SKU.").into()),
             None => Ok(new),
         })
@@ -46,24 +47,25 @@ pub async fn create(request: AdminRequest) -> Reply {
 }
 
 pub async fn edit(request: AdminRequest) -> Reply {
-    let product = find(&request).await?;
+    let product = find_product(&request).await?;
     let price = request.app.currency.decimal(product.price);
-    let dialog = Dialog::new(&request, format!("Edit {}", product.sku), "Save", LIST)
+    let dialog = Dialog::new(&request, format!("Edit {}", product.sku), "Save", PRODUCTS_PAGE)
         .about("Saving leaves the stock alone, and existing orders keep their prices.")
         .warn(warnings(&request, &product).await?)
         .remember_shown()
         .field(Field::text("name", "Name").value(&product.name))
         .field(Field::text("price", "Price").value(price).half())
-        .field(state_field(product.active).half())
-        .field(channel_field(product.sale_only));
+        .field(active_field().value(product.active).half())
+        .field(sale_only_field().value(product.sale_only));
     let act = async {
         let is_changed = |name| request.input.is_changed(name);
-        let typed = read(&request, UserErrors::default())?;
-        let edit = |present: Option<&ProductRow>| {
-            let present = present.ok_or(Error::NotFound("This product has been deleted."))?;
-            let price = request.app.currency.decimal(present.price);
+        let typed = read_form(&request, UserErrors::default())?;
+        // A field that the admin left alone keeps its stored value, which may be newer.
+        let edit = |stored: Option<&ProductRow>| {
+            let stored = stored.ok_or(Error::NotFound("This product has been deleted."))?;
+            let price = request.app.currency.decimal(stored.price);
             Ok(ProductEdit {
-                name: if is_changed("name") { typed.name } else { present.name.clone() },
+                name: if is_changed("name") { typed.name } else { stored.name.clone() },
                 price: if is_changed("price") { typed.price } else { price },
                 active: typed.active.filter(|_| is_changed("active")),
                 sale_only: typed.sale_only.filter(|_| is_changed("saleOnly")),
@@ -76,20 +78,26 @@ pub async fn edit(request: AdminRequest) -> Reply {
 }
 
 async fn warnings(request: &AdminRequest, product: &ProductRow) -> Result<Warnings> {
-    let (input, mut warnings) = (&request.input, Warnings::default());
-    if input.is_changed("active") && input.text("active") == "false" {
+    let input = &request.input;
+    let mut warnings = Warnings::default();
+    let is_switching_off = input.is_changed("active") && input.text("active") == "false";
+    if is_switching_off {
         let sales = request.app.seckills.unclosed().await?;
-        let mut items =
-            sales.iter().filter(|sale| !sale.has_ended(request.now)).flat_map(|sale| &sale.items);
-        if items.any(|item| item.sku == product.sku) {
-            warnings.add("This product is in a seckill, which goes on selling it until you pause or end that.");
+        let is_in_a_sale = sales
+            .iter()
+            .filter(|sale| !sale.has_ended(request.now))
+            .any(|sale| sale.items.iter().any(|item| item.sku == product.sku));
+        if is_in_a_sale {
+            warnings.add(
+                "This product is in a seckill, which goes on selling it until you pause or end that.",
+            );
         }
     }
     Ok(warnings)
 }
 
-/// `errors` are those of the form's other fields.
-fn read(request: &AdminRequest, mut errors: UserErrors) -> Result<ProductEdit> {
+/// Reads the fields that both forms have. It fails with their mistakes and those in `errors`.
+fn read_form(request: &AdminRequest, mut errors: UserErrors) -> Result<ProductEdit> {
     let input = &request.input;
     let edit = ProductEdit {
         sku: input.text("sku").into(),
@@ -102,6 +110,7 @@ fn read(request: &AdminRequest, mut errors: UserErrors) -> Result<ProductEdit> {
     errors.finish().map(|()| edit)
 }
 
+/// Saves what `edit` makes of the stored product, if there is one. The report begins with `verb`.
 async fn save(
     request: &AdminRequest,
     verb: &str,
@@ -109,12 +118,15 @@ async fn save(
 ) -> Result<Response> {
     let ProductRow { sku, name, price, active, sale_only, .. } =
         request.app.catalog.upsert_one(&request.actor(), request.input.text("sku"), edit).await?;
-    let state = match (active, sale_only) {
-        (false, _) => ", switched off",
-        (true, true) => ", in seckills only",
-        (true, false) => "",
+    let state = if !active {
+        ", switched off"
+    } else if sale_only {
+        ", in seckills only"
+    } else {
+        ""
     };
-    let what = format!("{verb} {sku}: {name} at {}{state}.", request.app.currency.decimal(price));
-    let outcome = Outcome::done(what).or(format!("{sku} is as you saved it"));
-    request.report(outcome, &link(LIST, &[("q", &sku)])).await
+    let price = request.app.currency.decimal(price);
+    let report = ActionReport::done(format!("{verb} {sku}: {name} at {price}{state}."))
+        .if_unchanged(format!("{sku} is as you saved it"));
+    request.report(report, &product_link(&sku)).await
 }

@@ -1,4 +1,4 @@
-//! The audit log.
+//! The audit log's page, which can be filtered by who did what to which subject.
 
 use strum::VariantArray;
 
@@ -19,18 +19,20 @@ struct AuditPage<'a> {
 }
 
 pub async fn list(request: AdminRequest) -> Reply {
-    let (db, input) = (&request.app.db, &request.input);
+    let db = &request.app.db;
+    let input = &request.input;
     let filter = Filter {
         via: input.choice("via")?,
         actor: input.filled("actor").map(Into::into),
         actions: Vec::from_iter(input.choice::<Action>("action")?),
         subjects: match input.filled("subject") {
-            Some(text) => subjects(&request, text).await?,
+            Some(text) => possible_subjects(&request, text).await?,
             None => Vec::new(),
         },
     };
     let mut entries = audit_log::page(db, filter.clone(), request.page("after")?).await?;
-    // A key's name is stored as it was given, and an email in lower case.
+    // A key's name is stored as it was given, but an email in lower case. So if the actor as typed
+    // has no entries, we try it in lower case.
     let actor = filter.actor.as_deref().map(str::to_lowercase);
     if entries.items.is_empty() && actor != filter.actor {
         entries = audit_log::page(db, Filter { actor, ..filter }, request.page("after")?).await?;
@@ -38,9 +40,11 @@ pub async fn list(request: AdminRequest) -> Reply {
     request.show(AuditPage { request: &request, entries })
 }
 
-/// The subjects that an admin may mean: a SKU in any case, an order's number for its id, or else the
-/// SKUs of the first products that a search finds.
-async fn subjects(request: &AdminRequest, text: &str) -> Result<Vec<String>> {
+/// The subjects that an admin may mean by `text`.
+///
+/// A SKU matches in any case. The log names an order by its number, so an order's id or `#7` is
+/// turned into that. Other words stand for the first products that a search finds.
+async fn possible_subjects(request: &AdminRequest, text: &str) -> Result<Vec<String>> {
     let app = &request.app;
     // Emails and ids are stored in lower case, and most SKUs in capitals.
     let mut subjects = vec![text.into(), text.to_lowercase(), text.to_uppercase()];
@@ -53,9 +57,9 @@ async fn subjects(request: &AdminRequest, text: &str) -> Result<Vec<String>> {
     } else if let Some(number) = text.strip_prefix('#') {
         subjects.push(number.into());
     } else if text.parse::<i64>().is_err() {
-        let first = PageRequest::new(None, None)?;
-        match app.catalog.rows(first, Some(text), Shown::InactiveToo).await {
-            // Text that is too long for a search is no product's.
+        let first_page = PageRequest::new(None, None)?;
+        match app.catalog.rows(first_page, Some(text), Shown::InactiveToo).await {
+            // Text that is too long for a search names no product.
             Err(Error::BadRequest(_)) => {}
             found => subjects.extend(found?.items.iter().map(|product| product.sku.to_string())),
         }

@@ -1,4 +1,4 @@
-//! The caches: their hit rates, and what each defence kept from Postgres.
+//! The cache page: each cache's hit rate, and how many reads each defence kept from Postgres.
 
 use strum::VariantArray;
 
@@ -12,8 +12,8 @@ use crate::{
     },
 };
 
-/// Each key that is read counts under exactly one of these. Only the last reaches Postgres.
-pub const READS: &[Metric] = &[
+/// Each key that is read counts under exactly one of these. All but the last are hits.
+pub const READ_METRICS: &[Metric] = &[
     Metric::Cache(CacheEvent::LocalHit),
     Metric::Cache(CacheEvent::Hit),
     Metric::Cache(CacheEvent::NegativeHit),
@@ -32,19 +32,55 @@ fn title(cache: CacheName) -> &'static str {
     }
 }
 
-/// An event, a defence's name, and what it did each time.
-const DEFENCES: [(CacheEvent, &str, &str); 7] = [
-    (CacheEvent::Filtered, "Bloom refusals", "The filter knew that the SKU does not exist"),
-    (CacheEvent::NegativeHit, "Negative hits", "Redis remembered that the key does not exist"),
-    (CacheEvent::Invalid, "Malformed keys", "The text could not be a SKU"),
-    (CacheEvent::Shared, "Shared loads", "A miss waited for another reader's load"),
-    (CacheEvent::Stale, "Stale answers", "An old entry was served while a new one loaded"),
-    (CacheEvent::Shed, "Shed load", "A read was refused, as too many loads were waiting"),
-    (CacheEvent::OutdatedFill, "Outdated fills", "A slow load did not replace a newer entry"),
+/// One of the ways in which the cache shields Postgres.
+struct Defence {
+    event: CacheEvent,
+    name: &'static str,
+    /// What happened each time that the event was counted.
+    meaning: &'static str,
+}
+
+const DEFENCES: [Defence; 7] = [
+    Defence {
+        event: CacheEvent::Filtered,
+        name: "Bloom refusals",
+        meaning: "The filter knew that the SKU does not exist",
+    },
+    Defence {
+        event: CacheEvent::NegativeHit,
+        name: "Negative hits",
+        meaning: "Redis remembered that the key does not exist",
+    },
+    Defence {
+        event: CacheEvent::Invalid,
+        name: "Malformed keys",
+        meaning: "The text could not be a SKU",
+    },
+    Defence {
+        event: CacheEvent::Shared,
+        name: "Shared loads",
+        meaning: "A miss waited for another reader's load",
+    },
+    Defence {
+        event: CacheEvent::Stale,
+        name: "Stale answers",
+        meaning: "An old entry was served while a new one loaded",
+    },
+    Defence {
+        event: CacheEvent::Shed,
+        name: "Shed load",
+        meaning: "A read was refused, as too many loads were waiting",
+    },
+    Defence {
+        event: CacheEvent::OutdatedFill,
+        name: "Outdated fills",
+        meaning: "A slow load did not replace a newer entry",
+    },
 ];
 
 const HOT_KEYS_SHOWN: i64 = 8;
 
+/// The reads of some caches over time.
 pub struct Reads {
     hits: Series,
     all: Series,
@@ -53,8 +89,8 @@ pub struct Reads {
 impl Reads {
     pub fn of(history: &History, caches: &[CacheName]) -> Self {
         Self {
-            hits: history.sum_of(&READS[..READS.len() - 1], caches),
-            all: history.sum_of(READS, caches),
+            hits: history.sum_of(&READ_METRICS[..READ_METRICS.len() - 1], caches),
+            all: history.sum_of(READ_METRICS, caches),
         }
     }
 
@@ -62,14 +98,18 @@ impl Reads {
         share(self.hits.total(), self.all.total())
     }
 
-    pub fn chart(&self, request: &AdminRequest, history: &History, title: &str) -> Chart {
-        Chart::new(request, history, title, Unit::Share).line(
-            "Hits",
-            "good",
-            self.hits.shares_of(&self.all),
-            self.hit_rate(),
-        )
+    pub fn hit_rate_chart(&self, request: &AdminRequest, history: &History, title: &str) -> Chart {
+        let hit_rates = self.hits.shares_of(&self.all);
+        let chart = Chart::new(request, history, title, Unit::Share);
+        chart.with_line("Hits", Color::Good, hit_rates, self.hit_rate())
     }
+}
+
+/// One row of the table of caches.
+struct CacheRow {
+    cache: CacheName,
+    title: &'static str,
+    reads: Reads,
 }
 
 #[derive(Template)]
@@ -78,19 +118,21 @@ struct CachePage<'a> {
     request: &'a AdminRequest,
     history: &'a History,
     overall: Reads,
-    /// Each cache, its title and its reads.
-    caches: Vec<(CacheName, &'static str, Reads)>,
+    rows: Vec<CacheRow>,
     charts: [Chart; 2],
+    /// The Bloom filter is `None` while it is being rebuilt, and an error while Redis is down.
     filter: Result<Option<FilterState>>,
+    /// The SKUs that are read most, each with its number of reads.
     hottest: Vec<(String, i64)>,
 }
 
 impl CachePage<'_> {
-    fn all(&self, event: CacheEvent) -> i64 {
+    /// How often `event` happened in all caches together.
+    fn total(&self, event: CacheEvent) -> i64 {
         self.history.sum(&[Metric::Cache(event)]).total()
     }
 
-    /// Reads of keys that Redis or the filter knew not to exist.
+    /// How many reads asked for a key that Redis or the filter knew not to exist.
     fn known_absent(&self, cache: &CacheName) -> i64 {
         let events = [CacheEvent::NegativeHit, CacheEvent::Filtered].map(Metric::Cache);
         self.history.sum_of(&events, &[*cache]).total()
@@ -99,23 +141,18 @@ impl CachePage<'_> {
     /// Of the lookups of SKUs that do not exist, the share that got past the filter.
     fn false_positives(&self) -> Option<f64> {
         let passed = self.history.total(Metric::Cache(CacheEvent::Absent), "product");
-        share(passed, passed + self.history.total(Metric::Cache(CacheEvent::Filtered), "product"))
+        let stopped = self.history.total(Metric::Cache(CacheEvent::Filtered), "product");
+        share(passed, passed + stopped)
     }
 }
 
 pub async fn show(request: AdminRequest) -> Reply {
-    let (request, app) = (&request, &request.app);
-    let defences = DEFENCES.map(|(event, ..)| Metric::Cache(event));
-    let history = &request
-        .history(
-            &[
-                READS,
-                &defences,
-                &[Metric::Cache(CacheEvent::Loaded), Metric::Cache(CacheEvent::Absent)],
-            ]
-            .concat(),
-        )
-        .await?;
+    let request = &request;
+    let app = &request.app;
+    let mut metrics = READ_METRICS.to_vec();
+    metrics.extend(DEFENCES.map(|defence| Metric::Cache(defence.event)));
+    metrics.extend([CacheEvent::Loaded, CacheEvent::Absent].map(Metric::Cache));
+    let history = &request.history(&metrics).await?;
     let filter = if request.down().contains(&Server::Redis) {
         Err(Server::Redis.unavailable("no answer"))
     } else {
@@ -123,26 +160,26 @@ pub async fn show(request: AdminRequest) -> Reply {
     };
 
     let chosen = request.input.text("cache").parse().ok();
-    let labels = if chosen.is_some() { chosen.as_slice() } else { CacheName::VARIANTS };
+    let charted = if chosen.is_some() { chosen.as_slice() } else { CacheName::VARIANTS };
     let name = chosen.map_or("All caches", title);
-    let reads = Reads::of(history, labels);
+    let reads = Reads::of(history, charted);
+    let loads = history.sum_of(&[Metric::Cache(CacheEvent::Loaded)], charted);
+    let hit_rate = reads.hit_rate_chart(request, history, &format!("{name}: hit rate"));
     let traffic = Chart::new(request, history, &format!("{name}: reads"), Unit::Rate)
-        .rate("Reads", "accent", history, &reads.all)
-        .rate(
-            "Loads from Postgres",
-            "warn",
-            history,
-            &history.sum_of(&[Metric::Cache(CacheEvent::Loaded)], labels),
-        );
+        .with_rate("Reads", Color::Accent, history, &reads.all)
+        .with_rate("Loads from Postgres", Color::Warn, history, &loads);
+
+    let row = |&cache: &CacheName| CacheRow {
+        cache,
+        title: title(cache),
+        reads: Reads::of(history, &[cache]),
+    };
     request.show(CachePage {
         request,
         history,
         overall: Reads::of(history, CacheName::VARIANTS),
-        caches: CacheName::VARIANTS
-            .iter()
-            .map(|&cache| (cache, title(cache), Reads::of(history, &[cache])))
-            .collect(),
-        charts: [reads.chart(request, history, &format!("{name}: hit rate")), traffic],
+        rows: CacheName::VARIANTS.iter().map(row).collect(),
+        charts: [hit_rate, traffic],
         filter,
         hottest: app.stats.hottest_keys(HOT_KEYS_SHOWN).await?,
     })

@@ -1,4 +1,4 @@
-//! Finding a customer, and one in full: their cart as it is now, their merges and their orders.
+//! The search for a customer, and one customer's page with their cart, merges and orders.
 
 use crate::{
     api::admin::prelude::*,
@@ -14,7 +14,7 @@ use crate::{
 #[template(path = "admin/customers.html")]
 struct SearchPage<'a> {
     request: &'a AdminRequest,
-    /// `None` before a search.
+    /// This is `None` until the admin has searched.
     found: Option<Vec<Profile>>,
 }
 
@@ -37,12 +37,14 @@ struct CustomerPage<'a> {
 }
 
 pub async fn show(request: AdminRequest) -> Reply {
-    let (request, app, id) = (&request, &request.app, request.id());
+    let request = &request;
+    let app = &request.app;
+    let id = request.id();
     let person = request.person().await?;
     let cart = app.carts.get(&Owner::Customer(person.customer().clone().into())).await?;
+    let cart = app.carts.priced(&cart).await?;
     let their_merges = history::Filter { customers: Some(vec![id]), ..Default::default() };
     let their_orders = order::Filter { customer_id: Some(id), ..Default::default() };
-    let cart = app.carts.priced(&cart).await?;
     let merges = app.merges.history(their_merges, request.page("merges")?).await?;
     let orders = app.orders.page(their_orders, request.page("orders")?).await?;
     request.show(CustomerPage { request, person, cart, merges, orders })

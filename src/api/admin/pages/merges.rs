@@ -1,4 +1,4 @@
-//! Cart merges: how many, how they end, and each one with its carts.
+//! The list of cart merges with their statistics, and one merge's page with its carts.
 
 use strum::VariantArray;
 
@@ -15,16 +15,16 @@ use crate::{
     infra::{db::page::PageRequest, stats::History},
 };
 
-/// A label in the counters, its name, and its tone in the chart.
-const OUTCOMES: [(Outcome, &str, &str); 5] = [
-    (Outcome::Automatic, "Automatic", "accent"),
-    (Outcome::Accepted, "Accepted", "good"),
-    (Outcome::Declined, "Declined", "warn"),
-    (Outcome::Undone, "Undone", "bad"),
-    (Outcome::Expired, "Expired", "muted"),
+const OUTCOME_LINES: [RateLine<Outcome>; 5] = [
+    RateLine { label: Outcome::Automatic, name: "Automatic", color: Color::Accent },
+    RateLine { label: Outcome::Accepted, name: "Accepted", color: Color::Good },
+    RateLine { label: Outcome::Declined, name: "Declined", color: Color::Warn },
+    RateLine { label: Outcome::Undone, name: "Undone", color: Color::Bad },
+    RateLine { label: Outcome::Expired, name: "Expired", color: Color::Muted },
 ];
 
-pub fn applied(history: &History) -> i64 {
+/// Counts the merges that took effect, whether or not the customer was asked.
+pub fn count_applied(history: &History) -> i64 {
     history.sum_of(&[Metric::Merge], &[Outcome::Automatic, Outcome::Accepted]).total()
 }
 
@@ -40,7 +40,8 @@ struct MergesPage<'a> {
 }
 
 pub async fn list(request: AdminRequest) -> Reply {
-    let (request, app) = (&request, &request.app);
+    let request = &request;
+    let app = &request.app;
     let history = &request.history(&[Metric::Merge, Metric::MergeDelay]).await?;
     let customers = match request.search_text()? {
         Some(text) => Some(accounts_matching(request, text).await?),
@@ -48,12 +49,14 @@ pub async fn list(request: AdminRequest) -> Reply {
     };
     let filter = Filter {
         id: None,
-        customers: customers.as_ref().map(|found| found.iter().map(|one| one.id).collect()),
+        customers: customers
+            .as_ref()
+            .map(|found| found.iter().map(|customer| customer.id).collect()),
         status: request.input.choice("status")?,
     };
     let merges = app.merges.history(filter, request.page("after")?).await?;
     let charts = [
-        Chart::of_rates(request, history, "Outcomes", Metric::Merge, &OUTCOMES),
+        Chart::of_rate_lines(request, history, "Outcomes", Metric::Merge, &OUTCOME_LINES),
         Chart::of_durations(request, history, "Queue delay", Metric::MergeDelay),
     ];
     request.show(MergesPage {
@@ -65,11 +68,17 @@ pub async fn list(request: AdminRequest) -> Reply {
     })
 }
 
+/// Finds the customers that `text` names, leaving out guests, who have no merges. A login that may
+/// see no personal data can search only by id.
 async fn accounts_matching(request: &AdminRequest, text: &str) -> Result<Vec<Customer>> {
-    let by_id = Search { id: text.parse().ok(), ..Search::default() };
-    let search = if request.sees_personal_data() { Search::any(text) } else { by_id };
-    let found = search.run(&request.app.db).await?.into_iter();
-    Ok(found.filter(|one| one.kind() != CustomerKind::Guest).map(|one| one.customer).collect())
+    let search = if request.sees_personal_data() {
+        Search::any(text)
+    } else {
+        Search { id: text.parse().ok(), ..Search::default() }
+    };
+    let profiles = search.run(&request.app.db).await?;
+    let accounts = profiles.into_iter().filter(|profile| profile.kind() != CustomerKind::Guest);
+    Ok(accounts.map(|profile| profile.customer).collect())
 }
 
 #[derive(Template)]
@@ -78,6 +87,12 @@ struct MergePage<'a> {
     request: &'a AdminRequest,
     merge: Merge,
     customer: Customer,
+}
+
+/// A line of the account's cart after the merge.
+struct MergedLine {
+    line: Line,
+    units_gained: i32,
 }
 
 impl MergePage<'_> {
@@ -96,22 +111,25 @@ impl MergePage<'_> {
         self.merge.steps.iter().all(|step| step.sku != line.sku)
     }
 
-    /// The account's lines once merged, each with the units that it gained.
-    fn result(&self) -> Vec<(Line, i32)> {
+    /// The account's own lines come first, and then those that only the guest cart had.
+    fn merged_lines(&self) -> Vec<MergedLine> {
         let Merge { account_lines, guest_lines, steps, .. } = &self.merge;
-        let is_new = |line: &&Line| account_lines.iter().all(|old| old.sku != line.sku);
-        let old = account_lines.iter().map(|line| (line, line.quantity));
-        let new = guest_lines.iter().filter(is_new).map(|line| (line, 0));
-        let merged = |(line, before): (&Line, i32)| {
+        let merged = |line: &Line, quantity_before: i32| {
             let step = steps.iter().find(|step| step.sku == line.sku);
-            let quantity = step.map_or(before, |step| step.result);
-            (quantity > 0).then(|| (Line { quantity, ..line.clone() }, quantity - before))
+            let quantity = step.map_or(quantity_before, |step| step.result);
+            (quantity > 0).then(|| MergedLine {
+                line: Line { quantity, ..line.clone() },
+                units_gained: quantity - quantity_before,
+            })
         };
-        old.chain(new).filter_map(merged).collect()
+        let is_new = |line: &&Line| account_lines.iter().all(|old| old.sku != line.sku);
+        let old = account_lines.iter().filter_map(|line| merged(line, line.quantity));
+        let new = guest_lines.iter().filter(is_new).filter_map(|line| merged(line, 0));
+        old.chain(new).collect()
     }
 }
 
-pub async fn one(request: AdminRequest) -> Reply {
+pub async fn show(request: AdminRequest) -> Reply {
     let filter = Filter { id: Some(request.id()), ..Filter::default() };
     let mut found = request.app.merges.history(filter, PageRequest::new(None, None)?).await?;
     let missing = Error::NotFound("There is no such merge. Merges are kept for 90 days.");

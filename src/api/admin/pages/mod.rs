@@ -1,4 +1,6 @@
-//! The pages that only read. Each is one struct and one template.
+//! The pages that only read, and their routes.
+//!
+//! Each page is a struct, which its handler fills, and a template in `templates/admin`.
 
 mod audit;
 mod cache;
@@ -29,7 +31,7 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/orders/disputes", get(payments::disputes))
         .route("/admin/orders/{id}", get(orders::one))
         .route("/admin/merges", get(merges::list))
-        .route("/admin/merges/{id}", get(merges::one))
+        .route("/admin/merges/{id}", get(merges::show))
         .route("/admin/customers", get(customers::search))
         .route("/admin/customers/{id}", get(customers::show))
         .route("/admin/products", get(products::list))

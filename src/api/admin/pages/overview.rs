@@ -1,11 +1,11 @@
-//! The first screen: is anything wrong?
+//! The dashboard's first page, which says whether anything is wrong and sums up the other pages.
 
 use strum::VariantArray;
 
 use super::{cache, merges, orders, seckills};
 use crate::{
     api::admin::{
-        attention::{self, Item},
+        attention::{self, Alert},
         format::Mebibytes,
         prelude::*,
     },
@@ -27,14 +27,14 @@ const SALES_SHOWN: usize = 3;
 
 #[derive(Template)]
 #[template(path = "admin/overview.html")]
-struct Overview<'a> {
+struct OverviewPage<'a> {
     request: &'a AdminRequest,
     history: &'a History,
-    attention: Vec<Item>,
+    alerts: Vec<Alert>,
     requests: Series,
     errors: Series,
     hit_rate: Option<f64>,
-    merged: i64,
+    carts_merged: i64,
     charts: [Chart; 4],
     sales: Vec<SaleSummary>,
     unpaid: Unpaid,
@@ -43,23 +43,25 @@ struct Overview<'a> {
 }
 
 pub async fn show(request: AdminRequest) -> Reply {
-    let (request, app) = (&request, &request.app);
-    let own = [
+    let request = &request;
+    let app = &request.app;
+    let own_metrics = [
         Metric::RequestTime,
         Metric::GraphqlErrors,
         Metric::Merge,
         Metric::Order,
         Metric::Cache(CacheEvent::Shed),
     ];
-    let metrics = [own.as_slice(), cache::READS].concat();
+    let metrics = [own_metrics.as_slice(), cache::READ_METRICS].concat();
     let (history, instances, mut sales, unpaid) = tokio::try_join!(
         request.history(&metrics),
         instances::list(&app.db),
         seckills::open(request),
         app.orders.unpaid(),
     )?;
-    let (history, soonest) = (&history, PageRequest::new(Some(ORDERS_SHOWN), None)?);
-    let (attention, expiring) = tokio::try_join!(
+    let history = &history;
+    let soonest = PageRequest::new(Some(ORDERS_SHOWN), None)?;
+    let (alerts, expiring) = tokio::try_join!(
         attention::gather(request, &instances, &sales, history),
         app.orders.by_deadline(soonest),
     )?;
@@ -70,22 +72,22 @@ pub async fn show(request: AdminRequest) -> Reply {
     let errors =
         history.sum_of(&[Metric::GraphqlErrors], &[ErrorCode::Internal, ErrorCode::Unavailable]);
     let traffic = Chart::new(request, history, "Requests", Unit::Rate)
-        .rate("Requests", "accent", history, &requests)
-        .rate("Errors", "bad", history, &errors);
-    let caches = cache::Reads::of(history, CacheName::VARIANTS);
-    request.show(Overview {
+        .with_rate("Requests", Color::Accent, history, &requests)
+        .with_rate("Errors", Color::Bad, history, &errors);
+    let cache_reads = cache::Reads::of(history, CacheName::VARIANTS);
+    request.show(OverviewPage {
         charts: [
             traffic,
             Chart::of_durations(request, history, "Latency", Metric::RequestTime),
             orders::outcomes(request, history),
-            caches.chart(request, history, "Cache hit rate"),
+            cache_reads.hit_rate_chart(request, history, "Cache hit rate"),
         ],
-        hit_rate: caches.hit_rate(),
-        merged: merges::applied(history),
+        hit_rate: cache_reads.hit_rate(),
+        carts_merged: merges::count_applied(history),
         expiring: expiring.items,
         request,
         history,
-        attention,
+        alerts,
         requests,
         errors,
         sales,

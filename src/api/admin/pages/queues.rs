@@ -1,4 +1,4 @@
-//! Where work waits, and the messages and events that need a person.
+//! The queues page: how much work waits in each queue, and the messages and events that keep failing.
 
 use crate::{
     api::admin::{links::link, prelude::*},
@@ -18,7 +18,7 @@ struct QueuesPage<'a> {
     request: &'a AdminRequest,
     backlogs: Vec<Backlog>,
     dead_letters: Page<DeadLetter>,
-    failing: Page<Failing>,
+    failing_events: Page<Failing>,
 }
 
 fn excerpt(body: &[u8]) -> String {
@@ -27,10 +27,11 @@ fn excerpt(body: &[u8]) -> String {
 }
 
 pub async fn show(request: AdminRequest) -> Reply {
-    let (request, app) = (&request, &request.app);
+    let request = &request;
+    let app = &request.app;
     let instances = instances::list(&app.db).await?;
     let backlogs = backlog::survey(app, &instances, &request.down()).await;
     let dead_letters = DeadLetter::page(&app.db, request.page("messages")?).await?;
-    let failing = app.events.failing(request.page("events")?).await?;
-    request.show(QueuesPage { request, backlogs, dead_letters, failing })
+    let failing_events = app.events.failing(request.page("events")?).await?;
+    request.show(QueuesPage { request, backlogs, dead_letters, failing_events })
 }

@@ -1,4 +1,4 @@
-//! The logins and API keys, and what each may do.
+//! The staff page, which lists the logins and API keys with their scopes.
 
 use strum::VariantArray;
 

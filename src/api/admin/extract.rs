@@ -1,0 +1,90 @@
+//! Builds an [`AdminRequest`] from an HTTP request, or turns the request away.
+//!
+//! Every page and action passes through here. So no handler has to check the session, the route's
+//! scope or the form's token, and none sees a form that has already made its change.
+
+use std::sync::Arc;
+
+use axum::{
+    RequestExt,
+    extract::{FromRequest, MatchedPath, Path, Request},
+    http::Method,
+};
+use axum_extra::extract::CookieJar;
+use uuid::Uuid;
+
+use super::{
+    cookies::{self, Notice},
+    failure::Failure,
+    input::Input,
+    repeat,
+    request::AdminRequest,
+};
+use crate::{
+    api::{scopes, state::AppState},
+    common::{
+        clock,
+        error::{Error, Server},
+    },
+    domain::account::AdminSession,
+    ops::health,
+};
+
+/// The dashboard's scripts send this header with every request that they make.
+const SCRIPT_HEADER: &str = "rushcart-script";
+
+impl FromRequest<Arc<AppState>> for AdminRequest {
+    type Rejection = Failure;
+
+    async fn from_request(mut request: Request, app: &Arc<AppState>) -> Result<Self, Failure> {
+        let jar = CookieJar::from_headers(request.headers());
+        let uri = request.uri().clone();
+        let is_post = request.method() == Method::POST;
+        let is_from_script = request.headers().contains_key(SCRIPT_HEADER);
+
+        let signed_out = || {
+            if !is_post {
+                Failure::SignIn { return_to: uri.to_string() }
+            } else if is_from_script {
+                // With an error and no redirect, the script keeps the form open as it was typed.
+                Error::Unauthenticated("You are signed out.").into()
+            } else {
+                Failure::SignIn { return_to: "/admin".into() }
+            }
+        };
+        let cookie = jar.get(cookies::SESSION).ok_or_else(signed_out)?;
+        let checks = health::check(app).await;
+        if health::down(&checks).contains(&Server::Postgres) {
+            return Err(Server::Postgres.unavailable("its health check failed").into());
+        }
+        let session = AdminSession::find(&app.db, cookie.value()).await?.ok_or_else(signed_out)?;
+
+        let route = request.extensions().get::<MatchedPath>().map(MatchedPath::as_str);
+        scopes::check(session.scopes, route.unwrap_or_default())?;
+
+        let path_id = request.extract_parts::<Path<Uuid>>().await.map_or(Uuid::nil(), |id| id.0);
+        let input = Input::read(request).await?;
+        if is_post && !session.issued(input.text("token")) {
+            let message = "This form is from another session or another site. Reload its page.";
+            return Err(Error::Forbidden(message).into());
+        }
+
+        let request = Self {
+            app: app.clone(),
+            form: Arc::new(repeat::sent_form(&session, uri.path(), &input)),
+            // A refresh in the background must not use up a notice that is meant for another tab.
+            notice: if is_from_script { None } else { Notice::read(&jar) },
+            now: clock::now(),
+            session,
+            checks,
+            input,
+            is_post,
+            path_id,
+            uri,
+        };
+        if is_post && let Some(answer) = request.answer_if_repeated().await? {
+            return Err(Failure::RepeatedForm { answer: Box::new(answer) });
+        }
+        Ok(request)
+    }
+}
