@@ -30,7 +30,7 @@ const jwtSecret = setting("RUSHCART_JWT_SECRET");
 const passSecret = setting("RUSHCART_PASS_SECRET");
 const inviteCode = setting("INVITE_CODE");
 const storefrontUrl = setting("STOREFRONT_URL");
-const events = new Webhook(setting("RUSHCART_EVENT_WEBHOOK_SECRET"));
+const eventWebhook = new Webhook(setting("RUSHCART_EVENT_WEBHOOK_SECRET"));
 const stripeUrl = new URL(process.env.STRIPE_URL ?? "https://api.stripe.com");
 const stripe = new Stripe(setting("STRIPE_SECRET_KEY"), {
   host: stripeUrl.hostname,
@@ -38,10 +38,10 @@ const stripe = new Stripe(setting("STRIPE_SECRET_KEY"), {
   protocol: stripeUrl.protocol === "http:" ? "http" : "https",
 });
 
-/** A "no" whose message is meant for the shopper. */
+/** An error whose message is meant for the shopper. */
 class Refusal extends Error {}
 
-// Rushcart
+// Calling Rushcart
 
 const ORDER = `id number version subtotal { amount currencyCode } total { amount currencyCode }
   shippingAddress { countryCode } paymentAttempt { reference }`;
@@ -62,25 +62,31 @@ async function graphql(token, query, variables) {
   return Object.values(data)[0];
 }
 
-const CHANGES = {
+const ORDER_CHANGES = {
   price: `($id: ID!, $charges: [AdjustmentInput!]!, $version: Int) {
     orderAdjustmentsSet(id: $id, adjustments: $charges, expectedVersion: $version)`,
   begin: "($id: ID!, $input: PaymentBeginInput!) { orderPaymentBegin(id: $id, input: $input)",
   abort: "($id: ID!, $reference: String!) { orderPaymentAbort(id: $id, reference: $reference)",
 };
 
-/** As an admin. @type {(name: keyof typeof CHANGES, variables: object) => Promise<Order>} */
-async function change(name, variables) {
-  const query = `mutation${CHANGES[name]} { order { ${ORDER} } userErrors { message } } }`;
+/**
+ * Changes an order with the shop's API key, and returns it as it is afterwards.
+ * @type {(name: keyof typeof ORDER_CHANGES, variables: object) => Promise<Order>}
+ */
+async function changeOrder(name, variables) {
+  const query = `mutation${ORDER_CHANGES[name]} { order { ${ORDER} } userErrors { message } } }`;
   const { order, userErrors } = await graphql(apiKey, query, variables);
   if (userErrors.length > 0) throw new Refusal(userErrors[0].message);
   return order;
 }
 
-// Customers
+// Vouching for customers
 
-/** An HS256 JWT that is good for 15 minutes. @type {(claims: object, secret: string) => string} */
-function sign(claims, secret) {
+/**
+ * Makes an HS256 JWT that is good for 15 minutes.
+ * @type {(claims: object, secret: string) => string}
+ */
+function signJwt(claims, secret) {
   const signed = [{ alg: "HS256" }, { ...claims, exp: Math.floor(Date.now() / 1000) + 900 }]
     .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
     .join(".");
@@ -88,7 +94,7 @@ function sign(claims, secret) {
 }
 
 /**
- * Here each browser is a customer. Put your own sign-in in its place.
+ * Returns the customer's id. Here each browser is a customer; put your own sign-in in its place.
  * @type {(request: Request, response: Response) => string}
  */
 function customerOf(request, response) {
@@ -98,22 +104,29 @@ function customerOf(request, response) {
 }
 
 /**
- * Reading with the customer's own token is what proves that the order is theirs.
+ * Reads an order with a token for the customer whose id is `sub`, which proves that it is theirs.
  * @type {(sub: string, id: string | null) => Promise<Order>}
  */
 async function ownOrder(sub, id) {
   const query = `query($id: ID!) { order(id: $id) { ${ORDER} } }`;
-  const order = await graphql(sign({ sub }, jwtSecret), query, { id: id ?? "" });
+  const order = await graphql(signJwt({ sub }, jwtSecret), query, { id: id ?? "" });
   if (!order) throw new Refusal("There is no such order.");
   return order;
 }
 
-// Paying
+// Taking payments
 
-/** Rushcart writes all of a currency's decimals, so this needs no rounding. @param {Money} money */
+/**
+ * Rushcart writes all of a currency's decimals, so dropping the point gives cents exactly.
+ * @param {Money} money
+ */
 const cents = (money) => Number(money.amount.replace(".", ""));
 
-/** A German shop: VAT is in its prices, and at home it ships free. @param {Order} order */
+/**
+ * Works out shipping and tax for a German shop, whose prices include VAT and which ships for free
+ * within Germany.
+ * @param {Order} order
+ */
 function charges({ shippingAddress, subtotal }) {
   if (!shippingAddress) throw new Refusal("Give a shipping address first.");
   if (shippingAddress.countryCode !== "DE") {
@@ -123,15 +136,18 @@ function charges({ shippingAddress, subtotal }) {
   return [{ kind: "TAX", label: "VAT 19%", amount: (vat / 100).toFixed(2), included: true }];
 }
 
-/** Returns the page to send the shopper to. @param {Order} unpaid */
+/**
+ * Prices an order, begins its payment, and returns the page to send the shopper to.
+ * @param {Order} unpaid
+ */
 async function pay(unpaid) {
   const order = await stopPaying(unpaid);
   const { id, version } = order;
-  const priced = await change("price", { id, version, charges: charges(order) });
+  const priced = await changeOrder("price", { id, version, charges: charges(order) });
   const session = cents(priced.total) > 0 ? await openSession(priced) : null;
   const attempt = { reference: session?.id ?? "free", expectedVersion: priced.version };
   try {
-    await change("begin", { id, input: { ...attempt, graceSeconds: 600 } });
+    await changeOrder("begin", { id, input: { ...attempt, graceSeconds: 600 } });
   } catch (error) {
     if (session) await closeSession(session.id);
     throw error;
@@ -139,14 +155,17 @@ async function pay(unpaid) {
   return session?.url ?? storefrontUrl;
 }
 
-/** Lets the order change again, once its payment page can take no money. @param {Order} order */
+/**
+ * Closes the order's payment page, if it has one, so that the order can change again.
+ * @param {Order} order
+ */
 async function stopPaying(order) {
   const reference = order.paymentAttempt?.reference;
   if (!reference) return order;
   if (cents(order.total) === 0 || !(await closeSession(reference))) {
     throw new Refusal("This order has been paid, or its payment is under way.");
   }
-  return change("abort", { id: order.id, reference });
+  return changeOrder("abort", { id: order.id, reference });
 }
 
 /** @param {Order} order */
@@ -165,16 +184,22 @@ function openSession({ id, number, total }) {
   });
 }
 
-/** Returns false if the session has taken money, or may still. @param {string} id */
+/**
+ * Closes a Stripe Checkout session. Returns false if it has taken money, or still may.
+ * @param {string} id
+ */
 async function closeSession(id) {
   const session = await stripe.checkout.sessions.retrieve(id, { expand: ["payment_intent"] });
   if (session.status === "open") await stripe.checkout.sessions.expire(id);
-  // A session stays complete when its debit fails, days later.
+  // A bank debit can fail days later. Its session stays "complete", and only the payment says so.
   const { status } = Object(session.payment_intent);
   return session.status !== "complete" || ["requires_payment_method", "canceled"].includes(status);
 }
 
-// Events
+// Handling Rushcart's events
+
+const MAX_EVENT_BYTES = 4 * 1024 * 1024;
+const MAX_REFUND_ATTEMPTS = 3;
 
 /**
  * Rushcart sends an event again until this succeeds, so each step is safe to repeat.
@@ -184,11 +209,13 @@ async function handle({ id, type, data: { order, payment } }) {
   if ((type === "order.expired" || type === "order.cancelled") && order.paymentAttempt) {
     await closeSession(order.paymentAttempt.reference);
   }
-  // Money that names no order of ours is left for a person to look at, as is a third failure.
+  // Money that names no order of ours is left for a person to look at.
   if (type === "payment.refund_due" && payment.provider === "stripe" && order) {
-    if (order.refunds.filter((/** @type {any} */ one) => one.paymentId === payment.id).length > 2) {
-      return;
-    }
+    const earlierRefunds = order.refunds.filter(
+      (/** @type {any} */ refund) => refund.paymentId === payment.id,
+    );
+    // So is a payment whose refund keeps failing.
+    if (earlierRefunds.length >= MAX_REFUND_ATTEMPTS) return;
     // A refund that fails brings a new event, and so a new key.
     await stripe.refunds
       .create({ payment_intent: payment.reference }, { idempotencyKey: id })
@@ -198,7 +225,7 @@ async function handle({ id, type, data: { order, payment } }) {
   }
 }
 
-// HTTP
+// Serving HTTP
 
 /** @type {(request: Request, response: Response) => Promise<object | undefined>} */
 async function route(request, response) {
@@ -206,17 +233,19 @@ async function route(request, response) {
   const sub = customerOf(request, response);
   switch (`${request.method} ${pathname}`) {
     case "POST /token":
-      return { token: sign({ sub }, jwtSecret) };
+      return { token: signJwt({ sub }, jwtSecret) };
     case "POST /pass":
       if (query.get("code") !== inviteCode) throw new Refusal("This is not the invite code.");
-      return { pass: sign({ sub, aud: query.get("sale") }, passSecret) };
+      return { pass: signJwt({ sub, aud: query.get("sale") }, passSecret) };
     case "POST /pay":
       return { url: await pay(await ownOrder(sub, query.get("order"))) };
     case "POST /stop-paying":
       return stopPaying(await ownOrder(sub, query.get("order")));
     case "POST /rushcart-events":
-      if (!(Number(request.headers["content-length"]) <= 2 ** 22)) throw new Refusal("Too long.");
-      await handle(events.verify(await text(request), Object(request.headers)));
+      // The comparison is negated so that a request with no length is refused too.
+      if (!(Number(request.headers["content-length"]) <= MAX_EVENT_BYTES))
+        throw new Refusal("Too long.");
+      await handle(eventWebhook.verify(await text(request), Object(request.headers)));
       return {};
   }
 }

@@ -1,4 +1,5 @@
-// Keeps a dashboard page current. Every page works without this.
+// Keeps a dashboard page current: it refreshes the page in place, makes countdowns tick, and says
+// when the page has gone stale. Every page also works without this script.
 
 import "./forms.js";
 import { failureIn, load } from "./load.js";
@@ -7,28 +8,34 @@ import { morph } from "./morph.js";
 const REFRESH_MS = 2000;
 const TIMEOUT_MS = 10_000;
 
-const [page, stale, pause] = ["page", "stale", "pause"].map((id) => document.getElementById(id));
+const page = document.getElementById("page");
+const staleBanner = document.getElementById("stale");
+const pauseButton = document.getElementById("pause");
 let isPaused = false;
 /** Countdowns follow the server's clock, which is this far ahead of the browser's. */
-let clockLead = 0;
+let clockLeadMs = 0;
 
 /**
- * @param {string} reason Empty when the page is current.
- * @param {"bad" | "warn"} [tone] The style sheet hides all good news while it is bad.
+ * Shows the banner that says why the page is out of date, or hides it if `reason` is empty.
+ *
+ * @param {string} reason
+ * @param {"bad" | "warn"} [tone] While it is "bad", the style sheet shows nothing in green.
  */
 function showStale(reason, tone = "bad") {
-  if (!stale) return;
+  if (!staleBanner) return;
   const text = reason && `${reason} This page is from ${page?.dataset.time}.`;
-  if (stale.textContent !== text) stale.textContent = text;
-  stale.className = `banner ${tone}`;
-  stale.hidden = !reason;
+  if (staleBanner.textContent !== text) staleBanner.textContent = text;
+  staleBanner.className = `banner ${tone}`;
+  staleBanner.hidden = !reason;
   if (reason && tone === "bad") document.title = `(!) ${reason} · Rushcart`;
 }
 
 async function refresh() {
   const { response, content } = await load(location.href, TIMEOUT_MS);
+  // Only the failure page has no #page.
   const isBackFromOutage = !page && response.status !== 503;
-  // The session has ended. An open form keeps what was typed, and says so when it is sent.
+  // A redirect means that the session has ended. An open form stays, with all that was typed, and
+  // tells the admin when they send it.
   if (response.redirected && document.querySelector("dialog[open]")) return;
   if (response.redirected || isBackFromOutage) return location.assign(location.href.split("#")[0]);
   if (isPaused) return;
@@ -51,30 +58,41 @@ async function keepRefreshing() {
 }
 
 function readClock() {
-  clockLead = Number(page?.dataset.now) - Date.now();
+  clockLeadMs = Number(page?.dataset.now) - Date.now();
 }
 
-function tick() {
-  for (const clock of document.querySelectorAll("time")) {
-    if (!clock.matches(".countdown")) continue;
-    const leftMs = Date.parse(clock.dateTime) - Date.now() - clockLead;
-    const left = Math.max(0, Math.ceil(leftMs / 1000));
-    const parts = [Math.floor(left / 3600), Math.floor(left / 60) % 60, left % 60];
-    const [first, ...rest] = parts.slice(left < 3600 ? 1 : 0);
-    const digits = [first, ...rest.map((part) => String(part).padStart(2, "0"))].join(":");
-    const text = parts[0] < 24 ? digits : `${Math.floor(parts[0] / 24)} d ${parts[0] % 24} h`;
-    if (clock.textContent !== text) clock.textContent = text;
+function updateCountdowns() {
+  for (const time of document.querySelectorAll("time")) {
+    if (!time.matches(".countdown")) continue;
+    const leftMs = Date.parse(time.dateTime) - Date.now() - clockLeadMs;
+    const text = formatCountdown(Math.max(0, Math.ceil(leftMs / 1000)));
+    if (time.textContent !== text) time.textContent = text;
   }
 }
 
-if (page?.hasAttribute("data-live") && pause) {
-  pause.hidden = false;
-  pause.addEventListener("click", () => {
+/**
+ * Writes the time left in the format that the server renders it in.
+ *
+ * @param {number} secondsLeft
+ */
+function formatCountdown(secondsLeft) {
+  const twoDigits = (/** @type {number} */ number) => String(number).padStart(2, "0");
+  const hours = Math.floor(secondsLeft / 3600);
+  const minutes = Math.floor(secondsLeft / 60) % 60;
+  const seconds = secondsLeft % 60;
+  if (hours === 0) return `${minutes}:${twoDigits(seconds)}`;
+  if (hours < 24) return `${hours}:${twoDigits(minutes)}:${twoDigits(seconds)}`;
+  return `${Math.floor(hours / 24)} d ${hours % 24} h`;
+}
+
+if (page?.hasAttribute("data-live") && pauseButton) {
+  pauseButton.hidden = false;
+  pauseButton.addEventListener("click", () => {
     isPaused = !isPaused;
-    pause.textContent = isPaused ? "Resume updates" : "Pause updates";
+    pauseButton.textContent = isPaused ? "Resume updates" : "Pause updates";
     showStale(isPaused ? "Updates are paused." : "", "warn");
   });
   readClock();
-  setInterval(tick, 250);
+  setInterval(updateCountdowns, 250);
 }
 if (document.querySelector("#page[data-live], [data-outage]")) keepRefreshing();

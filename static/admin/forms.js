@@ -7,18 +7,19 @@ const OPEN_TIMEOUT_MS = 15_000;
 /** An import can take a while. Giving up is safe, as a form that is sent again acts only once. */
 const SEND_TIMEOUT_MS = 120_000;
 const SEND_AGAIN = "Send this same form again: it acts only once.";
-/** A form belongs to its session, and a new form would act a second time. */
+/** A form cannot be sent once its session has ended, and a new form would act a second time. */
 const LOOK_FIRST = "Look in the audit log before you repeat it.";
 
-/** Forms with a try whose outcome is unknown. @type {WeakSet<Element>} */
-const inDoubt = new WeakSet();
+/** The forms that were sent without our learning whether they acted. @type {WeakSet<Element>} */
+const formsInDoubt = new WeakSet();
 
 /**
- * Says what went wrong, in the dialog that `source` is or else at the top of the page.
+ * Says what went wrong: inside `source` if that is a dialog, or else at the top of the page.
+ *
  * @param {Element} source
  * @param {string} text
  */
-function complain(source, text) {
+function showProblem(source, text) {
   const banner = document.createElement("p");
   Object.assign(banner, { className: "banner bad problems", role: "alert", textContent: text });
   if (source.matches(".dialog") && source.isConnected) {
@@ -34,27 +35,33 @@ function complain(source, text) {
 
 /**
  * Runs `work` unless `source` is busy with an earlier click. If the work leaves the page, `source`
- * stays busy until the next one is there.
+ * stays busy until the next page has loaded.
+ *
  * @param {Element} source
- * @param {() => Promise<string | void>} work Gives the address to go on to, if any.
- * @param {string} ifLost
+ * @param {() => Promise<string | void>} work Resolves to the address to go on to, if any.
+ * @param {string} messageIfLost What to tell the admin if `work` throws.
  */
-async function whileBusy(source, work, ifLost) {
+async function whileBusy(source, work, messageIfLost) {
   if (source.ariaBusy) return;
   source.ariaBusy = "true";
-  const next = await work().catch(() => complain(source, ifLost));
-  if (!next) return source.removeAttribute("aria-busy");
-  // The browser may keep this page to come back to, and the admin may stop the next from loading.
+  const nextUrl = await work().catch(() => showProblem(source, messageIfLost));
+  if (!nextUrl) return source.removeAttribute("aria-busy");
+  // `source` must not stay busy for ever: the admin may stop the next page from loading, or come
+  // back to this one.
   setTimeout(() => source.removeAttribute("aria-busy"), OPEN_TIMEOUT_MS);
-  location.assign(next);
+  location.assign(nextUrl);
 }
 
-/** @param {HTMLAnchorElement} link */
-async function open(link) {
+/**
+ * Loads the form that `link` leads to, and shows it above the page.
+ *
+ * @param {HTMLAnchorElement} link
+ */
+async function openDialog(link) {
   const { response, content } = await load(link.href, OPEN_TIMEOUT_MS);
   if (response.redirected) return link.href;
   const form = content.querySelector("form.dialog");
-  if (!form) return complain(link, failureIn(content));
+  if (!form) return showProblem(link, failureIn(content));
   document.querySelector("dialog")?.remove();
   const dialog = document.body.appendChild(document.createElement("dialog"));
   dialog.setAttribute("aria-labelledby", "dialog-title");
@@ -63,31 +70,37 @@ async function open(link) {
   dialog.showModal();
 }
 
-/** @param {HTMLFormElement} form */
+/**
+ * Sends a form. If it acted, this returns the address to go on to. Otherwise it shows what the
+ * server answered, which is usually the same form with its mistakes marked.
+ *
+ * @param {HTMLFormElement} form
+ */
 async function send(form) {
   const data = new FormData(form);
   const pairs = [...data].map(([name, value]) => [name, String(value)]);
   const body = form.enctype === "multipart/form-data" ? data : new URLSearchParams(pairs);
-  const wasInDoubt = inDoubt.has(form);
-  inDoubt.add(form);
+  const wasInDoubt = formsInDoubt.has(form);
+  formsInDoubt.add(form);
   const { response, content } = await load(form.action, SEND_TIMEOUT_MS, { method: "POST", body });
   if (response.redirected) return response.url;
   const answer = content.querySelector(".dialog");
   if (!answer) {
     // Anything but our own failure page, such as a proxy's 504, leaves the outcome unknown.
     if (!content.querySelector("#not-done")) throw new Error(`answered ${response.status}`);
-    if (!wasInDoubt) inDoubt.delete(form);
+    if (!wasInDoubt) formsInDoubt.delete(form);
     const advice = response.status === 403 ? LOOK_FIRST : SEND_AGAIN;
     const doubt = wasInDoubt ? ` An earlier try may have been. ${advice}` : "";
-    return complain(form, failureIn(content) + doubt);
+    return showProblem(form, failureIn(content) + doubt);
   }
-  if (response.status === 503) inDoubt.add(answer);
+  if (response.status === 503) formsInDoubt.add(answer);
   // The admin may have closed the dialog while it waited.
   const dialog = form.closest("dialog");
   form.replaceWith(answer);
   if (dialog && !dialog.isConnected) document.body.appendChild(dialog).showModal();
-  const first = ["[aria-invalid]", ".banner", ".primary"].map((one) => answer.querySelector(one));
-  const target = first.find((found) => found instanceof HTMLElement);
+  const target = ["[aria-invalid]", ".banner", ".primary"]
+    .map((selector) => answer.querySelector(selector))
+    .find((found) => found instanceof HTMLElement);
   target?.focus();
   target?.scrollIntoView({ block: "center" });
 }
@@ -98,7 +111,7 @@ document.addEventListener("click", (event) => {
   const dialog = link.closest("dialog");
   if (link.matches("[data-dialog]")) {
     event.preventDefault();
-    whileBusy(link, () => open(link), "Rushcart cannot be reached.");
+    whileBusy(link, () => openDialog(link), "Rushcart cannot be reached.");
   } else if (dialog && link.matches("[data-close]")) {
     event.preventDefault();
     dialog.close();
@@ -118,8 +131,9 @@ document.addEventListener("submit", (event) => {
   // A browser saves a file, and offers to keep a password, only for a form that it sent itself.
   if ("download" in form.dataset || !document.getElementById("page")) return;
   event.preventDefault();
-  const ifLost = "No answer came, so this may or may not have been done. It is safe to try again.";
-  whileBusy(form, () => send(form), ifLost);
+  const messageIfLost =
+    "No answer came, so this may or may not have been done. It is safe to try again.";
+  whileBusy(form, () => send(form), messageIfLost);
 });
 
 document.addEventListener("input", ({ target }) => {
@@ -129,7 +143,7 @@ document.addEventListener("input", ({ target }) => {
     target.setCustomValidity(target.files[0]?.size > Number(maxMib) * 2 ** 20 ? tooBig : "");
     target.reportValidity();
   }
-  // Import loads what the preview shows, so it waits until the preview shows the new choices.
+  // The Import button imports what the preview shows, so it is disabled until that is updated.
   if (target instanceof Element && target.closest("#reading")) {
     document.querySelector("#import button")?.setAttribute("disabled", "");
   }

@@ -15,8 +15,11 @@ export async function load(url, timeoutMs, init) {
   return { response, content };
 }
 
-/** What a failure page says. An answer that is none of ours comes from a proxy.
- * @param {Document} content */
+/**
+ * Returns what a failure page says. Any other answer has come from a proxy in front of Rushcart.
+ *
+ * @param {Document} content
+ */
 export function failureIn(content) {
   const lines = [...content.querySelectorAll(".alone h1, #not-done")];
   return lines.map((line) => line.textContent).join(" ") || "Rushcart is not answering.";

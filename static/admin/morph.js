@@ -2,11 +2,13 @@
 // a selection and half-typed input all stay.
 
 /** Attributes that the user or our scripts set, and that the server knows nothing of. */
-const KEPT = ["open", "aria-busy"];
+const BROWSER_ATTRIBUTES = ["open", "aria-busy"];
 
 /**
+ * Makes `old` look like `fresh`. It moves nodes out of `fresh`, which is of no use afterwards.
+ *
  * @param {Node} old
- * @param {Node} fresh Is taken apart.
+ * @param {Node} fresh
  */
 export function morph(old, fresh) {
   if (!(old instanceof Element && fresh instanceof Element)) {
@@ -14,14 +16,14 @@ export function morph(old, fresh) {
     return;
   }
   for (const name of old.getAttributeNames()) {
-    if (!fresh.hasAttribute(name) && !KEPT.includes(name)) old.removeAttribute(name);
+    if (!fresh.hasAttribute(name) && !BROWSER_ATTRIBUTES.includes(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
 
-  const [unused, wanted] = [[...old.childNodes], [...fresh.childNodes]];
-  const children = wanted.map((child) => {
+  const unused = [...old.childNodes];
+  const children = [...fresh.childNodes].map((child) => {
     const index = unused.findIndex((candidate) => identity(candidate) === identity(child));
     if (index < 0) return child;
     const [match] = unused.splice(index, 1);
@@ -39,8 +41,12 @@ export function morph(old, fresh) {
   }
 }
 
-/** A row, a form or a button is never reused for another, so it never changes its target.
- * @param {Node} node */
+/**
+ * An old node is reused only for a fresh one with the same identity. That includes its id and its
+ * target, so a row, a form or a button never turns into another under the admin's pointer.
+ *
+ * @param {Node} node
+ */
 function identity(node) {
   if (!(node instanceof Element)) return node.nodeName;
   const target = node.getAttribute(node.matches("[data-dialog]") ? "href" : "action");

@@ -1,4 +1,4 @@
-// Starts GraphiQL on the example tabs.
+// Starts GraphiQL, with a tab for each example.
 
 import { withVariables } from "./variables.js";
 
@@ -12,7 +12,7 @@ const url = new URL("/graphql", location.href).href;
  * @param {{ headers?: Record<string, string> }} [options]
  */
 async function fetcher(request, options) {
-  // A socket of its own for each subscription, so that it has the latest cookies and headers.
+  // Each subscription gets a socket of its own, so that it has the latest cookies and headers.
   const headers = new Headers(options?.headers);
   const wsClient = graphqlWs.createClient({
     url: url.replace(/^http/, "ws"),
@@ -26,7 +26,7 @@ async function fetcher(request, options) {
   /** @type {import("./variables.js").Read} */
   async function read(query) {
     const { data, errors } = await send({ query }, { headers: options?.headers });
-    // A guest has no orders.
+    // A guest may not list orders, which for the examples is the same as having none.
     if (errors?.[0].extensions.code === "UNAUTHENTICATED") return [];
     if (errors) throw new Error(errors[0].message);
     return Object.values(data)[0].nodes;
@@ -35,7 +35,7 @@ async function fetcher(request, options) {
   try {
     return await send(await withVariables(request, read), options);
   } catch (error) {
-    // GraphiQL would show a stack trace.
+    // If this threw, GraphiQL would show a stack trace.
     return { errors: [{ message: /** @type {Error} */ (error).message }] };
   }
 }

@@ -1,4 +1,4 @@
-// Queries and mutations, over HTTP. The browser's cookies say who is calling.
+// Sends queries and mutations over HTTP. The browser's cookies say who is calling.
 
 /**
  * @typedef {{ amount: string, currencyCode: string }} Money
@@ -6,7 +6,7 @@
  *
  * @typedef {object} Options
  * @property {AbortSignal} [signal]
- * @property {string} [orderToken] Speaks for a guest's order, in place of the cookies.
+ * @property {string} [orderToken] A guest order's token, to use in place of the cookies.
  */
 
 export const MONEY = "amount currencyCode";
@@ -55,8 +55,8 @@ export async function request(query, variables, { signal, orderToken } = {}) {
 /**
  * Runs an operation with one root field, and returns that field. A refusal throws.
  *
- * After UNAVAILABLE the outcome is unknown, so the operation is sent again. Whatever is not safe
- * to repeat carries an idempotency key in its variables, but for `signUp`, whose repeat is refused
+ * After UNAVAILABLE the outcome is unknown, so the operation is sent again. An operation that is not
+ * safe to repeat must carry an idempotency key. `signUp` needs none, since its repeat is refused
  * because the email is taken.
  *
  * @type {typeof request}
@@ -71,18 +71,18 @@ export async function call(query, variables, options) {
 
 /** @param {() => Promise<any>} send */
 async function withRetries(send) {
-  for (const pause of RETRY_AFTER_MS) {
+  for (const pauseMs of RETRY_AFTER_MS) {
     try {
       return await send();
     } catch (error) {
       if (!hasCode(error, "UNAVAILABLE")) throw error;
-      await sleep(pause);
+      await sleep(pauseMs);
     }
   }
   return send();
 }
 
-/** An idempotency key: one for each click. `crypto.randomUUID` would need HTTPS. */
+/** Makes the idempotency key for one click. `crypto.randomUUID` would work only on HTTPS. */
 export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 /** @param {number} ms */

@@ -1,4 +1,4 @@
-// The demo shop, and a reference client: it uses only the public API, and no library.
+// The demo shop, which is also a reference client: it uses only the public API, and no library.
 //
 // store/ keeps what the shop has said in one object, `state`, and has the actions that change it.
 // view/ turns that object into the page, and never asks the shop itself. So no two parts of the

@@ -1,7 +1,8 @@
-// Subscriptions, over `graphql-transport-ws`. The `graphql-ws` package does this and more.
+// Runs subscriptions over `graphql-transport-ws`. The `graphql-ws` package does this and more.
 //
 // Every subscription begins with the present state, so after a drop it is enough to subscribe again.
 
+/** The shop closes a socket with this code when its session or its token has ended. */
 const CREDENTIALS_ENDED = 4403;
 const LONGEST_PAUSE_MS = 5000;
 const PING_EVERY_MS = 10_000;
@@ -11,38 +12,47 @@ const PING_EVERY_MS = 10_000;
  * @property {string} query
  * @property {import("./api.js").Variables} variables
  * @property {(field: any) => void} onEvent
- * @property {() => void} onError It is started again after a pause.
+ * @property {() => void} onError The subscription starts again by itself, after a pause.
  */
 
-/** At random, so that a crowd does not come back all at once. @param {number} failures */
-const pause = (failures) => Math.random() * Math.min(500 * 2 ** failures, LONGEST_PAUSE_MS);
+/**
+ * How long to wait before trying again. It is random, so that a crowd does not return all at once.
+ *
+ * @param {number} failures
+ */
+const pauseMs = (failures) => Math.random() * Math.min(500 * 2 ** failures, LONGEST_PAUSE_MS);
 
 /**
  * Keeps a socket open until `signal` aborts.
  *
  * @param {AbortSignal} signal
- * @param {{ onLink(isUp: boolean): void, onSignedOut(): void }} listeners
- * @param {string} [orderToken] Speaks for a guest's order, in place of the cookies.
- * @returns {(subscription: Subscription) => () => void} Subscribes; its result unsubscribes.
+ * @param {{ onConnectionChange(isUp: boolean): void, onSignedOut(): void }} listeners
+ * @param {string} [orderToken] A guest order's token, to use in place of the cookies.
+ * @returns {(subscription: Subscription) => () => void} A function that subscribes, and returns
+ *   another that unsubscribes.
  */
-export function connect(signal, { onLink, onSignedOut }, orderToken) {
+export function connect(signal, { onConnectionChange, onSignedOut }, orderToken) {
   /**
-   * Each with the id that it is running under, if it is.
+   * Maps each subscription to the id that it runs under, or to null while it waits to start.
    *
    * @type {Map<Subscription, string | null>}
    */
   const subscriptions = new Map();
   /** @type {WebSocket} */
   let socket;
-  let [isUp, wasHeard] = [false, false];
-  let [failures, lastId, pinging] = [0, 0, 0];
+  let isUp = false;
+  let hasHeardSincePing = false;
+  let failures = 0;
+  let lastId = 0;
+  let pingTimer = 0;
 
   const send = (/** @type {object} */ message) => isUp && socket.send(JSON.stringify(message));
 
   /** @param {Subscription} subscription */
   function start(subscription) {
     if (!isUp || subscriptions.get(subscription) !== null) return;
-    const [id, { query, variables }] = [String(++lastId), subscription];
+    const id = String(++lastId);
+    const { query, variables } = subscription;
     subscriptions.set(subscription, id);
     send({ type: "subscribe", id, payload: { query, variables } });
   }
@@ -56,11 +66,12 @@ export function connect(signal, { onLink, onSignedOut }, orderToken) {
 
   /** @param {{ type: string, id?: string, payload: any }} message */
   function receive({ type, id, payload }) {
-    wasHeard = true;
+    hasHeardSincePing = true;
     const [subscription] = [...subscriptions].find(([, runningAs]) => runningAs === id) ?? [];
     if (type === "connection_ack") {
-      [isUp, failures] = [true, 0];
-      onLink(true);
+      isUp = true;
+      failures = 0;
+      onConnectionChange(true);
       for (const waiting of subscriptions.keys()) start(waiting);
     } else if (type === "ping") {
       send({ type: "pong" });
@@ -69,18 +80,19 @@ export function connect(signal, { onLink, onSignedOut }, orderToken) {
     } else if (subscription && type === "next" && !payload.errors) {
       subscription.onEvent(Object.values(payload.data)[0]);
     } else if (subscription) {
-      // A server that this subscription needs is away. The others may not need it, and go on.
+      // The subscription failed, as when a server that it needs is down. Only it starts again,
+      // since the others may not need that server.
       stop(subscription);
       subscriptions.set(subscription, null);
       subscription.onError();
-      setTimeout(start, LONGEST_PAUSE_MS / 2 + pause(2), subscription);
+      setTimeout(start, LONGEST_PAUSE_MS / 2 + pauseMs(2), subscription);
     }
   }
 
-  /** A link that died without a word, as on leaving a network, shows only by its silence. */
+  /** A connection can die without closing, as when a phone leaves a network. A ping finds out. */
   function ping() {
-    if (!wasHeard) return reopen();
-    wasHeard = false;
+    if (!hasHeardSincePing) return reopen();
+    hasHeardSincePing = false;
     send({ type: "ping" });
   }
 
@@ -94,21 +106,21 @@ export function connect(signal, { onLink, onSignedOut }, orderToken) {
     socket.onopen = () => socket.send(JSON.stringify({ type: "connection_init", payload }));
     socket.onmessage = ({ data }) => receive(JSON.parse(data));
     socket.onclose = ({ code }) => (code === CREDENTIALS_ENDED ? onSignedOut() : reopen());
-    wasHeard = false;
-    pinging = setInterval(ping, PING_EVERY_MS);
+    hasHeardSincePing = false;
+    pingTimer = setInterval(ping, PING_EVERY_MS);
   }
 
   function close() {
     isUp = false;
-    clearInterval(pinging);
+    clearInterval(pingTimer);
     Object.assign(socket, { onopen: null, onmessage: null, onclose: null }).close();
     for (const subscription of subscriptions.keys()) subscriptions.set(subscription, null);
   }
 
   function reopen() {
     close();
-    onLink(false);
-    setTimeout(open, pause(failures++));
+    onConnectionChange(false);
+    setTimeout(open, pauseMs(failures++));
   }
 
   open();

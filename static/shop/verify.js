@@ -12,13 +12,14 @@
  * @property {boolean} winnersFit Whether the shop names just those who win by the rules.
  * @property {number} entries
  * @property {number} winners
- * @property {Entry & { place: number, placeForItem: number } | null} own
+ * @property {Entry & { place: number, placeForItem: number } | null} own The visitor's own entry,
+ *   with its place among all entries and among those for its item.
  */
 
 /** @param {{ quantity: number }} itemOrEntry */
 const hasUnits = ({ quantity }) => Number.isInteger(quantity) && quantity >= 1;
 
-/** @param {string} text @returns {Promise<string>} Lower-case hex. */
+/** @param {string} text @returns {Promise<string>} The hash, in lower-case hex. */
 async function sha256(text) {
   const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
   return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, "0")).join("");
@@ -26,11 +27,11 @@ async function sha256(text) {
 
 /**
  * @param {object} draw
- * @param {string} draw.commitment As it was seen before the draw, if it was.
+ * @param {string} draw.commitment The one that was seen before the draw, if one was.
  * @param {string} draw.seed
  * @param {number} draw.entryCount
  * @param {{ sku: string, quantity: number }[]} draw.items
- * @param {AsyncIterable<Entry[]>} pages
+ * @param {AsyncIterable<Entry[]>} pages The entries, in the order in which the shop lists them.
  * @param {string | null | undefined} ownEntryId
  * @returns {Promise<Findings>}
  */
@@ -51,7 +52,7 @@ export async function verify({ commitment, seed, entryCount, items }, pages, own
   for await (const page of pages) {
     const ranks = await Promise.all(page.map(({ entryId }) => sha256(`${seed}:${entryId}`)));
     for (const [index, { entryId, sku, quantity, won }] of page.entries()) {
-      // An entry that was listed twice would not rank above itself.
+      // Ranks must rise strictly, which also catches an entry that is listed twice.
       found.isInOrder &&= ranks[index] > lastRank;
       lastRank = ranks[index];
 

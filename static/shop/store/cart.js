@@ -1,4 +1,4 @@
-// The cart, and checkout.
+// Keeps the cart current, edits it, and checks it out.
 //
 // Edits go to the shop one at a time, in the order of the clicks. Until one is answered the page
 // shows it on top of the shop's cart, so quick clicks add up and a failed edit undoes itself.
@@ -49,7 +49,7 @@ const CHECKOUT = `mutation($input: CheckoutInput!) {
 /** @param {Shopper} shopper */
 export function followCart(shopper) {
   shopper.watch("cart", WATCH, {}, (cart) => keepCart(shopper, cart));
-  // A new price or a shortage is no change to the cart, so no event tells of it.
+  // A new price or a shortage does not change the cart itself, so only a poll can find it.
   poll("cart", shopper.signal, () => reread(shopper));
 }
 
@@ -57,20 +57,23 @@ export function followCart(shopper) {
 async function reread(shopper) {
   const before = shopper.cart;
   const { cart } = await request(READ, {}, { signal: shopper.signal });
-  // A guest's cart goes back to an earlier version if Redis loses its last writes.
-  keepCart(shopper, cart, shopper.cart === before);
+  // If nothing newer has arrived meanwhile, this answer counts even with a lower version. A guest's
+  // cart goes back to an earlier version when Redis loses its last writes.
+  keepCart(shopper, cart, { isNewest: shopper.cart === before });
 }
 
 /**
- * Events and answers overtake each other, so the version says which is newer.
+ * Stores a cart that the shop has sent. Events and answers overtake each other, so the version says
+ * which is newer, unless the caller knows better.
  *
  * @param {Shopper} shopper
  * @param {Cart} cart
+ * @param {{ isNewest?: boolean }} [options]
  */
-function keepCart(shopper, cart, isNewest = cart.version >= (shopper.cart?.version ?? 0)) {
+function keepCart(shopper, cart, { isNewest = cart.version >= (shopper.cart?.version ?? 0) } = {}) {
   if (shopper.signal.aborted) return;
   const { id, guestToken } = shopper.cart ?? cart;
-  // The cookies have changed: another account, or a guest's new token.
+  // A different cart means that the cookies now name another account, or another guest.
   if (id !== cart.id || guestToken !== cart.guestToken) resetSession();
   else if (isNewest) shopper.cart = cart;
   changed();
@@ -79,33 +82,40 @@ function keepCart(shopper, cart, isNewest = cart.version >= (shopper.cart?.versi
 /** The lines as they will be once the shop has taken every edit. @param {Shopper} shopper */
 export function linesOf(shopper) {
   return (shopper.cart?.lines ?? [])
-    .map((line) => ({ ...line, ...unanswered(shopper, line.sku) }))
+    .map((line) => ({ ...line, ...pendingChange(shopper, line.sku) }))
     .filter(({ quantity }) => quantity > 0);
 }
 
-/** @param {Shopper} shopper @param {string} sku @returns {Partial<Change>} */
-function unanswered({ cartEdits }, sku) {
+/**
+ * Combines the edits of one line that the shop has yet to answer.
+ *
+ * @param {Shopper} shopper
+ * @param {string} sku
+ * @returns {Partial<Change>}
+ */
+function pendingChange({ cartEdits }, sku) {
   const changes = cartEdits.map(({ change }) => change).filter((change) => change.sku === sku);
   return Object.assign({}, ...changes);
 }
 
 /** @param {Shopper} shopper @param {string} sku */
-export const isBeingEdited = (shopper, sku) => "sku" in unanswered(shopper, sku);
+export const isBeingEdited = (shopper, sku) => "sku" in pendingChange(shopper, sku);
 
 /** @param {Shopper} shopper @param {string} sku */
 export function addToCart(shopper, sku) {
   const inCart = shopper.cart?.lines.find((line) => line.sku === sku);
-  const quantity = (unanswered(shopper, sku).quantity ?? inCart?.quantity ?? 0) + 1;
-  // The answer has today's price, which the product's card must not contradict.
-  return edit(shopper, { sku, quantity, selected: true }, ADD, { sku, key: newKey() }).finally(() =>
-    refresh("products"),
-  );
+  const quantity = (pendingChange(shopper, sku).quantity ?? inCart?.quantity ?? 0) + 1;
+  const change = { sku, quantity, selected: true };
+  // The cart will show the present price, and the product's card must not show an older one.
+  return edit(shopper, change, ADD, { sku, key: newKey() }).finally(() => refresh("products"));
 }
 
 /** @param {Shopper} shopper @param {Change} change */
 export const changeLine = (shopper, change) => edit(shopper, change, UPDATE, { change });
 
 /**
+ * Shows `change` at once, and sends `mutation` when every earlier edit has been answered.
+ *
  * @param {Shopper} shopper
  * @param {Change} change
  * @param {string} mutation
@@ -133,7 +143,7 @@ function edit(shopper, change, mutation, variables) {
  */
 export async function beginCheckout(shopper) {
   while (shopper.cartEdits.length > 0) await shopper.cartEdits[0].answered;
-  // One key for all tries, so that an order whose answer was lost is found again.
+  // All tries share one key, so that an order whose answer was lost is found again.
   const idempotencyKey = newKey();
   let expectedTotal = shopper.cart?.subtotal.amount;
 
@@ -146,7 +156,7 @@ export async function beginCheckout(shopper) {
       keepCart(shopper, cart);
     } catch (refusal) {
       if (hasCode(refusal, "TOTAL_CHANGED")) {
-        // This refusal names the new total, so trying again agrees to it.
+        // The refusal tells the shopper the new total, so by trying again they agree to it.
         await reread(shopper);
         expectedTotal = shopper.cart?.subtotal.amount;
       }

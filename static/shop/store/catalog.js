@@ -1,4 +1,4 @@
-// The products on show. No subscription tells of a price or of stock, so they are polled.
+// Keeps the listed products current. The API has no subscription for them, so they are polled.
 
 import { MONEY, request } from "../api.js";
 import { poll, refresh } from "./live.js";

@@ -1,4 +1,4 @@
-// Draws: which one is on show, its result, and this browser's check of it.
+// Chooses which draw the page shows, reads its result, and checks it in this browser.
 
 import { call } from "../api.js";
 import { verify } from "../verify.js";
@@ -23,7 +23,8 @@ const ENTRIES = `query($id: ID!, $after: String) {
 }`;
 
 /**
- * A commitment that is read after the draw proves little: it could be made to fit the seed.
+ * Remembers a commitment that is seen before its draw. One that is first read afterwards proves
+ * little, as the shop could have made it to fit the seed.
  *
  * @param {Sale} sale
  */
@@ -33,7 +34,8 @@ export function noteCommitment({ id, draw }) {
 }
 
 /**
- * Once a draw is on show it stays, so the next does not take its result away.
+ * Chooses a draw to show, unless one is shown already. That one stays, so that a new draw does not
+ * take away the result that the visitor is looking at.
  *
  * @param {Shopper} shopper
  * @param {Sale[]} sales
@@ -41,7 +43,7 @@ export function noteCommitment({ id, draw }) {
 export function chooseFirstDraw(shopper, sales) {
   const draws = sales.filter(({ draw }) => draw);
   if (draws.some(({ id }) => id === state.chosenDraw)) return;
-  // By the receipt, so that a visitor can check a draw that has lost their entry.
+  // We go by the receipt and not the ticket, so that a draw that has lost the entry can be checked.
   const own = draws.findLast(({ id }) => receipts.get(receiptKey(shopper, id)));
   state.chosenDraw = (own ?? draws.find(({ draw }) => !draw?.seed) ?? draws.at(-1))?.id;
 }
@@ -65,7 +67,8 @@ export async function checkDraw(shopper, { id, draw }) {
   if (!draw?.seed) return;
   if (!isSecureContext) throw new Error("Browsers offer SHA-256 only on HTTPS and on localhost.");
   const seen = seenCommitments.get(id);
-  const receipt = receipts.get(receiptKey(shopper, id)) ?? asShownNow(shopper.tickets.get(id));
+  const receipt =
+    receipts.get(receiptKey(shopper, id)) ?? receiptFromTicket(shopper.tickets.get(id));
   const sealed = { ...draw, seed: draw.seed, commitment: seen?.commitment ?? draw.commitment };
   const found = await verify(sealed, entryPages(id, shopper.signal), receipt?.entryId);
   shopper.verdicts.set(id, { found, seen, receipt });
@@ -73,18 +76,18 @@ export async function checkDraw(shopper, { id, draw }) {
 }
 
 /**
- * For an entry that was made on another device.
+ * An entry that was made on another device has no receipt here, so its ticket has to serve as one.
  *
  * @param {import("./tickets.js").Ticket | undefined} ticket
  * @returns {import("./storage.js").Receipt | undefined}
  */
-function asShownNow(ticket) {
+function receiptFromTicket(ticket) {
   if (!ticket?.entryId || ticket.rejectionCode === "WITHDRAWN") return;
   return { entryId: ticket.entryId, sku: ticket.sku };
 }
 
 /**
- * A draw's entries in rank order, a page at a time.
+ * Yields a draw's entries in rank order, a page at a time.
  *
  * @param {string} id
  * @param {AbortSignal} signal

@@ -18,6 +18,7 @@ import { changed, state } from "./state.js";
 const POLL_EVERY_MS = 3000;
 const EVERY_PART = "*";
 
+/** `refresh` dispatches an event named after a part here, and that part's polls listen for it. */
 const wakeUps = new EventTarget();
 
 /** Polls these parts now, or all of them. @param {Part[]} parts */
@@ -27,21 +28,23 @@ export function refresh(...parts) {
   }
 }
 
-const refreshIfSeen = () => document.hidden || refresh();
-setInterval(refreshIfSeen, POLL_EVERY_MS);
-for (const event of ["focus", "online", "visibilitychange"]) addEventListener(event, refreshIfSeen);
+const refreshIfVisible = () => document.hidden || refresh();
+setInterval(refreshIfVisible, POLL_EVERY_MS);
+for (const event of ["focus", "online", "visibilitychange"])
+  addEventListener(event, refreshIfVisible);
 
 /**
- * Returns a function that notes whether one source of a part is failing, until `signal` aborts.
+ * Returns a function with which one poll or subscription reports whether it is working. Its last
+ * report stands in `state.failing` until `signal` aborts.
  *
  * @param {Part} part
  * @param {AbortSignal} signal
  */
-export function health(part, signal) {
+export function healthReporter(part, signal) {
   const source = {};
   signal.addEventListener("abort", () => state.failing.delete(source));
-  return (/** @type {boolean} */ isWell) => {
-    if (isWell || signal.aborted) state.failing.delete(source);
+  return (/** @type {boolean} */ isWorking) => {
+    if (isWorking || signal.aborted) state.failing.delete(source);
     else state.failing.set(source, part);
     changed();
   };
@@ -55,8 +58,9 @@ export function health(part, signal) {
  * @param {() => Promise<void>} read
  */
 export function poll(part, signal, read) {
-  const report = health(part, signal);
-  let [isRunning, isWanted] = [false, false];
+  const report = healthReporter(part, signal);
+  let isRunning = false;
+  let isWanted = false;
 
   async function run() {
     isWanted = true;
@@ -77,7 +81,8 @@ export function poll(part, signal, read) {
 }
 
 /**
- * Opens a socket, which speaks for the present cookies or for the token until `signal` aborts.
+ * Keeps a socket open until `signal` aborts. It acts as whoever `orderToken` names or, without one,
+ * as whoever the cookies name now.
  *
  * @param {AbortSignal} signal
  * @param {() => void} onSignedOut
@@ -85,10 +90,10 @@ export function poll(part, signal, read) {
  * @returns {Watch}
  */
 export function openSocket(signal, onSignedOut, orderToken) {
-  const onLink = health("connection", signal);
-  const subscribe = connect(signal, { onLink, onSignedOut }, orderToken);
+  const onConnectionChange = healthReporter("connection", signal);
+  const subscribe = connect(signal, { onConnectionChange, onSignedOut }, orderToken);
   return (part, query, variables, onEvent) => {
-    const report = health(part, signal);
+    const report = healthReporter(part, signal);
     const unsubscribe = subscribe({
       query,
       variables,

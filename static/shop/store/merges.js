@@ -1,4 +1,5 @@
-// What became of the items that this browser held at sign-in: an offer, a move, or one to undo.
+// Follows the merging of this browser's guest cart into the account that has signed in. A merge may
+// be on offer, on its way, or done and still open to an undo.
 
 import { call, request, USER_ERRORS } from "../api.js";
 import { poll, refresh } from "./live.js";
@@ -25,24 +26,30 @@ const ACCEPT = `mutation($id: ID!, $skus: [String!]) {
 }`;
 
 /**
- * The shop's answers to the shopper so far. A poll that began before one of them is out of date.
+ * Counts the shopper's decisions that the shop has confirmed. A poll that began before the latest
+ * is out of date, and is ignored.
  */
-let answers = 0;
+let decisionCount = 0;
 
 /** @param {Shopper} shopper */
 export function followMerges({ viewer, signal, merges }) {
   if (!viewer) return;
   poll("merges", signal, async () => {
-    const [id, answersBefore] = [pendingMerge.id(), answers];
-    if (id) await noteOutcome((await request(READ_ONE, { id }, { signal })).cartMerge);
+    const decisionCountBefore = decisionCount;
+    const id = pendingMerge.id();
+    if (id) await noteStatus((await request(READ_ONE, { id }, { signal })).cartMerge);
     const { cart, undoableCartMerges: undoable } = await request(READ, {}, { signal });
-    if (answers !== answersBefore) return;
+    if (decisionCount !== decisionCountBefore) return;
     Object.assign(merges, { offer: cart.mergeOffer, undoable, isPending: !!pendingMerge.id() });
   });
 }
 
-/** @param {{ id: string, status: string } | null} merge */
-async function noteOutcome(merge) {
+/**
+ * Remembers a merge that is on its way. If an offer has expired, this asks for a new one.
+ *
+ * @param {{ id: string, status: string } | null} merge
+ */
+async function noteStatus(merge) {
   pendingMerge.note(merge);
   if (merge?.status !== "EXPIRED") return;
   showToast("Those items have changed meanwhile, so nothing was added.");
@@ -59,25 +66,25 @@ export function toggleOffered({ merges: { leftOut } }, sku) {
 export async function accept(shopper, offer) {
   const skus = offer.lines.map(({ sku }) => sku).filter((sku) => !shopper.merges.leftOut.has(sku));
   if (skus.length === 0) return decline(shopper, offer);
-  await noteOutcome((await call(ACCEPT, { id: offer.id, skus })).cartMerge);
-  answered(shopper, offer);
+  await noteStatus((await call(ACCEPT, { id: offer.id, skus })).cartMerge);
+  noteDecision(shopper, offer);
 }
 
 /** @param {Shopper} shopper @param {Merge} offer */
-export const decline = (shopper, offer) => answer(shopper, offer, "cartMergeDecline");
+export const decline = (shopper, offer) => decide(shopper, offer, "cartMergeDecline");
 
 /** @param {Shopper} shopper @param {Merge} merge */
-export const undo = (shopper, merge) => answer(shopper, merge, "cartMergeUndo");
+export const undo = (shopper, merge) => decide(shopper, merge, "cartMergeUndo");
 
 /** @param {Shopper} shopper @param {Merge} merge @param {string} mutation */
-async function answer(shopper, merge, mutation) {
+async function decide(shopper, merge, mutation) {
   await call(`mutation($id: ID!) { ${mutation}(id: $id) { ${USER_ERRORS} } }`, { id: merge.id });
-  answered(shopper, merge);
+  noteDecision(shopper, merge);
 }
 
 /** @param {Shopper} shopper @param {Merge} merge */
-function answered({ merges }, { id }) {
-  answers++;
+function noteDecision({ merges }, { id }) {
+  decisionCount++;
   if (merges.offer?.id === id) merges.offer = null;
   merges.undoable = merges.undoable.filter((merge) => merge.id !== id);
   changed();

@@ -1,4 +1,4 @@
-// The shopper's orders, from any device, and those that this browser placed as a guest.
+// Follows the account's orders from any device, and those that this browser placed as a guest.
 
 import { call, MONEY, USER_ERRORS } from "../api.js";
 import { openSocket, poll, refresh } from "./live.js";
@@ -34,9 +34,10 @@ export const isUnpaid = (order) => order.status === "PENDING_PAYMENT";
 
 /** @param {Shopper} shopper */
 export function followOrders(shopper) {
-  if (shopper.viewer) shopper.watch("orders", WATCH, {}, (orders) => keepOwn(shopper, orders));
+  if (shopper.viewer)
+    shopper.watch("orders", WATCH, {}, (orders) => keepAccountOrders(shopper, orders));
 
-  // Any tab may add a token.
+  // Another tab may place a guest's order, so we keep looking for new tokens.
   const followed = new Set();
   poll("orders", shopper.signal, async () => {
     for (const id of orderTokens.ids()) {
@@ -47,19 +48,21 @@ export function followOrders(shopper) {
 }
 
 /** @param {Shopper} shopper @param {Order[]} orders */
-function keepOwn(shopper, orders) {
+function keepAccountOrders(shopper, orders) {
   for (const order of orders) keepOrder(shopper, order);
   // An order that ended while the page was cut off may have dropped out of the list since.
   for (const { id } of [...shopper.orders.values()].filter(isUnpaid)) {
     if (orderTokens.get(id) || orders.some((order) => order.id === id)) continue;
-    call(READ, { id }, { signal: shopper.signal }).then((it) => it && keepOrder(shopper, it));
+    call(READ, { id }, { signal: shopper.signal }).then(
+      (order) => order && keepOrder(shopper, order),
+    );
   }
   // An order takes stock or gives it back, and may end the chance to undo a merge.
   refresh("products", "cart", "merges");
 }
 
 /**
- * A socket speaks for whoever opened it, so each token needs its own.
+ * Follows a guest's order. A socket keeps the credentials that opened it, so each token needs one.
  *
  * @param {Shopper} shopper
  * @param {string} id
@@ -80,8 +83,9 @@ function followAsGuest(shopper, id) {
 }
 
 /**
- * Events and answers overtake each other, so the version says which is newer. An order reads as
- * expired before its version grows.
+ * Stores an order that the shop has sent. Events and answers overtake each other, so the version
+ * says which is newer. An unpaid order is also replaced at the same version, because the shop shows
+ * it as expired before it raises the version.
  *
  * @param {Shopper} shopper
  * @param {Order} order
@@ -99,13 +103,14 @@ export function keepOrder({ orders }, order) {
 }
 
 /**
- * The unpaid first, the nearest deadline first; then the last to change.
+ * Lists the unpaid orders by their deadlines, and then the others with the latest change first.
  *
  * @param {Shopper} shopper
  */
 export function ordersOf({ orders, olderOrders }) {
   const all = [...orders.values()];
-  const [unpaid, ended] = [all.filter(isUnpaid), all.filter((order) => !isUnpaid(order))];
+  const unpaid = all.filter(isUnpaid);
+  const ended = all.filter((order) => !isUnpaid(order));
   unpaid.sort((one, other) => Date.parse(one.expiresAt) - Date.parse(other.expiresAt));
   ended.sort((one, other) => Date.parse(other.updatedAt) - Date.parse(one.updatedAt));
   const mayHaveOlder = olderOrders.hasNextPage && ended.length >= ENDED_IN_AN_EVENT;
@@ -121,13 +126,13 @@ export async function showOlderOrders(shopper) {
 }
 
 /** @param {Shopper} shopper @param {Order} order */
-export const pay = (shopper, order) => end(shopper, order, "orderPaySandbox");
+export const pay = (shopper, order) => endOrder(shopper, order, "orderPaySandbox");
 
 /** @param {Shopper} shopper @param {Order} order */
-export const cancel = (shopper, order) => end(shopper, order, "orderCancel");
+export const cancel = (shopper, order) => endOrder(shopper, order, "orderCancel");
 
 /** @param {Shopper} shopper @param {Order} order @param {string} mutation */
-async function end(shopper, { id }, mutation) {
+async function endOrder(shopper, { id }, mutation) {
   const orderToken = orderTokens.get(id);
   const { order } = await call(
     `mutation($id: ID!) { ${mutation}(id: $id) { order { ${ORDER} } ${USER_ERRORS} } }`,

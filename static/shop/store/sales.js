@@ -1,4 +1,4 @@
-// The seckills on offer. The list is polled, and each sale's stock and ticket are subscribed to.
+// Follows the seckills on offer. It polls their list, and subscribes to each one's stock and ticket.
 
 import { MONEY, request } from "../api.js";
 import { chooseFirstDraw, noteCommitment, readResult } from "./draws.js";
@@ -44,14 +44,14 @@ const PAGE = `query($after: String) {
 }`;
 const READ = `query($id: ID!) { seckill(id: $id) { ${SALE} } }`;
 const WATCH_STOCK = `subscription($id: ID!) { seckillStock(id: $id) { ${STOCK} } }`;
-/** A socket runs 100 subscriptions, and a sale takes up to three. */
-const MOST_SALES = 30;
+/** A socket runs at most 100 subscriptions, and a sale takes up to three. */
+const MAX_SALES = 30;
 
 /** @param {string | undefined} id */
 export const saleById = (id) => state.sales?.find((sale) => sale.id === id);
 
 /**
- * Those that have started come first, and none moves as it opens.
+ * Orders sales by their start, so those that have started come first and none moves when it opens.
  *
  * @param {Sale} one
  * @param {Sale} other
@@ -61,7 +61,7 @@ const byStart = (one, other) =>
 
 /** @param {Shopper} shopper */
 export function followSales(shopper) {
-  /** What ends each sale's subscriptions. @type {Map<string, (() => void)[]>} */
+  /** Maps a sale's id to the functions that unsubscribe. @type {Map<string, (() => void)[]>} */
   const followed = new Map();
 
   poll("sales", shopper.signal, async () => {
@@ -96,7 +96,7 @@ async function readSales({ signal, tickets }) {
     open.push(...seckills.nodes);
     pageInfo = seckills.pageInfo;
   }
-  const sales = open.sort(byStart).slice(0, MOST_SALES);
+  const sales = open.sort(byStart).slice(0, MAX_SALES);
 
   // A sale that has ended stays while the shopper has a ticket for it, or is looking at its draw.
   for (const { id, draw } of state.sales ?? []) {
@@ -113,7 +113,7 @@ function followStock(shopper, id) {
   return shopper.watch("sales", WATCH_STOCK, { id }, (/** @type {Stock} */ stock) => {
     const sale = saleById(id);
     if (!sale) return;
-    // A draw may just have been made.
+    // A new state may mean that the draw has been made, and only the poll reads its seed.
     if (sale.draw && stock.state !== sale.stock.state) refresh("sales");
     sale.stock = stock;
   });

@@ -1,10 +1,11 @@
-// Who is shopping. The shop sets the cookies, and the page never holds a session's token.
+// Keeps track of who is shopping. The shop sets the cookies, and the page never holds a session's token.
 //
-// A socket speaks for whoever opened it. So when the cookies come to name somebody else, the page
-// drops all that it knew of the last shopper, with their requests and subscriptions, and begins anew.
+// A socket keeps the credentials that opened it. So when the cookies come to name somebody else, the
+// page drops all that it knew of the last shopper, with their requests and subscriptions, and begins
+// anew.
 
 import { call, request, sleep, USER_ERRORS } from "../api.js";
-import { health, openSocket, poll } from "./live.js";
+import { healthReporter, openSocket, poll } from "./live.js";
 import { changed, state } from "./state.js";
 import { pendingMerge } from "./storage.js";
 
@@ -15,20 +16,21 @@ const RETRY_AFTER_MS = 2000;
 const otherTabs = new BroadcastChannel("rushcart");
 otherTabs.onmessage = resetSession;
 
-let ending = new AbortController();
+/** Aborting this ends every request, poll and socket of the present shopper. */
+let sessionEnd = new AbortController();
 /** @type {(shopper: Shopper) => void} */
-let follow = () => {};
+let onNewShopper = () => {};
 
-/** @param {typeof follow} listener */
+/** @param {typeof onNewShopper} listener */
 export function onEachShopper(listener) {
-  follow = listener;
+  onNewShopper = listener;
   resetSession();
 }
 
 export async function resetSession() {
-  ending.abort();
-  ending = new AbortController();
-  const { signal } = ending;
+  sessionEnd.abort();
+  sessionEnd = new AbortController();
+  const { signal } = sessionEnd;
   state.shopper = null;
   changed();
 
@@ -46,7 +48,7 @@ export async function resetSession() {
     tickets: new Map(),
     verdicts: new Map(),
   };
-  follow(state.shopper);
+  onNewShopper(state.shopper);
   changed();
   // Any page of this site can change the cookies, as GraphiQL does.
   poll("connection", signal, async () => {
@@ -54,14 +56,14 @@ export async function resetSession() {
   });
 }
 
-/** Asks until the shop answers. @param {AbortSignal} signal */
+/** Asks who is shopping until the shop answers. @param {AbortSignal} signal */
 async function identify(signal) {
-  const report = health("connection", signal);
+  const report = healthReporter("connection", signal);
   for (;;) {
     try {
       const viewer = await readViewer(signal);
       // A guest needs a token before the socket opens, or it would have no cart to follow. With
-      // Redis down there is none to be had, and they can still look around.
+      // Redis down they cannot get one, but they can still look around.
       const create = "mutation { cartCreate { cart { id } } }";
       if (!viewer) await request(create, {}, { signal }).catch(() => {});
       report(true);
@@ -74,7 +76,12 @@ async function identify(signal) {
   }
 }
 
-/** Also sets the clock. @param {AbortSignal} signal @returns {Promise<Shopper["viewer"]>} */
+/**
+ * Asks who the cookies name, and measures the skew of this computer's clock on the way.
+ *
+ * @param {AbortSignal} signal
+ * @returns {Promise<Shopper["viewer"]>}
+ */
 async function readViewer(signal) {
   const sentAt = Date.now();
   const { viewer, serverTime } = await request(
@@ -84,8 +91,9 @@ async function readViewer(signal) {
   );
   // The shop read its clock between the sending and now. A skew that fits this stays as it is, so
   // a slow answer does not make the countdowns jump.
-  const [least, most] = [Date.now(), sentAt].map((time) => Date.parse(serverTime) - time);
-  state.clockSkewMs = Math.min(Math.max(state.clockSkewMs, least), most);
+  const leastSkewMs = Date.parse(serverTime) - Date.now();
+  const mostSkewMs = Date.parse(serverTime) - sentAt;
+  state.clockSkewMs = Math.min(Math.max(state.clockSkewMs, leastSkewMs), mostSkewMs);
   return viewer;
 }
 

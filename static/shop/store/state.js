@@ -1,21 +1,21 @@
-// All that the page knows. The other files of this folder write it, and then call `changed`.
+// Holds all that the page knows. The other files of this folder write it, and then call `changed`.
 
 /**
  * @typedef {"connection" | "cart" | "merges" | "orders" | "products" | "sales"} Part
  *
- * What belongs to one person. Signing in or out replaces the whole object, so an answer that comes
- * late is written where nobody looks.
+ * A Shopper holds what belongs to one person. Signing in or out replaces the whole object, so an
+ * answer that comes late is written to the old one, which nothing reads any more.
  * @typedef {object} Shopper
  * @property {{ id: string, email: string | null } | null} viewer Null for a guest.
  * @property {AbortSignal} signal Aborts once somebody else is shopping.
  * @property {import("./live.js").Watch} watch
  * @property {import("./cart.js").Cart | null} cart
- * @property {import("./cart.js").Edit[]} cartEdits Those that the shop has yet to answer.
+ * @property {import("./cart.js").Edit[]} cartEdits The edits that the shop has yet to answer.
  * @property {import("./merges.js").Merges} merges
  * @property {Map<string, import("./orders.js").Order>} orders
- * @property {{ hasNextPage: boolean, endCursor: string | null }} olderOrders
- * @property {Map<string, import("./tickets.js").Ticket>} tickets By sale.
- * @property {Map<string, import("./draws.js").Verdict>} verdicts By sale.
+ * @property {{ hasNextPage: boolean, endCursor: string | null }} olderOrders Where their next page is.
+ * @property {Map<string, import("./tickets.js").Ticket>} tickets The key is the sale's id.
+ * @property {Map<string, import("./draws.js").Verdict>} verdicts The key is the sale's id.
  */
 
 const MESSAGE_MS = 5000;
@@ -25,20 +25,20 @@ export const state = {
   shopper: null,
   /** @type {import("./catalog.js").Catalog} */
   catalog: { search: "", pages: 1, products: null, hasMore: false },
-  /** The earliest start first. @type {import("./sales.js").Sale[] | null} */
+  /** The sales, in the order of their starts. @type {import("./sales.js").Sale[] | null} */
   sales: null,
   /**
-   * The first entries of each draw that was made.
+   * The first page of entries of each draw that has been made, by its sale's id.
    *
    * @type {Map<string, import("../verify.js").Entry[]>}
    */
   results: new Map(),
   /** The id of the draw on show. @type {string | undefined} */
   chosenDraw: undefined,
-  /** The SKU that was picked in each sale. It outlasts signing in. @type {Map<string, string>} */
+  /** The SKU that was picked in each sale. It survives a sign-in. @type {Map<string, string>} */
   chosenSizes: new Map(),
   /**
-   * Each poll or subscription that is failing, and what it keeps current.
+   * Maps each poll or subscription that is failing to the part that it keeps current.
    *
    * @type {Map<object, Part>}
    */
@@ -49,7 +49,7 @@ export const state = {
 };
 
 let listener = () => {};
-let isDue = false;
+let isDrawScheduled = false;
 let messageTimer = 0;
 
 /** @param {() => void} draw */
@@ -57,12 +57,12 @@ export function onChange(draw) {
   listener = draw;
 }
 
-/** Changes that are made together are drawn together. */
+/** Schedules one drawing of the page, however many changes are made before it runs. */
 export function changed() {
-  if (isDue) return;
-  isDue = true;
+  if (isDrawScheduled) return;
+  isDrawScheduled = true;
   queueMicrotask(() => {
-    isDue = false;
+    isDrawScheduled = false;
     listener();
   });
 }
@@ -78,6 +78,6 @@ export function showToast(message) {
 /** @param {Part} part */
 export const isFailing = (part) => [...state.failing.values()].includes(part);
 
-/** By the shop's clock, whatever this computer's says. @param {string} time */
+/** Counts by the shop's clock, whatever this computer's says. @param {string} time */
 export const secondsUntil = (time) =>
   Math.ceil((Date.parse(time) - Date.now() - state.clockSkewMs) / 1000);

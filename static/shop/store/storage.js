@@ -1,24 +1,29 @@
-// What this browser keeps in localStorage, because the shop cannot tell it again.
+// Keeps in localStorage what the shop cannot tell this browser again, or cannot be trusted to.
 
 /**
  * @typedef {{ commitment: string, seenAt: string }} SeenCommitment
  * @typedef {{ entryId: string, sku: string, quantity?: number }} Receipt
  */
 
-const MOST_KEPT = 100;
+const MAX_NOTES = 100;
 const ORDER_PREFIX = "rushcart-order:";
 const PENDING_MERGE = "rushcart-pending-merge";
 
-/** @template Note @param {string} name */
+/**
+ * A map in localStorage that keeps only its newest notes.
+ *
+ * @template Note
+ * @param {string} name
+ */
 function storedMap(name) {
   /** @returns {Map<string, Note>} */
   const read = () => new Map(JSON.parse(localStorage.getItem(name) ?? "[]"));
   /** @param {[string, Note][]} notes */
-  const write = (notes) => localStorage.setItem(name, JSON.stringify(notes.slice(-MOST_KEPT)));
+  const write = (notes) => localStorage.setItem(name, JSON.stringify(notes.slice(-MAX_NOTES)));
   return {
     /** @param {string} key */
     get: (key) => read().get(key),
-    /** The first note stays. @param {string} key @param {Note} note */
+    /** A key keeps the first note that it was given. @param {string} key @param {Note} note */
     add(key, note) {
       if (!read().has(key)) write([...read(), [key, note]]);
     },
@@ -27,26 +32,26 @@ function storedMap(name) {
   };
 }
 
-// The shop could change all that it said before a draw, so a check compares the result with these
-// two, and not with what the shop says then.
+// After a draw, the shop could misreport what it said before. So the check of a draw compares the
+// result with these two maps, which were filled beforehand.
 
-/** By sale. @type {ReturnType<typeof storedMap<SeenCommitment>>} */
+/** The key is the sale's id. @type {ReturnType<typeof storedMap<SeenCommitment>>} */
 export const seenCommitments = storedMap("rushcart-commitments");
-/** By `receiptKey`. @type {ReturnType<typeof storedMap<Receipt>>} */
+/** The key comes from `receiptKey`. @type {ReturnType<typeof storedMap<Receipt>>} */
 export const receipts = storedMap("rushcart-receipts");
 
 /**
- * Several people may share a browser.
+ * A receipt belongs to one sale and one customer, since several people may share a browser.
  *
  * @param {import("./state.js").Shopper} shopper
  * @param {string} saleId
  */
 export const receiptKey = ({ viewer }, saleId) => `${saleId} ${viewer?.id}`;
 
-/** The merges whose notice was put away. @type {ReturnType<typeof storedMap<true>>} */
+/** The merges whose notice was dismissed. @type {ReturnType<typeof storedMap<true>>} */
 export const dismissals = storedMap("rushcart-dismissals");
 
-/** A merge that is still in the queue is in no list, so only its id finds it. */
+/** The API lists no merge that is still queued, so we keep its id in order to ask about it. */
 export const pendingMerge = {
   id: () => localStorage.getItem(PENDING_MERGE),
   /** @param {{ id: string, status: string } | null} merge */

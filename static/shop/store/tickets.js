@@ -1,5 +1,5 @@
-// Taking part in a sale. `seckillMyTicket` tells of a ticket taken on any device, and `seckillTicket`
-// follows it from there, because only that says why a ticket is gone.
+// Takes part in a sale, and follows the shopper's ticket. `seckillMyTicket` announces a ticket that
+// was taken on any device. `seckillTicket` then follows it, as only that says why a ticket is gone.
 
 import { call, newKey, USER_ERRORS } from "../api.js";
 import { refresh } from "./live.js";
@@ -20,7 +20,7 @@ import { receiptKey, receipts } from "./storage.js";
  * @property {number | null} waitlistPosition
  * @property {string | null} rejectionCode
  * @property {string | null} rejectionReason
- * @property {import("./orders.js").Order | null} order As it was then; `orderOf` has it as it is.
+ * @property {import("./orders.js").Order | null} order This copy grows old; `orderOf` has the latest.
  */
 
 const TICKET = `id sku quantity status entryId waitlistPosition rejectionCode rejectionReason
@@ -59,15 +59,16 @@ export function chooseSize({ id }, sku) {
   changed();
 }
 
-/** @param {Shopper} shopper @param {string} id The sale's. @returns {() => void} Stops. */
-export function followTicket(shopper, id) {
+/**
+ * @param {Shopper} shopper
+ * @param {string} saleId
+ * @returns {() => void} A function that stops following.
+ */
+export function followTicket(shopper, saleId) {
   if (!shopper.viewer) return () => {};
-  return shopper.watch(
-    "sales",
-    WATCH_SALE,
-    { id },
-    (ticket) => ticket && receiveTicket(shopper, id, ticket),
-  );
+  return shopper.watch("sales", WATCH_SALE, { id: saleId }, (ticket) => {
+    if (ticket) receiveTicket(shopper, saleId, ticket);
+  });
 }
 
 /**
@@ -82,12 +83,17 @@ function receiveTicket(shopper, saleId, ticket) {
   const { id, entryId } = ticket;
   const isHeld = () => shopper.tickets.get(saleId)?.id === id;
   if (isFinal(ticket)) {
-    keep(shopper, saleId, ticket);
+    keepTicket(shopper, saleId, ticket);
   } else if (!isHeld()) {
-    keep(shopper, saleId, ticket);
-    shopper.watch("sales", WATCH_TICKET, { id }, (next) => isHeld() && keep(shopper, saleId, next));
+    keepTicket(shopper, saleId, ticket);
+    shopper.watch(
+      "sales",
+      WATCH_TICKET,
+      { id },
+      (next) => isHeld() && keepTicket(shopper, saleId, next),
+    );
   }
-  // A draw that the shopper has entered is of more interest than one that they have not.
+  // Show the draw that this ticket is for, unless the shopper has entered the shown one too.
   if (entryId && !shopper.tickets.has(state.chosenDraw ?? "")) {
     state.chosenDraw = saleId;
     refresh("sales");
@@ -95,7 +101,7 @@ function receiveTicket(shopper, saleId, ticket) {
 }
 
 /** @param {Shopper} shopper @param {string} saleId @param {Ticket} ticket */
-function keep(shopper, saleId, ticket) {
+function keepTicket(shopper, saleId, ticket) {
   const { status, entryId, sku, quantity, order } = ticket;
   const known = shopper.tickets.get(saleId);
   if (known?.id === ticket.id && isFinal(known)) return;
@@ -111,21 +117,21 @@ function keep(shopper, saleId, ticket) {
  * @param {Shopper} shopper
  * @param {Sale} sale
  * @param {`seckill${"Buy" | "Enter" | "Withdraw" | "WaitlistJoin" | "WaitlistLeave"}`} mutation
- * @param {string} [sku] For the mutations that take a ticket.
+ * @param {string} [sku] Only the mutations that give a ticket take one.
  */
 export async function takePart(shopper, { id }, mutation, sku) {
-  const texts = {
+  const stringArguments = {
     ...(sku && { sku }),
     ...(mutation === "seckillBuy" && { idempotencyKey: newKey() }),
   };
-  const names = Object.keys(texts);
+  const names = Object.keys(stringArguments);
+  const declared = names.map((name) => `$${name}: String`).join(",");
+  const passed = names.map((name) => `${name}: $${name}`).join(",");
   const { ticket } = await call(
-    `mutation($id: ID! ${names.map((name) => `$${name}: String`)}) {
-      ${mutation}(id: $id ${names.map((name) => `${name}: $${name}`)}) {
-        ticket { ${TICKET} } ${USER_ERRORS}
-      }
+    `mutation($id: ID! ${declared}) {
+      ${mutation}(id: $id ${passed}) { ticket { ${TICKET} } ${USER_ERRORS} }
     }`,
-    { id, ...texts },
+    { id, ...stringArguments },
   );
   if (ticket) receiveTicket(shopper, id, ticket);
   if (mutation === "seckillWithdraw") receipts.remove(receiptKey(shopper, id));

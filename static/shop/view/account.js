@@ -1,4 +1,4 @@
-// Signing up, in and out.
+// Draws who is signed in, with the button that signs in or out.
 
 import { authenticate, signOut } from "../store/session.js";
 import { button, openDialog } from "./controls.js";

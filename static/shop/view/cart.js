@@ -1,4 +1,4 @@
-// The cart, and checking out with or without an account.
+// Draws the cart, from which a shopper checks out with or without an account.
 
 import { beginCheckout, changeLine, linesOf } from "../store/cart.js";
 import { askToSignIn } from "./account.js";
@@ -31,12 +31,17 @@ export function cart(shopper) {
     return [title, h("p", { class: "muted" }, EMPTY), ...dismissedMerges(shopper)];
 
   // Only the shop works out amounts, so they are dimmed until it has answered every edit.
-  const amount = { class: shopper.cartEdits.length > 0 ? "amount unsettled" : "amount" };
+  const amountProps = { class: shopper.cartEdits.length > 0 ? "amount unsettled" : "amount" };
   const canOrder = lines.some((line) => line.selected);
   return [
     title,
-    h("ul", {}, ...lines.map((line) => row(shopper, line, amount))),
-    h("p", { class: "heading" }, "Subtotal", h("strong", amount, price(shopper.cart.subtotal))),
+    h("ul", {}, ...lines.map((line) => row(shopper, line, amountProps))),
+    h(
+      "p",
+      { class: "heading" },
+      "Subtotal",
+      h("strong", amountProps, price(shopper.cart.subtotal)),
+    ),
     button("Check out", canOrder && (() => checkOut(shopper)), { class: "primary" }),
     ...dismissedMerges(shopper),
   ];
@@ -54,18 +59,18 @@ async function checkOut(shopper) {
 /**
  * @param {Shopper} shopper
  * @param {import("../store/cart.js").Line} line
- * @param {import("./dom.js").Props} amount
+ * @param {import("./dom.js").Props} amountProps
  */
-function row(shopper, { sku, name, quantity, selected, total, problems }, amount) {
+function row(shopper, { sku, name, quantity, selected, total, problems }, amountProps) {
   /** @param {{ quantity?: number, selected?: boolean }} change */
   const set = (change) => () => changeLine(shopper, { sku, ...change });
   /** @param {string} label */
-  const named = (label) => ({ "aria-label": `${label} ${name}` });
+  const labelled = (label) => ({ "aria-label": `${label} ${name}` });
   const onchange = set({ selected: !selected });
   return h(
     "li",
     { key: sku },
-    h("input", { type: "checkbox", checked: selected, onchange, ...named("Buy") }),
+    h("input", { type: "checkbox", checked: selected, onchange, ...labelled("Buy") }),
     picture(sku),
     h(
       "div",
@@ -74,13 +79,13 @@ function row(shopper, { sku, name, quantity, selected, total, problems }, amount
       h(
         "div",
         { class: "stepper" },
-        // It stops at one, or a click too many would land on the next line.
-        repeatingButton("−", quantity > 1 && set({ quantity: quantity - 1 }), named("One less")),
+        // Minus stops at one. If it removed the line, one click too many would hit the next line.
+        repeatingButton("−", quantity > 1 && set({ quantity: quantity - 1 }), labelled("One less")),
         h("output", {}, String(quantity)),
-        repeatingButton("+", set({ quantity: quantity + 1 }), named("One more")),
-        button("Remove", set({ quantity: 0 }), { class: "quiet", ...named("Remove") }),
-        // Last, so that it moves no button when it grows.
-        h("span", amount, price(total)),
+        repeatingButton("+", set({ quantity: quantity + 1 }), labelled("One more")),
+        button("Remove", set({ quantity: 0 }), { class: "quiet", ...labelled("Remove") }),
+        // The amount comes last, so that it moves no button when it grows.
+        h("span", amountProps, price(total)),
       ),
       ...problems.map((problem) => h("p", { class: "problem" }, PROBLEMS[problem])),
     ),

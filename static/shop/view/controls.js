@@ -1,14 +1,15 @@
-// Buttons, pictures and dialogs.
+// The buttons, pictures and dialogs that the other views are made of.
 
 import { byId, h, render } from "./dom.js";
 
 /** @typedef {import("./dom.js").Props} Props */
 
+/** pictures.svg has a picture for the SKUs that begin with one of these words. */
 const PICTURES =
   /^(BACKPACK|BOTTLE|CAMERA|COFFEE|HEADPHONES|JACKET|KETTLE|KEYBOARD|LAMP|MUG|NOTEBOOK|SNEAKER|TEA|TURNTABLE)$/;
 
 /**
- * Runs the action, unless the element is still busy with the last.
+ * Runs the action, unless the element is still busy with an earlier one.
  *
  * @param {Element} element
  * @param {() => unknown} action
@@ -28,7 +29,7 @@ async function unlessBusy(element, action) {
  *
  * @param {string} label
  * @param {(() => unknown) | null | undefined | false} action
- * @param {Props} [props] A label that changes needs a `key`.
+ * @param {Props} [props] If the label changes over time, give a `key`, which keeps the element.
  */
 export function button(label, action, props) {
   const onclick = (/** @type {Event} */ { currentTarget }) =>
@@ -49,10 +50,11 @@ export function picture(sku) {
 }
 
 /**
- * Opens one of the page's dialogs. It closes once `submit` has succeeded, and shows why it has not.
+ * Opens one of the page's dialogs. It closes if `submit` succeeds, and otherwise shows the error.
  *
  * @param {string} id
- * @param {(choice: string, fields: Record<string, any>) => unknown} submit Gets the button's value.
+ * @param {(choice: string, fields: Record<string, any>) => unknown} submit `choice` is the value of
+ *   the button that was pressed.
  */
 export function openDialog(id, submit) {
   const dialog = /** @type {HTMLDialogElement} */ (byId(id));

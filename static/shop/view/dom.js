@@ -2,8 +2,9 @@
 // and a button that is being pressed all stay. Text goes in as text nodes and never as markup.
 
 /**
- * Attributes by their HTML names, and listeners as `onclick`. False leaves an attribute out. An
- * element with a `key` is never reused for another, so a button never changes its target.
+ * Props are attributes under their HTML names, and listeners under names such as `onclick`. False
+ * leaves an attribute out. An element is reused only for a view with the same `key`, so a button
+ * never changes its target under the pointer.
  * @typedef {Record<string, string | number | boolean | null | undefined | Listener>} Props
  * @typedef {(event: Event) => unknown} Listener
  *
@@ -17,7 +18,14 @@ const drawn = new WeakMap();
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** @param {string} tag @param {Props} props @param {Child[]} children @returns {View} */
+/**
+ * Describes an element. Children that are false, null or undefined are left out.
+ *
+ * @param {string} tag
+ * @param {Props} props
+ * @param {Child[]} children
+ * @returns {View}
+ */
 export const h = (tag, props, ...children) => ({ tag, props, children });
 
 /** @param {View | string | undefined} view */
@@ -32,7 +40,7 @@ export function render(parent, ...children) {
       const view = /** @type {View | string} */ (child);
       const index = unused.findIndex((node) => identity(drawn.get(node)) === identity(view));
       const [old] = index < 0 ? [] : unused.splice(index, 1);
-      return typeof view === "string" ? text(old, view) : element(old, view);
+      return typeof view === "string" ? updateText(old, view) : updateElement(old, view);
     });
   for (const node of unused) node.remove();
   nodes.forEach((node, index) => {
@@ -42,19 +50,19 @@ export function render(parent, ...children) {
 }
 
 /** @param {Node | undefined} old @param {string} value */
-function text(old, value) {
+function updateText(old, value) {
   const node = old ?? new Text();
   if (node.nodeValue !== value) node.nodeValue = value;
   return node;
 }
 
 /** @param {Node | undefined} old @param {View} view */
-function element(old, view) {
+function updateElement(old, view) {
   const node = /** @type {Element} */ (old ?? document.createElement(view.tag));
   const before = drawn.get(node)?.props ?? {};
   for (const name of Object.keys({ ...before, ...view.props })) {
     const value = view.props[name];
-    // A click changes `checked` behind the view's back, so it is set each time.
+    // A click changes `checked` without the view knowing, so it is set each time.
     if (name === "checked" || name.startsWith("on")) Object.assign(node, { [name]: value });
     else if (name === "key" || value === before[name]) continue;
     else if (value === false || value === null || value === undefined) node.removeAttribute(name);

@@ -1,5 +1,5 @@
-// A click often moves the page: Pay takes the place of Check out, or the next line that of the one
-// removed. The second half of a double click must not land on what has just moved there.
+// Keeps the second click of a double click from pressing something that has just moved under the
+// pointer. For example, Pay takes the place of Check out, and a removed line gives way to the next.
 
 const DOUBLE_CLICK_MS = 500;
 
@@ -10,16 +10,16 @@ export function absorbDoubleClicks() {
 
   /** @param {MouseEvent} event */
   function onClick(event) {
-    // A click that was made with the keyboard has no position.
+    // A `detail` of 0 means that the keyboard made the click, which is then no double click.
     if (event.detail === 0) return;
     const button = /** @type {Element} */ (event.target).closest("button");
-    const repeats = button?.hasAttribute("data-repeats");
-    if (event.detail > 1 && pressed && !(repeats && button === pressed)) {
+    const countsEveryClick = button?.hasAttribute("data-repeats");
+    if (event.detail > 1 && pressed && !(countsEveryClick && button === pressed)) {
       event.preventDefault();
       return event.stopPropagation();
     }
     pressed = button;
-    if (button && !repeats) cover(event);
+    if (button && !countsEveryClick) cover(event);
   }
 
   /**

@@ -1,7 +1,11 @@
-// Money and times, as the browser's language writes them.
+// Writes money and times as the browser's language does.
 
-/** Making a format takes far longer than using one. @type {Record<string, Intl.NumberFormat>} */
-const currencies = {};
+/**
+ * Each currency's format is kept, as making one takes far longer than using it.
+ *
+ * @type {Record<string, Intl.NumberFormat>}
+ */
+const currencyFormats = {};
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const DATE_AND_TIME = new Intl.DateTimeFormat(undefined, {
   timeStyle: "short",
@@ -16,23 +20,24 @@ const DAY_SECONDS = 86_400;
  */
 export function price({ amount, currencyCode: currency }) {
   // Browsers give some currencies fewer decimals than ISO 4217 does, and would round them.
-  currencies[currency] ??= new Intl.NumberFormat(undefined, {
+  currencyFormats[currency] ??= new Intl.NumberFormat(undefined, {
     style: "currency",
     currency,
     maximumFractionDigits: 4,
   });
-  return currencies[currency].format(/** @type {`${number}`} */ (amount));
+  return currencyFormats[currency].format(/** @type {`${number}`} */ (amount));
 }
 
-/** @param {number} seconds */
+/** Writes a countdown, such as "04:59", "1:04:59" or "3 days". @param {number} seconds */
 export function clock(seconds) {
   if (seconds >= 2 * DAY_SECONDS) return `${Math.floor(seconds / DAY_SECONDS)} days`;
-  const [hours, ...rest] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
-  const minutes = rest.map((part) => String(part).padStart(2, "0")).join(":");
-  return hours > 0 ? `${hours}:${minutes}` : minutes;
+  const twoDigits = (/** @type {number} */ part) => String(Math.floor(part)).padStart(2, "0");
+  const hours = Math.floor(seconds / 3600);
+  const minutesAndSeconds = `${twoDigits((seconds / 60) % 60)}:${twoDigits(seconds % 60)}`;
+  return hours > 0 ? `${hours}:${minutesAndSeconds}` : minutesAndSeconds;
 }
 
-/** With the date, unless that is today's. @param {string} time */
+/** Writes a time, with its date unless that is today's. @param {string} time */
 export function timeOfDay(time) {
   const at = new Date(time);
   return (at.toDateString() === new Date().toDateString() ? TIME : DATE_AND_TIME).format(at);

@@ -1,4 +1,5 @@
-// The question after sign-in, whose are the items that this browser held, and the way back.
+// Asks after a sign-in whether the items in this browser's guest cart are the shopper's, and offers
+// to undo a merge.
 
 import { accept, decline, dismiss, isDismissed, toggleOffered, undo } from "../store/merges.js";
 import { button } from "./controls.js";
@@ -9,7 +10,7 @@ import { h } from "./dom.js";
  * @typedef {import("../store/merges.js").Merge} Merge
  */
 
-/** These stay in view wherever the page is scrolled to. @param {Shopper} shopper */
+/** These notices stay in view however the page is scrolled. @param {Shopper} shopper */
 export function mergeNotices(shopper) {
   const { offer, isPending, undoable } = shopper.merges;
   return [
@@ -19,7 +20,7 @@ export function mergeNotices(shopper) {
   ];
 }
 
-/** These go in the cart, for as long as they can be undone. @param {Shopper} shopper */
+/** A dismissed notice moves into the cart, while its merge can be undone. @param {Shopper} shopper */
 export const dismissedMerges = (shopper) =>
   shopper.merges.undoable.filter(isDismissed).map((merge) => undoNotice(shopper, merge));
 

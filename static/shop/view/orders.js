@@ -1,4 +1,4 @@
-// The orders. The one with the nearest deadline stays in view wherever the page is scrolled to.
+// Draws the orders. The one with the nearest deadline stays in view however the page is scrolled.
 
 import { cancel, isUnpaid, ordersOf, pay, showOlderOrders } from "../store/orders.js";
 import { secondsUntil } from "../store/state.js";
@@ -11,7 +11,7 @@ import { clock, price } from "./format.js";
  * @typedef {import("../store/orders.js").Order} Order
  */
 
-const ENDINGS = { PAID: "Paid", EXPIRED: "Expired", CANCELLED: "Cancelled" };
+const STATUS_LABELS = { PAID: "Paid", EXPIRED: "Expired", CANCELLED: "Cancelled" };
 
 /** @param {Shopper} shopper */
 export function orders(shopper) {
@@ -44,9 +44,13 @@ function card(shopper, order) {
 /** @param {Order} order */
 function badge({ status, expiresAt }) {
   if (status !== "PENDING_PAYMENT") {
-    return h("span", { class: status === "PAID" ? "badge good" : "badge" }, ENDINGS[status]);
+    return h("span", { class: status === "PAID" ? "badge good" : "badge" }, STATUS_LABELS[status]);
   }
   // Only the shop can say that it has expired: a payment may have come in at the last moment.
-  const left = secondsUntil(expiresAt);
-  return h("span", { class: "badge warning" }, left > 0 ? `${clock(left)} to pay` : "Time is up");
+  const secondsLeft = secondsUntil(expiresAt);
+  return h(
+    "span",
+    { class: "badge warning" },
+    secondsLeft > 0 ? `${clock(secondsLeft)} to pay` : "Time is up",
+  );
 }

@@ -25,7 +25,7 @@ export function drawPage() {
   render(byId("toast"), state.message);
 }
 
-/** Says what may be out of date. */
+/** Says which parts of the page may be out of date, if any. */
 function trouble() {
   if (isFailing("connection")) return "Reconnecting… This page may be out of date.";
   const names = [

@@ -1,4 +1,4 @@
-// The catalog, with search and paging.
+// Draws the catalog, with its search and paging.
 
 import { addToCart, isBeingEdited } from "../store/cart.js";
 import { searchFor, showMoreProducts } from "../store/catalog.js";
@@ -7,14 +7,15 @@ import { button, picture, repeatingButton } from "./controls.js";
 import { byId, h } from "./dom.js";
 import { price } from "./format.js";
 
-const FEW = 10;
+/** A product with fewer units than this says how many are left. */
+const LOW_STOCK = 10;
 
 const search = /** @type {HTMLInputElement} */ (byId("search"));
 search.oninput = () => searchFor(search.value);
 
 export function products() {
   const { products, hasMore } = state.catalog;
-  // The sales go above, and would push the products from under a finger if they came second.
+  // The sales are drawn above the products, and would push them away from a finger by coming later.
   const awaitsSales = !state.sales && !isFailing("sales");
   if (!products || awaitsSales) return [h("p", { class: "muted" }, "Loading…")];
   return [
@@ -47,6 +48,6 @@ function card({ sku, name, available, saleOnly, ...product }) {
           })
         : h("span", { class: "muted" }, saleOnly ? "Flash sales only" : "Sold out"),
     ),
-    canAdd && available < FEW && h("span", { class: "badge" }, `${available} left`),
+    canAdd && available < LOW_STOCK && h("span", { class: "badge" }, `${available} left`),
   );
 }

@@ -1,4 +1,4 @@
-// The result of a draw as the shop gives it: each item's entries, revealed in rank order.
+// Shows a draw's result as the shop gives it: each item's entries, revealed in rank order.
 
 import { state } from "../../store/state.js";
 import { ticketFor } from "../../store/tickets.js";
@@ -32,14 +32,14 @@ export function board(sale, draw) {
       h("ol", {}, ...chips.filter((_, index) => entries[index].sku === sku)),
     ),
   );
-  const isAll = entries.length === draw.entryCount;
-  const which = isAll ? "Every entry" : `The first ${entries.length} entries`;
-  const key = `${which}, by place in the draw. A star won; the others wait in this order.`;
+  const isWholeList = entries.length === draw.entryCount;
+  const which = isWholeList ? "Every entry" : `The first ${entries.length} entries`;
+  const legend = `${which}, by place in the draw. A star won; the others wait in this order.`;
   return h(
     "div",
     { class: "board" },
     h("h3", {}, "The result"),
-    h("p", { class: "muted" }, key),
+    h("p", { class: "muted" }, legend),
     ...lanes,
   );
 }

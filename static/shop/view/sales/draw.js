@@ -1,4 +1,4 @@
-// The card of a draw. It tells the draw in three steps: sealed, entered, drawn.
+// The card of a draw. It shows three steps: the seed is sealed, shoppers enter, the seed is revealed.
 
 import { secondsUntil } from "../../store/state.js";
 import { heldTicket } from "../../store/tickets.js";
@@ -15,7 +15,7 @@ import { ticketControls } from "./ticket.js";
  * @typedef {import("../../store/sales.js").Draw} Draw
  */
 
-const MOST_DOTS = 120;
+const MAX_DOTS = 120;
 
 /** @param {Sale} sale @param {Draw} draw */
 export function drawCard(sale, draw) {
@@ -30,8 +30,8 @@ export function drawCard(sale, draw) {
 
 /** @param {Sale} sale @param {Draw} draw */
 function steps(sale, { commitment, entryCount, seed }) {
-  const left = secondsUntil(sale.startsAt);
-  const isComing = !seed && sale.stock.state !== "ENDED" && left > 0;
+  const secondsLeft = secondsUntil(sale.startsAt);
+  const isComing = !seed && sale.stock.state !== "ENDED" && secondsLeft > 0;
   const entries = `${entryCount.toLocaleString()} ${entryCount === 1 ? "entry" : "entries"}`;
   return [
     step(
@@ -48,8 +48,8 @@ function steps(sale, { commitment, entryCount, seed }) {
     step(
       seed && "done",
       seed ? "The seed is revealed" : "The seed picks the winners",
-      h("p", { class: "muted" }, outlook(sale, left)),
-      isComing && h("p", { class: "countdown", role: "timer" }, clock(left)),
+      h("p", { class: "muted" }, outlook(sale, secondsLeft)),
+      isComing && h("p", { class: "countdown", role: "timer" }, clock(secondsLeft)),
       seed && h("code", {}, seed),
     ),
   ];
@@ -66,9 +66,14 @@ function outlook({ draw, stock }, secondsLeft) {
   return stock.state === "PAUSED" ? "The draw is made once the sale is resumed." : "Drawing…";
 }
 
-/** One dot an entry. @param {number} count @param {boolean} hasOwn */
+/**
+ * Shows a dot for each entry, and marks the first if the shopper has one.
+ *
+ * @param {number} count
+ * @param {boolean} hasOwn
+ */
 function dots(count, hasOwn) {
-  const all = Array.from({ length: Math.min(count, MOST_DOTS) }, (_, index) =>
+  const all = Array.from({ length: Math.min(count, MAX_DOTS) }, (_, index) =>
     h("i", { class: hasOwn && index === 0 && "own" }),
   );
   return h("div", { class: "dots", "aria-hidden": "true" }, ...all);

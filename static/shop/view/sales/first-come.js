@@ -1,4 +1,4 @@
-// The card of a sale that goes to the first to come.
+// The card of a sale that is first come, first served.
 
 import { h } from "../dom.js";
 import { offer } from "./offer.js";

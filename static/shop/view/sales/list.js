@@ -1,4 +1,4 @@
-// The seckills on offer: one draw at a time, and under it the sales that go to the first to come.
+// Lists the seckills on offer: one draw at a time, and under it the first-come sales.
 
 import { chooseDraw } from "../../store/draws.js";
 import { saleById } from "../../store/sales.js";

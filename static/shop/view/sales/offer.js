@@ -6,7 +6,7 @@ import { picture } from "../controls.js";
 import { h } from "../dom.js";
 import { price, timeOfDay } from "../format.js";
 
-const STATES = {
+const STATE_LABELS = {
   SCHEDULED: "Coming up",
   LIVE: "Live now",
   PAUSED: "Paused",
@@ -18,11 +18,11 @@ const STATES = {
 export function offer(sale) {
   const { name, items, stock, draw, earlyAccessAt } = sale;
   const item = items.find(({ sku }) => sku === chosenSku(sale)) ?? items[0];
-  const usual = item.product?.price;
-  const isReduced = usual && Number(usual.amount) > Number(item.price.amount);
+  const usualPrice = item.product?.price;
+  const isReduced = usualPrice && Number(usualPrice.amount) > Number(item.price.amount);
   const takesEntries = stock.state === "SCHEDULED" && draw && secondsUntil(draw.entriesOpenAt) <= 0;
   const badge = takesEntries || stock.state === "LIVE" ? "badge live" : "badge";
-  const early = stock.state === "SCHEDULED" && earlyAccessAt;
+  const earlyAccess = stock.state === "SCHEDULED" && earlyAccessAt;
   return h(
     "div",
     { class: "offer" },
@@ -30,10 +30,17 @@ export function offer(sale) {
     h(
       "div",
       {},
-      h("span", { class: badge }, takesEntries ? "Draw" : STATES[stock.state]),
+      h("span", { class: badge }, takesEntries ? "Draw" : STATE_LABELS[stock.state]),
       h("h2", {}, name ?? items[0].product?.name ?? item.sku),
-      h("p", {}, h("strong", {}, price(item.price)), " ", isReduced && h("s", {}, price(usual))),
-      early && h("p", { class: "muted" }, `Pass holders can buy from ${timeOfDay(early)}.`),
+      h(
+        "p",
+        {},
+        h("strong", {}, price(item.price)),
+        " ",
+        isReduced && h("s", {}, price(usualPrice)),
+      ),
+      earlyAccess &&
+        h("p", { class: "muted" }, `Pass holders can buy from ${timeOfDay(earlyAccess)}.`),
     ),
   );
 }

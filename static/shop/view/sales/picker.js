@@ -6,7 +6,7 @@ import { h } from "../dom.js";
 /** @typedef {import("../../store/sales.js").Sale} Sale */
 
 /**
- * An item's name, less what all of the sale's items share: "Court sneaker, 42" is "42".
+ * Shortens an item's name by what all of the sale's items share: "Court sneaker, 42" becomes "42".
  *
  * @param {Sale} sale
  * @param {string} sku

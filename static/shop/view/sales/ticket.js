@@ -1,4 +1,4 @@
-// Taking part in a sale: where the shopper's ticket stands, and the button for their next step.
+// Shows where the shopper's ticket for a sale stands, and the button for their next step.
 
 import { isUnpaid, pay } from "../../store/orders.js";
 import { secondsUntil, state } from "../../store/state.js";
@@ -11,12 +11,12 @@ import { clock } from "../format.js";
 /** @typedef {import("../../store/sales.js").Sale} Sale */
 
 /** @type {Record<string, string>} */
-const REJECTIONS = {
+const REJECTION_TEXTS = {
   ENDED: "The sale ended before a unit was free for you.",
   WITHDRAWN: "You gave up your place.",
   INTERRUPTED: "A fault on our side lost your place. Nothing was charged, and you may try again.",
 };
-const ORDERS = {
+const ORDER_TEXTS = {
   PENDING_PAYMENT: "You got one! Pay in time to keep it.",
   PAID: "You got one, and it is paid for.",
   EXPIRED: "Your order expired, and its unit is gone. Nobody wins a sale twice.",
@@ -46,10 +46,10 @@ function describe(ticket) {
     case "QUEUED":
       return "You are in. Your order is being written…";
     case "CONFIRMED":
-      return order ? ORDERS[order.status] : "You got one. It is among your orders.";
+      return order ? ORDER_TEXTS[order.status] : "You got one. It is among your orders.";
     default:
-      // The API may add codes, and has words for each.
-      return REJECTIONS[ticket.rejectionCode ?? ""] ?? ticket.rejectionReason;
+      // The API may add codes, so for one that we do not know we show its own words.
+      return REJECTION_TEXTS[ticket.rejectionCode ?? ""] ?? ticket.rejectionReason;
   }
 }
 
@@ -58,47 +58,56 @@ function nextStep(sale) {
   const ticket = heldTicket(sale);
   if (!ticket) return firstStep(sale);
   if (ticket.status === "ENTERED") {
-    if (secondsUntil(sale.startsAt) <= 0) return notYet("Entries have closed");
-    return button("Withdraw", ask(sale, "seckillWithdraw"));
+    if (secondsUntil(sale.startsAt) <= 0) return disabledButton("Entries have closed");
+    return button("Withdraw", takePartAction(sale, "seckillWithdraw"));
   }
   if (ticket.status === "WAITLISTED") {
-    return button("Leave the waitlist", ask(sale, "seckillWaitlistLeave"));
+    return button("Leave the waitlist", takePartAction(sale, "seckillWaitlistLeave"));
   }
-  const [{ shopper }, order] = [state, orderOf(ticket)];
+  const { shopper } = state;
+  const order = orderOf(ticket);
   if (!shopper || !order || !isUnpaid(order)) return null;
-  const left = secondsUntil(order.expiresAt);
-  if (left <= 0) return notYet("Time is up");
+  const secondsLeft = secondsUntil(order.expiresAt);
+  if (secondsLeft <= 0) return disabledButton("Time is up");
   const props = { key: "pay", class: "primary" };
-  return button(`Pay within ${clock(left)} (sandbox)`, () => pay(shopper, order), props);
+  return button(`Pay within ${clock(secondsLeft)} (sandbox)`, () => pay(shopper, order), props);
 }
 
-/** For a shopper who has no ticket. @param {Sale} sale */
+/** The button for a shopper who has no ticket. @param {Sale} sale */
 function firstStep(sale) {
   const { stock } = sale;
-  const toEnter = sale.draw && !sale.draw.seed;
-  const opensIn = secondsUntil((toEnter && sale.draw?.entriesOpenAt) || sale.startsAt);
-  const [sku, primary] = [chosenSku(sale), { class: "primary" }];
+  const awaitsDraw = sale.draw && !sale.draw.seed;
+  const secondsToOpening = secondsUntil((awaitsDraw && sale.draw?.entriesOpenAt) || sale.startsAt);
+  const sku = chosenSku(sale);
+  const primary = { class: "primary" };
 
-  if (stock.state === "ENDED") return notYet("Ended");
-  if (stock.state === "PAUSED") return notYet("Paused");
-  if (opensIn > 0) return notYet(`Opens in ${clock(opensIn)}`);
+  if (stock.state === "ENDED") return disabledButton("Ended");
+  if (stock.state === "PAUSED") return disabledButton("Paused");
+  if (secondsToOpening > 0) return disabledButton(`Opens in ${clock(secondsToOpening)}`);
   // A real shop signs a pass for its members, and sends it along as `pass`.
-  if (sale.passRequired) return notYet("For pass holders only");
-  if (toEnter && secondsUntil(sale.startsAt) <= 0) return notYet("Entries have closed");
-  if (!sku) return notYet("Choose a size");
-  if (toEnter) return button("Enter the draw", ask(sale, "seckillEnter", sku), primary);
-  if (stock.state === "SCHEDULED") return notYet("Opening…");
+  if (sale.passRequired) return disabledButton("For pass holders only");
+  if (awaitsDraw && secondsUntil(sale.startsAt) <= 0) return disabledButton("Entries have closed");
+  if (!sku) return disabledButton("Choose a size");
+  if (awaitsDraw)
+    return button("Enter the draw", takePartAction(sale, "seckillEnter", sku), primary);
+  if (stock.state === "SCHEDULED") return disabledButton("Opening…");
   if (stock.items.find((item) => item.sku === sku)?.available) {
-    return button("Buy now", ask(sale, "seckillBuy", sku), primary);
+    return button("Buy now", takePartAction(sale, "seckillBuy", sku), primary);
   }
-  return button("Join the waitlist", ask(sale, "seckillWaitlistJoin", sku));
+  return button("Join the waitlist", takePartAction(sale, "seckillWaitlistJoin", sku));
 }
 
-/** Says why nothing can be done now. @param {string} reason */
-const notYet = (reason) => button(reason, null, { key: "none" });
+/** The button's label says why nothing can be done now. @param {string} reason */
+const disabledButton = (reason) => button(reason, null, { key: "none" });
 
-/** @param {Sale} sale @param {Parameters<typeof takePart>[2]} mutation @param {string} [sku] */
-function ask(sale, mutation, sku) {
+/**
+ * Returns a button's action, which sends `mutation`, or asks a guest to sign in first.
+ *
+ * @param {Sale} sale
+ * @param {Parameters<typeof takePart>[2]} mutation
+ * @param {string} [sku]
+ */
+function takePartAction(sale, mutation, sku) {
   const { shopper } = state;
   return shopper && (shopper.viewer ? () => takePart(shopper, sale, mutation, sku) : askToSignIn);
 }
