@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::common::error::{Error, Result, UserError};
 
-/// The highest price or adjustment, in minor units. A full cart at this price still fits in 64 bits.
+/// The highest price or adjustment, in minor units. A full cart at this price still fits in 64
+/// bits.
 const MAX_PRICE: i64 = 1_000_000_000_000;
 
 /// A number of minor units, such as cents, in the shop's currency.

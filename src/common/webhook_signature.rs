@@ -54,7 +54,8 @@ impl StandardSecret {
         Vec::from_iter(signatures).join(" ")
     }
 
-    /// Checks a webhook, given its `webhook-id`, `webhook-timestamp` and `webhook-signature` headers.
+    /// Checks a webhook, given its `webhook-id`, `webhook-timestamp` and `webhook-signature`
+    /// headers.
     pub fn verify(
         &self,
         id: &str,

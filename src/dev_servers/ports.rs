@@ -1,4 +1,5 @@
-//! Chooses free loopback ports that stay free while a server boots, and stay the same from run to run.
+//! Chooses free loopback ports that stay free while a server boots, and stay the same from run to
+//! run.
 
 use std::{
     io,

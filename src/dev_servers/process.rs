@@ -106,7 +106,8 @@ impl ManagedServer {
             if waited > 2 * STOP_TIMEOUT {
                 bail!("cannot stop {}; see {}", self.name, pid_path.display());
             }
-            // The group ids 0 and 1 would signal our own group or every process, so they are skipped.
+            // The group ids 0 and 1 would signal our own group or every process, so they are
+            // skipped.
             if Instant::now() >= next_signal
                 && let Ok(pid @ 2..) = fs::read_to_string(&pid_path)?.parse()
             {

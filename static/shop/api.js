@@ -55,9 +55,9 @@ export async function request(query, variables, { signal, orderToken } = {}) {
 /**
  * Runs an operation with one root field, and returns that field. A refusal throws.
  *
- * After UNAVAILABLE the outcome is unknown, so the operation is sent again. An operation that is not
- * safe to repeat must carry an idempotency key. `signUp` needs none, since its repeat is refused
- * because the email is taken.
+ * After UNAVAILABLE the outcome is unknown, so the operation is sent again. An operation that is
+ * not safe to repeat must carry an idempotency key. `signUp` needs none, since its repeat is
+ * refused because the email is taken.
  *
  * @type {typeof request}
  */

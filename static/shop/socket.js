@@ -1,6 +1,7 @@
 // Runs subscriptions over `graphql-transport-ws`. The `graphql-ws` package does this and more.
 //
-// Every subscription begins with the present state, so after a drop it is enough to subscribe again.
+// Every subscription begins with the present state, so after a drop it is enough to subscribe
+// again.
 
 /** The shop closes a socket with this code when its session or its token has ended. */
 const CREDENTIALS_ENDED = 4403;

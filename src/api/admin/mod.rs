@@ -4,9 +4,9 @@
 //! [`AdminRequest`](request::AdminRequest), which `extract` builds only for a signed-in admin who
 //! has the route's scope and, in a POST, the form's token.
 //!
-//! An action that needs input or a confirmation is a [`Dialog`](dialog::Dialog): a GET shows it, and
-//! a POST to the same URL carries it out. A form acts once however often it is sent (`repeat`), and
-//! the next page says what it did (`action_report`).
+//! An action that needs input or a confirmation is a [`Dialog`](dialog::Dialog): a GET shows it,
+//! and a POST to the same URL carries it out. A form acts once however often it is sent (`repeat`),
+//! and the next page says what it did (`action_report`).
 
 mod action_report;
 mod actions;

@@ -48,7 +48,8 @@ struct Rehearsal {
     shoppers: Vec<Caller>,
     /// The key that signs passes, if the seckill requires them.
     pass_key: Option<EncodingKey>,
-    /// The rehearsal's random name. It begins every SKU, and so tells this run's data from any other.
+    /// The rehearsal's random name. It begins every SKU, and so tells this run's data from any
+    /// other.
     name: String,
     progress: ProgressBar,
 }
@@ -62,7 +63,8 @@ impl Rehearsal {
     }
 }
 
-/// Plays a rehearsal, and then audits the shop. Requests go to each base URL in `instances` in turn.
+/// Plays a rehearsal, and then audits the shop. Requests go to each base URL in `instances` in
+/// turn.
 ///
 /// The sale, the products, the sessions and the API key are withdrawn afterwards, also after a
 /// failure or once `stop` has completed. The orders stay, as all orders do.

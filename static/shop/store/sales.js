@@ -1,4 +1,5 @@
-// Follows the seckills on offer. It polls their list, and subscribes to each one's stock and ticket.
+// Follows the seckills on offer. It polls their list, and subscribes to each one's stock and
+// ticket.
 
 import { MONEY, request } from "../api.js";
 import { chooseFirstDraw, noteCommitment, readResult } from "./draws.js";

@@ -1,8 +1,9 @@
-// Keeps track of who is shopping. The shop sets the cookies, and the page never holds a session's token.
+// Keeps track of who is shopping. The shop sets the cookies, and the page never holds a session's
+// token.
 //
-// A socket keeps the credentials that opened it. So when the cookies come to name somebody else, the
-// page drops all that it knew of the last shopper, with their requests and subscriptions, and begins
-// anew.
+// A socket keeps the credentials that opened it. So when the cookies come to name somebody else,
+// the page drops all that it knew of the last shopper, with their requests and subscriptions, and
+// begins anew.
 
 import { call, request, sleep, USER_ERRORS } from "../api.js";
 import { healthReporter, openSocket, poll } from "./live.js";

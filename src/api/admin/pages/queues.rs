@@ -1,4 +1,5 @@
-//! The queues page: how much work waits in each queue, and the messages and events that keep failing.
+//! The queues page: how much work waits in each queue, and the messages and events that keep
+//! failing.
 
 use crate::{
     api::admin::{links::link, prelude::*},

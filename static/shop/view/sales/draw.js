@@ -1,4 +1,5 @@
-// The card of a draw. It shows three steps: the seed is sealed, shoppers enter, the seed is revealed.
+// The card of a draw. It shows three steps: the seed is sealed, shoppers enter, the seed is
+// revealed.
 
 import { secondsUntil } from "../../store/state.js";
 import { heldTicket } from "../../store/tickets.js";
