@@ -28,6 +28,7 @@ mod personal_data;
 mod rate_limits;
 mod refunds;
 mod rehearse;
+mod releases;
 mod search;
 mod seckills;
 mod staff;
