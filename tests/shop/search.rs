@@ -85,29 +85,6 @@ async fn search_ignores_case_accents_width_and_apostrophes() {
 }
 
 #[tokio::test]
-async fn what_the_release_wrote_before_and_during_the_upgrade_is_found_as_typed() {
-    let app = TestApp::builder().released().start().await;
-    let old = app.admin().await;
-    old.products_upsert(hard_names()).await.accepted();
-
-    let instance = app.start_instance().await;
-    let new = old.on(&instance);
-    for (search, expected) in AS_TYPED {
-        eventually_eq(async || found(&new, search).await, expected).await;
-    }
-
-    old.products_upsert(json!([named("3", "Brûlée"), named("7", "Façade")])).await.accepted();
-    // As the release would find it, it is found at once.
-    assert_eq!(found(&new, "brûlée").await, "3");
-    eventually_eq(async || found(&new, "brulee").await, "3").await;
-    eventually_eq(async || found(&new, "facade").await, "7").await;
-    assert_eq!(found(&new, "creme").await, "4");
-
-    new.products_upsert(json!([named("8", "Jalapeño")])).await.accepted();
-    assert_eq!([found(&old, "jalapeño").await, found(&old, "façade").await], ["8", "7"]);
-}
-
-#[tokio::test]
 async fn paging_through_a_search_misses_nothing_however_the_matches_are_spread() {
     let app = TestApp::start().await;
     let is_rare = |number: &usize| [0, 1, 2, 3, 450, 998, 999].contains(number);

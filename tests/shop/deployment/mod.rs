@@ -1,5 +1,5 @@
-//! Running the shop for real: several instances, upgrades, TLS, poolers, ACLs, overload, old age,
-//! old data and risky settings.
+//! Running the shop for real: several instances, migrations, TLS, poolers, ACLs, overload, old
+//! age and risky settings. What earlier releases stored is opened in `releases`.
 
 mod authority;
 pub mod check;
@@ -15,5 +15,3 @@ mod pools;
 mod redis_acl;
 mod retention;
 mod servers;
-mod stored_formats;
-pub mod upgrade;
