@@ -3,6 +3,8 @@
 mod check;
 mod demo;
 mod dev;
+mod instance;
+mod listener;
 mod serve;
 mod wiring;
 
@@ -29,7 +31,7 @@ enum Command {
     Dev(Box<dev::Args>),
     /// Apply migrations and serve, against the servers in the settings
     Serve(Box<serve::Args>),
-    /// Only apply migrations
+    /// Only apply migrations; every instance of an older version must have stopped
     Migrate(Database),
     /// Print the GraphQL schema
     Schema,
@@ -75,35 +77,42 @@ async fn execute(command: Command) -> anyhow::Result<()> {
         Command::Serve(args) => serve::run(*args).await,
         Command::Migrate(database) => {
             logging::init(LogFormat::Text);
-            let applied = database.open().await?.1;
+            let applied = database.migrate().await?;
             eprintln!("The database is up to date. Migrations applied: {applied}.");
             Ok(())
         }
         Command::Schema => Ok(std::io::stdout().write_all(graphql::sdl().as_bytes())?),
         Command::Admin(command) => admin::run(command).await,
         Command::Key(command) => key::run(command).await,
-        Command::Import(on) => {
-            catalog::import(on.args, wiring::open_shop(&on.deployment, &on.settings)).await
+        Command::Import(command) => {
+            let OnShop { args, deployment, settings } = *command;
+            catalog::import(args, wiring::open_shop(&deployment, &settings)).await
         }
         Command::Export(database) => catalog::export(database).await,
-        Command::Rehearse(on) => {
-            let OnShop { args, deployment, settings } = *on;
-            let shop = wiring::open_shop(&deployment, &settings);
-            let (database_url, pass_secret) =
-                (&deployment.database.database_url, settings.pass_secret.as_ref());
-            rehearse::run(args, settings.listen, database_url, pass_secret, shop).await
+        Command::Rehearse(command) => {
+            let OnShop { args, deployment, settings } = *command;
+            let shop_settings = rehearse::ShopSettings {
+                listen: settings.listen,
+                database_url: &deployment.database.database_url,
+                pass_secret: settings.pass_secret.as_ref(),
+            };
+            rehearse::run(args, shop_settings, wiring::open_shop(&deployment, &settings)).await
         }
-        Command::Audit(on) => {
-            audit::run(on.args, wiring::open_shop(&on.deployment, &on.settings)).await
+        Command::Audit(command) => {
+            let OnShop { args, deployment, settings } = *command;
+            audit::run(args, wiring::open_shop(&deployment, &settings)).await
         }
-        Command::Check(on) => check::run(on.args, &on.deployment, &on.settings).await,
+        Command::Check(command) => {
+            let OnShop { args, deployment, settings } = *command;
+            check::run(args, &deployment, &settings).await
+        }
         Command::VerifyDraw(args) => verify_draw::run(args).await,
         Command::Servers(args) => servers::run(args).await,
     }
 }
 
-// A command's own arguments, and the settings of the shop that it works on. A doc comment here
-// would become the command's help text.
+// This holds a command's own arguments, and the settings of the shop that it works on. A doc
+// comment here would become the command's help text.
 #[derive(Args)]
 struct OnShop<Own: Args> {
     #[command(flatten)]

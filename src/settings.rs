@@ -1,4 +1,6 @@
-//! Settings. Each is an environment variable and a flag; `docs/settings.md` lists them.
+//! The settings. Each is an environment variable and a flag, and `docs/settings.md` lists them.
+//!
+//! A field's doc comment is its text in `--help`. The functions at the end check the values.
 
 use std::{net::SocketAddr, ops::RangeInclusive, path::PathBuf, time::Duration};
 
@@ -226,36 +228,32 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// With a shared secret, a pass could serve as an access token, or the other way round.
+    /// Fails if passes share their secret with anything else. A pass could then serve as an access
+    /// token, or the other way round.
     pub fn check_pass_secret(&self, deployment: &Deployment) -> anyhow::Result<()> {
         let Some(pass) = self.pass_secret.as_ref().map(ExposeSecret::expose_secret) else {
             return Ok(());
         };
-        let others = [
-            ("RUSHCART_SECRET", deployment.secret.expose_secret() == pass),
-            ("RUSHCART_JWT_SECRET", self.jwt_secret.iter().any(|it| it.expose_secret() == pass)),
-            (
-                "RUSHCART_PAYMENT_WEBHOOK_SECRET",
-                self.payment_webhook_secret.iter().any(|it| it.is(pass)),
-            ),
-            (
-                "RUSHCART_STRIPE_WEBHOOK_SECRET",
-                self.stripe_webhook_secret.iter().any(|it| it.is(pass)),
-            ),
-            (
-                "RUSHCART_EVENT_WEBHOOK_SECRET",
-                self.event_webhook_secret.iter().any(|it| it.is(pass)),
-            ),
-        ];
-        match others.into_iter().find(|(_, is_same)| *is_same) {
-            Some((other, _)) => anyhow::bail!("RUSHCART_PASS_SECRET: must differ from {other}"),
-            None => Ok(()),
-        }
+        let shared_with = if deployment.secret.expose_secret() == pass {
+            "RUSHCART_SECRET"
+        } else if self.jwt_secret.as_ref().is_some_and(|secret| secret.expose_secret() == pass) {
+            "RUSHCART_JWT_SECRET"
+        } else if self.payment_webhook_secret.as_ref().is_some_and(|secret| secret.is(pass)) {
+            "RUSHCART_PAYMENT_WEBHOOK_SECRET"
+        } else if self.stripe_webhook_secret.as_ref().is_some_and(|secret| secret.is(pass)) {
+            "RUSHCART_STRIPE_WEBHOOK_SECRET"
+        } else if self.event_webhook_secret.as_ref().is_some_and(|secret| secret.is(pass)) {
+            "RUSHCART_EVENT_WEBHOOK_SECRET"
+        } else {
+            return Ok(());
+        };
+        anyhow::bail!("RUSHCART_PASS_SECRET: must differ from {shared_with}")
     }
 }
 
 trait Switch {
-    /// A flag that is true when it stands alone, and also takes `true` or `false`.
+    /// Makes a flag that is true when it stands alone, and also takes `true` or `false`. clap's derive
+    /// can call only methods that take an argument, so a field asks for this with `switch = ()`.
     fn switch(self, _: ()) -> Self;
 }
 
@@ -285,20 +283,26 @@ fn amqp_url(url: &str) -> Parsed<String> {
 }
 
 fn secret(text: &str) -> Parsed<SecretString> {
-    (text.chars().count() >= 32)
-        .then(|| text.into())
-        .ok_or_else(|| "needs 32 characters or more".into())
+    if text.chars().count() < 32 {
+        return Err("needs 32 characters or more".into());
+    }
+    Ok(text.into())
 }
 
 fn client(text: &str) -> Parsed<String> {
     let name = text.trim();
-    (!name.is_empty()).then(|| name.into()).ok_or_else(|| "a client's name is empty".into())
+    if name.is_empty() {
+        return Err("a client's name is empty".into());
+    }
+    Ok(name.into())
 }
 
 fn namespace(text: &str) -> Parsed<String> {
-    let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-    let fits = plain && (1..=64).contains(&text.len());
-    fits.then(|| text.into()).ok_or_else(|| "expected 1 to 64 letters, digits, - or _".into())
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    if !is_plain || !(1..=64).contains(&text.len()) {
+        return Err("expected 1 to 64 letters, digits, - or _".into());
+    }
+    Ok(text.into())
 }
 
 fn duration(range: RangeInclusive<Duration>) -> impl Fn(&str) -> Parsed<Duration> + Clone {

@@ -2,20 +2,21 @@
 
 mod risky_settings;
 
-use std::{
-    io::{Write, stdout},
-    time::Duration,
-};
+use std::io::{Write, stdout};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 use crate::{
+    api::cli::CONNECT_TIMEOUT,
     infra::{db::Db, queue::Broker, redis::Nodes},
-    ops::checklist::{self, Findings, Level, clocks, postgres::Demand},
+    ops::checklist::{
+        self, Findings, Level,
+        clocks::{self, Offset, Offsets},
+        postgres::{ExpectedInstances, Readings},
+        shop::StoredShop,
+    },
     settings::{Deployment, Settings},
 };
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,66 +25,109 @@ pub struct Args {
     instances: Option<u32>,
 }
 
-pub async fn run(
-    Args { instances }: Args,
-    deployment: &Deployment,
-    settings: &Settings,
-) -> Result<()> {
-    let (trust, namespace) = (deployment.database.ca.trust(), &settings.namespace);
-    let postgres = Findings::gather(async |findings| {
-        let connector = deployment.database.connector()?;
-        connector.require_own_sessions().await.context("DATABASE_URL")?;
-        findings.ok("It takes writes, and no pooler shares its sessions.");
-        let db = Db::new(connector, settings.pool_size, CONNECT_TIMEOUT)?;
-        let demand = Demand { instances, pool_size: settings.pool_size };
-        Ok((checklist::postgres::check(findings, &db, demand).await?, db))
-    });
-    let redis = Findings::gather(async |findings| {
-        let nodes = Nodes::parse(&deployment.redis_url)?.trusting(&trust);
-        let connection = nodes.connect(CONNECT_TIMEOUT).await;
-        let connection = connection.map_err(|error| anyhow!("REDIS_URL: {error}"))?;
-        Ok(checklist::redis::check(findings, &connection, namespace).await?)
-    });
-    let rabbitmq = Findings::gather(async |findings| {
-        let broker = Broker::new(&deployment.amqp_url, &trust, namespace)?;
-        Ok(checklist::rabbitmq::check(findings, &broker).await?)
-    });
-    let ((postgres, reached), (redis, redis_clock), (rabbitmq, _)) =
-        tokio::join!(postgres, redis, rabbitmq);
+pub async fn run(args: Args, deployment: &Deployment, settings: &Settings) -> Result<()> {
+    let expected = ExpectedInstances { count: args.instances, pool_size: settings.pool_size };
+    let mut postgres = Findings::default();
+    let mut redis = Findings::default();
+    let mut rabbitmq = Findings::default();
+    let (database, redis_clock, _) = tokio::join!(
+        postgres.run(async |findings| check_postgres(findings, deployment, expected).await),
+        redis.run(async |findings| check_redis(findings, deployment, settings).await),
+        rabbitmq.run(async |findings| check_rabbitmq(findings, deployment, settings).await),
+    );
 
-    let clocks =
-        clocks::compare(reached.as_ref().map(|(seen, _)| seen.clock), redis_clock.flatten());
-    let db = reached.as_ref().filter(|(seen, _)| seen.is_migrated).map(|(_, db)| db);
-    let (shop, _) = Findings::gather(async |findings| {
-        match db {
-            Some(db) => checklist::shop::check(findings, db, settings.currency).await?,
-            None => findings.unknown("instances or queued work", "see Postgres above."),
-        }
-        Ok(())
-    })
-    .await;
-    let (risks, _) = Findings::gather(async |findings| {
-        risky_settings::check(findings, deployment, settings, db).await
-    })
-    .await;
+    let clocks = clocks::check(Offsets {
+        postgres: database.as_ref().map(|database| database.readings.clock),
+        redis: redis_clock.flatten(),
+    });
 
-    report(&[
-        ("Postgres", postgres),
-        ("Redis", redis),
-        ("RabbitMQ", rabbitmq),
-        ("Clocks", clocks),
-        ("The shop", shop),
-        ("Settings", risks),
+    let stored = database.as_ref().and_then(CheckedDatabase::shop);
+    let mut shop = Findings::default();
+    if let Some(stored) = &stored {
+        let currency = settings.currency;
+        shop.run(async |findings| Ok(checklist::shop::check(findings, stored, currency).await?))
+            .await;
+    } else {
+        shop.unknown("instances or queued work", "see Postgres above.");
+    }
+
+    let mut risks = Findings::default();
+    risks
+        .run(async |findings| {
+            risky_settings::check(findings, deployment, settings, stored.as_ref()).await
+        })
+        .await;
+
+    print_report(&[
+        Section { title: "Postgres", findings: postgres },
+        Section { title: "Redis", findings: redis },
+        Section { title: "RabbitMQ", findings: rabbitmq },
+        Section { title: "Clocks", findings: clocks },
+        Section { title: "The shop", findings: shop },
+        Section { title: "Settings", findings: risks },
     ])
 }
 
-fn report(sections: &[(&str, Findings)]) -> Result<()> {
+struct CheckedDatabase {
+    db: Db,
+    readings: Readings,
+}
+
+impl CheckedDatabase {
+    /// Returns `None` while migrations are pending.
+    fn shop(&self) -> Option<StoredShop<'_>> {
+        Some(StoredShop { db: &self.db, instances: self.readings.instances.as_deref()? })
+    }
+}
+
+async fn check_postgres(
+    findings: &mut Findings,
+    deployment: &Deployment,
+    expected: ExpectedInstances,
+) -> Result<CheckedDatabase> {
+    let db = deployment.database.connect(expected.pool_size, CONNECT_TIMEOUT).await?;
+    findings.ok("It takes writes, and no pooler shares its sessions.");
+    let readings = checklist::postgres::check(findings, &db, expected).await?;
+    Ok(CheckedDatabase { db, readings })
+}
+
+/// Returns the offset of Redis's clock, if it tells the time.
+async fn check_redis(
+    findings: &mut Findings,
+    deployment: &Deployment,
+    settings: &Settings,
+) -> Result<Option<Offset>> {
+    let nodes = Nodes::parse(&deployment.redis_url)?.trusting(&deployment.database.ca.trust());
+    let connection = nodes.connect(CONNECT_TIMEOUT).await;
+    let connection = connection.map_err(|error| anyhow!("REDIS_URL: {error}"))?;
+    Ok(checklist::redis::check(findings, &connection, &settings.namespace).await?)
+}
+
+async fn check_rabbitmq(
+    findings: &mut Findings,
+    deployment: &Deployment,
+    settings: &Settings,
+) -> Result<()> {
+    let trust = deployment.database.ca.trust();
+    let broker = Broker::new(&deployment.amqp_url, &trust, &settings.namespace)?;
+    Ok(checklist::rabbitmq::check(findings, &broker).await?)
+}
+
+struct Section {
+    title: &'static str,
+    findings: Findings,
+}
+
+/// Fails if anything must be fixed.
+fn print_report(sections: &[Section]) -> Result<()> {
     let mut out = stdout().lock();
-    for (title, findings) in sections {
+    for Section { title, findings } in sections {
         writeln!(out, "{title}\n{findings}")?;
     }
-    let [to_fix, warnings, unknown] = [Level::Fix, Level::Warning, Level::Unknown]
-        .map(|level| sections.iter().map(|(_, findings)| findings.count(level)).sum::<usize>());
+    let count = |level| sections.iter().map(|section| section.findings.count(level)).sum::<usize>();
+    let to_fix = count(Level::Fix);
     ensure!(to_fix == 0, "things to fix: {to_fix}");
+    let warnings = count(Level::Warning);
+    let unknown = count(Level::Unknown);
     Ok(writeln!(out, "Nothing must be fixed. Warnings: {warnings}. Not checked: {unknown}.")?)
 }

@@ -2,15 +2,15 @@
 
 use std::{
     io::{self, Write},
-    net::Ipv4Addr,
-    path::PathBuf,
+    net::{Ipv4Addr, SocketAddr},
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
 use secrecy::ExposeSecret;
 use tokio_util::sync::CancellationToken;
 
-use super::{demo, serve, wiring};
+use super::{demo, instance::Instance, listener};
 use crate::{
     api::{
         cli::{
@@ -73,37 +73,75 @@ pub async fn run(
     );
     logging::init(settings.log_format);
     let folder = Folder::claim(&data_dir)?;
-    let listener = serve::listen(settings.listen)?;
+    let listener = listener::bind(settings.listen)?;
 
-    let pass_secret = match &settings.pass_secret {
-        Some(own) => own.expose_secret().to_owned(),
-        None => folder.secret("pass")?,
-    };
-    settings.pass_secret = Some(pass_secret.as_str().into());
+    if settings.pass_secret.is_none() {
+        settings.pass_secret = Some(folder.secret("pass")?.into());
+    }
 
     let serve_shop = async |urls: Urls, stop: CancellationToken| {
+        let address = listener.local_addr()?;
         let secret = folder.secret("rushcart")?;
-        let Settings { namespace, currency, .. } = &settings;
-        let env = format!(
-            "{urls}RUSHCART_SECRET={secret}\nRUSHCART_LISTEN={}\nRUSHCART_NAMESPACE={namespace}\n\
-             RUSHCART_PASS_SECRET={pass_secret}\nRUSHCART_CURRENCY={}\n",
-            reachable(listener.local_addr()?),
-            currency.code
-        );
-        let env_file = folder.keep(dev_settings::FILE, &env)?;
-        let deployment = deployment(urls, &ca, secret);
-        let app = wiring::start(&deployment, &settings).await?;
-        if !no_demo {
-            demo::load(&app.shop).await.context("cannot load the demo shop")?;
-        }
+        let env = settings_for_commands(&urls, &secret, address, &settings);
+        let env_file = folder.keep(dev_settings::FILE_NAME, &env)?;
+        let deployment = Deployment {
+            database: Database { database_url: urls.database, ca: ca.clone() },
+            redis_url: urls.redis,
+            amqp_url: urls.amqp,
+            secret: secret.into(),
+        };
 
-        let base = base_url(listener.local_addr()?);
-        let password = admin_password(&app, &folder).await?;
-        let api_key = api_key(&app, &folder).await?;
-        let env_file = env_file.display();
-        writeln!(
-            io::stdout(),
-            "
+        let instance = Instance::start(&deployment, &settings).await?;
+        if !no_demo {
+            demo::load(&instance.app.shop).await.context("cannot load the demo shop")?;
+        }
+        print_welcome(&instance.app.shop, &folder, address, &env_file).await?;
+
+        let routes = http::local_hosts_only(http::demo_shop().merge(instance.routes()));
+        instance.serve(listener, routes, stop.cancelled()).await
+    };
+    if let Ok([database, redis, amqp]) = <[String; 3]>::try_from(servers) {
+        let urls = Urls { database, redis, amqp, rabbitmq_api: None };
+        return serve_shop(urls, dev_servers::watch_signals()?).await;
+    }
+    tracing::info!(folder = %folder.path().display(), "starting Postgres, Redis and RabbitMQ");
+    dev_servers::run(&folder, RabbitMqApi::Off, serve_shop).await
+}
+
+/// Returns the `NAME=value` lines with which other commands find this shop.
+fn settings_for_commands(
+    urls: &Urls,
+    secret: &str,
+    address: SocketAddr,
+    settings: &Settings,
+) -> String {
+    format!(
+        "{urls}\
+         RUSHCART_SECRET={secret}\n\
+         RUSHCART_LISTEN={listen}\n\
+         RUSHCART_NAMESPACE={namespace}\n\
+         RUSHCART_PASS_SECRET={pass_secret}\n\
+         RUSHCART_CURRENCY={currency}\n",
+        listen = reachable(address),
+        namespace = settings.namespace,
+        pass_secret = settings.pass_secret.as_ref().map_or("", |secret| secret.expose_secret()),
+        currency = settings.currency.code,
+    )
+}
+
+async fn print_welcome(
+    shop: &Shop,
+    folder: &Folder,
+    address: SocketAddr,
+    env_file: &Path,
+) -> Result<()> {
+    let base = base_url(address);
+    let password = admin_password(shop, folder).await?;
+    let api_key = api_key(shop, folder).await?;
+    let env_file = env_file.display();
+    writeln!(
+        io::stdout(),
+        "
 Rushcart is ready. Ctrl-C stops it and its servers.
 
   Demo shop    {base}/shop
@@ -117,33 +155,15 @@ Rushcart is ready. Ctrl-C stops it and its servers.
 
   Settings for other commands are in {env_file}
 "
-        )?;
-
-        let router = http::local_hosts_only(http::demo_shop().merge(serve::routes(&app)));
-        serve::serve(&app, &deployment, &settings, listener, router, stop.cancelled()).await
-    };
-    if let Ok([database, redis, amqp]) = <[String; 3]>::try_from(servers) {
-        let urls = Urls { database, redis, amqp, rabbitmq_api: None };
-        return serve_shop(urls, dev_servers::watch_signals()?).await;
-    }
-    tracing::info!(folder = %folder.path().display(), "starting Postgres, Redis and RabbitMQ");
-    dev_servers::run(&folder, RabbitMqApi::Off, serve_shop).await
+    )?;
+    Ok(())
 }
 
-fn deployment(urls: Urls, ca: &PrivateCa, secret: String) -> Deployment {
-    Deployment {
-        database: Database { database_url: urls.database, ca: ca.clone() },
-        redis_url: urls.redis,
-        amqp_url: urls.amqp,
-        secret: secret.into(),
-    }
-}
-
-/// The password that the first run made up, or what to do if it has been changed since.
+/// Returns the password that the first run made up, or what to do if it has been changed since.
 async fn admin_password(shop: &Shop, folder: &Folder) -> Result<String> {
     let password = folder.secret("admin")?;
-    let by = Manager::at_command_line();
-    match admin::create(&shop.db, &by, ADMIN_EMAIL, password.clone(), Scopes::all()).await {
+    let manager = Manager::at_command_line();
+    match admin::create(&shop.db, &manager, ADMIN_EMAIL, password.clone(), Scopes::all()).await {
         // A user error means that an earlier run has created the admin.
         Ok(()) | Err(Error::User(_)) => {}
         Err(error) => return Err(error.into()),
@@ -154,7 +174,7 @@ async fn admin_password(shop: &Shop, folder: &Folder) -> Result<String> {
     Ok(format!("as you changed it; `rushcart admin password {ADMIN_EMAIL}` sets another"))
 }
 
-/// The key of the last run, unless it has been revoked.
+/// Returns the key of the last run, or a new one if that has been revoked.
 async fn api_key(shop: &Shop, folder: &Folder) -> Result<String> {
     if let Some(key) = folder.kept("api-key")? {
         match shop.accounts.by_bearer(&key, Ipv4Addr::LOCALHOST.into()).await {

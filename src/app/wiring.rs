@@ -6,7 +6,7 @@ use anyhow::Result;
 use secrecy::ExposeSecret;
 
 use crate::{
-    api::state::{self, AppState},
+    api::state,
     common::digest,
     domain::{
         account::{self, JwtConfig, JwtKeys},
@@ -14,18 +14,14 @@ use crate::{
         shop::{self, Shop},
     },
     infra::{self, Infra},
-    ops::{
-        instances::{Role, Safeguards},
-        retention, startup_checks,
-    },
+    ops::instances::{Role, Safeguards},
     settings::{Deployment, Settings},
 };
 
 /// Applies migrations and connects, but starts no worker. Only Postgres has to be up.
 pub async fn open_shop(deployment: &Deployment, settings: &Settings) -> Result<Arc<Shop>> {
     settings.check_pass_secret(deployment)?;
-    let (db, _) =
-        deployment.database.open_with(settings.pool_size, settings.server_timeout).await?;
+    let db = deployment.database.open_with(settings.pool_size, settings.server_timeout).await?;
     let config = infra::Config {
         redis_url: &deployment.redis_url,
         amqp_url: &deployment.amqp_url,
@@ -38,20 +34,6 @@ pub async fn open_shop(deployment: &Deployment, settings: &Settings) -> Result<A
     Shop::new(Infra::start(db, config).await?, shop_config(settings)).await
 }
 
-/// Opens the shop, and starts the workers of this instance's role.
-pub async fn start(deployment: &Deployment, settings: &Settings) -> Result<Arc<AppState>> {
-    let shop = open_shop(deployment, settings).await?;
-    shop.fix_currency().await?;
-    shop.start_request_workers();
-    shop.tasks.supervise("postgres startup checks", &shop.infra, startup_checks::postgres);
-    shop.tasks.supervise("redis startup checks", &shop.infra, startup_checks::redis);
-    if settings.role != Role::Api {
-        shop.tasks.every("retention", retention::PRUNE_EVERY, &shop.infra, retention::prune);
-        shop.start_shared_workers();
-    }
-    Ok(Arc::new(AppState { shop, config: api_config(settings) }))
-}
-
 pub fn safeguards(deployment: &Deployment, settings: &Settings) -> Safeguards {
     let secret = deployment.secret.expose_secret().as_bytes();
     Safeguards {
@@ -62,18 +44,12 @@ pub fn safeguards(deployment: &Deployment, settings: &Settings) -> Safeguards {
 }
 
 fn shop_config(settings: &Settings) -> shop::Config {
-    let jwks = |url| JwtKeys::Jwks { url, refresh_every: settings.jwks_refresh };
-    let keys =
-        settings.jwt_secret.clone().map(JwtKeys::Secret).or(settings.jwks_url.clone().map(jwks));
-    let jwt = keys.map(|keys| JwtConfig {
-        keys,
-        issuer: settings.jwt_issuer.clone(),
-        audience: settings.jwt_audience.clone(),
-        clients: settings.jwt_clients.clone(),
-    });
     shop::Config {
         currency: settings.currency,
-        accounts: account::Config { passwords_offered: settings.password_accounts, jwt },
+        accounts: account::Config {
+            passwords_offered: settings.password_accounts,
+            jwt: jwt_config(settings),
+        },
         guest_cart_ttl: settings.guest_cart_ttl,
         guest_budget_bytes: settings.guest_budget_mib.map(|mib| u64::from(mib) << 20),
         merges: merge::Config {
@@ -99,7 +75,23 @@ fn shop_config(settings: &Settings) -> shop::Config {
     }
 }
 
-fn api_config(settings: &Settings) -> state::Config {
+/// Returns `None` unless the shop signs its customers in with tokens of its own.
+fn jwt_config(settings: &Settings) -> Option<JwtConfig> {
+    let keys = match &settings.jwt_secret {
+        Some(secret) => JwtKeys::Secret(secret.clone()),
+        None => {
+            JwtKeys::Jwks { url: settings.jwks_url.clone()?, refresh_every: settings.jwks_refresh }
+        }
+    };
+    Some(JwtConfig {
+        keys,
+        issuer: settings.jwt_issuer.clone(),
+        audience: settings.jwt_audience.clone(),
+        clients: settings.jwt_clients.clone(),
+    })
+}
+
+pub fn api_config(settings: &Settings) -> state::Config {
     state::Config {
         serves_api: settings.role != Role::Workers,
         trusted_proxies: settings.trusted_proxies.clone(),

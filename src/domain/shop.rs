@@ -33,11 +33,13 @@ pub struct Config {
     pub currency: Currency,
     pub accounts: account::Config,
     pub guest_cart_ttl: Duration,
+    /// With `None`, the budget follows the memory that Redis has.
     pub guest_budget_bytes: Option<u64>,
     pub merges: merge::Config,
     pub orders: order::Config,
-    /// Set if the shop offers guest checkout.
+    /// This is `None` unless the shop offers guest checkout.
     pub guest_caps: Option<guest::Caps>,
+    /// Events are posted to this URL, and signed with this secret.
     pub event_webhook: Option<(Url, StandardSecret)>,
     pub pass_secret: Option<SecretString>,
 }
@@ -95,15 +97,14 @@ impl Shop {
         }))
     }
 
-    /// Amounts are stored without their currency, so it is fixed before the first of them.
+    /// Stores the currency for good. Amounts are stored without one, so this must come before the
+    /// first of them.
     pub async fn fix_currency(&self) -> anyhow::Result<()> {
-        // The version also tells Postgres that this instance may serve an upgraded shop.
-        let row = (
-            shop::currency.eq(self.currency.code),
-            shop::first_version.eq(env!("CARGO_PKG_VERSION")),
-        );
-        let first = diesel::insert_into(shop::table).values(row);
-        first.on_conflict_do_nothing().execute(&mut self.db.conn().await?).await?;
+        diesel::insert_into(shop::table)
+            .values(shop::currency_code.eq(self.currency.code))
+            .on_conflict_do_nothing()
+            .execute(&mut self.db.conn().await?)
+            .await?;
         check_currency(&self.db, self.currency).await
     }
 
@@ -138,12 +139,17 @@ impl Deref for Shop {
     }
 }
 
+/// Fails if the database is that of a shop with another currency.
 pub async fn check_currency(db: &Db, Currency { code, .. }: Currency) -> anyhow::Result<()> {
-    let stored = shop::table.select(shop::currency).load::<String>(&mut db.conn().await?).await?;
-    match stored.iter().find(|stored| *stored != code) {
-        Some(stored) => {
+    let stored: Option<String> = shop::table
+        .select(shop::currency_code)
+        .get_result(&mut db.conn().await?)
+        .await
+        .optional()?;
+    match stored {
+        Some(stored) if stored != code => {
             bail!("RUSHCART_CURRENCY: this shop's currency is {stored}, and cannot become {code}")
         }
-        None => Ok(()),
+        _ => Ok(()),
     }
 }

@@ -18,7 +18,7 @@ use crate::{
     },
     domain::shop::Shop,
     infra::{
-        db::{Db, Json, prelude::*, statement},
+        db::{Db, Json, prelude::*, schema::instances, statement},
         queue::QueueDepth,
         stats::Metric,
     },
@@ -26,7 +26,8 @@ use crate::{
 };
 
 const REPORT_EVERY: Duration = Duration::from_secs(2);
-const SILENT_AFTER: Duration = Duration::from_secs(15);
+/// An instance that has written no heartbeat for this long counts as gone.
+pub(super) const SILENT_AFTER: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Serialize, Deserialize)]
 pub enum Role {
@@ -37,6 +38,7 @@ pub enum Role {
     Workers,
 }
 
+/// What an instance says about itself with each heartbeat.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Report {
     pub version: String,
@@ -45,40 +47,37 @@ pub struct Report {
     /// The servers that did not answer it.
     pub unreachable: Vec<String>,
     /// The messages that its consumers were working on, by queue.
-    #[serde(rename = "in_hand")]
     pub in_flight: BTreeMap<String, QueueDepth>,
     /// Whether one of the shop's own queues was refusing its events.
-    #[serde(default)]
     pub holds_events: bool,
-    /// How far its machine's clock is behind Postgres's. Negative if it is ahead.
-    #[serde(default)]
+    /// How far its machine's clock is behind Postgres's. This is negative if it is ahead.
     pub clock_behind_ms: i64,
-    /// `None` for Rushcart 0.1, which does not report it.
-    pub role: Option<Role>,
-    /// `None` if it answers no requests, and so does not count what guests store.
-    #[serde(default)]
+    pub role: Role,
+    /// This is `None` if it answers no requests, and so does not count what guests store.
     pub guest_budget: Option<BudgetUse>,
-    /// `None` for Rushcart 0.1.
-    pub safeguards: Option<Safeguards>,
+    pub safeguards: Safeguards,
 }
 
-/// The settings in which one odd instance does harm, and that nothing else would show.
+/// Settings that do harm if even one instance has them wrong, which nothing else would show.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Safeguards {
     pub sandbox_payments: bool,
     pub rate_limits: bool,
+    /// A short hash, which shows whether two instances share `RUSHCART_SECRET`.
     pub secret_fingerprint: String,
 }
 
+/// How much of their budget in Redis the guest carts take.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct BudgetUse {
     pub percent: u8,
-    pub of_mebibytes: u64,
+    pub budget_mebibytes: u64,
 }
 
 pub struct Instance {
-    /// Host and port, so that a restarted instance replaces its old row.
+    /// The name is the host and the port, so that a restarted instance replaces its old row.
     pub name: String,
+    /// How long ago it wrote its last heartbeat.
     pub last_heard: Duration,
     pub report: Report,
 }
@@ -89,21 +88,30 @@ impl Instance {
     }
 }
 
-/// Sorted by name. A crashed instance stays listed for ten minutes, so that an admin notices it.
+#[derive(QueryableByName)]
+struct InstanceRow {
+    #[diesel(sql_type = Text)]
+    name: String,
+    #[diesel(sql_type = Double)]
+    silent_seconds: f64,
+    #[diesel(sql_type = Jsonb)]
+    report: Json<Report>,
+}
+
+/// Lists instances by name. One that crashed stays listed for ten minutes, so that an admin notices.
 pub async fn list(db: &Db) -> Result<Vec<Instance>> {
-    let rows: Vec<(String, f64, Json<Report>)> = statement(
-        "SELECT name, date_part('epoch', now() - seen_at), report FROM instances
+    let rows: Vec<InstanceRow> = statement(
+        "SELECT name, date_part('epoch', now() - seen_at) AS silent_seconds, report FROM instances
          WHERE seen_at > now() - interval '10 minutes' ORDER BY name",
     )
-    .returns::<(Text, Double, Jsonb)>()
     .load(&mut db.conn().await?)
     .await?;
-    let instance = |(name, seconds, Json(report))| Instance {
-        name,
-        last_heard: Duration::try_from_secs_f64(seconds).unwrap_or_default(),
-        report,
-    };
-    Ok(rows.into_iter().map(instance).collect())
+    let instances = rows.into_iter().map(|row| Instance {
+        name: row.name,
+        last_heard: Duration::try_from_secs_f64(row.silent_seconds).unwrap_or_default(),
+        report: row.report.0,
+    });
+    Ok(instances.collect())
 }
 
 /// Keeps this instance's row in the list up to date.
@@ -134,7 +142,8 @@ impl Heartbeat {
         let requests = self.shop.stats.histogram(Metric::RequestTime);
         let mut requests_a_second = 0.0;
         loop {
-            let (since, before) = (Instant::now(), requests.count());
+            let round_began = Instant::now();
+            let count_before = requests.count();
             let round = async {
                 self.report(requests_a_second).await?;
                 tokio::time::sleep(REPORT_EVERY).await;
@@ -145,7 +154,8 @@ impl Heartbeat {
                 () = self.shop.tasks.stopping() => return Ok(()),
                 outcome = round => outcome?,
             }
-            requests_a_second = (requests.count() - before) as f64 / since.elapsed().as_secs_f64();
+            let answered = requests.count() - count_before;
+            requests_a_second = answered as f64 / round_began.elapsed().as_secs_f64();
         }
     }
 
@@ -153,36 +163,36 @@ impl Heartbeat {
         let checks = health::check(&self.shop).await;
         let failed = checks.iter().filter(|check| check.outcome.is_err());
         let in_flight = self.shop.consumers.in_flight.now().into_iter();
-        let guests = self.shop.carts.guests.budget.usage();
+        let guest_usage = self.shop.carts.guests.budget.usage();
         let report = Report {
             version: env!("CARGO_PKG_VERSION").into(),
             started_at: self.started_at,
             requests_a_second,
             unreachable: failed.map(|check| check.server.to_string()).collect(),
-            in_flight: in_flight.map(|(queue, waiting)| (queue.into(), waiting)).collect(),
+            in_flight: in_flight.map(|(queue, depth)| (queue.into(), depth)).collect(),
             holds_events: self.shop.outbox.holds_events(),
             clock_behind_ms: clock::correction().num_milliseconds(),
-            role: Some(self.role),
+            role: self.role,
             guest_budget: (self.role != Role::Workers).then_some(BudgetUse {
-                percent: (100.0 * guests.share) as u8,
-                of_mebibytes: guests.budget_bytes >> 20,
+                percent: (100.0 * guest_usage.share) as u8,
+                budget_mebibytes: guest_usage.budget_bytes >> 20,
             }),
-            safeguards: Some(self.safeguards.clone()),
+            safeguards: self.safeguards.clone(),
         };
         statement(
-            "INSERT INTO instances (name, seen_at, report) VALUES (?, now(), ?)
+            "INSERT INTO instances (name, seen_at, report) VALUES ($name, now(), $report)
              ON CONFLICT (name) DO UPDATE SET seen_at = now(), report = excluded.report",
         )
-        .bind_next(self.name.clone())
-        .bind_next(Json(report))
+        .bind("name", self.name.clone())
+        .bind("report", Json(report))
         .execute(&mut self.shop.db.conn().await?)
         .await?;
         Ok(())
     }
 
     async fn leave(&self) -> Result<()> {
-        let leave = statement("DELETE FROM instances WHERE name = ?").bind_next(self.name.clone());
-        leave.execute(&mut self.shop.db.conn().await?).await?;
+        let own_row = instances::table.find(&self.name);
+        diesel::delete(own_row).execute(&mut self.shop.db.conn().await?).await?;
         Ok(())
     }
 }

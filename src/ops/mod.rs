@@ -13,4 +13,5 @@ pub mod instances;
 pub mod rehearse;
 pub mod retention;
 pub mod startup_checks;
+pub mod upgrade;
 pub mod verify_draw;

@@ -3,12 +3,12 @@
 
 use std::sync::Arc;
 
-use super::checklist::{self, Findings, Level};
+use super::checklist::{self, Finding, Findings, Level};
 use crate::{common::error::Result, infra::Infra};
 
 pub async fn postgres(infra: Arc<Infra>) -> Result<()> {
     let mut findings = Findings::default();
-    checklist::postgres::durability(&mut findings, &infra.db).await?;
+    checklist::postgres::check_durability(&mut findings, &infra.db).await?;
     log("Postgres", &findings);
     Ok(())
 }
@@ -16,13 +16,13 @@ pub async fn postgres(infra: Arc<Infra>) -> Result<()> {
 pub async fn redis(infra: Arc<Infra>) -> Result<()> {
     let mut findings = Findings::default();
     let info = redis::cmd("INFO").query_async(&mut infra.redis.conn()).await;
-    checklist::redis::settings(&mut findings, info)?;
+    checklist::redis::check_settings(&mut findings, info)?;
     log("Redis", &findings);
     Ok(())
 }
 
 fn log(server: &str, findings: &Findings) {
-    for (level, text) in findings.iter() {
+    for Finding { level, text } in findings.iter() {
         match level {
             Level::Ok => {}
             Level::Unknown => tracing::info!("{server}: {text}"),

@@ -1,4 +1,4 @@
-//! `rushcart admin`.
+//! `rushcart admin`: manages the logins of the dashboard. This is how the first one is made.
 
 use std::io::{IsTerminal, Write, stdin, stdout};
 
@@ -18,7 +18,7 @@ pub enum Command {
     /// Create a dashboard login; prompts for the password, or reads it from standard input
     Create {
         #[command(flatten)]
-        login: Named,
+        login: LoginArgs,
         /// What the login may do, with commas between
         #[arg(long, default_value_t = Scopes::all())]
         scopes: Scopes,
@@ -28,19 +28,19 @@ pub enum Command {
     /// Replace a login's scopes
     Scopes {
         #[command(flatten)]
-        login: Named,
+        login: LoginArgs,
         /// Any of read, catalog, seckills, orders, customers and system, with commas between
         #[arg(long)]
         scopes: Scopes,
     },
     /// Give a login a new password, and end its sessions
-    Password(Named),
+    Password(LoginArgs),
     /// Delete a login, and end its sessions
-    Remove(Named),
+    Remove(LoginArgs),
 }
 
 #[derive(clap::Args)]
-pub struct Named {
+pub struct LoginArgs {
     /// The email to sign in with
     email: String,
     #[command(flatten)]
@@ -55,10 +55,11 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         | Command::Password(login)
         | Command::Remove(login) => &login.database,
     };
-    let ((db, _), by) = (database.open().await?, Manager::at_command_line());
+    let db = database.open().await?;
+    let manager = Manager::at_command_line();
     match command {
-        Command::Create { login: Named { email, .. }, scopes } => {
-            admin::create(&db, &by, &email, read_password()?, scopes).await?;
+        Command::Create { login: LoginArgs { email, .. }, scopes } => {
+            admin::create(&db, &manager, &email, read_password()?, scopes).await?;
             eprintln!("{email} can now sign in at /admin.");
         }
         Command::List(_) => {
@@ -66,18 +67,18 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
                 writeln!(stdout(), "{}\t{email}\t{scopes}", created_at.format("%FT%TZ"))?;
             }
         }
-        Command::Scopes { login: Named { email, .. }, scopes } => {
-            admin::set_scopes(&db, &by, &email, scopes, None).await?;
+        Command::Scopes { login: LoginArgs { email, .. }, scopes } => {
+            admin::set_scopes(&db, &manager, &email, scopes, None).await?;
             eprintln!("{email} now has the scopes {scopes}.");
         }
-        Command::Password(Named { email, .. }) => {
-            // A mistyped email is told before the password is asked for.
+        Command::Password(LoginArgs { email, .. }) => {
+            // A mistyped email is reported before the password is asked for.
             Logins::load(&db).await?.find(&email).map_err(Error::from)?;
-            admin::reset_password(&db, &by, &email, read_password()?).await?;
+            admin::reset_password(&db, &manager, &email, read_password()?).await?;
             eprintln!("{email} has a new password, and is signed out everywhere.");
         }
-        Command::Remove(Named { email, .. }) => {
-            admin::remove(&db, &by.actor, &email).await?;
+        Command::Remove(LoginArgs { email, .. }) => {
+            admin::remove(&db, &manager.actor, &email).await?;
             eprintln!("{email} is removed, and signed out everywhere.");
         }
     }

@@ -1,4 +1,4 @@
-//! `rushcart audit`.
+//! `rushcart audit`: runs the consistency checks, and fails if any of them finds a violation.
 
 use std::{
     io::{Write, stdout},

@@ -1,4 +1,4 @@
-//! `rushcart import` and `rushcart export`.
+//! `rushcart import` and `rushcart export`: load the catalog from a CSV file, and print it as one.
 
 use std::{
     fs,
@@ -15,7 +15,7 @@ use crate::{
     common::{error::Error, time::Timestamp},
     domain::{
         audit_log::Actor,
-        catalog::file::{self, Choice, Columns, FIRST_CHANGES, Remedy, Source, Stock, Summary},
+        catalog::file::{self, Choice, Columns, FIRST_CHANGES, Remedy, Source, StockMode, Summary},
     },
 };
 
@@ -54,9 +54,9 @@ pub async fn import(args: ImportArgs, shop: impl OpenShop) -> Result<()> {
     let file = source.read(shop.currency).map_err(list_faults)?;
 
     let stock = match as_of {
-        Some(Timestamp(as_of)) => Stock::Count(as_of),
-        None if set_stock => Stock::Set,
-        None => Stock::Keep,
+        Some(Timestamp(as_of)) => StockMode::Count(as_of),
+        None if set_stock => StockMode::Set,
+        None => StockMode::Keep,
     };
     let summary = if dry_run {
         shop.catalog.preview(&file, stock, FIRST_CHANGES).await
@@ -65,18 +65,20 @@ pub async fn import(args: ImportArgs, shop: impl OpenShop) -> Result<()> {
         let bar = ProgressBar::new(100)
             .with_style(ProgressStyle::with_template("Importing {wide_bar} {percent:>3}%")?)
             .with_finish(ProgressFinish::AndClear);
-        let (actor, source) = (Actor::at_command_line(), path.display().to_string());
+        let show_progress = |share: f64| bar.set_position((share * 100.0) as u64);
+        let file_name = path.display().to_string();
         shop.catalog
-            .import(&actor, &source, &file, stock, |share| bar.set_position((share * 100.0) as u64))
+            .import(&Actor::at_command_line(), &file_name, &file, stock, show_progress)
             .await
     };
     let summary = summary.map_err(list_faults)?;
 
-    Ok(report(&summary, &file.columns, dry_run)?)
+    let heading = if dry_run { "Dry run, nothing saved" } else { "Imported" };
+    Ok(print_report(heading, &summary, &file.columns)?)
 }
 
 pub async fn export(database: Database) -> Result<()> {
-    let (db, _) = database.open().await?;
+    let db = database.open().await?;
     match io::stdout().write_all(&file::export(&db).await?) {
         // A reader such as `head` has closed the pipe, which is no failure.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -84,13 +86,14 @@ pub async fn export(database: Database) -> Result<()> {
     }
 }
 
-/// Stops just past the limit, so that a huge file is refused without being read.
+/// Reads one byte past the size limit at most, so that a huge file is refused without being read.
 fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     fs::File::open(path)?.take(file::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
+/// Puts each fault of a refused file on a line, followed by the flag that may help.
 fn list_faults(error: Error) -> anyhow::Error {
     let Error::User(faults) = error else { return error.into() };
     let advice = faults.iter().find_map(Remedy::of).map(|remedy| match remedy {
@@ -108,9 +111,9 @@ fn list_faults(error: Error) -> anyhow::Error {
     anyhow!("nothing was imported\n{}", lines.join("\n"))
 }
 
-fn report(summary: &Summary, columns: &Columns, dry_run: bool) -> io::Result<()> {
+fn print_report(heading: &str, summary: &Summary, columns: &Columns) -> io::Result<()> {
     let mut out = io::stdout().lock();
-    writeln!(out, "{}: {summary}.", if dry_run { "Dry run, nothing saved" } else { "Imported" })?;
+    writeln!(out, "{heading}: {summary}.")?;
     for change in &summary.changes {
         writeln!(out, "  {change}")?;
     }

@@ -1,17 +1,21 @@
-//! The settings of the commands that need only Postgres.
+//! The settings that lead to Postgres, which are all that some commands need. Opening the database
+//! also migrates it.
 
 use std::time::Duration;
 
 use anyhow::Context;
 use clap::Args;
 
-use crate::infra::{
-    db::{Connector, DEFAULT_POOL_SIZE, DatabaseUrl, Db},
-    trust::Trust,
+use crate::{
+    infra::{
+        db::{Connector, DEFAULT_POOL_SIZE, DatabaseUrl, Db},
+        trust::Trust,
+    },
+    ops::upgrade,
 };
 
-/// Longer than a shopper would wait, since an operator prefers a slow answer to none.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// This is longer than a shopper would wait, since an operator prefers a slow answer to none.
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Args, Clone)]
 pub struct Database {
@@ -37,25 +41,29 @@ impl PrivateCa {
 }
 
 impl Database {
-    /// Connects and applies migrations. Also returns how many there were to apply.
-    pub async fn open(&self) -> anyhow::Result<(Db, usize)> {
+    /// Connects with a command's pool size and timeout, and applies any pending migrations.
+    pub async fn open(&self) -> anyhow::Result<Db> {
         self.open_with(DEFAULT_POOL_SIZE, CONNECT_TIMEOUT).await
     }
 
-    pub async fn open_with(
-        &self,
-        pool_size: u32,
-        timeout: Duration,
-    ) -> anyhow::Result<(Db, usize)> {
-        let connector = self.connector()?;
-        connector.require_own_sessions().await.context("DATABASE_URL")?;
-        let db = Db::new(connector, pool_size, timeout)?;
-        let applied = db.migrate().await.context("DATABASE_URL")?;
-        Ok((db, applied))
+    pub async fn open_with(&self, pool_size: u32, timeout: Duration) -> anyhow::Result<Db> {
+        let db = self.connect(pool_size, timeout).await?;
+        upgrade::migrate(&db).await.context("DATABASE_URL")?;
+        Ok(db)
     }
 
-    pub fn connector(&self) -> anyhow::Result<Connector> {
-        Connector::new(&self.database_url, &self.ca.trust()).context("DATABASE_URL")
+    /// Returns how many migrations were applied.
+    pub async fn migrate(&self) -> anyhow::Result<usize> {
+        let db = self.connect(DEFAULT_POOL_SIZE, CONNECT_TIMEOUT).await?;
+        upgrade::migrate(&db).await.context("DATABASE_URL")
+    }
+
+    /// Connects without migrating, so the tables may be another version's.
+    pub async fn connect(&self, pool_size: u32, timeout: Duration) -> anyhow::Result<Db> {
+        let connector =
+            Connector::new(&self.database_url, &self.ca.trust()).context("DATABASE_URL")?;
+        connector.require_own_sessions().await.context("DATABASE_URL")?;
+        Ok(Db::new(connector, pool_size, timeout)?)
     }
 }
 

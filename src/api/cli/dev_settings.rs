@@ -13,8 +13,8 @@ use clap::{ArgMatches, Args, Command, FromArgMatches};
 
 use crate::dev_servers::Folder;
 
-/// The name under which `dev` keeps them, as `NAME=value` lines.
-pub const FILE: &str = "env";
+/// The file in which `dev` keeps its settings, as `NAME=value` lines.
+pub const FILE_NAME: &str = "env";
 pub const DEFAULT_FOLDER: &str = ".rushcart";
 
 #[derive(Args)]
@@ -35,7 +35,7 @@ impl DevFolder {
         }
     }
 
-    /// `None` for a command that was not offered the flag.
+    /// Returns `None` for a command that was not offered the flag.
     pub fn named_in(matches: &ArgMatches) -> Option<Self> {
         match matches.subcommand() {
             Some((_, inner)) => Self::named_in(inner),
@@ -46,14 +46,15 @@ impl DevFolder {
         }
     }
 
-    /// `None` unless `dev` is running there: its ports mean nothing once it has stopped.
+    /// Returns `None` unless `dev` is running there, since its ports mean nothing once it stops.
     pub fn settings(&self) -> Option<DevSettings> {
-        let text = Folder::kept_by_owner(&self.data_dir, FILE)?;
+        let text = Folder::kept_by_owner(&self.data_dir, FILE_NAME)?;
         let pairs = text.lines().filter_map(|line| line.split_once('='));
         Some(DevSettings(pairs.map(|(name, value)| (name.into(), value.into())).collect()))
     }
 }
 
+/// The values of environment variables, by name.
 pub struct DevSettings(HashMap<String, String>);
 
 impl DevSettings {
@@ -76,7 +77,7 @@ pub fn base_url(address: SocketAddr) -> String {
     format!("http://{}", reachable(address))
 }
 
-/// An address at which this machine can reach a server that listens on `address`.
+/// Returns an address at which this machine can reach a server that listens on `address`.
 pub fn reachable(mut address: SocketAddr) -> SocketAddr {
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());

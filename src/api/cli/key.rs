@@ -1,4 +1,4 @@
-//! `rushcart key`.
+//! `rushcart key`: creates, lists and revokes the API keys with which a shop's servers call it.
 
 use std::io::{Write, stdout};
 
@@ -38,7 +38,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
     let (Command::Create { database, .. }
     | Command::List(database)
     | Command::Revoke { database, .. }) = &command;
-    let (db, _) = database.open().await?;
+    let db = database.open().await?;
     match command {
         Command::Create { name, scopes, .. } => {
             let key = api_key::create(&db, &Manager::at_command_line(), &name, scopes).await?;

@@ -1,4 +1,4 @@
-//! Logs go to standard error. `RUST_LOG` chooses which.
+//! Sets up logging. Log lines go to standard error, and `RUST_LOG` chooses which are written.
 
 use std::io::IsTerminal;
 
@@ -10,7 +10,8 @@ pub enum LogFormat {
     Json,
 }
 
-/// The drivers log each failed reconnection; our workers report an outage once.
+/// The drivers are silenced because they log each failed reconnection. The workers report an outage
+/// once.
 const DEFAULT_FILTER: &str = "info,lapin=off,redis=error,tokio_postgres=warn";
 
 pub fn init(format: LogFormat) {

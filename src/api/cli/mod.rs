@@ -16,7 +16,7 @@ pub mod verify_draw;
 
 use std::sync::Arc;
 
-pub use self::database::{Database, PrivateCa};
+pub use self::database::{CONNECT_TIMEOUT, Database, PrivateCa};
 use crate::domain::shop::Shop;
 
 /// Opens the shop when it is awaited, so that a command can check its own arguments first.

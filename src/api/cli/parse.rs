@@ -11,6 +11,8 @@ use clap::{
 
 use super::dev_settings::DevFolder;
 
+/// Parses the command line. If it lacks a database, it is parsed again with the settings of a running
+/// `rushcart dev`.
 pub fn arguments<T: Parser>() -> anyhow::Result<T> {
     let command = DevFolder::offer(name_values_after_variables(T::command()));
     let mut matches = command.clone().try_get_matches();
@@ -18,12 +20,14 @@ pub fn arguments<T: Parser>() -> anyhow::Result<T> {
         let no_shop = "DATABASE_URL: must be set, unless `rushcart dev` is running in --data-dir";
         matches = folder.settings().context(no_shop)?.apply(command).try_get_matches();
     }
-    let matches = matches
-        .map_err(|error| in_one_line(&error).map_or_else(|| error.exit(), |line| anyhow!(line)))?;
+    let matches = matches.map_err(|error| match in_one_line(&error) {
+        Some(line) => anyhow!(line),
+        None => error.exit(),
+    })?;
     Ok(T::from_arg_matches(&matches)?)
 }
 
-/// Where to look for `rushcart dev`, if the command lacks a database and may use that one's.
+/// Returns where to look for `rushcart dev`, if the command lacks a database and may use that one's.
 fn folder_to_ask(command: &clap::Command, error: &clap::Error) -> Option<DevFolder> {
     let missing = error.get(ContextKind::InvalidArg)?.to_string();
     if error.kind() != ErrorKind::MissingRequiredArgument || !missing.contains("DATABASE_URL") {
@@ -43,7 +47,7 @@ fn name_values_after_variables(command: clap::Command) -> clap::Command {
     })
 }
 
-/// `None` for what clap says better itself, such as help and unknown flags.
+/// Returns `None` for what clap says better itself, such as help and unknown flags.
 fn in_one_line(error: &clap::Error) -> Option<String> {
     let cause = match (error.kind(), error.get(ContextKind::ValidValue)) {
         (ErrorKind::MissingRequiredArgument, _) => "must be set".to_owned(),

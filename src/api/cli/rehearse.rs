@@ -1,4 +1,5 @@
-//! `rushcart rehearse`.
+//! `rushcart rehearse`: sends a made-up crowd to a running shop. It asks first, unless the shop is that
+//! of `rushcart dev`.
 
 use std::{
     io::{Write, stdin, stdout},
@@ -38,14 +39,15 @@ pub struct Args {
     dev: DevFolder,
 }
 
-/// `listen`, `database_url` and `pass_secret` are the shop's settings.
-pub async fn run(
-    args: Args,
-    listen: SocketAddr,
-    database_url: &str,
-    pass_secret: Option<&SecretString>,
-    shop: impl OpenShop,
-) -> Result<()> {
+/// The settings of the shop that a rehearsal needs to know.
+pub struct ShopSettings<'a> {
+    pub listen: SocketAddr,
+    pub database_url: &'a str,
+    pub pass_secret: Option<&'a SecretString>,
+}
+
+pub async fn run(args: Args, settings: ShopSettings<'_>, shop: impl OpenShop) -> Result<()> {
+    let ShopSettings { listen, database_url, pass_secret } = settings;
     let Args { mut urls, plan, json, yes, dev } = args;
     let pass_key = plan.check(pass_secret)?;
     if urls.is_empty() {
@@ -56,7 +58,7 @@ pub async fn run(
         dev.has("DATABASE_URL", database_url) && urls.iter().all(is_its_url)
     });
     if !is_dev && !yes {
-        ask(&urls, &plan)?;
+        confirm(&urls, &plan)?;
     }
 
     let shop = shop.await?;
@@ -73,7 +75,7 @@ pub async fn run(
     Ok(())
 }
 
-fn ask(urls: &[Url], plan: &Plan) -> Result<()> {
+fn confirm(urls: &[Url], plan: &Plan) -> Result<()> {
     let origins: Vec<_> = urls.iter().map(|url| url.origin().ascii_serialization()).collect();
     eprint!(
         "This sends {} made-up shoppers to {}, which is not the shop of `rushcart dev`.\n\

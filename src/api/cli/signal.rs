@@ -4,8 +4,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 /// Completes on Ctrl-C or SIGTERM. Both are caught from this call on.
 pub fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

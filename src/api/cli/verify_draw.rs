@@ -1,4 +1,4 @@
-//! `rushcart verify-draw`.
+//! `rushcart verify-draw`: recomputes a draw from what its shop publishes. Anybody can run it.
 
 use std::io::{Write, stdout};
 

@@ -1,4 +1,4 @@
-//! Settings that suit a rehearsal or a laptop, and not a drop.
+//! Finds settings that suit a rehearsal or a laptop, and would do harm during a drop.
 
 use anyhow::Result;
 
@@ -9,25 +9,28 @@ use crate::{
         payment::LiveMode,
     },
     infra::db::Db,
-    ops::{checklist::Findings, instances},
+    ops::{
+        checklist::{Findings, shop::StoredShop},
+        instances::Instance,
+    },
     settings::{Deployment, Settings},
 };
 
-/// `db` is `None` if the shop's tables cannot be read.
+/// `shop` is `None` if the shop's tables cannot be read.
 pub async fn check(
     findings: &mut Findings,
     deployment: &Deployment,
     settings: &Settings,
-    db: Option<&Db>,
+    shop: Option<&StoredShop<'_>>,
 ) -> Result<()> {
     if let Err(error) = settings.check_pass_secret(deployment) {
         findings.fix(error.to_string());
     }
-    findings.require(
-        settings.rate_limits,
-        "Rate limits are on.",
-        "RUSHCART_RATE_LIMITS is off, so one script can crowd out every shopper.",
-    );
+    if settings.rate_limits {
+        findings.ok("Rate limits are on.");
+    } else {
+        findings.fix("RUSHCART_RATE_LIMITS is off, so one script can crowd out every shopper.");
+    }
     if settings.trusted_proxies.is_empty() {
         findings.warn(
             "RUSHCART_TRUSTED_PROXIES is empty, so all shoppers behind a proxy share its limits.",
@@ -36,76 +39,82 @@ pub async fn check(
     if !settings.secure_cookies {
         findings.warn("RUSHCART_SECURE_COOKIES is off, so browsers also send sessions in clear.");
     }
-    sign_in(findings, deployment, settings).await?;
-    payments(findings, settings, db).await?;
-    if let Some(db) = db {
+    check_sign_in(findings, deployment, settings).await?;
+    check_payments(findings, settings, shop.map(|shop| shop.db)).await?;
+    if let Some(shop) = shop {
         let own = wiring::safeguards(deployment, settings);
-        running_instances(findings, db, &own.secret_fingerprint).await?;
+        check_running_instances(findings, shop, &own.secret_fingerprint);
     }
     Ok(())
 }
 
 /// An instance may have been left over from a rehearsal, with other settings than these.
-async fn running_instances(findings: &mut Findings, db: &Db, fingerprint: &str) -> Result<()> {
-    for instance in instances::list(db).await?.iter().filter(|one| !one.is_silent()) {
-        let Some(its) = &instance.report.safeguards else { continue };
-        let faults = [
-            (its.sandbox_payments, "has RUSHCART_SANDBOX_PAYMENTS on"),
-            (!its.rate_limits, "has RUSHCART_RATE_LIMITS off"),
-            (its.secret_fingerprint != fingerprint, "has another RUSHCART_SECRET than this one"),
-        ];
-        for (_, fault) in faults.into_iter().filter(|(applies, _)| *applies) {
-            findings.fix(format!("Instance {} {fault}.", instance.name));
+fn check_running_instances(findings: &mut Findings, shop: &StoredShop<'_>, own_fingerprint: &str) {
+    for Instance { name, report, .. } in shop.running_instances() {
+        if report.safeguards.sandbox_payments {
+            findings.fix(format!("Instance {name} has RUSHCART_SANDBOX_PAYMENTS on."));
+        }
+        if !report.safeguards.rate_limits {
+            findings.fix(format!("Instance {name} has RUSHCART_RATE_LIMITS off."));
+        }
+        if report.safeguards.secret_fingerprint != own_fingerprint {
+            findings.fix(format!("Instance {name} has another RUSHCART_SECRET than this one."));
         }
     }
-    Ok(())
 }
 
-async fn sign_in(
+async fn check_sign_in(
     findings: &mut Findings,
     deployment: &Deployment,
     settings: &Settings,
 ) -> Result<()> {
-    let Some(url) = &settings.jwks_url else {
-        findings.require(
-            settings.password_accounts || settings.jwt_secret.is_some(),
-            "Customers can sign in.",
-            "Nobody can sign in. Set up JWTs, or switch RUSHCART_PASSWORD_ACCOUNTS on.",
-        );
-        return Ok(());
-    };
-    let client = deployment.database.ca.trust().http_client(published_keys::FETCH_TIMEOUT)?;
-    match published_keys::fetch(&client, url).await {
-        Ok(keys) => findings.require(
-            !keys.is_empty(),
-            "The identity provider publishes its keys.",
-            "RUSHCART_JWKS_URL has no RS256, ES256 or EdDSA signing key.",
-        ),
-        Err(error) => findings.fix(format!("RUSHCART_JWKS_URL cannot be fetched: {error:#}")),
+    if let Some(url) = &settings.jwks_url {
+        let client = deployment.database.ca.trust().http_client(published_keys::FETCH_TIMEOUT)?;
+        match published_keys::fetch(&client, url).await {
+            Ok(keys) if keys.is_empty() => {
+                findings.fix("RUSHCART_JWKS_URL has no RS256, ES256 or EdDSA signing key.");
+            }
+            Ok(_) => findings.ok("The identity provider publishes its keys."),
+            Err(error) => findings.fix(format!("RUSHCART_JWKS_URL cannot be fetched: {error:#}")),
+        }
+    } else if settings.password_accounts || settings.jwt_secret.is_some() {
+        findings.ok("Customers can sign in.");
+    } else {
+        findings.fix("Nobody can sign in. Set up JWTs, or switch RUSHCART_PASSWORD_ACCOUNTS on.");
     }
     Ok(())
 }
 
-async fn payments(findings: &mut Findings, settings: &Settings, db: Option<&Db>) -> Result<()> {
-    findings.require(
-        !settings.sandbox_payments,
-        "Sandbox payments are off.",
-        "RUSHCART_SANDBOX_PAYMENTS is on, so customers can pay without money.",
-    );
-    let has_stripe = settings.stripe_webhook_secret.is_some();
-    match db {
-        _ if has_stripe || settings.payment_webhook_secret.is_some() => {
-            findings.ok("A payment webhook is switched on.");
-        }
-        Some(db) => findings.require(
-            api_key::list(db).await?.iter().any(|key| key.scopes.has(Scope::Orders)),
-            "No payment webhook is switched on, but an API key may call orderMarkPaid.",
-            "No order can be paid. Set RUSHCART_STRIPE_WEBHOOK_SECRET or \
-             RUSHCART_PAYMENT_WEBHOOK_SECRET, or create an API key with the scope orders.",
-        ),
-        None => findings.unknown("for a way to be paid", "see Postgres above."),
+async fn check_payments(
+    findings: &mut Findings,
+    settings: &Settings,
+    db: Option<&Db>,
+) -> Result<()> {
+    if settings.sandbox_payments {
+        findings.fix("RUSHCART_SANDBOX_PAYMENTS is on, so customers can pay without money.");
+    } else {
+        findings.ok("Sandbox payments are off.");
     }
-    if let Some(db) = db.filter(|_| has_stripe)
+
+    let has_stripe = settings.stripe_webhook_secret.is_some();
+    if has_stripe || settings.payment_webhook_secret.is_some() {
+        findings.ok("A payment webhook is switched on.");
+    } else if let Some(db) = db {
+        if api_key::list(db).await?.iter().any(|key| key.scopes.has(Scope::Orders)) {
+            findings
+                .ok("No payment webhook is switched on, but an API key may call orderMarkPaid.");
+        } else {
+            findings.fix(
+                "No order can be paid. Set RUSHCART_STRIPE_WEBHOOK_SECRET or \
+                 RUSHCART_PAYMENT_WEBHOOK_SECRET, or create an API key with the scope orders.",
+            );
+        }
+    } else {
+        findings.unknown("for a way to be paid", "see Postgres above.");
+    }
+
+    if has_stripe
+        && let Some(db) = db
         && !LiveMode::new(db, settings.stripe_live).is_live().await?
     {
         findings.warn("Stripe's test cards can still pay for orders. Set RUSHCART_STRIPE_LIVE.");

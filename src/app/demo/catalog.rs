@@ -5,56 +5,89 @@ use crate::{
     domain::{audit_log::Actor, catalog::ProductEdit, seckill::ItemTerms, shop::Shop},
 };
 
-/// SKU, name, price and stock. Prices are in minor units, so that they suit any currency.
-const PRODUCTS: [(&str, &str, i64, i32); 12] = [
-    ("BACKPACK", "Canvas backpack", 6_900, 80),
-    ("BOTTLE", "Steel water bottle", 2_400, 300),
-    ("CAMERA", "Instant camera", 11_900, 200),
-    ("COFFEE", "Coffee beans, 500 g", 1_450, 500),
-    ("HEADPHONES", "Wireless headphones", 19_900, 500),
-    ("KETTLE", "Pour-over kettle", 5_400, 60),
-    ("KEYBOARD", "Mechanical keyboard", 12_900, 40),
-    ("LAMP", "Desk lamp", 4_500, 3),
-    ("MUG", "Stoneware mug", 1_200, 400),
-    ("NOTEBOOK", "Dotted notebook", 850, 1_000),
-    ("TEA", "Longjing tea 龙井茶, 100 g", 1_800, 250),
-    ("TURNTABLE", "Belt-drive turntable", 24_900, 0),
+struct Product {
+    sku: &'static str,
+    name: &'static str,
+    /// Prices are in minor units, so that they suit any currency.
+    price: Amount,
+    stock: i32,
+}
+
+const PRODUCTS: [Product; 12] = [
+    Product { sku: "BACKPACK", name: "Canvas backpack", price: Amount(6_900), stock: 80 },
+    Product { sku: "BOTTLE", name: "Steel water bottle", price: Amount(2_400), stock: 300 },
+    Product { sku: "CAMERA", name: "Instant camera", price: Amount(11_900), stock: 200 },
+    Product { sku: "COFFEE", name: "Coffee beans, 500 g", price: Amount(1_450), stock: 500 },
+    Product { sku: "HEADPHONES", name: "Wireless headphones", price: Amount(19_900), stock: 500 },
+    Product { sku: "KETTLE", name: "Pour-over kettle", price: Amount(5_400), stock: 60 },
+    Product { sku: "KEYBOARD", name: "Mechanical keyboard", price: Amount(12_900), stock: 40 },
+    Product { sku: "LAMP", name: "Desk lamp", price: Amount(4_500), stock: 3 },
+    Product { sku: "MUG", name: "Stoneware mug", price: Amount(1_200), stock: 400 },
+    Product { sku: "NOTEBOOK", name: "Dotted notebook", price: Amount(850), stock: 1_000 },
+    Product { sku: "TEA", name: "Longjing tea 龙井茶, 100 g", price: Amount(1_800), stock: 250 },
+    Product { sku: "TURNTABLE", name: "Belt-drive turntable", price: Amount(24_900), stock: 0 },
 ];
 
-/// The SKU, sale price and units of each item of a sale.
-pub type Offer = &'static [(&'static str, i64, i32)];
+pub struct OfferedItem {
+    pub sku: &'static str,
+    pub price: Amount,
+    pub units: i32,
+}
 
+/// The items of one sale.
+pub type Offer = &'static [OfferedItem];
+
+pub const HEADPHONES: Offer =
+    &[OfferedItem { sku: "HEADPHONES", price: Amount(4_900), units: 100 }];
+pub const CAMERAS: Offer = &[OfferedItem { sku: "CAMERA", price: Amount(2_900), units: 20 }];
 pub const SNEAKERS: Offer = &[
-    ("SNEAKER-39", 8_900, 8),
-    ("SNEAKER-40", 8_900, 12),
-    ("SNEAKER-41", 8_900, 3),
-    ("SNEAKER-42", 8_900, 1),
-    ("SNEAKER-43", 8_900, 10),
-    ("SNEAKER-44", 8_900, 6),
+    OfferedItem { sku: "SNEAKER-39", price: Amount(8_900), units: 8 },
+    OfferedItem { sku: "SNEAKER-40", price: Amount(8_900), units: 12 },
+    OfferedItem { sku: "SNEAKER-41", price: Amount(8_900), units: 3 },
+    OfferedItem { sku: "SNEAKER-42", price: Amount(8_900), units: 1 },
+    OfferedItem { sku: "SNEAKER-43", price: Amount(8_900), units: 10 },
+    OfferedItem { sku: "SNEAKER-44", price: Amount(8_900), units: 6 },
 ];
-pub const JACKETS: Offer =
-    &[("JACKET-S", 12_000, 4), ("JACKET-M", 12_000, 5), ("JACKET-L", 12_000, 4)];
+pub const JACKETS: Offer = &[
+    OfferedItem { sku: "JACKET-S", price: Amount(12_000), units: 4 },
+    OfferedItem { sku: "JACKET-M", price: Amount(12_000), units: 5 },
+    OfferedItem { sku: "JACKET-L", price: Amount(12_000), units: 4 },
+];
 
-/// Products that only seckills sell, with their name and usual price. A SKU ends in its size.
-const IN_SIZES: [(Offer, &str, i64); 2] =
-    [(SNEAKERS, "Court sneaker", 14_000), (JACKETS, "Varsity jacket", 18_000)];
+/// An article that only seckills sell. Each size is a product, whose SKU ends in that size.
+struct ArticleInSizes {
+    name: &'static str,
+    usual_price: Amount,
+    sizes: Offer,
+}
 
+const ARTICLES_IN_SIZES: [ArticleInSizes; 2] = [
+    ArticleInSizes { name: "Court sneaker", usual_price: Amount(14_000), sizes: SNEAKERS },
+    ArticleInSizes { name: "Varsity jacket", usual_price: Amount(18_000), sizes: JACKETS },
+];
+const STOCK_OF_EACH_SIZE: i32 = 50;
+
+/// Creates the products that the shop lacks, and leaves the others as they are.
 pub async fn add_missing(shop: &Shop) -> Result<()> {
-    let product = |sku: &str, name, price, stock, sale_only| ProductEdit {
-        sku: sku.into(),
-        name,
-        price: shop.currency.decimal(Amount(price)),
-        initial_stock: Some(stock),
+    let mut products = Vec::from(PRODUCTS.map(|product| ProductEdit {
+        sku: product.sku.into(),
+        name: product.name.into(),
+        price: shop.currency.decimal(product.price),
+        initial_stock: Some(product.stock),
         active: None,
-        sale_only: Some(sale_only),
-    };
-    let mut products = Vec::from(
-        PRODUCTS.map(|(sku, name, price, stock)| product(sku, name.into(), price, stock, false)),
-    );
-    for (offer, name, price) in IN_SIZES {
-        for (sku, ..) in offer {
+        sale_only: Some(false),
+    }));
+    for article in ARTICLES_IN_SIZES {
+        for &OfferedItem { sku, .. } in article.sizes {
             let size = sku.rsplit('-').next().unwrap_or(sku);
-            products.push(product(sku, format!("{name}, {size}"), price, 50, true));
+            products.push(ProductEdit {
+                sku: sku.into(),
+                name: format!("{}, {size}", article.name),
+                price: shop.currency.decimal(article.usual_price),
+                initial_stock: Some(STOCK_OF_EACH_SIZE),
+                active: None,
+                sale_only: Some(true),
+            });
         }
     }
     let skus = Vec::from_iter(products.iter().map(|product| product.sku.clone()));
@@ -66,18 +99,18 @@ pub async fn add_missing(shop: &Shop) -> Result<()> {
     Ok(())
 }
 
-/// The items for a new sale. A product that earlier sales have sold out is restocked first.
+/// Returns the items for a new sale. A product that earlier sales have sold out is restocked first.
 pub async fn stock_up(shop: &Shop, offer: Offer) -> Result<Vec<ItemTerms>> {
     let mut items = Vec::new();
-    for &(sku, price, quantity) in offer {
+    for &OfferedItem { sku, price, units } in offer {
         let product = shop.catalog.stock_level(sku).await?;
-        if product.is_some_and(|product| product.available() < quantity) {
-            shop.catalog.adjust_stock(&Actor::at_command_line(), sku, quantity, None).await?;
+        if product.is_some_and(|product| product.available() < units) {
+            shop.catalog.adjust_stock(&Actor::at_command_line(), sku, units, None).await?;
         }
         items.push(ItemTerms {
             sku: sku.into(),
-            price: shop.currency.decimal(Amount(price)),
-            quantity,
+            price: shop.currency.decimal(price),
+            quantity: units,
         });
     }
     Ok(items)

@@ -7,7 +7,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use super::{
     asking_for,
     catalog::{self, JACKETS},
-    made_up_shopper, offers, unless_refused,
+    ignore_refusal, made_up_shopper, offers,
 };
 use crate::{
     common::{clock, error::Result},
@@ -20,7 +20,7 @@ use crate::{
 
 /// How long entries are open. A sale lasts as long again, so the last result is always on show.
 const ROUND: TimeDelta = TimeDelta::minutes(3);
-/// The made-up winners' orders lapse within the sale, which moves its waitlists.
+/// This is short, so that the made-up winners' orders expire during the sale and its waitlists move.
 const SECONDS_TO_PAY: i32 = 100;
 const FIRST_ENTRANTS: i64 = 14;
 const SECONDS_BETWEEN_ENTRANTS: i64 = 10;
@@ -28,16 +28,17 @@ const SECONDS_BETWEEN_ENTRANTS: i64 = 10;
 const SIZES: [&str; 7] =
     ["JACKET-M", "JACKET-L", "JACKET-S", "JACKET-M", "JACKET-L", "JACKET-M", "JACKET-S"];
 
-/// Returns once there is a draw.
+/// Starts the worker, and returns once there is a draw.
 pub async fn start(shop: &Arc<Shop>) -> Result<()> {
-    let step = |shop: Arc<Shop>| async move { unless_refused(keep_up(&shop).await) };
+    let step = |shop: Arc<Shop>| async move { ignore_refusal(advance(&shop).await) };
     step(shop.clone()).await?;
     shop.tasks.every("demo draws", Duration::from_secs(2), shop, step);
     Ok(())
 }
 
-/// It keeps no state of its own, so it carries on after a restart.
-async fn keep_up(shop: &Shop) -> Result<()> {
+/// Schedules a draw if none is coming, and adds the entrants who are due. All its state is in the
+/// sale, so it carries on after a restart.
+async fn advance(shop: &Shop) -> Result<()> {
     let now = clock::now();
     let is_coming = |sale: &Sale| {
         offers(sale, JACKETS)
@@ -52,8 +53,10 @@ async fn keep_up(shop: &Shop) -> Result<()> {
     };
     let entered = sale.draw().map_or(0, |draw| draw.entry_count);
     let open_for = (now - sale.opens_at()).min(ROUND);
-    for number in entered..FIRST_ENTRANTS + open_for.num_seconds() / SECONDS_BETWEEN_ENTRANTS {
-        let (size, shopper) = (SIZES[number as usize % SIZES.len()], made_up_shopper(number));
+    let due = FIRST_ENTRANTS + open_for.num_seconds() / SECONDS_BETWEEN_ENTRANTS;
+    for number in entered..due {
+        let size = SIZES[number as usize % SIZES.len()];
+        let shopper = made_up_shopper(number);
         shop.seckills.enter(sale.id, asking_for(size, &shopper), 1).await?;
     }
     Ok(())

@@ -10,7 +10,7 @@ use std::{net::Ipv4Addr, sync::Arc};
 
 use chrono::TimeDelta;
 
-use self::catalog::{Offer, SNEAKERS};
+use self::catalog::{CAMERAS, HEADPHONES, Offer, SNEAKERS};
 use crate::{
     common::{
         clock,
@@ -29,7 +29,7 @@ struct DemoSale {
     offer: Offer,
     starts_in: TimeDelta,
     /// Made-up shoppers ask for these SKUs at once, so that a visitor finds a waitlist.
-    rushed: &'static [&'static str],
+    rushed_skus: &'static [&'static str],
 }
 
 const SALES: [DemoSale; 3] = [
@@ -37,28 +37,19 @@ const SALES: [DemoSale; 3] = [
         name: Some("Court sneaker"),
         offer: SNEAKERS,
         starts_in: TimeDelta::zero(),
-        rushed: &["SNEAKER-42"; 3],
+        rushed_skus: &["SNEAKER-42"; 3],
     },
-    DemoSale {
-        name: None,
-        offer: &[("HEADPHONES", 4_900, 100)],
-        starts_in: TimeDelta::zero(),
-        rushed: &[],
-    },
-    DemoSale {
-        name: None,
-        offer: &[("CAMERA", 2_900, 20)],
-        starts_in: TimeDelta::minutes(30),
-        rushed: &[],
-    },
+    DemoSale { name: None, offer: HEADPHONES, starts_in: TimeDelta::zero(), rushed_skus: &[] },
+    DemoSale { name: None, offer: CAMERAS, starts_in: TimeDelta::minutes(30), rushed_skus: &[] },
 ];
 
 const SALE_LENGTH: TimeDelta = TimeDelta::days(1);
 
-/// Also starts the worker that keeps a draw coming.
+/// Adds the products and sales that are missing, and starts the worker that keeps a draw coming.
 pub async fn load(shop: &Arc<Shop>) -> Result<()> {
     catalog::add_missing(shop).await?;
-    let (open, now) = (shop.seckills.unclosed().await?, clock::now());
+    let unclosed = shop.seckills.unclosed().await?;
+    let now = clock::now();
     for demo in SALES {
         let still_serves = |sale: &Sale| {
             offers(sale, demo.offer)
@@ -66,33 +57,33 @@ pub async fn load(shop: &Arc<Shop>) -> Result<()> {
                 && sale.has_started(now) == demo.starts_in.is_zero()
                 && sale.items.iter().any(|item| item.available() > 0)
         };
-        if !open.iter().any(still_serves) {
-            unless_refused(add_sale(shop, &demo).await)?;
+        if !unclosed.iter().any(still_serves) {
+            ignore_refusal(add_sale(shop, &demo).await)?;
         }
     }
     draw::start(shop).await
 }
 
 async fn add_sale(shop: &Shop, demo: &DemoSale) -> Result<()> {
-    let (items, starts_at) =
-        (catalog::stock_up(shop, demo.offer).await?, clock::now() + demo.starts_in);
+    let items = catalog::stock_up(shop, demo.offer).await?;
+    let starts_at = clock::now() + demo.starts_in;
     let terms = Terms {
         name: demo.name.map(Into::into),
         ..Terms::new(items, starts_at, starts_at + SALE_LENGTH)
     };
     let sale = shop.seckills.create(&Actor::at_command_line(), terms, None).await?;
-    for (number, sku) in (0..).zip(demo.rushed) {
+    for (number, sku) in (0..).zip(demo.rushed_skus) {
         shop.seckills.join_waitlist(sale.id, asking_for(sku, &made_up_shopper(number))).await?;
     }
     Ok(())
 }
 
 fn offers(sale: &Sale, offer: Offer) -> bool {
-    offer.iter().any(|(sku, ..)| *sale.first_item().sku == **sku)
+    offer.iter().any(|item| *sale.first_item().sku == *item.sku)
 }
 
-/// A refusal means that an admin has switched a product off, and that is left as it is.
-fn unless_refused(outcome: Result<()>) -> Result<()> {
+/// A sale is refused if an admin has switched its product off. The demo then does without it.
+fn ignore_refusal(outcome: Result<()>) -> Result<()> {
     match outcome {
         Err(error @ Error::User(_)) => {
             tracing::debug!(%error, "no demo seckill");
@@ -102,7 +93,7 @@ fn unless_refused(outcome: Result<()>) -> Result<()> {
     }
 }
 
-/// Nobody can sign in as one of these, and they never pay.
+/// Nobody can sign in as a made-up shopper, so their orders are never paid.
 fn made_up_shopper(number: i64) -> Customer {
     Customer::external("rushcart-demo".into(), format!("made-up-shopper-{}", number + 1), None)
 }

@@ -1,10 +1,12 @@
-//! A sale opens by Redis's clock, and all else goes by Postgres's, which an instance has to follow.
+//! Compares the clocks of Postgres, Redis and this machine.
+//!
+//! They must agree, because a sale opens by Redis's clock and all else goes by Postgres's.
 
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::Findings;
 
-const MOST_APART: TimeDelta = TimeDelta::seconds(1);
+const MAX_DIFFERENCE: TimeDelta = TimeDelta::seconds(1);
 
 /// How far a clock is ahead of this machine's.
 #[derive(Clone, Copy, Default)]
@@ -19,30 +21,37 @@ impl Offset {
         read: impl Future<Output = Result<DateTime<Utc>, E>>,
     ) -> Result<Self, E> {
         let asked_at = Utc::now();
-        let theirs = read.await?;
+        let reading = read.await?;
         let margin = (Utc::now() - asked_at) / 2;
-        Ok(Self { ahead: theirs - (asked_at + margin), margin })
+        Ok(Self { ahead: reading - (asked_at + margin), margin })
     }
 }
 
-pub fn compare(postgres: Option<Offset>, redis: Option<Offset>) -> Findings {
+/// The offset of each server's clock, which is `None` if that could not be read.
+pub struct Offsets {
+    pub postgres: Option<Offset>,
+    pub redis: Option<Offset>,
+}
+
+pub fn check(Offsets { postgres, redis }: Offsets) -> Findings {
     let mut findings = Findings::default();
-    let here = Some(Offset::default());
-    for (pair, one, other) in [
-        ("Postgres and this machine", postgres, here),
-        ("Redis and this machine", redis, here),
-        ("Postgres and Redis", postgres, redis),
-    ] {
-        let Some((one, other)) = one.zip(other) else {
-            findings.unknown(pair, "a clock could not be read.");
-            continue;
-        };
-        let apart = (one.ahead - other.ahead).abs();
-        findings.require(
-            apart - one.margin - other.margin <= MOST_APART,
-            format!("{pair} agree."),
-            format!("{pair} are {:.1} s apart. Set both by NTP.", apart.as_seconds_f64()),
-        );
-    }
+    let this_machine = Some(Offset::default());
+    compare(&mut findings, "Postgres and this machine", [postgres, this_machine]);
+    compare(&mut findings, "Redis and this machine", [redis, this_machine]);
+    compare(&mut findings, "Postgres and Redis", [postgres, redis]);
     findings
+}
+
+fn compare(findings: &mut Findings, names: &str, clocks: [Option<Offset>; 2]) {
+    let [Some(one), Some(other)] = clocks else {
+        findings.unknown(names, "a clock could not be read.");
+        return;
+    };
+    let difference = (one.ahead - other.ahead).abs();
+    if difference - one.margin - other.margin <= MAX_DIFFERENCE {
+        findings.ok(format!("{names} agree."));
+    } else {
+        let seconds = difference.as_seconds_f64();
+        findings.fix(format!("{names} are {seconds:.1} s apart. Set both by NTP."));
+    }
 }

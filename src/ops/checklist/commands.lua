@@ -1,7 +1,8 @@
 #!lua
 -- Returns the commands that this user may not run, or that the server lacks. It runs none of them.
--- The line above makes Redis refuse the script wherever it would refuse a write.
+-- The first line, `#!lua`, makes Redis refuse the script wherever it would refuse a write.
 -- KEYS: a key of the shop's. ARGV: the shop's channel, then the commands, each with its arguments.
+-- Among the arguments, the words `key` and `channel` stand for those two.
 local stand_ins = { key = KEYS[1], channel = ARGV[1] }
 local refused = {}
 for index = 2, #ARGV do

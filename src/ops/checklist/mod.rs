@@ -1,4 +1,4 @@
-//! The checklist for the day before a drop, behind `rushcart check`. `docs/operations.md` lists it.
+//! The checklist for the day before a drop, behind `rushcart check`.
 //!
 //! Nothing here changes the shop. That is why it takes bare connections and not a `Shop`, whose
 //! start would migrate the database and declare queues.
@@ -18,63 +18,73 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 pub enum Level {
     #[strum(to_string = "ok")]
     Ok,
-    /// The server would not say.
+    /// The server would not answer the question.
     #[strum(to_string = "unknown")]
     Unknown,
-    /// Right for some shops, and a mistake in most.
+    /// This is right for some shops, and a mistake in most.
     #[strum(to_string = "warning")]
     Warning,
     #[strum(to_string = "FIX")]
     Fix,
 }
 
+pub struct Finding {
+    pub level: Level,
+    pub text: String,
+}
+
+/// One section of the checklist, such as that for Redis.
 #[derive(Default)]
-pub struct Findings(Vec<(Level, String)>);
+pub struct Findings(Vec<Finding>);
 
 impl Findings {
-    /// Runs checks. If they fail or hang, that is a finding too, and the earlier ones are kept.
-    pub async fn gather<T>(
+    /// Runs checks, and returns their value. If they fail or hang, that becomes a finding too, and
+    /// the earlier ones are kept.
+    pub async fn run<T>(
+        &mut self,
         checks: impl AsyncFnOnce(&mut Self) -> anyhow::Result<T>,
-    ) -> (Self, Option<T>) {
-        let mut findings = Self::default();
-        let outcome = tokio::time::timeout(TIMEOUT, checks(&mut findings)).await;
-        let outcome = outcome.unwrap_or_else(|_| Err(anyhow::anyhow!("No answer came in time.")));
-        let value = outcome.map_err(|error| findings.fix(format!("{error:#}"))).ok();
-        (findings, value)
+    ) -> Option<T> {
+        let outcome = tokio::time::timeout(TIMEOUT, checks(self)).await;
+        match outcome {
+            Ok(Ok(value)) => return Some(value),
+            Ok(Err(error)) => self.fix(format!("{error:#}")),
+            Err(_) => self.fix("No answer came in time."),
+        }
+        None
     }
 
     pub fn ok(&mut self, text: impl Into<String>) {
-        self.0.push((Level::Ok, text.into()));
+        self.add(Level::Ok, text);
     }
 
-    pub fn unknown(&mut self, what: &str, why: impl fmt::Display) {
-        self.0.push((Level::Unknown, format!("Could not check {what}: {why}")));
+    /// Notes that `subject`, such as "the free memory", could not be checked.
+    pub fn unknown(&mut self, subject: &str, reason: impl fmt::Display) {
+        self.add(Level::Unknown, format!("Could not check {subject}: {reason}"));
     }
 
     pub fn warn(&mut self, text: impl Into<String>) {
-        self.0.push((Level::Warning, text.into()));
+        self.add(Level::Warning, text);
     }
 
     pub fn fix(&mut self, text: impl Into<String>) {
-        self.0.push((Level::Fix, text.into()));
+        self.add(Level::Fix, text);
     }
 
-    /// Records `good` if a condition `holds`, and otherwise what to fix.
-    pub fn require(&mut self, holds: bool, good: impl Into<String>, fix: impl Into<String>) {
-        if holds { self.ok(good) } else { self.fix(fix) }
+    fn add(&mut self, level: Level, text: impl Into<String>) {
+        self.0.push(Finding { level, text: text.into() });
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &(Level, String)> {
+    pub fn iter(&self) -> impl Iterator<Item = &Finding> {
         self.0.iter()
     }
 
-    pub fn count(&self, wanted: Level) -> usize {
-        self.iter().filter(|(level, _)| *level == wanted).count()
+    pub fn count(&self, level: Level) -> usize {
+        self.iter().filter(|finding| finding.level == level).count()
     }
 }
 
 impl fmt::Display for Findings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.iter().try_for_each(|(level, text)| writeln!(f, "  {level:<7}  {text}"))
+        self.iter().try_for_each(|Finding { level, text }| writeln!(f, "  {level:<7}  {text}"))
     }
 }

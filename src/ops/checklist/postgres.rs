@@ -1,4 +1,5 @@
-//! Postgres: whether it keeps what it commits, and has room for the instances.
+//! Checks that Postgres keeps what it commits, has this version's tables, and has room for the
+//! instances' connections.
 
 use diesel::sql_types::{BigInt, Text};
 
@@ -6,45 +7,64 @@ use super::{Findings, clocks::Offset};
 use crate::{
     common::error::Result,
     infra::db::{self, Db, prelude::*, statement},
-    ops::instances,
+    ops::instances::{self, Instance},
 };
 
-/// An instance's watchdog, health check and start-up, with room for a command or two.
+/// An instance needs these for its watchdog, health check and start-up, with room for a command.
 const CONNECTIONS_BESIDE_POOL: i64 = 5;
 
-pub struct Demand {
+/// The instances that will connect during the drop.
+pub struct ExpectedInstances {
     /// `None` stands for as many as are running.
-    pub instances: Option<u32>,
+    pub count: Option<u32>,
     pub pool_size: u32,
 }
 
-pub struct Seen {
+/// What was read here that other sections of the checklist need too.
+pub struct Readings {
     pub clock: Offset,
-    /// Whether the tables are those that this version knows.
-    pub is_migrated: bool,
+    /// This is `None` while migrations are pending, since the shop's tables cannot be read then.
+    pub instances: Option<Vec<Instance>>,
 }
 
-pub async fn check(findings: &mut Findings, db: &Db, demand: Demand) -> Result<Seen> {
-    durability(findings, db).await?;
-    encoding(findings, db).await?;
+pub async fn check(
+    findings: &mut Findings,
+    db: &Db,
+    expected: ExpectedInstances,
+) -> Result<Readings> {
+    check_durability(findings, db).await?;
+    check_encoding(findings, db).await?;
 
-    let pending = db.pending_migrations().await?;
-    findings.require(
-        pending == 0,
-        "No migration is pending.",
-        format!("Migrations are pending: {pending}. Run `rushcart migrate` before the drop."),
-    );
-    let is_migrated = pending == 0;
-    let listed = if is_migrated { instances::list(db).await? } else { Vec::new() };
-    let running = listed.iter().filter(|one| !one.is_silent()).count().max(1);
-    let instances = demand.instances.map_or(running as i64, i64::from);
-    connections(findings, db, instances, demand.pool_size).await?;
+    let pending = db.migration_status().await?.pending.len();
+    let instances = if pending == 0 {
+        findings.ok("No migration is pending.");
+        Some(instances::list(db).await?)
+    } else {
+        findings.fix(format!(
+            "Migrations are pending: {pending}. Run `rushcart migrate` before the drop."
+        ));
+        None
+    };
+
+    let running = instances.iter().flatten().filter(|instance| !instance.is_silent()).count();
+    let count = expected.count.map_or(running.max(1) as i64, i64::from);
+    let each = i64::from(expected.pool_size) + CONNECTIONS_BESIDE_POOL;
+    let room = room_for_connections(db).await?;
+    let figures =
+        format!("It has room for {room} connections, and the instances need {count} × {each}.");
+    if room >= count * each {
+        findings.ok(figures);
+    } else {
+        findings.fix(format!(
+            "{figures} Raise max_connections or the CONNECTION LIMIT, or lower RUSHCART_POOL_SIZE."
+        ));
+    }
 
     let conn = db.conn().await?;
-    Ok(Seen { clock: Offset::measure(db::now(&conn)).await?, is_migrated })
+    Ok(Readings { clock: Offset::measure(db::now(&conn)).await?, instances })
 }
 
-pub async fn durability(findings: &mut Findings, db: &Db) -> Result<()> {
+pub async fn check_durability(findings: &mut Findings, db: &Db) -> Result<()> {
     let switched_off: Vec<String> = statement(
         "SELECT name FROM pg_settings
          WHERE name IN ('fsync', 'full_page_writes', 'synchronous_commit') AND setting = 'off'",
@@ -61,19 +81,21 @@ pub async fn durability(findings: &mut Findings, db: &Db) -> Result<()> {
     Ok(())
 }
 
-async fn encoding(findings: &mut Findings, db: &Db) -> Result<()> {
+async fn check_encoding(findings: &mut Findings, db: &Db) -> Result<()> {
     let read = statement("SELECT current_setting('server_encoding')").returns::<Text>();
     let encoding: String = read.get_result(&mut db.conn().await?).await?;
-    findings.require(
-        encoding == "UTF8",
-        "The database is in UTF-8.",
-        format!("The database is in {encoding}. Restore it into one that is in UTF8."),
-    );
+    if encoding == "UTF8" {
+        findings.ok("The database is in UTF-8.");
+    } else {
+        findings
+            .fix(format!("The database is in {encoding}. Restore it into one that is in UTF8."));
+    }
     Ok(())
 }
 
-async fn connections(findings: &mut Findings, db: &Db, instances: i64, pool: u32) -> Result<()> {
-    // The lowest of three limits. Those of the role and the database are -1 unless they are set.
+/// Returns how many connections other programs leave to this shop, under the lowest of the limits of
+/// the server, the role and the database. The last two are -1 unless they are set.
+async fn room_for_connections(db: &Db) -> Result<i64> {
     let room: i64 = statement(
         "WITH others AS (
              SELECT usename, datname FROM pg_stat_activity
@@ -93,10 +115,5 @@ async fn connections(findings: &mut Findings, db: &Db, instances: i64, pool: u32
     .returns::<BigInt>()
     .get_result(&mut db.conn().await?)
     .await?;
-    let each = i64::from(pool) + CONNECTIONS_BESIDE_POOL;
-    let figures =
-        format!("It has room for {room} connections, and the instances need {instances} × {each}.");
-    let advice = "Raise max_connections or the CONNECTION LIMIT, or lower RUSHCART_POOL_SIZE.";
-    findings.require(room >= instances * each, &figures, format!("{figures} {advice}"));
-    Ok(())
+    Ok(room)
 }

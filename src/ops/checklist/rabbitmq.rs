@@ -1,4 +1,4 @@
-//! RabbitMQ: its nodes, alarms and permissions, and whether workers consume from each queue.
+//! Checks RabbitMQ's nodes, alarms and permissions, and that workers consume from each queue.
 
 use strum::VariantArray;
 
@@ -21,7 +21,7 @@ pub async fn check(findings: &mut Findings, broker: &Broker) -> Result<()> {
     }
     // Queues, permissions and alarms are the whole cluster's, so one node can speak for it.
     if let Some(probe) = reached.first() {
-        queues(findings, probe).await?;
+        check_queues(findings, probe).await?;
         match probe.publishing().await? {
             Publishing::Allowed => findings.ok("It takes messages, and has no alarm."),
             Publishing::Blocked => findings.fix("A memory or disk alarm blocks all publishing."),
@@ -38,24 +38,27 @@ pub async fn check(findings: &mut Findings, broker: &Broker) -> Result<()> {
     Ok(())
 }
 
-async fn queues(findings: &mut Findings, probe: &Probe<'_>) -> Result<()> {
-    let (mut existing, mut unserved) = (Vec::new(), Vec::new());
+async fn check_queues(findings: &mut Findings, probe: &Probe<'_>) -> Result<()> {
+    let mut existing = Vec::new();
+    let mut unserved = Vec::new();
     for &queue in Queue::VARIANTS {
         let consumers = probe.consumers(queue).await?;
-        existing.extend(consumers.map(|_| queue));
+        if consumers.is_some() {
+            existing.push(queue);
+        }
         if consumers.unwrap_or(0) == 0 {
             unserved.push(queue.name());
         }
     }
-    findings.require(
-        unserved.is_empty(),
-        "Workers consume from every queue.",
-        format!(
+    if unserved.is_empty() {
+        findings.ok("Workers consume from every queue.");
+    } else {
+        findings.fix(format!(
             "No worker consumes from {}. Run an instance with RUSHCART_ROLE all or workers, as a \
              user with the configure and read permissions.",
             unserved.join(", ")
-        ),
-    );
+        ));
+    }
 
     if existing.is_empty() {
         findings.unknown("the configure permission", "no queue exists yet.");

@@ -1,4 +1,4 @@
-//! Redis: its settings, its memory, and whether it allows all that the shop does.
+//! Checks Redis's settings and memory, and that it allows every command that the shop sends.
 
 use chrono::DateTime;
 use redis::{Cmd, FromRedisValue, InfoDict, RedisResult, Value, from_redis_value};
@@ -10,11 +10,12 @@ use crate::{
 };
 
 /// A drop adds carts and tickets, and rewriting the append-only file takes memory too.
-const MOST_MEMORY_PERCENT: u64 = 80;
+const MAX_MEMORY_PERCENT: u64 = 80;
 const MEGABYTE: u64 = 1024 * 1024;
 
-/// What the shop and its scripts send, but for EVALSHA and SCRIPT LOAD, which this check itself
-/// needs. Each has arguments of the right number, since Redis 7.0 trusts a script on that.
+/// These are the commands that the shop and its scripts send, apart from EVALSHA and SCRIPT LOAD,
+/// which this check itself needs. Each has the right number of arguments, because Redis 7.0 does not
+/// count them when a script asks about a command.
 #[rustfmt::skip]
 const COMMANDS: &[&str] = &[
     "PING", "TIME", "MULTI", "EXEC", "PUBLISH channel 0", "SUBSCRIBE channel",
@@ -28,15 +29,46 @@ const COMMANDS: &[&str] = &[
     "ZREMRANGEBYSCORE key 0 0", "ZSCORE key 0",
 ];
 
-/// Returns the offset of its clock, if it tells the time.
+/// A field of INFO that every node must have right.
+struct Requirement {
+    field: &'static str,
+    is_met: fn(value: &str, node: &InfoDict) -> bool,
+    if_met: &'static str,
+    otherwise: &'static str,
+}
+
+const REQUIREMENTS: [Requirement; 3] = [
+    Requirement {
+        field: "redis_version",
+        is_met: |version, _| {
+            version.split('.').next().and_then(|major| major.parse::<u32>().ok()) >= Some(7)
+        },
+        if_met: "It is version 7.0 or later.",
+        otherwise: "Rushcart needs version 7.0 or later; seckills will not close on this one.",
+    },
+    Requirement {
+        field: "aof_enabled",
+        is_met: |enabled, _| enabled == "1",
+        if_met: "It keeps an append-only file.",
+        otherwise: "With appendonly off, a restart loses recent guest carts.",
+    },
+    Requirement {
+        field: "maxmemory_policy",
+        is_met: |policy, node| policy == "noeviction" || node.get::<u64>("maxmemory") == Some(0),
+        if_met: "It evicts no keys.",
+        otherwise: "Set maxmemory-policy to noeviction, or it can drop guest carts and tickets.",
+    },
+];
+
+/// Returns the offset of the server's clock, if it tells the time.
 pub async fn check(
     findings: &mut Findings,
     redis: &Connection,
     namespace: &str,
 ) -> Result<Option<Offset>> {
-    let nodes = settings(findings, ask(redis, &redis::cmd("INFO")).await)?;
-    memory(findings, &nodes);
-    commands(findings, redis, namespace).await?;
+    let nodes = check_settings(findings, ask(redis, &redis::cmd("INFO")).await)?;
+    check_memory(findings, &nodes);
+    check_commands(findings, redis, namespace).await?;
     let time = async {
         let (seconds, micros): (i64, i64) = ask(redis, &redis::cmd("TIME")).await?;
         let time = DateTime::from_timestamp_micros(seconds * 1_000_000 + micros);
@@ -46,72 +78,79 @@ pub async fn check(
 }
 
 /// Judges the answer to INFO, since hosted servers forbid CONFIG. Returns what each node said.
-pub fn settings(findings: &mut Findings, info: RedisResult<Value>) -> Result<Vec<InfoDict>> {
+pub fn check_settings(findings: &mut Findings, info: RedisResult<Value>) -> Result<Vec<InfoDict>> {
     let Some(nodes) = info_by_node(info)? else {
         let what = "the version, appendonly, maxmemory-policy or memory";
         findings.unknown(what, "the server refuses INFO.");
         return Ok(Vec::new());
     };
 
-    let mut require = |field: &str, is_safe: fn(&InfoDict, &str) -> bool, good: &str, fix: &str| {
-        let verdict = |node: &InfoDict| Some(is_safe(node, &node.get::<String>(field)?));
+    for Requirement { field, is_met, if_met, otherwise } in REQUIREMENTS {
+        let verdict = |node: &InfoDict| Some(is_met(&node.get::<String>(field)?, node));
         match nodes.iter().map(verdict).collect::<Option<Vec<bool>>>() {
-            Some(verdicts) => findings.require(!verdicts.contains(&false), good, fix),
+            Some(verdicts) if verdicts.contains(&false) => findings.fix(otherwise),
+            Some(_) => findings.ok(if_met),
             None => findings.unknown(field, "INFO leaves it out."),
         }
-    };
-    require(
-        "redis_version",
-        |_, version| {
-            version.split('.').next().and_then(|major| major.parse::<u32>().ok()) >= Some(7)
-        },
-        "It is version 7.0 or later.",
-        "Rushcart needs version 7.0 or later; seckills will not close on this one.",
-    );
-    require(
-        "aof_enabled",
-        |_, enabled| enabled == "1",
-        "It keeps an append-only file.",
-        "With appendonly off, a restart loses recent guest carts.",
-    );
-    require(
-        "maxmemory_policy",
-        |node, policy| policy == "noeviction" || node.get::<u64>("maxmemory") == Some(0),
-        "It evicts no keys.",
-        "Set maxmemory-policy to noeviction, or it can drop guest carts and tickets.",
-    );
+    }
     Ok(nodes)
 }
 
-fn memory(findings: &mut Findings, nodes: &[InfoDict]) {
-    let usage = |node: &InfoDict| used_bytes(node).zip(node.get::<u64>("maxmemory"));
-    let limited = nodes.iter().filter_map(usage).filter(|(_, limit)| *limit > 0);
-    match limited.map(|(used, limit)| (100 * used / limit, limit / MEGABYTE)).max() {
-        Some((percent, megabytes)) => {
-            let figures = format!("It uses {percent}% of its {megabytes} MB.");
-            let fix = format!("{figures} Raise maxmemory, since a full Redis stops every sale.");
-            findings.require(percent <= MOST_MEMORY_PERCENT, figures, fix);
-        }
-        None if nodes.is_empty() => {}
-        None => findings.unknown("the free memory", "no maxmemory is set."),
+struct MemoryUse {
+    percent: u64,
+    limit_megabytes: u64,
+}
+
+impl MemoryUse {
+    /// Returns `None` for a node that has no limit.
+    fn of(node: &InfoDict) -> Option<Self> {
+        let limit_bytes = node.get::<u64>("maxmemory").filter(|limit| *limit > 0)?;
+        let percent = 100 * used_bytes(node)? / limit_bytes;
+        Some(Self { percent, limit_megabytes: limit_bytes / MEGABYTE })
     }
 }
 
-async fn commands(findings: &mut Findings, redis: &Connection, namespace: &str) -> Result<()> {
+fn check_memory(findings: &mut Findings, nodes: &[InfoDict]) {
+    if nodes.is_empty() {
+        return;
+    }
+    let fullest = nodes.iter().filter_map(MemoryUse::of).max_by_key(|memory| memory.percent);
+    let Some(MemoryUse { percent, limit_megabytes }) = fullest else {
+        findings.unknown("the free memory", "no maxmemory is set.");
+        return;
+    };
+    let figures = format!("It uses {percent}% of its {limit_megabytes} MB.");
+    if percent <= MAX_MEMORY_PERCENT {
+        findings.ok(figures);
+    } else {
+        findings.fix(format!("{figures} Raise maxmemory, since a full Redis stops every sale."));
+    }
+}
+
+async fn check_commands(
+    findings: &mut Findings,
+    redis: &Connection,
+    namespace: &str,
+) -> Result<()> {
     let prefix = key_prefix(namespace);
     let refused = async {
         let mut load = redis::cmd("SCRIPT");
         let hash: String = ask(redis, load.arg("LOAD").arg(include_str!("commands.lua"))).await?;
         let mut run = redis::cmd("EVALSHA");
-        run.arg((hash, 1, format!("{prefix}:probe"), format!("{prefix}:live"))).arg(COMMANDS);
+        let key = format!("{prefix}:probe");
+        let channel = format!("{prefix}:live");
+        run.arg(hash).arg(1).arg(key).arg(channel).arg(COMMANDS);
         ask::<Vec<String>>(redis, &run).await
     };
     match refused.await {
-        Ok(refused) => findings.require(
-            refused.is_empty(),
-            "It takes writes, and allows every command that Rushcart needs.",
-            format!("Allow these, on the keys and channels {namespace}:*: {}.", refused.join(", ")),
-        ),
+        Ok(refused) if refused.is_empty() => {
+            findings.ok("It takes writes, and allows every command that Rushcart needs.");
+        }
+        Ok(refused) => {
+            let refused = refused.join(", ");
+            findings
+                .fix(format!("Allow these, on the keys and channels {namespace}:*: {refused}."));
+        }
         // A server that only speaks Redis's protocol may lack what the script relies on.
         Err(error) if error.code() == Some("ERR") => findings.unknown("the commands", error),
         Err(error) if error.code() == Some("NOPERM") => findings.fix(format!(

@@ -6,27 +6,29 @@ use icu_properties::{
 };
 use unicode_normalization::{UnicodeNormalization, char::canonical_combining_class};
 
-/// They are dropped, so that `mens` finds `Men’s` too.
+/// Apostrophes are dropped, so that `mens` finds `Men’s` too.
 const APOSTROPHES: [char; 8] = ['\'', '’', '‘', 'ʼ', 'ʻ', '`', '´', '′'];
 
 pub fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.replace(APOSTROPHES, "").to_ascii_lowercase();
     }
-    let (invisible, dashes) =
-        (CodePointSetData::new::<DefaultIgnorableCodePoint>(), CodePointSetData::new::<Dash>());
-    // Decomposing would make a space of `´`, and two primes of the sign for inches.
+    let invisible = CodePointSetData::new::<DefaultIgnorableCodePoint>();
+    let dashes = CodePointSetData::new::<Dash>();
+    // Decomposing would turn `´` into a space, and the inch mark `″` into two apostrophes.
     let text = text.replace('´', "'").replace('″', "\"");
-    let bare = text.nfkd().filter(|sign| {
-        !is_accent(*sign) && !APOSTROPHES.contains(sign) && !invisible.contains(*sign)
+    let bare = text.nfkd().filter(|character| {
+        !is_accent(*character)
+            && !APOSTROPHES.contains(character)
+            && !invisible.contains(*character)
     });
     // By way of the capital, `ß` becomes `ss`, `ı` becomes `i`, and both forms of sigma become one.
     let caseless =
         bare.flat_map(char::to_lowercase).flat_map(char::to_uppercase).flat_map(char::to_lowercase);
     let mut folded = String::with_capacity(text.len());
     // Composing again keeps a Korean syllable or a voiced kana in one piece.
-    for sign in caseless.nfc() {
-        match sign {
+    for character in caseless.nfc() {
+        match character {
             // Unicode gives these letters no parts, but people type them as if they had.
             'æ' => folded.push_str("ae"),
             'œ' => folded.push_str("oe"),
@@ -36,20 +38,20 @@ pub fn fold(text: &str) -> String {
             'ħ' => folded.push('h'),
             '“' | '”' | '„' => folded.push('"'),
             '⁄' => folded.push('/'),
-            _ if dashes.contains(sign) => folded.push('-'),
-            _ => folded.push(sign),
+            _ if dashes.contains(character) => folded.push('-'),
+            _ => folded.push(character),
         }
     }
     folded
 }
 
-/// The marks above and below letters, and the optional vowels of Hebrew and Arabic. The marks of
-/// Japanese, Thai and the Indian scripts have other classes, and make another word.
-fn is_accent(sign: char) -> bool {
-    matches!(canonical_combining_class(sign), 10..=36 | 200..)
+/// Accents are the marks above and below letters, and the optional vowels of Hebrew and Arabic. The
+/// marks of Japanese, Thai and the Indian scripts have other classes, and make another word.
+fn is_accent(character: char) -> bool {
+    matches!(canonical_combining_class(character), 10..=36 | 200..)
 }
 
-/// All the folding that Rushcart 0.1 does.
+/// Puts text in lower case, with one form of sigma wherever it stands in a word.
 pub fn lower(text: &str) -> String {
     text.to_lowercase().replace('ς', "σ")
 }
@@ -81,11 +83,17 @@ mod tests {
         }
     }
 
-    /// The index folds what 0.1 has put in lower case, and a search what the shopper typed.
+    /// The index folds text that is in lower case already, and a search folds what the shopper typed.
     #[test]
     fn lower_case_first_changes_nothing() {
-        for sign in ('\0'..=char::MAX).filter(|sign| sign.to_lowercase().ne([*sign])) {
-            assert_eq!(fold(&lower(&sign.to_string())), fold(&sign.to_string()), "{sign}");
+        for character in
+            ('\0'..=char::MAX).filter(|character| character.to_lowercase().ne([*character]))
+        {
+            assert_eq!(
+                fold(&lower(&character.to_string())),
+                fold(&character.to_string()),
+                "{character}"
+            );
         }
     }
 }

@@ -1,7 +1,10 @@
 //! Lists products, and finds them by any part of their name or SKU.
+//!
+//! `fold` makes text comparable, `index` stores it for each product, and `words` looks it up.
 
 mod fold;
 mod index;
+mod released;
 mod words;
 
 pub(super) use self::index::index;
@@ -21,10 +24,11 @@ use crate::{
 };
 
 const MAX_SEARCH_CHARS: usize = 100;
-/// A word that one product in so many has fills a page sooner from the next products in SKU order
-/// than from the index, which yields every match.
+/// A word is common if one product in this many has it. Reading the next products in SKU order then
+/// fills a page sooner than the index does, which yields every match in the catalog.
 const COMMON_ONE_IN: i64 = 100;
 
+/// Says which products a list includes. It never includes deleted ones.
 pub enum Shown {
     Active,
     ActiveAmong(Vec<Sku>),
@@ -33,29 +37,31 @@ pub enum Shown {
 }
 
 impl Catalog {
-    /// Active products in SKU order; with `search`, those that contain each of its words.
+    /// Lists active products in SKU order. They must contain each word of `search`, and be among
+    /// `skus`, if those are given.
     pub async fn page(
         &self,
         request: PageRequest<String>,
         search: Option<&str>,
         skus: Option<&[String]>,
     ) -> Result<Page<Product>> {
-        let shown = skus
-            .map(warehouse::skus_to_look_up)
-            .transpose()?
-            .map_or(Shown::Active, Shown::ActiveAmong);
+        let shown = match skus {
+            Some(skus) => Shown::ActiveAmong(warehouse::skus_to_look_up(skus)?),
+            None => Shown::Active,
+        };
         let Page { items, has_next, end_cursor } = self.rows(request, search, shown).await?;
         Ok(Page { items: items.iter().map(ProductRow::product).collect(), has_next, end_cursor })
     }
 
+    /// Lists products with all that is stored of them, for admins.
     pub async fn rows(
         &self,
         request: PageRequest<String>,
         search: Option<&str>,
         shown: Shown,
     ) -> Result<Page<ProductRow>> {
-        let (search, after) =
-            (search.unwrap_or_default(), request.after.as_deref().unwrap_or_default());
+        let search = search.unwrap_or_default();
+        let after = request.after.as_deref().unwrap_or_default();
         if search.chars().count() > MAX_SEARCH_CHARS {
             let message = format!("A search takes at most {MAX_SEARCH_CHARS} characters.");
             return Err(Error::BadRequest(message));
@@ -69,31 +75,32 @@ impl Catalog {
             Some(_) => self.infra.load_limiter.acquire_for_search().await?,
             None => self.infra.load_limiter.acquire_for_list().await?,
         };
-        let (list, mut conn) =
-            (List { shown: &shown, after, limit: request.limit() }, self.infra.db.conn().await?);
+        let listing = Listing { shown: &shown, after, limit: request.limit() };
+        let mut conn = self.infra.db.conn().await?;
         let rows = match words {
-            Some(words) => list.search(&mut conn, &words).await?,
-            None => list.load(&mut conn, None).await?,
+            Some(words) => listing.search(&mut conn, &words).await?,
+            None => listing.load(&mut conn, None).await?,
         };
         request.page(rows, |row: &ProductRow| row.sku.to_string())
     }
 }
 
-struct List<'a> {
+/// One page of products: up to `limit` of them, whose SKUs follow `after`.
+struct Listing<'a> {
     shown: &'a Shown,
     after: &'a str,
     limit: i64,
 }
 
-impl List<'_> {
+impl Listing<'_> {
     async fn search(&self, conn: &mut Conn, words: &Words) -> Result<Vec<ProductRow>> {
         if matches!(self.shown, Shown::ActiveAmong(_) | Shown::WithShortfall) {
             return self.load(conn, Some(words.in_each())).await;
         }
-        let near =
-            self.load(conn, Some(words.in_next(self.limit * COMMON_ONE_IN, self.after))).await?;
-        if near.len() as i64 == self.limit {
-            return Ok(near);
+        let if_common = words.in_next(self.limit * COMMON_ONE_IN, self.after);
+        let found = self.load(conn, Some(if_common)).await?;
+        if found.len() as i64 == self.limit {
+            return Ok(found);
         }
         self.load(conn, Some(words.in_index(self.after))).await
     }

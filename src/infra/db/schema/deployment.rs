@@ -1,18 +1,24 @@
-//! The shop itself, its instances and their statistics.
+//! The shop itself, its migrations, its instances and their statistics.
 
-diesel::table! {
-    shop (only_row) {
-        only_row -> Bool,
-        currency -> Text,
-        first_version -> Nullable<Text>,
+// TRANSITIONAL: `shop::currency` is now `shop::currency_code`. Once `catalog/file/export.rs` uses
+// that, delete this module and take the table out of `renamed`.
+pub mod shop {
+    pub use super::renamed::shop::{currency_code as currency, *};
+}
+
+mod renamed {
+    diesel::table! {
+        shop (only_row) {
+            only_row -> Bool,
+            currency_code -> Text,
+        }
     }
 }
 
 diesel::table! {
-    upgrade (only_row) {
-        only_row -> Bool,
-        complete -> Bool,
-        held_at -> Timestamptz,
+    applied_migrations (version) {
+        version -> Varchar,
+        run_on -> Timestamp,
     }
 }
 
