@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use reqwest::Method;
 
 use crate::machine::resident_mebibytes;
+use crate::release::{self, RELEASE_0_2};
 use crate::support::*;
 
 const ORDERS: i32 = 1_000_000;
@@ -13,32 +14,25 @@ const PAGE: &str = "nodes { number status paidAt total { amount } lines { sku qu
     pageInfo { hasNextPage endCursor } nextUpdatedFrom";
 
 pub async fn with_a_million_orders() {
-    let app = TestApp::builder().released().start().await;
-    app.admin().await.create_products(&numbered_skus(1_000)).await;
-    app.instance.terminate().await;
+    let app = RELEASE_0_2.stopped_shop().await;
     fill(&app).await;
-
-    app.run(&["migrate"]).await.success();
-    app.run_sql("UPDATE upgrade SET complete = true").await;
-    let instance = app.start_instance().await;
-    let admin = app.admin().await.on(&instance);
+    release::upgrade(&app).await;
+    let admin = app.admin().await;
 
     time_filters(&app, &admin).await;
     time_counts(&admin).await;
-    app.run_with_input(&["admin", "create", ADMIN], PASSWORD).await.success();
-    let dashboard = Dashboard(app.browser().on(&instance));
-    dashboard.sign_in(PASSWORD).await;
-    weigh_export(&dashboard, instance.process().pid()).await;
+    weigh_export(&app.dashboard().await, app.instance.process().pid()).await;
 }
 
+/// Loads a million orders of a thousand products into the tables of a release.
 pub async fn fill(app: &TestApp) {
-    let postgres = app.postgres().await;
-    // The foreign keys hold by construction, and checking them would take most of the time.
-    postgres.batch_execute("SET session_replication_role = replica").await.unwrap();
-    postgres.execute(include_str!("books.sql"), &[&ORDERS]).await.unwrap();
-    for statement in ["VACUUM ANALYZE", "CHECKPOINT"] {
-        postgres.batch_execute(statement).await.unwrap();
-    }
+    run_unchecked(app, &include_str!("books.sql").replace("$1", &ORDERS.to_string())).await;
+}
+
+/// The foreign keys of loaded rows hold by construction, and checking them would take most of the
+/// time.
+pub async fn run_unchecked(app: &TestApp, statements: &str) {
+    app.run_sql(&format!("SET session_replication_role = replica; {statements}")).await;
 }
 
 async fn time_filters(app: &TestApp, admin: &Client) {

@@ -1,5 +1,15 @@
--- $1 orders of one line each, spread evenly over the last year, in the tables of the release.
+-- $1 orders of one line each, spread evenly over the last year, in the tables of either release.
 -- A customer has ten. Of a hundred, one belongs to one of ten sales, and five have expired.
+INSERT INTO products (sku, name, price, active, on_hand, supplied)
+SELECT sku, sku, 100, true, 5000, 5000
+FROM generate_series(0, 999) AS n, concat('P-', lpad(n::text, 4, '0')) AS sku;
+
+INSERT INTO seckills (
+    id, sku, price, starts_at, ends_at, per_customer_limit, payment_window_seconds, closed, total, epoch, updated_at
+)
+SELECT id, 'P-0000', 100, at, at, 1, 60, true, 1000, id, at
+FROM (SELECT lpad(to_hex(n), 32, '0')::uuid, now() - interval '1 day' FROM generate_series(0, 9) AS n) AS sale (id, at);
+
 WITH new AS (
     SELECT n, lpad(to_hex(n), 32, '0')::uuid AS id, lpad(to_hex(n % ($1 / 10)), 32, '0')::uuid AS customer,
            CASE WHEN n % 100 = 1 THEN lpad(to_hex(n * 10 / $1), 32, '0')::uuid END AS sale,

@@ -1,6 +1,7 @@
 //! Finding, exporting and erasing customers in a shop of a million orders and a million entries.
 
-use crate::books::{fill, time};
+use crate::books::{fill, run_unchecked, time};
+use crate::release::{self, RELEASE_0_2};
 use crate::support::*;
 
 /// The customers of the loaded data have ten orders and ten entries each.
@@ -16,15 +17,11 @@ const ROWS_SCANNED: &str = "
     SELECT coalesce(sum(seq_tup_read), 0)::bigint FROM pg_stat_user_tables WHERE n_live_tup > 5000";
 
 pub async fn among_a_million_orders() {
-    let app = TestApp::start().await;
-    let admin = app.admin().await;
-    admin.create_products(&numbered_skus(1_000)).await;
-    app.instance.terminate().await;
+    let app = RELEASE_0_2.stopped_shop().await;
     fill(&app).await;
-    app.run_sql(concat!("SET session_replication_role = replica;", include_str!("erasing.sql")))
-        .await;
-    app.run_sql("VACUUM ANALYZE").await;
-    app.instance.restart().await;
+    run_unchecked(&app, include_str!("erasing.sql")).await;
+    release::upgrade(&app).await;
+    let admin = app.admin().await;
 
     let mut emails = (1..).map(|number| json!({ "email": format!("{number}@example.com") }));
     let mut next_customer = async || admin.call(FIND, emails.next().unwrap()).await[0].take();

@@ -1,8 +1,5 @@
--- Fills the other tables that erasing reads, in step with the orders of books.sql. Those that are
--- pruned after a day or a week get a tenth as many rows.
-INSERT INTO seckills (id, sku, price, starts_at, ends_at, per_customer_limit, payment_window_seconds, closed, total, epoch)
-SELECT DISTINCT seckill_id, 'P-0000', 100, now(), now(), 1, 60, true, 1000, seckill_id FROM orders WHERE seckill_id IS NOT NULL;
-UPDATE seckills SET updated_at = now() - interval '1 day';
+-- Fills the other tables of 0.2 that erasing reads, in step with the orders of books.sql. Those that
+-- are pruned after a day or a week get a tenth as many rows.
 INSERT INTO seckill_wins (seckill_id, customer_id, quantity, order_id)
 SELECT seckill_id, customer_id, 1, id FROM orders WHERE seckill_id IS NOT NULL;
 INSERT INTO seckill_entries (seckill_id, customer_id, claim_id, entry_id, item, quantity, person, rank)

@@ -13,11 +13,14 @@ pub fn sku(row: usize) -> String {
     format!("SKU-{row:06}")
 }
 
+pub fn name(row: usize) -> String {
+    format!("{} {} no. {row}", WORDS[row % 8], WORDS[row / 8 % 8])
+}
+
 pub fn catalog(rows: usize, price: &str) -> String {
     let mut file = "sku,name,price,stock\n".to_owned();
     for row in 0..rows {
-        let (first, second) = (WORDS[row % 8], WORDS[row / 8 % 8]);
-        writeln!(file, "{},{first} {second} no. {row},{price},100", sku(row)).unwrap();
+        writeln!(file, "{},{},{price},100", sku(row), name(row)).unwrap();
     }
     file
 }

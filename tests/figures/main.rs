@@ -27,6 +27,7 @@ mod peer;
 mod receiver;
 mod redis_memory;
 mod refusals;
+mod release;
 mod request;
 mod rounds;
 mod rush;
@@ -80,7 +81,7 @@ async fn main() -> ExitCode {
         ("scale", scale::ten_times_the_data().boxed_local()),
         ("pages", scale::dashboard_pages().boxed_local()),
         ("books", books::with_a_million_orders().boxed_local()),
-        ("upgrade", upgrade::while_the_release_sells().boxed_local()),
+        ("upgrade", upgrade::a_million_orders_of_each_release().boxed_local()),
         ("erasing", erasing::among_a_million_orders().boxed_local()),
         ("watchers", watchers::ten_thousand_watch_one_sale().boxed_local()),
         ("countdowns", watchers::ten_thousand_countdowns().boxed_local()),

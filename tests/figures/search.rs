@@ -1,46 +1,33 @@
-//! Search among a million products that the release stored: the upgrade, and then each kind of word.
+//! Search among a million products: how long it takes to fold what 0.1 stored, and then to find each
+//! kind of word.
 
 use std::time::{Duration, Instant};
 
-use tokio::time::sleep;
-
 use crate::import;
+use crate::release::{self, RELEASE_0_1};
 use crate::support::*;
-use crate::timings::{Timings, meanwhile};
+use crate::timings::Timings;
 
 const PRODUCTS: usize = 1_000_000;
 const TRIES: usize = 21;
 const SEARCH: &str = "query($search: String) { products(search: $search) { nodes { sku } } }";
-const UNFOLDED: &str = r"SELECT count(*) FROM (
-    SELECT FROM product_search WHERE strpos(haystack, E'\n') = 0 ORDER BY sku LIMIT 1) AS first";
+/// 0.2 folds these rows while it serves, so measuring its binary has to wait for that.
+const UNFOLDED: &str = r"SELECT count(*) FROM product_search WHERE strpos(haystack, E'\n') = 0";
 
 pub async fn among_a_million_products() {
-    let app = TestApp::builder().released().start().await;
+    let app = RELEASE_0_1.stopped_shop().await;
     fill(&app).await;
-    app.instance.terminate().await;
 
-    let began = Instant::now();
-    app.run(&["migrate"]).await.success();
-    println!("migrations from the release: {:.1?}", began.elapsed());
-    let instance = app.start_instance().await;
-    let guest = app.guest().on(&instance);
+    println!("migrated and folded in {:.0?}", release::upgrade(&app).await);
+    while app.count(UNFOLDED).await > 0 {
+        tokio::time::sleep(Duration::from_secs(5)).await;
+    }
+    app.run_sql("VACUUM ANALYZE product_search").await;
+
+    let guest = app.guest();
     let search = async |words: &str| {
         guest.call(SEARCH, json!({ "search": words })).await["nodes"].list().len()
     };
-
-    let began = Instant::now();
-    let folding = async {
-        while app.count(UNFOLDED).await > 0 {
-            sleep(Duration::from_secs(1)).await;
-        }
-    };
-    let waits = meanwhile(folding, Duration::from_millis(200), async || {
-        assert_eq!(search("zest").await, 1)
-    })
-    .await;
-    println!("folded in {:.0?}; a rare word meanwhile: {waits}", began.elapsed());
-    app.run_sql("VACUUM ANALYZE product_search").await;
-
     for (case, words, matches) in [
         ("a letter that none has", "q", 0),
         ("a letter that the last has", "z", 1),
@@ -61,13 +48,17 @@ pub async fn among_a_million_products() {
     }
 }
 
-/// In parts, since a command has only so long to end.
+/// Stores the products as 0.1 did, but without their grams, which folding replaces anyway.
 async fn fill(app: &TestApp) {
-    let all = import::catalog(PRODUCTS - 1, "9.50") + "TART,Crème with zest,4,1\n";
-    let (lines, file) = (Vec::from_iter(all.lines()), tempfile::NamedTempFile::new().unwrap());
-    for part in lines[1..].chunks(import::ROWS) {
-        std::fs::write(&file, format!("{}\n{}", lines[0], part.join("\n"))).unwrap();
-        app.run_released(&["import", file.path().to_str().unwrap()]).await.success();
-    }
-    app.run_sql("VACUUM ANALYZE").await;
+    let mut skus = Vec::from_iter((0..PRODUCTS - 1).map(import::sku));
+    let mut names = Vec::from_iter((0..PRODUCTS - 1).map(import::name));
+    skus.push("TART".into());
+    names.push("Crème with zest".into());
+    let insert = "
+        WITH new AS (
+            INSERT INTO products (sku, name, price, active, on_hand, supplied)
+            SELECT *, 950, true, 100, 100 FROM unnest($1::text[], $2::text[]) RETURNING sku, name
+        )
+        INSERT INTO product_search SELECT sku, lower(sku || ' ' || name), '{}' FROM new";
+    app.postgres().await.execute(insert, &[&skus, &names]).await.unwrap();
 }
