@@ -1,4 +1,4 @@
-//! A million orders: each filter of `allOrders`, a warehouse's count, and the export.
+//! Times the books of a million orders: each filter of `allOrders`, a warehouse's count, and the export.
 
 use std::time::{Duration, Instant};
 
@@ -74,7 +74,8 @@ async fn time_filters(app: &TestApp, admin: &Client) {
 }
 
 async fn time_counts(admin: &Client) {
-    let (skus, mut quantity) = (numbered_skus(1_000), 1_000);
+    let skus = numbered_skus(1_000);
+    let mut quantity = 1_000;
     for (age, seconds) in [("a day", 86_400), ("an hour", 3_600)] {
         let count = async || {
             quantity += 1;
@@ -101,17 +102,22 @@ async fn weigh_export(dashboard: &Dashboard, pid: u32) {
     let path = "/admin/orders/export";
     let token = dashboard.open(path).await.attribute("[name=token]", "value");
     let request = dashboard.0.request(Method::POST, path).form(&[("token", token)]);
-    let (began, before) = (Instant::now(), resident_mebibytes(pid));
+    let began = Instant::now();
+    let before = resident_mebibytes(pid);
     let mut response =
         dashboard.0.execute(request.timeout(Duration::from_secs(1_800))).await.unwrap();
-    let (mut lines, mut bytes, mut peak) = (0, 0, before);
+    let mut lines = 0;
+    let mut bytes = 0;
+    let mut peak = before;
     while let Some(chunk) = response.chunk().await.unwrap() {
         lines += chunk.iter().filter(|byte| **byte == b'\n').count();
         bytes += chunk.len();
         peak = peak.max(resident_mebibytes(pid));
     }
     assert_eq!(lines, ORDERS as usize + 1);
-    let (size, took, added) = (bytes >> 20, began.elapsed(), peak - before);
+    let size = bytes >> 20;
+    let took = began.elapsed();
+    let added = peak - before;
     println!(
         "export of {ORDERS} orders: {size} MiB in {took:.0?}, adding {added} MiB to the instance's {before}"
     );

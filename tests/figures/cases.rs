@@ -10,11 +10,13 @@ use crate::size::scaled;
 use crate::support::*;
 
 pub const PRODUCTS: usize = 100;
-/// Enough that none of them reaches their rate limit.
+/// There are so many that none of them reaches their rate limit.
 const CUSTOMERS: usize = 2_000;
 pub const BUYERS: usize = 20_000;
 const STOCK: i64 = 1_000_000;
-const UNSOLD: &str = "seckills WHERE ordered < total AND starts_at <= now()";
+/// This follows `FROM`, and gives the items of started sales that have units without an order.
+const UNSOLD: &str = "seckill_items AS item JOIN seckills ON id = seckill_id
+                      WHERE item.ordered < item.total AND starts_at <= now()";
 const CART: &str = "cart { id subtotal { amount } lines { sku name quantity unitPrice { amount } total { amount } } }";
 pub const BUY: &str =
     "mutation($id: ID!) { seckillBuy(id: $id) { ticket { status } userErrors { code } } }";
@@ -32,7 +34,7 @@ pub enum Case {
 }
 
 impl Case {
-    /// The cases of the main table, which every release can run.
+    /// These are the cases of the main table of figures.
     pub const TOP: &[Self] = &[
         Self::ProductRead,
         Self::CartRead,
@@ -45,16 +47,21 @@ impl Case {
 pub struct Bench {
     pub app: TestApp,
     pub admin: Client,
-    /// Each with the id of their cart.
-    customers: Vec<(Client, String)>,
+    customers: Vec<Customer>,
+    /// How many lines each customer's cart has.
     lines: usize,
+}
+
+struct Customer {
+    client: Client,
+    cart_id: String,
 }
 
 pub fn sku(number: usize) -> String {
     format!("SKU-{number}")
 }
 
-/// At 10.00 a unit.
+/// Each product costs 10.00.
 pub async fn create_products(admin: &Client, count: usize) {
     let product = |sku| json!({ "sku": sku, "name": format!("Product {sku}"), "price": "10", "initialStock": STOCK });
     admin.products_upsert((0..count).map(sku).map(product).collect()).await.accepted();
@@ -75,14 +82,14 @@ pub async fn create_draw(admin: &Client, skus: &[String], units_of_each: usize) 
 }
 
 impl Bench {
-    /// A shop whose customers each have a cart of this many lines, at 10.00 a unit.
+    /// Starts a shop whose customers each have a cart of this many lines, at 10.00 a unit.
     pub async fn start(builder: Builder, lines: usize) -> Self {
         let app = builder.start().await;
         create_products(&app.admin().await, PRODUCTS.max(lines)).await;
         Self::with_carts(app, lines).await
     }
 
-    /// The same in a shop that has its products.
+    /// Fills the carts in a shop that has its products already.
     pub async fn with_carts(app: TestApp, lines: usize) -> Self {
         let admin = app.admin().await;
         let mut bench = Self { app, admin, customers: Vec::new(), lines };
@@ -91,13 +98,13 @@ impl Bench {
             let skus = Vec::from_iter(bench.skus_of(number));
             let cart =
                 customer.fill_cart(&Vec::from_iter(skus.iter().map(|sku| (&**sku, 1)))).await;
-            (customer, cart.id().to_owned())
+            Customer { client: customer, cart_id: cart.id().to_owned() }
         };
         bench.customers = in_parallel((0..scaled(CUSTOMERS)).map(fill)).await;
         bench
     }
 
-    /// One run at the shop's top rate.
+    /// Measures one run at the shop's top rate.
     pub async fn run(&self, case: Case) -> Outcome {
         let requests = self.requests(case).await;
         let outcome = match case {
@@ -127,10 +134,14 @@ impl Bench {
     /// Puts the carts back as they were, and ends the work that the case left behind.
     pub async fn settle(&self, case: Case) {
         if case == Case::CartWrite {
-            let reset = async |(number, (customer, _)): (usize, &(Client, String))| {
+            let reset = async |(number, customer): (usize, &Customer)| {
                 let line =
                     format!(r#"{{ sku: "{}", quantity: 1 }}"#, sku(number * self.lines % PRODUCTS));
-                customer.change_cart(&format!("cartLinesUpdate(lines: [{line}])")).await.accepted();
+                customer
+                    .client
+                    .change_cart(&format!("cartLinesUpdate(lines: [{line}])"))
+                    .await
+                    .accepted();
             };
             in_parallel(self.customers.iter().enumerate().map(reset)).await;
         }
@@ -143,8 +154,8 @@ impl Bench {
         let query =
             "query($sku: String!) { product(sku: $sku) { sku name price { amount } available } }";
         let read = |number| {
-            let (sku, (customer, _)) =
-                (sku(number % products), &self.customers[number % self.customers.len()]);
+            let sku = sku(number % products);
+            let customer = &self.customers[number % self.customers.len()].client;
             let product = format!(
                 r#"{{"product":{{"sku":"{sku}","name":"Product {sku}","price":{{"amount":"10.00"}},"available":{STOCK}}}}}"#
             );
@@ -155,32 +166,33 @@ impl Bench {
 
     fn cart_reads(&self) -> Vec<Request> {
         let read = |number| {
-            let (customer, _) = &self.customers[number];
+            let customer = &self.customers[number].client;
             let cart = format!("{{{}}}", self.cart(number, 1));
             Request::new(customer, &format!("{{ {CART} }}"), json!({}), &[&cart])
         };
         (0..self.customers.len()).map(read).collect()
     }
 
-    /// Each is a real change, since a line's quantity goes 2, 3, 2, 3.
+    /// Each write is a real change, since a line's quantity goes 2, 3, 2, 3.
     fn cart_writes(&self) -> Vec<Request> {
         let query = format!(
             "mutation($sku: String!, $quantity: Int!) {{ cartLinesUpdate(lines: [{{ sku: $sku, quantity: $quantity }}]) {{ {CART} userErrors {{ code }} }} }}"
         );
         let customers = self.customers.len();
         let write = |turn| {
-            let (number, quantity) = (turn % customers, 2 + turn / customers);
+            let number = turn % customers;
+            let quantity = 2 + turn / customers;
             let variables = json!({ "sku": self.skus_of(number).next(), "quantity": quantity });
             let payload = format!(
                 r#"{{"cartLinesUpdate":{{{},"userErrors":[]}}}}"#,
                 self.cart(number, quantity)
             );
-            Request::new(&self.customers[number].0, &query, variables, &[&payload])
+            Request::new(&self.customers[number].client, &query, variables, &[&payload])
         };
         (0..2 * customers).map(write).collect()
     }
 
-    /// A new sale, and buyers whom the shop has never seen.
+    /// Creates a sale, and returns the requests of buyers whom the shop has never seen.
     async fn buys(&self, units: usize) -> Vec<Request> {
         let sku = unique("SALE");
         self.admin.create_product(&sku, "10", units as i64).await;
@@ -192,7 +204,7 @@ impl Bench {
             .collect()
     }
 
-    /// A new draw, and entrants whom the shop has never seen.
+    /// Creates a draw, and returns the requests of entrants whom the shop has never seen.
     async fn entries(&self) -> Vec<Request> {
         let sale = json!({ "id": create_draw(&self.admin, &[unique("DRAW")], 100).await });
         let query = "mutation($id: ID!) { seckillEnter(id: $id) { ticket { status } userErrors { code } } }";
@@ -201,7 +213,7 @@ impl Bench {
         (0..scaled(BUYERS)).map(entry).collect()
     }
 
-    /// When Postgres had an order for every unit of every sale that has started.
+    /// Returns when Postgres had an order for every unit of every sale that has started.
     async fn last_order(&self) -> SystemTime {
         let postgres = self.app.postgres().await;
         let unsold = postgres.prepare(&format!("SELECT FROM {UNSOLD}")).await.unwrap();
@@ -216,6 +228,7 @@ impl Bench {
         (first..first + self.lines).map(|number| sku(number % PRODUCTS.max(self.lines)))
     }
 
+    /// Returns the JSON that the shop must answer for this customer's cart.
     fn cart(&self, customer: usize, first_quantity: usize) -> String {
         let line = |(index, sku)| {
             let quantity = if index == 0 { first_quantity } else { 1 };
@@ -224,7 +237,8 @@ impl Bench {
             )
         };
         let lines = Vec::from_iter(self.skus_of(customer).enumerate().map(line)).join(",");
-        let (id, units) = (&self.customers[customer].1, self.lines - 1 + first_quantity);
+        let id = &self.customers[customer].cart_id;
+        let units = self.lines - 1 + first_quantity;
         format!(r#""cart":{{"id":"{id}","subtotal":{{"amount":"{units}0.00"}},"lines":[{lines}]}}"#)
     }
 }

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use url::Url;
 
-/// The URL by which the same server is `round_trip` further away.
+/// Returns the URL by which the same server is `round_trip` further away.
 pub fn distant(mut url: Url, round_trip: Duration) -> Url {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
     let server_port = url.port().unwrap();
@@ -56,7 +56,7 @@ fn read_each<E>(mut stream: &TcpStream, mut pass_on: impl FnMut(&[u8]) -> Result
     {}
 }
 
-/// The median time in which the Postgres at `url` answers an empty query.
+/// Returns the median time in which the Postgres at `url` answers an empty query.
 pub async fn measured_round_trip(url: &Url) -> Duration {
     let (postgres, connection) =
         tokio_postgres::connect(url.as_str(), tokio_postgres::NoTls).await.unwrap();

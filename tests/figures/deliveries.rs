@@ -25,14 +25,15 @@ pub async fn one_answer_in_thirty_is_slow() {
     println!("when one in 30 takes {SLOW:?}: {slow:.0} a second, or {:.2} of that", slow / prompt);
 }
 
-/// Over the first five seconds of a backlog, or all of it.
+/// Returns the deliveries a second over the first five seconds of a backlog, or over all of it.
 async fn delivery_rate(Deployment { app, receiver }: &Deployment, behaviour: Behaviour) -> f64 {
     let backlog = scaled(50_000);
     receiver.reset(behaviour);
     queue_events(app, backlog).await;
     eventually("the first delivery", async || receiver.requests() > 0).await;
 
-    let (began, before) = (Instant::now(), receiver.taken());
+    let began = Instant::now();
+    let before = receiver.taken();
     let is_over = async || receiver.taken() >= backlog || began.elapsed().as_secs() >= 5;
     eventually("the end of the run", is_over).await;
     let rate = (receiver.taken() - before) as f64 / began.elapsed().as_secs_f64();
@@ -52,8 +53,9 @@ pub async fn a_thousand_events_are_refused() {
     let skus = (0..scaled(1_000)).map(|number| sku(number % PRODUCTS));
     let refused = load::once(&app, &about_to_check_out(&app, skus).await).await.right;
 
-    // Spread over five seconds, they meet both the first attempts and the retries.
-    let (began, mut sent) = (SystemTime::now(), Vec::new());
+    // The payments are spread over five seconds, so they meet both the first attempts and the retries.
+    let began = SystemTime::now();
+    let mut sent = Vec::new();
     let mut connection = Connection::open(&app).await;
     for order in &orders {
         sent.push((SystemTime::now(), connection.check(&Request::payment(order)).await));
@@ -88,7 +90,7 @@ pub async fn sigterm_with_deliveries_in_flight() {
     println!("the instance stopped after {took:.1?}, with {status}");
 }
 
-/// Each is about as large as an order's event.
+/// Each event is about as large as an order's event.
 async fn queue_events(app: &TestApp, count: usize) {
     let insert = "INSERT INTO webhook_deliveries (event_id, body)
                   SELECT gen_random_uuid(), json_build_object('data', repeat('x', 800))::text

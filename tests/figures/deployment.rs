@@ -13,7 +13,7 @@ use crate::support::*;
 /// The round trip between two zones of a cloud.
 pub const ACROSS_ZONES: Duration = Duration::from_millis(2);
 
-/// It has [`PRODUCTS`] products at 10.00.
+/// The shop has [`PRODUCTS`] products at 10.00.
 pub struct Deployment {
     pub app: TestApp,
     pub receiver: Receiver,

@@ -13,12 +13,22 @@ use crate::timings::{self, Timings};
 const ENTRIES: usize = 1_000_000;
 const UNITS: usize = 10_000;
 const SIZES: usize = 10;
-/// These enter through the API, and read their tickets afterwards.
+/// So many entrants enter through the API, and read their tickets afterwards.
 const READERS: usize = 20;
+
+const COUNT_ENTRIES: &str = "UPDATE seckill_items SET entry_count =
+    (SELECT count(*) FROM seckill_entries WHERE item = seckill_items.item)";
+/// This does the same where the binary that is measured is 0.2, which keeps items as JSON.
+const COUNT_ENTRIES_IN_0_2: &str = "UPDATE seckills SET items = (
+    SELECT jsonb_agg(jsonb_set(stored, '{entrants,count}', to_jsonb(
+        (SELECT count(*) FROM seckill_entries WHERE item = number - 1)
+    )) ORDER BY number)
+    FROM jsonb_array_elements(items) WITH ORDINALITY AS list (stored, number))";
 
 pub async fn a_million_entries_for_ten_thousand_units() {
     let app = TestApp::start().await;
-    let (admin, guest) = (app.admin().await, app.guest());
+    let admin = app.admin().await;
+    let guest = app.guest();
     admin.create_product("MUG", "9.50", 10).await;
     let sale = create_draw(&admin, &Vec::from_iter((0..SIZES).map(sku)), UNITS / SIZES).await;
     let readers = Vec::from_iter((0..READERS).map(|_| app.customer()));
@@ -55,14 +65,18 @@ pub async fn a_million_entries_for_ten_thousand_units() {
 
 /// Adds the other entries, and returns the new time of the draw, which the API would not change.
 async fn fill_and_bring_forward(app: &TestApp, sale: &str) -> DateTime<Utc> {
-    let (postgres, others) = (app.postgres().await, (ENTRIES - READERS) as i32);
+    let postgres = app.postgres().await;
+    let others = (ENTRIES - READERS) as i32;
     // The foreign keys hold by construction, and checking them would take most of the time.
     postgres.batch_execute("SET session_replication_role = replica").await.unwrap();
     postgres.execute(include_str!("draw.sql"), &[&sale, &others]).await.unwrap();
+    let is_0_2 =
+        app.count("SELECT count(*) FROM pg_views WHERE viewname = 'seckill_items'").await > 0;
+    app.run_sql(if is_0_2 { COUNT_ENTRIES_IN_0_2 } else { COUNT_ENTRIES }).await;
     for statement in ["VACUUM ANALYZE customers, seckill_entries", "CHECKPOINT"] {
         postgres.batch_execute(statement).await.unwrap();
     }
-    // Far enough ahead for the worker to learn of it from Postgres.
+    // This is far enough ahead for the worker to learn of it from Postgres.
     let starts_at = seconds_from_now(5);
     let change = format!("UPDATE seckills SET starts_at = '{starts_at}', version = version + 1");
     postgres.batch_execute(&change).await.unwrap();
@@ -72,7 +86,7 @@ async fn fill_and_bring_forward(app: &TestApp, sale: &str) -> DateTime<Utc> {
 /// Looks every 10 ms, and returns how many milliseconds after `start` there were this many orders.
 async fn orders_after(app: &TestApp, orders: usize, start: DateTime<Utc>) -> i64 {
     let postgres = app.postgres().await;
-    let query = format!("SELECT FROM seckills WHERE ordered >= {orders}");
+    let query = format!("SELECT FROM seckill_items HAVING sum(ordered) >= {orders}");
     let enough = postgres.prepare(&query).await.unwrap();
     in_time("the winners' orders", async {
         while postgres.query(&enough, &[]).await.unwrap().is_empty() {
@@ -85,7 +99,8 @@ async fn orders_after(app: &TestApp, orders: usize, start: DateTime<Utc>) -> i64
 
 /// The first waiter to ask for their place makes the instance load every rank.
 async fn read_tickets(readers: &[Client], sale: &str) -> Timings {
-    let (mut times, mut waiters) = (Vec::new(), 0);
+    let mut times = Vec::new();
+    let mut waiters = 0;
     for reader in readers {
         let began = Instant::now();
         let seen = reader.by_id("seckill", sale, "myTicket { waitlistPosition }").await;

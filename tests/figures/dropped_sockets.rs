@@ -23,10 +23,12 @@ pub async fn ten_thousand_sockets_drop_without_a_goodbye() {
 
     for round in 1..=ROUNDS {
         let sockets = in_parallel((0..SOCKETS).map(|_| watch())).await;
-        let (open, files) = (resident_mebibytes(pid), open_files(pid));
+        let open = resident_mebibytes(pid);
+        let files = open_files(pid);
         drop(sockets);
         eventually("every socket to be closed", async || open_files(pid) <= files - SOCKETS).await;
-        let (dropped, files) = (resident_mebibytes(pid), open_files(pid));
+        let dropped = resident_mebibytes(pid);
+        let files = open_files(pid);
         println!(
             "round {round}: {open} MiB with {SOCKETS} sockets, then {dropped} MiB, {files} files"
         );

@@ -51,7 +51,7 @@ pub async fn ten_thousand_orders_due_at_once() {
     in_parallel(skus.iter().cycle().take(10_000).map(place)).await;
     eventually_eq(async || app.count("SELECT count(*) FROM outbox").await, 0).await;
 
-    // Far enough ahead for the worker to learn of it from Postgres.
+    // This is far enough ahead for the worker to learn of it from Postgres.
     let deadline = Utc::now() + Duration::from_secs(5);
     let all_due = format!("UPDATE orders SET expires_at = '{}'", deadline.to_rfc3339());
     app.postgres().await.batch_execute(&all_due).await.unwrap();

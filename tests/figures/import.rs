@@ -27,7 +27,8 @@ pub fn catalog(rows: usize, price: &str) -> String {
 
 pub async fn a_hundred_thousand_rows() {
     let app = TestApp::start().await;
-    let (guest, file) = (app.guest(), tempfile::NamedTempFile::new().unwrap());
+    let guest = app.guest();
+    let file = tempfile::NamedTempFile::new().unwrap();
     let samples = [0, ROWS / 2, ROWS - 1].map(sku);
 
     for (case, price) in [("new", "9.50"), ("repriced", "12.50"), ("unchanged", "12.50")] {
@@ -42,7 +43,8 @@ pub async fn a_hundred_thousand_rows() {
             eventually_eq(async || guest.product(sku).await["price"]["amount"].clone(), price)
                 .await;
         }
-        let (load, show) = (loaded - began, loaded.elapsed());
+        let load = loaded - began;
+        let show = loaded.elapsed();
         println!("{ROWS} {case} rows: loaded in {load:.2?}, shown {show:.2?} later");
     }
 }

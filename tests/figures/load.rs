@@ -8,7 +8,7 @@ use tokio::process::Command;
 use tokio::time::{Instant, interval, sleep_until};
 
 use crate::machine::{output, processor_time, redis_info};
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, ProcessorSeconds};
 use crate::request::{Connection, Request};
 use crate::support::*;
 
@@ -16,17 +16,17 @@ pub const CONNECTIONS: usize = 64;
 /// How long a run lasts, unless it is to reach the end of a list.
 pub const SECONDS: u64 = 3;
 
-/// As fast as the shop answers, round and round the list.
+/// Sends as fast as the shop answers, and starts the list again at its end.
 pub async fn repeatedly(app: &TestApp, requests: &[Request]) -> Outcome {
     wrk(app, requests, CONNECTIONS, SECONDS, "again").await
 }
 
-/// As fast as the shop answers, to the end of the list.
+/// Sends as fast as the shop answers, to the end of the list.
 pub async fn once(app: &TestApp, requests: &[Request]) -> Outcome {
     once_within(app, requests, CONNECTIONS, 300).await
 }
 
-/// Like [`once`], but the rest of the list stays unsent when the time is up.
+/// Works like [`once`], but the rest of the list stays unsent when the time is up.
 pub async fn once_within(
     app: &TestApp,
     requests: &[Request],
@@ -36,7 +36,7 @@ pub async fn once_within(
     wrk(app, requests, connections, seconds, "once").await
 }
 
-/// Like [`once_within`], but a connection that is refused waits a second, as `Retry-After` asks.
+/// Works like [`once_within`], but a connection that is refused waits a second, as `Retry-After` asks.
 pub async fn politely(
     app: &TestApp,
     requests: &[Request],
@@ -53,37 +53,49 @@ async fn wrk(
     seconds: u64,
     mode: &str,
 ) -> Outcome {
-    const TIMEOUT: u64 = 30;
+    const TIMEOUT_SECONDS: u64 = 30;
     let list = tempfile::NamedTempFile::new().unwrap();
     let entry = |one: &Request| format!("{}\t{}\t\t", one.text, one.answers.join("\t"));
     std::fs::write(&list, String::from_iter(requests.iter().map(entry))).unwrap();
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/figures/wrk.lua");
     let mut wrk = Command::new("wrk");
     wrk.args(
-        format!("-t 1 -c {connections} -d {} --timeout {TIMEOUT}", seconds + TIMEOUT).split(' '),
+        format!(
+            "-t 1 -c {connections} -d {} --timeout {TIMEOUT_SECONDS}",
+            seconds + TIMEOUT_SECONDS
+        )
+        .split(' '),
     );
     wrk.args(["-s", script, &app.instance.url("/"), "--"]);
     wrk.arg(list.path()).args([mode, &seconds.to_string()]);
     let spent = async || {
         let redis = redis_info(app, "used_cpu_user").await + redis_info(app, "used_cpu_sys").await;
-        (processor_time(app.instance.process().pid()).as_secs_f64(), redis)
+        let instance = processor_time(app.instance.process().pid()).as_secs_f64();
+        ProcessorSeconds { instance, redis }
     };
 
-    let (before, report, after) = (spent().await, output(&mut wrk).await, spent().await);
+    let before = spent().await;
+    let report = output(&mut wrk).await;
+    let after = spent().await;
 
     let mut lines = report.lines().skip_while(|line| !line.starts_with('{'));
     let outcome: Outcome = serde_json::from_str(lines.next().unwrap()).unwrap();
     lines.filter(|line| !line.is_empty()).for_each(|answer| println!("a wrong answer: {answer}"));
-    outcome.costing(after.0 - before.0, after.1 - before.1)
+    outcome.costing(ProcessorSeconds {
+        instance: after.instance - before.instance,
+        redis: after.redis - before.redis,
+    })
 }
 
-/// On a fixed schedule, which wrk cannot keep. A request's time counts from when it was due, so
+/// Sends on a fixed schedule, which wrk cannot keep. A request's time counts from when it was due, so
 /// one that has to wait for its connection is not left out.
 pub async fn paced(app: &TestApp, requests: &[Request], rate: f64, count: usize) -> Outcome {
     let lead = Duration::from_millis(100);
-    let (first_due, began) = (Instant::now() + lead, SystemTime::now() + lead);
+    let first_due = Instant::now() + lead;
+    let began = SystemTime::now() + lead;
     let send_share = async |first: usize| {
-        let (mut connection, mut results) = (Connection::open(app).await, Vec::new());
+        let mut connection = Connection::open(app).await;
+        let mut results = Vec::new();
         for index in (first..count).step_by(CONNECTIONS) {
             let due = first_due + Duration::from_secs_f64(index as f64 / rate);
             sleep_until(due).await;
@@ -95,7 +107,7 @@ pub async fn paced(app: &TestApp, requests: &[Request], rate: f64, count: usize)
     Outcome::of(began, join_all((0..CONNECTIONS).map(send_share)).await.concat())
 }
 
-/// So many a second until `stop` or the list's end, each on a new connection. Like shoppers who
+/// Sends `rate` requests a second until `stop` or the list's end, each on a new connection. Like shoppers who
 /// know nothing of each other, none waits for the one before.
 pub async fn steadily(
     app: &TestApp,
@@ -103,7 +115,8 @@ pub async fn steadily(
     rate: u32,
     stop: impl Future,
 ) -> Outcome {
-    let (began, mut clock) = (SystemTime::now(), interval(Duration::from_secs(1) / rate));
+    let began = SystemTime::now();
+    let mut clock = interval(Duration::from_secs(1) / rate);
     let ticks = stream::poll_fn(|context| clock.poll_tick(context).map(Some)).take_until(stop);
     let results = ticks.zip(stream::iter(requests)).map(async |(due, request)| {
         let result = Connection::open(app).await.check(request).await;

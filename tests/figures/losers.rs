@@ -35,11 +35,12 @@ pub async fn three_hundred_with_password_sessions() {
     app.redis().await.del(cached).await.unwrap();
 
     let attempts = Vec::from_iter(losers.iter().map(attempt));
-    let statements = async || (app.statements("").await, app.statements("sessions").await);
-    let (before, outcome, after) =
-        (statements().await, load::once(app, &attempts).await, statements().await);
+    let all_before = app.statements("").await;
+    let of_sessions_before = app.statements("sessions").await;
+    let outcome = load::once(app, &attempts).await;
+    let all = app.statements("").await - all_before;
+    let of_sessions = app.statements("sessions").await - of_sessions_before;
 
-    let (all, of_sessions) = (after.0 - before.0, after.1 - before.1);
     println!("{} losers: {all} statements in all, {of_sessions} of them on sessions", losers.len());
     println!("{outcome}");
     assert_eq!(app.count("SELECT count(*) FROM orders").await, 1);

@@ -21,7 +21,7 @@ pub fn resident_mebibytes(pid: u32) -> u64 {
     mebibytes(pid, "VmRSS:")
 }
 
-/// The most that has been resident since the process started.
+/// Returns the most that has been resident since the process started.
 pub fn peak_mebibytes(pid: u32) -> u64 {
     mebibytes(pid, "VmHWM:")
 }
@@ -32,7 +32,7 @@ fn mebibytes(pid: u32, label: &str) -> u64 {
     line.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1024
 }
 
-/// In user and kernel mode together.
+/// Counts the time in user mode and in kernel mode together.
 pub fn processor_time(pid: u32) -> Duration {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
     let fields = stat.rsplit(") ").next().unwrap().split(' ');
@@ -40,7 +40,7 @@ pub fn processor_time(pid: u32) -> Duration {
     Duration::from_millis(10 * ticks)
 }
 
-/// One figure from Redis's `INFO`.
+/// Reads one figure from Redis's `INFO`.
 pub async fn redis_info(app: &TestApp, name: &str) -> f64 {
     let info: redis::InfoDict =
         redis::cmd("INFO").query_async(&mut app.redis().await).await.unwrap();
@@ -57,7 +57,7 @@ pub async fn redis_scripts(app: &TestApp) -> u64 {
     stats.lines().filter(|line| line.starts_with("cmdstat_eval")).map(calls).sum()
 }
 
-/// The baseline: round trips a second over loopback that do no work.
+/// Measures the baseline: how many round trips that do no work cross loopback in a second.
 pub async fn floor(app: &TestApp) -> f64 {
     let redis = app.url(Server::Redis);
     let mut command = Command::new("redis-benchmark");

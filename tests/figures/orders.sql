@@ -11,7 +11,7 @@ WITH new AS (
     )
     SELECT id, customer, 'PENDING_PAYMENT', 1, 1000, 1000, 'null', '[]', now(), now() + interval '30 minutes' FROM new
 ), timeline AS (
-    INSERT INTO order_timeline (order_id, at, event, detail) SELECT id, now(), 'CREATED', '' FROM new
+    INSERT INTO order_timeline (order_id, at, event, detail) SELECT id, now(), 'CREATED', '{"kind": "text", "text": ""}' FROM new
 )
 INSERT INTO order_lines (order_id, position, sku, name, quantity, unit_price)
 SELECT id, 0, $1, 'Product ' || $1, 1, 1000 FROM new

@@ -8,27 +8,34 @@ use serde::Deserialize;
 /// How long one request took, and its answer if that was wrong.
 pub type Timed = (Duration, Result<(), String>);
 
+/// The processor time that the instance and Redis have used.
+pub struct ProcessorSeconds {
+    pub instance: f64,
+    pub redis: f64,
+}
+
+/// `wrk.lua` prints these fields as JSON.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 pub struct Outcome {
     pub right: usize,
     pub wrong: usize,
-    /// These count as wrong too.
+    /// Requests without an answer count as wrong too.
     pub unanswered: usize,
-    /// In Unix seconds.
+    /// When the run began, in seconds since 1970.
     began: f64,
     pub seconds: f64,
-    /// In milliseconds.
+    /// This percentile and the next two are in milliseconds.
     p50: f64,
     p99: f64,
     worst: f64,
-    /// Of a processor, for each right answer.
+    /// This and the next are the processor time for each right answer.
     instance_micros: f64,
     redis_micros: f64,
 }
 
 impl Outcome {
-    /// Of a run that ends now. Prints one of its wrong answers, if it had any.
+    /// Sums up a run that ends now. Prints one of its wrong answers, if it had any.
     pub fn of(began: SystemTime, mut results: Vec<Timed>) -> Self {
         results.sort();
         let wrong = Vec::from_iter(results.iter().filter_map(|(_, result)| result.as_ref().err()));
@@ -38,7 +45,9 @@ impl Outcome {
         let count = results.len();
         let [p50, p99, worst] = [count / 2, count * 99 / 100, count - 1]
             .map(|index| results[index].0.as_secs_f64() * 1e3);
-        let (right, wrong, began) = (count - wrong.len(), wrong.len(), unix_seconds(began));
+        let right = count - wrong.len();
+        let wrong = wrong.len();
+        let began = unix_seconds(began);
         Self { right, wrong, began, p50, p99, worst, ..Self::default() }
             .ending_at(SystemTime::now())
     }
@@ -47,13 +56,13 @@ impl Outcome {
         self.right as f64 / self.seconds
     }
 
-    /// As if the run had lasted until this time.
+    /// Counts the run as if it had lasted until this time.
     pub fn ending_at(self, end: SystemTime) -> Self {
         Self { seconds: unix_seconds(end) - self.began, ..self }
     }
 
-    /// With the seconds of processor time that the whole run took.
-    pub fn costing(self, instance: f64, redis: f64) -> Self {
+    /// Adds the processor time that the whole run took.
+    pub fn costing(self, ProcessorSeconds { instance, redis }: ProcessorSeconds) -> Self {
         let each = |seconds: f64| seconds * 1e6 / self.right as f64;
         Self { instance_micros: each(instance), redis_micros: each(redis), ..self }
     }
@@ -66,13 +75,13 @@ impl Outcome {
         Self::median_by(runs, |run| run.p99)
     }
 
-    /// It counts the wrong answers of all runs, so that none is hidden.
+    /// The result counts the wrong answers of all runs, so that none is hidden.
     fn median_by(mut runs: Vec<Self>, key: impl Fn(&Self) -> f64) -> Self {
         runs.sort_by(|a, b| key(a).total_cmp(&key(b)));
         Self { wrong: runs.iter().map(|run| run.wrong).sum(), ..runs[runs.len() / 2] }
     }
 
-    /// The report of a run whose rate was chosen, and so says nothing.
+    /// Reports a run without its rate, for one whose rate was chosen and not measured.
     pub fn waits(&self) -> String {
         let Self { right, wrong, p50, worst, .. } = self;
         format!("{wrong} of {} refused; p50 {p50:.1} ms, worst {worst:.1} ms", right + wrong)

@@ -12,7 +12,7 @@ use crate::load;
 use crate::machine::peak_mebibytes;
 use crate::size::scaled;
 
-/// Five times the default of `RUSHCART_MAX_REQUESTS`.
+/// This is five times the default of `RUSHCART_MAX_REQUESTS`.
 const CONNECTIONS: usize = 5 * 2_048;
 const SHOPPERS: usize = 200_000;
 const SECONDS: u64 = 12;

@@ -59,7 +59,7 @@ pub async fn unpaid_orders(app: &TestApp, sku: &str, count: usize) -> Vec<String
     rows.unwrap().iter().map(|row| row.get(0)).collect()
 }
 
-/// The webhooks that pay as many new orders.
+/// Writes `count` unpaid orders, and returns the webhooks that pay them.
 pub async fn about_to_pay(app: &TestApp, sku: &str, count: usize) -> Vec<Request> {
     unpaid_orders(app, sku, count).await.iter().map(|id| Request::payment(id)).collect()
 }
@@ -76,12 +76,15 @@ async fn purchase(app: &TestApp) -> Outcome {
         let customer = app.customer();
         (add_to_cart(&customer, &sku(0)), Request::new(&customer, query, json!({}), &[]))
     }));
-    let (began, end) = (SystemTime::now(), Instant::now() + Duration::from_secs(SECONDS));
+    let began = SystemTime::now();
+    let end = Instant::now() + Duration::from_secs(SECONDS);
     let serve_share = async |first: usize| {
-        let (mut connection, mut results) = (Connection::open(app).await, Vec::new());
+        let mut connection = Connection::open(app).await;
+        let mut results = Vec::new();
         let share = shoppers.iter().skip(first).step_by(CONNECTIONS);
         for (add, checkout) in share.take_while(|_| Instant::now() < end) {
-            let (sent, result) = (Instant::now(), buy(&mut connection, add, checkout).await);
+            let sent = Instant::now();
+            let result = buy(&mut connection, add, checkout).await;
             results.push((sent.elapsed(), result));
         }
         results

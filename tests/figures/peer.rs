@@ -1,4 +1,4 @@
-//! Vendure, on the same machine in the same run. `peer/README.md` describes its set-up.
+//! Measures Vendure on the same machine in the same run. `peer/README.md` describes its set-up.
 
 use tokio::process::Command;
 
@@ -9,7 +9,7 @@ use crate::speed::top_rates;
 use crate::support::*;
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/figures/peer");
-/// Kept between runs, since it holds Vendure's packages.
+/// This folder is kept between runs, since it holds Vendure's packages.
 const WORK: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/peer");
 const RUNS: usize = 3;
 /// The cases in which both do the same work for one request, with their names in Vendure's report.
@@ -27,9 +27,9 @@ async fn node(args: &[&str]) -> String {
 pub async fn against_vendure() {
     let ours = {
         let bench = Bench::with_carts(Deployment::on_loopback().await.app, 5).await;
-        top_rates(&bench, &CASES.map(|(case, _)| case)).await.1
+        top_rates(&bench, &CASES.map(|(case, _)| case)).await.outcomes
     };
-    // An interrupted run leaves it up.
+    // An interrupted run may have left Vendure running.
     node(&["peer.js", "down"]).await;
     node(&["peer.js", "up"]).await;
     let mut runs = Vec::<Value>::new();

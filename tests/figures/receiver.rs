@@ -58,7 +58,7 @@ impl Receiver {
         receiver
     }
 
-    /// Also forgets all that it has received.
+    /// Sets how the receiver answers, and forgets all that it has received.
     pub fn reset(&self, behaviour: Behaviour) {
         *self.log.lock() = Log { behaviour, ..Log::default() };
     }
@@ -113,7 +113,7 @@ fn serve(mut stream: &TcpStream, log: &Mutex<Log>) -> io::Result<()> {
     Ok(())
 }
 
-/// The next request's body, or `None` once the connection has closed.
+/// Returns the next request's body, or `None` once the connection has closed.
 fn read_request(reader: &mut impl BufRead) -> io::Result<Option<String>> {
     let mut head = String::new();
     while reader.read_line(&mut head)? > "\r\n".len() {}

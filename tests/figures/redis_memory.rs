@@ -1,4 +1,4 @@
-//! What each kind of data takes in Redis, for "Sizing Redis" in `docs/operations.md`.
+//! What each kind of data takes in Redis, for `docs/redis-memory.md`.
 
 use crate::support::*;
 
@@ -14,7 +14,8 @@ pub async fn each_kind_of_data() {
     admin.products_upsert(skus.iter().map(product).collect()).await.accepted();
 
     for lines in [3, 20, 250] {
-        let (stored, counted) = (bytes(&app, "guest-cart:*}").await, counted_bytes(&admin).await);
+        let stored = bytes(&app, "guest-cart:*}").await;
+        let counted = counted_bytes(&admin).await;
         let fill = async |_| app.guest().fill_cart_with_each(&skus[..lines], 1).await;
         in_parallel((0..GUESTS).map(fill)).await;
         let stored = (bytes(&app, "guest-cart:*}").await - stored) / GUESTS;

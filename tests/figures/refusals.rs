@@ -10,7 +10,7 @@ use crate::support::*;
 
 const TRIES: usize = 21;
 
-/// What is too large, and the body of a request that goes far past that limit.
+/// Returns the name of each limit, with the body of a request that goes far past it.
 fn requests() -> Vec<(&'static str, String)> {
     let query = |text: String| json!({ "query": text }).to_string();
     let many = |count, each: fn(usize) -> String| String::from_iter((0..count).map(each));
@@ -67,7 +67,8 @@ pub async fn each_limit_refuses_quickly() {
 
     let free_place = async || eventually_some("a place", async || guest.upgrade().await.ok()).await;
     print_median("message", async || {
-        let (mut socket, message) = (free_place().await, Message::text(" ".repeat(129 * 1024)));
+        let mut socket = free_place().await;
+        let message = Message::text(" ".repeat(129 * 1024));
         let began = Instant::now();
         socket.stream.send(message).await.unwrap();
         assert_eq!(socket.receive().await, Err(1009));

@@ -60,7 +60,7 @@ impl Request {
     }
 }
 
-/// An address in 10.0.0.0/8 that is always the same for one shopper.
+/// Returns an address in 10.0.0.0/8 that is always the same for one shopper.
 pub fn address_of(shopper: &str) -> Ipv4Addr {
     let mut hasher = DefaultHasher::new();
     shopper.hash(&mut hasher);
@@ -72,7 +72,7 @@ pub fn content_length(head: &str) -> Option<usize> {
     head.lines().find_map(|line| line.strip_prefix("content-length: "))?.parse().ok()
 }
 
-/// HTTP by hand, since a full client would take much of the machine from the shop.
+/// A connection that speaks HTTP by hand, since a full client would take much of the machine from the shop.
 pub struct Connection(BufReader<TcpStream>);
 
 impl Connection {
@@ -90,7 +90,7 @@ impl Connection {
         String::from_utf8(body).unwrap()
     }
 
-    /// A wrong answer is the error.
+    /// Sends the request, and returns its answer as an error if that is wrong.
     pub async fn check(&mut self, request: &Request) -> Result<(), String> {
         let answer = self.send(request).await;
         if request.answers.contains(&answer) { Ok(()) } else { Err(answer) }

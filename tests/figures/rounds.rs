@@ -1,4 +1,6 @@
 //! Runs cases in turn with the floor, and reports each as a share of it.
+//!
+//! The floor is the rate of round trips that do no work, which says how fast the machine is just then.
 
 use std::fmt::Debug;
 
@@ -7,14 +9,21 @@ use crate::outcome::Outcome;
 use crate::size::rounds;
 use crate::support::*;
 
-/// The median floor, and each case's median run. The rounds interleave, so that a slow minute of
-/// the machine falls on all of them alike.
+pub struct Medians {
+    /// The floor's round trips a second.
+    pub floor: f64,
+    /// Each case's median run, in the order of the cases.
+    pub outcomes: Vec<Outcome>,
+}
+
+/// The rounds interleave, so that a slow minute of the machine falls on all cases alike.
 pub async fn against_the_floor<Case: Copy + Debug>(
     app: &TestApp,
     cases: &[Case],
     run: impl AsyncFn(Case) -> Outcome,
-) -> (f64, Vec<Outcome>) {
-    let (mut floors, mut runs) = (Vec::new(), vec![Vec::new(); cases.len()]);
+) -> Medians {
+    let mut floors = Vec::new();
+    let mut runs = vec![Vec::new(); cases.len()];
     for _ in 0..rounds() {
         floors.push(machine::floor(app).await);
         for (case, runs) in cases.iter().zip(&mut runs) {
@@ -34,5 +43,5 @@ pub async fn against_the_floor<Case: Copy + Debug>(
             outcome.rate() / floor
         );
     }
-    (floor, medians)
+    Medians { floor, outcomes: medians }
 }

@@ -19,7 +19,7 @@ pub async fn two_thousand_buyers_for_a_hundred_units() {
     };
     let last_order = in_time("the last order", async {
         while postgres
-            .query("SELECT FROM seckills WHERE ordered = 100", &[])
+            .query("SELECT FROM seckill_items WHERE ordered = 100", &[])
             .await
             .unwrap()
             .is_empty()
@@ -40,7 +40,8 @@ pub async fn twenty_thousand_buyers_for_a_thousand_units_on_two_instances() {
     let app = TestApp::start().await;
     let second = app.start_instance().await;
 
-    let (first, second) = (app.instance.url(""), second.url(""));
+    let first = app.instance.url("");
+    let second = second.url("");
     let plan = format!("rehearse --yes --shoppers 20000 --units 1000 --url {first} --url {second}");
     let rehearsal = Process::spawn(&mut app.command(&Vec::from_iter(plan.split(' '))));
     // This may outlast the harness's timeout. It gives up by itself if it is stuck.

@@ -5,6 +5,7 @@ use std::time::Instant;
 use strum::VariantArray;
 
 use crate::cases::{Bench, Case};
+use crate::rounds::Medians;
 use crate::speed::top_rates;
 use crate::support::*;
 
@@ -12,11 +13,12 @@ const TRIES: usize = 11;
 
 pub async fn ten_times_the_data() {
     let bench = Bench::start(TestApp::builder(), 5).await;
-    let (dashboard, mut shares) = (bench.app.dashboard().await, Vec::new());
+    let dashboard = bench.app.dashboard().await;
+    let mut shares = Vec::new();
     for (first, last) in [(1, 100_000), (100_001, 1_000_000)] {
         fill(&bench.app, &dashboard, first, last).await;
         println!("{last} of each");
-        let (floor, outcomes) = top_rates(&bench, Case::VARIANTS).await;
+        let Medians { floor, outcomes } = top_rates(&bench, Case::VARIANTS).await;
         shares.push(Vec::from_iter(outcomes.iter().map(|outcome| outcome.rate() / floor)));
     }
     for (index, case) in Case::VARIANTS.iter().enumerate() {

@@ -22,7 +22,7 @@ WITH new AS (
         CASE WHEN is_unpaid THEN now() + interval '1 day' ELSE at END, CASE WHEN NOT is_unpaid THEN at END
     FROM new
 ), timeline AS (
-    INSERT INTO order_timeline (order_id, at, event, detail) SELECT id, at, 'CREATED', '' FROM new
+    INSERT INTO order_timeline (order_id, at, event, detail) SELECT id, at, 'CREATED', '{"kind": "text", "text": ""}' FROM new
 ), payments AS (
     INSERT INTO payments (id, provider, reference, order_id, claimed_order, amount, currency, status, received_at)
     SELECT id, 'manual', sku, id, id, '10.00', 'USD', 'PAID', at FROM new WHERE NOT is_unpaid

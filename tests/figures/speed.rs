@@ -1,4 +1,4 @@
-//! Top rates, latency at half of them, memory and start-up.
+//! Measures top rates, latency at half of them, memory and start-up.
 
 use std::time::{Duration, Instant};
 
@@ -7,12 +7,11 @@ use crate::deployment::{ACROSS_ZONES, Deployment, conclude};
 use crate::load;
 use crate::machine::resident_mebibytes;
 use crate::outcome::Outcome;
-use crate::rounds::against_the_floor;
+use crate::rounds::{Medians, against_the_floor};
 use crate::size::{rounds, scaled};
 use crate::support::*;
 
-/// The median floor, and each case's median run.
-pub async fn top_rates(bench: &Bench, cases: &[Case]) -> (f64, Vec<Outcome>) {
+pub async fn top_rates(bench: &Bench, cases: &[Case]) -> Medians {
     against_the_floor(&bench.app, cases, async |case| bench.run(case).await).await
 }
 
@@ -42,14 +41,15 @@ async fn top_cases(bench: &Bench) {
     top_rates(bench, Case::TOP).await;
     conclude(&bench.app).await;
     let orders = bench.app.count("SELECT count(*) FROM orders").await;
-    let units = bench.app.count("SELECT sum(total) FROM seckills").await;
+    let units = bench.app.count("SELECT sum(total) FROM seckill_items").await;
     assert_eq!(orders, units, "each unit on sale has one order");
 }
 
 pub async fn at_half_of_each_top_rate() {
     let bench = Bench::with_carts(Deployment::on_loopback().await.app, 5).await;
     for &case in Case::TOP {
-        let (rate, mut runs) = (bench.run(case).await.rate() / 2.0, Vec::new());
+        let rate = bench.run(case).await.rate() / 2.0;
+        let mut runs = Vec::new();
         for _ in 0..rounds() {
             let requests = bench.requests(case).await;
             let count = requests.len().max(scaled(20_000));
@@ -60,7 +60,7 @@ pub async fn at_half_of_each_top_rate() {
     }
 }
 
-/// Only the cases of a first-come sale, which every release can run.
+/// Measures only the cases of a first-come sale.
 pub async fn attempts_and_orders() {
     let bench = Bench::start(TestApp::builder(), 5).await;
     top_rates(&bench, &[Case::SeckillAttempts, Case::SeckillOrders]).await;
@@ -73,7 +73,7 @@ pub async fn entries() {
     assert_eq!(stored as usize, rounds() * scaled(BUYERS));
 }
 
-/// So many products that an instance's own memory holds none of them until it is read again.
+/// There are so many products that an instance's own memory holds none of them until it is read again.
 pub async fn with_and_without_the_cache() {
     const PRODUCTS: usize = 50_000;
     let mut bench = Bench::start(TestApp::builder(), 5).await;
@@ -91,7 +91,7 @@ pub async fn with_and_without_the_cache() {
     ];
     load::once(&bench.app, &reads[0].1).await;
 
-    // Nothing answers here.
+    // This listener accepts connections and never answers, like a Redis that hangs.
     let dead = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     for source in ["Redis", "Postgres"] {
         for (name, requests) in &reads {

@@ -16,10 +16,10 @@ use crate::request::Request;
 use crate::size::scaled;
 use crate::support::*;
 
-/// Of each kind of bystander, a second.
+/// So many bystanders of each kind arrive in a second.
 const RATE: u32 = 10;
-/// For how many seconds those who arrive at a steady rate are prepared.
-const LONGEST: u32 = 20;
+/// Requests that arrive at a steady rate are prepared for a run of this length.
+const LONGEST_RUN_SECONDS: u32 = 20;
 
 /// Checkouts of one product and payments for another, which the heavy work does not touch.
 struct Bystanders {
@@ -29,7 +29,7 @@ struct Bystanders {
 
 impl Bystanders {
     async fn prepare(app: &TestApp) -> Self {
-        let count = (RATE * LONGEST) as usize;
+        let count = (RATE * LONGEST_RUN_SECONDS) as usize;
         Self {
             checkouts: about_to_check_out(app, repeat_n(sku(1), count)).await,
             payments: about_to_pay(app, &sku(2), count).await,
@@ -68,11 +68,13 @@ pub async fn five_hundred_clients_on_one_product() {
 pub async fn a_repricing_beside_checkouts() {
     const REPRICED_RATE: u32 = 50;
     let Deployment { app, .. } = Deployment::on_loopback().await;
-    let (rows, file) = (scaled(import::ROWS), tempfile::NamedTempFile::new().unwrap());
+    let rows = scaled(import::ROWS);
+    let file = tempfile::NamedTempFile::new().unwrap();
     let run_import = async || app.run(&["import", file.path().to_str().unwrap()]).await.success();
     std::fs::write(&file, import::catalog(rows, "9.50")).unwrap();
     run_import().await;
-    let skus = (0..REPRICED_RATE * LONGEST).map(|_| import::sku(rand::random_range(0..rows)));
+    let skus =
+        (0..REPRICED_RATE * LONGEST_RUN_SECONDS).map(|_| import::sku(rand::random_range(0..rows)));
     let repriced = about_to_check_out(&app, skus).await;
     let bystanders = Bystanders::prepare(&app).await;
     std::fs::write(&file, import::catalog(rows, "8.50")).unwrap();
@@ -95,7 +97,7 @@ async fn orders_of(app: &TestApp, sku: &str) -> i64 {
     app.count(&format!("SELECT count(*) FROM order_lines WHERE sku = '{sku}'")).await
 }
 
-/// Their deadlines fall between one and four seconds after this returns. An instance of their own
+/// The orders' deadlines fall between one and four seconds after this returns. An instance of their own
 /// places them, so that all other orders keep the default time to pay.
 async fn place_orders_that_expire_soon(app: &TestApp) {
     let brief = [("RUSHCART_ORDER_TTL", "4s"), ("RUSHCART_ROLE", "api")];
@@ -112,7 +114,8 @@ async fn place_orders_that_expire_soon(app: &TestApp) {
 async fn worst_expiry_lag(app: &TestApp) -> Duration {
     let overdue = "SELECT extract(epoch FROM now() - min(expires_at))::float8 FROM orders
                    WHERE status = 'PENDING_PAYMENT' AND expires_at < now() + interval '1 minute'";
-    let (postgres, mut worst) = (app.postgres().await, 0.0);
+    let postgres = app.postgres().await;
+    let mut worst = 0.0;
     in_time("the orders to expire", async {
         while let Some(seconds) = postgres.query_one(overdue, &[]).await.unwrap().get(0) {
             worst = f64::max(worst, seconds);

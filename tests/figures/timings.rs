@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use tokio::time::interval;
 
-/// Shortest first.
+/// The times are sorted, with the shortest first.
 pub struct Timings(Vec<Duration>);
 
 impl From<Vec<Duration>> for Timings {

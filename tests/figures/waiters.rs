@@ -21,7 +21,8 @@ pub async fn ten_thousand_follow_their_tickets() {
         admin.create_product(sku, "10", units).await;
         admin.create_seckill(sku, units).await
     };
-    let (sale, other_sale) = (create("SHOE", UNITS).await, create("MUG", 10_000).await);
+    let sale = create("SHOE", UNITS).await;
+    let other_sale = create("MUG", 10_000).await;
     let winners = Vec::from_iter((0..UNITS).map(|_| app.customer()));
     let won = in_parallel(winners.iter().map(|winner| winner.win(sale.id()))).await;
     let buy_elsewhere = async || drop(app.customer().seckill_buy(other_sale.id()).await.accepted());
@@ -46,7 +47,8 @@ pub async fn ten_thousand_follow_their_tickets() {
         }
         clock.tick().await;
     };
-    let (began, scripts_before) = (Instant::now(), redis_scripts(&app).await);
+    let began = Instant::now();
+    let scripts_before = redis_scripts(&app).await;
     let buys = timings::meanwhile(give_back, BUY_EVERY, &buy_elsewhere).await;
     let rate = (redis_scripts(&app).await - scripts_before) as f64 / began.elapsed().as_secs_f64();
 

@@ -13,7 +13,7 @@ const SOCKETS: usize = 10_000;
 const CHANGES: i64 = 20;
 const WATCH_FOR: Duration = Duration::from_secs(10);
 
-/// Its sockets are not pinged, since nobody reads them while the crowd gathers.
+/// The shop's sockets are not pinged, since nobody reads them while the crowd gathers.
 async fn shop_with_a_sale() -> (TestApp, Value) {
     let app = TestApp::builder().set("RUSHCART_IDLE_TIMEOUT", "1h").start().await;
     let admin = app.admin().await;
@@ -62,13 +62,14 @@ pub async fn ten_thousand_countdowns() {
     let tickets = in_parallel(winners.iter().map(|winner| winner.seckill_buy(sale.id()))).await;
     eventually_eq(async || app.count("SELECT count(*) FROM orders").await, SOCKETS as i64).await;
     let print_load = async |countdowns| {
-        let totals = async || {
-            (app.statements("").await as f64, redis_info(&app, "total_commands_processed").await)
-        };
+        let all_statements = async || app.statements("").await as f64;
+        let all_commands = async || redis_info(&app, "total_commands_processed").await;
         sleep(Duration::from_secs(3)).await;
-        let (before, (), after) = (totals().await, sleep(WATCH_FOR).await, totals().await);
-        let [statements, commands] =
-            [after.0 - before.0, after.1 - before.1].map(|count| count / WATCH_FOR.as_secs_f64());
+        let statements_before = all_statements().await;
+        let commands_before = all_commands().await;
+        sleep(WATCH_FOR).await;
+        let statements = (all_statements().await - statements_before) / WATCH_FOR.as_secs_f64();
+        let commands = (all_commands().await - commands_before) / WATCH_FOR.as_secs_f64();
         println!(
             "{countdowns} countdowns: {statements} statements and {commands} Redis commands a second"
         );
