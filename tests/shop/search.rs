@@ -5,7 +5,7 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use crate::catalog::{PAGE, named, skus};
 use crate::support::*;
 
-/// The SKUs of the first page, with spaces between.
+/// Returns the SKUs of the first page, with spaces between.
 async fn found(client: &Client, search: &str) -> String {
     skus(&client.call(PAGE, json!({ "search": search })).await).join(" ")
 }
@@ -35,7 +35,8 @@ const AS_TYPED: [(&str, &str); 8] = [
 #[tokio::test]
 async fn search_finds_any_part_of_a_name_or_sku_in_any_script() {
     let app = TestApp::start().await;
-    let (admin, guest) = (app.admin().await, app.guest());
+    let admin = app.admin().await;
+    let guest = app.guest();
     let products = json!([
         named("0042", "Stoneware mug"),
         named("42", "100% cotton_towel"),
@@ -93,7 +94,8 @@ async fn paging_through_a_search_misses_nothing_however_the_matches_are_spread()
     app.admin().await.products_upsert(products.collect()).await.accepted();
     app.admin().await.delete_product("998").await.accepted();
 
-    let (mut all, mut info) = (Vec::new(), json!({ "hasNextPage": true }));
+    let mut all = Vec::new();
+    let mut info = json!({ "hasNextPage": true });
     while info["hasNextPage"] == true {
         let variables = json!({ "search": "r", "first": 2, "after": info["endCursor"] });
         let mut page = app.guest().call(PAGE, variables).await;
@@ -107,7 +109,8 @@ async fn paging_through_a_search_misses_nothing_however_the_matches_are_spread()
 #[tokio::test]
 async fn a_search_and_a_deep_page_read_a_small_part_of_the_catalog() {
     let app = TestApp::start().await;
-    let (admin, guest) = (app.admin().await, app.guest());
+    let admin = app.admin().await;
+    let guest = app.guest();
     admin.products_upsert(json!([named("A", "Plain mug"), named("Z", "龙井茶 Longjing")])).await;
     app.run_sql(
         "INSERT INTO products (sku, name, price, active, on_hand)
@@ -149,7 +152,8 @@ async fn a_search_and_a_deep_page_read_a_small_part_of_the_catalog() {
 #[tokio::test]
 async fn searches_that_hang_do_not_keep_a_cache_load_waiting() {
     let app = TestApp::builder().unset("RUSHCART_POOL_SIZE").start().await;
-    let (admin, guest) = (app.admin().await, app.guest());
+    let admin = app.admin().await;
+    let guest = app.guest();
     admin.create_products(&["MUG"]).await;
     let postgres = app.postgres().await;
     postgres.batch_execute("BEGIN; LOCK product_search").await.unwrap();

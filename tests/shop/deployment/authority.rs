@@ -1,4 +1,4 @@
-//! A throwaway certificate authority.
+//! A certificate authority that one test makes for itself.
 
 use std::fs;
 
@@ -25,12 +25,12 @@ impl Authority {
         Self { issuer, file }
     }
 
-    /// The path of its own certificate.
+    /// Returns the path of the authority's own certificate.
     pub fn file(&self) -> String {
         self.file.path().display().to_string()
     }
 
-    /// A certificate for 127.0.0.1, and not for localhost.
+    /// Issues a certificate that is valid for 127.0.0.1, and not for localhost.
     pub fn issue(&self) -> (Certificate, KeyPair) {
         let key = KeyPair::generate().unwrap();
         let params = CertificateParams::new(["127.0.0.1".into()]).unwrap();

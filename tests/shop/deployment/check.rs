@@ -2,7 +2,7 @@
 
 use crate::{events::bind, support::*};
 
-/// The lines of a report that say what must be fixed. The exit status must agree with them.
+/// Returns the lines of a report that say what must be fixed. The exit status must agree with them.
 #[track_caller]
 pub fn to_fix(report: &Output) -> Vec<&str> {
     let lines = report.stdout.lines().filter_map(|line| line.strip_prefix("  FIX "));
@@ -22,6 +22,7 @@ pub fn assert_must_fix(report: &Output, expected: &[&str]) {
 #[tokio::test]
 async fn check_names_what_a_new_shop_lacks_and_each_server_that_is_down_and_creates_nothing() {
     let builder = Server::ALL.into_iter().fold(TestApp::builder(), Builder::proxy);
+    let builder = builder.set("RUSHCART_RATE_LIMITS", "false");
     let shop = builder.unset("RUSHCART_POOL_SIZE").without_instance().await;
 
     assert_must_fix(
@@ -93,7 +94,8 @@ async fn check_passes_a_shop_that_is_ready_sends_it_no_event_and_finds_what_goes
 #[tokio::test]
 async fn check_names_a_database_that_is_not_in_utf_8() {
     let shop = TestApp::builder().without_instance().await;
-    let (name, mut url) = (unique("latin"), shop.url(Server::Postgres));
+    let name = unique("latin");
+    let mut url = shop.url(Server::Postgres);
     let options = "TEMPLATE template0 ENCODING 'LATIN1' LOCALE 'C'";
     shop.run_sql(&format!("CREATE DATABASE {name} {options}")).await;
     url.set_path(&name);

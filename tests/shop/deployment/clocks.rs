@@ -7,9 +7,9 @@ use chrono::{DateTime, TimeDelta, Utc};
 use super::check::assert_must_fix;
 use crate::support::*;
 
-/// The environment with which libfaketime moves a process's clock, such as by `+60s`.
+/// Returns the environment with which libfaketime moves a process's clock, such as by `+60s`.
 pub async fn wrong_clock(offset: &str) -> Vec<(String, String)> {
-    // It fails if a killed process with the same id has left its semaphore behind.
+    // faketime fails if a killed process with the same id has left its semaphore behind.
     let print = async || {
         let mut print = Command::new("faketime");
         let output = Process::spawn(print.args(["-m", "-f", offset, "env"])).output().await;
@@ -36,7 +36,8 @@ async fn an_instance_whose_clock_is_an_hour_ahead_goes_by_postgres_and_the_dashb
 
     app.instance.restart_with(wrong_clock("+1h").await).await;
 
-    let (guest, before) = (app.guest(), Utc::now());
+    let guest = app.guest();
+    let before = Utc::now();
     let time: DateTime<Utc> = guest.call("{ serverTime }", json!({})).await.text().parse().unwrap();
     assert!((time - before).abs() < TimeDelta::minutes(1), "{time}");
     assert!(guest.seckill(sale.id()).await.is_null());

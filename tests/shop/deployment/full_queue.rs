@@ -10,7 +10,7 @@ fn name(app: &TestApp) -> String {
     format!("{}.full", app.namespace)
 }
 
-/// It has room for one event. The exchange must exist.
+/// Binds a queue that has room for one event. The exchange must exist.
 pub async fn bind(app: &TestApp) {
     let mut limits = FieldTable::default();
     limits.insert("x-max-length".into(), AMQPValue::LongInt(1));
@@ -19,10 +19,15 @@ pub async fn bind(app: &TestApp) {
     let channel = rabbitmq.create_channel().await.unwrap();
     let durable = QueueDeclareOptions { durable: true, ..Default::default() };
     channel.queue_declare(name(app).into(), durable, limits).await.unwrap();
-    let (exchange, (options, arguments)) =
-        (format!("{}.events", app.namespace), Default::default());
+    let exchange = format!("{}.events", app.namespace);
     channel
-        .queue_bind(name(app).into(), exchange.into(), "#".into(), options, arguments)
+        .queue_bind(
+            name(app).into(),
+            exchange.into(),
+            "#".into(),
+            Default::default(),
+            Default::default(),
+        )
         .await
         .unwrap();
 }
@@ -38,7 +43,8 @@ async fn only_events_wait_and_the_dashboard_says_why() {
     let app = TestApp::start().await;
     let mut next_event = events::bind(&app).await;
     bind(&app).await;
-    let (admin, dashboard) = (app.admin().await, app.dashboard().await);
+    let admin = app.admin().await;
+    let dashboard = app.dashboard().await;
     admin.create_product("MUG", "1", 10).await;
     for _ in 0..2 {
         app.customer().place_order(&[("MUG", 1)]).await;

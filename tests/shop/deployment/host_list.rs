@@ -6,7 +6,8 @@ use crate::support::*;
 async fn an_instance_gets_past_a_silent_first_host_when_it_runs_and_when_it_starts() {
     let app = TestApp::builder().proxy(Server::Postgres).start().await;
     app.admin().await.create_product("MUG", "1", 10).await;
-    let (url, first) = (app.url(Server::Postgres), app.proxy(Server::Postgres));
+    let url = app.url(Server::Postgres);
+    let first = app.proxy(Server::Postgres);
     let list = url.as_str().replace('@', &format!("@127.0.0.1:{},", first.port()));
     let settings = [("DATABASE_URL", &*list), ("RUSHCART_SERVER_TIMEOUT", "3s")];
     let running = app.start_instance_with(&settings).await;

@@ -10,7 +10,7 @@ use rustls::{ServerConfig, ServerConnection, StreamOwned, pki_types::PrivateKeyD
 use super::{authority::Authority, check::assert_must_fix};
 use crate::support::*;
 
-/// Serves as a key set, as a GraphQL answer, and as the answer to a webhook.
+/// This one body serves as a key set, as a GraphQL answer, and as the answer to a webhook.
 const ANSWER: &str = r#"{ "keys": [], "data": { "seckill": null } }"#;
 
 /// Returns the URL of a server that lasts as long as the tests.
@@ -22,7 +22,8 @@ fn serve(authority: &Authority) -> String {
         ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
     let config =
         config.unwrap().with_no_client_auth().with_single_cert(vec![certificate.into()], key);
-    let (config, listener) = (Arc::new(config.unwrap()), TcpListener::bind("127.0.0.1:0").unwrap());
+    let config = Arc::new(config.unwrap());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("https://{}/", listener.local_addr().unwrap());
     thread::spawn(move || {
         for socket in listener.incoming().flatten() {
@@ -33,7 +34,9 @@ fn serve(authority: &Authority) -> String {
 }
 
 fn answer(mut stream: StreamOwned<ServerConnection, TcpStream>) -> io::Result<()> {
-    let (mut request, mut line, mut length) = (BufReader::new(&mut stream), String::new(), 0);
+    let mut request = BufReader::new(&mut stream);
+    let mut line = String::new();
+    let mut length = 0;
     while request.read_line(&mut line)? > "\r\n".len() {
         length =
             line.strip_prefix("content-length:").map_or(length, |it| it.trim().parse().unwrap());
@@ -47,8 +50,10 @@ fn answer(mut stream: StreamOwned<ServerConnection, TcpStream>) -> io::Result<()
 
 #[tokio::test]
 async fn a_private_ca_is_trusted_beside_the_systems_for_keys_events_and_commands() {
-    let (public, private) = (Authority::new(), Authority::new());
-    let (public_url, private_url) = (serve(&public), serve(&private));
+    let public = Authority::new();
+    let private = Authority::new();
+    let public_url = serve(&public);
+    let private_url = serve(&private);
     let app = TestApp::builder()
         .set("SSL_CERT_FILE", &public.file())
         .set("RUSHCART_CA_FILE", &private.file())

@@ -17,7 +17,8 @@ async fn instances_that_start_together_share_the_migrations() {
 async fn an_api_instance_leaves_its_work_to_whichever_workers_there_are() {
     let shop = TestApp::builder().set("RUSHCART_ROLE", "api").set("RUSHCART_ORDER_TTL", "1s");
     let app = shop.start().await;
-    let (admin, guest) = (app.admin().await, app.guest());
+    let admin = app.admin().await;
+    let guest = app.guest();
     admin.create_product("MUG", "1", 10).await;
     let sale = admin.create_seckill("MUG", 2).await;
     app.customer().place_order(&[("MUG", 3)]).await;

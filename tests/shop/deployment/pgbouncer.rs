@@ -19,7 +19,8 @@ struct PgBouncer {
 impl PgBouncer {
     /// Listens on a Unix socket, which needs no free port.
     async fn start(shop: &Shop, settings: &str) -> Self {
-        let (folder, postgres) = (tempfile::tempdir().unwrap(), shop.url(Server::Postgres));
+        let folder = tempfile::tempdir().unwrap();
+        let postgres = shop.url(Server::Postgres);
         fs::set_permissions(&folder, fs::Permissions::from_mode(0o777)).unwrap();
         let config = format!(
             "[databases]\nshop = host=127.0.0.1 port={} dbname={} user={} password={}\n\

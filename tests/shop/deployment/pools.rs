@@ -32,7 +32,8 @@ async fn orders_expire_and_probes_answer_while_requests_hold_all_their_connectio
 /// After five runs of a prepared statement, Postgres keeps one plan until the table is next analysed.
 #[tokio::test]
 async fn a_plan_that_scans_a_small_table_is_dropped_once_a_rush_has_filled_it() {
-    let (app, admin) = shop_with_mugs(&[]).await;
+    // One customer checks out far more often here than a limit allows.
+    let (app, admin) = shop_with_mugs(&[("RUSHCART_RATE_LIMITS", "false")]).await;
     admin.create_product("PEN", "1", 10_000).await;
     let customer = app.customer();
     let order_and_cancel = async || {

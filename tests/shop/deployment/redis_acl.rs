@@ -1,14 +1,13 @@
-//! The Redis user that `docs/operations.md` describes, which may run nothing but what is listed.
+//! The Redis user that `docs/servers.md` describes, which may run nothing but what is listed.
 
 use std::collections::BTreeSet;
 
 use super::check::{assert_must_fix, to_fix};
 use crate::{audit::assert_clean, structure::source::files_in, support::*};
 
-/// The rules of the `ACL SETUSER` in the docs that allow a command, such as `+get`.
+/// Returns the rules of the `ACL SETUSER` in the docs that allow a command, such as `+get`.
 fn documented_rules() -> Vec<String> {
-    let (_, example) =
-        include_str!("../../../docs/operations.md").split_once("ACL SETUSER").unwrap();
+    let (_, example) = include_str!("../../../docs/servers.md").split_once("ACL SETUSER").unwrap();
     let (example, _) = example.split_once("```").unwrap();
     example
         .split_whitespace()
@@ -36,7 +35,8 @@ async fn delete_user(shop: &Shop) {
 
 #[tokio::test]
 async fn the_documented_commands_are_enough_and_check_names_each_that_is_refused() {
-    let (app, rules) = (TestApp::start().await, documented_rules());
+    let app = TestApp::start().await;
+    let rules = documented_rules();
     app.instance.terminate().await;
 
     // A hosted server refuses INFO and CONFIG.
@@ -50,7 +50,8 @@ async fn the_documented_commands_are_enough_and_check_names_each_that_is_refused
 
     allow(&app, &rules).await;
     instance.restart().await;
-    let (admin, guest) = (app.admin().await.on(&instance), app.guest().on(&instance));
+    let admin = app.admin().await.on(&instance);
+    let guest = app.guest().on(&instance);
     admin.create_product("MUG", "1", 10).await;
     guest.fill_cart(&[("MUG", 1)]).await;
     guest.sign_up("shopper@example.com").await.accepted();
@@ -93,12 +94,15 @@ async fn without_info_a_sale_sells_and_is_rebuilt() {
 #[tokio::test]
 async fn without_info_an_old_snapshot_costs_no_waiter_their_place() {
     let app = TestApp::builder().restricted_redis().start().await;
-    let (admin, waiter, mut redis) = (app.admin().await, app.customer(), app.redis().await);
+    let admin = app.admin().await;
+    let waiter = app.customer();
+    let mut redis = app.redis().await;
     admin.create_product("MUG", "1", 10).await;
     let sale = admin.create_seckill("MUG", 1).await;
     app.customer().win(sale.id()).await;
     let state = app.redis_keys("*seckill*:state").await.remove(0);
-    let (keys, copy) = (state.replace(":state", ":*"), format!("{}:snapshot", app.namespace));
+    let keys = state.replace(":state", ":*");
+    let copy = format!("{}:snapshot", app.namespace);
     let save = "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do
                     redis.call('HSET', ARGV[2], key, redis.call('DUMP', key)) end";
     redis::cmd("EVAL").arg((save, 0, &keys, &copy)).exec_async(&mut redis).await.unwrap();
@@ -123,7 +127,8 @@ async fn without_info_an_old_snapshot_costs_no_waiter_their_place() {
 /// The commands of a pipeline are plain method calls, which this does not find.
 #[test]
 fn every_command_that_the_code_names_is_documented() {
-    let (rules, mut named) = (documented_rules(), BTreeSet::new());
+    let rules = documented_rules();
+    let mut named = BTreeSet::new();
     for file in files_in("src") {
         for opening in ["redis.call('", "redis.pcall('", "cmd(\"", "Cmd::"] {
             for rest in file.text.split(opening).skip(1) {
@@ -136,7 +141,7 @@ fn every_command_that_the_code_names_is_documented() {
     }
     assert!(named.len() > 30, "the search found only {named:?}");
     named.retain(|name| !rules.iter().any(|rule| rule[1..].split('|').next() == Some(name)));
-    assert!(named.is_empty(), "add to docs/operations.md and to ops/checklist/redis.rs: {named:?}");
+    assert!(named.is_empty(), "add to docs/servers.md and to ops/checklist/redis.rs: {named:?}");
 }
 
 #[tokio::test]

@@ -1,4 +1,5 @@
-//! Servers that are set up otherwise than the shared ones. One test, since they take long to start.
+//! Servers that are set up otherwise than the shared ones. They take long to start, so
+//! one test covers them all.
 
 mod ssl_modes;
 
@@ -12,7 +13,8 @@ use crate::support::*;
 
 #[tokio::test]
 async fn tls_is_verified_to_all_three_servers_and_risky_settings_are_named() {
-    let (folder, certificates) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let certificates = tempfile::tempdir().unwrap();
     let authority = Authority::new();
     let (certificate, key) = authority.issue();
     let [cert, key] = [("server.crt", certificate.pem()), ("server.key", key.serialize_pem())].map(
@@ -78,7 +80,7 @@ async fn tls_is_verified_to_all_three_servers_and_risky_settings_are_named() {
         ),
     ];
     let settings = settings.each_ref().map(|(name, value)| (*name, value.as_str()));
-    // These are the permissions that docs/operations.md gives.
+    // These are the permissions that docs/servers.md gives.
     let own = format!("^{}[.].*", app.namespace);
     let write = format!("{own}|^amq[.]default$");
     servers.rabbitmqctl(&["set_permissions", "rushcart", &own, &write, &own]).await;
@@ -94,7 +96,8 @@ async fn tls_is_verified_to_all_three_servers_and_risky_settings_are_named() {
     instance.kill().await;
 
     // The private CA is added to the system's roots, for which SSL_CERT_FILE stands in.
-    let (stranger, urls) = (Authority::new(), &settings[1..]);
+    let stranger = Authority::new();
+    let urls = &settings[1..];
     let check = async |system: &Authority, private: &Authority| {
         let mut check = app.command(&["check", "--ca-file", &private.file()]);
         check.env("SSL_CERT_FILE", system.file()).envs(urls.iter().copied());

@@ -9,7 +9,7 @@ const ACCEPTED: &str = "up to date";
 const UNKNOWN_CA: &str = "UnknownIssuer";
 const WRONG_NAME: &str = "not valid for name";
 
-/// What `rushcart migrate` says with these parameters.
+/// Asserts that `rushcart migrate` prints `expected` when its URL has this host and these parameters.
 pub async fn assert_outcome(shop: &Shop, host: &str, parameters: &str, expected: &str) {
     let mut url = shop.url(Server::Postgres);
     url.set_host(Some(host)).unwrap();
@@ -18,10 +18,11 @@ pub async fn assert_outcome(shop: &Shop, host: &str, parameters: &str, expected:
     assert!(said.contains(expected), "{host} with {parameters}: {said}");
 }
 
-/// Leaves Postgres refusing connections in clear, so it comes last.
+/// This leaves Postgres refusing connections in clear, so it must come last.
 pub async fn follow_libpq(shop: &Shop, servers: &OwnServers, authority: &Authority) {
     let stranger = Authority::new();
-    let (ca, other) = (authority.file().replace('/', "%2F"), stranger.file());
+    let ca = authority.file().replace('/', "%2F");
+    let other = stranger.file();
     // As in libpq, `prefer` falls back to a connection in clear.
     assert_outcome(shop, "127.0.0.1", &format!("sslrootcert={other}"), ACCEPTED).await;
 
