@@ -153,7 +153,7 @@ impl Bench {
     pub fn product_reads(&self, products: usize) -> Vec<Request> {
         let query =
             "query($sku: String!) { product(sku: $sku) { sku name price { amount } available } }";
-        let read = |number| {
+        let read = |number: usize| {
             let sku = sku(number % products);
             let customer = &self.customers[number % self.customers.len()].client;
             let product = format!(
@@ -165,7 +165,7 @@ impl Bench {
     }
 
     fn cart_reads(&self) -> Vec<Request> {
-        let read = |number| {
+        let read = |number: usize| {
             let customer = &self.customers[number].client;
             let cart = format!("{{{}}}", self.cart(number, 1));
             Request::new(customer, &format!("{{ {CART} }}"), json!({}), &[&cart])
@@ -179,7 +179,7 @@ impl Bench {
             "mutation($sku: String!, $quantity: Int!) {{ cartLinesUpdate(lines: [{{ sku: $sku, quantity: $quantity }}]) {{ {CART} userErrors {{ code }} }} }}"
         );
         let customers = self.customers.len();
-        let write = |turn| {
+        let write = |turn: usize| {
             let number = turn % customers;
             let quantity = 2 + turn / customers;
             let variables = json!({ "sku": self.skus_of(number).next(), "quantity": quantity });
