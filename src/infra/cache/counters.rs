@@ -1,6 +1,6 @@
 //! One cache's counters, looked up once so that counting takes no lock.
 
-use super::{CacheName, entry::Cached};
+use super::{CacheName, stored::Cached};
 use crate::infra::stats::{CacheEvent, Counter, Metric, Stats};
 
 pub(super) struct Counters {

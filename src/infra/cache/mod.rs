@@ -1,24 +1,24 @@
 //! The read-through cache. Everything that is cached gets the same defences and counters.
 //!
 //! A read tries this process's memory (where the policy allows), then Redis, then the source's
-//! filter, and only then Postgres. `entry` is what Redis holds, `single_flight` makes many readers
+//! filter, and only then Postgres. `stored` is what Redis holds, `single_flight` makes many readers
 //! share one load, `loader` asks Postgres, and `limiter` bounds all loads together.
 
 mod compare;
 mod counters;
-mod entry;
 mod flights;
 mod limiter;
 mod loader;
 mod single_flight;
+mod stored;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, future::try_join_all};
 use serde::{Serialize, de::DeserializeOwned};
 
-use self::{counters::Counters, entry::Cached, flights::Flights, loader::Loader};
-pub use self::{entry::Entry, limiter::LoadLimiter};
+use self::{counters::Counters, flights::Flights, loader::Loader, stored::Cached};
+pub use self::{limiter::LoadLimiter, stored::Entry};
 use crate::{
     common::error::Result,
     infra::{

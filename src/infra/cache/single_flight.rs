@@ -11,8 +11,8 @@ use uuid::Uuid;
 
 use super::{
     Cache, Entry, Found, Source,
-    entry::{Cached, lock_key},
     flights::Joined,
+    stored::{Cached, lock_key},
 };
 use crate::{
     common::{clock, error::Result},
