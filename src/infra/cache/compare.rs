@@ -1,28 +1,57 @@
-//! Finds the cache entries that differ from Postgres, for the consistency check.
+//! Compares what Redis holds with what it should hold: to repair entries whose write-through was
+//! lost, and to find wrong ones for the consistency check.
 
 use std::collections::HashMap;
 
-use super::{Cache, Source};
+use super::{Cache, KeyVersion, Source};
 use crate::common::error::Result;
 
 impl<S: Source> Cache<S> {
-    /// The key and the version of each entry whose value differs from Postgres's. A missing entry
-    /// is fine.
-    pub async fn wrong_entries(&self, keys: &[String]) -> Result<Vec<(String, i64)>> {
-        let stored = keys.iter().cloned().zip(self.read(keys).await?);
-        let stored: HashMap<_, _> =
-            stored.filter_map(|(key, cached)| Some((key, cached?))).collect();
-        let cached: Vec<_> = stored.keys().cloned().collect();
-        let rows = S::load(&mut *self.backend.db.conn().await?, &cached).await?;
-        let mut rows: HashMap<_, _> = rows.into_iter().map(|row| (row.key, row.value)).collect();
+    /// Loads each key again whose entry is missing, or is older than the given version.
+    pub async fn catch_up(&self, wanted: Vec<KeyVersion>) -> Result<()> {
+        let keys = Vec::from_iter(wanted.iter().map(|wanted| wanted.key.clone()));
+        let stored = self.read(&keys).await?;
+        let mut behind = Vec::new();
+        for (wanted, stored) in wanted.into_iter().zip(stored) {
+            if stored.is_none_or(|stored| stored.version < wanted.version) {
+                behind.push(wanted.key);
+            }
+        }
+        self.counters.repaired.add(behind.len() as u64);
+        self.refresh(&behind).await
+    }
+
+    /// Finds the entries whose value differs from Postgres's. A missing entry is not wrong.
+    pub async fn find_wrong(&self, keys: &[String]) -> Result<Vec<KeyVersion>> {
+        let mut stored_by_key = HashMap::new();
+        for (key, stored) in keys.iter().zip(self.read(keys).await?) {
+            if let Some(stored) = stored {
+                stored_by_key.insert(key.clone(), stored);
+            }
+        }
+        let stored_keys = Vec::from_iter(stored_by_key.keys().cloned());
+        let loaded = S::load(&mut *self.backend.db.conn().await?, &stored_keys).await?;
+        let mut true_values: HashMap<_, _> =
+            loaded.into_iter().map(|entry| (entry.key, entry.value)).collect();
 
         let mut wrong = Vec::new();
-        for (key, cached) in stored {
-            let truth = rows.remove(&key).flatten();
-            if serde_json::to_value(cached.value)? != serde_json::to_value(truth)? {
-                wrong.push((key, cached.version));
+        for (key, stored) in stored_by_key {
+            let true_value = true_values.remove(&key).flatten();
+            if serde_json::to_value(stored.value)? != serde_json::to_value(true_value)? {
+                wrong.push(KeyVersion { key, version: stored.version });
             }
         }
         Ok(wrong)
+    }
+
+    // TRANSITIONAL: now catch_up
+    pub async fn repair(&self, versions: Vec<(String, i64)>) -> Result<()> {
+        let wanted = versions.into_iter().map(|(key, version)| KeyVersion { key, version });
+        self.catch_up(wanted.collect()).await
+    }
+
+    // TRANSITIONAL: now find_wrong
+    pub async fn wrong_entries(&self, keys: &[String]) -> Result<Vec<(String, i64)>> {
+        Ok(self.find_wrong(keys).await?.into_iter().map(|it| (it.key, it.version)).collect())
     }
 }

@@ -1,6 +1,7 @@
 //! One cache's counters, looked up once so that counting takes no lock.
+//! [`CacheEvent`] says what each of them counts.
 
-use super::{CacheName, stored::Cached};
+use super::{source::CacheName, stored::StoredEntry};
 use crate::infra::stats::{CacheEvent, Counter, Metric, Stats};
 
 pub(super) struct Counters {
@@ -41,8 +42,14 @@ impl Counters {
         }
     }
 
-    pub fn count_hit<V>(&self, cached: &Cached<V>) {
-        if cached.value.is_some() { &self.hit } else { &self.negative_hit }.add(1);
-        self.stale.add(cached.is_stale().into());
+    pub fn count_hit<V>(&self, stored: &StoredEntry<V>) {
+        if stored.value.is_some() {
+            self.hit.add(1);
+        } else {
+            self.negative_hit.add(1);
+        }
+        if stored.is_stale() {
+            self.stale.add(1);
+        }
     }
 }

@@ -1,5 +1,9 @@
 //! The loads that are in flight in this process. The first reader of a key leads its load, and
 //! later ones follow it.
+//!
+//! moka's `get_with` does not serve here. It loads one key at a time, where a cart needs one query
+//! for all its products; it runs the load in the first reader's future, which a client can drop;
+//! and it keeps the result, which a newer version may have overtaken.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -15,20 +19,28 @@ use parking_lot::Mutex;
 use super::Found;
 use crate::{common::error::Result, infra::tasks::catch_panic};
 
+/// A load of one or more keys, which any number of readers can await.
 type Flight<V> = Shared<BoxFuture<'static, Result<Arc<Found<V>>>>>;
 
-pub struct Flights<V>(Arc<Mutex<HashMap<String, Flight<V>>>>);
+pub struct Flights<V> {
+    by_key: Arc<Mutex<HashMap<String, Flight<V>>>>,
+}
 
 /// The loads that will answer one reader. They finish even if this is dropped.
 pub struct Joined<V> {
-    flights: Vec<(String, Flight<V>)>,
-    /// How many of the keys were in flight already.
+    keys: Vec<KeyInFlight<V>>,
+    /// How many of the reader's keys were in flight already.
     pub followed: u64,
+}
+
+struct KeyInFlight<V> {
+    key: String,
+    flight: Flight<V>,
 }
 
 impl<V: Send + Sync + 'static> Flights<V> {
     pub fn new() -> Self {
-        Self(Arc::default())
+        Self { by_key: Arc::default() }
     }
 
     /// Follows the load in flight for each key that has one, and leads one load for all the others.
@@ -40,33 +52,49 @@ impl<V: Send + Sync + 'static> Flights<V> {
     where
         F: Future<Output = Result<Found<V>>> + Send + 'static,
     {
-        let mut in_flight = self.0.lock();
-        let new: HashSet<_> =
-            keys.iter().filter(|key| !in_flight.contains_key(*key)).cloned().collect();
-        let followed = (keys.len() - new.len()) as u64;
-        if !new.is_empty() {
-            let (all, led_keys) = (self.0.clone(), Vec::from_iter(new.iter().cloned()));
-            let load = load(led_keys.clone());
-            let task = tokio::spawn(async move {
-                let found = catch_panic(load).await;
-                let mut in_flight = all.lock();
-                led_keys.iter().for_each(|key| drop(in_flight.remove(key)));
-                found.map(Arc::new)
-            });
-            let flight = async { task.await? }.boxed().shared();
-            in_flight.extend(new.into_iter().map(|key| (key, flight.clone())));
+        let mut by_key = self.by_key.lock();
+        let new_keys: HashSet<_> =
+            keys.iter().filter(|key| !by_key.contains_key(*key)).cloned().collect();
+        let followed = (keys.len() - new_keys.len()) as u64;
+        if !new_keys.is_empty() {
+            let led_keys = Vec::from_iter(new_keys.iter().cloned());
+            let flight = self.spawn(led_keys.clone(), load(led_keys));
+            by_key.extend(new_keys.into_iter().map(|key| (key, flight.clone())));
         }
-        let with_flight = |key| in_flight.get(&key).cloned().map(|flight| (key, flight));
-        Joined { flights: keys.into_iter().filter_map(with_flight).collect(), followed }
+        let with_flight = |key: String| {
+            let flight = by_key.get(&key)?.clone();
+            Some(KeyInFlight { key, flight })
+        };
+        Joined { keys: keys.into_iter().filter_map(with_flight).collect(), followed }
+    }
+
+    /// Runs `load` in a task of its own, which takes `keys` out of flight when it ends.
+    fn spawn(
+        &self,
+        keys: Vec<String>,
+        load: impl Future<Output = Result<Found<V>>> + Send + 'static,
+    ) -> Flight<V> {
+        let by_key = self.by_key.clone();
+        let task = tokio::spawn(async move {
+            let found = catch_panic(load).await;
+            let mut by_key = by_key.lock();
+            for key in &keys {
+                by_key.remove(key);
+            }
+            found.map(Arc::new)
+        });
+        async { task.await? }.boxed().shared()
     }
 }
 
 impl<V> Joined<V> {
+    /// Waits for the loads, and picks this reader's keys from what they found.
     pub async fn found(self) -> Result<Found<V>> {
         let mut found = Found::new();
-        for (key, flight) in self.flights {
-            let value = flight.await?.get(&key).cloned();
-            found.extend(value.map(|value| (key, value)));
+        for KeyInFlight { key, flight } in self.keys {
+            if let Some(value) = flight.await?.get(&key) {
+                found.insert(key, value.clone());
+            }
         }
         Ok(found)
     }
@@ -79,7 +107,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_load_that_panics_fails_its_followers_and_the_next_reader_leads_another() {
-        let (flights, keys) = (Flights::new(), || vec!["MUG".to_owned()]);
+        let flights = Flights::new();
+        let keys = || vec!["MUG".to_owned()];
         let ten_of_each = async |keys: Vec<String>| {
             Ok(Found::from_iter(keys.into_iter().map(|key| (key, Arc::new(10)))))
         };

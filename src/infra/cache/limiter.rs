@@ -10,6 +10,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::common::error::{Result, Server};
 
+/// A read that finds this many others waiting in its lane is refused at once.
 const MAX_WAITING: usize = 2_000;
 
 pub struct LoadLimiter {
@@ -32,7 +33,7 @@ impl LoadLimiter {
         }
     }
 
-    /// Waits for a permit, or sheds the load.
+    /// Waits for a cache's permit to load. Fails as unavailable if the wait is too long.
     pub async fn acquire(&self) -> Result<SemaphorePermit<'_>> {
         self.all.acquire().await
     }
@@ -46,6 +47,7 @@ impl LoadLimiter {
     }
 }
 
+/// A number of permits, and a bounded queue for them.
 struct Lane {
     loading: Semaphore,
     waiting: Semaphore,
@@ -55,7 +57,7 @@ struct Lane {
 impl Lane {
     async fn acquire(&self) -> Result<SemaphorePermit<'_>> {
         let shed = || Server::Postgres.unavailable("too many loads are waiting");
-        let _queued = self.waiting.try_acquire().map_err(|_| shed())?;
+        let _place_in_queue = self.waiting.try_acquire().map_err(|_| shed())?;
         let permit = tokio::time::timeout(self.timeout, self.loading.acquire()).await;
         permit.ok().and_then(Result::ok).ok_or_else(shed)
     }

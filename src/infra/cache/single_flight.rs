@@ -3,17 +3,13 @@
 //! Within an instance, `flights` picks the leader. Between instances, a lock in Redis picks the one
 //! that asks Postgres.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{mem, sync::Arc, time::Duration};
 
 use futures_util::future::try_join_all;
 use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
-use super::{
-    Cache, Entry, Found, Source,
-    flights::Joined,
-    stored::{Cached, lock_key},
-};
+use super::{Cache, CacheEntry, Found, Source, flights::Joined, stored::lock_key};
 use crate::{
     common::{clock, error::Result},
     infra::redis::script,
@@ -24,9 +20,21 @@ script!(LOCK = "lock.lua");
 /// How often to poll for an entry that another instance is loading.
 const POLL_EVERY: Duration = Duration::from_millis(15);
 
+/// What came of trying to take a key's load lock.
+enum LoadLock<V> {
+    /// This instance must load the key.
+    Ours,
+    /// Another instance is loading the key, and Redis has no entry yet.
+    Theirs,
+    /// Redis has a fresh entry, or a stale one that another instance is refreshing.
+    NotNeeded { value: Option<Arc<V>> },
+}
+
 impl<S: Source> Cache<S> {
+    /// Loads keys that Redis lacks, together with all others who miss them.
+    ///
     /// The result is not kept in this process, since a newer version may have overtaken the load.
-    /// The next reader gets whichever Redis kept.
+    /// The next reader gets whichever version Redis kept.
     pub(super) async fn load_shared(
         self: &Arc<Self>,
         keys: Vec<String>,
@@ -36,6 +44,8 @@ impl<S: Source> Cache<S> {
         joined.found().await
     }
 
+    /// Loads keys while Redis is down.
+    ///
     /// A shared load may have begun before the reader's own write. With Redis that is harmless,
     /// because the reader finds the write-through first. Without it, only values that may lag can
     /// share a load.
@@ -43,108 +53,95 @@ impl<S: Source> Cache<S> {
         self: &Arc<Self>,
         keys: Vec<String>,
     ) -> Result<Found<S::Value>> {
-        if S::POLICY.may_lag {
-            let found = self.load_shared(keys.clone()).await?;
-            keys.iter().for_each(|key| self.keep_locally(key, &found.get(key).cloned()));
-            return Ok(found);
+        if !S::POLICY.may_lag {
+            return Ok(existing_values(self.loader.load(&keys).await?).collect());
         }
-        Ok(self.query(&keys).await?.into_iter().filter_map(existing).collect())
+        let found = self.load_shared(keys.clone()).await?;
+        for key in &keys {
+            self.keep_locally(key, &found.get(key).cloned());
+        }
+        Ok(found)
     }
 
-    pub(super) fn refresh_in_background(self: &Arc<Self>, stale: Vec<String>) {
-        if !stale.is_empty() {
-            let count = stale.len() as u64;
-            self.counters.refreshed.add(count - self.join_or_lead(stale).followed);
+    pub(super) fn refresh_in_background(self: &Arc<Self>, stale_keys: Vec<String>) {
+        if stale_keys.is_empty() {
+            return;
         }
-    }
-
-    /// Asks Postgres, and returns an entry for every key.
-    pub(super) async fn query(&self, keys: &[String]) -> Result<Vec<Entry<S::Value>>> {
-        let mut entries = if S::BATCHES_LOADS {
-            self.batched_loader.submit((), keys.to_vec()).await?
-        } else {
-            self.loader.load(keys).await?
-        };
-        let loaded: HashSet<_> = entries.iter().map(|entry| &entry.key).collect();
-        let absent = keys.iter().filter(|key| !loaded.contains(key));
-        let absent: Vec<_> = absent.map(|key| Entry::new(key, 0, None)).collect();
-        self.counters.loaded.add(keys.len() as u64);
-        self.counters.absent.add(absent.len() as u64);
-        entries.extend(absent);
-        Ok(entries)
+        let stale_count = stale_keys.len() as u64;
+        let joined = self.join_or_lead(stale_keys);
+        self.counters.refreshed.add(stale_count - joined.followed);
     }
 
     fn join_or_lead(self: &Arc<Self>, keys: Vec<String>) -> Joined<S::Value> {
         self.flights.join_or_lead(keys, |led_keys| self.clone().lead(led_keys))
     }
 
+    /// Loads the keys whose locks this instance gets, and polls for those that others are loading.
     async fn lead(self: Arc<Self>, mut waiting: Vec<String>) -> Result<Found<S::Value>> {
-        let owner = Uuid::new_v4().to_string();
-        let give_up = Instant::now() + self.lock_time();
+        let lock_owner = Uuid::new_v4().to_string();
+        let stop_waiting_at = Instant::now() + self.lock_ttl();
         let mut found = Found::new();
         while !waiting.is_empty() {
+            let keys = mem::take(&mut waiting);
             let mut ours = Vec::new();
-            let locks = try_join_all(waiting.iter().map(|key| self.lock(key, &owner))).await;
+            let locks = try_join_all(keys.iter().map(|key| self.try_lock(key, &lock_owner))).await;
             match locks {
-                Ok(locks) if Instant::now() < give_up => {
-                    for (key, lock) in std::mem::take(&mut waiting).into_iter().zip(locks) {
+                Ok(locks) if Instant::now() < stop_waiting_at => {
+                    for (key, lock) in keys.into_iter().zip(locks) {
                         match lock {
-                            Lock::Ours => ours.push(key),
-                            Lock::Theirs => waiting.push(key),
-                            Lock::NotNeeded(value) => {
+                            LoadLock::Ours => ours.push(key),
+                            LoadLock::Theirs => waiting.push(key),
+                            LoadLock::NotNeeded { value } => {
                                 self.counters.shared.add(1);
                                 found.extend(value.map(|value| (key, value)));
                             }
                         }
                     }
                 }
-                _ => ours = std::mem::take(&mut waiting),
+                // Redis is down, or another instance takes too long, so load without the locks.
+                _ => ours = keys,
             }
-            if ours.is_empty() {
-                if !waiting.is_empty() {
-                    sleep(POLL_EVERY).await;
-                }
-                continue;
+            if !ours.is_empty() {
+                let entries = self.loader.load(&ours).await?;
+                // The readers have their answer whether or not Redis takes it.
+                self.fill(&entries, Some(&lock_owner)).await.ok();
+                found.extend(existing_values(entries));
+            } else if !waiting.is_empty() {
+                sleep(POLL_EVERY).await;
             }
-            let entries = self.query(&ours).await?;
-            // The readers have their answer whether or not Redis takes it.
-            self.fill(&entries, Some(&owner)).await.ok();
-            found.extend(entries.into_iter().filter_map(existing));
         }
         Ok(found)
     }
 
-    /// Half of a request's timeout, which leaves the other half to take over from a crashed leader.
-    fn lock_time(&self) -> Duration {
+    /// A lock lasts half of a request's timeout, which leaves the other half to take over from a
+    /// leader that has crashed.
+    fn lock_ttl(&self) -> Duration {
         self.backend.timeout / 2
     }
 
-    async fn lock(&self, key: &str, owner: &str) -> Result<Lock<S::Value>> {
+    async fn try_lock(&self, key: &str, lock_owner: &str) -> Result<LoadLock<S::Value>> {
         let redis_key = self.redis_key(key);
-        let (text, ours): (Option<String>, bool) = LOCK
+        let (text, has_lock): (Option<String>, bool) = LOCK
             .key(&redis_key)
             .key(lock_key(&redis_key))
-            .arg(owner)
-            .arg(self.lock_time().as_millis() as u64)
+            .arg(lock_owner)
+            .arg(self.lock_ttl().as_millis() as u64)
             .arg(clock::now().timestamp_millis())
             .invoke_async(&mut self.backend.redis.conn())
             .await?;
-        let cached = text.map(|text| Cached::decode(&text, &self.backend.redis, &S::POLICY));
-        Ok(match cached {
-            Some(Some(cached)) if !ours => Lock::NotNeeded(cached.value),
-            None if !ours => Lock::Theirs,
-            _ => Lock::Ours,
+        if has_lock {
+            return Ok(LoadLock::Ours);
+        }
+        let Some(text) = text else { return Ok(LoadLock::Theirs) };
+        Ok(match self.decode(&text) {
+            Some(stored) => LoadLock::NotNeeded { value: stored.value },
+            // The script cannot tell that an entry is unusable, so waiting would not replace it.
+            None => LoadLock::Ours,
         })
     }
 }
 
-enum Lock<V> {
-    Ours,
-    Theirs,
-    /// Redis has a fresh entry, or a stale one that another instance is refreshing.
-    NotNeeded(Option<Arc<V>>),
-}
-
-fn existing<V>(entry: Entry<V>) -> Option<(String, Arc<V>)> {
-    Some((entry.key, entry.value?))
+/// The items of a [`Found`]: each entry that has a value, by its key.
+fn existing_values<V>(entries: Vec<CacheEntry<V>>) -> impl Iterator<Item = (String, Arc<V>)> {
+    entries.into_iter().filter_map(|entry| Some((entry.key, entry.value?)))
 }

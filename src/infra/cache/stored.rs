@@ -1,11 +1,14 @@
-//! A cached value as Redis holds it: the JSON array `[version, stale_at_ms, value, filled_at_ms]`,
-//! where a null value records that the key does not exist.
+//! A cache entry as Redis holds it.
+//!
+//! It is the JSON array `[version, stale_at_ms, value, filled_at_ms, release]`, so that the scripts
+//! can read the first two numbers without parsing the value. A null value records that the key does
+//! not exist.
 
-use std::{sync::Arc, time::Duration};
+use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::Policy;
+use super::source::{CacheEntry, Policy};
 use crate::{
     common::{clock, error::Result},
     infra::redis::{Redis, script},
@@ -13,78 +16,78 @@ use crate::{
 
 script!(FILL = "fill.lua");
 
+/// Only the release that wrote an entry reads it. Another's value might parse and still be wrong,
+/// as when it lacks an optional field. So a cached type may change freely between releases.
+const RELEASE: &str =
+    concat!(env!("CARGO_PKG_VERSION_MAJOR"), ".", env!("CARGO_PKG_VERSION_MINOR"));
+/// The longest that Redis remembers that a key does not exist.
 const NEGATIVE_TTL: Duration = Duration::from_secs(60);
-/// Keys that were filled together must not expire together.
-const JITTER: std::ops::RangeInclusive<f64> = 0.8..=1.0;
+/// Each TTL is multiplied by a random factor, so that keys that were filled together do not expire
+/// together.
+const TTL_JITTER: RangeInclusive<f64> = 0.8..=1.0;
 /// Once this share of its TTL has passed, a read of an entry causes a refresh.
 const FRESH_SHARE: f64 = 0.8;
 
-pub struct Entry<V> {
-    pub key: String,
-    /// Grows with every change in Postgres. An entry never replaces one with a higher version.
-    pub version: i64,
-    pub value: Option<Arc<V>>,
+/// Stores `entry` unless Redis has a newer one, and returns whether it did. If `lock_owner` still
+/// holds the key's load lock, the lock is released.
+pub(super) async fn fill<V: Serialize>(
+    redis: &Redis,
+    redis_key: String,
+    entry: &CacheEntry<V>,
+    ttl: Duration,
+    lock_owner: Option<&str>,
+) -> Result<bool> {
+    let ttl = if entry.value.is_some() { ttl } else { ttl.min(NEGATIVE_TTL) };
+    let ttl = ttl.mul_f64(rand::random_range(TTL_JITTER));
+    let now = clock::now();
+    let filled_at_ms = now.timestamp_millis();
+    let stale_at_ms = (now + ttl.mul_f64(FRESH_SHARE)).timestamp_millis();
+    let array = (entry.version, stale_at_ms, &entry.value, filled_at_ms, RELEASE);
+    let text = serde_json::to_string(&array)?;
+    Ok(FILL
+        .key(&redis_key)
+        .key(lock_key(&redis_key))
+        .arg(entry.version)
+        .arg(text)
+        .arg(ttl.as_millis() as u64)
+        .arg(lock_owner.unwrap_or_default())
+        .invoke_async(&mut redis.conn())
+        .await?)
 }
 
-impl<V: Serialize> Entry<V> {
-    pub fn new(key: impl ToString, version: i64, value: Option<V>) -> Self {
-        Self { key: key.to_string(), version, value: value.map(Arc::new) }
-    }
-
-    /// Returns whether it was stored.
-    pub(super) async fn fill(
-        &self,
-        redis: &Redis,
-        redis_key: String,
-        ttl: Duration,
-        lock: Option<&str>,
-    ) -> Result<bool> {
-        let ttl = if self.value.is_some() { ttl } else { ttl.min(NEGATIVE_TTL) };
-        let ttl = ttl.mul_f64(rand::random_range(JITTER));
-        let now = clock::now();
-        let stale_at = (now + ttl.mul_f64(FRESH_SHARE)).timestamp_millis();
-        Ok(FILL
-            .key(&redis_key)
-            .key(lock_key(&redis_key))
-            .arg(self.version)
-            .arg(serde_json::to_string(&(
-                self.version,
-                stale_at,
-                &self.value,
-                now.timestamp_millis(),
-            ))?)
-            .arg(ttl.as_millis() as u64)
-            .arg(lock.unwrap_or_default())
-            .invoke_async(&mut redis.conn())
-            .await?)
-    }
-}
-
+/// The key of the lock that an instance holds while it loads the entry at `redis_key`.
 pub(super) fn lock_key(redis_key: &str) -> String {
     format!("{redis_key}:lock")
 }
 
-pub(super) struct Cached<V> {
+/// An entry that was read from Redis.
+pub(super) struct StoredEntry<V> {
     pub version: i64,
     stale_at_ms: i64,
     pub value: Option<Arc<V>>,
 }
 
-impl<V> Cached<V> {
-    /// An entry that cannot be read is a miss. So is one from before a fault of Redis, which may be
-    /// out of date; where values may lag, that one is only stale.
+impl<V> StoredEntry<V> {
+    /// Gives `None`, which is a miss, for an entry that does not parse or is another release's.
+    ///
+    /// An entry from before a fault of Redis may be out of date, so it is a miss too. Where values
+    /// may lag, it is only stale.
     pub fn decode(text: &str, redis: &Redis, policy: &Policy) -> Option<Self>
     where
         V: DeserializeOwned,
     {
-        let (version, stale_at_ms, value, filled_at_ms): (_, _, _, i64) =
+        let (version, stale_at_ms, value, filled_at_ms, release): (_, _, _, i64, &str) =
             serde_json::from_str(text).ok()?;
+        if release != RELEASE {
+            return None;
+        }
         if filled_at_ms < redis.trusted_since_ms() {
             return policy.may_lag.then_some(Self { version, stale_at_ms: 0, value });
         }
         Some(Self { version, stale_at_ms, value })
     }
 
+    /// Whether the entry is due to be loaded again. It still answers reads meanwhile.
     pub fn is_stale(&self) -> bool {
         self.stale_at_ms <= clock::now().timestamp_millis()
     }

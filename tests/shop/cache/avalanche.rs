@@ -1,4 +1,4 @@
-//! Many keys going at once, or all of Redis, cannot flood Postgres.
+//! Losing many keys at once, or all of Redis, cannot flood Postgres.
 
 use std::{cell::Cell, time::Duration};
 
@@ -32,9 +32,9 @@ async fn a_flush_under_load_keeps_within_the_bound_hides_no_product_and_heals() 
     let flush = async {
         let stall = Stall::begin(&app).await;
         app.flush_redis().await;
-        stall.until_loads_wait(2 * BOUND).await;
+        stall.until_loads_wait(2 * MAX_LOADS).await;
         stall.until_counted("cache.miss", 100).await;
-        assert_eq!(stall.waiting(BY_SKU).await, 2 * BOUND);
+        assert_eq!(stall.waiting(BY_SKU).await, 2 * MAX_LOADS);
         stall.end().await;
         complete_filter(&app).await;
         eventually("the warm-up", async || app.counted("cache.warmed", "product").await >= 2000)
@@ -87,7 +87,8 @@ async fn a_start_warms_the_cache_with_entries_that_expire_at_different_times() {
     assert_eq!(look_up(&app.guest(), &skus).await, 50);
     assert_eq!(loads(&app).await, 1);
 
-    let (mut redis, mut ttls) = (app.redis().await, Vec::new());
+    let mut redis = app.redis().await;
+    let mut ttls = Vec::new();
     for key in entry_keys(&app, "*").await {
         ttls.push(redis.ttl(key).await.unwrap().raw());
     }
@@ -129,7 +130,8 @@ async fn a_crowd_whose_sessions_are_not_cached_shares_its_loads() {
     let emails = Vec::from_iter((0..20).map(|number| format!("shopper{number}@example.com")));
     let crowd = in_parallel(emails.iter().map(|email| app.password_customer(email))).await;
     app.redis().await.del(app.redis_keys("*cache:{session*").await).await.unwrap();
-    let (locker, before) = (app.postgres().await, app.statements("FROM (\"sessions").await);
+    let locker = app.postgres().await;
+    let before = app.statements("FROM (\"sessions").await;
     locker.batch_execute("BEGIN; LOCK TABLE sessions").await.unwrap();
 
     let let_them_load = async {

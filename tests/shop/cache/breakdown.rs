@@ -50,7 +50,8 @@ async fn without_redis_readers_still_share_a_load_and_its_result_for_a_second() 
 async fn a_load_lock_expires_and_is_released_only_by_its_owner() {
     let app = settled(TestApp::start().await).await;
     create_expired(&app, &["HOT"]).await;
-    let (guest, mut redis) = (app.guest(), app.redis().await);
+    let guest = app.guest();
+    let mut redis = app.redis().await;
     let stall = Stall::begin(&app).await;
 
     let overtake = async {
@@ -76,7 +77,9 @@ async fn a_hot_entry_is_refreshed_before_it_expires_and_nobody_waits_for_that() 
     let (app, second) = two_instances().await;
     create_expired(&app, &["HOT"]).await;
     app.guest().product("HOT").await;
-    let (key, mut redis) = (entry_keys(&app, "HOT").await.remove(0), app.redis().await);
+    let key = entry_keys(&app, "HOT").await.remove(0);
+    let mut redis = app.redis().await;
+    // The second item of an entry is the time at which it becomes stale.
     let mut entry: Value = serde_json::from_str(&redis.get(&key).await.unwrap().unwrap()).unwrap();
     let fresh_ms = entry[1].int() - chrono::Utc::now().timestamp_millis();
     assert!(redis.pttl(&key).await.unwrap().raw() as i64 > fresh_ms + 60_000);

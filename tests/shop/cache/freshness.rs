@@ -8,7 +8,8 @@ async fn a_slow_load_does_not_bring_an_old_price_back() {
     let fast = slow.start_instance_with(&[("REDIS_URL", slow.url(Server::Redis).as_str())]).await;
     warmed_up(&slow, 2).await;
     create_expired(&slow, &["MUG"]).await;
-    let (reader, admin) = (slow.guest(), slow.admin().await.on(&fast));
+    let reader = slow.guest();
+    let admin = slow.admin().await.on(&fast);
     let stall = Stall::begin(&slow).await;
 
     let overtake = async {
@@ -34,7 +35,8 @@ async fn a_slow_load_does_not_bring_an_old_price_back() {
 async fn the_queue_repairs_entries_whose_write_through_was_lost_and_no_change_relies_on_them() {
     let app = TestApp::builder().proxy(Server::Redis).start().await;
     let direct = app.start_instance_with(&[("REDIS_URL", app.url(Server::Redis).as_str())]).await;
-    let (admin, customer) = (app.admin().await, app.customer());
+    let admin = app.admin().await;
+    let customer = app.customer();
     admin.create_products(&["MUG"]).await;
     customer.fill_cart(&[("MUG", 1)]).await;
 
@@ -55,7 +57,8 @@ async fn the_queue_repairs_entries_whose_write_through_was_lost_and_no_change_re
 async fn the_stock_of_a_popular_product_is_loaded_once_a_second_and_not_once_an_order() {
     let app = settled(TestApp::start().await).await;
     app.admin().await.create_product("HOT", "1", 100).await;
-    let (started, before) = (Instant::now(), loads(&app).await);
+    let started = Instant::now();
+    let before = loads(&app).await;
 
     for _ in 0..30 {
         app.customer().place_order(&[("HOT", 1)]).await;
@@ -69,7 +72,8 @@ async fn the_stock_of_a_popular_product_is_loaded_once_a_second_and_not_once_an_
 async fn a_new_instance_does_not_trust_a_cart_from_an_old_snapshot() {
     let app = TestApp::start().await;
     app.admin().await.create_products(&["MUG"]).await;
-    let (customer, mut redis) = (app.customer(), app.redis().await);
+    let customer = app.customer();
+    let mut redis = app.redis().await;
     customer.fill_cart(&[("MUG", 1)]).await;
     let key = app.redis_keys("v1:cache:{cart:*}").await.remove(0);
     let snapshot = redis.get(&key).await.unwrap().unwrap();
@@ -82,4 +86,41 @@ async fn a_new_instance_does_not_trust_a_cart_from_an_old_snapshot() {
     let without_consumers = app.start_instance_with(&[("RUSHCART_ROLE", "api")]).await;
 
     assert_eq!(customer.on(&without_consumers).cart().await.quantities(), [("MUG", 2)]);
+}
+
+#[tokio::test]
+async fn an_entry_that_this_release_cannot_use_is_a_miss_and_is_replaced() {
+    // The items of an entry, as `src/infra/cache/stored.rs` lists them.
+    const VALUE: usize = 2;
+    const RELEASE: usize = 4;
+    let app = settled(TestApp::start().await).await;
+    let customer = app.customer();
+    create_expired(&app, &["MUG"]).await;
+    customer.fill_cart(&[("MUG", 2)]).await;
+    let mut redis = app.redis().await;
+
+    // A product's values may lag and a cart's may not, so the two are read in different ways.
+    for pattern in ["*cache:{product:MUG}", "*cache:{cart:*}"] {
+        let key = app.redis_keys(pattern).await.remove(0);
+        let sound: Value = redis.get(&key).await.unwrap().unwrap().parse().unwrap();
+        let mut of_another_shape = sound.clone();
+        of_another_shape[VALUE] = json!({ "formerField": 1 });
+        let mut of_another_release = sound.clone();
+        of_another_release[RELEASE] = "0.0".into();
+        let without_a_release = Value::from(&sound.list()[..RELEASE]);
+
+        for unusable in [of_another_shape, of_another_release, without_a_release, json!("junk")] {
+            let unusable = unusable.to_string();
+            redis.set_ex(&key, &unusable, 600).await.unwrap();
+
+            // The instance's own copy of the product answers for up to a second.
+            let replaced = eventually_some("a new entry", async || {
+                assert_eq!(customer.cart().await["subtotal"]["amount"], "2.00", "{unusable}");
+                redis.get(&key).await.unwrap().filter(|text| *text != unusable)
+            });
+            let replaced: Value = replaced.await.parse().unwrap();
+            assert_eq!(replaced[VALUE], sound[VALUE], "{unusable}");
+            assert_eq!(replaced[RELEASE], sound[RELEASE], "{unusable}");
+        }
+    }
 }

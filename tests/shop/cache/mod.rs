@@ -12,10 +12,10 @@ use redis::AsyncTypedCommands;
 
 use crate::support::*;
 
-/// Begins the statement that loads products, and the one that goes on to lock them.
+/// This text is in the statement that loads products, and in the one that locks them.
 const BY_SKU: &str = r#"FROM "products" WHERE ("products"."sku" = ANY($1))"#;
 /// The most loads that one instance runs at once.
-const BOUND: i64 = 8;
+const MAX_LOADS: i64 = 8;
 
 /// Waits for this many warm-ups, whose loads a test would otherwise count as its own.
 async fn warmed_up(app: &TestApp, times: i64) {
@@ -23,7 +23,7 @@ async fn warmed_up(app: &TestApp, times: i64) {
     eventually("a warm-up", async || app.statements(warm_up).await >= times).await;
 }
 
-/// An empty shop that has nothing left to do.
+/// Waits until a new shop has finished its warm-up, and so has nothing left to do.
 async fn settled(app: TestApp) -> TestApp {
     warmed_up(&app, 1).await;
     app
@@ -41,7 +41,7 @@ async fn stop(app: &TestApp, second: &Instance) {
     tokio::join!(app.instance.terminate(), second.terminate());
 }
 
-/// Rounded up.
+/// The whole seconds that have passed since `start`, rounded up.
 fn seconds_since(start: Instant) -> i64 {
     start.elapsed().as_secs() as i64 + 1
 }
@@ -52,10 +52,11 @@ pub async fn loads(app: &TestApp) -> i64 {
 }
 
 /// Adds products behind the shop's back, so that nothing writes their cache entries to Redis.
-async fn insert_products(app: &TestApp, skus: &str) {
+/// `sku_query` is SQL that gives their SKUs.
+async fn insert_products(app: &TestApp, sku_query: &str) {
     app.run_sql(&format!(
         "INSERT INTO products (sku, name, price, active, on_hand)
-         SELECT sku, sku, 100, true, 5000 FROM ({skus}) AS new (sku);
+         SELECT sku, sku, 100, true, 5000 FROM ({sku_query}) AS new (sku);
          UPDATE catalog_generation SET generation = nextval('catalog_generations')"
     ))
     .await;
@@ -67,6 +68,7 @@ pub async fn complete_filter(app: &TestApp) -> String {
     let mut redis = app.redis().await;
     eventually_some("a complete filter", async || {
         let key = app.redis_keys("*:bloom").await.pop()?;
+        // The filter's first 64 bits are the generation of the catalog that it covers.
         let mut read = redis::cmd("BITFIELD_RO");
         read.arg(&key).arg(&["GET", "i64", "0"]);
         let (covers,): (i64,) = read.query_async(&mut redis).await.unwrap();
@@ -134,7 +136,7 @@ async fn look_up(client: &Client, skus: &[String]) -> usize {
     answer.body["data"].as_object().unwrap().values().filter(|found| !found.is_null()).count()
 }
 
-/// A hundred or more readers of one product, spread over these instances.
+/// Has many readers read one product at once, spread over these clients' instances.
 async fn crowd_reads(clients: &[Client], readers: usize, sku: &str) {
     let reads = clients.iter().cycle().take(readers).map(|client| client.product(sku));
     assert!(in_parallel(reads).await.iter().all(|product| product["sku"] == sku));

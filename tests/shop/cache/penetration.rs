@@ -1,4 +1,4 @@
-//! Keys that do not exist stay away from Postgres, and no product is hidden for it.
+//! Keys that do not exist stay away from Postgres, and the filter that stops them hides no product.
 
 use redis::AsyncTypedCommands;
 
@@ -7,7 +7,8 @@ use super::*;
 #[tokio::test]
 async fn postgres_sees_under_one_percent_of_made_up_skus_also_after_the_catalog_has_grown() {
     let (app, second) = two_instances().await;
-    let (filter, mut redis) = (complete_filter(&app).await, app.redis().await);
+    let filter = complete_filter(&app).await;
+    let mut redis = app.redis().await;
     let first_size = redis.strlen(&filter).await.unwrap();
     app.admin().await.create_products(&numbered_skus(3000)).await;
     eventually("a larger filter", async || redis.strlen(&filter).await.unwrap() > 2 * first_size)
@@ -58,7 +59,8 @@ async fn hold_off_rebuilds(app: &TestApp) -> tokio_postgres::Client {
 #[tokio::test]
 async fn a_filter_that_is_behind_or_missing_hides_nothing_and_malformed_skus_are_never_looked_up() {
     let app = settled(TestApp::start().await).await;
-    let (guest, filter) = (app.guest(), complete_filter(&app).await);
+    let guest = app.guest();
+    let filter = complete_filter(&app).await;
     let _held = hold_off_rebuilds(&app).await;
 
     insert_products(&app, "VALUES ('BEHIND'), ('MISSING')").await;

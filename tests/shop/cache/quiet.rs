@@ -14,18 +14,18 @@ async fn two_thousand_reads_of_a_cached_cart_cost_next_to_nothing() {
     let read = "{ cart { subtotal { amount } mergeOffer { status } } }";
     let expected =
         json!({ "subtotal": { "amount": "2.00" }, "mergeOffer": { "status": "OFFERED" } });
-    let for_readers = async || {
+    let statement_counts = async || {
         let carts = app.statements(r#"FROM "carts""#).await;
         let offers = app.statements(r#""cart_merges"."customer_id" = ANY"#).await;
         [carts, offers, app.statements("customers").await, loads(&app).await]
     };
     eventually_eq(async || app.count("SELECT count(*) FROM outbox").await, 0).await;
-    let before = for_readers().await;
+    let before = statement_counts().await;
 
     let reads = tabs.iter().cycle().take(2000).map(|tab| tab.call(read, json!({})));
     assert!(in_parallel(reads).await.iter().all(|cart| *cart == expected));
     // The messages that followed the changes above may have been worked on meanwhile.
-    let after = for_readers().await;
+    let after = statement_counts().await;
     assert!(
         after.iter().zip(before).all(|(after, before)| after - before <= 10),
         "{before:?}, then {after:?}"
@@ -37,7 +37,8 @@ async fn two_thousand_reads_of_a_cached_cart_cost_next_to_nothing() {
 #[tokio::test]
 async fn a_cart_of_250_lines_loads_its_products_with_one_statement() {
     let (app, second) = two_instances().await;
-    let (skus, customer) = (numbered_skus(250), app.customer());
+    let skus = numbered_skus(250);
+    let customer = app.customer();
     create_expired(&app, &skus).await;
 
     customer.fill_cart_with_each(&skus, 1).await;
