@@ -3,8 +3,9 @@
 //! Shutdown has two steps. First, work that someone waits for is finished. Then workers are dropped
 //! wherever they are, which is safe because each of them must survive a crash anyway.
 
-use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{collections::HashSet, panic::AssertUnwindSafe, sync::Arc, thread, time::Duration};
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -12,8 +13,18 @@ use tracing::Instrument;
 
 use crate::common::error::{Error, Result};
 
-const FIRST_RETRY: Duration = Duration::from_millis(100);
-const LAST_RETRY: Duration = Duration::from_secs(2);
+/// The pauses between attempts to reach a server. They double, but only so far that the server's
+/// return is noticed within two seconds, since jitter makes each up to twice as long.
+pub const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(50))
+    .with_max_delay(LONGEST_PAUSE)
+    .with_jitter()
+    .without_max_times();
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// A worker that has run for this long has recovered, so its next failure is a new one.
+const RECOVERED_AFTER: Duration = Duration::from_secs(10);
+/// A cause's text may hold something that never repeats, so only this many are remembered.
+const MAX_CAUSES_REMEMBERED: usize = 16;
 
 tokio::task_local! {
     static IS_WORKER: bool;
@@ -30,18 +41,27 @@ pub fn inherit<T>(work: impl Future<Output = T>) -> impl Future<Output = T> {
 }
 
 /// Turns a panic into an error, for work that others wait for or that would be tried again for ever.
-pub async fn catch_panic<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| {
+pub fn catch_panic<T>(work: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
+    // An `async fn` would reserve room for `work` twice, and each subscription holds one of these.
+    AssertUnwindSafe(work).catch_unwind().map(panic_to_error::<T>)
+}
+
+fn panic_to_error<T>(caught: thread::Result<Result<T>>) -> Result<T> {
+    caught.unwrap_or_else(|panic| {
         let formatted = panic.downcast_ref::<String>().map(String::as_str);
-        let message = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
+        let literal = panic.downcast_ref::<&str>().copied();
+        let message = formatted.or(literal).unwrap_or_default();
         Err(Error::internal(format!("a task panicked: {message}")))
     })
 }
 
 #[derive(Clone, Default)]
 pub struct Tasks {
+    /// The work that shutdown waits for.
     tracker: TaskTracker,
+    /// Cancelled when shutdown begins.
     stopping: CancellationToken,
+    /// Cancelled at the last step of shutdown, which drops the workers.
     halted: CancellationToken,
 }
 
@@ -70,9 +90,11 @@ impl Tasks {
         S: Send + Sync + 'static,
         F: Future<Output = Result<()>> + Send + 'static,
     {
-        let (state, halted) = (state.clone(), self.halted.clone());
+        let state = state.clone();
+        let halted = self.halted.clone();
         tokio::spawn(async move {
-            let (mut backoff, mut logged_outage) = (Backoff::default(), String::new());
+            let mut pauses = BACKOFF.build();
+            let mut outage = OutageCauses::default();
             while !halted.is_cancelled() {
                 let started = Instant::now();
                 let attempt = halted.clone().run_until_cancelled_owned(run(state.clone()));
@@ -81,17 +103,16 @@ impl Tasks {
                     Ok(Some(Err(error))) => error,
                     Err(panic) => panic.into(),
                 };
-                if started.elapsed() > 5 * LAST_RETRY {
-                    (backoff, logged_outage) = Default::default();
+                if started.elapsed() > RECOVERED_AFTER {
+                    pauses = BACKOFF.build();
+                    outage = OutageCauses::default();
                 }
-                // An outage is logged as it begins and when its cause changes, and not on every attempt.
                 if !error.is_unavailable() {
                     tracing::error!(worker = name, %error, "worker failed");
-                } else if error.to_string() != logged_outage {
-                    logged_outage = error.to_string();
+                } else if outage.note(&error) {
                     tracing::warn!(worker = name, %error, "worker is waiting for a server");
                 }
-                backoff.wait().await;
+                sleep(pauses.next().unwrap_or(LONGEST_PAUSE)).await;
             }
         });
     }
@@ -139,25 +160,54 @@ impl Tasks {
     }
 }
 
-/// Pauses that double up to a ceiling, so that a server's return is noticed within seconds.
-pub struct Backoff(Duration);
+/// The causes that a worker has met during one outage, so that each is logged once. Remembering the
+/// last would not do, since a dead server may fail in several ways by turns.
+#[derive(Default)]
+struct OutageCauses(HashSet<String>);
+
+impl OutageCauses {
+    /// Returns whether this cause is new.
+    fn note(&mut self, error: &Error) -> bool {
+        if self.0.len() >= MAX_CAUSES_REMEMBERED {
+            self.0.clear();
+        }
+        self.0.insert(error.to_string())
+    }
+}
+
+// TRANSITIONAL: now BACKOFF
+pub struct Backoff(backon::ExponentialBackoff);
 
 impl Default for Backoff {
     fn default() -> Self {
-        Self(FIRST_RETRY)
+        Self(BACKOFF.build())
     }
 }
 
 impl Backoff {
     pub async fn wait(&mut self) {
-        sleep(self.0.mul_f64(rand::random_range(0.5..1.0))).await;
-        self.0 = (self.0 * 2).min(LAST_RETRY);
+        sleep(self.0.next().unwrap_or(LONGEST_PAUSE)).await;
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::common::error::Server;
+
+    #[test]
+    fn causes_that_take_turns_are_each_new_only_once() {
+        let mut outage = OutageCauses::default();
+        let are_new = ["refused", "reset", "refused", "reset"]
+            .map(|cause| outage.note(&Server::RabbitMq.unavailable(cause)));
+        assert_eq!(are_new, [true, true, false, false]);
+    }
+
+    #[test]
+    fn pauses_never_run_out_and_never_exceed_two_seconds() {
+        let short = BACKOFF.build().take(100).filter(|pause| *pause <= Duration::from_secs(2));
+        assert_eq!(short.count(), 100);
+    }
 
     #[tokio::test]
     async fn a_panic_is_an_error_that_keeps_its_message_and_is_no_outage() {

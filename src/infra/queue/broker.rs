@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashSet,
-    convert::identity,
     sync::atomic::{AtomicUsize, Ordering},
     time::Duration,
 };
@@ -19,7 +18,7 @@ use lapin::{
 };
 use tokio::sync::Mutex;
 
-use super::{OutboxMessage, Queue};
+use super::message::{OutboxMessage, Queue, Route};
 use crate::{
     common::{
         clock,
@@ -30,6 +29,7 @@ use crate::{
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const HEARTBEAT_SECONDS: u16 = 10;
+/// AMQP's delivery mode for a message that is written to disk.
 const PERSISTENT: u8 = 2;
 pub(super) const REFUSED: &str = "a queue refused a message";
 /// Our consumers dead-letter failing messages themselves, so the broker must never drop one.
@@ -50,10 +50,12 @@ pub struct Broker {
 struct Publisher {
     connection: Connection,
     channel: Channel,
-    declared: HashSet<String>,
+    /// The work queues that this connection has declared.
+    declared_queues: HashSet<String>,
 }
 
 impl Publisher {
+    /// Whether a memory or disk alarm has made the broker stop reading from this connection.
     fn is_blocked(&self) -> bool {
         self.connection.status().blocked()
     }
@@ -87,12 +89,15 @@ impl Broker {
 
     /// Succeeds once the broker has confirmed every message.
     pub async fn publish(&self, messages: &[OutboxMessage]) -> Result<()> {
-        let all_confirmed = self.publish_each(messages).await?.into_iter().all(identity);
-        all_confirmed.then_some(()).ok_or_else(|| Server::RabbitMq.unavailable(REFUSED))
+        let are_confirmed = self.publish_each(messages).await?;
+        if are_confirmed.contains(&false) {
+            return Err(Server::RabbitMq.unavailable(REFUSED));
+        }
+        Ok(())
     }
 
-    /// Returns for each message whether the broker confirmed it. It does not if one of the queues
-    /// that the message is for is full, though the others get it.
+    /// Returns for each message whether the broker confirmed it. The broker refuses a message if one
+    /// of the queues that it is for is full, though the others get it.
     pub(super) async fn publish_each(&self, messages: &[OutboxMessage]) -> Result<Vec<bool>> {
         let published = in_time(self.publish_and_confirm(messages)).await;
         if published.is_err() {
@@ -102,36 +107,38 @@ impl Broker {
         published
     }
 
-    /// Succeeds if publishing would be worth a try.
+    /// Succeeds if there is a connection for publishing, and no alarm blocks it.
     pub async fn ready(&self) -> Result<()> {
         self.publish(&[]).await
     }
 
-    /// Unlike [`Self::ready`], makes the broker answer.
+    /// Succeeds if the broker answers. Unlike [`Self::ready`], this always makes a round trip.
     pub async fn ping(&self) -> Result<()> {
         let channel = self.publishing_channel(&[]).await?;
-        let look = ExchangeDeclareOptions { passive: true, ..Default::default() };
-        let (name, no_arguments) = (self.name("events"), FieldTable::default());
-        Ok(channel.exchange_declare(name, ExchangeKind::Topic, look, no_arguments).await?)
+        let passive = ExchangeDeclareOptions { passive: true, ..Default::default() };
+        let exchange = self.events_exchange();
+        Ok(channel
+            .exchange_declare(exchange, ExchangeKind::Topic, passive, FieldTable::default())
+            .await?)
     }
 
-    /// The messages in a queue that no consumer has been sent yet.
+    /// Counts the messages in a queue that no consumer has been sent yet.
     pub async fn depth(&self, queue: Queue) -> Result<u32> {
         self.declare(&self.publishing_channel(&[]).await?, queue.name()).await
     }
 
-    /// A channel on the consuming connection, and the queue's full name.
-    pub(super) async fn open_queue(&self, queue: &str) -> Result<(Channel, ShortString)> {
+    /// Opens a channel on the consuming connection, on which the queue is known to exist.
+    pub(super) async fn consuming_channel(&self, queue: &str) -> Result<Channel> {
         in_time(async {
             let mut slot = self.consuming.lock().await;
-            let connection = match slot.take().filter(|connection| connection.status().connected())
-            {
+            let live = slot.take().filter(|connection| connection.status().connected());
+            let connection = match live {
                 Some(connection) => connection,
                 None => self.connect("consuming").await?,
             };
             let channel = slot.insert(connection).create_channel().await?;
             self.declare(&channel, queue).await?;
-            Ok((channel, self.name(queue)))
+            Ok(channel)
         })
         .await
     }
@@ -139,26 +146,30 @@ impl Broker {
     async fn publish_and_confirm(&self, messages: &[OutboxMessage]) -> Result<Vec<bool>> {
         let channel = self.publishing_channel(messages).await?;
         let mut confirms = Vec::with_capacity(messages.len());
-        for OutboxMessage { route, is_event, body } in messages {
-            let (exchange, routing_key) = if *is_event {
-                (self.name("events"), route.as_str().into())
-            } else {
-                (ShortString::default(), self.name(route))
+        for message in messages {
+            let (exchange, routing_key) = match &message.route {
+                Route::Event { routing_key } => {
+                    (self.events_exchange(), routing_key.as_str().into())
+                }
+                // The exchange without a name delivers to the queue that the routing key names.
+                Route::Work { queue } => (ShortString::default(), self.full_name(queue)),
             };
             // An event that no shop listens for may be dropped; our own work may not.
-            let options = BasicPublishOptions { mandatory: !is_event, ..Default::default() };
+            let options =
+                BasicPublishOptions { mandatory: !message.is_event(), ..Default::default() };
             let properties = BasicProperties::default()
                 .with_content_type("application/json".into())
                 .with_delivery_mode(PERSISTENT)
                 .with_timestamp(clock::now().timestamp().unsigned_abs());
-            let publish =
-                channel.basic_publish(exchange, routing_key, options, body.as_bytes(), properties);
+            let body = message.body.as_bytes();
+            let publish = channel.basic_publish(exchange, routing_key, options, body, properties);
             confirms.push(publish.await?);
         }
         let mut confirmed = Vec::with_capacity(confirms.len());
         for confirm in confirms {
             match confirm.await? {
-                // A new connection declares the queue again.
+                // The message came back, so its queue was deleted. This error causes a new
+                // connection, which declares the queue again.
                 Confirmation::Ack(Some(_)) => {
                     return Err(Server::RabbitMq.unavailable("a message had no queue"));
                 }
@@ -171,18 +182,20 @@ impl Broker {
     /// A channel in confirm mode, on which the messages' queues are known to exist.
     async fn publishing_channel(&self, messages: &[OutboxMessage]) -> Result<Channel> {
         let mut slot = self.publishing.lock().await;
-        let publisher = match slot.take().filter(|publisher| publisher.channel.status().connected())
-        {
+        let live = slot.take().filter(|publisher| publisher.channel.status().connected());
+        let publisher = match live {
             Some(publisher) => slot.insert(publisher),
             None => slot.insert(self.new_publisher().await?),
         };
         if publisher.is_blocked() {
             return Err(Server::RabbitMq.unavailable("blocked by a memory or disk alarm"));
         }
-        for OutboxMessage { route, .. } in messages.iter().filter(|message| !message.is_event) {
-            if !publisher.declared.contains(route) {
-                self.declare(&publisher.channel, route).await?;
-                publisher.declared.insert(route.clone());
+        for message in messages {
+            if let Route::Work { queue } = &message.route
+                && !publisher.declared_queues.contains(queue)
+            {
+                self.declare(&publisher.channel, queue).await?;
+                publisher.declared_queues.insert(queue.clone());
             }
         }
         Ok(publisher.channel.clone())
@@ -195,12 +208,12 @@ impl Broker {
         let durable = ExchangeDeclareOptions { durable: true, ..Default::default() };
         let no_arguments = FieldTable::default();
         channel
-            .exchange_declare(self.name("events"), ExchangeKind::Topic, durable, no_arguments)
+            .exchange_declare(self.events_exchange(), ExchangeKind::Topic, durable, no_arguments)
             .await?;
-        Ok(Publisher { connection, channel, declared: HashSet::new() })
+        Ok(Publisher { connection, channel, declared_queues: HashSet::new() })
     }
 
-    /// Each attempt goes to the next node.
+    /// Connects to the nodes in turn, so that a failed attempt is followed by one at another node.
     async fn connect(&self, purpose: &str) -> Result<Connection> {
         let index = self.next_node.fetch_add(1, Ordering::Relaxed);
         let node = self.nodes.get(index % self.nodes.len().max(1));
@@ -211,24 +224,31 @@ impl Broker {
     pub(super) async fn connect_to(&self, node: &AMQPUri, purpose: &str) -> Result<Connection> {
         let name = format!("{} {purpose}", self.namespace);
         let properties = ConnectionProperties::default().with_connection_name(name.into());
-        let (tls, runtime) = (self.tls.clone(), default_runtime()?);
+        let tls = self.tls.clone();
+        let runtime = default_runtime()?;
         Ok(Connection::connect_uri_with_config(node.clone(), properties, tls, runtime).await?)
     }
 
-    /// Returns the queue's depth.
+    /// Creates a work queue unless it exists, and returns how many messages are ready in it.
     pub(super) async fn declare(&self, channel: &Channel, queue: &str) -> Result<u32> {
         let mut arguments = FieldTable::default();
         arguments.insert("x-queue-type".into(), AMQPValue::LongString("quorum".into()));
         arguments.insert("x-delivery-limit".into(), AMQPValue::LongInt(DELIVERY_LIMIT));
         let durable = QueueDeclareOptions { durable: true, ..Default::default() };
-        Ok(channel.queue_declare(self.name(queue), durable, arguments).await?.message_count())
+        Ok(channel.queue_declare(self.full_name(queue), durable, arguments).await?.message_count())
     }
 
-    pub(super) fn name(&self, short_name: &str) -> ShortString {
+    pub(super) fn events_exchange(&self) -> ShortString {
+        self.full_name("events")
+    }
+
+    /// A queue's or an exchange's name in RabbitMQ, which begins with the namespace.
+    pub(super) fn full_name(&self, short_name: &str) -> ShortString {
         format!("{}.{short_name}", self.namespace).into()
     }
 }
 
+/// Bounds a call to the broker, whose client would wait for ever.
 pub(super) async fn in_time<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::time::timeout(TIMEOUT, call).await.map_err(|late| Server::RabbitMq.unavailable(late))?
 }

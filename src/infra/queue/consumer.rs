@@ -12,15 +12,17 @@ use lapin::{
     types::FieldTable,
 };
 
-use super::{Broker, DeadLetter, Message, depth::InFlight, handler::Handler};
+use super::{
+    broker::Broker, dead_letter::DeadLetter, depth::InFlight, handler::Handler, message::Message,
+};
 use crate::{
     common::error::{Result, Server},
     infra::{db::Db, tasks::Tasks},
 };
 
-const BATCH: u16 = 100;
-/// The next batch arrives while this one is being handled.
-const PREFETCH: u16 = 2 * BATCH;
+const BATCH_SIZE: u16 = 100;
+/// The broker sends two batches ahead, so that the next arrives while this one is being handled.
+const PREFETCH: u16 = 2 * BATCH_SIZE;
 
 /// This instance's consumers.
 pub struct Consumers {
@@ -58,14 +60,15 @@ struct Consumer<M> {
 
 impl<M: Message> Consumer<M> {
     async fn run(self: Arc<Self>) -> Result<()> {
-        let (channel, queue) = self.shared.broker.open_queue(M::QUEUE.name()).await?;
+        let channel = self.shared.broker.consuming_channel(M::QUEUE.name()).await?;
+        let queue = self.shared.broker.full_name(M::QUEUE.name());
         channel.basic_qos(PREFETCH, BasicQosOptions::default()).await?;
         let options = BasicConsumeOptions::default();
         let deliveries = channel.basic_consume(queue, "".into(), options, FieldTable::default());
-        let mut batches = deliveries.await?.ready_chunks(BATCH.into());
+        let mut batches = deliveries.await?.ready_chunks(BATCH_SIZE.into());
         while let Some(batch) = batches.next().await {
             let batch = batch.into_iter().collect::<Result<Vec<_>, _>>()?;
-            let _guard = self.shared.in_flight.track(M::QUEUE.name(), &batch);
+            let _counted_as_in_flight = self.shared.in_flight.track(M::QUEUE.name(), &batch);
             self.handle_batch(&batch).await?;
             if let Some(last) = batch.last() {
                 channel.basic_ack(last.delivery_tag, BasicAckOptions { multiple: true }).await?;

@@ -3,7 +3,11 @@
 
 use chrono::{DateTime, Utc};
 
-use super::{Outbox, OutboxMessage, QueueDepth};
+use super::{
+    depth::QueueDepth,
+    message::{OutboxMessage, Route},
+    outbox::Outbox,
+};
 use crate::{
     common::{
         digest,
@@ -22,6 +26,7 @@ use crate::{
 #[derive(Queryable, Selectable)]
 #[diesel(table_name = dead_letters)]
 pub struct DeadLetter {
+    /// A hash of the queue and the body, so that a message that fails again keeps one row.
     pub id: String,
     pub queue: String,
     pub body: Vec<u8>,
@@ -51,7 +56,7 @@ impl DeadLetter {
         QueueDepth::query(db, "SELECT count(*), min(failed_at) FROM dead_letters").await
     }
 
-    /// Oldest first.
+    /// Lists the dead letters, oldest first.
     pub async fn page(db: &Db, request: PageRequest<TimeKey<String>>) -> Result<Page<Self>> {
         use dead_letters::{failed_at, id};
         let all = dead_letters::table.order((failed_at, id)).select(Self::as_select());
@@ -68,31 +73,27 @@ impl DeadLetter {
         let take = diesel::delete(dead_letters::table.find(id)).returning(Self::as_returning());
         let Self { queue, body, .. } = take.get_result(tx).await.optional()?.ok_or_else(gone)?;
         let body = String::from_utf8(body).ok().filter(|text| !text.contains('\0'));
-        let not_text =
-            || UserErrorCode::InvalidState.because("This message is not text. Discard it.");
-        let message = OutboxMessage {
-            route: queue.clone(),
-            is_event: false,
-            body: body.ok_or_else(not_text)?,
-        };
-        outbox.send_all(tx, vec![message]);
-
+        let body = body.ok_or_else(|| {
+            UserErrorCode::InvalidState.because("This message is not text. Discard it.")
+        })?;
+        let route = Route::Work { queue: queue.clone() };
+        outbox.send_all(tx, vec![OutboxMessage { route, body }]);
         Ok(queue)
     }
 
     /// Discards every message that holds one of these texts.
     pub async fn discard_mentions(tx: &mut Tx, texts: Vec<String>) -> Result<()> {
         statement(
-            "DELETE FROM dead_letters USING unnest(?::text[]) AS mention
+            "DELETE FROM dead_letters USING unnest($texts::text[]) AS mention
              WHERE position(convert_to(mention, 'UTF8') IN body) > 0",
         )
-        .bind_next(texts)
+        .bind("texts", texts)
         .execute(tx)
         .await?;
         Ok(())
     }
 
-    /// Returns the name of the message's queue.
+    /// Deletes the message, and returns the name of its queue.
     pub async fn discard(tx: &mut Tx, id: &str) -> Result<String> {
         let discard = diesel::delete(dead_letters::table.find(id)).returning(dead_letters::queue);
         Ok(discard.get_result(tx).await.optional()?.ok_or_else(gone)?)

@@ -1,4 +1,4 @@
-//! How many messages wait in the outbox or are being handled, and the age of the oldest.
+//! Measures waiting work: how much of it there is, and the age of the oldest.
 
 use std::{collections::BTreeMap, iter::Sum, time::Duration};
 
@@ -21,15 +21,24 @@ pub struct QueueDepth {
 }
 
 impl QueueDepth {
+    /// The depth of `count` items, of which the first has waited since `oldest`.
     pub fn since(count: i64, oldest: Option<DateTime<Utc>>) -> Self {
         let now = clock::now();
         Self { count, age: time::until(now, oldest.unwrap_or(now)) }
     }
 
-    /// Runs a query for a count and the time of the oldest.
+    /// Runs a query of the form `SELECT count(*), min(a_time) FROM …`. Its columns must keep the
+    /// names that Postgres gives them, `count` and `min`.
     pub async fn query(db: &Db, sql: &'static str) -> Result<Self> {
-        let query = statement(sql).returns::<(BigInt, Nullable<Timestamptz>)>();
-        let (count, oldest) = query.get_result(&mut db.conn().await?).await?;
+        #[derive(QueryableByName)]
+        struct Row {
+            #[diesel(sql_type = BigInt)]
+            count: i64,
+            #[diesel(sql_type = Nullable<Timestamptz>, column_name = min)]
+            oldest: Option<DateTime<Utc>>,
+        }
+
+        let Row { count, oldest } = statement(sql).get_result::<Row>(&mut db.conn().await?).await?;
         Ok(Self::since(count, oldest))
     }
 
@@ -50,30 +59,41 @@ impl Sum for QueueDepth {
 /// The batch that each of this instance's consumers is working on. RabbitMQ does not tell a
 /// queue's age, but its oldest messages are the ones that the consumers hold.
 #[derive(Default)]
-pub struct InFlight(Mutex<BTreeMap<&'static str, Batch>>);
+pub struct InFlight {
+    by_queue: Mutex<BTreeMap<&'static str, HeldBatch>>,
+}
 
-/// A batch's size, and when its oldest message was published.
-type Batch = (i64, Option<DateTime<Utc>>);
+struct HeldBatch {
+    size: i64,
+    oldest_published_at: Option<DateTime<Utc>>,
+}
 
 impl InFlight {
+    /// Counts `batch` as in flight until the guard is dropped.
     pub(super) fn track(&self, queue: &'static str, batch: &[Delivery]) -> InFlightGuard<'_> {
-        let oldest = batch.iter().filter_map(|message| *message.properties.timestamp()).min();
-        let oldest = oldest.and_then(|seconds| DateTime::from_timestamp(seconds as i64, 0));
-        self.0.lock().insert(queue, (batch.len() as i64, oldest));
-        InFlightGuard(self, queue)
+        let unix_times = batch.iter().filter_map(|message| *message.properties.timestamp());
+        let oldest_published_at =
+            unix_times.min().and_then(|seconds| DateTime::from_timestamp(seconds as i64, 0));
+        let held = HeldBatch { size: batch.len() as i64, oldest_published_at };
+        self.by_queue.lock().insert(queue, held);
+        InFlightGuard { in_flight: self, queue }
     }
 
-    pub fn now(&self) -> Vec<(&'static str, QueueDepth)> {
-        let batches = self.0.lock();
-        batches.iter().map(|(queue, &(size, at))| (*queue, QueueDepth::since(size, at))).collect()
+    /// What the consumers hold at this moment, by the name of the queue.
+    pub fn now(&self) -> BTreeMap<&'static str, QueueDepth> {
+        let by_queue = self.by_queue.lock();
+        let depth = |held: &HeldBatch| QueueDepth::since(held.size, held.oldest_published_at);
+        by_queue.iter().map(|(queue, held)| (*queue, depth(held))).collect()
     }
 }
 
-pub(super) struct InFlightGuard<'a>(&'a InFlight, &'static str);
+pub(super) struct InFlightGuard<'a> {
+    in_flight: &'a InFlight,
+    queue: &'static str,
+}
 
 impl Drop for InFlightGuard<'_> {
     fn drop(&mut self) {
-        let Self(InFlight(batches), queue) = self;
-        batches.lock().remove(queue);
+        self.in_flight.by_queue.lock().remove(self.queue);
     }
 }

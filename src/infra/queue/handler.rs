@@ -3,44 +3,40 @@
 //! An outage is not the fault of a message, so the handler is called until the server is back. Any
 //! other failure is the message's, and so is a panic.
 
+use backon::Retryable;
 use futures_util::future::BoxFuture;
+use tokio::time::sleep;
 
-use super::{Message, decode};
+use super::message::{Message, decode};
 use crate::{
-    common::error::Result,
-    infra::tasks::{Backoff, catch_panic},
+    common::error::{Error, Result},
+    infra::tasks::{BACKOFF, catch_panic},
 };
 
-const ATTEMPTS: u32 = 3;
+/// How often a message that fails by itself is tried again.
+const RETRIES: usize = 2;
 
 pub struct Handler<M>(pub Box<dyn Fn(Vec<M>) -> BoxFuture<'static, Result<()>> + Send + Sync>);
 
 impl<M: Message> Handler<M> {
-    /// An error does not say which message is at fault.
+    /// Handles messages in one call, and waits out any outage. An error does not say which message
+    /// is at fault.
     pub async fn handle_together(&self, bodies: &[&[u8]]) -> Result<()> {
         let messages = bodies.iter().copied().map(decode).collect::<Result<Vec<M>>>()?;
-        let mut backoff = Backoff::default();
-        loop {
-            match catch_panic(self.0(messages.clone())).await {
-                Err(error) if error.is_unavailable() => {
-                    tracing::debug!(queue = M::QUEUE.name(), %error, "holding a batch");
-                    backoff.wait().await;
-                }
-                outcome => return outcome,
-            }
-        }
+        let attempt = || catch_panic(self.0(messages.clone()));
+        attempt
+            .retry(BACKOFF)
+            .sleep(sleep)
+            .when(Error::is_unavailable)
+            .notify(|error, _| tracing::debug!(queue = M::QUEUE.name(), %error, "holding a batch"))
+            .await
     }
 
-    /// An error means that the message has failed every attempt.
+    /// Handles one message by itself. An error means that it has failed every attempt.
     pub async fn handle_alone(&self, body: &[u8]) -> Result<()> {
-        let mut backoff = Backoff::default();
-        for _ in 1..ATTEMPTS {
-            if self.handle_together(&[body]).await.is_ok() {
-                return Ok(());
-            }
-            backoff.wait().await;
-        }
-        self.handle_together(&[body]).await
+        let bodies = [body];
+        let attempt = || self.handle_together(&bodies);
+        attempt.retry(BACKOFF.with_max_times(RETRIES)).sleep(sleep).await
     }
 }
 

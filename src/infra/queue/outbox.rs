@@ -5,36 +5,90 @@
 
 use std::{sync::Arc, time::Duration};
 
-use diesel::sql_types::{BigInt, Bool, Text};
 use parking_lot::Mutex;
 use tokio::{
     sync::Notify,
     time::{Instant, sleep, timeout},
 };
 
-use super::{Broker, Message, OutboxMessage, broker::REFUSED};
+use super::{
+    broker::{Broker, REFUSED},
+    message::{Message, OutboxMessage, Route},
+};
 use crate::{
     common::error::{Result, Server},
     infra::db::{Db, Tx, prelude::*, schema::outbox, statement},
 };
 
-const BATCH: i64 = 500;
+const BATCH_SIZE: usize = 500;
 /// Commits on this instance wake the relay; the poll finds what a crashed instance left behind.
 const POLL_EVERY: Duration = Duration::from_secs(2);
-/// Under load, lets many commits share one round of the relay.
+/// The pause after a round of the relay. Under load it lets many commits share the next.
 const GATHER_FOR: Duration = Duration::from_millis(10);
 /// The pause before a refused event is tried again doubles from the first to the longest.
 const FIRST_HOLD: Duration = Duration::from_secs(1);
 const LONGEST_HOLD: Duration = Duration::from_secs(30);
 
-const ALL: &str =
-    "SELECT id, route, is_event, body FROM outbox ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED";
-const WORK: &str = "SELECT id, route, is_event, body FROM outbox WHERE NOT is_event ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED";
-const EVENTS: &str = "SELECT id, route, is_event, body FROM outbox WHERE is_event ORDER BY id LIMIT ? FOR UPDATE SKIP LOCKED";
+/// Which rows the relay takes.
+#[derive(Clone, Copy)]
+enum Take {
+    All,
+    OnlyWork,
+    OnlyEvents,
+}
+
+impl Take {
+    /// Each has a statement of its own, so that its plan can use the index that suits it.
+    fn sql(self) -> &'static str {
+        match self {
+            Self::All => {
+                "SELECT id, route, is_event, body FROM outbox
+                 ORDER BY id LIMIT $limit FOR UPDATE SKIP LOCKED"
+            }
+            Self::OnlyWork => {
+                "SELECT id, route, is_event, body FROM outbox WHERE NOT is_event
+                 ORDER BY id LIMIT $limit FOR UPDATE SKIP LOCKED"
+            }
+            Self::OnlyEvents => {
+                "SELECT id, route, is_event, body FROM outbox WHERE is_event
+                 ORDER BY id LIMIT $limit FOR UPDATE SKIP LOCKED"
+            }
+        }
+    }
+}
+
+#[derive(QueryableByName)]
+#[diesel(table_name = outbox)]
+struct OutboxRow {
+    id: i64,
+    /// An event's routing key, or else the name of a work queue.
+    route: String,
+    is_event: bool,
+    body: String,
+}
+
+impl From<OutboxRow> for OutboxMessage {
+    fn from(row: OutboxRow) -> Self {
+        let route = if row.is_event {
+            Route::Event { routing_key: row.route }
+        } else {
+            Route::Work { queue: row.route }
+        };
+        Self { route, body: row.body }
+    }
+}
+
+/// What came of publishing some of the outbox's rows.
+struct Relayed {
+    rows_taken: usize,
+    /// The messages that the broker refused, which stay in the outbox.
+    refused: Vec<OutboxMessage>,
+}
 
 pub struct Outbox {
     db: Db,
     broker: Arc<Broker>,
+    /// Wakes the relay when a transaction of this instance has added rows.
     committed: Arc<Notify>,
     hold: Mutex<Option<Hold>>,
 }
@@ -57,19 +111,24 @@ impl Outbox {
         Self { db, broker, committed: Arc::default(), hold: Mutex::default() }
     }
 
+    /// Publishes `message` if `tx` commits.
     pub fn send<M: Message>(&self, tx: &mut Tx, message: &M) -> Result<()> {
         self.send_all(tx, vec![OutboxMessage::work(message)?]);
         Ok(())
     }
 
     pub fn send_all(&self, tx: &mut Tx, messages: Vec<OutboxMessage>) {
+        let routes = messages.iter().map(|message| match &message.route {
+            Route::Work { queue } => queue.clone(),
+            Route::Event { routing_key } => routing_key.clone(),
+        });
         let insert = statement(
             "INSERT INTO outbox (route, is_event, body)
-             SELECT * FROM unnest(?::text[], ?::boolean[], ?::text[])",
+             SELECT * FROM unnest($routes::text[], $are_events::boolean[], $bodies::text[])",
         )
-        .bind_next_each(messages.iter().map(|message| message.route.clone()))
-        .bind_next_each(messages.iter().map(|message| message.is_event))
-        .bind_next_each(messages.into_iter().map(|message| message.body));
+        .bind_each("routes", routes)
+        .bind_each("are_events", messages.iter().map(OutboxMessage::is_event))
+        .bind_each("bodies", messages.into_iter().map(|message| message.body));
         tx.defer(insert);
         let committed = self.committed.clone();
         tx.after_commit(move || committed.notify_one());
@@ -80,17 +139,18 @@ impl Outbox {
         self.hold.lock().is_some()
     }
 
+    /// The worker that publishes the outbox's rows, for as long as the servers are up.
     pub async fn relay(self: Arc<Self>) -> Result<()> {
-        let mut more = true;
+        let mut expects_rows = true;
         loop {
-            // Without this, an outage of the broker would churn the table for nothing.
+            // While the broker is down, this keeps the relay from locking rows in vain.
             self.broker.ready().await?;
-            if more || self.holds_events() || self.has_rows().await? {
+            if expects_rows || self.holds_events() || self.has_rows().await? {
                 self.retry_events().await?;
                 while self.relay_batch().await? {}
                 sleep(GATHER_FOR).await;
             }
-            more = timeout(POLL_EVERY, self.committed.notified()).await.is_ok();
+            expects_rows = timeout(POLL_EVERY, self.committed.notified()).await.is_ok();
         }
     }
 
@@ -99,63 +159,69 @@ impl Outbox {
         Ok(any.get_result(&mut self.db.conn().await?).await?)
     }
 
-    /// Returns whether there may be more.
+    /// Publishes one batch, and returns whether more rows may be waiting.
     async fn relay_batch(&self) -> Result<bool> {
-        let (taken, refused) =
-            self.relay_rows(if self.holds_events() { WORK } else { ALL }, BATCH).await?;
-        if refused.iter().any(|message| message.is_event) {
+        let take = if self.holds_events() { Take::OnlyWork } else { Take::All };
+        let Relayed { rows_taken, refused } = self.relay_rows(take, BATCH_SIZE).await?;
+        if refused.iter().any(OutboxMessage::is_event) {
             tracing::warn!("a queue that is bound to the events exchange is full, so events wait");
             *self.hold.lock() = Some(Hold::new(FIRST_HOLD));
         }
-        if refused.iter().any(|message| !message.is_event) {
+        if refused.iter().any(|message| !message.is_event()) {
             return Err(Server::RabbitMq.unavailable(REFUSED));
         }
-        Ok(taken == BATCH as usize)
+        Ok(rows_taken == BATCH_SIZE)
     }
 
+    /// Tries the held events again once their pause is over, and lifts the hold if they go through.
+    ///
     /// Each refused event leaves a copy in the queues that have room. So this tries one event, and
-    /// twice as many each time that all are taken.
+    /// twice as many each time that all are confirmed.
     async fn retry_events(&self) -> Result<()> {
-        let due = self.hold.lock().filter(|hold| hold.until <= Instant::now());
-        let Some(Hold { length, .. }) = due else { return Ok(()) };
+        let ended_hold = self.hold.lock().filter(|hold| hold.until <= Instant::now());
+        let Some(ended_hold) = ended_hold else { return Ok(()) };
         let mut limit = 1;
-        let pause = loop {
-            let (taken, refused) = self.relay_rows(EVENTS, limit).await?;
+        let next_hold = loop {
+            let Relayed { rows_taken, refused } = self.relay_rows(Take::OnlyEvents, limit).await?;
             if !refused.is_empty() {
-                break Some(if limit == 1 { LONGEST_HOLD.min(2 * length) } else { FIRST_HOLD });
+                let made_progress = limit > 1;
+                let doubled = LONGEST_HOLD.min(2 * ended_hold.length);
+                break Some(Hold::new(if made_progress { FIRST_HOLD } else { doubled }));
             }
-            if taken < limit as usize || limit >= BATCH {
+            if rows_taken < limit || limit >= BATCH_SIZE {
                 break None;
             }
             limit *= 2;
         };
-        *self.hold.lock() = pause.map(Hold::new);
+        *self.hold.lock() = next_hold;
         Ok(())
     }
 
-    /// Publishes the rows that `query` takes, and deletes those that the broker confirms. Returns how
-    /// many it took, and the ones that the broker refused.
-    async fn relay_rows(
-        &self,
-        query: &'static str,
-        limit: i64,
-    ) -> Result<(usize, Vec<OutboxMessage>)> {
+    /// Publishes up to `limit` rows, and deletes those that the broker confirms.
+    async fn relay_rows(&self, take: Take, limit: usize) -> Result<Relayed> {
         let mut tx = self.db.begin().await?;
-        let rows: Vec<(i64, OutboxMessage)> = statement(query)
-            .bind_next(limit)
-            .returns::<(BigInt, (Text, Bool, Text))>()
-            .load(&mut tx)
-            .await?;
-        let (ids, messages): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
-        let confirms = self.broker.publish_each(&messages).await?;
-        let (taken, mut confirmed, mut refused) = (ids.len(), Vec::new(), Vec::new());
-        for ((id, message), is_confirmed) in ids.into_iter().zip(messages).zip(confirms) {
-            if is_confirmed { confirmed.push(id) } else { refused.push(message) }
+        let rows: Vec<OutboxRow> =
+            statement(take.sql()).bind("limit", limit as i64).load(&mut tx).await?;
+        let rows_taken = rows.len();
+        let (ids, messages): (Vec<i64>, Vec<OutboxMessage>) =
+            rows.into_iter().map(|row| (row.id, OutboxMessage::from(row))).unzip();
+        let are_confirmed = self.broker.publish_each(&messages).await?;
+
+        let mut confirmed_ids = Vec::new();
+        let mut refused = Vec::new();
+        for ((id, message), is_confirmed) in ids.into_iter().zip(messages).zip(are_confirmed) {
+            if is_confirmed {
+                confirmed_ids.push(id);
+            } else {
+                refused.push(message);
+            }
         }
-        if !confirmed.is_empty() {
-            tx.defer(statement("DELETE FROM outbox WHERE id = ANY (?)").bind_next(confirmed));
+        if !confirmed_ids.is_empty() {
+            tx.defer(
+                statement("DELETE FROM outbox WHERE id = ANY ($ids)").bind("ids", confirmed_ids),
+            );
         }
         tx.commit().await?;
-        Ok((taken, refused))
+        Ok(Relayed { rows_taken, refused })
     }
 }

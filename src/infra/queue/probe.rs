@@ -9,9 +9,13 @@ use lapin::{
     types::{FieldTable, ShortString},
 };
 
-use super::{Broker, Queue, broker::in_time};
+use super::{
+    broker::{Broker, in_time},
+    message::Queue,
+};
 use crate::common::error::{Error, Result};
 
+/// AMQP's code for a connection that is closed without a fault.
 const REPLY_SUCCESS: u16 = 200;
 const LOOK_FOR_ALARM_EVERY: Duration = Duration::from_millis(50);
 
@@ -21,35 +25,50 @@ pub struct Probe<'a> {
     connection: Connection,
 }
 
+/// Whether a node would take the shop's messages.
 pub enum Publishing {
     Allowed,
     Refused {
         exchange: String,
         error: Error,
     },
-    /// By a memory or disk alarm.
+    /// A memory or disk alarm blocks all publishing.
     Blocked,
 }
 
+/// The attempt to connect to one node.
+pub struct NodeProbe<'a> {
+    /// The node's host and port.
+    pub address: String,
+    pub probe: Result<Probe<'a>>,
+}
+
 impl Broker {
-    /// Connects to every node, and names each by its host and port.
-    pub async fn probes(&self) -> Vec<(String, Result<Probe<'_>>)> {
+    /// Connects to every node.
+    pub async fn probe_nodes(&self) -> Vec<NodeProbe<'_>> {
         let probes = self.nodes.iter().map(async |node| {
             let connection = in_time(self.connect_to(node, "check")).await;
-            let address = format!("{}:{}", node.authority.host, node.authority.port);
-            (address, connection.map(|connection| Probe { broker: self, connection }))
+            NodeProbe {
+                address: format!("{}:{}", node.authority.host, node.authority.port),
+                probe: connection.map(|connection| Probe { broker: self, connection }),
+            }
         });
         futures_util::future::join_all(probes).await
+    }
+
+    // TRANSITIONAL: now probe_nodes
+    pub async fn probes(&self) -> Vec<(String, Result<Probe<'_>>)> {
+        self.probe_nodes().await.into_iter().map(|node| (node.address, node.probe)).collect()
     }
 }
 
 impl Probe<'_> {
-    /// `None` if the queue does not exist.
+    /// Counts a queue's consumers, or gives `None` if the queue does not exist.
     pub async fn consumers(&self, queue: Queue) -> Result<Option<u32>> {
         let channel = self.connection.create_channel().await?;
-        let look = QueueDeclareOptions { passive: true, ..Default::default() };
-        let name = self.broker.name(queue.name());
-        let found = channel.queue_declare(name, look, FieldTable::default()).await;
+        let passive = QueueDeclareOptions { passive: true, ..Default::default() };
+        let name = self.broker.full_name(queue.name());
+        let found = channel.queue_declare(name, passive, FieldTable::default()).await;
         Ok(if_found(found)?.map(|queue| queue.consumer_count()))
     }
 
@@ -63,20 +82,26 @@ impl Probe<'_> {
     pub async fn publishing(&self) -> Result<Publishing> {
         let mut exchanges = vec![ShortString::default()];
         let channel = self.connection.create_channel().await?;
-        let look = ExchangeDeclareOptions { passive: true, ..Default::default() };
-        let (events, none) = (self.broker.name("events"), FieldTable::default());
-        let found = channel.exchange_declare(events.clone(), ExchangeKind::Topic, look, none).await;
+        let passive = ExchangeDeclareOptions { passive: true, ..Default::default() };
+        let events = self.broker.events_exchange();
+        let no_arguments = FieldTable::default();
+        let found = channel
+            .exchange_declare(events.clone(), ExchangeKind::Topic, passive, no_arguments)
+            .await;
         exchanges.extend(if_found(found)?.map(|()| events));
 
         for exchange in exchanges {
-            tokio::select! {
-                () = self.blocked() => return Ok(Publishing::Blocked),
-                outcome = self.publish_and_roll_back(exchange.clone()) => if let Err(error) = outcome {
+            let published = tokio::select! {
+                () = self.until_blocked() => return Ok(Publishing::Blocked),
+                published = self.publish_and_roll_back(exchange.clone()) => published,
+            };
+            if let Err(error) = published {
+                let exchange = match exchange.as_str() {
                     // Permissions have this name for the exchange that has none.
-                    let name = Some(exchange.as_str()).filter(|name| !name.is_empty());
-                    let exchange = name.unwrap_or("amq.default").to_owned();
-                    return Ok(Publishing::Refused { exchange, error });
-                },
+                    "" => "amq.default",
+                    name => name,
+                };
+                return Ok(Publishing::Refused { exchange: exchange.to_owned(), error });
             }
         }
         Ok(Publishing::Allowed)
@@ -93,19 +118,21 @@ impl Probe<'_> {
     async fn publish_and_roll_back(&self, exchange: ShortString) -> Result<()> {
         let channel = self.connection.create_channel().await?;
         channel.tx_select().await?;
-        let (options, properties) = (BasicPublishOptions::default(), BasicProperties::default());
+        let options = BasicPublishOptions::default();
+        let properties = BasicProperties::default();
         channel.basic_publish(exchange, "order.created".into(), options, b"{}", properties).await?;
         Ok(channel.tx_rollback().await?)
     }
 
     /// RabbitMQ tells of an alarm only once a connection publishes, and then stops reading from it.
-    async fn blocked(&self) {
+    async fn until_blocked(&self) {
         while !self.connection.status().blocked() {
             tokio::time::sleep(LOOK_FOR_ALARM_EVERY).await;
         }
     }
 }
 
+/// Turns the broker's "not found" into `None`.
 fn if_found<T>(outcome: lapin::Result<T>) -> Result<Option<T>> {
     let is_not_found = |error: &lapin::Error| {
         matches!(error.kind(), ErrorKind::ProtocolError(refusal)
