@@ -4,6 +4,7 @@
 //! The limits that every request meets are leased: an instance lets a small share of an allowance
 //! pass before it reports to Redis, so most requests make no round trip. A refusal always asks Redis.
 
+mod limit;
 mod windows;
 
 use std::{
@@ -15,7 +16,8 @@ use std::{
 
 use parking_lot::Mutex;
 
-use self::windows::{WINDOW, Windows};
+pub use self::limit::Limit;
+use self::windows::{Allowance, WINDOW, Windows};
 use crate::{
     common::{
         digest,
@@ -27,51 +29,9 @@ use crate::{
     },
 };
 
-/// A lease is a twentieth of the allowance, and at most this many uses.
+/// A lease is one of this many equal parts of the allowance, and at most [`LARGEST_LEASE`] uses.
+const LEASES_PER_ALLOWANCE: u32 = 20;
 const LARGEST_LEASE: u32 = 100;
-
-/// How many uses are allowed in a minute. The limits for an address leave room for an office or a
-/// campus behind it.
-#[derive(Clone, Copy)]
-pub struct Limit {
-    name: &'static str,
-    per_address: u32,
-    per_person: u32,
-    /// For limits on an account that anyone may name, as at sign-in. It keeps one address from
-    /// using up `per_person`.
-    per_person_and_address: Option<u32>,
-    /// How many uses one call counts as.
-    weight: u32,
-    is_leased: bool,
-}
-
-impl Limit {
-    pub const REQUEST: Self = Self { is_leased: true, ..Self::new("request", 60_000, 1_200) };
-    /// The person is the account that is being tried.
-    pub const SIGN_IN: Self =
-        Self { per_person_and_address: Some(10), ..Self::new("sign_in", 300, 50) };
-    pub const ADMIN_SIGN_IN: Self =
-        Self { per_person_and_address: Some(10), ..Self::new("admin_sign_in", 30, 50) };
-    pub const SIGN_UP: Self = Self::new("sign_up", 120, 10);
-    pub const NEW_GUEST_CART: Self = Self::new("new_guest_cart", 600, 0);
-    pub const UNKNOWN_API_KEY: Self = Self::new("strange_api_key", 1_200, 0);
-    pub const SECKILL_BUY: Self = Self { is_leased: true, ..Self::new("seckill_buy", 12_000, 120) };
-
-    const fn new(name: &'static str, per_address: u32, per_person: u32) -> Self {
-        Self {
-            name,
-            per_address,
-            per_person,
-            per_person_and_address: None,
-            weight: 1,
-            is_leased: false,
-        }
-    }
-
-    pub fn times(self, weight: u32) -> Self {
-        Self { weight, ..self }
-    }
-}
 
 /// Whose uses a window counts.
 #[derive(Clone, Copy, Hash)]
@@ -82,7 +42,7 @@ enum Who<'a> {
 }
 
 impl Who<'_> {
-    /// A person may be an email, which Redis need not see.
+    /// The end of the window's Redis key. A person is hashed, since they may be named by an email.
     fn in_redis(self) -> String {
         let hash = |person: &str| digest::text(&[person.as_bytes()]);
         match self {
@@ -91,6 +51,12 @@ impl Who<'_> {
             Self::PersonOnNetwork(person, network) => format!("{}@{network}", hash(person)),
         }
     }
+}
+
+/// How much of a window all instances together have used.
+struct Usage {
+    uses: u32,
+    time_left: Duration,
 }
 
 pub struct RateLimits {
@@ -118,55 +84,58 @@ impl RateLimits {
             if let Some(allowed) = limit.per_person_and_address {
                 self.count_one(limit, Who::PersonOnNetwork(person, network), allowed).await?;
             }
-            self.count_one(limit, Who::Person(person), limit.per_person).await?;
+            if let Some(allowed) = limit.per_person {
+                self.count_one(limit, Who::Person(person), allowed).await?;
+            }
         }
         self.count_one(limit, Who::Network(network), limit.per_address).await
     }
 
+    /// Counts a use in one window, and fails if that makes more than `allowed`.
     async fn count_one(&self, limit: Limit, who: Who<'_>, allowed: u32) -> Result<()> {
-        let lease = if limit.is_leased { (allowed / 20).min(LARGEST_LEASE) } else { 0 };
-        let (key, now) = (self.hasher.hash_one((limit.name, who)), Instant::now());
-        let (new_uses, uses_by_own_count, started) = {
-            let mut windows = self.windows.lock();
-            let window = windows.get(key, now);
-            window.unreported += limit.weight;
-            let uses = window.counted.saturating_add(window.unreported);
-            if window.unreported < lease && uses <= allowed {
-                return Ok(());
+        let lease =
+            if limit.is_leased { (allowed / LEASES_PER_ALLOWANCE).min(LARGEST_LEASE) } else { 0 };
+        let window_key = self.hasher.hash_one((limit.name, who));
+        let now = Instant::now();
+        let due_report = self
+            .windows
+            .lock()
+            .get(window_key, now)
+            .count(limit.weight, Allowance { uses: allowed, lease });
+        let Some(report) = due_report else { return Ok(()) };
+
+        // The future is boxed, since most uses stay within their lease.
+        let usage = match Box::pin(self.report(limit, who, report.new_uses)).await {
+            Ok(usage) => {
+                self.windows.lock().get(window_key, now).correct(&report, usage.uses);
+                usage
             }
-            window.counted = uses;
-            (std::mem::take(&mut window.unreported), uses, window.started)
+            // Without Redis, this instance's own count decides.
+            Err(_) => Usage {
+                uses: report.uses_by_own_count,
+                time_left: WINDOW.saturating_sub(report.window_started.elapsed()),
+            },
         };
-        let (uses, left) = match Box::pin(self.report(limit, who, new_uses)).await {
-            Ok((uses, left)) => {
-                let mut windows = self.windows.lock();
-                let window = windows.get(key, now);
-                // If a later report is under way, this answer is out of date already.
-                if window.counted == uses_by_own_count {
-                    window.counted = uses;
-                }
-                (uses, left)
-            }
-            Err(_) => (uses_by_own_count, WINDOW.saturating_sub(started.elapsed())),
-        };
-        if uses <= allowed {
+        if usage.uses <= allowed {
             return Ok(());
         }
         self.stats.counter(Metric::RateLimited, limit.name).add(1);
-        Err(Error::RateLimited { retry_after: Duration::from_secs(left.as_secs() + 1).min(WINDOW) })
+        let retry_after = Duration::from_secs(usage.time_left.as_secs() + 1).min(WINDOW);
+        Err(Error::RateLimited { retry_after })
     }
 
-    /// Returns all instances' uses, and the time that the window has left.
-    async fn report(&self, limit: Limit, who: Who<'_>, uses: u32) -> Result<(u32, Duration)> {
+    /// Adds this instance's new uses to the count in Redis.
+    async fn report(&self, limit: Limit, who: Who<'_>, new_uses: u32) -> Result<Usage> {
         let key = self.redis.key(format!("limit:{}:{}", limit.name, who.in_redis()));
         // A window starts with its first report. A script would cost Redis more than these three
         // commands.
-        let mut count = redis::pipe();
-        count.incr(&key, uses).pexpire(&key, WINDOW.as_millis() as i64).arg("NX").ignore();
-        let (uses, left_ms): (u32, i64) =
-            count.pttl(&key).query_async(&mut self.redis.conn()).await?;
-        // The time is negative if the window ended between the commands.
-        Ok((uses, Duration::from_millis(left_ms.max(0) as u64)))
+        let mut commands = redis::pipe();
+        commands.incr(&key, new_uses);
+        commands.pexpire(&key, WINDOW.as_millis() as i64).arg("NX").ignore();
+        commands.pttl(&key);
+        let (uses, ttl_ms): (u32, i64) = commands.query_async(&mut self.redis.conn()).await?;
+        // The TTL is negative if the window ended between the commands.
+        Ok(Usage { uses, time_left: Duration::from_millis(ttl_ms.max(0) as u64) })
     }
 }
 

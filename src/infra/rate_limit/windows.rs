@@ -1,8 +1,8 @@
 //! What one instance remembers of the rate limits' windows.
 //!
-//! Each new member of a crowd opens four. A general cache took a third of a seckill attempt's time
-//! for that, so these are plain maps in two generations: the older is dropped whole once the newer
-//! is full, and whoever is still active has moved over by then.
+//! A crowd opens windows at a great rate, four for each new buyer in a seckill, which makes a general
+//! cache too slow. So these are plain maps in two generations: the older is dropped whole once the
+//! newer is full, and whoever is still active has moved over by then.
 
 use std::{
     collections::HashMap,
@@ -12,15 +12,55 @@ use std::{
 pub(super) const WINDOW: Duration = Duration::from_secs(60);
 const GENERATION_SIZE: usize = 100_000;
 
+/// One minute of one limit, for one address or person.
 pub(super) struct Window {
-    pub started: Instant,
+    started: Instant,
     /// All instances' uses as Redis last told them, and those that are being reported.
-    pub counted: u32,
-    /// This instance's uses since.
-    pub unreported: u32,
+    counted: u32,
+    /// This instance's uses since its last report.
+    unreported: u32,
 }
 
-/// By a hash of the limit and of whose uses it counts.
+pub(super) struct Allowance {
+    /// How many uses a window may have.
+    pub uses: u32,
+    /// How many unreported uses cause a report.
+    pub lease: u32,
+}
+
+/// What an instance must tell Redis, and what it believed at that moment.
+pub(super) struct Report {
+    pub new_uses: u32,
+    pub uses_by_own_count: u32,
+    pub window_started: Instant,
+}
+
+impl Window {
+    /// Counts `weight` uses. Returns a report if the lease is used up, or the allowance seems to be.
+    pub fn count(&mut self, weight: u32, allowance: Allowance) -> Option<Report> {
+        self.unreported += weight;
+        let uses = self.counted.saturating_add(self.unreported);
+        if self.unreported < allowance.lease && uses <= allowance.uses {
+            return None;
+        }
+        self.counted = uses;
+        Some(Report {
+            new_uses: std::mem::take(&mut self.unreported),
+            uses_by_own_count: uses,
+            window_started: self.started,
+        })
+    }
+
+    /// Takes over the count with which Redis answered `report`. If a later report is under way, that
+    /// count is out of date already.
+    pub fn correct(&mut self, report: &Report, uses_by_redis: u32) {
+        if self.counted == report.uses_by_own_count {
+            self.counted = uses_by_redis;
+        }
+    }
+}
+
+/// The open windows, by a hash of the limit and of whose uses it counts.
 #[derive(Default)]
 pub(super) struct Windows {
     newer: HashMap<u64, Window>,
@@ -28,7 +68,7 @@ pub(super) struct Windows {
 }
 
 impl Windows {
-    /// Opens a new window if there is none, or if the last has ended.
+    /// Finds the window for `key`, and opens a new one if there is none, or if the last has ended.
     pub fn get(&mut self, key: u64, now: Instant) -> &mut Window {
         if self.newer.len() >= GENERATION_SIZE {
             std::mem::swap(&mut self.newer, &mut self.older);
@@ -50,7 +90,8 @@ mod tests {
 
     #[test]
     fn an_active_window_outlasts_any_crowd_but_not_its_minute() {
-        let (mut windows, now) = (Windows::default(), Instant::now());
+        let mut windows = Windows::default();
+        let now = Instant::now();
         for stranger in 1..=3 * GENERATION_SIZE as u64 {
             windows.get(stranger, now);
             if stranger % 1_000 == 0 {

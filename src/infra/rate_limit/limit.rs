@@ -1,0 +1,56 @@
+//! The limits themselves: what is counted, and how much of it is allowed in a minute.
+
+/// How many uses are allowed in a minute. The limits for an address leave room for an office or a
+/// campus behind it.
+#[derive(Clone, Copy)]
+pub struct Limit {
+    /// The limit's name in Redis keys and in statistics.
+    pub(super) name: &'static str,
+    pub(super) per_address: u32,
+    /// This is `None` for a limit that counts only addresses.
+    pub(super) per_person: Option<u32>,
+    /// At sign-in anyone may name any account, and this keeps one address from using up that
+    /// account's `per_person`.
+    pub(super) per_person_and_address: Option<u32>,
+    /// How many uses one call counts as.
+    pub(super) weight: u32,
+    /// Whether an instance may let some uses pass before it reports them to Redis.
+    pub(super) is_leased: bool,
+}
+
+impl Limit {
+    pub const REQUEST: Self =
+        Self { per_person: Some(1_200), is_leased: true, ..Self::per_address("request", 60_000) };
+    /// The person is the account that is being tried.
+    pub const SIGN_IN: Self = Self {
+        per_person: Some(50),
+        per_person_and_address: Some(10),
+        ..Self::per_address("sign_in", 300)
+    };
+    pub const ADMIN_SIGN_IN: Self = Self {
+        per_person: Some(50),
+        per_person_and_address: Some(10),
+        ..Self::per_address("admin_sign_in", 30)
+    };
+    pub const SIGN_UP: Self = Self { per_person: Some(10), ..Self::per_address("sign_up", 120) };
+    pub const NEW_GUEST_CART: Self = Self::per_address("new_guest_cart", 600);
+    pub const UNKNOWN_API_KEY: Self = Self::per_address("unknown_api_key", 1_200);
+    pub const SECKILL_BUY: Self =
+        Self { per_person: Some(120), is_leased: true, ..Self::per_address("seckill_buy", 12_000) };
+
+    const fn per_address(name: &'static str, uses: u32) -> Self {
+        Self {
+            name,
+            per_address: uses,
+            per_person: None,
+            per_person_and_address: None,
+            weight: 1,
+            is_leased: false,
+        }
+    }
+
+    /// The same limit, for a call that counts as `weight` uses.
+    pub fn times(self, weight: u32) -> Self {
+        Self { weight, ..self }
+    }
+}
