@@ -2,7 +2,8 @@
 //!
 //! One outage needs no deadline, since each server has a timeout. Nor does time alone end a request:
 //! an import, or a wait for a lock, may take long. So a request that is past its deadline ends only
-//! if one server is down and another hangs. A mutation's task goes on, and only its answer is cut.
+//! if one server is down and another hangs. A mutation's task goes on, and only its caller stops
+//! waiting.
 
 use std::{
     sync::{
@@ -20,9 +21,11 @@ use tokio::{
 use super::{db::Db, redis::Redis};
 use crate::common::error::{Error, Result, Server};
 
-/// In server timeouts. With the default of 1.5 s, the deadline and a probe end within 1.9 s.
-const DEADLINE: f64 = 1.15;
-const PROBE: f64 = 0.1;
+/// A request's deadline, as a multiple of the server timeout. With the default of 1.5 s, the
+/// deadline and one probe end within 1.9 s.
+const DEADLINE_IN_TIMEOUTS: f64 = 1.15;
+/// A server hangs if it does not answer a probe within this share of the server timeout.
+const PROBE_WAIT_IN_TIMEOUTS: f64 = 0.1;
 const PROBE_EVERY: Duration = Duration::from_millis(50);
 
 tokio::task_local! {
@@ -31,7 +34,7 @@ tokio::task_local! {
 
 struct Deadline {
     at: Instant,
-    /// The request has waited in vain for a worker, which counts as one server down.
+    /// Whether the request has waited in vain for a worker, which counts as one server being down.
     missed_a_worker: AtomicBool,
 }
 
@@ -61,13 +64,16 @@ pub struct Deadlines {
     redis: Arc<Redis>,
     timeout: Duration,
     /// All overdue requests share one probe.
-    last_probe: Mutex<Option<(Instant, Probe)>>,
+    last_probe: Mutex<Option<ProbeResult>>,
 }
 
+/// How Postgres and Redis answered a ping.
 #[derive(Clone, Copy)]
-struct Probe {
-    /// A server that is known to be down fails at once, and holds up nobody.
+struct ProbeResult {
+    taken_at: Instant,
+    /// Whether one of them failed at once, as a server does that is known to be down.
     one_is_down: bool,
+    /// The one that did not answer in time, if any.
     hanging: Option<Server>,
 }
 
@@ -76,9 +82,10 @@ impl Deadlines {
         Self { db, redis, timeout, last_probe: Mutex::default() }
     }
 
-    /// This may drop `request`, so its writes must run in a task of their own.
+    /// Runs `request` under a deadline. It may be dropped, so its writes must run in a task of their
+    /// own.
     pub async fn enforce<T>(&self, request: impl Future<Output = T>) -> Result<T> {
-        let at = Instant::now() + self.timeout.mul_f64(DEADLINE);
+        let at = Instant::now() + self.timeout.mul_f64(DEADLINE_IN_TIMEOUTS);
         let deadline = Arc::new(Deadline { at, missed_a_worker: AtomicBool::new(false) });
         tokio::select! {
             biased;
@@ -87,33 +94,37 @@ impl Deadlines {
         }
     }
 
+    /// Completes once the deadline has passed, one server is down and another hangs.
     async fn second_outage(&self, deadline: &Deadline) -> Error {
         sleep_until(deadline.at).await;
         loop {
             // The future is boxed, since few requests get this far.
-            if let Probe { one_is_down, hanging: Some(server) } = Box::pin(self.probe()).await
-                && (one_is_down || deadline.missed_a_worker.load(Relaxed))
-            {
+            let probe = Box::pin(self.probe()).await;
+            let one_is_down = probe.one_is_down || deadline.missed_a_worker.load(Relaxed);
+            if one_is_down && let Some(server) = probe.hanging {
                 return server.unavailable("the request's deadline has passed");
             }
             sleep(PROBE_EVERY).await;
         }
     }
 
-    async fn probe(&self) -> Probe {
-        let mut last = self.last_probe.lock().await;
-        if let Some((_, probe)) = last.filter(|(at, _)| at.elapsed() < PROBE_EVERY) {
-            return probe;
+    async fn probe(&self) -> ProbeResult {
+        let mut last_probe = self.last_probe.lock().await;
+        if let Some(recent) = last_probe.filter(|probe| probe.taken_at.elapsed() < PROBE_EVERY) {
+            return recent;
         }
-        let wait = self.timeout.mul_f64(PROBE);
+        let wait = self.timeout.mul_f64(PROBE_WAIT_IN_TIMEOUTS);
         let (postgres, redis) =
             tokio::join!(timeout(wait, self.db.ping()), timeout(wait, self.redis.ping()));
-        let answers = [(Server::Postgres, postgres), (Server::Redis, redis)];
-        let probe = Probe {
-            one_is_down: answers.iter().any(|(_, answer)| matches!(answer, Ok(Err(_)))),
-            hanging: answers.iter().find(|(_, answer)| answer.is_err()).map(|(server, _)| *server),
-        };
-        *last = Some((Instant::now(), probe));
+        let mut probe = ProbeResult { taken_at: Instant::now(), one_is_down: false, hanging: None };
+        for (server, answer) in [(Server::Postgres, postgres), (Server::Redis, redis)] {
+            match answer {
+                Ok(Ok(())) => {}
+                Ok(Err(_failed)) => probe.one_is_down = true,
+                Err(_timed_out) => probe.hanging = probe.hanging.or(Some(server)),
+            }
+        }
+        *last_probe = Some(probe);
         probe
     }
 }

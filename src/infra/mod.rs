@@ -38,10 +38,11 @@ pub struct Config<'a> {
     pub redis_url: &'a str,
     pub amqp_url: &'a str,
     pub trust: Trust,
-    /// Signs session and guest tokens.
+    /// The key that signs session, guest and order tokens.
     pub secret: &'a SecretString,
     /// The prefix of every Redis key and queue name.
     pub namespace: &'a str,
+    /// Whether rate limits are enforced.
     pub rate_limits: bool,
     /// How long a request waits for a server.
     pub timeout: Duration,
@@ -69,7 +70,7 @@ pub struct Infra {
 impl Infra {
     pub async fn start(db: Db, config: Config<'_>) -> Result<Arc<Self>> {
         let Config { redis_url, amqp_url, trust, secret, namespace, rate_limits, timeout } = config;
-        // This sets the clock, before anything reads it.
+        // A ping also sets this instance's clock by Postgres's, which must precede any use of it.
         db.ping().await?;
         let tasks = Tasks::default();
         tasks.supervise("postgres watchdog", &db.watchdog, Watchdog::run);

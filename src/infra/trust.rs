@@ -13,14 +13,15 @@ use rustls::{
 
 use crate::common::error::{Error, Result};
 
-/// The default trusts only the system's roots.
+/// The authorities to trust. By default they are the system's roots alone.
 #[derive(Clone, Default)]
 pub struct Trust {
+    /// The shop's own authorities.
     private: Arc<[CertificateDer<'static>]>,
 }
 
 impl Trust {
-    /// The system's roots, and the certificates in a PEM file.
+    /// Trusts the system's roots, and the certificates in a PEM file.
     pub fn with_file(path: &str) -> anyhow::Result<Self> {
         Ok(Self { private: read_authorities(path)?.into() })
     }
@@ -29,12 +30,13 @@ impl Trust {
         &self.private
     }
 
-    /// For a library that adds these to the system's roots.
+    /// The shop's own authorities, for a library that adds them to the system's roots.
     pub(super) fn private_pem(&self) -> Option<String> {
         (!self.private.is_empty()).then(|| self.private.iter().map(pem).collect())
     }
 
-    /// For a library that uses these in place of the system's roots.
+    /// The system's roots and the shop's own, for a library that takes a whole list. Gives `None` if
+    /// the shop has none of its own, so that the library keeps its default.
     pub(super) fn all_pem(&self) -> Option<String> {
         let private = self.private_pem()?;
         let system = rustls_native_certs::load_native_certs().certs;
@@ -45,8 +47,8 @@ impl Trust {
         let private = self.private.iter().map(|der| Certificate::from_der(der));
         let private = private.collect::<Result<Vec<_>, _>>().map_err(Error::internal)?;
         // Firewalls in front of hosted services refuse a request without a User-Agent.
-        let name = concat!("Rushcart/", env!("CARGO_PKG_VERSION"));
-        Ok(Client::builder().tls_certs_merge(private).user_agent(name))
+        let user_agent = concat!("Rushcart/", env!("CARGO_PKG_VERSION"));
+        Ok(Client::builder().tls_certs_merge(private).user_agent(user_agent))
     }
 
     /// A client for the shop's own services. It follows no redirect, which would hand customers'

@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 /// The byte that precedes the text of a `jsonb` value in Postgres's binary protocol.
 const JSONB_VERSION: u8 = 1;
 
+/// A value in a `jsonb` column, in the form that serde gives it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, AsExpression, FromSqlRow)]
 #[diesel(sql_type = Jsonb)]
 #[serde(transparent)]
@@ -70,7 +71,7 @@ impl FromSql<Text, Pg> for DecimalText {
     }
 }
 
-/// Declares an enum that reads `LIKE_THIS` in a text column, in JSON and in messages.
+/// Declares an enum whose variants are spelled `LIKE_THIS` in a text column, in JSON and in messages.
 macro_rules! text_enum {
     ($(#[$meta:meta])* pub enum $name:ident { $($variants:tt)* }) => {
         $(#[$meta])*

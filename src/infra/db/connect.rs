@@ -1,4 +1,4 @@
-//! Opens connections, with TLS if the URL asks for it.
+//! Opens connections to Postgres, with TLS if the URL asks for it.
 
 use std::time::Duration;
 
@@ -10,26 +10,29 @@ use tokio_postgres::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{DatabaseUrl, tls::Tls};
+use super::{
+    tls::{Connected, Tls},
+    url::DatabaseUrl,
+};
 use crate::infra::trust::Trust;
 
-/// Bounds on what a stuck statement or a vanished client can hold up.
+/// The timeouts bound what a stuck statement or a vanished client can hold up.
 const SESSION_SETTINGS: &str = "SET statement_timeout = '30s';
     SET lock_timeout = '10s';
     SET idle_in_transaction_session_timeout = '30s';
     SET jit = off";
 
-/// How long a host of a list may be silent before the next is tried too.
+/// If the URL lists several hosts, this is how long one may be silent before the next is tried too.
 const HEAD_START: Duration = Duration::from_millis(200);
 
 pub struct Connector {
-    /// Never empty.
+    /// One configuration for each host in the URL, of which there is at least one.
     hosts: Vec<Config>,
     tls: Tls,
 }
 
 impl Connector {
-    /// No message repeats the URL, which holds a password.
+    /// No error repeats the URL, which holds a password.
     pub fn new(url: &str, trust: &Trust) -> anyhow::Result<Self> {
         let DatabaseUrl { config, ssl_mode, root_file } = DatabaseUrl::parse(url)?;
         let mut hosts = one_for_each_host(&config);
@@ -43,16 +46,18 @@ impl Connector {
         Ok(Self { hosts, tls: Tls::new(ssl_mode, root_file.as_deref(), trust)? })
     }
 
-    /// Leaves the session's settings as they are.
+    /// Connects to the first host that answers, and does not apply [`SESSION_SETTINGS`].
     pub(super) async fn connect_bare(&self, hang_up: CancellationToken) -> anyhow::Result<Client> {
-        let (mut untried, mut attempts) = (self.hosts.iter(), FuturesUnordered::new());
+        let mut untried = self.hosts.iter();
+        let mut attempts = FuturesUnordered::new();
         loop {
             attempts.extend(untried.next().map(|host| self.tls.connect(host)));
             match timeout(HEAD_START, attempts.next()).await {
                 Ok(Some(Ok(connected))) => return Ok(drive(connected, hang_up)),
-                Ok(Some(Err(last))) if attempts.len() + untried.len() == 0 => {
-                    return Err(last.into());
+                Ok(Some(Err(error))) if attempts.is_empty() && untried.len() == 0 => {
+                    return Err(error.into());
                 }
+                // One host has failed or is silent, and others remain.
                 _ => {}
             }
         }
@@ -70,36 +75,56 @@ impl Connector {
     }
 }
 
-/// The driver tries a list's hosts one after the other, and would never get past a silent one.
-fn one_for_each_host(list: &Config) -> Vec<Config> {
-    let for_host = |(index, host): (usize, &Host)| {
-        let mut one = Config::new();
-        match host {
-            Host::Tcp(name) => one.host(name),
-            Host::Unix(folder) => one.host_path(folder),
-        };
-        let ports = list.get_ports();
-        ports.get(index).or(ports.first()).map(|port| one.port(*port));
-        list.get_hostaddrs().get(index).map(|address| one.hostaddr(*address));
-        list.get_user().map(|user| one.user(user));
-        list.get_password().map(|password| one.password(password));
-        list.get_dbname().map(|name| one.dbname(name));
-        list.get_options().map(|options| one.options(options));
-        list.get_connect_timeout().map(|timeout| one.connect_timeout(*timeout));
-        list.get_keepalives_interval().map(|interval| one.keepalives_interval(interval));
-        list.get_keepalives_retries().map(|retries| one.keepalives_retries(retries));
-        one.keepalives(list.get_keepalives())
-            .ssl_negotiation(list.get_ssl_negotiation())
-            .channel_binding(list.get_channel_binding());
-        one
-    };
-    list.get_hosts().iter().enumerate().map(for_host).collect()
+/// Splits a configuration by its hosts. The driver would try them one after the other, and never
+/// get past a silent one.
+fn one_for_each_host(all: &Config) -> Vec<Config> {
+    let hosts = all.get_hosts().iter().enumerate();
+    hosts.map(|(index, host)| for_one_host(all, index, host)).collect()
 }
 
-fn drive<Socket>((client, socket): (Client, Socket), hang_up: CancellationToken) -> Client
-where
-    Socket: Future<Output: Send> + Send + 'static,
-{
-    tokio::spawn(hang_up.run_until_cancelled_owned(socket));
+/// Copies `all` with only its host at `index`, since the driver cannot remove hosts from a `Config`.
+fn for_one_host(all: &Config, index: usize, host: &Host) -> Config {
+    let mut one = Config::new();
+    match host {
+        Host::Tcp(name) => one.host(name),
+        Host::Unix(folder) => one.host_path(folder),
+    };
+    // A single port stands for all hosts.
+    if let Some(port) = all.get_ports().get(index).or(all.get_ports().first()) {
+        one.port(*port);
+    }
+    if let Some(address) = all.get_hostaddrs().get(index) {
+        one.hostaddr(*address);
+    }
+    if let Some(user) = all.get_user() {
+        one.user(user);
+    }
+    if let Some(password) = all.get_password() {
+        one.password(password);
+    }
+    if let Some(name) = all.get_dbname() {
+        one.dbname(name);
+    }
+    if let Some(options) = all.get_options() {
+        one.options(options);
+    }
+    if let Some(timeout) = all.get_connect_timeout() {
+        one.connect_timeout(*timeout);
+    }
+    if let Some(interval) = all.get_keepalives_interval() {
+        one.keepalives_interval(interval);
+    }
+    if let Some(retries) = all.get_keepalives_retries() {
+        one.keepalives_retries(retries);
+    }
+    one.keepalives(all.get_keepalives())
+        .ssl_negotiation(all.get_ssl_negotiation())
+        .channel_binding(all.get_channel_binding());
+    one
+}
+
+/// Spawns the task that does a client's I/O, which runs until `hang_up` is cancelled.
+fn drive((client, connection): Connected, hang_up: CancellationToken) -> Client {
+    tokio::spawn(hang_up.run_until_cancelled_owned(connection));
     client
 }

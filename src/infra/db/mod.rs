@@ -31,7 +31,6 @@ use diesel_async::{
 use futures_util::FutureExt;
 
 pub(crate) use self::columns::text_enum;
-use self::run::Run;
 pub use self::{
     columns::{DecimalText, Json},
     connect::Connector,
@@ -41,6 +40,7 @@ pub use self::{
     url::DatabaseUrl,
     watchdog::Watchdog,
 };
+use self::{run::Run, watchdog::ServerStatus};
 use super::tasks;
 use crate::common::error::{Error, Result, Server};
 
@@ -54,14 +54,15 @@ pub mod prelude {
     pub use super::run::Run;
 }
 
-/// Queries that are joined on a shared reference to one are pipelined, and take one round trip.
+/// A connection to Postgres. Queries that run together on one `&Conn`, as with `try_join!`, are
+/// pipelined and take one round trip.
 pub type Conn = AsyncPgConnection;
 
 pub const DEFAULT_POOL_SIZE: u32 = 20;
 /// Nobody waits for a worker's answer, so workers queue for a connection and do not give up.
 const WORKERS_WAIT: Duration = Duration::from_secs(30);
 
-/// Long enough to outlast another batch's hold on a row.
+/// This lock timeout is long enough to outlast another batch's hold on a row.
 const BEGIN_WITH_BRIEF_WAITS: &str = "BEGIN; SET LOCAL lock_timeout = '50ms'";
 
 diesel::define_sql_function!(fn clock_timestamp() -> Timestamptz);
@@ -84,8 +85,8 @@ impl Db {
             let mut config = ManagerConfig::default();
             // A closed connection is still noticed, without a query on every checkout.
             config.recycling_method = RecyclingMethod::Fast;
-            let watched = watchdog.clone();
-            config.custom_setup = Box::new(move |_| establish(watched.clone()).boxed());
+            let watchdog = watchdog.clone();
+            config.custom_setup = Box::new(move |_| establish(watchdog.clone()).boxed());
             Pool::builder(AsyncDieselConnectionManager::new_with_config("", config))
                 .max_size(size as usize)
                 .queue_mode(deadpool::managed::QueueMode::Lifo)
@@ -114,6 +115,7 @@ impl Db {
         self.workers.status().max_size
     }
 
+    /// Takes a connection from the workers' pool in a worker's task, and else from the requests'.
     pub async fn conn(&self) -> Result<Object<Conn>> {
         self.take_from(if tasks::is_worker() { &self.workers } else { &self.requests }).await
     }
@@ -138,14 +140,15 @@ impl Db {
 
     /// Succeeds if Postgres answers and takes writes.
     pub async fn ping(&self) -> Result<()> {
-        if watchdog::Status::of(&mut *self.take_from(&self.health).await?).await?.is_read_only {
+        let mut conn = self.take_from(&self.health).await?;
+        if ServerStatus::ask(&mut conn).await?.is_read_only {
             return Err(Server::Postgres.unavailable(watchdog::READ_ONLY));
         }
         Ok(())
     }
 
     async fn take_from(&self, pool: &Pool<Conn>) -> Result<Object<Conn>> {
-        let hang_up = self.watchdog.hang_up();
+        let hang_up = self.watchdog.hang_up_token();
         let conn = hang_up.run_until_cancelled_owned(pool.get()).boxed().await;
         let conn = conn.ok_or_else(|| Server::Postgres.unavailable(watchdog::HUNG_UP))?;
         conn.map_err(|error| Server::Postgres.unavailable(error))
@@ -158,5 +161,5 @@ pub async fn now(mut conn: &Conn) -> Result<DateTime<Utc>> {
 }
 
 async fn establish(watchdog: Arc<Watchdog>) -> ConnectionResult<Conn> {
-    watchdog.connect(watchdog.hang_up()).await.map_err(ConnectionError::BadConnection)
+    watchdog.connect(watchdog.hang_up_token()).await.map_err(ConnectionError::BadConnection)
 }

@@ -21,6 +21,7 @@ pub const MAX_SIZE: i32 = 100;
 
 pub struct PageRequest<Key> {
     size: usize,
+    /// The sort key of the last item of the page before. The first page has none.
     pub after: Option<Key>,
 }
 
@@ -31,6 +32,7 @@ pub struct Page<T> {
 }
 
 impl<Key: Serialize + DeserializeOwned> PageRequest<Key> {
+    /// Checks a client's `first` and `after` arguments.
     pub fn new(first: Option<i32>, after: Option<&str>) -> Result<Self> {
         let size = first.unwrap_or(DEFAULT_SIZE);
         if !(0..=MAX_SIZE).contains(&size) {
@@ -38,35 +40,45 @@ impl<Key: Serialize + DeserializeOwned> PageRequest<Key> {
                 "first must be from 0 to {MAX_SIZE}, not {size}."
             )));
         }
-        let decode = |cursor| {
-            let key = BASE64_URL_SAFE_NO_PAD.decode(cursor).ok();
-            // Postgres refuses text with a NUL, and no real key has one.
-            let key = key.filter(|key| !key.windows(6).any(|escape| escape == br"\u0000"));
-            key.and_then(|key| serde_json::from_slice(&key).ok())
-                .ok_or_else(|| Error::BadRequest("after is not a cursor of this list.".into()))
-        };
-        Ok(Self { size: size as usize, after: after.map(decode).transpose()? })
+        Ok(Self { size: size as usize, after: after.map(decode_cursor).transpose()? })
     }
 
-    /// For our own walks through a list, which no client's limit binds.
+    /// A page of any size, for Rushcart's own walks through a list.
     pub fn batch(size: usize, after: Option<Key>) -> Self {
         Self { size, after }
     }
 
-    /// One row more than the page holds, to learn whether another page follows.
+    /// The `LIMIT` for the query: one row more than the page holds, to learn whether another follows.
     pub fn limit(&self) -> i64 {
         self.size as i64 + 1
     }
 
+    /// Makes a page of the rows that a query with [`Self::limit`] found. `key` gives an item's sort key.
     pub fn page<T>(&self, mut items: Vec<T>, key: impl Fn(&T) -> Key) -> Result<Page<T>> {
         let has_next = items.len() > self.size;
         items.truncate(self.size);
-        let last = items.last().map(|item| serde_json::to_vec(&key(item))).transpose()?;
-        Ok(Page { items, has_next, end_cursor: last.map(|key| BASE64_URL_SAFE_NO_PAD.encode(key)) })
+        let end_cursor = items.last().map(|last| encode_cursor(&key(last))).transpose()?;
+        Ok(Page { items, has_next, end_cursor })
     }
 }
 
-/// The sort key of a list that runs by time. The id orders the rows that share a time.
+fn encode_cursor(key: &impl Serialize) -> Result<String> {
+    Ok(BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(key)?))
+}
+
+fn decode_cursor<Key: DeserializeOwned>(cursor: &str) -> Result<Key> {
+    let not_a_cursor = || Error::BadRequest("after is not a cursor of this list.".into());
+    let json = BASE64_URL_SAFE_NO_PAD.decode(cursor).map_err(|_| not_a_cursor())?;
+    // Postgres refuses text with a NUL, and no real key has one.
+    let escaped_nul = br"\u0000";
+    if json.windows(escaped_nul.len()).any(|window| window == escaped_nul) {
+        return Err(not_a_cursor());
+    }
+    serde_json::from_slice(&json).map_err(|_| not_a_cursor())
+}
+
+/// The sort key of a list that runs by time. The id orders the rows that share a time. It is a
+/// tuple because cursors that clients hold encode it as a JSON array.
 pub type TimeKey<Id> = (Timestamp, Id);
 
 #[derive(Clone, Copy)]
@@ -75,6 +87,7 @@ pub enum Direction {
     Descending,
 }
 
+/// A [`TimeKey`] as the parameters of a query.
 type BoundKey<Id, Column> = (
     <DateTime<Utc> as AsExpression<Timestamptz>>::Expression,
     <Id as AsExpression<<Column as Expression>::SqlType>>::Expression,
@@ -99,7 +112,7 @@ impl<Id: Clone> PageRequest<TimeKey<Id>> {
     }
 }
 
-/// `(a, b) > (x, y)`, which Postgres answers from an index on the columns, and which diesel's
+/// The row comparison `(a, b) > (x, y)`, which Postgres answers from an index on the columns, and which diesel's
 /// query builder lacks.
 pub struct PastCursor<Columns, Cursor> {
     columns: Columns,

@@ -14,14 +14,17 @@ use futures_util::FutureExt;
 
 use super::Conn;
 
-const LIFETIME: Duration = Duration::from_secs(2);
+const PLAN_LIFETIME: Duration = Duration::from_secs(2);
 
-/// For a pool to run as it hands out a connection again.
+/// A hook that a pool runs before it hands out a connection again.
+///
+/// It keeps no state. A connection's life is divided into periods of [`PLAN_LIFETIME`], and the
+/// plans are discarded at its first use in each period.
 pub(super) fn discard_when_old() -> Hook<Conn> {
     Hook::async_fn(|conn: &mut Conn, metrics| {
-        let lifetimes = |age: Duration| age.as_millis() / LIFETIME.as_millis();
+        let period_at = |age: Duration| age.as_millis() / PLAN_LIFETIME.as_millis();
         let age_at_last_use = metrics.age().saturating_sub(metrics.last_used());
-        let is_due = lifetimes(metrics.age()) > lifetimes(age_at_last_use);
+        let is_due = period_at(metrics.age()) > period_at(age_at_last_use);
         async move {
             if is_due {
                 let discarded = conn.batch_execute("DISCARD PLANS").await;

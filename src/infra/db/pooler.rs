@@ -8,7 +8,7 @@ use std::{collections::HashMap, time::Duration};
 use tokio_postgres::{Client, SimpleQueryMessage};
 use tokio_util::sync::CancellationToken;
 
-use super::Connector;
+use super::connect::Connector;
 use crate::common::error::{Error, Result, Server};
 
 /// Which of two connections asks in each turn. A pooler that reuses its latest session gives both
@@ -23,13 +23,16 @@ const SHARED_SESSIONS: &str = "this leads to a pooler in transaction or statemen
 impl Connector {
     /// Fails unless each connection keeps a session to itself.
     pub async fn require_own_sessions(&self) -> Result<()> {
-        // Our settings would stay behind in a shared session, and reach the pooler's other clients.
+        // The connections are bare, since our settings would stay behind in a shared session and
+        // reach the pooler's other clients.
         let connect = || in_time(self.connect_bare(CancellationToken::new()));
         let clients = <[Client; 2]>::from(tokio::try_join!(connect(), connect())?);
-        let mut owners = HashMap::new();
-        for turn in TURNS {
-            let session = in_time(session_of(&clients[turn])).await?;
-            if *owners.entry(session).or_insert(turn) != turn || owners.len() > clients.len() {
+        let mut client_by_session = HashMap::new();
+        for client in TURNS {
+            let session = in_time(session_of(&clients[client])).await?;
+            let is_shared = *client_by_session.entry(session).or_insert(client) != client;
+            let has_changed_session = client_by_session.len() > clients.len();
+            if is_shared || has_changed_session {
                 return Err(Error::internal(SHARED_SESSIONS));
             }
         }
@@ -37,7 +40,7 @@ impl Connector {
     }
 }
 
-/// A simple query, since preparing one is what such a pooler breaks.
+/// Asks for the session's process id. The query is not prepared, since such a pooler breaks that.
 async fn session_of(client: &Client) -> anyhow::Result<Option<String>> {
     let answer = client.simple_query("SELECT pg_backend_pid()").await?;
     Ok(answer.iter().find_map(|message| match message {

@@ -13,6 +13,7 @@ use rustls::{
     pki_types::{CertificateDer, ServerName, UnixTime},
     server::ParsedCertificate,
 };
+use rustls_platform_verifier::Verifier as SystemVerifier;
 use tokio_postgres::{
     Client, Config, Connection, Socket, config::SslMode as DriverMode, error::SqlState,
     tls::MakeTlsConnect,
@@ -22,7 +23,8 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::url::SslMode;
 use crate::infra::trust::{Trust, read_authorities};
 
-type Connected =
+/// What the driver returns: a client, and the future that does its I/O.
+pub(super) type Connected =
     (Client, Connection<Socket, <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream>);
 
 pub(super) struct Tls {
@@ -38,15 +40,14 @@ impl Tls {
             Some(path) if mode != SslMode::Disable => {
                 let roots = read_authorities(path).context("sslrootcert")?;
                 let checks_name = matches!(mode, SslMode::Require | SslMode::VerifyFull);
-                Arc::new(Verifier { roots: Some(roots), checks_name, algorithms })
+                Arc::new(PartialVerifier { roots: Some(roots), checks_name, algorithms })
             }
             // Anybody can get a certificate from a public CA, so here even verify-ca checks the name.
             _ if mode.insists_on_tls() => {
-                let private = trust.private().iter().cloned();
-                let system = rustls_platform_verifier::Verifier::new_with_extra_roots;
-                Arc::new(system(private, provider.clone())?)
+                let private_roots = trust.private().iter().cloned();
+                Arc::new(SystemVerifier::new_with_extra_roots(private_roots, provider.clone())?)
             }
-            _ => Arc::new(Verifier { roots: None, checks_name: false, algorithms }),
+            _ => Arc::new(PartialVerifier { roots: None, checks_name: false, algorithms }),
         };
         let config = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
@@ -56,22 +57,27 @@ impl Tls {
         Ok(Self { mode, handshake: MakeRustlsConnect::new(config) })
     }
 
-    /// `allow` and `prefer` try the other way if the first fails in a way that TLS could explain.
+    /// Connects as the mode says. `allow` begins without TLS and `prefer` with it, and each tries
+    /// the other way after a failure that TLS could explain.
     pub async fn connect(&self, config: &Config) -> Result<Connected, tokio_postgres::Error> {
-        let (first, second) = match self.mode {
-            SslMode::Disable => (DriverMode::Disable, None),
-            SslMode::Allow => (DriverMode::Disable, Some(DriverMode::Prefer)),
-            SslMode::Prefer => (DriverMode::Prefer, Some(DriverMode::Disable)),
-            SslMode::Require | SslMode::VerifyCa | SslMode::VerifyFull => {
-                (DriverMode::Require, None)
-            }
+        let first_way = match self.mode {
+            SslMode::Disable | SslMode::Allow => DriverMode::Disable,
+            SslMode::Prefer => DriverMode::Prefer,
+            SslMode::Require | SslMode::VerifyCa | SslMode::VerifyFull => DriverMode::Require,
         };
-        match (self.attempt(config.clone(), first).await, second) {
-            (Err(error), Some(second)) if tls_could_explain(&error) => {
-                let outcome = self.attempt(config.clone(), second).await;
-                outcome.map_err(|later| if tls_could_explain(&later) { error } else { later })
-            }
-            (outcome, _) => outcome,
+        let first_error = match self.attempt(config.clone(), first_way).await {
+            Err(error) if tls_could_explain(&error) => error,
+            settled => return settled,
+        };
+        let other_way = match self.mode {
+            SslMode::Allow => DriverMode::Prefer,
+            SslMode::Prefer => DriverMode::Disable,
+            _ => return Err(first_error),
+        };
+        match self.attempt(config.clone(), other_way).await {
+            // The second error is reported only if it tells more, as a wrong password does.
+            Err(error) if tls_could_explain(&error) => Err(first_error),
+            settled => settled,
         }
     }
 
@@ -85,7 +91,8 @@ impl Tls {
     }
 }
 
-/// A failed handshake has no SQLSTATE. The two here are the refusals of `pg_hba.conf` and PgBouncer.
+/// Whether the error is a failed handshake, which has no SQLSTATE, or a refusal by `pg_hba.conf` or
+/// by PgBouncer.
 fn tls_could_explain(error: &tokio_postgres::Error) -> bool {
     let refusals = [SqlState::INVALID_AUTHORIZATION_SPECIFICATION, SqlState::PROTOCOL_VIOLATION];
     error.code().is_none_or(|state| refusals.contains(state))
@@ -93,14 +100,14 @@ fn tls_could_explain(error: &tokio_postgres::Error) -> bool {
 
 /// Checks as much of a certificate as the mode asks for, which rustls's own verifier cannot.
 #[derive(Debug)]
-struct Verifier {
-    /// `None` takes any certificate, which still keeps out those who only listen.
+struct PartialVerifier {
+    /// Without roots any certificate passes. The encryption then still stops passive eavesdropping.
     roots: Option<Vec<CertificateDer<'static>>>,
     checks_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl ServerCertVerifier for Verifier {
+impl ServerCertVerifier for PartialVerifier {
     fn verify_server_cert(
         &self,
         certificate: &CertificateDer<'_>,
@@ -113,7 +120,8 @@ impl ServerCertVerifier for Verifier {
             let parsed = ParsedCertificate::try_from(certificate)?;
             // A self-signed certificate may be its own root, which rustls would refuse.
             if !roots.iter().any(|root| root.as_ref() == certificate.as_ref()) {
-                let (mut store, algorithms) = (RootCertStore::empty(), self.algorithms.all);
+                let algorithms = self.algorithms.all;
+                let mut store = RootCertStore::empty();
                 store.add_parsable_certificates(roots.iter().cloned());
                 verify_server_cert_signed_by_trust_anchor(&parsed, &store, chain, now, algorithms)?;
             }

@@ -30,59 +30,72 @@ pub struct DatabaseUrl {
 }
 
 impl DatabaseUrl {
-    /// Also takes libpq's `host=… user=…` form. No message repeats the text, which holds a password.
+    /// Parses a URL, or libpq's `host=… user=…` form. No error repeats the text, which holds a
+    /// password.
     pub fn parse(text: &str) -> anyhow::Result<Self> {
-        let (start, parameters) = split(text);
-        let (mut for_driver, mut mode, mut roots) = (start.to_owned(), None, None);
+        let UrlParts { start, parameters } = UrlParts::split(text);
+        let mut for_driver = start.to_owned();
+        let mut sslmode = None;
+        let mut sslrootcert = None;
         for parameter in parameters {
-            let bare = parameter.trim_end_matches('&').trim_end();
-            match bare.split_once('=').unwrap_or_default() {
-                ("sslmode", value) => mode = Some(decode(value)),
-                ("sslrootcert", value) => roots = Some(decode(value)),
+            let without_separator = parameter.trim_end_matches('&').trim_end();
+            match without_separator.split_once('=').unwrap_or_default() {
+                ("sslmode", value) => sslmode = Some(decode(value)),
+                ("sslrootcert", value) => sslrootcert = Some(decode(value)),
                 ("sslcert" | "sslkey", _) => bail!("client certificates are not supported"),
                 _ => for_driver.push_str(parameter),
             }
         }
-        let config = for_driver.parse::<Config>().ok().filter(|it| !it.get_hosts().is_empty());
+        let config =
+            for_driver.parse::<Config>().ok().filter(|config| !config.get_hosts().is_empty());
         let config = config.context(
             "expected postgres://user:password@host/database, with no unknown parameter",
         )?;
 
-        let hosts = config.get_hosts().len();
-        if ![0, 1, hosts].contains(&config.get_ports().len()) {
+        let host_count = config.get_hosts().len();
+        if ![0, 1, host_count].contains(&config.get_ports().len()) {
             bail!("expected one port for each host, as in host:6432");
         }
-        if ![0, hosts].contains(&config.get_hostaddrs().len()) {
+        if ![0, host_count].contains(&config.get_hostaddrs().len()) {
             bail!("expected one hostaddr for each host");
         }
 
-        let wants_system = roots.as_deref() == Some("system");
-        let ssl_mode = match (mode, config.get_ssl_mode()) {
+        let wants_system_roots = sslrootcert.as_deref() == Some("system");
+        let ssl_mode = match (sslmode, config.get_ssl_mode()) {
             (Some(name), _) => name.parse().ok().context(
                 "sslmode must be disable, allow, prefer, require, verify-ca or verify-full",
             )?,
-            (None, DriverMode::Prefer) if !wants_system => SslMode::Prefer,
+            (None, DriverMode::Prefer) if !wants_system_roots => SslMode::Prefer,
             (None, DriverMode::Disable) => SslMode::Disable,
             (None, _) => SslMode::VerifyFull,
         };
-        if wants_system && !ssl_mode.insists_on_tls() {
+        if wants_system_roots && !ssl_mode.insists_on_tls() {
             bail!("sslrootcert=system needs sslmode=verify-full");
         }
-        let root_file = roots.filter(|path| !wants_system && !path.is_empty());
+        let root_file = sslrootcert.filter(|path| !wants_system_roots && !path.is_empty());
         Ok(Self { config, ssl_mode, root_file })
     }
 }
 
-/// What precedes the parameters, and each of them with the separator that follows it.
-fn split(text: &str) -> (&str, Vec<&str>) {
-    if !text.starts_with("postgres://") && !text.starts_with("postgresql://") {
-        return ("", text.split_inclusive(char::is_whitespace).collect());
+struct UrlParts<'a> {
+    /// What precedes the parameters.
+    start: &'a str,
+    /// Each `name=value`, with the separator that follows it.
+    parameters: Vec<&'a str>,
+}
+
+impl<'a> UrlParts<'a> {
+    fn split(text: &'a str) -> Self {
+        if !text.starts_with("postgres://") && !text.starts_with("postgresql://") {
+            let parameters = text.split_inclusive(char::is_whitespace).collect();
+            return Self { start: "", parameters };
+        }
+        // The driver lets a password hold a question mark.
+        let login_end = text.find('@').unwrap_or(0);
+        let question_mark = text.match_indices('?').map(|(at, _)| at).find(|at| *at > login_end);
+        let (start, query) = text.split_at(question_mark.map_or(text.len(), |at| at + 1));
+        Self { start, parameters: query.split_inclusive('&').collect() }
     }
-    // The driver lets a password hold a question mark.
-    let host = text.find('@').unwrap_or(0);
-    let query = text.match_indices('?').find(|(at, _)| *at > host);
-    let (start, query) = text.split_at(query.map_or(text.len(), |(at, _)| at + 1));
-    (start, query.split_inclusive('&').collect())
 }
 
 fn decode(value: &str) -> String {

@@ -1,10 +1,16 @@
 //! Notices a Postgres that has gone silent or is no longer the primary, and hangs up on it.
 //!
-//! A crashed server closes its sockets, but a frozen one, or a dead link, only stops answering. A
-//! timeout on each statement cannot tell that from a long wait for a lock. A query on a connection
-//! of its own can, if it waits for nothing. And after a switchover the old primary keeps its
-//! connections, while its name leads to the new one. A primary that has lost its synchronous standby
-//! answers queries, but no commit, and no timeout of its own ends that wait.
+//! A crashed server closes its sockets, so its queries fail by themselves. Three faults do not show
+//! that way:
+//!
+//! - A frozen server, or a dead link, only stops answering. A timeout on each statement cannot tell
+//!   that from a long wait for a lock, but a query that waits for nothing can.
+//! - After a switchover the old primary keeps its connections, while its name leads to the new one.
+//! - A primary that has lost its synchronous standby answers queries but no commit, and no timeout
+//!   of its own ends that wait.
+//!
+//! So the watchdog keeps asking on a connection of its own. To hang up is to close every pooled
+//! connection, and to refuse new ones until Postgres is well again.
 
 use std::{sync::Arc, time::Duration};
 
@@ -17,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Conn, connect::Connector, prelude::*, statement};
 use crate::common::{
     clock,
-    error::{Result, Server},
+    error::{Error, Result, Server},
     time,
 };
 
@@ -30,17 +36,17 @@ const NO_STANDBY: &str = "its commits wait for a synchronous standby";
 pub struct Watchdog {
     connector: Connector,
     timeout: Duration,
-    hang_up: RwLock<CancellationToken>,
+    hang_up_token: RwLock<CancellationToken>,
 }
 
 impl Watchdog {
     pub(super) fn new(connector: Connector, timeout: Duration) -> Arc<Self> {
-        Arc::new(Self { connector, timeout, hang_up: RwLock::default() })
+        Arc::new(Self { connector, timeout, hang_up_token: RwLock::default() })
     }
 
-    /// Cancelled if the watchdog has hung up on Postgres, or when it next does.
-    pub(super) fn hang_up(&self) -> CancellationToken {
-        self.hang_up.read().clone()
+    /// A token that is cancelled if the watchdog has hung up on Postgres, or when it next does.
+    pub(super) fn hang_up_token(&self) -> CancellationToken {
+        self.hang_up_token.read().clone()
     }
 
     /// Cancelling `hang_up` closes the connection.
@@ -49,24 +55,31 @@ impl Watchdog {
         Conn::try_from(client).await.map_err(|error| error.to_string())
     }
 
+    /// Asks Postgres for its status until something is wrong. The supervisor then starts this
+    /// again, with a new connection.
     pub async fn run(self: Arc<Self>) -> Result<()> {
-        let own = CancellationToken::new();
-        let _closes_it = own.clone().drop_guard();
-        let conn = self.expect_answer(self.connect(own)).await?;
+        let own_token = CancellationToken::new();
+        let _closes_own_connection = own_token.clone().drop_guard();
+        let conn = self.expect_answer(self.connect(own_token)).await?;
         let mut conn = conn.map_err(|error| Server::Postgres.unavailable(error))?;
-        let mut waiter = Waiter::default();
+        let mut standby_wait = None;
         loop {
-            let status = self.expect_answer(Status::of(&mut conn)).await??;
-            let has_hung_up = self.hang_up().is_cancelled();
-            waiter.observe(&status);
-            let is_stuck = waiter.is_stuck(self.timeout, has_hung_up);
-            if status.is_read_only || is_stuck {
-                self.hang_up().cancel();
-                let cause = if is_stuck { NO_STANDBY } else { READ_ONLY };
-                return Err(Server::Postgres.unavailable(cause));
+            let status = self.expect_answer(ServerStatus::ask(&mut conn)).await??;
+            let has_hung_up = self.hang_up_token().is_cancelled();
+            standby_wait = StandbyWait::update(standby_wait, &status);
+            // After a hang-up the wait was confirmed already, and need not be watched again.
+            let lacks_standby = standby_wait.is_some_and(|wait| {
+                wait.is_overdue(status.time, self.timeout)
+                    && (has_hung_up || wait.is_confirmed(status.time, self.timeout))
+            });
+            if lacks_standby {
+                return Err(self.hang_up(NO_STANDBY));
+            }
+            if status.is_read_only {
+                return Err(self.hang_up(READ_ONLY));
             }
             if has_hung_up {
-                *self.hang_up.write() = CancellationToken::new();
+                *self.hang_up_token.write() = CancellationToken::new();
                 tracing::info!("Postgres answers again");
             }
             sleep(ASK_EVERY).await;
@@ -75,61 +88,72 @@ impl Watchdog {
 
     /// Only a timeout counts as silence. If Postgres fails promptly, requests fail promptly too.
     async fn expect_answer<T>(&self, question: impl Future<Output = T>) -> Result<T> {
-        timeout(self.timeout, question).await.map_err(|_| {
-            self.hang_up().cancel();
-            Server::Postgres.unavailable("it has stopped answering")
-        })
+        timeout(self.timeout, question).await.map_err(|_| self.hang_up("it has stopped answering"))
+    }
+
+    /// Closes every pooled connection, and returns the error that says why.
+    fn hang_up(&self, cause: &'static str) -> Error {
+        self.hang_up_token().cancel();
+        Server::Postgres.unavailable(cause)
     }
 }
 
-/// The oldest statement whose commit waits for a synchronous standby, if any.
-#[derive(Default)]
-struct Waiter {
-    began: Option<DateTime<Utc>>,
-    first_seen: DateTime<Utc>,
-    last_seen: DateTime<Utc>,
+/// The oldest statement whose commit waits for a synchronous standby.
+#[derive(Clone, Copy)]
+struct StandbyWait {
+    statement_began_at: DateTime<Utc>,
+    first_seen_at: DateTime<Utc>,
 }
 
-impl Waiter {
-    fn observe(&mut self, status: &Status) {
-        if status.oldest_waiter != self.began {
-            (self.began, self.first_seen) = (status.oldest_waiter, status.time);
-        }
-        self.last_seen = status.time;
+impl StandbyWait {
+    /// The wait that `status` shows, which may be the one that was `known` before.
+    fn update(known: Option<Self>, status: &ServerStatus) -> Option<Self> {
+        let statement_began_at = status.waiting_statement_began_at?;
+        let same = known.filter(|known| known.statement_began_at == statement_began_at);
+        Some(same.unwrap_or(Self { statement_began_at, first_seen_at: status.time }))
     }
 
-    /// Postgres says when a statement began, and not when it began to wait. So it must also have
-    /// been seen waiting, which may begin one question late.
-    fn is_stuck(&self, timeout: Duration, has_hung_up: bool) -> bool {
-        let since = |then| time::until(self.last_seen, then);
-        let has_waited = since(self.first_seen) >= timeout.saturating_sub(ASK_EVERY).max(ASK_EVERY);
-        self.began.is_some_and(|began| since(began) > timeout) && (has_waited || has_hung_up)
+    /// Whether the statement, with its wait, has taken longer than `timeout`.
+    fn is_overdue(self, now: DateTime<Utc>, timeout: Duration) -> bool {
+        time::until(now, self.statement_began_at) > timeout
+    }
+
+    /// Whether the wait itself has been watched for about `timeout`. Postgres says only when the
+    /// statement began, and a long statement may have just begun to wait. The watching may have
+    /// started one question late.
+    fn is_confirmed(self, now: DateTime<Utc>, timeout: Duration) -> bool {
+        time::until(now, self.first_seen_at) >= timeout.saturating_sub(ASK_EVERY).max(ASK_EVERY)
     }
 }
 
-pub(super) struct Status {
+#[derive(QueryableByName)]
+pub(super) struct ServerStatus {
+    #[diesel(sql_type = Bool)]
     pub is_read_only: bool,
+    /// The time on Postgres's clock.
+    #[diesel(sql_type = Timestamptz)]
     time: DateTime<Utc>,
     /// The start of the oldest statement whose commit waits for a synchronous standby.
-    oldest_waiter: Option<DateTime<Utc>>,
+    #[diesel(sql_type = Nullable<Timestamptz>)]
+    waiting_statement_began_at: Option<DateTime<Utc>>,
 }
 
-impl Status {
-    /// Also sets this instance's [`clock`] by the time in the answer.
-    pub async fn of(conn: &mut Conn) -> Result<Self> {
+impl ServerStatus {
+    /// Asks Postgres, and sets this instance's [`clock`] by the time in the answer.
+    pub async fn ask(conn: &mut Conn) -> Result<Self> {
         let asked_at = Instant::now();
-        let (is_read_only, time, oldest_waiter) = statement(
-            "SELECT current_setting('transaction_read_only')::boolean, clock_timestamp(),
+        let status: Self = statement(
+            "SELECT current_setting('transaction_read_only')::boolean AS is_read_only,
+                 clock_timestamp() AS time,
                  CASE WHEN current_setting('synchronous_standby_names') <> '' THEN (
                      SELECT min(query_start) FROM pg_stat_activity
                      WHERE wait_event = 'SyncRep' AND datname = current_database()
-                 ) END",
+                 ) END AS waiting_statement_began_at",
         )
-        .returns::<(Bool, Timestamptz, Nullable<Timestamptz>)>()
         .get_result(conn)
         .await?;
-        clock::follow(time, asked_at.elapsed());
-        Ok(Self { is_read_only, time, oldest_waiter })
+        clock::follow(status.time, asked_at.elapsed());
+        Ok(status)
     }
 }
 
@@ -137,13 +161,22 @@ impl Status {
 mod tests {
     use super::*;
 
-    /// When a statement that began at 0, and is first seen waiting at `from_ms`, counts as stuck.
-    fn stuck_at_ms(from_ms: i64) -> Option<i64> {
-        let (mut waiter, at) = (Waiter::default(), DateTime::from_timestamp_millis);
-        (from_ms..100_000).step_by(300).find(|now| {
-            let time = at(*now).unwrap();
-            waiter.observe(&Status { is_read_only: false, time, oldest_waiter: at(0) });
-            waiter.is_stuck(Duration::from_millis(1_500), false)
+    /// When the watchdog hangs up on a statement that began at 0, and is first seen waiting at
+    /// `first_seen_ms`.
+    fn stuck_at_ms(first_seen_ms: i64) -> Option<i64> {
+        let timeout = Duration::from_millis(1_500);
+        let mut wait = None;
+        (first_seen_ms..100_000).step_by(300).find(|now_ms| {
+            let now = DateTime::from_timestamp_millis(*now_ms).unwrap();
+            let status = ServerStatus {
+                is_read_only: false,
+                time: now,
+                waiting_statement_began_at: Some(DateTime::UNIX_EPOCH),
+            };
+            wait = StandbyWait::update(wait, &status);
+            wait.is_some_and(|wait| {
+                wait.is_overdue(now, timeout) && wait.is_confirmed(now, timeout)
+            })
         })
     }
 

@@ -1,5 +1,8 @@
 //! Shares the latest value of a topic among its watchers. A slow watcher skips values, and never
 //! delays another.
+//!
+//! Each watched topic has one feed: a task that reads the value whenever it may have changed. A feed
+//! may also listen to a wider topic, which announces a change to many feeds at once.
 
 use std::{
     collections::{HashMap, hash_map::Entry},
@@ -10,27 +13,30 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{FutureExt, Stream, future::select_all, stream};
+use futures_util::{Stream, stream};
 use parking_lot::Mutex;
 use tokio::{
     sync::{Notify, watch},
     time::sleep,
 };
 
-use super::Hub;
+use super::hub::Hub;
 use crate::{
     common::error::{Error, Result},
     infra::tasks::catch_panic,
 };
 
+/// How long after a failed read the topic is read again.
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
+/// What one read of a topic gave.
 pub struct Reading<T> {
     pub value: T,
     /// When to read again even without a notification, for what the clock alone changes.
     pub refresh_in: Option<Duration>,
 }
 
+/// The feeds of all topics whose value is a `T`.
 pub struct Feeds<T> {
     hub: Arc<Hub>,
     /// The least time between two reads of one topic.
@@ -41,11 +47,18 @@ pub struct Feeds<T> {
 }
 
 struct Feed<T> {
+    /// The latest value, which is `None` until a read has succeeded.
     value: watch::Sender<Option<Arc<T>>>,
     reads_started: AtomicU64,
-    /// The number and the outcome of the last read. Only new watchers wait on it.
-    last_read: watch::Sender<(u64, Result<()>)>,
+    /// Only new watchers wait on this, for a read that began after they came.
+    last_read: watch::Sender<FinishedRead>,
     new_watcher: Notify,
+}
+
+struct FinishedRead {
+    /// Reads are numbered from 1, in the order in which they start.
+    number: u64,
+    result: Result<()>,
 }
 
 impl<T: PartialEq + Send + Sync + 'static> Feeds<T> {
@@ -69,30 +82,29 @@ impl<T: PartialEq + Send + Sync + 'static> Feeds<T> {
     where
         F: Future<Output = Result<Reading<T>>> + Send + 'static,
     {
-        let (feed, values, reads_before) = match self.by_topic.lock().entry(topic.clone()) {
-            Entry::Occupied(entry) => {
-                let feed = entry.get().clone();
-                let (values, reads) =
-                    (feed.value.subscribe(), feed.reads_started.load(Ordering::SeqCst));
+        // The receiver is made under the lock, so that the feed's task cannot end meanwhile.
+        let watcher;
+        let reads_before;
+        let feed = match self.by_topic.lock().entry(topic.clone()) {
+            Entry::Occupied(occupied) => {
+                let feed = occupied.get().clone();
+                watcher = Watcher(feed.value.subscribe());
+                reads_before = feed.reads_started.load(Ordering::SeqCst);
                 feed.new_watcher.notify_one();
-                (feed, values, reads)
+                feed
             }
             Entry::Vacant(vacant) => {
-                let (value, values) = watch::channel(None);
-                let feed = vacant.insert(Arc::new(Feed {
-                    value,
-                    reads_started: AtomicU64::new(0),
-                    last_read: watch::Sender::new((0, Ok(()))),
-                    new_watcher: Notify::new(),
-                }));
+                let feed = vacant.insert(Arc::new(Feed::new())).clone();
+                watcher = Watcher(feed.value.subscribe());
+                reads_before = 0;
                 tokio::spawn(self.run(feed.clone(), topic, wider_topic, read));
-                (feed.clone(), values, 0)
+                feed
             }
         };
         let mut last_read = feed.last_read.subscribe();
-        let fresh = last_read.wait_for(|(number, _)| *number > reads_before).await;
-        fresh.map_err(Error::internal)?.1.clone()?;
-        Ok(Watcher(values))
+        let fresh_read = last_read.wait_for(|read| read.number > reads_before).await;
+        fresh_read.map_err(Error::internal)?.result.clone()?;
+        Ok(watcher)
     }
 
     /// Reads the topic whenever it may have changed, until its last watcher has left.
@@ -107,9 +119,10 @@ impl<T: PartialEq + Send + Sync + 'static> Feeds<T> {
         R: Fn() -> F,
         F: Future<Output = Result<Reading<T>>>,
     {
-        let topics = [topic.clone()].into_iter().chain(wider_topic);
-        let mut signals: Vec<_> = topics.map(|topic| self.hub.listen(topic)).collect();
-        let (by_topic, min_interval) = (self.by_topic.clone(), self.min_interval);
+        let mut own_signal = self.hub.listen(topic.clone());
+        let mut wider_signal = wider_topic.map(|topic| self.hub.listen(topic));
+        let by_topic = self.by_topic.clone();
+        let min_interval = self.min_interval;
         let heeds_wider_topic = self.heeds_wider_topic;
         async move {
             loop {
@@ -117,10 +130,16 @@ impl<T: PartialEq + Send + Sync + 'static> Feeds<T> {
                 let refresh_in = Box::pin(feed.update(read())).await.unwrap_or(Duration::MAX);
                 let due = sleep(refresh_in);
                 sleep(min_interval).await;
-                let heeds_both = feed.value.borrow().as_deref().is_none_or(heeds_wider_topic);
-                let heeded = signals.iter_mut().take(if heeds_both { 2 } else { 1 });
+                let heeds_wider = feed.value.borrow().as_deref().is_none_or(heeds_wider_topic);
+                let wider_change = async {
+                    match &mut wider_signal {
+                        Some(signal) if heeds_wider => signal.changed().await,
+                        _ => std::future::pending().await,
+                    }
+                };
                 tokio::select! {
-                    _ = select_all(heeded.map(|signal| signal.changed().boxed())) => {}
+                    () = own_signal.changed() => {}
+                    () = wider_change => {}
                     () = feed.new_watcher.notified() => {}
                     () = due => {}
                     () = feed.value.closed() => {}
@@ -136,22 +155,34 @@ impl<T: PartialEq + Send + Sync + 'static> Feeds<T> {
 }
 
 impl<T: PartialEq> Feed<T> {
+    fn new() -> Self {
+        Self {
+            value: watch::Sender::new(None),
+            reads_started: AtomicU64::new(0),
+            last_read: watch::Sender::new(FinishedRead { number: 0, result: Ok(()) }),
+            new_watcher: Notify::new(),
+        }
+    }
+
+    /// Runs one read, and tells the watchers if the value has changed. Returns how soon the next
+    /// read is due even without a notification.
     async fn update(&self, read: impl Future<Output = Result<Reading<T>>>) -> Option<Duration> {
         let number = self.reads_started.fetch_add(1, Ordering::SeqCst) + 1;
-        let (outcome, refresh_in) = match catch_panic(read).await {
-            Ok(Reading { value, refresh_in }) => {
-                if self.value.borrow().as_deref() != Some(&value) {
-                    self.value.send_replace(Some(Arc::new(value)));
-                }
-                (Ok(()), refresh_in)
-            }
-            Err(error) => (Err(error), Some(RETRY_AFTER)),
-        };
-        self.last_read.send_modify(|last| *last = (number, outcome));
+        let reading = catch_panic(read).await;
+        let refresh_in = reading.as_ref().map_or(Some(RETRY_AFTER), |reading| reading.refresh_in);
+        let result = reading.map(|reading| self.send_if_changed(reading.value));
+        self.last_read.send_replace(FinishedRead { number, result });
         refresh_in
+    }
+
+    fn send_if_changed(&self, value: T) {
+        if self.value.borrow().as_deref() != Some(&value) {
+            self.value.send_replace(Some(Arc::new(value)));
+        }
     }
 }
 
+/// One watcher's view of a feed. The feed ends when its last watcher is dropped.
 pub struct Watcher<T>(watch::Receiver<Option<Arc<T>>>);
 
 impl<T: Send + Sync + 'static> Watcher<T> {
@@ -164,7 +195,7 @@ impl<T: Send + Sync + 'static> Watcher<T> {
         self.0.changed().await.ok();
     }
 
-    /// The present value, then each change, up to and including the first that `is_last`.
+    /// Streams the present value and then each change, and ends after a value for which `is_last` holds.
     pub fn until(mut self, is_last: fn(&T) -> bool) -> impl Stream<Item = Arc<T>> + use<T> {
         self.0.mark_changed();
         stream::unfold(Some(self), move |watcher| async move {
@@ -183,13 +214,9 @@ mod tests {
 
     #[tokio::test]
     async fn a_read_that_panics_fails_the_new_watchers_and_is_tried_again() {
-        let feed = Feed::<u8> {
-            value: watch::Sender::new(None),
-            reads_started: AtomicU64::new(0),
-            last_read: watch::Sender::new((0, Ok(()))),
-            new_watcher: Notify::new(),
-        };
+        let feed = Feed::<u8>::new();
         assert_eq!(feed.update(async { panic!("no such line") }).await, Some(RETRY_AFTER));
-        assert!(matches!(*feed.last_read.borrow(), (1, Err(Error::Internal(_)))));
+        let last_read = feed.last_read.borrow();
+        assert!(matches!(*last_read, FinishedRead { number: 1, result: Err(Error::Internal(_)) }));
     }
 }

@@ -1,7 +1,10 @@
 //! Tells every instance that a topic changed, through one Redis channel.
+//!
+//! A message is lines of text: the sender's id, and then a topic on each line.
 
 use std::{
     collections::{HashMap, HashSet},
+    convert::Infallible,
     sync::Arc,
     time::Duration,
 };
@@ -22,18 +25,20 @@ use crate::{
 /// Without Redis no notification arrives, so every topic is read again this often.
 const POLL_EVERY: Duration = Duration::from_secs(2);
 const PING_EVERY: Duration = Duration::from_secs(2);
-/// Under load, lets the topics of many changes share one message.
+/// The pause after a message. Under load it lets the topics of many changes share one message.
 const GATHER_FOR: Duration = Duration::from_millis(5);
 const RESEND_EVERY: Duration = Duration::from_millis(250);
-/// Stands for the topics of messages that could not be sent.
+/// This topic wakes every listener. It is sent in place of the messages that were lost.
 const EVERY_TOPIC: &str = "*";
 
 pub struct Hub {
     redis: Arc<Redis>,
     channel: String,
-    /// The first line of our messages, by which we skip them when they come back.
-    instance: String,
+    /// By this id the hub skips its own messages, whose listeners it has woken already.
+    sender_id: String,
+    /// The listeners in this process, by topic.
     listeners: Mutex<HashMap<String, watch::Sender<()>>>,
+    /// The changed topics that the other instances have not been told of yet.
     pending: Mutex<HashSet<String>>,
     has_pending: Notify,
 }
@@ -43,7 +48,7 @@ impl Hub {
         let hub = Arc::new(Self {
             channel: redis.key("live"),
             redis,
-            instance: Uuid::new_v4().to_string(),
+            sender_id: Uuid::new_v4().to_string(),
             listeners: Mutex::default(),
             pending: Mutex::default(),
             has_pending: Notify::new(),
@@ -60,7 +65,8 @@ impl Hub {
         self.has_pending.notify_one();
     }
 
-    /// Listen first and read afterwards, so that no change falls between the two.
+    /// Starts to listen. A caller listens first and reads afterwards, so that no change falls between
+    /// the two.
     pub fn listen(self: &Arc<Self>, topic: String) -> Signal {
         let changes = self.listeners.lock().entry(topic.clone()).or_default().subscribe();
         Signal { hub: self.clone(), topic, changes: Some(changes) }
@@ -73,7 +79,7 @@ impl Hub {
             return Ok(());
         }
         let message =
-            topics.iter().fold(self.instance.clone(), |lines, topic| lines + "\n" + topic);
+            topics.iter().fold(self.sender_id.clone(), |lines, topic| lines + "\n" + topic);
         Ok(redis::Cmd::publish(&self.channel, message).exec_async(&mut self.redis.conn()).await?)
     }
 
@@ -108,7 +114,7 @@ impl Hub {
         }
     }
 
-    async fn listen_until_lost(&self) -> Result<std::convert::Infallible> {
+    async fn listen_until_lost(&self) -> Result<Infallible> {
         let (mut commands, mut messages) = self.redis.pubsub().await?.split();
         self.redis.in_time(commands.subscribe(&self.channel)).await?;
         // Anything may have changed while we were not listening.
@@ -119,15 +125,23 @@ impl Hub {
                 _ = pings.tick() => self.redis.in_time(commands.ping::<()>()).await?,
                 message = messages.next() => {
                     let message = message.ok_or_else(|| Server::Redis.unavailable("unsubscribed"))?;
-                    let text = String::from_utf8_lossy(message.get_payload_bytes());
-                    let mut lines = text.lines();
-                    if lines.next() != Some(&self.instance) {
-                        lines.for_each(|topic| match topic {
-                            EVERY_TOPIC => self.wake_all(),
-                            topic => self.wake(topic),
-                        });
-                    }
+                    self.receive(&String::from_utf8_lossy(message.get_payload_bytes()));
                 }
+            }
+        }
+    }
+
+    fn receive(&self, message: &str) {
+        let mut lines = message.lines();
+        let sender_id = lines.next();
+        if sender_id == Some(&self.sender_id) {
+            return;
+        }
+        for topic in lines {
+            if topic == EVERY_TOPIC {
+                self.wake_all();
+            } else {
+                self.wake(topic);
             }
         }
     }
@@ -138,7 +152,7 @@ impl Hub {
 pub struct Signal {
     hub: Arc<Hub>,
     topic: String,
-    /// Taken only by `drop`.
+    /// This is `None` only in `drop`, which must close the receiver to learn whether it was the last.
     changes: Option<watch::Receiver<()>>,
 }
 

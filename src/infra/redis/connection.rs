@@ -16,7 +16,8 @@ use redis::{
 
 use crate::infra::trust::Trust;
 
-/// Enough to follow a slot that is moving. Outlasting a failover is the breaker's job.
+/// These retries are enough to follow a slot that is moving.
+/// Outlasting a failover is the breaker's job.
 const CLUSTER_RETRIES: u32 = 3;
 const CLUSTER_RETRY_WAIT_MS: u64 = 50;
 
@@ -26,10 +27,11 @@ pub struct Nodes {
     is_cluster: bool,
     /// `None` leaves TLS to the system's roots.
     roots: Option<TlsCertificates>,
-    index: AtomicUsize,
+    next_node: AtomicUsize,
 }
 
 impl Nodes {
+    /// Parses one server's URL, or a cluster's in the form `redis+cluster://login@host1,host2`.
     pub fn parse(url: &str) -> RedisResult<Self> {
         let cluster = url.split_once("+cluster://");
         let urls = match cluster {
@@ -41,19 +43,25 @@ impl Nodes {
         };
         let node = |url: String| Ok(url.into_connection_info()?.set_tcp_settings(no_delay()));
         let nodes = urls.into_iter().map(node).collect::<RedisResult<_>>()?;
-        Ok(Self { nodes, is_cluster: cluster.is_some(), roots: None, index: AtomicUsize::new(0) })
+        Ok(Self {
+            nodes,
+            is_cluster: cluster.is_some(),
+            roots: None,
+            next_node: AtomicUsize::new(0),
+        })
     }
 
+    /// Makes TLS connections trust the shop's own authorities too.
     pub fn trusting(self, trust: &Trust) -> Self {
         // Given roots, the library would use TLS whatever the URL says.
         let has_tls = |node: &ConnectionInfo| matches!(node.addr(), ConnectionAddr::TcpTls { .. });
-        let pem = self.nodes.iter().any(has_tls).then(|| trust.all_pem()).flatten();
+        let pem = if self.nodes.iter().any(has_tls) { trust.all_pem() } else { None };
         let roots =
             pem.map(|pem| TlsCertificates { client_tls: None, root_cert: Some(pem.into()) });
         Self { roots, ..self }
     }
 
-    /// `timeout` is for connecting. The caller bounds the wait for each reply.
+    /// `timeout` bounds only the connecting. The caller bounds the wait for each reply.
     pub async fn connect(&self, timeout: Duration) -> RedisResult<Connection> {
         if self.is_cluster {
             let mut cluster = ClusterClient::builder(self.nodes.clone())
@@ -71,18 +79,19 @@ impl Nodes {
             .set_connection_timeout(Some(timeout))
             .set_response_timeout(None);
         Ok(Connection::Single(
-            self.next()?.get_multiplexed_async_connection_with_config(&config).await?,
+            self.next_client()?.get_multiplexed_async_connection_with_config(&config).await?,
         ))
     }
 
-    /// Any node will do, since a cluster passes each message to all of them.
+    /// Connects for subscribing. Any node will do, since a cluster passes each message to all of them.
     pub(super) async fn pubsub(&self) -> RedisResult<PubSub> {
-        self.next()?.get_async_pubsub().await
+        self.next_client()?.get_async_pubsub().await
     }
 
-    fn next(&self) -> RedisResult<Client> {
+    /// A client for each node in turn.
+    fn next_client(&self) -> RedisResult<Client> {
         // Splitting a text gives at least one part, so there is a node.
-        let index = self.index.fetch_add(1, Ordering::Relaxed) % self.nodes.len();
+        let index = self.next_node.fetch_add(1, Ordering::Relaxed) % self.nodes.len();
         let node = self.nodes[index].clone();
         match self.roots.clone() {
             Some(roots) => Client::build_with_tls(node, roots),
@@ -110,6 +119,7 @@ impl Connection {
         }
     }
 
+    /// Sends a pipeline, and returns `count` replies after dropping the first `skip`.
     pub async fn send_all(
         mut self,
         pipeline: &Pipeline,

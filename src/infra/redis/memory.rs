@@ -7,7 +7,8 @@ use redis::{InfoDict, RedisResult, Value, from_redis_value};
 use super::Redis;
 use crate::common::error::{Error, Result, Server};
 
-/// A full Redis takes a write whenever a key has expired, and of a cluster one shard may be full.
+/// How long Redis counts as full after it has refused a write. A write that succeeds proves little:
+/// a full Redis takes one whenever a key has expired, and in a cluster only one shard may be full.
 const FULL_FOR: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Default)]
@@ -19,7 +20,8 @@ pub struct Memory {
 }
 
 impl Redis {
-    /// Whether Redis answers and takes writes. This changes nothing, since the key never exists.
+    /// Succeeds if Redis answers and takes writes. The write changes nothing, since it is only for a
+    /// key that exists, and this one never does.
     pub async fn check_writable(&self) -> Result<()> {
         let mut write = redis::cmd("SET");
         write.arg(self.key("probe")).arg("").arg("XX");
@@ -34,10 +36,10 @@ impl Redis {
 
     /// Whether Redis has just refused a write for lack of memory.
     pub fn is_full(&self) -> bool {
-        self.last_full.lock().is_some_and(|at| at.elapsed() < FULL_FOR)
+        self.last_full_at.lock().is_some_and(|at| at.elapsed() < FULL_FOR)
     }
 
-    /// `None` if the server will not say.
+    /// Asks how full Redis is. Gives `None` if the server will not say.
     pub async fn memory(&self) -> Result<Option<Memory>> {
         let reply = redis::cmd("INFO").arg("memory").query_async(&mut self.conn()).await;
         let Some(nodes) = info_by_node(reply)? else { return Ok(None) };
@@ -64,7 +66,8 @@ pub fn info_by_node(reply: RedisResult<Value>) -> Result<Option<Vec<InfoDict>>> 
     nodes.collect::<Result<_, _>>().map(Some).map_err(Error::internal)
 }
 
-/// Redis does not hold its buffers for replicas and for the log against its limit.
+/// The memory that counts against a node's limit, which leaves out its buffers for replicas and for
+/// the append-only file.
 pub fn used_bytes(info: &InfoDict) -> Option<u64> {
     let buffers = info.get("mem_not_counted_for_evict").unwrap_or(0);
     Some(info.get::<u64>("used_memory")?.saturating_sub(buffers))

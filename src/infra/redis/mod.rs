@@ -36,7 +36,8 @@ use crate::{
     },
 };
 
-/// Part of every key. A change to what any key holds needs a new version and a way to read the old.
+/// Every key carries this version. A change to what any key holds, other than a cache entry, needs a
+/// new version and a way to read the old.
 const FORMAT_VERSION: &str = "v1";
 const PING_EVERY: Duration = Duration::from_secs(1);
 
@@ -58,13 +59,13 @@ pub struct Redis {
     nodes: Nodes,
     prefix: String,
     timeout: Duration,
-    /// `None` while the breaker is open.
+    /// The shared connection, which is `None` while the breaker is open.
     current: RwLock<Option<Arc<Connection>>>,
-    opened: Notify,
-    openings: Counter,
+    breaker_opened: Notify,
+    breaker_openings: Counter,
     trusted_since_ms: AtomicI64,
     /// When Redis last refused a write for lack of memory.
-    last_full: Mutex<Option<Instant>>,
+    last_full_at: Mutex<Option<Instant>>,
 }
 
 impl Redis {
@@ -81,10 +82,10 @@ impl Redis {
             prefix: key_prefix(namespace),
             timeout,
             current: RwLock::new(None),
-            opened: Notify::new(),
-            openings: stats.counter(Metric::RedisBreaker, "opened"),
+            breaker_opened: Notify::new(),
+            breaker_openings: stats.counter(Metric::RedisBreaker, "opened"),
             trusted_since_ms: AtomicI64::new(0),
-            last_full: Mutex::default(),
+            last_full_at: Mutex::default(),
         });
         // If this fails, the reconnect worker meets the same failure and logs it.
         *redis.current.write() = redis.connect().await.ok();
@@ -92,6 +93,7 @@ impl Redis {
         redis
     }
 
+    /// The full key for `name`, under this shop's namespace.
     pub fn key(&self, name: impl Display) -> String {
         format!("{}:{name}", self.prefix)
     }
@@ -109,9 +111,7 @@ impl Redis {
         Ok(redis::cmd("PING").exec_async(&mut self.conn()).await?)
     }
 
-    /// When this instance started, or last saw Redis come back or refuse a write, as Unix
-    /// milliseconds. An older cache entry may have missed a write-through, or be from an old
-    /// snapshot.
+    /// When this instance last [distrusted the cache](Self::distrust_cache), as Unix milliseconds.
     pub fn trusted_since_ms(&self) -> i64 {
         self.trusted_since_ms.load(Ordering::Relaxed)
     }
@@ -134,43 +134,52 @@ impl Redis {
                 *self.current.write() = Some(current);
                 tracing::info!("connected to Redis");
             }
-            timeout(PING_EVERY, self.opened.notified()).await.ok();
+            timeout(PING_EVERY, self.breaker_opened.notified()).await.ok();
         }
     }
 
     async fn connect(&self) -> RedisResult<Arc<Connection>> {
-        let current = Box::pin(self.nodes.connect(self.timeout));
-        // Longer than for one node, so that a cluster can be found past a node that is silent.
-        let current = timeout(2 * self.timeout, current).await.map_err(io::Error::from)??;
+        let connecting = Box::pin(self.nodes.connect(self.timeout));
+        // The wait is longer than for one node, so that a cluster can be found past a silent node.
+        let connection = timeout(2 * self.timeout, connecting).await.map_err(io::Error::from)??;
         // A cluster that is down still answers PING, but no command with a key.
         let probe = Cmd::exists(self.key("probe"));
-        self.in_time(current.clone().send(&probe)).await?.extract_error()?;
-        Ok(Arc::new(current))
+        self.in_time(connection.clone().send(&probe)).await?.extract_error()?;
+        Ok(Arc::new(connection))
     }
 
-    async fn guard<T, F>(&self, send: impl FnOnce(Connection) -> F) -> RedisResult<T>
+    /// Sends on the shared connection, or fails at once if the breaker is open.
+    async fn through_breaker<T, F>(&self, send: impl FnOnce(Connection) -> F) -> RedisResult<T>
     where
         F: Future<Output = RedisResult<T>>,
     {
-        let current = self.current.read().clone();
-        let current = current.ok_or_else(|| io::Error::from(io::ErrorKind::NotConnected))?;
-        self.in_time(send(Connection::clone(&current))).await.inspect_err(|error| {
-            if matches!(error.code(), Some("OOM" | "MISCONF" | "NOREPLICAS")) {
-                self.distrust_cache();
-            }
-            if error.code() == Some("OOM") {
-                *self.last_full.lock() = Some(Instant::now());
-            }
-            // A late failure on an old connection says nothing about the present one.
-            let is_present = |now: &mut Arc<Connection>| Arc::ptr_eq(now, &current);
-            if needs_reconnect(error) && self.current.write().take_if(is_present).is_some() {
-                tracing::warn!(%error, "lost Redis");
-                self.openings.add(1);
-                self.opened.notify_one();
-            }
-        })
+        let connection = self.current.read().clone();
+        let connection = connection.ok_or_else(|| io::Error::from(io::ErrorKind::NotConnected))?;
+        let reply = self.in_time(send(Connection::clone(&connection))).await;
+        reply.inspect_err(|error| self.note_failure(error, &connection))
     }
 
+    /// Remembers a refused write, and opens the breaker if `connection` is of no more use.
+    fn note_failure(&self, error: &RedisError, connection: &Arc<Connection>) {
+        let is_refused_write = matches!(error.code(), Some("OOM" | "MISCONF" | "NOREPLICAS"));
+        if is_refused_write {
+            self.distrust_cache();
+        }
+        if error.code() == Some("OOM") {
+            *self.last_full_at.lock() = Some(Instant::now());
+        }
+        // A late failure on an old connection says nothing about the present one.
+        let has_failed = |current: &mut Arc<Connection>| Arc::ptr_eq(current, connection);
+        if needs_reconnect(error) && self.current.write().take_if(has_failed).is_some() {
+            tracing::warn!(%error, "lost Redis");
+            self.breaker_openings.add(1);
+            self.breaker_opened.notify_one();
+        }
+    }
+
+    /// Marks every cache entry that exists now as possibly out of date: it may have missed a
+    /// write-through, or be from an old snapshot. An instance does so when it starts, and when it
+    /// sees Redis come back or refuse a write.
     pub fn distrust_cache(&self) {
         self.trusted_since_ms.store(clock::now().timestamp_millis(), Ordering::Relaxed);
     }
@@ -186,10 +195,15 @@ fn needs_reconnect(error: &RedisError) -> bool {
 /// The shared connection, as the redis crate's commands and scripts expect it.
 pub struct BreakerConnection<'a>(&'a Redis);
 
-// A server's error arrives as a value, which the breaker would take for success.
+// A server's error arrives as a value, which the breaker would take for success, so each reply goes
+// through `extract_error`.
 impl ConnectionLike for BreakerConnection<'_> {
     fn req_packed_command<'a>(&'a mut self, command: &'a Cmd) -> RedisFuture<'a, Value> {
-        Box::pin(self.0.guard(async |current| current.send(command).await?.extract_error()))
+        Box::pin(
+            self.0.through_breaker(async |connection| {
+                connection.send(command).await?.extract_error()
+            }),
+        )
     }
 
     fn req_packed_commands<'a>(
@@ -198,8 +212,8 @@ impl ConnectionLike for BreakerConnection<'_> {
         skip: usize,
         count: usize,
     ) -> RedisFuture<'a, Vec<Value>> {
-        Box::pin(self.0.guard(async move |current| {
-            let replies = current.send_all(pipeline, skip, count).await?;
+        Box::pin(self.0.through_breaker(async move |connection| {
+            let replies = connection.send_all(pipeline, skip, count).await?;
             replies.into_iter().map(Value::extract_error).collect()
         }))
     }
