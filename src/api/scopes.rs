@@ -59,10 +59,10 @@ const TABLE: &[(Scope, &[&str])] = &[
     ]),
 ];
 
-/// `entry` is a root field's name, or a route as the router has it.
-pub fn check(scopes: Scopes, entry: &str) -> Result<()> {
-    match TABLE.iter().find(|(_, entries)| entries.contains(&entry)) {
+/// Fails unless `scopes` allow a root field, or a route that is written as the router has it.
+pub fn check(scopes: Scopes, field_or_route: &str) -> Result<()> {
+    match TABLE.iter().find(|(_, listed)| listed.contains(&field_or_route)) {
         Some((scope, _)) => scopes.require(*scope),
-        None => Err(Error::internal(format!("{entry} has no scope in api/scopes.rs"))),
+        None => Err(Error::internal(format!("{field_or_route} has no scope in api/scopes.rs"))),
     }
 }

@@ -11,7 +11,7 @@ use crate::{
 
 /// `docs/settings.md` describes each of these.
 pub struct Config {
-    /// If not, the instance serves only the probes and the metrics.
+    /// An instance that does not serve the API serves only the probes and the metrics.
     pub serves_api: bool,
     pub trusted_proxies: Vec<IpNet>,
     pub cors_origins: Vec<String>,

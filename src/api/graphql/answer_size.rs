@@ -1,7 +1,7 @@
 //! Bounds an answer by what it really holds.
 //!
 //! Complexity is judged before anything is read, so it takes an order to have five short lines and
-//! a cart 25. A shopper can give each of theirs 250, and an order long attributes besides.
+//! a cart 25. But a shopper's cart or order can have 250 lines, and an order long attributes too.
 
 use std::sync::{
     Arc,
@@ -17,7 +17,8 @@ use crate::common::error::{Error, Result};
 const MAX_VALUES: usize = 100_000;
 /// This much text counts as one more value.
 const BYTES_PER_VALUE: usize = 64;
-/// tokio lets a task take 128 steps before others have their turn.
+/// This many values use up one step of the task's budget. tokio gives other tasks their turn after
+/// 128 steps.
 const VALUES_PER_STEP: usize = 16;
 
 /// The values counted so far for one answer.
@@ -33,11 +34,13 @@ impl AnswerSize {
 
 /// Counts the list that the present field is about to return: its items, and the text in them all.
 pub async fn count_list(ctx: &Context<'_>, items: usize, text_bytes: usize) -> Result<()> {
-    let (fields, copies) = (count_fields(ctx.field()), most_copies(ctx.field()));
-    count(ctx, items * fields, text_bytes * copies).await
+    let values_per_item = count_fields(ctx.field());
+    let copies_of_text = most_copies(ctx.field());
+    count(ctx, items * values_per_item, text_bytes * copies_of_text).await
 }
 
-/// The shop's own server may read as much as it likes.
+/// Adds values and text to the answer's size, and fails once it is too large. An admin, such as the
+/// shop's own server, may read as much as they like.
 pub async fn count(ctx: &Context<'_>, values: usize, text_bytes: usize) -> Result<()> {
     let values = values + text_bytes / BYTES_PER_VALUE;
     let total = ctx.data_unchecked::<AnswerSize>().0.fetch_add(values, Relaxed) + values;
@@ -53,12 +56,14 @@ pub async fn count(ctx: &Context<'_>, values: usize, text_bytes: usize) -> Resul
     Ok(())
 }
 
+/// How many values the selections under `parent` make. A long alias counts as text.
 fn count_fields(parent: SelectionField<'_>) -> usize {
-    let alias = |field: SelectionField<'_>| field.alias().map_or(0, str::len) / BYTES_PER_VALUE;
-    parent.selection_set().map(|field| 1 + alias(field) + count_fields(field)).sum()
+    let alias_values =
+        |field: SelectionField<'_>| field.alias().map_or(0, str::len) / BYTES_PER_VALUE;
+    parent.selection_set().map(|field| 1 + alias_values(field) + count_fields(field)).sum()
 }
 
-/// How often aliases repeat one field, and with it its text.
+/// The most times that aliases repeat any one field under `parent`, and with it that field's text.
 fn most_copies(parent: SelectionField<'_>) -> usize {
     let mut names = Vec::from_iter(parent.selection_set().map(|field| field.name()));
     names.sort_unstable();

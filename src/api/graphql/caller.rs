@@ -26,15 +26,17 @@ use crate::{
 
 const SIGN_IN_FIRST: Error = Error::Unauthenticated("Sign in first.");
 
+/// The tokens that a request came with, none of which has been checked yet.
 pub struct Credentials {
     pub bearer: Option<String>,
     pub session_cookie: Option<String>,
     pub guest_token: Option<String>,
 }
 
+/// The cookies that the response must set.
 #[derive(Default)]
 pub struct CookieChanges {
-    pub guest: Option<String>,
+    pub guest_token: Option<String>,
     pub session: Option<SessionCookie>,
 }
 
@@ -52,6 +54,8 @@ pub struct Caller {
 }
 
 impl Caller {
+    /// Checks the credentials. A bearer token outranks a session cookie, and a guest token that is not
+    /// valid is ignored.
     pub async fn identify(
         shop: &Shop,
         credentials: Credentials,
@@ -115,6 +119,7 @@ impl Caller {
         Ok(self.as_customer()?.customer)
     }
 
+    /// The caller's sign-in, or the reason why they cannot act as a customer.
     pub(super) fn as_customer(&self) -> Result<SignedIn> {
         match self.identity() {
             Identity::Customer(signed_in) => Ok(signed_in),
@@ -143,11 +148,15 @@ impl Caller {
         }
     }
 
-    /// A customer reaches only their own.
+    /// Only an API key can lack this right. Any other caller reaches no personal data but their own.
     pub(super) fn sees_personal_data(&self) -> bool {
-        !matches!(self.identity(), Identity::Admin(key) if !key.scopes.see_personal_data())
+        match self.identity() {
+            Identity::Admin(key) => key.scopes.see_personal_data(),
+            _ => true,
+        }
     }
 
+    /// Whose orders the caller may reach through this root field.
     pub(super) fn order_access_for(&self, field: &str) -> Result<Access> {
         match self.identity() {
             Identity::Admin(_) => self.admin_for(field).map(Access::Admin),
@@ -178,21 +187,24 @@ impl Caller {
     }
 
     pub(super) fn cart_owner(&self) -> Owner {
-        self.signed_in().map_or_else(
-            || Owner::Guest(self.guest()),
-            |signed_in| Owner::Customer(signed_in.customer),
-        )
+        match self.signed_in() {
+            Some(signed_in) => Owner::Customer(signed_in.customer),
+            None => Owner::Guest(self.guest()),
+        }
     }
 
-    /// The cookie is set again with each write, so that it lives as long as the cart.
+    /// Makes this the caller's guest token. Its cookie is set again with each write, so that it lives
+    /// as long as the cart.
     pub(super) fn keep_guest(&self, token: &Token) {
-        self.cookies.lock().guest = Some(token.secret.clone());
+        self.cookies.lock().guest_token = Some(token.secret.clone());
         *self.guest.lock() = Some(token.clone());
     }
 
     pub(super) fn sign_in(&self, session: &NewSession) {
-        let (token, expires_at) = (session.token.clone(), session.signed_in.expires_at);
-        self.cookies.lock().session = Some(SessionCookie::Set { token, expires_at });
+        self.cookies.lock().session = Some(SessionCookie::Set {
+            token: session.token.clone(),
+            expires_at: session.signed_in.expires_at,
+        });
         *self.identity.lock() = Identity::Customer(session.signed_in.clone());
     }
 

@@ -18,12 +18,12 @@ pub fn caller<'a>(ctx: &Context<'a>) -> &'a Arc<Caller> {
     ctx.data_unchecked()
 }
 
-/// Refuses all but a key with the scope of the root field that is being resolved.
+/// Refuses every caller but an API key with the scope of the root field that is being resolved.
 pub fn admin(ctx: &Context<'_>) -> Result<Actor> {
     caller(ctx).admin_for(ctx.field().name())
 }
 
-/// The same, and lets a customer reach their own orders.
+/// Lets an API key with the root field's scope reach all orders, and a customer their own.
 pub fn order_access(ctx: &Context<'_>) -> Result<Access> {
     caller(ctx).order_access_for(ctx.field().name())
 }

@@ -1,4 +1,6 @@
-//! Our own scalars, and ids.
+//! The schema's own scalars, `DateTime` and `Decimal`, and the reading of an `ID`.
+//!
+//! A new scalar must also be listed in `engine/inputs.rs`, which checks values before anything runs.
 
 use async_graphql::{ID, InputValueError, InputValueResult, Scalar, ScalarType, Value};
 use chrono::{SecondsFormat, Utc};

@@ -25,7 +25,7 @@ impl Money {
         Self { amount: Decimal(currency.decimal(amount)), currency_code: currency.code.into() }
     }
 
-    /// As a provider gave it, and so not always in the shop's currency.
+    /// An amount as a payment provider reported it, which may be in another currency than the shop's.
     pub fn reported(amount: rust_decimal::Decimal, currency: &str) -> Self {
         Self { amount: Decimal(amount), currency_code: currency.into() }
     }
@@ -89,7 +89,7 @@ enum UserErrorCode {
     NotEligible,
 }
 
-/// Parts an outcome into its value and its `userErrors`. Any other error stays an error.
+/// Splits a mutation's result into its value and its `userErrors`. Any other error stays an error.
 pub fn split<T>(outcome: Result<T>) -> Result<(Option<T>, Vec<UserError>)> {
     match outcome {
         Ok(value) => Ok((Some(value), Vec::new())),
@@ -100,7 +100,7 @@ pub fn split<T>(outcome: Result<T>) -> Result<(Option<T>, Vec<UserError>)> {
     }
 }
 
-/// The same, for a call that can give a value and a refusal together.
+/// Does what [`split`] does, for a call that can give a value and a refusal together.
 pub fn split_both<T>(
     outcome: Result<(Option<T>, Option<error::UserError>)>,
 ) -> Result<(Option<T>, Vec<UserError>)> {
@@ -118,7 +118,8 @@ pub struct PageInfo {
     end_cursor: Option<String>,
 }
 
-/// Declares the type of one page of a list.
+/// Declares `$name`, the type of one page of a list. Its nodes are the GraphQL type `$node`, which
+/// wraps an `$item` of the domain.
 macro_rules! connection {
     ($name:ident, $node:ident, $item:ty) => {
         /// One page of a list.
@@ -146,7 +147,7 @@ impl<T> From<&Page<T>> for PageInfo {
     }
 }
 
-/// The cost of a field that asks a server once for each object that it is selected on.
+/// The complexity of a field that asks a server once for each object that it is selected on.
 pub fn lookup_cost(fields_cost: usize) -> usize {
     fields_cost.saturating_add(10)
 }

@@ -25,7 +25,7 @@ async fn serve(Path(path): Path<String>, headers: HeaderMap) -> Response {
     let Some(file) = Assets::get(&path) else {
         return StatusCode::NOT_FOUND.into_response();
     };
-    // Weak, because the compressed file has the same tag.
+    // The tag is weak, because the compressed file has the same one.
     let tag = format!("W/\"{}\"", hex::encode(file.metadata.sha256_hash()));
     // A file keeps its name from one release to the next, so browsers must ask each time.
     let caching = [(ETAG, tag.as_str()), (CACHE_CONTROL, "no-cache")];

@@ -25,13 +25,13 @@ where
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Self::Rejection> {
         let ConnectInfo::<SocketAddr>(peer) = ConnectInfo::from_request_parts(parts, state).await?;
         let trusted = &Arc::<AppState>::from_ref(state).config.trusted_proxies;
-        Ok(Self(client(peer.ip(), &parts.headers, trusted)))
+        Ok(Self(client_behind_proxies(peer.ip(), &parts.headers, trusted)))
     }
 }
 
-/// Each proxy appends the address that it saw, so the list is true from its end back to the first
-/// address that is not a proxy's. Whatever comes before that, the client wrote.
-fn client(peer: IpAddr, headers: &HeaderMap, trusted: &[IpNet]) -> IpAddr {
+/// Each proxy appends the address that it saw to `X-Forwarded-For`, so the list is true from its end
+/// back to the first address that is not a proxy's. Whatever comes before that, the client wrote.
+fn client_behind_proxies(peer: IpAddr, headers: &HeaderMap, trusted: &[IpNet]) -> IpAddr {
     let lines = headers.get_all("x-forwarded-for").iter().rev();
     let mut hops = lines.flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b','));
     let mut address = peer.to_canonical();
@@ -43,7 +43,7 @@ fn client(peer: IpAddr, headers: &HeaderMap, trusted: &[IpNet]) -> IpAddr {
     address
 }
 
-/// Some proxies add the port.
+/// Reads one address of the list, to which some proxies add the port.
 fn parse_hop(hop: &[u8]) -> Option<IpAddr> {
     let hop = str::from_utf8(hop).ok()?.trim();
     let with_port = || hop.parse().map(|address: SocketAddr| address.ip());
@@ -69,7 +69,7 @@ mod tests {
             for line in lines {
                 headers.append("x-forwarded-for", line.as_bytes().try_into().unwrap());
             }
-            let found = client(peer.parse().unwrap(), &headers, &trusted);
+            let found = client_behind_proxies(peer.parse().unwrap(), &headers, &trusted);
             assert_eq!(found.to_string(), expected, "{lines:?}");
         }
     }

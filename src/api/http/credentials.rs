@@ -1,5 +1,7 @@
 //! Reads who a request says it is from, and writes the cookies that will say so next time.
 
+use std::time::Duration;
+
 use axum::http::{
     HeaderMap, HeaderName, HeaderValue,
     header::{AUTHORIZATION, SET_COOKIE},
@@ -11,22 +13,23 @@ use crate::{
         graphql::{CookieChanges, Credentials, SessionCookie},
         state::Config,
     },
-    common::clock,
+    common::{clock, time},
 };
 
 pub const GUEST_HEADER: HeaderName = HeaderName::from_static("rushcart-guest");
 const GUEST_COOKIE: &str = "rushcart_guest";
 const SESSION_COOKIE: &str = "rushcart_session";
 
-/// What a client sent on purpose, and what its browser added. The first outranks the second.
-pub struct Presented {
+/// The credentials in a request's headers, which a client sends on purpose, and in its cookies,
+/// which a browser adds by itself. A header outranks a cookie.
+pub struct PresentedCredentials {
     pub authorization: Option<String>,
     pub guest_token: Option<String>,
     session_cookie: Option<String>,
     guest_cookie: Option<String>,
 }
 
-impl Presented {
+impl PresentedCredentials {
     pub fn read(headers: &HeaderMap) -> Self {
         let header =
             |name| Some(String::from_utf8_lossy(headers.get(name)?.as_bytes()).into_owned());
@@ -55,7 +58,8 @@ impl Presented {
     }
 }
 
-/// Any other scheme gives an empty token, which is refused; it must not pass for a guest.
+/// Reads the token out of an `Authorization` header. Any scheme but `Bearer` gives an empty token,
+/// which is refused, since such a caller must not pass for a guest.
 fn bearer_token(authorization: &str) -> String {
     match authorization.split_once(' ') {
         Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => token.trim().to_owned(),
@@ -64,15 +68,7 @@ fn bearer_token(authorization: &str) -> String {
 }
 
 pub fn set_cookies(headers: &mut HeaderMap, changes: CookieChanges, config: &Config) {
-    let guest = changes.guest.map(|token| (GUEST_COOKIE, token, config.guest_cart_ttl));
-    let session = changes.session.map(|change| match change {
-        SessionCookie::Set { token, expires_at } => {
-            let lifetime = (expires_at - clock::now()).to_std().unwrap_or_default();
-            (SESSION_COOKIE, token, lifetime)
-        }
-        SessionCookie::Clear => (SESSION_COOKIE, String::new(), Default::default()),
-    });
-    for (name, token, lifetime) in guest.into_iter().chain(session) {
+    let mut set = |name: &'static str, token: String, lifetime: Duration| {
         let cookie = Cookie::build((name, token))
             .path("/")
             .http_only(true)
@@ -83,5 +79,15 @@ pub fn set_cookies(headers: &mut HeaderMap, changes: CookieChanges, config: &Con
         if let Ok(value) = HeaderValue::try_from(cookie.encoded().to_string()) {
             headers.append(SET_COOKIE, value);
         }
+    };
+    if let Some(token) = changes.guest_token {
+        set(GUEST_COOKIE, token, config.guest_cart_ttl);
+    }
+    match changes.session {
+        Some(SessionCookie::Set { token, expires_at }) => {
+            set(SESSION_COOKIE, token, time::until(expires_at, clock::now()));
+        }
+        Some(SessionCookie::Clear) => set(SESSION_COOKIE, String::new(), Duration::ZERO),
+        None => {}
     }
 }

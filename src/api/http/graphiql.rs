@@ -14,9 +14,11 @@ use super::assets::Assets;
 use crate::api::state::Config;
 
 const CDN: &str = "https://cdn.jsdelivr.net/npm";
-const LOCAL: &str = "/graphiql/modules";
-const EXAMPLES: &str = "graphiql/examples/";
+/// The path under which this server offers the modules, if it has a folder of them.
+const LOCAL_MODULES: &str = "/graphiql/modules";
+const EXAMPLES_FOLDER: &str = "graphiql/examples/";
 
+/// One file of an npm package.
 struct WebModule {
     package: &'static str,
     version: &'static str,
@@ -24,7 +26,7 @@ struct WebModule {
     integrity: &'static str,
 }
 
-/// In loading order, at the versions that package.json pins.
+/// The page loads these in this order, at the versions that package.json pins.
 const MODULES: [WebModule; 5] = [
     WebModule {
         package: "graphiql",
@@ -79,7 +81,7 @@ pub fn routes<S: Clone + Send + Sync + 'static>(config: &Config) -> Router<S> {
     }
     let mut base = CDN;
     if let Some(folder) = &config.web_modules {
-        base = LOCAL;
+        base = LOCAL_MODULES;
         for module in &MODULES {
             let file = ServeFile::new(folder.join(module.package).join(module.file));
             routes = routes.route_service(&module.url(base), file);
@@ -95,7 +97,8 @@ pub fn routes<S: Clone + Send + Sync + 'static>(config: &Config) -> Router<S> {
 
 /// The text of each tab, in the order of the files' names.
 fn examples() -> Vec<String> {
-    let mut names: Vec<_> = Assets::iter().filter(|name| name.starts_with(EXAMPLES)).collect();
+    let mut names: Vec<_> =
+        Assets::iter().filter(|name| name.starts_with(EXAMPLES_FOLDER)).collect();
     names.sort();
     let files = names.iter().filter_map(|name| Assets::get(name));
     files.map(|file| String::from_utf8_lossy(&file.data).into_owned()).collect()

@@ -22,23 +22,25 @@ use tower_http::{
 
 use crate::api::graphql::engine::Rejection;
 
-pub const BODY_BYTES: usize = 1024 * 1024;
-/// For the whole body, so that sending a byte now and then does not keep a request open.
+pub const MAX_BODY_BYTES: usize = 1024 * 1024;
+/// The deadline is for the whole body, so that sending a byte now and then does not keep a request open.
 pub const BODY_DEADLINE: Duration = Duration::from_secs(10);
 
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
-const REQUEST_ID_BYTES: usize = 64;
+const MAX_REQUEST_ID_BYTES: usize = 64;
 
 /// A page that needs more sets its own policy.
 const CONTENT_POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; \
     img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
 
+/// Wraps routes in the layers that every route gets.
 pub fn around<S: Clone + Send + Sync + 'static>(routes: Router<S>) -> Router<S> {
     let header =
         |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     // The query string stays out of the log, since it can hold variables.
     let span = |request: &Request| {
-        let (id, path) = (request_id(request.headers()), request.uri().path());
+        let id = request_id(request.headers());
+        let path = request.uri().path();
         tracing::info_span!("request", id, method = %request.method(), path)
     };
     routes.layer((
@@ -50,10 +52,11 @@ pub fn around<S: Clone + Send + Sync + 'static>(routes: Router<S>) -> Router<S> 
         header(X_CONTENT_TYPE_OPTIONS, "nosniff"),
         header(REFERRER_POLICY, "same-origin"),
         CatchPanicLayer::custom(answer_panic),
-        DefaultBodyLimit::max(BODY_BYTES),
+        DefaultBodyLimit::max(MAX_BODY_BYTES),
     ))
 }
 
+/// This layer is not part of [`around`], since an upload needs a longer deadline.
 pub fn body_deadline() -> RequestBodyDeadlineLayer {
     RequestBodyDeadlineLayer::new(BODY_DEADLINE)
 }
@@ -65,12 +68,14 @@ pub fn request_id(headers: &HeaderMap) -> &str {
 
 /// A proxy's id is kept, so that its log and ours can be read together.
 fn choose_request_id(request: &Request) -> Option<HeaderValue> {
-    if (1..=REQUEST_ID_BYTES).contains(&request_id(request.headers()).len()) {
+    if (1..=MAX_REQUEST_ID_BYTES).contains(&request_id(request.headers()).len()) {
         return request.headers().get(REQUEST_ID).cloned();
     }
     HeaderValue::try_from(format!("{:016x}", rand::random::<u64>())).ok()
 }
 
 fn answer_panic(_: Box<dyn Any + Send>) -> Response {
-    (StatusCode::INTERNAL_SERVER_ERROR, Json(Rejection::after_panic())).into_response()
+    // The panic hook has printed the message already. This line ties it to the request's span.
+    tracing::error!("a request panicked");
+    (StatusCode::INTERNAL_SERVER_ERROR, Json(Rejection::internal())).into_response()
 }

@@ -21,7 +21,7 @@ use prometheus_client::{
 };
 use strum::VariantArray;
 
-use super::{ClientAddress, credentials::Presented};
+use super::{ClientAddress, credentials::PresentedCredentials};
 use crate::{
     api::state::AppState,
     common::error::{ErrorCode, Server},
@@ -30,13 +30,14 @@ use crate::{
     },
     infra::{
         queue::{DeadLetter, QueueDepth},
-        stats::{BOUNDS, Label, Metric, SUM_MICROS},
+        stats::{BUCKETS, Label, Metric, SUM_MICROS},
     },
     ops::{backlog, health, instances},
 };
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
+/// How Prometheus is told of a metric.
 enum Family {
     Histogram { help: &'static str },
     Counter { label_name: &'static str, help: &'static str },
@@ -90,12 +91,12 @@ fn series_at_start() -> BTreeMap<Metric, BTreeMap<&'static str, u64>> {
     ])
 }
 
-/// For the shop's own address, where an API key is needed.
+/// Serves `/metrics` on the shop's own address, where it needs an API key.
 pub fn routes() -> Router<Arc<AppState>> {
     Router::new().route("/metrics", get(scrape_with_key))
 }
 
-/// For an address that only Prometheus can reach.
+/// Serves `/metrics` without a key, for an address that only Prometheus can reach.
 pub fn open_router(app: Arc<AppState>) -> Router {
     Router::new().route("/metrics", get(scrape)).with_state(app)
 }
@@ -105,7 +106,7 @@ async fn scrape_with_key(
     ClientAddress(from): ClientAddress,
     headers: HeaderMap,
 ) -> Response {
-    let bearer = Presented::read(&headers).into_credentials().bearer.unwrap_or_default();
+    let bearer = PresentedCredentials::read(&headers).into_credentials().bearer.unwrap_or_default();
     match app.accounts.by_bearer(&bearer, from).await {
         Ok(Identity::Admin(_)) => scrape(State(app)).await,
         Err(error) if error.is_unavailable() => {
@@ -129,51 +130,96 @@ async fn scrape(State(app): State<Arc<AppState>>) -> Response {
     }
 }
 
+/// All that one scrape reports. It is gathered first, since encoding cannot wait for a server.
 #[derive(Debug)]
 struct Snapshot {
-    /// By metric, then by label.
+    /// The counters' totals, by metric and then by label.
     totals: BTreeMap<Metric, BTreeMap<&'static str, u64>>,
-    servers_up: Vec<(String, f64)>,
+    servers: Vec<ServerState>,
     /// What cannot be read is left out, since zero would say that all is well.
-    waiting: Vec<(&'static str, QueueDepth)>,
+    waiting: Vec<WaitingWork>,
     guests: GuestUsage,
+}
+
+#[derive(Debug)]
+struct ServerState {
+    name: String,
+    is_up: bool,
+}
+
+#[derive(Debug)]
+struct WaitingWork {
+    queue: &'static str,
+    depth: QueueDepth,
 }
 
 impl Snapshot {
     async fn take(app: &AppState) -> Self {
         let checks = health::check(app).await;
         let down = health::down(&checks);
-        let (mut waiting, mut instances) = (Vec::new(), Vec::new());
+        let mut waiting = Vec::new();
+        let mut instances = Vec::new();
         if !down.contains(&Server::Postgres) {
             instances = instances::list(&app.db).await.unwrap_or_default();
-            waiting.extend(DeadLetter::count(&app.db).await.map(|all| ("set-aside", all)));
-            waiting.extend(app.orders.overdue().await.map(|all| ("overdue-orders", all)));
+            if let Ok(depth) = DeadLetter::count(&app.db).await {
+                waiting.push(WaitingWork { queue: "set-aside", depth });
+            }
+            if let Ok(depth) = app.orders.overdue().await {
+                waiting.push(WaitingWork { queue: "overdue-orders", depth });
+            }
         }
         for backlog in backlog::survey(app, &instances, &down).await {
-            waiting.extend(backlog.waiting.map(|all| (backlog.kind.name(), all)));
+            let queue = backlog.kind.name();
+            waiting.extend(backlog.waiting.map(|depth| WaitingWork { queue, depth }));
         }
 
         let mut totals = series_at_start();
-        for ((metric, label), total) in app.stats.totals() {
-            totals.entry(metric).or_default().insert(label, total);
+        for (name, total) in app.stats.totals() {
+            totals.entry(name.metric).or_default().insert(name.label, total);
         }
-        let up = |check: &health::Check| {
-            (check.server.to_string().to_lowercase(), f64::from(check.outcome.is_ok()))
-        };
-        let guests = app.carts.guests.budget.usage();
-        Self { totals, servers_up: checks.iter().map(up).collect(), waiting, guests }
+        let servers = checks.iter().map(|check| ServerState {
+            name: check.server.to_string().to_lowercase(),
+            is_up: check.outcome.is_ok(),
+        });
+        Self {
+            totals,
+            servers: servers.collect(),
+            waiting,
+            guests: app.carts.guests.budget.usage(),
+        }
     }
 
     fn encode_guests(&self, out: &mut DescriptorEncoder) -> fmt::Result {
         let GuestUsage { bytes, budget_bytes, share } = self.guests;
-        for (name, help, value) in [
-            ("guest_bytes", "What guest carts take in Redis.", bytes as f64),
-            ("guest_budget_bytes", "What guest carts may take in Redis.", budget_bytes as f64),
-            ("guest_budget_used_ratio", "At 1, no guest's cart can grow.", share),
-        ] {
-            out.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&value)?;
+        let mut gauge = |name: &str, help: &str, value: f64| {
+            out.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&value)
+        };
+        gauge("guest_bytes", "What guest carts take in Redis.", bytes as f64)?;
+        gauge("guest_budget_bytes", "What guest carts may take in Redis.", budget_bytes as f64)?;
+        gauge("guest_budget_used_ratio", "At 1, no guest's cart can grow.", share)
+    }
+
+    fn encode_servers(&self, out: &mut DescriptorEncoder) -> fmt::Result {
+        let help = "Whether the server answers.";
+        let mut gauges = out.encode_descriptor("server_up", help, None, MetricType::Gauge)?;
+        for server in &self.servers {
+            let labels = [("server", server.name.as_str())];
+            gauges.encode_family(&labels)?.encode_gauge(&f64::from(server.is_up))?;
         }
         Ok(())
+    }
+
+    fn encode_waiting_work(&self, out: &mut DescriptorEncoder) -> fmt::Result {
+        let mut gauge_by_queue = |name: &str, help: &str, read: fn(&QueueDepth) -> f64| {
+            let mut gauges = out.encode_descriptor(name, help, None, MetricType::Gauge)?;
+            self.waiting.iter().try_for_each(|work| {
+                gauges.encode_family(&[("queue", work.queue)])?.encode_gauge(&read(&work.depth))
+            })
+        };
+        gauge_by_queue("queue_depth", "Work that waits.", |depth| depth.count as f64)?;
+        gauge_by_queue("queue_age_seconds", "How long the oldest work has waited.", |depth| {
+            depth.age.as_secs_f64()
+        })
     }
 
     fn encode_totals(&self, out: &mut DescriptorEncoder) -> fmt::Result {
@@ -181,13 +227,16 @@ impl Snapshot {
             let name = metric.to_string().replace('.', "_");
             match family(*metric) {
                 Family::Histogram { help } => {
-                    let total = |label| totals.get(label).copied().unwrap_or(0);
-                    let buckets: Vec<_> =
-                        BOUNDS.iter().map(|(label, most)| (*most, total(label))).collect();
+                    let total = |label: &str| totals.get(label).copied().unwrap_or(0);
+                    let buckets = Vec::from_iter(
+                        BUCKETS
+                            .iter()
+                            .map(|bucket| (bucket.max_seconds, total(bucket.count_label))),
+                    );
                     let count = buckets.iter().map(|(_, count)| count).sum();
-                    let sum = total(&SUM_MICROS) as f64 / 1e6;
+                    let sum_seconds = total(SUM_MICROS) as f64 / 1e6;
                     out.encode_descriptor(&name, help, None, MetricType::Histogram)?
-                        .encode_histogram::<NoLabelSet>(sum, count, &buckets, None)?;
+                        .encode_histogram::<NoLabelSet>(sum_seconds, count, &buckets, None)?;
                 }
                 Family::Counter { label_name, help } => {
                     let mut counters =
@@ -207,18 +256,7 @@ impl Collector for Snapshot {
     fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
         self.encode_totals(&mut out)?;
         self.encode_guests(&mut out)?;
-        let mut gauge = |name, help, key, values: Vec<(String, f64)>| {
-            let mut family = out.encode_descriptor(name, help, None, MetricType::Gauge)?;
-            values.into_iter().try_for_each(|(label, value)| {
-                family.encode_family(&[(key, label)])?.encode_gauge(&value)
-            })
-        };
-        let queues = |read: fn(&QueueDepth) -> f64| {
-            self.waiting.iter().map(|(queue, all)| (queue.to_string(), read(all))).collect()
-        };
-        gauge("server_up", "Whether the server answers.", "server", self.servers_up.clone())?;
-        gauge("queue_depth", "Work that waits.", "queue", queues(|all| all.count as f64))?;
-        let ages = queues(|all| all.age.as_secs_f64());
-        gauge("queue_age_seconds", "How long the oldest work has waited.", "queue", ages)
+        self.encode_servers(&mut out)?;
+        self.encode_waiting_work(&mut out)
     }
 }

@@ -26,7 +26,7 @@ pub use self::{
 };
 use crate::api::state::AppState;
 
-/// `dashboard` is handed in because it uses this module.
+/// Builds all routes. The caller hands in `dashboard`, since the dashboard itself uses this module.
 pub fn router(app: Arc<AppState>, dashboard: Router<Arc<AppState>>) -> Router {
     let mut routes = probes::routes().merge(metrics::routes());
     if app.config.serves_api {
@@ -36,7 +36,7 @@ pub fn router(app: Arc<AppState>, dashboard: Router<Arc<AppState>>) -> Router {
             .merge(webhooks::routes(&app.config))
             .merge(assets::routes())
             .layer(body_deadline())
-            // It has an upload, which needs a longer deadline.
+            // The dashboard sets its own deadlines, since its upload needs a longer one.
             .merge(dashboard);
     }
     layers::around(routes).with_state(app)

@@ -47,14 +47,18 @@ fn is_listed(origin: &HeaderValue, listed: &[String]) -> bool {
     listed.iter().any(|listed| origin == listed)
 }
 
+/// Whether the page is this server's own.
+///
 /// `Sec-Fetch-Site` is the best evidence, as the browser knows the scheme and is not misled by a
 /// proxy that rewrites Host. It is not sent over plain HTTP or on an upgrade.
 fn is_own(origin: &HeaderValue, headers: &HeaderMap) -> bool {
     if let Some(site) = headers.get("sec-fetch-site") {
         return site == "same-origin";
     }
-    let authority = origin.to_str().ok().and_then(|origin| origin.split_once("://"));
-    authority.zip(headers.get(HOST)).is_some_and(|((_, authority), host)| host == authority)
+    let Some((_scheme, authority)) = origin.to_str().unwrap_or_default().split_once("://") else {
+        return false;
+    };
+    headers.get(HOST).is_some_and(|host| host == authority)
 }
 
 /// Refuses requests made to a name that is not this machine's. Otherwise any site could point its

@@ -15,25 +15,30 @@ use crate::{
 /// Anyone may ask, so the servers are asked no more often than this.
 const REUSE_FOR: Duration = Duration::from_millis(250);
 
-type Latest = Arc<Mutex<Option<(Instant, [Check; 3])>>>;
+struct RecentChecks {
+    checked_at: Instant,
+    checks: [Check; 3],
+}
+
+type SharedChecks = Arc<Mutex<Option<RecentChecks>>>;
 
 pub fn routes() -> Router<Arc<AppState>> {
     Router::new()
         .route("/healthz", get(async || "ok\n"))
-        .route("/readyz", get(ready).layer(Extension(Latest::default())))
+        .route("/readyz", get(ready).layer(Extension(SharedChecks::default())))
 }
 
 /// Without Redis or RabbitMQ the shop still takes orders, so only Postgres makes it unavailable.
 async fn ready(
     State(app): State<Arc<AppState>>,
-    Extension(latest): Extension<Latest>,
+    Extension(latest): Extension<SharedChecks>,
 ) -> (StatusCode, Json<Value>) {
     let mut latest = latest.lock().await;
-    let (_, checks) = match &mut *latest {
-        Some(recent) if recent.0.elapsed() < REUSE_FOR => recent,
-        old => {
+    let RecentChecks { checks, .. } = match &mut *latest {
+        Some(recent) if recent.checked_at.elapsed() < REUSE_FOR => recent,
+        outdated => {
             let checks = health::check(&app).await;
-            old.insert((Instant::now(), checks))
+            outdated.insert(RecentChecks { checked_at: Instant::now(), checks })
         }
     };
     let is_down = |check: &Check| check.outcome.is_err();
@@ -45,9 +50,10 @@ async fn ready(
         } else {
             (StatusCode::OK, "ready")
         };
-    let state = |check: &Check| {
-        (check.server.to_string().to_lowercase(), json!(if is_down(check) { "down" } else { "up" }))
-    };
-    let servers: Map<_, _> = checks.iter().map(state).collect();
+    let mut servers = Map::new();
+    for check in checks.iter() {
+        let state = if is_down(check) { "down" } else { "up" };
+        servers.insert(check.server.to_string().to_lowercase(), state.into());
+    }
     (code, Json(json!({ "status": status, "servers": servers })))
 }

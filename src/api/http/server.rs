@@ -3,7 +3,7 @@
 //! This stands in for `axum::serve`, which gives hyper no timer, so that a client could hold a
 //! connection for ever by never finishing its request's headers, or by never reading the answer.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
 use axum::{
     Router,
@@ -21,62 +21,87 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use tokio::{net::TcpListener, sync::Semaphore, time::sleep};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::Semaphore,
+    time::sleep,
+};
 use tokio_io_timeout::TimeoutWriter;
 
 use crate::infra::tasks::Tasks;
 
-/// Further connections wait in the kernel's backlog. WebSockets leave this count, and have their
-/// own.
+/// Further connections wait in the kernel's backlog. A connection that becomes a WebSocket leaves
+/// this count, since sockets have a limit of their own.
 const MAX_CONNECTIONS: usize = 20_000;
 /// Closing a connection that its client is about to use fails that request. So at shutdown each
 /// stays open this long, and an answer in that time tells the client not to use it again.
 const LINGER: Duration = Duration::from_millis(500);
 
-/// Returns when shutdown begins. Requests in flight go on, and `tasks` waits for them.
+/// Serves `app`, and returns when shutdown begins. Requests in flight go on, and `tasks` waits for
+/// them.
 pub async fn serve(mut listener: TcpListener, app: Router, tasks: Tasks, idle_timeout: Duration) {
-    let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(idle_timeout);
     let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {
-        // axum's accept outlasts errors, such as running out of file descriptors.
         let accept = async {
-            (permits.clone().acquire_owned().await, Listener::accept(&mut listener).await)
+            let permit = permits.clone().acquire_owned().await;
+            // axum's accept outlasts errors, such as running out of file descriptors.
+            let (stream, peer) = Listener::accept(&mut listener).await;
+            (permit, stream, peer)
         };
-        let (permit, (stream, peer)) = tokio::select! {
-            // Accept first: connections in the backlog would be reset when the listener closes.
+        let (permit, stream, peer) = tokio::select! {
+            // Accepting comes first, since connections in the backlog would be reset when the
+            // listener closes.
             biased;
             accepted = accept => accepted,
             () = tasks.stopping() => return,
         };
-        let _ = stream.set_nodelay(true);
-        let mut stream = TimeoutWriter::new(stream);
-        stream.set_timeout(Some(idle_timeout));
-        let (app, shutdown) = (TowerToHyperService::new(app.clone()), tasks.clone());
-        let service = service_fn(move |mut request: Request<Incoming>| {
-            request.extensions_mut().insert(ConnectInfo(peer));
-            let shutdown = shutdown.clone();
-            app.call(request).map_ok(move |mut response| {
-                if shutdown.is_stopping() {
-                    // A WebSocket upgrade keeps its own `Connection` header.
-                    let header = response.headers_mut().entry(CONNECTION);
-                    header.or_insert(HeaderValue::from_static("close"));
-                }
-                response
-            })
-        });
-        let connection =
-            http.serve_connection(TokioIo::new(Box::pin(stream)), service).with_upgrades();
+        let app = app.clone();
         let shutdown = tasks.clone();
-        // A connection's errors are its client's fault, and there is nobody left to tell.
         tasks.spawn(async move {
-            let (mut connection, _permit) = (pin!(connection), permit);
-            tokio::select! {
-                _ = &mut connection => return,
-                () = async { shutdown.stopping().await; sleep(LINGER).await } => {}
-            }
-            connection.as_mut().graceful_shutdown();
-            let _ = connection.await;
+            serve_connection(stream, peer, app, shutdown, idle_timeout).await;
+            drop(permit);
         });
     }
+}
+
+/// Serves one connection until it closes or becomes a WebSocket. Its errors are dropped: they are its
+/// client's fault, and there is nobody left to tell.
+async fn serve_connection(
+    stream: TcpStream,
+    peer: SocketAddr,
+    app: Router,
+    tasks: Tasks,
+    idle_timeout: Duration,
+) {
+    let _ = stream.set_nodelay(true);
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(idle_timeout));
+
+    let app = TowerToHyperService::new(app);
+    let shutdown = tasks.clone();
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(ConnectInfo(peer));
+        let shutdown = shutdown.clone();
+        app.call(request).map_ok(move |mut response| {
+            if shutdown.is_stopping() {
+                // A WebSocket upgrade keeps its own `Connection` header.
+                let header = response.headers_mut().entry(CONNECTION);
+                header.or_insert(HeaderValue::from_static("close"));
+            }
+            response
+        })
+    });
+    let connection = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(idle_timeout)
+        .serve_connection(TokioIo::new(Box::pin(stream)), service)
+        .with_upgrades();
+
+    let mut connection = pin!(connection);
+    tokio::select! {
+        _ = &mut connection => return,
+        () = async { tasks.stopping().await; sleep(LINGER).await } => {}
+    }
+    connection.as_mut().graceful_shutdown();
+    let _ = connection.await;
 }

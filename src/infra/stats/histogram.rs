@@ -4,17 +4,29 @@ use std::time::{Duration, Instant};
 
 use super::{Counter, Metric, Stats};
 
-/// The label of the counter that adds the durations up.
+/// The label of the counter that adds up all of a histogram's durations, in microseconds.
 pub const SUM_MICROS: &str = "sum";
+
+/// The durations that are longer than the previous bucket's, up to `max_seconds`.
+pub struct Bucket {
+    pub max_seconds: f64,
+    /// The label of the counter of the bucket's durations.
+    pub count_label: &'static str,
+    /// The label of the counter that adds them up, in microseconds.
+    pub(super) sum_label: &'static str,
+}
 
 macro_rules! buckets {
     ($($seconds:literal)*) => {
-        /// Each bucket's label, and the longest duration that it takes.
-        pub const BOUNDS: &[(&str, f64)] =
-            &[$((stringify!($seconds), $seconds),)* ("inf", f64::INFINITY)];
-        /// For each bucket, the label of the counter that adds up its microseconds.
-        pub(super) const BUCKET_SUMS: &[&str] =
-            &[$(concat!("sum.", stringify!($seconds)),)* "sum.inf"];
+        /// The buckets of every histogram, in rising order.
+        pub const BUCKETS: &[Bucket] = &[
+            $(Bucket {
+                max_seconds: $seconds,
+                count_label: stringify!($seconds),
+                sum_label: concat!("sum.", stringify!($seconds)),
+            },)*
+            Bucket { max_seconds: f64::INFINITY, count_label: "inf", sum_label: "sum.inf" },
+        ];
     };
 }
 
@@ -23,17 +35,31 @@ buckets![
     0.1 0.15 0.25 0.4 0.6 1.0 1.5 2.5 5.0 10.0 30.0 60.0 300.0
 ];
 
+fn bucket_index(seconds: f64) -> usize {
+    BUCKETS.partition_point(|bucket| bucket.max_seconds < seconds)
+}
+
+/// What is known of the durations in one bucket: as counters, as series over time or as numbers.
+#[derive(Clone, Copy, Default)]
+pub(super) struct BucketTotals<T> {
+    pub count: T,
+    pub sum_micros: T,
+}
+
 pub struct Histogram {
-    buckets: Vec<Counter>,
-    bucket_sums: Vec<Counter>,
+    /// One for each of [`BUCKETS`].
+    buckets: Vec<BucketTotals<Counter>>,
     sum_micros: Counter,
 }
 
 impl Stats {
     pub fn histogram(&self, metric: Metric) -> Histogram {
+        let counters = |bucket: &Bucket| BucketTotals {
+            count: self.counter(metric, bucket.count_label),
+            sum_micros: self.counter(metric, bucket.sum_label),
+        };
         Histogram {
-            buckets: BOUNDS.iter().map(|(label, _)| self.counter(metric, *label)).collect(),
-            bucket_sums: BUCKET_SUMS.iter().map(|label| self.counter(metric, *label)).collect(),
+            buckets: BUCKETS.iter().map(counters).collect(),
             sum_micros: self.counter(metric, SUM_MICROS),
         }
     }
@@ -41,48 +67,58 @@ impl Stats {
 
 impl Histogram {
     pub fn record(&self, duration: Duration) {
-        let bucket = BOUNDS.partition_point(|(_, bound)| *bound < duration.as_secs_f64());
-        self.buckets.get(bucket).inspect(|bucket| bucket.add(1));
         let micros = duration.as_micros() as u64;
-        self.bucket_sums.get(bucket).inspect(|sum| sum.add(micros));
+        if let Some(bucket) = self.buckets.get(bucket_index(duration.as_secs_f64())) {
+            bucket.count.add(1);
+            bucket.sum_micros.add(micros);
+        }
         self.sum_micros.add(micros);
     }
 
-    /// Records when dropped, so that a request whose client gave up waiting counts too.
+    /// Starts a timer that records when it is dropped, so that a request whose client gave up
+    /// waiting counts too.
     pub fn timer(&self) -> Timer<'_> {
-        Timer(self, Instant::now())
+        Timer { histogram: self, started: Instant::now() }
     }
 
     /// How many durations this instance has recorded.
     pub fn count(&self) -> u64 {
-        self.buckets.iter().map(Counter::total).sum()
+        self.buckets.iter().map(|bucket| bucket.count.total()).sum()
     }
 }
 
-pub struct Timer<'a>(&'a Histogram, Instant);
+pub struct Timer<'a> {
+    histogram: &'a Histogram,
+    started: Instant,
+}
 
 impl Drop for Timer<'_> {
     fn drop(&mut self) {
-        self.0.record(self.1.elapsed());
+        self.histogram.record(self.started.elapsed());
     }
 }
 
-/// The seconds within which `share` of the durations lie, given each bucket's count and sum.
+/// Estimates the seconds within which `share` of the durations lie, from the totals of each of
+/// [`BUCKETS`].
 ///
-/// Durations are taken to be spread evenly within their bucket. In the highest that has any, that
-/// could exceed the longest of them, so there it is their mean.
-pub(super) fn percentile(buckets: &[(f64, f64)], share: f64) -> Option<f64> {
-    let highest = buckets.iter().rposition(|(count, _)| *count > 0.0)?;
-    let (mut rank, mut low) = (share * buckets.iter().map(|(count, _)| count).sum::<f64>(), 0.0);
-    for (index, (&(count, micros), &(_, high))) in buckets.iter().zip(BOUNDS).enumerate() {
+/// Durations are taken to be spread evenly within their bucket. In the highest bucket that has any,
+/// that estimate could exceed the longest of them, so there it is their mean.
+pub(super) fn percentile(totals: &[BucketTotals<f64>], share: f64) -> Option<f64> {
+    let highest = totals.iter().rposition(|bucket| bucket.count > 0.0)?;
+    // How many durations lie between the start of the present bucket and the percentile.
+    let mut rank = share * totals.iter().map(|bucket| bucket.count).sum::<f64>();
+    let mut min_seconds = 0.0;
+    for (index, (total, bucket)) in totals.iter().zip(BUCKETS).enumerate() {
         if index == highest {
-            // Rushcart 0.1 counted without these sums.
-            return Some((micros / 1e6 / count).clamp(low, high));
+            // The count and the sum are separate counters, and a save can fall between the two.
+            let mean_seconds = total.sum_micros / 1e6 / total.count;
+            return Some(mean_seconds.clamp(min_seconds, bucket.max_seconds));
         }
-        if count > 0.0 && rank <= count {
-            return Some(low + (high - low) * rank / count);
+        if total.count > 0.0 && rank <= total.count {
+            return Some(min_seconds + (bucket.max_seconds - min_seconds) * rank / total.count);
         }
-        (rank, low) = (rank - count, high);
+        rank -= total.count;
+        min_seconds = bucket.max_seconds;
     }
     None
 }
@@ -91,20 +127,29 @@ pub(super) fn percentile(buckets: &[(f64, f64)], share: f64) -> Option<f64> {
 mod tests {
     use super::*;
 
+    fn percentile_of(durations: &[f64], share: f64) -> Option<f64> {
+        let mut totals = vec![BucketTotals::<f64>::default(); BUCKETS.len()];
+        for seconds in durations {
+            let bucket = &mut totals[bucket_index(*seconds)];
+            bucket.count += 1.0;
+            bucket.sum_micros += seconds * 1e6;
+        }
+        percentile(&totals, share)
+    }
+
     #[test]
     fn a_percentile_lies_in_the_bucket_that_holds_its_rank_and_never_above_the_longest() {
-        let of = |durations: &[f64], share| {
-            let mut buckets = vec![(0.0, 0.0); BOUNDS.len()];
-            for seconds in durations {
-                let bucket = &mut buckets[BOUNDS.partition_point(|(_, bound)| bound < seconds)];
-                *bucket = (bucket.0 + 1.0, bucket.1 + seconds * 1e6);
-            }
-            percentile(&buckets, share)
-        };
         let mostly_quick = [[0.0007; 98].as_slice(), &[70.0, 82.0]].concat();
-        assert!((0.0005..0.001).contains(&of(&mostly_quick, 0.5).unwrap()));
-        assert_eq!(of(&mostly_quick, 0.99), Some(76.0));
-        assert_eq!(of(&[400.0], 0.5), Some(400.0));
-        assert_eq!(of(&[], 0.5), None);
+        assert!((0.0005..0.001).contains(&percentile_of(&mostly_quick, 0.5).unwrap()));
+        assert_eq!(percentile_of(&mostly_quick, 0.99), Some(76.0));
+        assert_eq!(percentile_of(&[400.0], 0.5), Some(400.0));
+        assert_eq!(percentile_of(&[], 0.5), None);
+    }
+
+    #[test]
+    fn a_count_without_its_sum_still_gives_a_percentile_within_its_bucket() {
+        let mut totals = vec![BucketTotals::<f64>::default(); BUCKETS.len()];
+        totals[bucket_index(7.0)].count = 3.0;
+        assert_eq!(percentile(&totals, 0.5), Some(5.0));
     }
 }

@@ -6,49 +6,53 @@ use chrono::{DateTime, TimeDelta, Utc};
 use diesel::sql_types::{Array, BigInt, Integer, Text};
 
 use super::{
-    BOUNDS, HOT_KEY, Label, Metric, Stats, histogram,
-    save::{SAVE_EVERY, floor},
+    HOT_KEY, Label, Metric, Stats,
+    histogram::{self, BUCKETS, BucketTotals},
+    range::{Range, SAVE_EVERY, floor},
 };
 use crate::{
     common::{clock, error::Result},
     infra::db::{prelude::*, statement},
 };
 
-/// A second counts as complete only after this long, which gives its save time to commit.
+/// How long a save is given to commit before a history counts on its rows.
 const SAVE_TAKES: TimeDelta = TimeDelta::milliseconds(300);
 
-/// A stretch of time up to now, and the width of its points.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Range {
-    pub name: &'static str,
-    pub words: &'static str,
-    pub length: TimeDelta,
-    pub step: TimeDelta,
-}
-
-impl Range {
-    pub const FIVE_MINUTES: Self = Self::new("5m", "5 minutes", 5, 4);
-    pub const QUARTER_HOUR: Self = Self::new("15m", "15 minutes", 15, 12);
-    pub const DAY: Self = Self::new("24h", "24 hours", 24 * 60, 15 * 60);
-    pub const WEEK: Self = Self::new("7d", "7 days", 7 * 24 * 60, 2 * 60 * 60);
-    pub const ALL: [Self; 4] = [Self::FIVE_MINUTES, Self::QUARTER_HOUR, Self::DAY, Self::WEEK];
-
-    const fn new(name: &'static str, words: &'static str, minutes: i64, step_s: i64) -> Self {
-        Self { name, words, length: TimeDelta::minutes(minutes), step: TimeDelta::seconds(step_s) }
-    }
-
-    pub fn points(self) -> usize {
-        (self.length.num_seconds() / self.step.num_seconds()) as usize
-    }
-}
-
+/// The counts of some metrics over a range.
 pub struct History {
     pub range: Range,
     /// When the first point begins.
     pub start: DateTime<Utc>,
     /// How much of the last point has passed, since it is still filling.
     last_point_seconds: f64,
-    by_metric: HashMap<String, Vec<(String, Series)>>,
+    by_metric: HashMap<String, Vec<LabelledSeries>>,
+}
+
+struct LabelledSeries {
+    label: String,
+    series: Series,
+}
+
+/// All saved rows of one counter. The two arrays have an item for each row.
+#[derive(QueryableByName)]
+struct CounterRows {
+    #[diesel(sql_type = Text)]
+    metric: String,
+    #[diesel(sql_type = Text)]
+    label: String,
+    #[diesel(sql_type = Array<Integer>)]
+    seconds_after_start: Vec<i32>,
+    #[diesel(sql_type = Array<BigInt>)]
+    counts: Vec<i64>,
+}
+
+/// A cache key that is read often.
+#[derive(QueryableByName)]
+pub struct HotKey {
+    #[diesel(sql_type = Text)]
+    pub key: String,
+    #[diesel(sql_type = BigInt)]
+    pub reads: i64,
 }
 
 /// A count for each point of a range.
@@ -69,46 +73,53 @@ impl Series {
 
 impl Stats {
     pub async fn history(&self, range: Range, metrics: &[Metric]) -> Result<History> {
-        let end = floor(clock::now() - SAVE_TAKES, SAVE_EVERY);
-        let last_point = floor(end - SAVE_EVERY / 2, range.step);
+        let last_save = floor(clock::now() - SAVE_TAKES, SAVE_EVERY);
+        // A save's rows are dated by the middle of the time that it covers.
+        let last_point = floor(last_save - SAVE_EVERY / 2, range.step);
         let start = last_point + range.step - range.length;
-        let rows: Vec<(String, String, Vec<i32>, Vec<i64>)> = statement(
-            "SELECT metric, label, array_agg(date_part('epoch', at - ?)::integer), array_agg(value)
-             FROM stats WHERE metric = ANY (?) AND at >= ? GROUP BY metric, label",
+        let counters: Vec<CounterRows> = statement(
+            "SELECT metric, label,
+                 array_agg(date_part('epoch', at - $start)::integer) AS seconds_after_start,
+                 array_agg(value) AS counts
+             FROM stats WHERE metric = ANY ($metrics) AND at >= $start GROUP BY metric, label",
         )
-        .bind_next(start)
-        .bind_next_each(metrics.iter().map(ToString::to_string))
-        .bind_next(start)
-        .returns::<(Text, Text, Array<Integer>, Array<BigInt>)>()
+        .bind("start", start)
+        .bind_each("metrics", metrics.iter().map(ToString::to_string))
         .load(&mut self.db.conn().await?)
         .await?;
 
         let mut by_metric = HashMap::<_, Vec<_>>::new();
-        for (metric, label, seconds, counts) in rows {
+        for CounterRows { metric, label, seconds_after_start, counts } in counters {
             let mut points = vec![0.0; range.points()];
-            for (second, count) in seconds.into_iter().zip(counts) {
-                let point = (i64::from(second) / range.step.num_seconds()) as usize;
+            for (seconds, count) in seconds_after_start.into_iter().zip(counts) {
+                let point = (i64::from(seconds) / range.step.num_seconds()) as usize;
                 points[point.min(range.points() - 1)] += count as f64;
             }
-            by_metric.entry(metric).or_default().push((label, Series(points)));
+            let series = Series(points);
+            by_metric.entry(metric).or_default().push(LabelledSeries { label, series });
         }
-        let last_point_seconds = (end - last_point).as_seconds_f64();
+        let last_point_seconds = (last_save - last_point).as_seconds_f64();
         Ok(History { range, start, last_point_seconds, by_metric })
     }
 
     /// The keys that were read most in the last five minutes. Each save keeps only its hottest
     /// keys, so a count is a lower bound.
-    pub async fn hottest_keys(&self, limit: i64) -> Result<Vec<(String, i64)>> {
+    pub async fn hot_keys(&self, limit: i64) -> Result<Vec<HotKey>> {
         Ok(statement(
-            "SELECT label, sum(value)::bigint FROM stats WHERE metric = ? AND at >= ?
-             GROUP BY label ORDER BY 2 DESC, label LIMIT ?",
+            "SELECT label AS key, sum(value)::bigint AS reads FROM stats
+             WHERE metric = $metric AND at >= $since
+             GROUP BY label ORDER BY reads DESC, label LIMIT $limit",
         )
-        .bind_next(HOT_KEY)
-        .bind_next(clock::now() - Range::FIVE_MINUTES.length)
-        .bind_next(limit)
-        .returns::<(Text, BigInt)>()
+        .bind("metric", HOT_KEY)
+        .bind("since", clock::now() - Range::FIVE_MINUTES.length)
+        .bind("limit", limit)
         .load(&mut self.db.conn().await?)
         .await?)
+    }
+
+    // TRANSITIONAL: now hot_keys
+    pub async fn hottest_keys(&self, limit: i64) -> Result<Vec<(String, i64)>> {
+        Ok(self.hot_keys(limit).await?.into_iter().map(|hot| (hot.key, hot.reads)).collect())
     }
 }
 
@@ -123,6 +134,7 @@ impl History {
         self.sum_where(metrics, |label| labels.iter().any(|wanted| (*wanted).into() == label))
     }
 
+    /// One counter's total over the whole range.
     pub fn total(&self, metric: Metric, label: impl Label) -> i64 {
         self.sum_of(&[metric], &[label]).total()
     }
@@ -130,12 +142,15 @@ impl History {
     fn sum_where(&self, metrics: &[Metric], is_wanted: impl Fn(&str) -> bool) -> Series {
         let mut sum = vec![0.0; self.range.points()];
         let all = metrics.iter().filter_map(|metric| self.by_metric.get(&metric.to_string()));
-        for (_, series) in all.flatten().filter(|(label, _)| is_wanted(label)) {
-            sum.iter_mut().zip(&series.0).for_each(|(sum, count)| *sum += count);
+        for wanted in all.flatten().filter(|labelled| is_wanted(&labelled.label)) {
+            for (sum, count) in sum.iter_mut().zip(&wanted.series.0) {
+                *sum += count;
+            }
         }
         Series(sum)
     }
 
+    /// The rate at each point. Every point has one; the `Option` is the form that charts take.
     pub fn per_second(&self, series: &Series) -> Vec<Option<f64>> {
         let widths = std::iter::repeat_n(self.range.step.as_seconds_f64(), series.0.len() - 1);
         let widths = widths.chain([self.last_point_seconds]);
@@ -148,31 +163,38 @@ impl History {
         series.0.iter().rev().take(2).sum::<f64>() / seconds
     }
 
-    /// How many durations a histogram was given.
+    /// How many durations a histogram has recorded at each point.
     pub fn recorded(&self, histogram: Metric) -> Series {
-        self.sum_of(&[histogram], &BOUNDS.iter().map(|(label, _)| *label).collect::<Vec<_>>())
+        let labels = Vec::from_iter(BUCKETS.iter().map(|bucket| bucket.count_label));
+        self.sum_of(&[histogram], &labels)
     }
 
     /// A percentile in seconds, over the whole range.
     pub fn percentile(&self, histogram: Metric, share: f64) -> Option<f64> {
-        let totals =
-            |(counts, sums): (Series, Series)| (counts.total() as f64, sums.total() as f64);
-        histogram::percentile(&Vec::from_iter(self.buckets(histogram).map(totals)), share)
+        let totals = self.buckets(histogram).map(|bucket| BucketTotals {
+            count: bucket.count.total() as f64,
+            sum_micros: bucket.sum_micros.total() as f64,
+        });
+        histogram::percentile(&Vec::from_iter(totals), share)
     }
 
     /// A percentile in seconds, for each point.
     pub fn percentiles(&self, histogram: Metric, share: f64) -> Vec<Option<f64>> {
-        let buckets: Vec<_> = self.buckets(histogram).collect();
-        let at = |point: usize| {
-            Vec::from_iter(buckets.iter().map(|(counts, sums)| (counts.0[point], sums.0[point])))
+        let buckets = Vec::from_iter(self.buckets(histogram));
+        let percentile_at = |point: usize| {
+            let totals = buckets.iter().map(|bucket| BucketTotals {
+                count: bucket.count.0[point],
+                sum_micros: bucket.sum_micros.0[point],
+            });
+            histogram::percentile(&Vec::from_iter(totals), share)
         };
-        (0..self.range.points()).map(|point| histogram::percentile(&at(point), share)).collect()
+        (0..self.range.points()).map(percentile_at).collect()
     }
 
-    /// The counts and the sums of each bucket.
-    fn buckets(&self, histogram: Metric) -> impl Iterator<Item = (Series, Series)> {
-        BOUNDS.iter().zip(histogram::BUCKET_SUMS).map(move |((label, _), sum)| {
-            (self.sum_of(&[histogram], &[*label]), self.sum_of(&[histogram], &[*sum]))
+    fn buckets(&self, histogram: Metric) -> impl Iterator<Item = BucketTotals<Series>> {
+        BUCKETS.iter().map(move |bucket| BucketTotals {
+            count: self.sum_of(&[histogram], &[bucket.count_label]),
+            sum_micros: self.sum_of(&[histogram], &[bucket.sum_label]),
         })
     }
 }

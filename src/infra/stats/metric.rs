@@ -16,7 +16,7 @@ pub enum Metric {
     MergeDelay,
     #[strum(to_string = "bloom")]
     Bloom,
-    /// Its label is the cache's name.
+    /// One kind of event in the caches. Its labels are the caches' names.
     #[strum(to_string = "cache.{0}")]
     Cache(CacheEvent),
     #[strum(to_string = "graphql_errors")]
@@ -51,36 +51,37 @@ pub enum Metric {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum CacheEvent {
-    /// Answered from this process's memory.
+    /// The key was answered from this process's memory.
     LocalHit,
-    /// Answered from Redis.
+    /// The key was answered from Redis.
     Hit,
     /// Redis knew that the key does not exist.
     NegativeHit,
     /// The Bloom filter knew that the key does not exist.
     Filtered,
+    /// The key had to be loaded.
     Miss,
-    /// A hit that was answered with an old entry while a new one was being loaded.
+    /// A hit was answered with an old entry while a new one was being loaded.
     Stale,
-    /// A miss that waited for another reader's load.
+    /// A miss waited for another reader's load.
     Shared,
-    /// Refused, because too many loads were waiting.
+    /// A load was refused, because too many loads were waiting.
     Shed,
-    /// Loaded from Postgres.
+    /// The key was loaded from Postgres.
     Loaded,
-    /// Loaded from Postgres, which had no row for it.
+    /// A load found no row for the key.
     Absent,
-    /// Loaded again before it expired.
+    /// The key was loaded again before it expired.
     Refreshed,
-    /// Loaded ahead of its first reader, to be pinned.
+    /// The key was loaded ahead of its first reader, to be pinned.
     Preloaded,
-    /// A consumer found its entry missing or out of date.
+    /// A consumer found the key's entry missing or out of date.
     Repaired,
     /// A fill was dropped, because Redis held a newer version.
     OutdatedFill,
     /// The text could not be a key, so it was not looked up.
     Invalid,
-    /// Loaded by a warm-up.
+    /// The key was loaded by a warm-up.
     Warmed,
 }
 

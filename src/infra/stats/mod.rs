@@ -4,6 +4,7 @@
 mod histogram;
 mod history;
 mod metric;
+mod range;
 mod save;
 
 use std::{
@@ -17,9 +18,10 @@ use std::{
 use parking_lot::Mutex;
 
 pub use self::{
-    histogram::{BOUNDS, Histogram, SUM_MICROS},
-    history::{History, Range, Series},
+    histogram::{BUCKETS, Histogram, SUM_MICROS},
+    history::{History, Series},
     metric::{CacheEvent, Label, Metric},
+    range::Range,
 };
 use crate::{common::ids::SaleId, infra::db::Db};
 
@@ -29,9 +31,13 @@ const HOT_KEY: &str = "hot_key";
 /// is reached.
 const MAX_KEYS_WATCHED: usize = 4_096;
 
-/// A metric and a label.
-type Name = (Metric, &'static str);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CounterName {
+    pub metric: Metric,
+    pub label: &'static str,
+}
 
+/// A handle on one count, which only grows. Adding to it takes no lock.
 #[derive(Clone, Default)]
 pub struct Counter(Arc<AtomicU64>);
 
@@ -47,10 +53,11 @@ impl Counter {
 
 pub struct Stats {
     db: Db,
-    counters: Mutex<BTreeMap<Name, Counter>>,
-    saved: tokio::sync::Mutex<BTreeMap<Name, u64>>,
-    // The tallies and the reads hold only what is not saved yet, since their names come and go.
-    tallies: Mutex<HashMap<Name, u64>>,
+    counters: Mutex<BTreeMap<CounterName, Counter>>,
+    /// Each counter's total as it was last saved. The lock is held for the whole of a save.
+    saved_totals: tokio::sync::Mutex<BTreeMap<CounterName, u64>>,
+    // Sales and keys come and go, so these two hold only what is not saved yet.
+    sale_attempts: Mutex<HashMap<CounterName, u64>>,
     key_reads: Mutex<HashMap<String, u64>>,
 }
 
@@ -59,22 +66,25 @@ impl Stats {
         Self {
             db,
             counters: Mutex::default(),
-            saved: tokio::sync::Mutex::default(),
-            tallies: Mutex::default(),
+            saved_totals: tokio::sync::Mutex::default(),
+            sale_attempts: Mutex::default(),
             key_reads: Mutex::default(),
         }
     }
 
+    /// Finds or makes a counter. This takes a lock, so a hot path keeps the handle.
     pub fn counter(&self, metric: Metric, label: impl Label) -> Counter {
-        self.counters.lock().entry((metric, label.into())).or_default().clone()
+        let name = CounterName { metric, label: label.into() };
+        self.counters.lock().entry(name).or_default().clone()
     }
 
     /// Counts one attempt on a sale.
     pub fn count_for_sale(&self, id: SaleId, label: impl Label) {
-        *self.tallies.lock().entry((Metric::Sale(id), label.into())).or_default() += 1;
+        let name = CounterName { metric: Metric::Sale(id), label: label.into() };
+        *self.sale_attempts.lock().entry(name).or_default() += 1;
     }
 
-    /// Counts a read towards [`Self::hottest_keys`].
+    /// Counts a read towards [`Self::hot_keys`].
     pub fn note_read(&self, key: &str) {
         let mut reads = self.key_reads.lock();
         if let Some(count) = reads.get_mut(key) {
@@ -85,7 +95,7 @@ impl Stats {
     }
 
     /// Each counter's total since this instance started.
-    pub fn totals(&self) -> BTreeMap<Name, u64> {
+    pub fn totals(&self) -> BTreeMap<CounterName, u64> {
         self.counters.lock().iter().map(|(name, counter)| (*name, counter.total())).collect()
     }
 }

@@ -5,9 +5,12 @@
 
 use std::{cmp::Reverse, mem, sync::Arc, time::Duration};
 
-use chrono::{DateTime, DurationRound, TimeDelta, Utc};
+use chrono::TimeDelta;
 
-use super::{HOT_KEY, Range, Stats};
+use super::{
+    CounterName, HOT_KEY, Stats,
+    range::{Range, SAVE_EVERY, floor},
+};
 use crate::{
     common::{clock, error::Result, time},
     infra::{
@@ -16,13 +19,21 @@ use crate::{
     },
 };
 
-pub(super) const SAVE_EVERY: TimeDelta = TimeDelta::seconds(2);
 const COMPACT_EVERY: Duration = Duration::from_secs(60);
 const HOT_KEYS_SAVED: usize = 20;
 
-/// The last multiple of `step` up to `time`.
-pub(super) fn floor(time: DateTime<Utc>, step: TimeDelta) -> DateTime<Utc> {
-    time.duration_trunc(step).unwrap_or(time)
+/// What a save adds to one row. Increments sort by the row's name.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Increment {
+    metric: String,
+    label: String,
+    count: u64,
+}
+
+impl Increment {
+    fn new(name: &CounterName, count: u64) -> Self {
+        Self { metric: name.metric.to_string(), label: name.label.to_owned(), count }
+    }
 }
 
 impl Stats {
@@ -37,74 +48,92 @@ impl Stats {
         tasks.every("statistics compaction", COMPACT_EVERY, self, Self::compact);
     }
 
+    /// Saves what was counted since the last save. If that fails, the next save makes up for it,
+    /// except for the hot keys.
     pub async fn save(self: Arc<Self>) -> Result<()> {
-        let mut saved = self.saved.lock().await;
-        let (totals, tallies) = (self.totals(), self.tallies.lock().clone());
-        let mut hot = Vec::from_iter(mem::take(&mut *self.key_reads.lock()));
-        hot.sort_unstable_by_key(|(_, reads)| Reverse(*reads));
-        hot.truncate(HOT_KEYS_SAVED);
+        let mut saved_totals = self.saved_totals.lock().await;
+        let totals = self.totals();
+        let sale_attempts = self.sale_attempts.lock().clone();
 
-        let mut rows: Vec<(String, String, u64)> = Vec::new();
-        rows.extend(totals.iter().filter_map(|(name @ (metric, label), total)| {
-            let grown = total - saved.get(name).unwrap_or(&0);
-            (grown > 0).then(|| (metric.to_string(), label.to_string(), grown))
-        }));
-        rows.extend(tallies.iter().map(|((id, label), n)| (id.to_string(), label.to_string(), *n)));
-        rows.extend(hot.into_iter().map(|(key, reads)| (HOT_KEY.to_owned(), key, reads)));
-        self.add_rows(rows).await?;
+        let mut increments = self.take_hot_keys();
+        for (name, total) in &totals {
+            let growth = total - saved_totals.get(name).unwrap_or(&0);
+            if growth > 0 {
+                increments.push(Increment::new(name, growth));
+            }
+        }
+        increments.extend(sale_attempts.iter().map(|(name, count)| Increment::new(name, *count)));
+        self.add_to_rows(increments).await?;
 
-        *saved = totals;
-        self.tallies.lock().retain(|name, count| {
-            *count -= tallies.get(name).unwrap_or(&0);
-            *count > 0
+        *saved_totals = totals;
+        self.sale_attempts.lock().retain(|name, unsaved| {
+            *unsaved -= sale_attempts.get(name).unwrap_or(&0);
+            *unsaved > 0
         });
         Ok(())
     }
 
-    async fn add_rows(&self, mut rows: Vec<(String, String, u64)>) -> Result<()> {
-        if rows.is_empty() {
+    /// Gives the keys that were read most since the last call, and forgets all reads.
+    fn take_hot_keys(&self) -> Vec<Increment> {
+        let mut key_reads = Vec::from_iter(mem::take(&mut *self.key_reads.lock()));
+        key_reads.sort_unstable_by_key(|(_, reads)| Reverse(*reads));
+        key_reads
+            .into_iter()
+            .take(HOT_KEYS_SAVED)
+            .map(|(key, reads)| Increment { metric: HOT_KEY.to_owned(), label: key, count: reads })
+            .collect()
+    }
+
+    async fn add_to_rows(&self, mut increments: Vec<Increment>) -> Result<()> {
+        if increments.is_empty() {
             return Ok(());
         }
-        // In name order, so that two instances never deadlock on each other's rows.
-        rows.sort_unstable();
+        // All instances lock rows in the order of their names, so that two never deadlock.
+        increments.sort_unstable();
+        // The counts are dated by the middle of the time since the last save.
+        let at = floor(clock::now() - SAVE_EVERY / 2, Range::FIVE_MINUTES.step);
         statement(
             "INSERT INTO stats (at, metric, label, value)
-             SELECT ?, * FROM unnest(?::text[], ?::text[], ?::bigint[])
+             SELECT $at, * FROM unnest($metrics::text[], $labels::text[], $counts::bigint[])
              ON CONFLICT (metric, at, label) DO UPDATE SET value = stats.value + excluded.value",
         )
-        .bind_next(floor(clock::now() - SAVE_EVERY / 2, Range::FIVE_MINUTES.step))
-        .bind_next_each(rows.iter().map(|(metric, ..)| metric.clone()))
-        .bind_next_each(rows.iter().map(|(_, label, _)| label.clone()))
-        .bind_next_each(rows.iter().map(|(.., count)| *count as i64))
+        .bind("at", at)
+        .bind_each("metrics", increments.iter().map(|increment| increment.metric.clone()))
+        .bind_each("labels", increments.iter().map(|increment| increment.label.clone()))
+        .bind_each("counts", increments.iter().map(|increment| increment.count as i64))
         .execute(&mut self.db.conn().await?)
         .await?;
         Ok(())
     }
 
-    /// Merges rows that have aged out of one range into the wider steps of the next, and deletes
-    /// old hot keys.
     async fn compact(self: Arc<Self>) -> Result<()> {
-        for (left, next) in [(Range::QUARTER_HOUR, Range::DAY), (Range::DAY, Range::WEEK)] {
-            statement(
-                "WITH given AS (
-                     SELECT ?::timestamptz AS before, make_interval(secs => ?) AS step, ? AS hot_key
-                     WHERE pg_try_advisory_xact_lock(hashtext('rushcart statistics'))
-                 ), old AS (
-                     DELETE FROM stats USING given
-                     WHERE at < before AND (at <> date_bin(step, at, 'epoch') OR metric = hot_key)
-                     RETURNING metric, label, date_bin(step, at, 'epoch') AS at, value
-                 )
-                 INSERT INTO stats (metric, label, at, value)
-                 SELECT metric, label, at, sum(value) FROM old, given WHERE metric <> hot_key
-                 GROUP BY metric, label, at
-                 ON CONFLICT (metric, at, label) DO UPDATE SET value = stats.value + excluded.value",
-            )
-            .bind_next(clock::now() - left.length - left.step)
-            .bind_next(next.step.as_seconds_f64())
-            .bind_next(HOT_KEY)
-            .execute(&mut self.db.conn().await?)
-            .await?;
-        }
+        self.widen_rows_older_than(Range::QUARTER_HOUR, Range::DAY.step).await?;
+        self.widen_rows_older_than(Range::DAY, Range::WEEK.step).await
+    }
+
+    /// Adds up the rows that `range` no longer shows into one for each `new_step`, and deletes the
+    /// hot keys among them. If another instance is doing so, `given` is empty and nothing happens.
+    async fn widen_rows_older_than(&self, range: Range, new_step: TimeDelta) -> Result<()> {
+        statement(
+            "WITH given AS (
+                 SELECT $before::timestamptz AS before, make_interval(secs => $step_seconds) AS step,
+                     $hot_key AS hot_key
+                 WHERE pg_try_advisory_xact_lock(hashtext('rushcart statistics'))
+             ), old AS (
+                 DELETE FROM stats USING given
+                 WHERE at < before AND (at <> date_bin(step, at, 'epoch') OR metric = hot_key)
+                 RETURNING metric, label, date_bin(step, at, 'epoch') AS at, value
+             )
+             INSERT INTO stats (metric, label, at, value)
+             SELECT metric, label, at, sum(value) FROM old, given WHERE metric <> hot_key
+             GROUP BY metric, label, at
+             ON CONFLICT (metric, at, label) DO UPDATE SET value = stats.value + excluded.value",
+        )
+        .bind("before", clock::now() - range.length - range.step)
+        .bind("step_seconds", new_step.as_seconds_f64())
+        .bind("hot_key", HOT_KEY)
+        .execute(&mut self.db.conn().await?)
+        .await?;
         Ok(())
     }
 }

@@ -12,39 +12,53 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use super::limits::{self, ArgumentSize};
-use super::{Rejection, escapes};
+use super::{escapes, rejection::Rejection};
 use crate::common::error::ErrorCode;
 
-/// Counted in bytes of text. A parsed document takes some tens of times its text.
-const CACHED_BYTES: u64 = 1024 * 1024;
+/// The bound on the text of all cached documents. A parsed document takes some tens of times as much
+/// memory as its text.
+const MAX_CACHED_TEXT_BYTES: u64 = 1024 * 1024;
 /// What the shortest document counts as, since an entry has a cost of its own.
-const LEAST_BYTES: u32 = 256;
+const MIN_WEIGHT_BYTES: u32 = 256;
 
-type Hash = [u8; 32];
+type Sha256Hash = [u8; 32];
 
-pub struct Documents(Cache<Hash, Arc<Document>>);
+pub struct Documents(Cache<Sha256Hash, Arc<Document>>);
 
+/// A document that has been parsed and is within the limits.
 pub struct Document {
     pub parsed: ExecutableDocument,
-    operations: HashMap<Option<Name>, CachedOperation>,
+    /// What is known of each operation, by its name if it has one.
+    operations: HashMap<Option<Name>, OperationFacts>,
     text_bytes: u32,
 }
 
-pub struct CachedOperation {
+/// What is remembered of an operation from one request to the next.
+pub struct OperationFacts {
     pub argument_size: ArgumentSize,
-    /// Set once the operation has passed validation.
-    pub validated: Arc<AtomicBool>,
+    pub has_passed_validation: Arc<AtomicBool>,
+}
+
+/// The operation of a document that a request asks for.
+pub struct ChosenOperation<'a> {
+    pub definition: &'a Positioned<OperationDefinition>,
+    pub facts: &'a OperationFacts,
 }
 
 impl Documents {
     pub fn new() -> Self {
-        let weight = |_: &Hash, document: &Arc<Document>| document.text_bytes.max(LEAST_BYTES);
-        Self(Cache::builder().max_capacity(CACHED_BYTES).weigher(weight).build())
+        let weight =
+            |_: &Sha256Hash, document: &Arc<Document>| document.text_bytes.max(MIN_WEIGHT_BYTES);
+        Self(Cache::builder().max_capacity(MAX_CACHED_TEXT_BYTES).weigher(weight).build())
     }
 
+    /// Finds a request's document by its hash, or parses and remembers its text.
     pub fn find(&self, request: &Request) -> Result<Arc<Document>, Rejection> {
-        let claimed = request.extensions.get("persistedQuery").map(persisted_hash).transpose()?;
-        if let (Some(hash), "") = (claimed, request.query.as_str()) {
+        let claimed_hash =
+            request.extensions.get("persistedQuery").map(persisted_hash).transpose()?;
+        if let Some(hash) = claimed_hash
+            && request.query.is_empty()
+        {
             // Clients match on this very message and code.
             let unknown =
                 || Rejection::new(ErrorCode::PersistedQueryNotFound, "PersistedQueryNotFound");
@@ -52,7 +66,7 @@ impl Documents {
         }
 
         let hash = Sha256::digest(&request.query).into();
-        if claimed.is_some_and(|claimed| claimed != hash) {
+        if claimed_hash.is_some_and(|claimed| claimed != hash) {
             return Err(Rejection::bad_request("sha256Hash is not the hash of the query."));
         }
         if let Some(document) = self.0.get(&hash) {
@@ -69,16 +83,16 @@ impl Document {
         limits::check_text(text)?;
         let parsed = async_graphql::parser::parse_query(escapes::rewrite(text));
         let parsed = parsed.map_err(ServerError::from)?;
-        let cached = |argument_size| CachedOperation { argument_size, validated: Arc::default() };
-        let sizes = limits::check_document(&parsed)?.into_iter();
-        let operations = sizes.map(|(name, size)| (name, cached(size))).collect();
+        let mut operations = HashMap::new();
+        for (name, argument_size) in limits::check_document(&parsed)? {
+            let facts = OperationFacts { argument_size, has_passed_validation: Arc::default() };
+            operations.insert(name, facts);
+        }
         Ok(Self { parsed, operations, text_bytes: text.len() as u32 })
     }
 
-    pub fn operation(
-        &self,
-        wanted: Option<String>,
-    ) -> Result<(&Positioned<OperationDefinition>, &CachedOperation), Rejection> {
+    /// Chooses the operation with this name. Without a name, the document must have only one.
+    pub fn operation(&self, wanted: Option<String>) -> Result<ChosenOperation<'_>, Rejection> {
         // Some clients send an empty name for an anonymous operation.
         let wanted = wanted.filter(|name| !name.is_empty());
         let mut operations = self.parsed.operations.iter();
@@ -87,17 +101,20 @@ impl Document {
             None if operations.len() == 1 => operations.next(),
             None => None,
         };
-        let found = found.and_then(|(name, op)| Some((op, self.operations.get(&name.cloned())?)));
-        found.ok_or_else(|| {
-            Rejection::bad_request(match wanted {
-                Some(name) => format!("The document has no operation named \"{name}\"."),
-                None => "The document has several operations; send operationName.".to_owned(),
-            })
-        })
+        if let Some((name, definition)) = found
+            && let Some(facts) = self.operations.get(&name.cloned())
+        {
+            return Ok(ChosenOperation { definition, facts });
+        }
+        Err(Rejection::bad_request(match wanted {
+            Some(name) => format!("The document has no operation named \"{name}\"."),
+            None => "The document has several operations; send operationName.".to_owned(),
+        }))
     }
 }
 
-fn persisted_hash(extension: &Value) -> Result<Hash, Rejection> {
+/// Reads the hash out of a request's `persistedQuery` extension.
+fn persisted_hash(extension: &Value) -> Result<Sha256Hash, Rejection> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct PersistedQuery {

@@ -4,6 +4,7 @@
 
 const BLOCK_QUOTE: &str = r#"""""#;
 
+/// Which kind of text the scan is in. Only an ordinary string has Unicode escapes.
 #[derive(Clone, Copy, PartialEq)]
 enum Within {
     Code,
@@ -14,20 +15,23 @@ enum Within {
 
 /// An escape that stands for no character is left for the parser to refuse.
 pub fn rewrite(text: &str) -> String {
-    let (mut rewritten, mut rest, mut within) = (String::new(), text, Within::Code);
+    let mut rewritten = String::new();
+    let mut rest = text;
+    let mut within = Within::Code;
     while let Some(first) = rest.chars().next() {
         if within == Within::String
             && let Some((character, after)) = braced(rest).or_else(|| surrogate_pair(rest))
         {
             match u16::try_from(character) {
-                // It may be a quote or a line break, so it stays an escape.
+                // The character may be a quote or a line break, so it stays an escape.
                 Ok(unit) => rewritten.push_str(&format!("\\u{unit:04X}")),
                 Err(_) => rewritten.push(character),
             }
             rest = after;
             continue;
         }
-        let (length, next) = match (within, first) {
+        // Quotes and their escapes are copied whole, so that no part of one is taken for another.
+        let (token_bytes, within_next) = match (within, first) {
             (Within::Code, _) if rest.starts_with(BLOCK_QUOTE) => (3, Within::BlockString),
             (Within::Code, '"') => (1, Within::String),
             (Within::Code, '#') => (1, Within::Comment),
@@ -39,19 +43,23 @@ pub fn rewrite(text: &str) -> String {
             (Within::BlockString, _) if rest.starts_with(BLOCK_QUOTE) => (3, Within::Code),
             _ => (first.len_utf8(), within),
         };
-        let (token, after) = rest.split_at(length);
+        let (token, after) = rest.split_at(token_bytes);
         rewritten.push_str(token);
-        (rest, within) = (after, next);
+        rest = after;
+        within = within_next;
     }
     rewritten
 }
 
+/// Reads an escape such as `\u{1F600}` from the start of `text`, and also returns what follows it.
 fn braced(text: &str) -> Option<(char, &str)> {
     let inside = text.strip_prefix(r"\u{")?;
     let (digits, rest) = inside.split_at(inside.find(|digit: char| !digit.is_ascii_hexdigit())?);
-    Some((char::from_u32(u32::from_str_radix(digits, 16).ok()?)?, rest.strip_prefix('}')?))
+    let character = char::from_u32(u32::from_str_radix(digits, 16).ok()?)?;
+    Some((character, rest.strip_prefix('}')?))
 }
 
+/// Reads a pair such as `\uD83D\uDE00` from the start of `text`, and also returns what follows it.
 fn surrogate_pair(text: &str) -> Option<(char, &str)> {
     let (high, rest) = code_unit(text)?;
     let (low, rest) = code_unit(rest)?;

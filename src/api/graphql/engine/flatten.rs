@@ -2,6 +2,10 @@
 //!
 //! async-graphql runs every occurrence, so a mutation that two fragments select would write twice,
 //! and it ignores fragments at the root of a subscription.
+//!
+//! The schema validates the rewritten operation and never sees the original. So nothing that could
+//! be invalid is dropped: directives and skipped selections live on in inline fragments.
+//!
 //! Test: `a_mutation_field_runs_once_for_each_response_key`.
 
 use std::collections::HashMap;
@@ -9,145 +13,214 @@ use std::collections::HashMap;
 use async_graphql::indexmap::IndexMap;
 use async_graphql::parser::types::{
     Directive, Field, FragmentDefinition, InlineFragment, OperationDefinition, OperationType,
-    Selection, SelectionSet, VariableDefinition,
+    Selection, SelectionSet, TypeCondition, VariableDefinition,
 };
 use async_graphql::registry::MetaType;
 use async_graphql::{Name, Pos, Positioned, Value};
 use async_graphql_value::Value as Input;
 
-use super::{Rejection, inputs::Inputs, variables::without_omitted};
+use super::{inputs::InputChecker, rejection::Rejection, variables::without_omitted};
 
-pub type Fragments = HashMap<Name, Positioned<FragmentDefinition>>;
-
+/// Flattens one operation for one request, and has the arguments checked that it meets on the way.
 /// The operation must have passed the limits, which bound the recursion here.
 pub struct Flattener<'a> {
-    pub fragments: &'a Fragments,
-    pub inputs: Inputs<'a>,
+    pub fragments: &'a HashMap<Name, Positioned<FragmentDefinition>>,
+    pub inputs: InputChecker<'a>,
 }
 
 /// What one object of the response is made from.
 #[derive(Default)]
 struct Collected<'a> {
-    /// `None` within introspection, and under a name that validation will refuse.
+    /// The object's type. It is unknown within introspection, and under a name that validation will
+    /// refuse.
     ty: Option<&'a MetaType>,
-    /// For each response key, its first field and the selections of all its fields.
-    fields: IndexMap<&'a Name, (&'a Positioned<Field>, Vec<&'a SelectionSet>)>,
-    /// Those that depend on which member of a union or interface the object is, and those that
-    /// carry skipped selections and directives, which must be valid too.
+    /// The fields, by their response keys.
+    fields: IndexMap<&'a Name, MergedField<'a>>,
+    /// The inline fragments that remain: those that depend on which member of a union or interface
+    /// the object is, and those that only carry something to validation.
     fragments: Vec<Positioned<Selection>>,
+}
+
+/// All occurrences of one response key.
+struct MergedField<'a> {
+    first: &'a Positioned<Field>,
+    /// What each of the occurrences selects.
+    selection_sets: Vec<&'a SelectionSet>,
+}
+
+/// A fragment, whether it is named or inline.
+struct Fragment<'a> {
+    type_condition: Option<&'a Positioned<TypeCondition>>,
+    selection_set: &'a SelectionSet,
+}
+
+/// The directives on one selection, and what they decide for this request.
+struct Directives {
+    all: Vec<Positioned<Directive>>,
+    skip_selection: bool,
 }
 
 impl<'a> Flattener<'a> {
     pub fn operation(
         &self,
-        op: &'a OperationDefinition,
+        operation: &'a OperationDefinition,
         pos: Pos,
     ) -> Result<OperationDefinition, Rejection> {
-        let Inputs { types, variables, .. } = self.inputs;
-        let root = types.types.get(match op.ty {
+        let InputChecker { registry, variables, .. } = self.inputs;
+        let root_type = registry.types.get(match operation.ty {
             OperationType::Query => "Query",
             OperationType::Mutation => "Mutation",
             OperationType::Subscription => "Subscription",
         });
         // Defaults are among the variables by now, and are validated where they are used.
-        let declared = op.variable_definitions.iter();
+        let declared = operation.variable_definitions.iter();
         let given = declared.filter(|variable| variables.contains_key(&variable.node.name.node));
         let no_default = |variable| VariableDefinition { default_value: None, ..variable };
         Ok(OperationDefinition {
-            ty: op.ty,
+            ty: operation.ty,
             variable_definitions: given.map(|variable| variable.clone().map(no_default)).collect(),
-            directives: op.directives.clone(),
-            selection_set: self.flatten(root, [&op.selection_set.node], pos)?,
+            directives: operation.directives.clone(),
+            selection_set: self.flatten(root_type, [&operation.selection_set.node], pos)?,
         })
     }
 
+    /// Merges the selection sets of one object of type `ty` into one.
     fn flatten(
         &self,
         ty: Option<&'a MetaType>,
-        sets: impl IntoIterator<Item = &'a SelectionSet>,
+        selection_sets: impl IntoIterator<Item = &'a SelectionSet>,
         pos: Pos,
     ) -> Result<Positioned<SelectionSet>, Rejection> {
         let mut collected = Collected { ty, ..Collected::default() };
-        for selection in sets.into_iter().flat_map(|set| &set.items) {
+        for selection in selection_sets.into_iter().flat_map(|set| &set.items) {
             self.collect(selection, &mut collected)?;
         }
-        let fields = collected.fields.into_values();
-        let fields = fields.map(|(field, sets)| self.field(ty, field, sets));
+        let fields = collected.fields.into_values().map(|merged| self.flatten_field(ty, merged));
         let items = fields.chain(collected.fragments.into_iter().map(Ok));
         Ok(Positioned::new(SelectionSet { items: items.collect::<Result<_, _>>()? }, pos))
     }
 
     fn collect(
         &self,
-        Positioned { pos, node }: &'a Positioned<Selection>,
+        selection: &'a Positioned<Selection>,
         into: &mut Collected<'a>,
     ) -> Result<(), Rejection> {
-        let mut directives = node.directives().clone();
-        let mut skipped = false;
-        for Positioned { node, .. } in &mut directives {
-            node.arguments = without_omitted(&node.arguments, self.inputs.variables);
-            skipped |= self.skips(node);
-        }
-        let mut kept = Positioned::new(SelectionSet::default(), *pos);
-        let (condition, inner) = match node {
-            Selection::Field(field) if skipped => {
-                let sets = vec![&field.node.selection_set.node];
-                kept.node.items.push(self.field(into.ty, field, sets)?);
-                (None, None)
+        let directives = self.read_directives(&selection.node);
+        let fragment = match &selection.node {
+            Selection::Field(field) => {
+                return self.collect_field(field, directives, selection.pos, into);
             }
-            Selection::Field(field) => into.merge(field).map(|()| (None, None))?,
-            Selection::InlineFragment(Positioned { node, .. }) => {
-                (node.type_condition.as_ref(), Some(&node.selection_set.node))
-            }
-            Selection::FragmentSpread(Positioned { node, .. }) => {
-                let named = self.fragments.get(&node.fragment_name.node).map(|named| &named.node);
-                named.map(|named| (&named.type_condition, &named.selection_set.node)).unzip()
+            Selection::InlineFragment(inline) => Fragment {
+                type_condition: inline.node.type_condition.as_ref(),
+                selection_set: &inline.node.selection_set.node,
+            },
+            Selection::FragmentSpread(spread) => {
+                // The limits have refused any document that spreads an unknown fragment.
+                let name = &spread.node.fragment_name.node;
+                let Some(named) = self.fragments.get(name) else { return Ok(()) };
+                Fragment {
+                    type_condition: Some(&named.node.type_condition),
+                    selection_set: &named.node.selection_set.node,
+                }
             }
         };
+        self.collect_fragment(fragment, directives, selection.pos, into)
+    }
 
-        // A fragment on the type that it is spread in always applies, so it needs no condition.
-        let on = condition.map(|condition| condition.node.on.node.as_str());
-        let other_type = on.filter(|on| into.ty.is_none_or(|ty| ty.name() != *on));
-        if let (Some(on), Some(_)) = (other_type, into.ty) {
-            kept = self.flatten(self.inputs.types.types.get(on), inner, *pos)?;
-        } else if skipped && inner.is_some() {
-            kept = self.flatten(into.ty, inner, *pos)?;
-        } else if let Some(inner) = inner {
-            inner.items.iter().try_for_each(|selection| self.collect(selection, into))?;
+    fn collect_field(
+        &self,
+        field: &'a Positioned<Field>,
+        directives: Directives,
+        pos: Pos,
+        into: &mut Collected<'a>,
+    ) -> Result<(), Rejection> {
+        let mut kept = Positioned::new(SelectionSet::default(), pos);
+        if directives.skip_selection {
+            let selection_sets = vec![&field.node.selection_set.node];
+            let alone = MergedField { first: field, selection_sets };
+            kept.node.items.push(self.flatten_field(into.ty, alone)?);
+        } else {
+            into.merge(field)?;
         }
-        if other_type.is_some() || !directives.is_empty() {
-            let type_condition = condition.cloned();
-            let fragment = InlineFragment { type_condition, directives, selection_set: kept };
-            let fragment = Selection::InlineFragment(Positioned::new(fragment, *pos));
-            into.fragments.push(Positioned::new(fragment, *pos));
+        if !directives.all.is_empty() {
+            into.keep_fragment(None, directives, kept);
         }
         Ok(())
     }
 
-    fn field(
+    fn collect_fragment(
         &self,
-        parent: Option<&'a MetaType>,
-        Positioned { pos, node }: &Positioned<Field>,
-        sets: Vec<&'a SelectionSet>,
-    ) -> Result<Positioned<Selection>, Rejection> {
-        let declared = parent.and_then(|parent| parent.field_by_name(&node.name.node));
-        let arguments = node.arguments.iter().map(|(name, value)| (&name.node, &value.node));
-        match declared {
-            Some(declared) => self.inputs.check_all(&declared.args, arguments, *pos)?,
-            None => self.inputs.validate_unless(node.arguments.is_empty()),
-        }
-        let composite = declared.filter(|_| !node.selection_set.node.items.is_empty());
-        let ty = composite.and_then(|field| self.inputs.types.concrete_type_by_name(&field.ty));
-        let field = Field {
-            alias: node.alias.clone(),
-            name: node.name.clone(),
-            arguments: without_omitted(&node.arguments, self.inputs.variables),
-            directives: Vec::new(),
-            selection_set: self.flatten(ty, sets, node.selection_set.pos)?,
+        fragment: Fragment<'a>,
+        directives: Directives,
+        pos: Pos,
+        into: &mut Collected<'a>,
+    ) -> Result<(), Rejection> {
+        let Fragment { type_condition, selection_set } = fragment;
+        // A fragment on the type that it is spread in always applies, so it needs no condition.
+        let other_type = type_condition
+            .map(|condition| condition.node.on.node.as_str())
+            .filter(|name| into.ty.is_none_or(|ty| ty.name() != *name));
+        let kept = if let Some(name) = other_type
+            && into.ty.is_some()
+        {
+            // Only the executor can tell whether the object is of that type.
+            self.flatten(self.inputs.registry.types.get(name), [selection_set], pos)?
+        } else if directives.skip_selection {
+            self.flatten(into.ty, [selection_set], pos)?
+        } else {
+            for selection in &selection_set.items {
+                self.collect(selection, into)?;
+            }
+            Positioned::new(SelectionSet::default(), pos)
         };
-        Ok(Positioned::new(Selection::Field(Positioned::new(field, *pos)), *pos))
+        if other_type.is_some() || !directives.all.is_empty() {
+            into.keep_fragment(type_condition.cloned(), directives, kept);
+        }
+        Ok(())
     }
 
+    /// Checks a field's arguments, and writes it once with all that its occurrences select.
+    fn flatten_field(
+        &self,
+        parent_type: Option<&'a MetaType>,
+        merged: MergedField<'a>,
+    ) -> Result<Positioned<Selection>, Rejection> {
+        let pos = merged.first.pos;
+        let field = &merged.first.node;
+        let in_schema = parent_type.and_then(|parent| parent.field_by_name(&field.name.node));
+        let arguments = field.arguments.iter().map(|(name, value)| (&name.node, &value.node));
+        match in_schema {
+            Some(in_schema) => self.inputs.check_all(&in_schema.args, arguments, pos)?,
+            None => self.inputs.validate_unless(field.arguments.is_empty()),
+        }
+        let field_type = in_schema
+            .filter(|_| !field.selection_set.node.items.is_empty())
+            .and_then(|in_schema| self.inputs.registry.concrete_type_by_name(&in_schema.ty));
+        let flat = Field {
+            alias: field.alias.clone(),
+            name: field.name.clone(),
+            arguments: without_omitted(&field.arguments, self.inputs.variables),
+            directives: Vec::new(),
+            selection_set: self.flatten(
+                field_type,
+                merged.selection_sets,
+                field.selection_set.pos,
+            )?,
+        };
+        Ok(Positioned::new(Selection::Field(Positioned::new(flat, pos)), pos))
+    }
+
+    fn read_directives(&self, selection: &Selection) -> Directives {
+        let mut all = selection.directives().clone();
+        let mut skip_selection = false;
+        for Positioned { node: directive, .. } in &mut all {
+            directive.arguments = without_omitted(&directive.arguments, self.inputs.variables);
+            skip_selection |= self.skips(directive);
+        }
+        Directives { all, skip_selection }
+    }
+
+    /// Whether this is a `@skip` whose condition is true, or an `@include` whose condition is not.
     fn skips(&self, directive: &Directive) -> bool {
         let condition = match directive.get_argument("if").map(|condition| &condition.node) {
             Some(Input::Variable(name)) => self.inputs.variables.get(name).cloned(),
@@ -155,36 +228,59 @@ impl<'a> Flattener<'a> {
         };
         let is_boolean = matches!(condition, Some(Value::Boolean(_)));
         self.inputs.validate_unless(is_boolean && directive.arguments.len() == 1);
-        let holds = condition == Some(Value::Boolean(true));
-        directive.name.node == if holds { "skip" } else { "include" }
+        let is_true = condition == Some(Value::Boolean(true));
+        match directive.name.node.as_str() {
+            "skip" => is_true,
+            "include" => !is_true,
+            _ => false,
+        }
     }
 }
 
 impl<'a> Collected<'a> {
+    /// Adds one occurrence of a field to those with the same response key.
     fn merge(&mut self, field: &'a Positioned<Field>) -> Result<(), Rejection> {
         let key = &field.node.response_key().node;
-        let (first, sets) = self.fields.entry(key).or_insert((field, Vec::new()));
-        if !sets.is_empty() && !same_call(&first.node, &field.node) {
+        let merged = self
+            .fields
+            .entry(key)
+            .or_insert(MergedField { first: field, selection_sets: Vec::new() });
+        let is_repeat = !merged.selection_sets.is_empty();
+        if is_repeat && !is_same_call(&merged.first.node, &field.node) {
             let message = format!(
                 "\"{key}\" is selected twice with different fields or arguments; give one an alias."
             );
             return Err(Rejection::at(field.pos, message));
         }
-        sets.push(&field.node.selection_set.node);
+        merged.selection_sets.push(&field.node.selection_set.node);
         Ok(())
+    }
+
+    fn keep_fragment(
+        &mut self,
+        type_condition: Option<Positioned<TypeCondition>>,
+        directives: Directives,
+        selection_set: Positioned<SelectionSet>,
+    ) {
+        let pos = selection_set.pos;
+        let fragment = InlineFragment { type_condition, directives: directives.all, selection_set };
+        let selection = Selection::InlineFragment(Positioned::new(fragment, pos));
+        self.fragments.push(Positioned::new(selection, pos));
     }
 }
 
-fn same_call(a: &Field, b: &Field) -> bool {
-    let shared = |(name, value): &(Positioned<Name>, _)| b.get_argument(&name.node) == Some(value);
-    a.name == b.name && a.arguments.len() == b.arguments.len() && a.arguments.iter().all(shared)
+/// Whether two fields have the same name, and the same arguments in any order.
+fn is_same_call(a: &Field, b: &Field) -> bool {
+    a.name == b.name
+        && a.arguments.len() == b.arguments.len()
+        && a.arguments.iter().all(|(name, value)| b.get_argument(&name.node) == Some(value))
 }
 
 #[cfg(test)]
 mod tests {
     use async_graphql::{registry::Registry, *};
 
-    use super::super::{Documents, Operation};
+    use super::super::{documents::Documents, operation::Operation};
 
     #[derive(SimpleObject)]
     struct Mug {

@@ -1,8 +1,12 @@
-//! Checks arguments against their types on every request, even for an operation that has passed.
+//! Checks arguments against their types on every request, before anything runs.
 //!
 //! async-graphql's validation accepts an `Int` of 64 bits and any value for an input object, and
-//! cannot say what is wrong with a scalar. Its executor refuses these after earlier mutations have
-//! run. It never compares a variable's declared type with the place where it is used.
+//! cannot say what is wrong with a scalar. Its executor refuses these only after earlier mutations
+//! have run. It never compares a variable's declared type with the place where it is used.
+//!
+//! Those mistakes are refused here. Any other doubtful value is left to async-graphql to judge and
+//! explain, so an operation that has passed its validation once skips it only while nothing is in doubt.
+//!
 //! Test: `a_bad_value_in_a_later_mutation_is_refused_before_the_first_runs`.
 
 use std::{cell::Cell, collections::HashMap};
@@ -13,19 +17,19 @@ use async_graphql::registry::{MetaInputValue, MetaType, MetaTypeName, Registry};
 use async_graphql::{InputType, Name, Pos, ScalarType, Variables};
 use async_graphql_value::Value as Input;
 
-use super::Rejection;
+use super::rejection::Rejection;
 use crate::api::graphql::scalars::{DateTime, Decimal};
 
-pub struct Inputs<'a> {
-    pub types: &'a Registry,
+pub struct InputChecker<'a> {
+    pub registry: &'a Registry,
     pub variables: &'a Variables,
-    /// The declared type of each variable that has no value to be judged by.
-    pub unset: HashMap<&'a Name, &'a str>,
-    /// Set for any other value that may be wrong, which async-graphql then judges and explains.
+    /// The name of the declared type of each variable that was omitted or is null.
+    pub unset_variable_types: HashMap<&'a Name, &'a str>,
+    /// Whether a value was met that may be wrong, so that async-graphql must validate this request.
     pub needs_validation: Cell<bool>,
 }
 
-impl Inputs<'_> {
+impl InputChecker<'_> {
     /// Checks the arguments of a field, or the fields of an input object.
     pub fn check_all<'v>(
         &self,
@@ -33,78 +37,103 @@ impl Inputs<'_> {
         given: impl Iterator<Item = (&'v Name, &'v Input)> + Clone,
         pos: Pos,
     ) -> Result<(), Rejection> {
-        let omitted = |v: &_| matches!(v, Input::Variable(v) if !self.variables.contains_key(v));
         for (name, value) in given.clone() {
-            match (expected.get(name.as_str()), value) {
-                (Some(input), Input::Variable(variable)) if omitted(value) => {
-                    self.check_declaration(variable, &input.ty, pos)?
-                }
-                (Some(input), _) => self.check(name, &input.ty, value, pos)?,
-                (None, _) => self.needs_validation.set(true),
+            let Some(input) = expected.get(name.as_str()) else {
+                self.needs_validation.set(true);
+                continue;
+            };
+            match self.omitted_variable(value) {
+                Some(variable) => self.check_declared_type(variable, &input.ty, pos)?,
+                None => self.check_value(name, &input.ty, value, pos)?,
             }
         }
-        let given = given.filter(|(_, value)| !omitted(*value));
-        let required = expected.values().filter(|input| input.default_value.is_none());
-        let mut required = required.filter(|input| input.ty.ends_with('!'));
-        self.validate_unless(required.all(|input| given.clone().any(|(n, _)| *n == *input.name)));
+        let present = given.filter(|(_, value)| self.omitted_variable(value).is_none());
+        let has_all_required = expected
+            .values()
+            .filter(|input| input.default_value.is_none() && input.ty.ends_with('!'))
+            .all(|input| present.clone().any(|(name, _)| *name == *input.name));
+        self.validate_unless(has_all_required);
         Ok(())
     }
 
-    pub fn validate_unless(&self, surely_valid: bool) {
-        self.needs_validation.set(self.needs_validation.get() || !surely_valid);
+    /// Has async-graphql validate this request, unless the caller knows its part to be valid.
+    pub fn validate_unless(&self, is_surely_valid: bool) {
+        if !is_surely_valid {
+            self.needs_validation.set(true);
+        }
     }
 
-    /// Refuses an unset variable whose type could never hold a value of `ty`. Types that are all sent
-    /// as strings may stand for each other, since clients of 0.1 declare an `ID` as a `String`.
-    fn check_declaration(&self, variable: &Name, ty: &str, pos: Pos) -> Result<(), Rejection> {
-        let Some(&declared) = self.unset.get(variable) else { return Ok(()) };
+    /// The variable's name, if `value` is a variable that the request left out.
+    fn omitted_variable<'v>(&self, value: &'v Input) -> Option<&'v Name> {
+        match value {
+            Input::Variable(name) if !self.variables.contains_key(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Refuses an unset variable whose declared type could never hold a value of `ty`.
+    ///
+    /// A variable that has a value is judged by that value, so one string passes for any type that is
+    /// sent as a string. The same document must still run when the variable is unset, as docs/spa.md
+    /// promises, so those types may stand for each other here too.
+    fn check_declared_type(&self, variable: &Name, ty: &str, pos: Pos) -> Result<(), Rejection> {
+        let Some(&declared) = self.unset_variable_types.get(variable) else { return Ok(()) };
         let wanted = MetaTypeName::concrete_typename(ty);
-        let is_text = |name: &str| {
+        let is_sent_as_string = |name: &str| {
             matches!(name, "String" | "ID" | "Decimal" | "DateTime")
-                || matches!(self.types.types.get(name), Some(MetaType::Enum { .. }))
+                || matches!(self.registry.types.get(name), Some(MetaType::Enum { .. }))
         };
-        if declared == wanted || (is_text(declared) && is_text(wanted)) {
+        if declared == wanted || (is_sent_as_string(declared) && is_sent_as_string(wanted)) {
             return Ok(());
         }
         let message = format!("The variable ${variable} of type {declared} is used as {wanted}.");
         Err(Rejection::at(pos, message))
     }
 
-    fn check(&self, name: &str, ty: &str, value: &Input, pos: Pos) -> Result<(), Rejection> {
-        let refuse = |why| Err(Rejection::at(pos, format!("Invalid value for \"{name}\". {why}")));
-        let surely_valid = match (MetaTypeName::create(ty).unwrap_non_null(), value) {
+    /// Checks the value of the argument or input field `name` against `ty`, which is written as in
+    /// the schema, such as `[Int!]`.
+    fn check_value(&self, name: &Name, ty: &str, value: &Input, pos: Pos) -> Result<(), Rejection> {
+        let invalid =
+            |why: String| Rejection::at(pos, format!("Invalid value for \"{name}\". {why}"));
+        match (MetaTypeName::create(ty).unwrap_non_null(), value) {
             (_, Input::Variable(variable)) => {
-                self.check_declaration(variable, ty, pos)?;
+                self.check_declared_type(variable, ty, pos)?;
                 let value = self.variables.get(variable).cloned().unwrap_or_default();
-                return self.check(name, ty, &value.into_value(), pos);
+                self.check_value(name, ty, &value.into_value(), pos)?;
             }
-            (_, Input::Null) => !ty.ends_with('!'),
-            (List(ty), Input::List(items)) => {
-                return items.iter().try_for_each(|item| self.check(name, ty, item, pos));
+            (_, Input::Null) => self.validate_unless(!ty.ends_with('!')),
+            (List(item_type), Input::List(items)) => {
+                for item in items {
+                    self.check_value(name, item_type, item, pos)?;
+                }
             }
-            (List(ty), item) => return self.check(name, ty, item, pos),
-            (Named("String" | "ID"), Input::String(_)) => true,
-            (Named("Boolean"), Input::Boolean(_)) => true,
-            (Named("Int"), Input::Number(_)) => parse::<i32>(value).or_else(refuse)?,
-            (Named("Decimal"), _) => parse::<Decimal>(value).or_else(refuse)?,
-            (Named("DateTime"), _) => parse::<DateTime>(value).or_else(refuse)?,
-            _ => match (self.types.concrete_type_by_name(ty), value) {
+            // A single value may stand for a list of one.
+            (List(item_type), item) => self.check_value(name, item_type, item, pos)?,
+            (Named("String" | "ID"), Input::String(_)) | (Named("Boolean"), Input::Boolean(_)) => {}
+            (Named("Int"), Input::Number(_)) => check_scalar::<i32>(value).map_err(invalid)?,
+            (Named("Decimal"), _) => check_scalar::<Decimal>(value).map_err(invalid)?,
+            (Named("DateTime"), _) => check_scalar::<DateTime>(value).map_err(invalid)?,
+            _ => match (self.registry.concrete_type_by_name(ty), value) {
                 (Some(MetaType::InputObject { input_fields, oneof, .. }), Input::Object(given)) => {
-                    self.check_all(input_fields, given.iter(), pos).map(|()| !oneof)?
+                    self.check_all(input_fields, given.iter(), pos)?;
+                    // The rule that a `@oneOf` input has exactly one field is not checked here.
+                    self.validate_unless(!oneof);
                 }
-                (Some(MetaType::InputObject { .. }), _) => refuse(format!("Expected {ty}."))?,
+                (Some(MetaType::InputObject { .. }), _) => {
+                    return Err(invalid(format!("Expected {ty}.")));
+                }
                 (Some(MetaType::Enum { enum_values, .. }), Input::Enum(given)) => {
-                    enum_values.contains_key(given.as_str())
+                    self.validate_unless(enum_values.contains_key(given.as_str()));
                 }
-                _ => false,
+                _ => self.needs_validation.set(true),
             },
-        };
-        self.validate_unless(surely_valid);
+        }
         Ok(())
     }
 }
 
-fn parse<T: ScalarType + InputType>(value: &Input) -> Result<bool, String> {
+/// Parses `value` as the executor would. The error is the scalar's own explanation.
+fn check_scalar<T: ScalarType + InputType>(value: &Input) -> Result<(), String> {
     let parsed = <T as ScalarType>::parse(value.clone().into_const().unwrap_or_default());
-    parsed.map(|_| true).map_err(|error| error.into_server_error(Pos::default()).message)
+    parsed.map(drop).map_err(|error| error.into_server_error(Pos::default()).message)
 }

@@ -10,23 +10,20 @@ mod escapes;
 mod flatten;
 mod inputs;
 mod limits;
+mod operation;
+mod rejection;
 mod variables;
 
-use std::sync::{Arc, atomic::AtomicBool, atomic::Ordering::Relaxed};
+use std::sync::Arc;
 
-use async_graphql::parser::types::{
-    DocumentOperations, ExecutableDocument, OperationType, Selection,
-};
+use async_graphql::parser::types::OperationType;
 use async_graphql::registry::Registry;
-use async_graphql::{
-    OutputType, Positioned, Request, Response, Schema, SubscriptionType, ValidationMode,
-};
+use async_graphql::{OutputType, Request, Response, Schema, SubscriptionType, ValidationMode};
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream, stream::BoxStream};
 use tokio::sync::Semaphore;
 
 use self::documents::Documents;
-pub use self::errors::{Answer, Rejection};
-use self::{flatten::Flattener, inputs::Inputs};
+pub use self::{errors::Answer, operation::Operation, rejection::Rejection};
 use super::{Caller, Mutation, Query, Subscription, answer_size::AnswerSize, schema_builder};
 use crate::{
     common::error::{Error, Server},
@@ -39,55 +36,18 @@ use crate::{
 
 pub struct Engine {
     shop: Arc<Shop>,
+    /// This schema validates a request in full.
     schema: Schema<Query, Mutation, Subscription>,
-    /// Checks only complexity, for an operation that has passed validation before.
+    /// This one checks only complexity, for an operation that has passed validation before.
     fast_schema: Schema<Query, Mutation, Subscription>,
     documents: Documents,
-    types: Registry,
-    /// One for each query or mutation that is running.
+    /// The schema's types, which a built schema does not give out.
+    registry: Registry,
+    /// Each query or mutation holds a permit while it runs.
     permits: Arc<Semaphore>,
     queries: Counter,
     mutations: Counter,
     subscriptions: Counter,
-}
-
-/// An operation that is within the limits. The schema validates it when it runs.
-pub struct Operation {
-    pub kind: OperationType,
-    /// Each counts as a request, so that aliases do not get round the rate limit.
-    root_fields: u32,
-    /// Whether the schema has found it valid before. `None` if this request's input is in doubt.
-    validated: Option<Arc<AtomicBool>>,
-    request: Request,
-}
-
-impl Operation {
-    /// `types` are those of the schema that will run the request.
-    fn new(mut request: Request, cache: &Documents, types: &Registry) -> Result<Self, Rejection> {
-        let document = cache.find(&request)?;
-        // A subscription keeps its request for hours, so nothing that is unmeasured may stay in it.
-        request.extensions = Default::default();
-        let (definition, cached) = document.operation(request.operation_name.take())?;
-        let Positioned { pos, node: operation } = definition;
-        variables::complete(operation, &mut request.variables)?;
-        let variables = &request.variables;
-        cached.argument_size.check(variables)?;
-        let unset = variables::unset(operation, variables);
-        let inputs = Inputs { types, variables, unset, needs_validation: false.into() };
-        let flattener = Flattener { fragments: &document.parsed.fragments, inputs };
-        let flat = flattener.operation(operation, *pos)?;
-        let in_doubt = flattener.inputs.needs_validation.get();
-        let validated = (!in_doubt).then(|| cached.validated.clone());
-        let root = flat.selection_set.node.items.iter();
-        let root_fields =
-            root.filter(|item| matches!(item.node, Selection::Field(_))).count() as u32;
-        if operation.ty == OperationType::Subscription && root_fields != 1 {
-            return Err(Rejection::at(*pos, "A subscription must select exactly one field."));
-        }
-        let operations = DocumentOperations::Single(Positioned::new(flat, *pos));
-        request.set_parsed_query(ExecutableDocument { operations, fragments: Default::default() });
-        Ok(Self { kind: operation.ty, root_fields, validated, request })
-    }
 }
 
 impl Engine {
@@ -98,20 +58,20 @@ impl Engine {
                 .data(shop.clone())
                 // Comparing each unknown name with every known one is work that anyone could ask for.
                 .disable_suggestions()
-                .limit_complexity(limits::COMPLEXITY)
-                // Flattening may wrap each level in one more.
-                .limit_recursive_depth(2 * limits::NESTING)
+                .limit_complexity(limits::MAX_COMPLEXITY)
+                // Flattening may wrap each level of selections in an inline fragment.
+                .limit_recursive_depth(2 * limits::MAX_NESTING)
                 .finish()
         };
-        let mut types = Registry::default();
-        Query::create_type_info(&mut types);
-        Mutation::create_type_info(&mut types);
-        Subscription::create_type_info(&mut types);
+        let mut registry = Registry::default();
+        Query::create_type_info(&mut registry);
+        Mutation::create_type_info(&mut registry);
+        Subscription::create_type_info(&mut registry);
         Self {
             schema: schema(ValidationMode::Strict),
             fast_schema: schema(ValidationMode::Fast),
             documents: Documents::new(),
-            types,
+            registry,
             permits: Arc::new(Semaphore::new(max_requests as usize)),
             queries: shop.stats.counter(Metric::GraphqlOperations, "query"),
             mutations: shop.stats.counter(Metric::GraphqlOperations, "mutation"),
@@ -120,11 +80,12 @@ impl Engine {
         }
     }
 
+    /// Checks a request against the limits, and makes it ready to run.
     pub fn prepare(&self, request: Request) -> Result<Operation, Rejection> {
         let count = |refused: &Rejection| {
             self.shop.stats.counter(Metric::GraphqlErrors, refused.code).add(1)
         };
-        Operation::new(request, &self.documents, &self.types).inspect_err(count)
+        Operation::new(request, &self.documents, &self.registry).inspect_err(count)
     }
 
     /// Gives all the steps of one query or mutation [one deadline](deadline).
@@ -148,10 +109,10 @@ impl Engine {
             let overload = Server::Rushcart.unavailable("too many requests are running");
             return Err(self.reject(&overload, request_id));
         };
-        let Operation { kind, root_fields, validated, request } = operation;
+        let Operation { kind, root_fields, validation, request } = operation;
         self.admit(kind, root_fields, &caller, request_id).await?;
-        let known_valid = validated.as_ref().is_some_and(|validated| validated.load(Relaxed));
-        let schema = if known_valid { &self.fast_schema } else { &self.schema };
+        let needs_validation = validation.is_needed();
+        let schema = if needs_validation { &self.schema } else { &self.fast_schema };
         let request = request.data(caller).data(AnswerSize::default());
         let response = if kind == OperationType::Mutation {
             // A client that hangs up drops this future, which must not stop a write halfway.
@@ -166,8 +127,8 @@ impl Engine {
             schema.execute(request).await
         };
         let response = self.translate(response, request_id)?;
-        if !known_valid && let Some(validated) = validated {
-            validated.store(true, Relaxed);
+        if needs_validation {
+            validation.note_passed();
         }
         Ok(response)
     }
@@ -203,6 +164,7 @@ impl Engine {
         errors::translate(&self.shop.stats, response, request_id)
     }
 
+    /// Counts an operation against its caller's rate limit and, if it may run, in the statistics.
     async fn admit(
         &self,
         kind: OperationType,

@@ -9,26 +9,32 @@ use async_graphql::parser::types::{BaseType, OperationDefinition, Type};
 use async_graphql::{Name, Positioned, Value, Variables};
 use async_graphql_value::Value as Input;
 
-use super::Rejection;
+use super::rejection::Rejection;
 
 pub type Arguments = Vec<(Positioned<Name>, Positioned<Input>)>;
 
 /// Fills in defaults, insists on the variables that are required, and drops undeclared ones.
-pub fn complete(operation: &OperationDefinition, given: &mut Variables) -> Result<(), Rejection> {
-    let mut sent = std::mem::take(given);
-    for Positioned { pos, node } in &operation.variable_definitions {
-        let (name, kind) = (&node.name.node, &node.var_type.node);
-        let default = || node.default_value.as_ref().map(|default| default.node.clone());
-        sent.get_mut(name).into_iter().for_each(make_whole_numbers_integers);
-        if let Some(value) = sent.remove(name).or_else(default) {
-            given.insert(name.clone(), value);
+pub fn coerce(operation: &OperationDefinition, variables: &mut Variables) -> Result<(), Rejection> {
+    let mut sent = std::mem::take(variables);
+    for Positioned { pos, node: definition } in &operation.variable_definitions {
+        let name = &definition.name.node;
+        let ty = &definition.var_type.node;
+        if let Some(mut value) = sent.remove(name) {
+            make_whole_numbers_integers(&mut value);
+            variables.insert(name.clone(), value);
+        } else if let Some(default) = &definition.default_value {
+            variables.insert(name.clone(), default.node.clone());
         }
-        if !kind.nullable && matches!(given.get(name), None | Some(Value::Null)) {
-            let message = format!("The variable ${name} of type {kind} needs a value.");
+        if !ty.nullable && is_unset(name, variables) {
+            let message = format!("The variable ${name} of type {ty} needs a value.");
             return Err(Rejection::at(*pos, message));
         }
     }
     Ok(())
+}
+
+fn is_unset(name: &Name, variables: &Variables) -> bool {
+    matches!(variables.get(name), None | Some(Value::Null))
 }
 
 fn make_whole_numbers_integers(value: &mut Value) {
@@ -45,17 +51,18 @@ fn make_whole_numbers_integers(value: &mut Value) {
 }
 
 /// The variables that were omitted or are null, each with the name of its declared type.
-pub fn unset<'a>(
+pub fn unset_types<'a>(
     operation: &'a OperationDefinition,
     given: &Variables,
 ) -> HashMap<&'a Name, &'a str> {
     let declared = operation.variable_definitions.iter();
     declared
         .map(|variable| (&variable.node.name.node, type_name(&variable.node.var_type.node)))
-        .filter(|(name, _)| matches!(given.get(*name), None | Some(Value::Null)))
+        .filter(|(name, _)| is_unset(name, given))
         .collect()
 }
 
+/// The name within a type's list brackets, if it has any.
 fn type_name(ty: &Type) -> &str {
     match &ty.base {
         BaseType::Named(name) => name.as_str(),
@@ -63,24 +70,29 @@ fn type_name(ty: &Type) -> &str {
     }
 }
 
-/// `arguments` as if the variables that were omitted had never been written.
+/// Copies `arguments` as if the variables that were omitted had never been written.
 pub fn without_omitted(arguments: &Arguments, given: &Variables) -> Arguments {
     let keep = |(name, value): &(Positioned<Name>, Positioned<Input>)| {
-        let kept = present(&value.node, given)?;
+        let kept = value_without_omitted(&value.node, given)?;
         Some((name.clone(), Positioned::new(kept, value.pos)))
     };
     arguments.iter().filter_map(keep).collect()
 }
 
-fn present(value: &Input, given: &Variables) -> Option<Input> {
+/// Gives `None` for an omitted variable. Within an object its field is left out, and within a list it
+/// becomes null.
+fn value_without_omitted(value: &Input, given: &Variables) -> Option<Input> {
     Some(match value {
         Input::Variable(name) if !given.contains_key(name) => return None,
         Input::List(items) => {
-            let items = items.iter().map(|item| present(item, given).unwrap_or_default());
+            let items =
+                items.iter().map(|item| value_without_omitted(item, given).unwrap_or_default());
             Input::List(items.collect())
         }
         Input::Object(fields) => {
-            let keep = |(name, value): (&Name, _)| Some((name.clone(), present(value, given)?));
+            let keep = |(name, value): (&Name, _)| {
+                Some((name.clone(), value_without_omitted(value, given)?))
+            };
             Input::Object(fields.iter().filter_map(keep).collect())
         }
         other => other.clone(),

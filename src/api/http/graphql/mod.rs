@@ -31,7 +31,7 @@ use self::{
 };
 use super::{
     ClientAddress,
-    credentials::{self, Presented},
+    credentials::{self, PresentedCredentials},
     layers::request_id,
     origin,
 };
@@ -43,6 +43,7 @@ use crate::{
     infra::stats::{Histogram, Metric},
 };
 
+/// What all requests and sockets of `/graphql` share.
 struct Endpoint {
     app: Arc<AppState>,
     engine: Engine,
@@ -50,11 +51,12 @@ struct Endpoint {
     request_time: Histogram,
 }
 
+/// The routes' state. It is a type of its own, so that extractors can get the [`AppState`] from it.
 #[derive(Clone)]
-struct Shared(Arc<Endpoint>);
+struct EndpointState(Arc<Endpoint>);
 
-impl FromRef<Shared> for Arc<AppState> {
-    fn from_ref(Shared(endpoint): &Shared) -> Self {
+impl FromRef<EndpointState> for Arc<AppState> {
+    fn from_ref(EndpointState(endpoint): &EndpointState) -> Self {
         endpoint.app.clone()
     }
 }
@@ -67,11 +69,11 @@ pub fn routes<S: Clone + Send + Sync + 'static>(app: Arc<AppState>) -> Router<S>
         sockets: SocketLimiter::new(&app.config),
         app,
     };
-    Router::new().route("/graphql", methods).with_state(Shared(Arc::new(endpoint)))
+    Router::new().route("/graphql", methods).with_state(EndpointState(Arc::new(endpoint)))
 }
 
 async fn on_get(
-    State(Shared(endpoint)): State<Shared>,
+    State(EndpointState(endpoint)): State<EndpointState>,
     ClientAddress(address): ClientAddress,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
     RawQuery(query): RawQuery,
@@ -86,7 +88,7 @@ async fn on_get(
 }
 
 async fn on_post(
-    State(Shared(endpoint)): State<Shared>,
+    State(EndpointState(endpoint)): State<EndpointState>,
     ClientAddress(address): ClientAddress,
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
@@ -123,7 +125,7 @@ impl Endpoint {
         address: IpAddr,
     ) -> Result<async_graphql::Response, Failure> {
         let operation = self.engine.prepare(request)?;
-        let presented = Presented::read(headers);
+        let presented = PresentedCredentials::read(headers);
         match operation.kind {
             OperationType::Query => {}
             OperationType::Mutation if method == Method::POST => {
@@ -151,7 +153,12 @@ impl Endpoint {
         Ok(self.engine.by_deadline(id, steps).await?)
     }
 
-    fn check_origin(&self, presented: &Presented, headers: &HeaderMap) -> Result<(), Failure> {
+    /// Refuses a request that would act with a shopper's cookies for a page of another site.
+    fn check_origin(
+        &self,
+        presented: &PresentedCredentials,
+        headers: &HeaderMap,
+    ) -> Result<(), Failure> {
         let listed = &self.app.config.cors_origins;
         if presented.relies_on_a_cookie() && !origin::is_allowed(headers, listed) {
             let message = "This origin may not use the shop's cookies; see RUSHCART_CORS_ORIGINS.";

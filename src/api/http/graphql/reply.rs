@@ -15,9 +15,9 @@ use crate::{api::graphql::engine::Rejection, common::error::ErrorCode};
 
 /// Why a request has no result.
 pub enum Failure {
-    /// It is not a GraphQL request that this endpoint takes.
+    /// The request is not one that this endpoint takes, so the status always says so.
     Http(StatusCode, Rejection),
-    /// It is one, and was rejected.
+    /// The engine rejected the request. Its status depends on the [`MediaType`].
     Graphql(Rejection),
 }
 
@@ -47,22 +47,30 @@ pub enum MediaType {
     GraphqlResponse,
 }
 
+/// One item of an `Accept` header that this endpoint can serve.
+struct Accepted {
+    media: MediaType,
+    /// The client's preference, from its `q` parameter.
+    quality: f32,
+}
+
 impl MediaType {
-    /// The acceptable type of the highest quality, and of those the first.
+    /// Chooses the type that the client's `Accept` header prefers, and among equals the first.
     pub fn negotiate(headers: &HeaderMap) -> Result<Self, Failure> {
         if headers.get(ACCEPT).is_none_or(HeaderValue::is_empty) {
             return Ok(Self::Json);
         }
         let lines = headers.get_all(ACCEPT).iter().filter_map(|line| line.to_str().ok());
-        let offers = lines.flat_map(|line| line.split(',')).filter_map(Self::offer);
-        let best = offers.reduce(|best, next| if next.1 > best.1 { next } else { best });
-        best.map(|(media, _)| media).ok_or_else(|| {
+        let accepted = lines.flat_map(|line| line.split(',')).filter_map(Self::parse_accepted);
+        let best =
+            accepted.reduce(|best, next| if next.quality > best.quality { next } else { best });
+        best.map(|best| best.media).ok_or_else(|| {
             let message = "Accept application/graphql-response+json or application/json.";
             Failure::http(StatusCode::NOT_ACCEPTABLE, message)
         })
     }
 
-    fn offer(range: &str) -> Option<(Self, f32)> {
+    fn parse_accepted(range: &str) -> Option<Accepted> {
         let range: Mime = range.trim().parse().ok()?;
         let media = match range.essence_str() {
             "application/graphql-response+json" => Self::GraphqlResponse,
@@ -70,11 +78,11 @@ impl MediaType {
             _ => return None,
         };
         let quality = range.get_param("q").map_or(Ok(1.0), |q| q.as_str().parse()).ok()?;
-        (quality > 0.0).then_some((media, quality))
+        (quality > 0.0).then_some(Accepted { media, quality })
     }
 
     pub fn success(self, result: async_graphql::Response) -> Response {
-        self.label(GraphQLResponse::from(result).into_response())
+        self.with_headers(GraphQLResponse::from(result).into_response())
     }
 
     pub fn failure(self, failure: Failure) -> Response {
@@ -84,18 +92,18 @@ impl MediaType {
             Failure::Graphql(rejection) => (status_of(&rejection), rejection),
         };
         let mut response = (status, Json(&rejection)).into_response();
-        let advice = match status {
+        let header_for_status = match status {
             StatusCode::METHOD_NOT_ALLOWED => Some((ALLOW, HeaderValue::from_static("POST"))),
             StatusCode::UNAUTHORIZED => {
                 Some((WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")))
             }
             _ => rejection.retry_after_seconds.map(|seconds| (RETRY_AFTER, seconds.into())),
         };
-        response.headers_mut().extend(advice);
-        self.label(response)
+        response.headers_mut().extend(header_for_status);
+        self.with_headers(response)
     }
 
-    fn label(self, mut response: Response) -> Response {
+    fn with_headers(self, mut response: Response) -> Response {
         let media = HeaderValue::from_static(match self {
             Self::Json => "application/json; charset=utf-8",
             Self::GraphqlResponse => "application/graphql-response+json; charset=utf-8",

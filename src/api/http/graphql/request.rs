@@ -14,9 +14,9 @@ use serde::{Deserialize, de::DeserializeOwned};
 use tower_http::timeout::TimeoutError;
 
 use super::reply::Failure;
-use crate::api::http::layers::{BODY_BYTES, BODY_DEADLINE};
+use crate::api::http::layers::{BODY_DEADLINE, MAX_BODY_BYTES};
 
-/// async-graphql-axum would drop `operationName` here.
+/// Reads the request of a GET. async-graphql-axum's reader would drop `operationName`.
 pub fn from_query_string(query_string: &str) -> Result<Request, Failure> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
@@ -37,7 +37,8 @@ pub fn from_query_string(query_string: &str) -> Result<Request, Failure> {
     with_a_document(request)
 }
 
-/// The body arrives whole, because async-graphql-axum would read one of any length.
+/// Reads the request of a POST. axum has read the body already, within the limits, because
+/// async-graphql-axum would read one of any length.
 pub async fn from_body(
     headers: &HeaderMap,
     body: Result<Bytes, BytesRejection>,
@@ -84,7 +85,10 @@ fn unreadable(rejection: BytesRejection) -> Failure {
         let message = format!("The body did not arrive within {BODY_DEADLINE:?}.");
         Failure::http(StatusCode::REQUEST_TIMEOUT, message)
     } else if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE {
-        Failure::http(rejection.status(), format!("The body is longer than {BODY_BYTES} bytes."))
+        Failure::http(
+            rejection.status(),
+            format!("The body is longer than {MAX_BODY_BYTES} bytes."),
+        )
     } else {
         malformed("The body was cut short.")
     }
@@ -101,6 +105,7 @@ fn json_parameter<T: DeserializeOwned + Default>(
         .map_err(|error| malformed(format!("`{name}` is not a JSON object: {error}.")))
 }
 
+/// Insists that the request has a document, as text or as the hash of a persisted query.
 fn with_a_document(request: Request) -> Result<Request, Failure> {
     if request.query.is_empty() && !request.extensions.contains_key("persistedQuery") {
         return Err(malformed("The request has no `query`."));

@@ -7,85 +7,88 @@
 use std::collections::{HashMap, HashSet};
 
 use async_graphql::parser::types::{
-    ExecutableDocument, Field, OperationDefinition, Selection, SelectionSet,
+    ExecutableDocument, Field, FragmentDefinition, OperationDefinition, Selection, SelectionSet,
 };
 use async_graphql::{Name, Pos, Positioned};
 
-use super::{ALIASES, ArgumentSize, DEPTH, INTROSPECTION_LISTS, NESTING, SELECTIONS};
-use crate::api::graphql::engine::{Rejection, flatten::Fragments};
+use super::{
+    MAX_ALIASES, MAX_FIELD_DEPTH, MAX_INTROSPECTION_LISTS, MAX_NESTING, MAX_SELECTIONS,
+    arguments::ArgumentSize,
+};
+use crate::api::graphql::engine::rejection::Rejection;
 
-/// Gives the size of each operation's arguments, by the operation's name.
+/// Checks every operation of a document, and gives the size of each one's arguments by its name.
 pub fn check_document(
     document: &ExecutableDocument,
 ) -> Result<HashMap<Option<Name>, ArgumentSize>, Rejection> {
-    let mut walk = Walk { fragments: Some(&document.fragments), ..Walk::default() };
+    let mut walk = Walk {
+        fragments: &document.fragments,
+        used_fragments: HashSet::new(),
+        enclosing_fragments: Vec::new(),
+        selections_in_document: 0,
+        aliases_in_operation: 0,
+        operation_arguments: ArgumentSize::default(),
+    };
     let mut sizes = HashMap::new();
     for (name, operation) in document.operations.iter() {
         sizes.insert(name.cloned(), walk.operation(&operation.node)?);
     }
     for (name, fragment) in &document.fragments {
-        let used = walk.used.contains(name);
-        ensure(used, fragment.pos, || format!("The fragment {name} is never used."))?;
+        let is_used = walk.used_fragments.contains(name);
+        ensure(is_used, fragment.pos, || format!("The fragment {name} is never used."))?;
     }
     Ok(sizes)
 }
 
-#[derive(Default)]
 struct Walk<'a> {
-    fragments: Option<&'a Fragments>,
-    used: HashSet<&'a Name>,
+    fragments: &'a HashMap<Name, Positioned<FragmentDefinition>>,
+    used_fragments: HashSet<&'a Name>,
     /// The fragments that the walk is inside.
-    open: Vec<&'a Name>,
-    selections: usize,
-    aliases: usize,
-    arguments: ArgumentSize,
+    enclosing_fragments: Vec<&'a Name>,
+    selections_in_document: usize,
+    aliases_in_operation: usize,
+    operation_arguments: ArgumentSize,
 }
 
+/// How many of each kind enclose the place where the walk is.
 #[derive(Clone, Copy, Default)]
 struct Depth {
-    nesting: usize,
+    selection_sets: usize,
     fields: usize,
     introspection_lists: usize,
 }
 
 impl<'a> Walk<'a> {
     fn operation(&mut self, operation: &'a OperationDefinition) -> Result<ArgumentSize, Rejection> {
-        self.aliases = 0;
+        self.aliases_in_operation = 0;
         for directive in &operation.directives {
-            self.arguments.add(&directive.node.arguments)?;
+            self.operation_arguments.add(&directive.node.arguments)?;
         }
-        self.set(&operation.selection_set.node, Depth::default())?;
-
-        let arguments = std::mem::take(&mut self.arguments);
-        let mut unused = HashMap::new();
-        for Positioned { pos, node } in &operation.variable_definitions {
-            let name = &node.name.node;
-            let is_new = unused.insert(name, *pos).is_none();
-            ensure(is_new, *pos, || format!("The variable ${name} is declared twice."))?;
-        }
-        for (name, &(pos, _)) in &arguments.variables {
-            let declared = unused.remove(name).is_some();
-            ensure(declared, pos, || format!("The variable ${name} is not declared."))?;
-        }
-        let Some((name, pos)) = unused.into_iter().next() else { return Ok(arguments) };
-        Err(Rejection::at(pos, format!("The variable ${name} is never used.")))
+        self.selection_set(&operation.selection_set.node, Depth::default())?;
+        let arguments = std::mem::take(&mut self.operation_arguments);
+        check_variables(operation, &arguments)?;
+        Ok(arguments)
     }
 
-    fn set(&mut self, set: &'a SelectionSet, mut depth: Depth) -> Result<(), Rejection> {
-        depth.nesting += 1;
-        for Positioned { pos, node } in &set.items {
-            let message = "The document nests fields and fragments more than {} deep.";
-            at_most(NESTING, depth.nesting, *pos, message)?;
-            self.selections += 1 + node.directives().len();
-            let message = "With its fragments expanded, the document has over {} selections.";
-            at_most(SELECTIONS, self.selections, *pos, message)?;
-            for directive in node.directives() {
-                self.arguments.add(&directive.node.arguments)?;
+    fn selection_set(&mut self, set: &'a SelectionSet, mut depth: Depth) -> Result<(), Rejection> {
+        depth.selection_sets += 1;
+        for Positioned { pos, node: selection } in &set.items {
+            ensure(depth.selection_sets <= MAX_NESTING, *pos, || {
+                format!("The document nests fields and fragments more than {MAX_NESTING} deep.")
+            })?;
+            self.selections_in_document += 1 + selection.directives().len();
+            ensure(self.selections_in_document <= MAX_SELECTIONS, *pos, || {
+                format!(
+                    "With its fragments expanded, the document has over {MAX_SELECTIONS} selections."
+                )
+            })?;
+            for directive in selection.directives() {
+                self.operation_arguments.add(&directive.node.arguments)?;
             }
-            match node {
+            match selection {
                 Selection::Field(field) => self.field(&field.node, *pos, depth)?,
                 Selection::InlineFragment(inline) => {
-                    self.set(&inline.node.selection_set.node, depth)?
+                    self.selection_set(&inline.node.selection_set.node, depth)?
                 }
                 Selection::FragmentSpread(spread) => {
                     self.spread(&spread.node.fragment_name.node, *pos, depth)?
@@ -97,36 +100,67 @@ impl<'a> Walk<'a> {
 
     fn field(&mut self, field: &'a Field, pos: Pos, mut depth: Depth) -> Result<(), Rejection> {
         depth.fields += 1;
-        at_most(DEPTH, depth.fields, pos, "Fields are nested more than {} deep.")?;
+        ensure(depth.fields <= MAX_FIELD_DEPTH, pos, || {
+            format!("Fields are nested more than {MAX_FIELD_DEPTH} deep.")
+        })?;
         if let "fields" | "inputFields" | "interfaces" | "possibleTypes" = field.name.node.as_str()
         {
             depth.introspection_lists += 1;
-            let message = "Introspection nests lists of fields more than {} deep.";
-            at_most(INTROSPECTION_LISTS, depth.introspection_lists, pos, message)?;
+            ensure(depth.introspection_lists <= MAX_INTROSPECTION_LISTS, pos, || {
+                format!(
+                    "Introspection nests lists of fields more than {MAX_INTROSPECTION_LISTS} deep."
+                )
+            })?;
         }
-        self.aliases += usize::from(field.alias.is_some());
-        at_most(ALIASES, self.aliases, pos, "The operation has more than {} aliases.")?;
-        self.arguments.add(&field.arguments)?;
-        self.set(&field.selection_set.node, depth)
+        if field.alias.is_some() {
+            self.aliases_in_operation += 1;
+            ensure(self.aliases_in_operation <= MAX_ALIASES, pos, || {
+                format!("The operation has more than {MAX_ALIASES} aliases.")
+            })?;
+        }
+        self.operation_arguments.add(&field.arguments)?;
+        self.selection_set(&field.selection_set.node, depth)
     }
 
     fn spread(&mut self, name: &'a Name, pos: Pos, depth: Depth) -> Result<(), Rejection> {
-        let Some(fragment) = self.fragments.and_then(|fragments| fragments.get(name)) else {
+        let Some(fragment) = self.fragments.get(name) else {
             return Err(Rejection::at(pos, format!("There is no fragment named {name}.")));
         };
-        ensure(!self.open.contains(&name), pos, || format!("The fragment {name} spreads itself."))?;
-        let message = || format!("The definition of the fragment {name} cannot have a directive.");
-        ensure(fragment.node.directives.is_empty(), fragment.pos, message)?;
-        self.used.insert(name);
-        self.open.push(name);
-        self.set(&fragment.node.selection_set.node, depth)?;
-        self.open.pop();
+        ensure(!self.enclosing_fragments.contains(&name), pos, || {
+            format!("The fragment {name} spreads itself.")
+        })?;
+        ensure(fragment.node.directives.is_empty(), fragment.pos, || {
+            format!("The definition of the fragment {name} cannot have a directive.")
+        })?;
+        self.used_fragments.insert(name);
+        self.enclosing_fragments.push(name);
+        self.selection_set(&fragment.node.selection_set.node, depth)?;
+        self.enclosing_fragments.pop();
         Ok(())
     }
 }
 
-fn at_most(limit: usize, count: usize, pos: Pos, message: &str) -> Result<(), Rejection> {
-    ensure(count <= limit, pos, || message.replace("{}", &limit.to_string()))
+/// Insists that an operation declares exactly the variables that its arguments use, each once.
+fn check_variables(
+    operation: &OperationDefinition,
+    arguments: &ArgumentSize,
+) -> Result<(), Rejection> {
+    let mut unused = HashMap::new();
+    for Positioned { pos, node: variable } in &operation.variable_definitions {
+        let name = &variable.name.node;
+        let is_new = unused.insert(name, *pos).is_none();
+        ensure(is_new, *pos, || format!("The variable ${name} is declared twice."))?;
+    }
+    for (name, uses) in &arguments.variable_uses {
+        let is_declared = unused.remove(name).is_some();
+        ensure(is_declared, uses.first_at, || format!("The variable ${name} is not declared."))?;
+    }
+    match unused.into_iter().next() {
+        Some((name, pos)) => {
+            Err(Rejection::at(pos, format!("The variable ${name} is never used.")))
+        }
+        None => Ok(()),
+    }
 }
 
 fn ensure(holds: bool, pos: Pos, message: impl FnOnce() -> String) -> Result<(), Rejection> {

@@ -1,22 +1,24 @@
 //! Bounds the text, since async-graphql's parser recurses for each bracket and could overflow the
 //! stack. Test: `short_requests_that_would_exhaust_the_server_are_refused`.
 
-use super::{DOCUMENT_BYTES, NAME_BYTES, NESTING};
-use crate::api::graphql::engine::Rejection;
+use super::{MAX_DOCUMENT_BYTES, MAX_NAME_BYTES, MAX_NESTING};
+use crate::api::graphql::engine::rejection::Rejection;
 
 const BLOCK_QUOTE: &[u8] = br#"""""#;
 
 pub fn check_text(text: &str) -> Result<(), Rejection> {
     let refuse = |message: String| Err(Rejection::bad_request(message));
-    if text.len() > DOCUMENT_BYTES {
+    if text.len() > MAX_DOCUMENT_BYTES {
         return refuse(format!(
-            "The document is longer than {DOCUMENT_BYTES} bytes; send large values as variables."
+            "The document is longer than {MAX_DOCUMENT_BYTES} bytes; send large values as variables."
         ));
     }
     let unclosed = || Rejection::bad_request("The document has a string that is never closed.");
-    let (mut depth, mut word) = (0_usize, 0);
+    let mut depth = 0_usize;
+    let mut word_bytes = 0;
     let mut rest = text.as_bytes();
     while let Some((byte, after)) = rest.split_first() {
+        // Strings and comments are skipped whole, since the brackets in them are only text.
         rest = match (byte, rest.strip_prefix(BLOCK_QUOTE)) {
             (_, Some(block)) => {
                 skip_string(block, BLOCK_QUOTE, &[br#"\""""#]).ok_or_else(unclosed)?
@@ -30,12 +32,13 @@ pub fn check_text(text: &str) -> Result<(), Rejection> {
             b'}' | b']' | b')' => depth = depth.saturating_sub(1),
             _ => {}
         }
-        if depth > NESTING {
-            return refuse(format!("The document nests brackets more than {NESTING} deep."));
+        if depth > MAX_NESTING {
+            return refuse(format!("The document nests brackets more than {MAX_NESTING} deep."));
         }
-        word = if byte.is_ascii_alphanumeric() || *byte == b'_' { word + 1 } else { 0 };
-        if word > NAME_BYTES {
-            return refuse(format!("A name or number is longer than {NAME_BYTES} characters."));
+        let is_in_word = byte.is_ascii_alphanumeric() || *byte == b'_';
+        word_bytes = if is_in_word { word_bytes + 1 } else { 0 };
+        if word_bytes > MAX_NAME_BYTES {
+            return refuse(format!("A name or number is longer than {MAX_NAME_BYTES} characters."));
         }
     }
     Ok(())
@@ -56,8 +59,9 @@ fn skip_string<'a>(mut rest: &'a [u8], quote: &[u8], escapes: &[&[u8]]) -> Optio
 mod tests {
     use super::*;
 
+    /// Each `*` in the template stands for one bracket more than the limit.
     fn passes(template: &str) -> bool {
-        check_text(&template.replace('*', &"[".repeat(NESTING + 1))).is_ok()
+        check_text(&template.replace('*', &"[".repeat(MAX_NESTING + 1))).is_ok()
     }
 
     #[test]

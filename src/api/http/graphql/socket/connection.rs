@@ -10,12 +10,12 @@ use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
 
 use super::{
     operations::Operations,
-    protocol::{ClientMessage, Close, Identity, ServerMessage},
+    protocol::{ClientMessage, Close, InitPayload, ServerMessage},
 };
 use crate::{
     api::{
         graphql::Caller,
-        http::{credentials::Presented, graphql::Endpoint},
+        http::{credentials::PresentedCredentials, graphql::Endpoint},
     },
     common::error::ErrorCode,
 };
@@ -34,33 +34,35 @@ pub struct Connection<'a> {
 }
 
 impl Connection<'_> {
+    /// Serves the socket until there is a reason to close it, which is the error.
     pub async fn serve(
         mut self,
-        presented: Presented,
+        presented: PresentedCredentials,
         address: IpAddr,
     ) -> Result<Infallible, Close> {
-        // Boxed, so that an open socket does not go on holding the handshake's memory.
+        // The future is boxed, so that an open socket does not go on holding the handshake's memory.
         let caller = Box::pin(self.handshake(presented, address)).await?;
         let endpoint = self.endpoint;
-        let mut ended = pin!(caller.ended(&endpoint.app));
+        let mut credentials_ended = pin!(caller.ended(&endpoint.app));
         let mut operations =
             Operations::new(endpoint.clone(), caller.clone(), self.request_id.clone());
-        let pause = endpoint.app.config.idle_timeout / PINGS_PER_IDLE_TIMEOUT;
-        let mut pings = interval_at(Instant::now() + pause, pause);
+        let ping_every = endpoint.app.config.idle_timeout / PINGS_PER_IDLE_TIMEOUT;
+        let mut pings = interval_at(Instant::now() + ping_every, ping_every);
         pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let mut heard = true;
+        let mut heard_since_last_ping = true;
         loop {
             let reply = tokio::select! {
-                () = &mut ended => return Err(Close::CREDENTIALS_ENDED),
+                () = &mut credentials_ended => return Err(Close::CREDENTIALS_ENDED),
                 Some(message) = operations.next_message() => Some(message),
                 received = self.receive() => {
-                    heard = true;
+                    heard_since_last_ping = true;
                     react(received?, &mut operations)?
                 }
                 _ = pings.tick() => {
-                    if !std::mem::take(&mut heard) {
+                    if !heard_since_last_ping {
                         return Err(Close::UNRESPONSIVE);
                     }
+                    heard_since_last_ping = false;
                     Some(Message::Ping(Bytes::new()))
                 }
             };
@@ -72,14 +74,14 @@ impl Connection<'_> {
 
     async fn handshake(
         &mut self,
-        mut presented: Presented,
+        mut presented: PresentedCredentials,
         address: IpAddr,
     ) -> Result<Arc<Caller>, Close> {
-        let identity = timeout(INIT_TIMEOUT, self.wait_for_init()).await;
-        let identity = identity.map_err(|_| Close::INIT_TIMEOUT)??;
-        let sent = |value: Option<String>| value.filter(|value| !value.is_empty());
-        presented.authorization = sent(identity.authorization).or(presented.authorization);
-        presented.guest_token = sent(identity.guest_token).or(presented.guest_token);
+        let payload = timeout(INIT_TIMEOUT, self.wait_for_init()).await;
+        let payload = payload.map_err(|_| Close::INIT_TIMEOUT)??;
+        let non_empty = |value: Option<String>| value.filter(|value| !value.is_empty());
+        presented.authorization = non_empty(payload.authorization).or(presented.authorization);
+        presented.guest_token = non_empty(payload.guest_token).or(presented.guest_token);
 
         let Endpoint { app, engine, .. } = &**self.endpoint;
         let caller = Caller::identify(app, presented.into_credentials(), address).await;
@@ -92,7 +94,7 @@ impl Connection<'_> {
         Ok(caller)
     }
 
-    async fn wait_for_init(&mut self) -> Result<Identity, Close> {
+    async fn wait_for_init(&mut self) -> Result<InitPayload, Close> {
         loop {
             match self.receive().await? {
                 Some(ClientMessage::ConnectionInit { payload }) => {
@@ -105,7 +107,8 @@ impl Connection<'_> {
         }
     }
 
-    /// Gives `None` for the WebSocket's own pings and pongs. Safe to cancel.
+    /// Waits for the client's next message, and gives `None` for the WebSocket's own pings and pongs.
+    /// Cancelling the wait loses nothing.
     async fn receive(&mut self) -> Result<Option<ClientMessage>, Close> {
         match self.socket.recv().await {
             Some(Ok(Message::Ping(_) | Message::Pong(_))) => Ok(None),
@@ -123,6 +126,7 @@ impl Connection<'_> {
     }
 }
 
+/// Acts on a message that came after the handshake, and returns the reply if it has one.
 fn react(
     received: Option<ClientMessage>,
     operations: &mut Operations,

@@ -14,8 +14,8 @@ use crate::{
 const SHARES: usize = 10;
 
 pub struct SocketLimiter {
-    total: usize,
-    per_address: usize,
+    max_total: usize,
+    max_per_address: usize,
     open: Arc<Mutex<OpenSockets>>,
 }
 
@@ -33,20 +33,21 @@ pub struct SocketPermit {
 
 impl SocketLimiter {
     pub fn new(config: &Config) -> Self {
-        let total = config.max_sockets;
-        let per_address = if config.rate_limits { total.div_ceil(SHARES) } else { total };
-        Self { total, per_address, open: Arc::default() }
+        let max_total = config.max_sockets;
+        let max_per_address =
+            if config.rate_limits { max_total.div_ceil(SHARES) } else { max_total };
+        Self { max_total, max_per_address, open: Arc::default() }
     }
 
     pub fn acquire(&self, address: IpAddr) -> Result<SocketPermit, Failure> {
         let address = network_of(address);
         let mut open = self.open.lock();
-        if open.total >= self.total {
+        if open.total >= self.max_total {
             let message = "This server has no room for another socket.";
             return Err(Failure::http(StatusCode::SERVICE_UNAVAILABLE, message));
         }
         let held = open.by_address.entry(address).or_default();
-        if *held >= self.per_address {
+        if *held >= self.max_per_address {
             let message = format!("This address already has {held} sockets open.");
             return Err(Failure::http(StatusCode::TOO_MANY_REQUESTS, message));
         }
@@ -60,7 +61,8 @@ impl Drop for SocketPermit {
     fn drop(&mut self) {
         let mut open = self.open.lock();
         open.total -= 1;
-        if let Some(held @ 2..) = open.by_address.remove(&self.address) {
+        let held = open.by_address.remove(&self.address).unwrap_or(0);
+        if held > 1 {
             open.by_address.insert(self.address, held - 1);
         }
     }

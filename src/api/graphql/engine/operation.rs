@@ -1,0 +1,101 @@
+//! Makes a request ready to run, without any I/O: finds its operation, completes its variables,
+//! checks its input and flattens it.
+
+use std::{
+    cell::Cell,
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
+
+use async_graphql::parser::types::{
+    DocumentOperations, ExecutableDocument, OperationType, Selection,
+};
+use async_graphql::{Positioned, Request, registry::Registry};
+
+use super::{
+    documents::{ChosenOperation, Documents},
+    flatten::Flattener,
+    inputs::InputChecker,
+    rejection::Rejection,
+    variables,
+};
+
+/// An operation that is within the limits. The schema validates it when it runs.
+pub struct Operation {
+    pub kind: OperationType,
+    /// Each root field counts as a request, so that aliases do not get round the rate limit.
+    pub(super) root_fields: u32,
+    pub(super) validation: Validation,
+    pub(super) request: Request,
+}
+
+/// Whether the schema must validate a request.
+pub(super) enum Validation {
+    /// This request's input is in doubt, so it must be validated, and proves nothing about others.
+    Always,
+    /// This request is valid if its operation is. All requests for the operation share the flag.
+    Once { has_passed: Arc<AtomicBool> },
+}
+
+impl Validation {
+    pub fn is_needed(&self) -> bool {
+        match self {
+            Self::Always => true,
+            Self::Once { has_passed } => !has_passed.load(Relaxed),
+        }
+    }
+
+    pub fn note_passed(&self) {
+        if let Self::Once { has_passed } = self {
+            has_passed.store(true, Relaxed);
+        }
+    }
+}
+
+impl Operation {
+    /// `registry` holds the types of the schema that will run the request.
+    pub(super) fn new(
+        mut request: Request,
+        documents: &Documents,
+        registry: &Registry,
+    ) -> Result<Self, Rejection> {
+        let document = documents.find(&request)?;
+        // A subscription keeps its request for hours, and no limit has measured the extensions.
+        request.extensions = Default::default();
+        let ChosenOperation { definition, facts } =
+            document.operation(request.operation_name.take())?;
+        let pos = definition.pos;
+        let kind = definition.node.ty;
+
+        variables::coerce(&definition.node, &mut request.variables)?;
+        facts.argument_size.check(&request.variables)?;
+
+        let inputs = InputChecker {
+            registry,
+            variables: &request.variables,
+            unset_variable_types: variables::unset_types(&definition.node, &request.variables),
+            needs_validation: Cell::new(false),
+        };
+        let flattener = Flattener { fragments: &document.parsed.fragments, inputs };
+        let flat = flattener.operation(&definition.node, pos)?;
+        let validation = if flattener.inputs.needs_validation.get() {
+            Validation::Always
+        } else {
+            Validation::Once { has_passed: facts.has_passed_validation.clone() }
+        };
+
+        let at_root = flat.selection_set.node.items.iter();
+        let root_fields =
+            at_root.filter(|item| matches!(item.node, Selection::Field(_))).count() as u32;
+        if kind == OperationType::Subscription && root_fields != 1 {
+            return Err(Rejection::at(pos, "A subscription must select exactly one field."));
+        }
+
+        let operations = DocumentOperations::Single(Positioned::new(flat, pos));
+        request.set_parsed_query(ExecutableDocument { operations, fragments: HashMap::new() });
+        Ok(Self { kind, root_fields, validation, request })
+    }
+}
