@@ -1,5 +1,7 @@
 //! Who may call what: every root field, as a guest, another customer, an admin and the owner.
 
+use std::collections::BTreeMap;
+
 use super::Types;
 use crate::support::*;
 
@@ -10,28 +12,39 @@ const SIGN_IN: &str = "UNAUTHENTICATED";
 const FORBIDDEN: &str = "FORBIDDEN";
 const NOT_FOUND: &str = "NOT_FOUND";
 
-/// For a guest, another customer, an admin and the owner, who are asked in that order.
-type Outcomes = [&'static str; 4];
+/// What each kind of caller gets from one field. The owner owns what the call names, and the other
+/// customer does not.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Access<T = &'static str> {
+    guest: T,
+    other: T,
+    admin: T,
+    owner: T,
+}
 
-const ANYONE: Outcomes = [YES; 4];
-const CUSTOMERS: Outcomes = [SIGN_IN, YES, FORBIDDEN, YES];
-const ADMINS: Outcomes = [SIGN_IN, FORBIDDEN, YES, FORBIDDEN];
-const OWNER_READS: Outcomes = [SIGN_IN, NULL, FORBIDDEN, YES];
-const OWNER_ACTS: Outcomes = [SIGN_IN, NOT_FOUND, FORBIDDEN, YES];
-const OWNER_OR_ADMIN_ACTS: Outcomes = [SIGN_IN, NOT_FOUND, YES, YES];
+const fn all_get(result: &'static str) -> Access {
+    Access { guest: result, other: result, admin: result, owner: result }
+}
 
-/// Each `$name` is replaced from the [`Scene`].
-const QUERIES: &[(&str, Outcomes)] = &[
+const ANYONE: Access = all_get(YES);
+const CUSTOMERS: Access = Access { guest: SIGN_IN, other: YES, admin: FORBIDDEN, owner: YES };
+const ADMINS: Access = Access { guest: SIGN_IN, other: FORBIDDEN, admin: YES, owner: FORBIDDEN };
+const OWNER_READS: Access = Access { other: NULL, ..CUSTOMERS };
+const OWNER_ACTS: Access = Access { other: NOT_FOUND, ..CUSTOMERS };
+const OWNER_OR_ADMIN_ACTS: Access = Access { admin: YES, ..OWNER_ACTS };
+
+// In these tables each `$name` is replaced from the `Scene`.
+const QUERIES: &[(&str, Access)] = &[
     ("serverTime", ANYONE),
     ("product(sku: $sku)", ANYONE),
     ("products", ANYONE),
     ("stockLevel(sku: $sku)", ADMINS),
     ("stockLevels(skus: [$sku])", ADMINS),
     ("cart", ANYONE),
-    ("viewer", [NULL, YES, NULL, YES]),
+    ("viewer", Access { guest: NULL, admin: NULL, ..ANYONE }),
     ("cartMerge(id: $offer)", OWNER_READS),
     ("undoableCartMerges", CUSTOMERS),
-    ("order(id: $order)", [SIGN_IN, NULL, YES, YES]),
+    ("order(id: $order)", Access { admin: YES, ..OWNER_READS }),
     ("orders", CUSTOMERS),
     ("allOrders", ADMINS),
     ("payments(status: REFUND_DUE)", ADMINS),
@@ -42,28 +55,28 @@ const QUERIES: &[(&str, Outcomes)] = &[
     ("customerExport(id: $customer)", ADMINS),
 ];
 
-const MUTATIONS: &[(&str, Outcomes)] = &[
+const MUTATIONS: &[(&str, Access)] = &[
     (r#"signUp(email: $email, password: "long enough")"#, ANYONE),
-    (r#"signIn(email: $email, password: "long enough")"#, ["INVALID_CREDENTIALS"; 4]),
+    (r#"signIn(email: $email, password: "long enough")"#, all_get("INVALID_CREDENTIALS")),
     ("signOut", ANYONE),
     // These customers have the shop's JWT, and so no password.
     (
         r#"passwordChange(currentPassword: "a", newPassword: "b")"#,
-        [SIGN_IN, FORBIDDEN, FORBIDDEN, FORBIDDEN],
+        Access { guest: SIGN_IN, ..all_get(FORBIDDEN) },
     ),
     ("cartCreate", ANYONE),
     ("cartLinesAdd(lines: [{ sku: $sku }])", ANYONE),
     (
         "cartLinesUpdate(lines: [{ sku: $sku, quantity: 2 }])",
-        [NOT_FOUND, NOT_FOUND, NOT_FOUND, YES],
+        Access { owner: YES, ..all_get(NOT_FOUND) },
     ),
     ("cartLinesRemove(skus: [$sku])", ANYONE),
     ("cartClear", ANYONE),
     ("cartMergeStart", CUSTOMERS),
     ("cartMergeAccept(id: $offer)", OWNER_ACTS),
     ("cartMergeDecline(id: $offer)", OWNER_ACTS),
-    ("cartMergeUndo(id: $offer)", [SIGN_IN, NOT_FOUND, FORBIDDEN, "INVALID_STATE"]),
-    (r#"checkout(input: { idempotencyKey: "k" })"#, [SIGN_IN, "CART_EMPTY", FORBIDDEN, YES]),
+    ("cartMergeUndo(id: $offer)", Access { owner: "INVALID_STATE", ..OWNER_ACTS }),
+    (r#"checkout(input: { idempotencyKey: "k" })"#, Access { other: "CART_EMPTY", ..CUSTOMERS }),
     (
         r#"orderShippingAddressSet(id: $order,
             address: { name: "A", lines: ["1 High St"], city: "Leeds", countryCode: "GB" })"#,
@@ -78,12 +91,18 @@ const MUTATIONS: &[(&str, Outcomes)] = &[
     (r#"orderPaymentAbort(id: $order, reference: "page")"#, ADMINS),
     ("paymentMarkRefunded(id: $payment)", ADMINS),
     (r#"refundRecord(input: { paymentId: $payment, reference: $sku, amount: "1" })"#, ADMINS),
-    ("seckillBuy(id: $sale)", [SIGN_IN, YES, FORBIDDEN, "ALREADY_PARTICIPATED"]),
-    ("seckillWaitlistJoin(id: $sale)", [SIGN_IN, YES, FORBIDDEN, "ALREADY_PARTICIPATED"]),
-    ("seckillWaitlistLeave(id: $sale)", [SIGN_IN, YES, FORBIDDEN, "INVALID_STATE"]),
+    ("seckillBuy(id: $sale)", Access { owner: "ALREADY_PARTICIPATED", ..CUSTOMERS }),
+    ("seckillWaitlistJoin(id: $sale)", Access { owner: "ALREADY_PARTICIPATED", ..CUSTOMERS }),
+    ("seckillWaitlistLeave(id: $sale)", Access { owner: "INVALID_STATE", ..CUSTOMERS }),
     // This sale is not a draw.
-    ("seckillEnter(id: $sale)", [SIGN_IN, "INVALID_STATE", FORBIDDEN, "INVALID_STATE"]),
-    ("seckillWithdraw(id: $sale)", [SIGN_IN, "INVALID_STATE", FORBIDDEN, "INVALID_STATE"]),
+    (
+        "seckillEnter(id: $sale)",
+        Access { other: "INVALID_STATE", owner: "INVALID_STATE", ..CUSTOMERS },
+    ),
+    (
+        "seckillWithdraw(id: $sale)",
+        Access { other: "INVALID_STATE", owner: "INVALID_STATE", ..CUSTOMERS },
+    ),
     (
         r#"seckillCreate(input: { sku: $sku, price: "1", quantity: 1,
             startsAt: "2100-01-01T00:00:00Z", endsAt: "2100-01-02T00:00:00Z" })"#,
@@ -99,10 +118,10 @@ const MUTATIONS: &[(&str, Outcomes)] = &[
     ("stockAdjust(sku: $sku, delta: 1)", ADMINS),
     ("stockSet(counts: [{ sku: $sku, quantity: 5 }])", ADMINS),
     // This customer has an unpaid order.
-    ("customerErase(id: $customer)", [SIGN_IN, FORBIDDEN, "INVALID_STATE", FORBIDDEN]),
+    ("customerErase(id: $customer)", Access { admin: "INVALID_STATE", ..ADMINS }),
 ];
 
-const SUBSCRIPTIONS: &[(&str, Outcomes)] = &[
+const SUBSCRIPTIONS: &[(&str, Access)] = &[
     ("cartUpdated", ANYONE),
     ("orderCountdown(id: $order)", OWNER_OR_ADMIN_ACTS),
     ("ordersUpdated", CUSTOMERS),
@@ -115,13 +134,16 @@ const SUBSCRIPTIONS: &[(&str, Outcomes)] = &[
 pub struct Scene {
     pub owner: Client,
     pub sku: String,
-    ids: [(&'static str, String); 6],
+    /// The ids of what the owner owns, by the `$name` that stands for each in the tables.
+    ids: BTreeMap<&'static str, String>,
 }
 
 impl Scene {
     pub async fn set(app: &TestApp) -> Self {
-        let (admin, owner, guest, sku) =
-            (app.admin().await, app.customer(), app.guest(), unique("sku"));
+        let admin = app.admin().await;
+        let owner = app.customer();
+        let guest = app.guest();
+        let sku = unique("sku");
         admin.create_product(&sku, "9.50", 1_000).await;
         let sale = admin.create_seckill(&sku, 10).await;
         let ticket = owner.win(sale.id()).await;
@@ -144,17 +166,19 @@ impl Scene {
             ("$payment", &underpaid["order"]["payments"][0]),
             ("$offer", &offer["cartMerge"]),
         ];
-        Self { ids: ids.map(|(name, thing)| (name, thing.id().to_owned())), owner, sku }
+        Self { ids: ids.map(|(name, thing)| (name, thing.id().to_owned())).into(), owner, sku }
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &str> {
-        self.ids.iter().map(|(_, id)| id.as_str())
+        self.ids.values().map(String::as_str)
     }
 
     fn fill_in(&self, call: &str) -> String {
-        let others = [("$sku", self.sku.clone()), ("$email", unique("a") + "@example.com")];
-        let values = self.ids.iter().chain(&others);
+        let mut values = self.ids.clone();
+        values.insert("$sku", self.sku.clone());
+        values.insert("$email", unique("a") + "@example.com");
         values
+            .iter()
             .fold(call.to_owned(), |call, (name, value)| call.replace(name, &format!("{value:?}")))
     }
 }
@@ -163,7 +187,14 @@ fn name_of(call: &str) -> &str {
     call.split('(').next().unwrap()
 }
 
-async fn outcome(caller: &Client, root: &str, call: &str, field: &Value, types: &Types) -> String {
+/// Makes one call of `field`, and names what the caller got as the tables do.
+async fn result_of(
+    caller: &Client,
+    root: &str,
+    call: &str,
+    field: &Value,
+    types: &Types,
+) -> String {
     let selection = match types.resolve(&field["type"])["fields"].as_array() {
         Some(fields) if fields.iter().any(|it| it["name"] == "userErrors") => {
             "{ userErrors { code } }"
@@ -189,7 +220,7 @@ async fn outcome(caller: &Client, root: &str, call: &str, field: &Value, types: 
 }
 
 /// Checks one root's table, and gives a line for each row that does not hold.
-async fn check(app: &TestApp, root: &str, table: &[(&str, Outcomes)]) -> Vec<String> {
+async fn check(app: &TestApp, root: &str, table: &[(&str, Access)]) -> Vec<String> {
     let types = Types::of(&app.guest()).await;
     let shared = Scene::set(app).await;
     let rows = types.fields(root).iter().map(async |field| {
@@ -200,10 +231,24 @@ async fn check(app: &TestApp, root: &str, table: &[(&str, Outcomes)]) -> Vec<Str
         let scene = if root == "Mutation" { &Scene::set(app).await } else { &shared };
         let guest = app.guest();
         guest.call("mutation { cartCreate { cart { guestToken } } }", json!({})).await;
-        let mut found = Vec::new();
-        for caller in [&guest, &app.customer(), &app.admin().await, &scene.owner] {
-            found.push(outcome(caller, root, &scene.fill_in(call), field, &types).await);
-        }
+        let other = app.customer();
+        let admin = app.admin().await;
+        let ask = async |caller: &Client| {
+            result_of(caller, root, &scene.fill_in(call), field, &types).await
+        };
+        // The order matters, since the admin's or the owner's call may use up what it acts on.
+        let found = Access {
+            guest: ask(&guest).await,
+            other: ask(&other).await,
+            admin: ask(&admin).await,
+            owner: ask(&scene.owner).await,
+        };
+        let expected = Access {
+            guest: expected.guest.to_owned(),
+            other: expected.other.to_owned(),
+            admin: expected.admin.to_owned(),
+            owner: expected.owner.to_owned(),
+        };
         (found != expected)
             .then(|| format!("{root}.{name}: expected {expected:?}, found {found:?}"))
     });
@@ -229,34 +274,50 @@ const SCOPES: [(&str, &[&str]); 4] = [
     ("customers", &["customer"]),
 ];
 
+/// Two API keys for one scope: one has only that scope, and one has every other.
+struct Keys {
+    with_scope: Client,
+    with_all_others: Client,
+}
+
 #[tokio::test]
 async fn a_key_needs_a_fields_own_scope_and_no_other() {
     let app = TestApp::start().await;
-    let (types, scene) = (Types::of(&app.guest()).await, Scene::set(&app).await);
+    let types = Types::of(&app.guest()).await;
+    let scene = Scene::set(&app).await;
     let reader = app.admin_with("read").await;
     let mut keys = Vec::new();
     for (scope, _) in SCOPES {
         let others =
             SCOPES.map(|(other, _)| if other == scope { "system" } else { other }).join(",");
-        keys.push((app.admin_with(scope).await, app.admin_with(&others).await));
+        keys.push(Keys {
+            with_scope: app.admin_with(scope).await,
+            with_all_others: app.admin_with(&others).await,
+        });
     }
 
     for (root, table) in
         [("Query", QUERIES), ("Subscription", SUBSCRIPTIONS), ("Mutation", MUTATIONS)]
     {
         // These are the fields that a key may call and a guest may not.
-        for (call, _) in table.iter().filter(|(_, to)| to[0] == SIGN_IN && to[2] != FORBIDDEN) {
+        for (call, _) in
+            table.iter().filter(|(_, access)| access.guest == SIGN_IN && access.admin != FORBIDDEN)
+        {
             let field = types.fields(root).iter().find(|it| it["name"] == name_of(call)).unwrap();
             let call = &scene.fill_in(call);
             if root != "Mutation" && !call.starts_with("customer") {
-                assert_eq!(outcome(&reader, root, call, field, &types).await, YES, "{call}");
+                assert_eq!(result_of(&reader, root, call, field, &types).await, YES, "{call}");
                 continue;
             }
             let owns = |starts: &[&str]| starts.iter().any(|start| call.starts_with(start));
-            let (with, without) =
+            let Keys { with_scope, with_all_others } =
                 &keys[SCOPES.iter().position(|(_, starts)| owns(starts)).unwrap()];
-            assert_eq!(outcome(without, root, call, field, &types).await, FORBIDDEN, "{call}");
-            assert_ne!(outcome(with, root, call, field, &types).await, FORBIDDEN, "{call}");
+            assert_eq!(
+                result_of(with_all_others, root, call, field, &types).await,
+                FORBIDDEN,
+                "{call}"
+            );
+            assert_ne!(result_of(with_scope, root, call, field, &types).await, FORBIDDEN, "{call}");
         }
     }
 

@@ -10,13 +10,13 @@ use super::Types;
 use super::access::Scene;
 use crate::support::*;
 
-const CASES: usize = 25;
+const CASES_PER_FIELD: usize = 25;
 
 fn one_of<T: Into<Value>>(values: impl IntoIterator<Item = T>) -> BoxedStrategy<Value> {
     select(Vec::from_iter(values.into_iter().map(Into::into))).boxed()
 }
 
-/// Values that get past the first checks, so that the odd one beside them reaches the stores.
+/// Values that get past the first checks, so that the odd one beside them reaches the servers.
 fn plausible(name: &str, kind: &str, scene: &Scene) -> BoxedStrategy<Value> {
     match (name, kind) {
         (_, "ID") => one_of(scene.ids()),
@@ -32,6 +32,7 @@ fn plausible(name: &str, kind: &str, scene: &Scene) -> BoxedStrategy<Value> {
     }
 }
 
+/// Values at and beyond the edges of a scalar type.
 fn odd(kind: &str) -> BoxedStrategy<Value> {
     let text = |pattern: &'static str| pattern.prop_map(Value::from);
     match kind {
@@ -79,6 +80,7 @@ fn odd(kind: &str) -> BoxedStrategy<Value> {
     }
 }
 
+/// Values for the argument or input field `name`, whose type is `reference`.
 fn value(name: &str, reference: &Value, types: &Types, scene: &Scene) -> BoxedStrategy<Value> {
     let required = reference["kind"] == "NON_NULL";
     let reference = if required { &reference["ofType"] } else { reference };
@@ -114,7 +116,7 @@ fn type_text(reference: &Value) -> String {
     }
 }
 
-/// Every field that takes no argument, to `depth` levels, since output can overflow too.
+/// Selects every field that takes no argument, to `depth` levels, since output can overflow too.
 fn selection(reference: &Value, types: &Types, depth: usize) -> String {
     let Some(fields) = types.resolve(reference)["fields"].as_array() else {
         return String::new();
@@ -127,13 +129,15 @@ fn selection(reference: &Value, types: &Types, depth: usize) -> String {
 }
 
 fn document(operation: &str, field: &Value, types: &Types) -> String {
-    let (mut variables, mut arguments) = (String::new(), String::new());
+    let mut variables = String::new();
+    let mut arguments = String::new();
     for argument in field["args"].list() {
         let name = argument["name"].text();
         variables += &format!("${name}: {} ", type_text(&argument["type"]));
         arguments += &format!("{name}: ${name} ");
     }
-    let (name, selection) = (field["name"].text(), selection(&field["type"], types, 3));
+    let name = field["name"].text();
+    let selection = selection(&field["type"], types, 3);
     format!("{operation}({variables}) {{ {name}({arguments}) {selection} }}")
 }
 
@@ -144,11 +148,11 @@ async fn throw_at(app: &TestApp, operation: &str, field: &Value, types: &Types) 
     let arguments = object(field["args"].list(), types, &scene);
     let mut runner = TestRunner::deterministic();
     let with_password = app.guest();
-    // Each is tried once the one before it is turned away.
+    // Each caller is tried once the one before it is turned away. The last signs up first.
     let mut callers = [&scene.owner, &admin, &with_password].into_iter();
     let mut caller = callers.next().unwrap();
-    let mut ran = 0;
-    for _ in 0..CASES {
+    let mut cases_that_ran = 0;
+    for _ in 0..CASES_PER_FIELD {
         let variables = arguments.new_tree(&mut runner).unwrap().current();
         let mut response = caller.send(&document, variables.clone()).await;
         while response.error_code() == Some("FORBIDDEN") {
@@ -163,9 +167,9 @@ async fn throw_at(app: &TestApp, operation: &str, field: &Value, types: &Types) 
             let fault = matches!(code, "INTERNAL" | "UNAVAILABLE");
             assert!(!fault, "{code} from {} with {variables}", field["name"]);
         }
-        ran += usize::from(response.error_code().is_none());
+        cases_that_ran += usize::from(response.error_code().is_none());
     }
-    assert!(ran > 0, "no case reached the resolver of {}", field["name"]);
+    assert!(cases_that_ran > 0, "no case reached the resolver of {}", field["name"]);
 }
 
 #[tokio::test]

@@ -45,7 +45,8 @@ async fn cookies_are_hidden_from_scripts_and_last_as_long_as_what_they_name() {
 #[tokio::test]
 async fn only_an_allowed_origin_may_write_or_open_a_socket_with_cookies() {
     let app = shop().await;
-    let (guest, customer) = (app.browser(), app.browser());
+    let guest = app.browser();
+    let customer = app.browser();
     guest.fill_cart(&[("MUG", 1)]).await;
     customer.sign_up("a@example.com").await.accepted();
     customer.fill_cart(&[("MUG", 1)]).await;

@@ -7,7 +7,8 @@ use crate::support::*;
 async fn readers_of_a_sale_share_their_scripts_and_many_pages_of_sales_are_refused() {
     let redis = OwnRedis::start().await;
     let app = TestApp::builder().set("REDIS_URL", &redis.url()).start().await;
-    let (admin, customer) = (app.admin().await, app.customer());
+    let admin = app.admin().await;
+    let customer = app.customer();
     admin.create_product("MUG", "1", 10).await;
     let sale = admin.create_seckill("MUG", 10).await;
     customer.win(sale.id()).await;
@@ -36,7 +37,9 @@ async fn readers_of_a_sale_share_their_scripts_and_many_pages_of_sales_are_refus
 #[tokio::test]
 async fn a_page_of_orders_shares_a_query_for_its_timelines_and_its_size_is_bounded() {
     let app = TestApp::builder().set("RUSHCART_MAX_UNPAID_ORDERS", "30").start().await;
-    let (admin, customer, skus) = (app.admin().await, app.customer(), numbered_skus(250));
+    let admin = app.admin().await;
+    let customer = app.customer();
+    let skus = numbered_skus(250);
     admin.create_products(&skus).await;
     let attribute = |key: u32| json!({ "key": key.to_string(), "value": "x".repeat(2_000) });
     let attributes = Vec::from_iter((0..50).map(attribute));
@@ -52,7 +55,8 @@ async fn a_page_of_orders_shares_a_query_for_its_timelines_and_its_size_is_bound
     let page = customer.call("{ orders { nodes { timeline { event } } } }", json!({})).await;
     let queries = app.statements("FROM \"order_timeline\"").await - before;
     assert!((1..10).contains(&queries), "{queries} queries for 20 orders");
-    let (created, cancelled) = (json!({ "event": "CREATED" }), json!({ "event": "CANCELLED" }));
+    let created = json!({ "event": "CREATED" });
+    let cancelled = json!({ "event": "CANCELLED" });
     assert_eq!(page["nodes"][0]["timeline"], json!([created]));
     assert_eq!(page["nodes"][19]["timeline"], json!([created, cancelled]));
 
@@ -87,7 +91,8 @@ async fn a_page_of_orders_shares_a_query_for_its_timelines_and_its_size_is_bound
 #[tokio::test]
 async fn lists_that_hang_do_not_keep_a_cache_load_waiting() {
     let app = TestApp::builder().unset("RUSHCART_POOL_SIZE").start().await;
-    let (admin, customer) = (app.admin().await, app.customer());
+    let admin = app.admin().await;
+    let customer = app.customer();
     admin.create_product("MUG", "1", 10).await;
     let postgres = app.postgres().await;
     postgres.batch_execute("BEGIN; LOCK order_lines").await.unwrap();

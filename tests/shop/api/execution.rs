@@ -127,9 +127,10 @@ async fn a_database_error_is_logged_under_the_request_id_and_not_shown() {
 async fn a_bad_value_in_a_later_mutation_is_refused_before_the_first_runs() {
     let app = shop_with_a_mug().await;
     let customer = app.customer();
+    // The `*` in `field` stands for `value`.
     let document = |declared: &str, field: &str, value: &str| {
-        let (first, later) =
-            (r#"cartLinesAdd(lines: [{ sku: "MUG" }])"#, field.replace('*', value));
+        let first = r#"cartLinesAdd(lines: [{ sku: "MUG" }])"#;
+        let later = field.replace('*', value);
         format!("mutation{declared} {{ {first} {{ __typename }} later: {later} {{ __typename }} }}")
     };
     let refuse = async |document: &str, variables: Value, reason: &str| {
@@ -146,7 +147,9 @@ async fn a_bad_value_in_a_later_mutation_is_refused_before_the_first_runs() {
     let start = r#"seckillCreate(input: {
         sku: "MUG", price: "1", quantity: 1, startsAt: *, endsAt: "2031-01-01T00:00:00Z" })"#;
     let nested = r#"cartLinesAdd(lines: [{ sku: "MUG", quantity: * }])"#;
-    let (time, huge, range) = (json!("2030-01-01T00:00:00Z"), json!(1_i64 << 31), "to 2147483647");
+    let time = json!("2030-01-01T00:00:00Z");
+    let huge = json!(1_i64 << 31);
+    let range = "to 2147483647";
     for (field, ty, good, bad, reason) in [
         (total, "Decimal", json!("0.01"), json!("abc"), "such as \"19.90\""),
         (total, "String", json!("0.01"), json!("abc"), "such as \"19.90\""),

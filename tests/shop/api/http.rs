@@ -8,7 +8,7 @@ use tokio::net::TcpStream;
 use super::{answer, assert_rejected, post};
 use crate::support::*;
 
-const MODERN: &str = "application/graphql-response+json";
+const GRAPHQL_RESPONSE: &str = "application/graphql-response+json";
 const ADD: &str = r#"mutation { cartLinesAdd(lines: [{ sku: "MUG" }]) { cart { version } } }"#;
 
 #[tokio::test]
@@ -52,8 +52,8 @@ async fn accept_decides_the_media_type_and_whether_a_rejection_shows_in_the_stat
     let stranger = app.guest().with_bearer("not-a-token");
     for (accept, media, status) in [
         ("*/*", "application/json", 200),
-        (MODERN, MODERN, 401),
-        ("application/json;q=0.9, application/graphql-response+json", MODERN, 401),
+        (GRAPHQL_RESPONSE, GRAPHQL_RESPONSE, 401),
+        ("application/json;q=0.9, application/graphql-response+json", GRAPHQL_RESPONSE, 401),
         ("application/graphql-response+json;q=0, application/*", "application/json", 200),
     ] {
         let response =
@@ -147,7 +147,7 @@ async fn a_mutation_runs_to_its_end_after_the_client_hangs_up() {
 #[tokio::test]
 async fn a_rate_limited_caller_is_told_when_to_come_back() {
     let app = TestApp::builder().set("RUSHCART_RATE_LIMITS", "true").start().await;
-    let customer = app.customer().with_header("accept", MODERN);
+    let customer = app.customer().with_header("accept", GRAPHQL_RESPONSE);
     let answers = in_parallel((0..1_201).map(|_| customer.send("{ __typename }", json!({})))).await;
 
     let refused: Vec<_> = answers.iter().filter(|answer| answer.status != 200).collect();

@@ -149,7 +149,7 @@ async fn the_largest_catalog_change_fits_within_the_limits() {
     assert_eq!(saved["products"].list().len(), 1_000);
 }
 
-/// One test for all four, so that their timeouts pass side by side.
+/// The four ways of stalling share one test, so that their timeouts pass side by side.
 #[tokio::test]
 async fn a_client_that_stalls_in_its_request_or_never_reads_its_answers_is_cut_off() {
     let app = TestApp::builder().set("RUSHCART_IDLE_TIMEOUT", "6s").start().await;

@@ -20,9 +20,11 @@ fn post(client: &Client) -> RequestBuilder {
     client.request(Method::POST, "/graphql")
 }
 
+/// Sends a request that was built by hand, and reads its JSON answer.
 async fn answer(request: RequestBuilder) -> Response {
     let response = request.send().await.unwrap();
-    let (status, headers) = (response.status(), response.headers().clone());
+    let status = response.status();
+    let headers = response.headers().clone();
     Response { status, headers, body: response.json().await.unwrap() }
 }
 
@@ -35,6 +37,7 @@ fn assert_rejected(response: &Response, reason: &str) {
     assert!(body.get("data").is_none(), "{body}");
 }
 
+/// The socket message that starts an operation.
 fn subscribe(id: &str, document: &str) -> Value {
     json!({ "type": "subscribe", "id": id, "payload": { "query": document } })
 }

@@ -86,9 +86,11 @@ async fn a_stopped_subscription_falls_silent_and_its_id_can_be_used_again() {
 async fn signing_out_on_any_instance_closes_that_sessions_sockets_only() {
     let app = TestApp::start().await;
     let elsewhere = app.start_instance().await;
-    let (phone, browser) = (app.password_customer("a@example.com").await, app.browser());
+    let phone = app.password_customer("a@example.com").await;
+    let browser = app.browser();
     browser.sign_in("a@example.com").await.accepted();
-    let (mut on_phone, mut in_browser) = (phone.socket().await, browser.socket().await);
+    let mut on_phone = phone.socket().await;
+    let mut in_browser = browser.socket().await;
 
     browser.on(&elsewhere).sign_out().await;
     assert_eq!(in_browser.receive().await, Err(4403));
@@ -147,7 +149,8 @@ async fn shutdown_tells_clients_to_connect_again() {
 #[tokio::test]
 async fn a_client_that_subscribes_after_the_change_gets_the_present_state() {
     let app = TestApp::start().await;
-    let (admin, customer) = (app.admin().await, app.customer());
+    let admin = app.admin().await;
+    let customer = app.customer();
     admin.create_product("MUG", "9.50", 10).await;
     let sale = admin.create_seckill("MUG", 1).await;
     let ticket = customer.win(sale.id()).await;
