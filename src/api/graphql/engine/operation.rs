@@ -99,3 +99,49 @@ impl Operation {
         Ok(Self { kind, root_fields, validation, request })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use async_graphql::{registry::Registry, *};
+
+    use super::{Documents, Operation};
+
+    #[derive(SimpleObject)]
+    struct Mug {
+        size: i32,
+    }
+    #[derive(SimpleObject)]
+    struct Book {
+        size: i32,
+    }
+    #[derive(Interface)]
+    #[graphql(field(name = "size", ty = "&i32"))]
+    enum Item {
+        Mug(Mug),
+        Book(Book),
+    }
+    #[derive(Union)]
+    enum Hit {
+        Mug(Mug),
+        Book(Book),
+    }
+    #[derive(SimpleObject)]
+    struct Query {
+        items: [Item; 2],
+        hit: Hit,
+    }
+
+    #[tokio::test]
+    async fn a_fragment_on_a_union_or_an_interface_applies_only_to_its_own_type() {
+        let items = [Mug { size: 1 }.into(), Book { size: 2 }.into()];
+        let query = Query { items, hit: Book { size: 3 }.into() };
+        let mut types = Registry::default();
+        Query::create_type_info(&mut types);
+        let text = "{ items { ...F } hit { ... on Hit { ...F } } }
+            fragment F on Item { size ... on Mug { n: __typename } ... on Book { n: size } }";
+        let request = Operation::new(text.into(), &Documents::new(), &types).unwrap().request;
+        let response = Schema::new(query, EmptyMutation, EmptySubscription).execute(request).await;
+        let items = value!([{ "size": 1, "n": "Mug" }, { "size": 2, "n": 2 }]);
+        assert_eq!(response.data, value!({ "items": items, "hit": { "size": 3, "n": 3 } }));
+    }
+}
