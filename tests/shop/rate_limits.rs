@@ -8,13 +8,8 @@ const OFFICE: &str = "198.51.100.7";
 const HOME: &str = "203.0.113.9";
 const TIME: &str = "{ serverTime }";
 
-async fn behind_a_proxy() -> TestApp {
-    let app = TestApp::builder().set("RUSHCART_RATE_LIMITS", "true").proxy(Server::Redis);
-    app.set("RUSHCART_TRUSTED_PROXIES", "127.0.0.1").start().await
-}
-
 fn at(address: &str, client: Client) -> Client {
-    client.with_header("x-forwarded-for", address)
+    client.at_address(address)
 }
 
 async fn set_uses(app: &TestApp, window: &str, uses: i64) {
@@ -58,7 +53,7 @@ fn repeated(field: &str, times: usize) -> String {
 
 #[tokio::test]
 async fn guessing_a_password_is_limited_on_all_instances_without_locking_its_owner_out() {
-    let app = behind_a_proxy().await;
+    let app = TestApp::start().await;
     let second = app.start_instance().await;
     app.password_customer("owner@example.com").await;
     let guess = authenticate("signIn", "OWNER@example.com", "a wrong guess");
@@ -87,7 +82,7 @@ async fn guessing_a_password_is_limited_on_all_instances_without_locking_its_own
 
 #[tokio::test]
 async fn sign_ups_new_guest_carts_and_seckill_buys_have_limits_of_their_own() {
-    let app = behind_a_proxy().await;
+    let app = TestApp::start().await;
     let admin = app.admin().await;
     admin.create_products(&["MUG"]).await;
     let newcomer = || at(OFFICE, app.guest());
@@ -122,7 +117,7 @@ async fn sign_ups_new_guest_carts_and_seckill_buys_have_limits_of_their_own() {
 
 #[tokio::test]
 async fn each_alias_counts_as_a_request_with_redis_or_without() {
-    let app = behind_a_proxy().await;
+    let app = TestApp::builder().proxy(Server::Redis).start().await;
     let fifty = aliased(vec!["serverTime".to_owned(); 50]);
     let use_up_a_customers_minute = async || {
         let customer = app.customer();
@@ -148,7 +143,7 @@ async fn each_alias_counts_as_a_request_with_redis_or_without() {
 
 #[tokio::test]
 async fn most_requests_ask_redis_nothing_and_two_instances_pass_at_most_a_lease_too_many() {
-    let app = behind_a_proxy().await;
+    let app = TestApp::start().await;
     let second = app.start_instance().await;
     let (customer, ten) = (app.customer(), aliased(vec!["serverTime".to_owned(); 10]));
     let tabs = [customer.on(&second), customer];
@@ -167,7 +162,7 @@ async fn most_requests_ask_redis_nothing_and_two_instances_pass_at_most_a_lease_
 
 #[tokio::test]
 async fn an_address_is_believed_only_from_a_trusted_proxy_and_ipv6_counts_by_network() {
-    let app = behind_a_proxy().await;
+    let app = TestApp::start().await;
     let exposed = app.start_instance_with(&[("RUSHCART_TRUSTED_PROXIES", "10.0.0.0/8")]).await;
     let use_up = async |client: Client, network: &str| {
         assert!(!is_limited(&client, TIME).await);
@@ -190,7 +185,7 @@ async fn an_address_is_believed_only_from_a_trusted_proxy_and_ipv6_counts_by_net
 
 #[tokio::test]
 async fn made_up_api_keys_stop_reaching_postgres_and_a_real_one_goes_on_working() {
-    let app = behind_a_proxy().await;
+    let app = TestApp::start().await;
     let server = at(OFFICE, app.admin().await);
     let made_up = |n: u8| at(OFFICE, app.guest().with_bearer(&format!("rck_{n:042}A")));
     assert!(!is_limited(&server, TIME).await);

@@ -15,7 +15,8 @@ const LISTENING = /"message":"listening".*?"address":"(.+?)"/;
 const EVERY_SHOP = {
   RUSHCART_LISTEN: "127.0.0.1:0",
   RUSHCART_LOG_FORMAT: "json",
-  // A busy machine must not look like an outage.
+  // After the default of 1.5 s, a request that waits for a connection is answered UNAVAILABLE. A
+  // debug build that shares two cores with browsers and other tests can be that slow.
   RUSHCART_SERVER_TIMEOUT: "10s",
 };
 
@@ -28,7 +29,6 @@ export async function startShop(changes = {}) {
     RUSHCART_SECRET: "a-secret-of-thirty-two-characters-or-more",
     RUSHCART_SANDBOX_PAYMENTS: "true",
     RUSHCART_SECURE_COOKIES: "false",
-    RUSHCART_RATE_LIMITS: "false",
     ...changes,
   };
   const instance = start(["serve"], settings);

@@ -60,11 +60,13 @@ async fn a_sign_in_that_overlaps_a_change_of_password_gets_no_session() {
 
 #[tokio::test]
 async fn an_account_takes_ten_guesses_a_minute_through_either_mutation() {
-    let app = TestApp::builder().set("RUSHCART_RATE_LIMITS", "true").start().await;
-    let customer = app.password_customer(EMAIL).await;
+    let app = TestApp::start().await;
+    let address = "192.0.2.1";
+    let customer = app.password_customer(EMAIL).await.at_address(address);
+    let guest = app.guest().at_address(address);
 
     for _ in 0..5 {
-        let at_sign_in = app.guest().authenticate("signIn", EMAIL, "guess").await;
+        let at_sign_in = guest.authenticate("signIn", EMAIL, "guess").await;
         let at_change = change(&customer, "guess", NEW).await.field();
         assert_eq!(
             [at_sign_in.user_error_codes(), at_change.user_error_codes()],

@@ -46,7 +46,7 @@ async fn a_tab_from_before_the_latest_sign_in_still_signs_out() {
 
 #[tokio::test]
 async fn guessing_a_password_is_rate_limited() {
-    let app = TestApp::builder().set("RUSHCART_RATE_LIMITS", "true").start().await;
+    let app = TestApp::start().await;
     app.run_with_input(&["admin", "create", ADMIN], PASSWORD).await.success();
     let guesser = Dashboard(app.browser());
 

@@ -27,7 +27,8 @@ async fn an_email_finds_accounts_and_then_guests_and_a_subject_its_account() {
 #[tokio::test]
 async fn the_file_has_the_account_and_its_guest_orders_and_no_secret_and_is_logged() {
     let (app, admin) = shop_with_mugs(&[ON]).await;
-    let (customer, guest) = (app.password_customer(ANN[0]).await, app.guest());
+    let customer = app.password_customer(ANN[0]).await;
+    let guest = app.guest().at_address("192.0.2.1");
     let id = customer.viewer().await.id().to_owned();
     let orders = [order_with_address(&customer).await, order_with_address(&guest).await];
     app.customer().place_order(&[("MUG", 1)]).await;
@@ -51,7 +52,7 @@ async fn the_file_has_the_account_and_its_guest_orders_and_no_secret_and_is_logg
     );
     assert_eq!(
         (each("sessions", "expiresAt").len(), each("guestCheckouts", "network")),
-        (1, vec!["127.0.0.1"])
+        (1, vec!["192.0.2.1"])
     );
     assert!(!file.to_string().contains("argon2"));
 

@@ -11,15 +11,15 @@ use reqwest::{Method, RequestBuilder, StatusCode, redirect};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::instance::Address;
+use super::instance::SharedAddress;
 use super::{Instance, Json};
 
-/// Like a storefront's code, it keeps any `guestToken` or `accessToken` that an answer holds, and
-/// sends it from then on; a browser relies on its cookies instead. Clones are the same caller.
+/// Like a storefront's code, a client keeps any `guestToken` or `accessToken` that an answer holds,
+/// and sends it from then on. A browser relies on its cookies instead. Clones are the same caller.
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
-    address: Address,
+    instance_address: SharedAddress,
     tokens: Arc<Mutex<Tokens>>,
     cookies: Option<Arc<Jar>>,
     extra_headers: HeaderMap,
@@ -40,17 +40,17 @@ impl Client {
         builder.build().unwrap()
     }
 
-    pub(super) fn new(http: reqwest::Client, address: Address) -> Self {
+    pub(super) fn new(http: reqwest::Client, instance_address: SharedAddress) -> Self {
         Self {
             http,
-            address,
+            instance_address,
             tokens: Arc::default(),
             cookies: None,
             extra_headers: HeaderMap::new(),
         }
     }
 
-    /// A guest of a shop that no `TestApp` started.
+    /// Makes a guest of a shop that no `TestApp` started.
     pub fn at(address: SocketAddr) -> Self {
         Self::new(Self::connection_pool(), Arc::new(Mutex::new(address)))
     }
@@ -60,26 +60,31 @@ impl Client {
         self
     }
 
-    /// The same caller, talking to another instance.
+    /// Returns the same caller, talking to another instance.
     pub fn on(&self, instance: &Instance) -> Self {
         let mut client = self.clone();
-        client.address = instance.address.clone();
+        client.instance_address = instance.address.clone();
         client
     }
 
-    /// The same caller, with a header added or replaced in each request.
+    /// Returns the same caller, at the IP address that the shop's proxy would report for them.
+    pub fn at_address(&self, address: &str) -> Self {
+        self.with_header("x-forwarded-for", address)
+    }
+
+    /// Returns the same caller, with a header added or replaced in each request.
     pub fn with_header(&self, name: &'static str, value: &str) -> Self {
         let mut client = self.clone();
         client.extra_headers.insert(name, value.parse().unwrap());
         client
     }
 
-    /// A separate caller with this bearer token, and a copy of any guest token.
+    /// Returns a separate caller with this bearer token, and a copy of any guest token.
     pub fn with_bearer(&self, token: &str) -> Self {
         self.fork(|tokens| tokens.bearer = Some(token.into()))
     }
 
-    /// A separate caller with this guest token, and a copy of any bearer token.
+    /// Returns a separate caller with this guest token, and a copy of any bearer token.
     pub fn with_guest_token(&self, token: &str) -> Self {
         self.fork(|tokens| tokens.guest = Some(token.into()))
     }
@@ -105,11 +110,11 @@ impl Client {
     }
 
     pub fn url(&self, path: &str) -> Url {
-        let address = *self.address.lock();
+        let address = *self.instance_address.lock();
         format!("http://{address}{path}").parse().unwrap()
     }
 
-    /// The headers that do not carry a token: a browser's, and those from [`Self::with_header`].
+    /// Returns a browser's headers and those from [`Self::with_header`], but none for a token.
     pub(super) fn headers(&self, url: &Url) -> HeaderMap {
         let mut headers = HeaderMap::new();
         if let Some(jar) = &self.cookies {
@@ -120,7 +125,7 @@ impl Client {
         headers
     }
 
-    /// Any request as this caller, for [`Self::execute`]. Redirects are not followed.
+    /// Builds any request as this caller, for [`Self::execute`]. Redirects are not followed.
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let url = self.url(path);
         let headers = self.headers(&url);
@@ -164,7 +169,8 @@ impl Client {
         let body = json!({ "query": document, "variables": variables });
         let request = self.request(Method::POST, "/graphql").json(&body);
         let response = self.execute(request).await?;
-        let (status, headers) = (response.status(), response.headers().clone());
+        let status = response.status();
+        let headers = response.headers().clone();
         let text = response.text().await?;
         let body: Value = serde_json::from_str(&text)
             .unwrap_or_else(|_| panic!("{status} with a body that is not JSON: {text}"));
@@ -201,7 +207,7 @@ impl Response {
         only_field(self.body)
     }
 
-    /// The `extensions.code` of the first GraphQL error, if there is an error.
+    /// Returns the `extensions.code` of the first GraphQL error, if there is an error.
     #[track_caller]
     pub fn error_code(&self) -> Option<&str> {
         let error = self.body["errors"].get(0)?;

@@ -8,6 +8,7 @@ use super::{Client, PASSWORD, Process, TestApp};
 
 pub const ADMIN: &str = "admin@shop.example";
 
+/// The dashboard as one caller sees it.
 pub struct Dashboard(pub Client);
 
 impl TestApp {
@@ -21,9 +22,8 @@ impl TestApp {
     /// Creates the login `{scopes}@shop.example`, with `+` for each comma, and signs in with it.
     pub async fn dashboard_with(&self, scopes: &str) -> Dashboard {
         let email = format!("{}@shop.example", scopes.replace(',', "+"));
-        self.run_with_input(&["admin", "create", &email, "--scopes", scopes], PASSWORD)
-            .await
-            .success();
+        let create = ["admin", "create", &email, "--scopes", scopes];
+        self.run_with_input(&create, PASSWORD).await.success();
         self.signed_in_as(&email).await
     }
 
@@ -52,6 +52,7 @@ impl Dashboard {
         self.submit(&self.open(path).await, "form.dialog", changes).await
     }
 
+    /// Sends the form that the selector `form` finds, as a browser would, with these fields changed.
     pub async fn submit(&self, page: &Page, form: &str, changes: &[(&str, &str)]) -> Page {
         let form = page.one(form);
         let inputs = Selector::parse("input:not([type=checkbox]), input[checked], select").unwrap();
@@ -75,12 +76,14 @@ impl Dashboard {
         while let Some(next) = response.headers().get(LOCATION).cloned() {
             response = self.0.get(next.to_str().unwrap()).await;
         }
-        let (status, path) = (response.status(), response.url().path().to_owned());
+        let status = response.status();
+        let path = response.url().path().to_owned();
         let body = response.text().await.unwrap();
         Page { status, path, html: Html::parse_document(&body), body }
     }
 }
 
+/// The page at the end of a request's redirects. Its methods take CSS selectors.
 pub struct Page {
     pub status: StatusCode,
     pub path: String,
@@ -89,7 +92,7 @@ pub struct Page {
 }
 
 impl Page {
-    /// The text of each match, with its white space collapsed.
+    /// Returns the text of each match, with its white space collapsed.
     pub fn texts(&self, selector: &str) -> Vec<String> {
         self.html.select(&Selector::parse(selector).unwrap()).map(words).collect()
     }
@@ -104,13 +107,13 @@ impl Page {
         self.one(selector).attr(name).unwrap().to_owned()
     }
 
-    /// This attribute of every match.
+    /// Returns this attribute of every match.
     pub fn attributes(&self, selector: &str, name: &str) -> Vec<String> {
         let selector = Selector::parse(selector).unwrap();
         self.html.select(&selector).filter_map(|found| found.attr(name)).map(String::from).collect()
     }
 
-    /// The figure on the tile with this label.
+    /// Returns the figure on the tile with this label.
     #[track_caller]
     pub fn figure(&self, label: &str) -> String {
         let index = self.texts(".tile dt").iter().position(|other| other == label);

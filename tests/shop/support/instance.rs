@@ -1,6 +1,5 @@
 //! One `rushcart serve` process of a test's shop.
 
-use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::process::ExitStatus;
 use std::sync::Arc;
@@ -10,23 +9,24 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::process::Binary;
-use super::{Json, Process, eventually_some};
+use super::settings::Settings;
+use super::{Json, Process};
 
-pub(super) type Settings = BTreeMap<String, String>;
-
-/// Shared with the instance's clients, so that they follow it to its new port after a restart.
-pub(super) type Address = Arc<Mutex<SocketAddr>>;
+/// An instance shares its address with its clients, so that they follow it to its new port after a
+/// restart.
+pub(super) type SharedAddress = Arc<Mutex<SocketAddr>>;
 
 pub struct Instance {
     binary: Mutex<Binary>,
     settings: Settings,
     process: Mutex<Arc<Process>>,
-    pub(super) address: Address,
+    pub(super) address: SharedAddress,
 }
 
 impl Instance {
     pub(super) async fn start(binary: Binary, settings: Settings) -> Self {
-        let (process, address) = serve(binary, &settings).await;
+        let process = spawn_serve(binary, &settings);
+        let address = process.listening_address().await;
         Self {
             binary: Mutex::new(binary),
             settings,
@@ -39,7 +39,7 @@ impl Instance {
         *self.address.lock()
     }
 
-    /// The URL of a path such as `/healthz`.
+    /// Returns the URL of a path such as `/healthz`.
     pub fn url(&self, path: &str) -> String {
         format!("http://{}{path}", self.address())
     }
@@ -48,12 +48,12 @@ impl Instance {
         self.process.lock().clone()
     }
 
-    /// The log since the last start, as lines of JSON.
+    /// Returns the log since the last start, as lines of JSON.
     pub fn log(&self) -> String {
         self.process().stderr()
     }
 
-    /// `kill -9`.
+    /// Sends SIGKILL and waits for the exit.
     pub async fn kill(&self) {
         self.end(Signal::SIGKILL).await;
     }
@@ -63,17 +63,18 @@ impl Instance {
         self.end(Signal::SIGTERM).await
     }
 
-    /// Starts the instance again, after `kill -9` if it still runs.
+    /// Starts the instance again, and kills it first if it still runs.
     pub async fn restart(&self) {
         self.restart_with([]).await;
     }
 
-    /// The changes last until the next restart.
+    /// Restarts the instance with some settings changed, which last until the next restart.
     pub async fn restart_with(&self, changes: impl IntoIterator<Item = (String, String)>) {
         self.kill().await;
-        let (binary, mut settings) = (*self.binary.lock(), self.settings.clone());
+        let mut settings = self.settings.clone();
         settings.extend(changes);
-        let (process, address) = serve(binary, &settings).await;
+        let process = spawn_serve(*self.binary.lock(), &settings);
+        let address = process.listening_address().await;
         *self.process.lock() = process;
         *self.address.lock() = address;
     }
@@ -85,7 +86,7 @@ impl Instance {
         self.restart().await;
     }
 
-    /// Another instance with the same binary and settings.
+    /// Starts another instance with the same settings.
     pub async fn start_twin(&self) -> Self {
         let binary = *self.binary.lock();
         Self::start(binary, self.settings.clone()).await
@@ -98,27 +99,17 @@ impl Instance {
     }
 }
 
-/// On a busy machine its first connection may time out. Then it is started again, as a shop's would be.
-async fn serve(binary: Binary, settings: &Settings) -> (Arc<Process>, SocketAddr) {
-    let start = async || {
-        let process = Process::spawn(binary.command(&["serve"]).envs(settings));
-        let outcome = |process: &Process| {
-            let has_timed_out =
-                process.stderr().contains("error: DATABASE_URL: Postgres is unavailable: Timeout");
-            if has_timed_out { Some(None) } else { process.address().map(Some) }
-        };
-        let address = process.wait_for("it to listen", outcome).await?;
-        Some((Arc::new(process), address))
-    };
-    eventually_some("an instance to start", start).await
+fn spawn_serve(binary: Binary, settings: &Settings) -> Arc<Process> {
+    Arc::new(Process::spawn(binary.command(&["serve"]).envs(settings)))
 }
 
 impl Process {
+    /// Waits until a `rushcart serve` logs that it listens.
     pub async fn listening_address(&self) -> SocketAddr {
-        self.wait_for("it to listen", Self::address).await
+        self.wait_for("it to listen", Self::logged_address).await
     }
 
-    fn address(&self) -> Option<SocketAddr> {
+    fn logged_address(&self) -> Option<SocketAddr> {
         let listening = (self.stderr().lines())
             .filter_map(|line| serde_json::from_str::<Value>(line).ok())
             .find(|event| event["message"] == "listening")?;

@@ -1,4 +1,5 @@
-//! Short ways to read GraphQL answers. Each fails the test, showing the value, on another shape.
+//! Short ways to read GraphQL answers. Each fails the test, and shows the value, if that has
+//! another shape.
 
 use serde_json::Value;
 
@@ -6,13 +7,13 @@ pub trait Json {
     fn text(&self) -> &str;
     fn int(&self) -> i64;
     fn list(&self) -> &[Value];
-    /// The object's `id`.
+    /// Returns the object's `id`.
     fn id(&self) -> &str;
-    /// The codes of a payload's `userErrors`.
+    /// Returns the codes of a payload's `userErrors`.
     fn user_error_codes(&self) -> Vec<&str>;
     /// Asserts that a payload has no `userErrors`.
     fn accepted(self) -> Self;
-    /// The SKU and quantity of each line of a cart or an order.
+    /// Returns the SKU and quantity of each line of a cart or an order.
     fn quantities(&self) -> Vec<(&str, i64)>;
 }
 

@@ -1,4 +1,8 @@
-//! The harness. A typical test:
+//! The harness, which runs the real binary against real servers.
+//!
+//! [`TestApp`] starts a shop that belongs to one test. A [`Client`] calls it as a guest, a customer or
+//! an admin, with the `steps` that tests share. `stores` reaches the shop's data directly, and a
+//! [`Proxy`] takes a server away from it. A typical test looks like this:
 //!
 //! ```ignore
 //! let app = TestApp::builder().set("RUSHCART_ORDER_TTL", "1s").start().await;
@@ -9,7 +13,6 @@
 //! ```
 
 mod app;
-mod carts;
 mod client;
 mod dashboard;
 mod instance;
@@ -19,15 +22,15 @@ mod own_servers;
 mod process;
 mod proxy;
 mod servers;
-mod shopping;
+mod settings;
+mod shop;
 mod socket;
-mod stock;
+mod steps;
 mod stores;
-mod template;
+mod values;
 mod wait;
 
-pub use app::{Builder, JWT_SECRET, PASSWORD, Shop, TestApp, jwt};
-pub use carts::{aliased, numbered_skus};
+pub use app::{Builder, TestApp};
 pub use client::{Client, Response};
 pub use dashboard::{ADMIN, Dashboard, Page};
 pub use instance::Instance;
@@ -38,6 +41,9 @@ pub use process::{Output, Process, free_ports, rushcart};
 pub use proxy::Proxy;
 pub use serde_json::{Value, json};
 pub use servers::Server;
-pub use shopping::{CART, MERGE, ORDER, TICKET, USER_ERRORS, seconds_from_now, unique};
+pub use settings::JWT_SECRET;
+pub use shop::Shop;
 pub use socket::{Socket, Subscription};
+pub use steps::{CART, MERGE, ORDER, TICKET, USER_ERRORS};
+pub use values::{PASSWORD, aliased, jwt, numbered_skus, seconds_from_now, unique};
 pub use wait::{eventually, eventually_eq, eventually_some, in_parallel, in_time};

@@ -21,7 +21,8 @@ impl OwnRedis {
     }
 
     pub async fn start_with(password: &str, settings: &[&str]) -> Self {
-        let ([port], folder) = (free_ports(), tempfile::tempdir().unwrap());
+        let [port] = free_ports();
+        let folder = tempfile::tempdir().unwrap();
         let program = which::which("redis-server").or_else(|_| which::which("valkey-server"));
         let process = Process::spawn(
             Command::new(program.unwrap())
@@ -40,22 +41,24 @@ impl OwnRedis {
         format!("redis://:{}@127.0.0.1:{}", self.password, self.port)
     }
 
-    /// Adds a user who may run neither INFO nor CONFIG, as on a hosted server.
+    /// Adds a user who may run neither INFO nor CONFIG, as on a hosted server, and returns their URL.
     pub async fn restricted_url(&self) -> String {
         self.run(&add_restricted_user(&self.password)).await;
         self.url().replace("://", &format!("://{RESTRICTED_USER}"))
     }
 
-    /// Runs a command whose words are parted by spaces.
+    /// Runs a command whose words are separated by spaces.
     pub async fn run(&self, command: &str) -> Value {
         self.ask(&Vec::from_iter(command.split(' '))).await.unwrap()
     }
 
+    /// Returns one field of INFO.
     pub async fn info(&self, name: &str) -> String {
         let all: InfoDict = from_redis_value(self.run("INFO all").await).unwrap();
         all.get(name).unwrap()
     }
 
+    /// Runs a command once, on a new connection.
     pub async fn ask<T: FromRedisValue>(&self, command: &[&str]) -> RedisResult<T> {
         let patient = redis::AsyncConnectionConfig::new()
             .set_connection_timeout(None)
@@ -65,10 +68,12 @@ impl OwnRedis {
         redis::Cmd::new().arg(command).query_async(&mut connection).await
     }
 
+    /// Repeats a command until it succeeds.
     pub async fn insist(&self, command: &[&str]) -> String {
         eventually_some(&command.join(" "), async || self.ask(command).await.ok()).await
     }
 
+    /// Waits until the answer to a command contains `text`.
     pub async fn reports(&self, command: &[&str], text: &str) {
         eventually(text, async || self.insist(command).await.contains(text)).await;
     }

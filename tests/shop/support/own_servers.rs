@@ -17,6 +17,7 @@ use super::{Server, eventually, rushcart};
 
 pub struct OwnServers {
     pub(super) urls: Urls,
+    /// The `rushcart servers` process, which starts and stops the three.
     owner: Child,
     folder: TempDir,
 }
@@ -41,26 +42,26 @@ impl OwnServers {
         self.urls.of(server)
     }
 
-    /// The folder with this server's data.
+    /// Returns the folder with this server's data.
     pub fn home(&self, server: Server) -> PathBuf {
-        self.folder.path().join(name(server))
+        self.folder.path().join(folder_name(server))
     }
 
     pub fn signal(&self, server: Server, signal: Signal) {
-        let pid = self.read(&format!("run/{}.pid", name(server)));
+        let pid = self.read(&format!("run/{}.pid", folder_name(server)));
         kill(Pid::from_raw(pid.parse().unwrap()), signal).unwrap();
     }
 
-    /// `kill -9`.
+    /// Sends SIGKILL, and waits until the server no longer listens.
     pub async fn kill(&self, server: Server) {
         self.signal(server, Signal::SIGKILL);
         eventually("the server to be gone", async || !self.is_listening(server).await).await;
     }
 
-    /// Also revives any other server that was killed.
+    /// Starts a killed server again, and with it any other that was killed.
     pub async fn revive(&self, server: Server) {
         let owner = Pid::from_raw(self.owner.id().try_into().unwrap());
-        // Asked again and again, since the last processes of the old one may still be leaving.
+        // The signal is repeated, since the last processes of the old server may still be leaving.
         eventually("the server to be back", async || {
             kill(owner, Signal::SIGUSR1).unwrap();
             self.is_listening(server).await
@@ -69,7 +70,7 @@ impl OwnServers {
     }
 
     pub async fn rabbitmqctl(&self, args: &[&str]) {
-        // The one on PATH may be a wrapper that switches to the machine's own node.
+        // The rabbitmqctl on PATH may be a wrapper that switches to the machine's own node.
         let server = which::which("rabbitmq-server").and_then(|path| {
             which::which(path.canonicalize().unwrap().with_file_name("rabbitmqctl"))
         });
@@ -97,11 +98,11 @@ impl OwnServers {
 
 impl Drop for OwnServers {
     fn drop(&mut self) {
-        // This closes its standard input first, which stops it.
+        // Waiting closes the owner's standard input first, which makes it stop the servers.
         self.owner.wait().unwrap();
     }
 }
 
-fn name(server: Server) -> String {
+fn folder_name(server: Server) -> String {
     format!("{server:?}").to_lowercase()
 }

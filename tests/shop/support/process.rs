@@ -1,7 +1,8 @@
 //! Runs the real binary, and keeps what it prints.
 
 use std::ffi::OsString;
-use std::io::{Seek, Write};
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::net::TcpListener;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -17,13 +18,13 @@ use super::eventually_some;
 pub(super) const BINARY: &str = env!("CARGO_BIN_EXE_rushcart");
 const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/released/rushcart-f26d281");
 
-/// The working tree's binary with these arguments.
+/// Builds a command that runs the binary under test with these arguments.
 pub fn rushcart(args: &[&str]) -> Command {
     Binary::Current.command(args)
 }
 
-/// Ports on loopback that nothing listens on. They are below the range from which the system picks,
-/// so no connection takes one before its server has started.
+/// Finds ports on loopback that nothing listens on. They are below the range from which the system
+/// picks, so no connection takes one before its server has started.
 pub fn free_ports<const N: usize>() -> [u16; N] {
     let listen = || TcpListener::bind(("127.0.0.1", rand::random_range(10_000..20_000))).ok();
     let listeners = [(); N].map(|()| iter::repeat_with(listen).flatten().next().unwrap());
@@ -77,7 +78,8 @@ impl Process {
         let mut stdin = tempfile::tempfile().unwrap();
         stdin.write_all(input.as_bytes()).unwrap();
         stdin.rewind().unwrap();
-        let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
+        let stdout = NamedTempFile::new().unwrap();
+        let stderr = NamedTempFile::new().unwrap();
         let child = command
             .stdin(Stdio::from(stdin))
             .stdout(stdout.reopen().unwrap())
@@ -95,18 +97,29 @@ impl Process {
         read(&self.stderr)
     }
 
+    /// Returns the whole lines of the standard error that follow its first `offset` bytes.
+    pub fn stderr_lines_from(&self, offset: usize) -> Vec<u8> {
+        let mut file = File::open(&self.stderr).unwrap();
+        file.seek(SeekFrom::Start(offset as u64)).unwrap();
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).unwrap();
+        let last_newline = bytes.iter().rposition(|byte| *byte == b'\n');
+        bytes.truncate(last_newline.map_or(0, |index| index + 1));
+        bytes
+    }
+
     pub fn pid(&self) -> u32 {
         self.child.lock().id()
     }
 
-    /// `None` while it runs.
+    /// Returns `None` while the process runs.
     pub fn status(&self) -> Option<ExitStatus> {
         self.child.lock().try_wait().unwrap()
     }
 
     pub fn signal(&self, signal: Signal) {
         let mut child = self.child.lock();
-        // Once reaped, its pid may be another program's.
+        // Once the process has been reaped, its pid may be another program's.
         if child.try_wait().unwrap().is_none() {
             kill(Pid::from_raw(child.id().try_into().unwrap()), signal).unwrap();
         }
@@ -153,6 +166,7 @@ fn read(file: &NamedTempFile) -> String {
     String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned()
 }
 
+/// How a command ended, and what it printed.
 #[derive(Debug)]
 pub struct Output {
     pub status: ExitStatus,

@@ -10,6 +10,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
+/// What the proxy does at present. Every connection watches it.
 #[derive(Clone, Copy, Default)]
 struct State {
     server_port: u16,
@@ -18,7 +19,7 @@ struct State {
     holding_requests: bool,
     holding_replies: bool,
     losing_replies_to: Option<&'static str>,
-    /// A count, so that a connection also notices a cut that was restored at once.
+    /// Cuts are counted, so that a connection also notices one that was restored at once.
     cuts: u32,
 }
 
@@ -35,9 +36,9 @@ impl Proxy {
         let (state, watcher) = watch::channel(State { server_port, ..State::default() });
         let accept = async move {
             while let Ok((client, _)) = listener.accept().await {
-                let now = *watcher.borrow();
-                if !now.refusing {
-                    tokio::spawn(relay(client, now.server_port, now.cuts, watcher.clone()));
+                let at_accept = *watcher.borrow();
+                if !at_accept.refusing {
+                    tokio::spawn(relay(client, at_accept, watcher.clone()));
                 }
             }
         };
@@ -48,7 +49,7 @@ impl Proxy {
         self.port
     }
 
-    /// Like a crash: open connections close, losing what was held, and new ones close at once.
+    /// Acts like a crash. Open connections close and lose what was held, and new ones close at once.
     pub fn cut(&self) {
         self.state.send_modify(|state| {
             state.refusing = true;
@@ -56,7 +57,7 @@ impl Proxy {
         });
     }
 
-    /// Like a hung server: connections stay open, and nothing passes until [`Self::restore`].
+    /// Acts like a hung server. Connections stay open, and nothing passes until [`Self::restore`].
     pub fn freeze(&self) {
         self.hold_replies();
         self.state.send_modify(|state| state.holding_requests = true);
@@ -67,7 +68,7 @@ impl Proxy {
         self.state.send_modify(|state| state.holding_replies = true);
     }
 
-    /// Now and then a command that contains `text` runs, and its connection closes on the reply.
+    /// One in four commands that contain `text` runs, and then its connection closes on the reply.
     pub fn lose_replies_to(&self, text: &'static str) {
         self.state.send_modify(|state| state.losing_replies_to = Some(text));
     }
@@ -76,11 +77,12 @@ impl Proxy {
         self.state.send_modify(|state| state.reply_delay = delay);
     }
 
-    /// Like a name that now leads to another server: open connections stay where they are.
+    /// Acts like a name that now leads to another server. Open connections stay where they are.
     pub fn point_to(&self, server_port: u16) {
         self.state.send_modify(|state| state.server_port = server_port);
     }
 
+    /// Ends every disturbance. The proxy keeps pointing where it does.
     pub fn restore(&self) {
         self.state.send_modify(|state| {
             *state = State { server_port: state.server_port, cuts: state.cuts, ..State::default() }
@@ -88,43 +90,60 @@ impl Proxy {
     }
 }
 
+/// Carries one connection's bytes both ways, until either side closes it or the proxy is cut.
 async fn relay(
     mut client: TcpStream,
-    server_port: u16,
-    cuts: u32,
-    mut state: watch::Receiver<State>,
+    at_accept: State,
+    state: watch::Receiver<State>,
 ) -> io::Result<()> {
-    let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, server_port)).await?;
+    let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, at_accept.server_port)).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
-    let ((from_client, to_client), (from_server, to_server)) = (client.split(), server.split());
-    let (now, doomed) = (state.clone(), AtomicBool::new(false));
-    let note_request = |bytes: &[u8]| {
-        let is_bait = |text| String::from_utf8_lossy(bytes).contains(text);
-        if now.borrow().losing_replies_to.is_some_and(is_bait) && rand::random_ratio(1, 4) {
-            doomed.store(true, Relaxed);
+    let (from_client, to_client) = client.split();
+    let (from_server, to_server) = server.split();
+
+    let loses_next_reply = AtomicBool::new(false);
+    let judge_request = |bytes: &[u8]| {
+        let is_in_request = |text| String::from_utf8_lossy(bytes).contains(text);
+        if state.borrow().losing_replies_to.is_some_and(is_in_request) && rand::random_ratio(1, 4) {
+            loses_next_reply.store(true, Relaxed);
         }
-        Some(Duration::ZERO)
+        Verdict::Pass { delay: Duration::ZERO }
     };
-    let pass_reply = |_: &[u8]| (!doomed.load(Relaxed)).then(|| now.borrow().reply_delay);
-    let requests =
-        pump(from_client, to_server, state.clone(), |s| s.holding_requests, note_request);
-    let replies = pump(from_server, to_client, state.clone(), |s| s.holding_replies, pass_reply);
+    let judge_reply = |_: &[u8]| {
+        if loses_next_reply.load(Relaxed) {
+            Verdict::Close
+        } else {
+            Verdict::Pass { delay: state.borrow().reply_delay }
+        }
+    };
+    let holds_requests = |state: &State| state.holding_requests;
+    let holds_replies = |state: &State| state.holding_replies;
+    let requests = pump(from_client, to_server, state.clone(), holds_requests, judge_request);
+    let replies = pump(from_server, to_client, state.clone(), holds_replies, judge_reply);
+
+    let mut cut_watcher = state.clone();
     tokio::select! {
         biased;
-        _ = state.wait_for(|state| state.cuts != cuts) => Ok(()),
+        _ = cut_watcher.wait_for(|state| state.cuts != at_accept.cuts) => Ok(()),
         outcome = requests => outcome,
         outcome = replies => outcome,
     }
 }
 
-/// `passes_after` gives the delay of some bytes, or `None` to close the connection on them.
+/// What becomes of some bytes that the proxy has read.
+enum Verdict {
+    Pass { delay: Duration },
+    Close,
+}
+
+/// Carries the bytes of one direction.
 async fn pump(
     mut from: ReadHalf<'_>,
     mut to: WriteHalf<'_>,
     mut state: watch::Receiver<State>,
     is_held: fn(&State) -> bool,
-    passes_after: impl Fn(&[u8]) -> Option<Duration>,
+    judge: impl Fn(&[u8]) -> Verdict,
 ) -> io::Result<()> {
     let mut buffer = vec![0; 16 * 1024];
     loop {
@@ -133,10 +152,10 @@ async fn pump(
         if proxy_is_gone || length == 0 {
             return Ok(());
         }
-        match passes_after(&buffer[..length]) {
-            None => return Ok(()),
-            Some(Duration::ZERO) => {}
-            Some(delay) => tokio::time::sleep(delay).await,
+        match judge(&buffer[..length]) {
+            Verdict::Close => return Ok(()),
+            Verdict::Pass { delay: Duration::ZERO } => {}
+            Verdict::Pass { delay } => tokio::time::sleep(delay).await,
         }
         to.write_all(&buffer[..length]).await?;
     }

@@ -23,6 +23,7 @@ pub enum Server {
 impl Server {
     pub const ALL: [Self; 3] = [Self::Postgres, Self::Redis, Self::RabbitMq];
 
+    /// Returns the name of the setting that holds this server's URL.
     pub fn setting(self) -> &'static str {
         match self {
             Self::Postgres => "DATABASE_URL",
@@ -32,9 +33,10 @@ impl Server {
     }
 }
 
-const LAST_LINE: &str = "RABBITMQ_API_URL";
+/// `rushcart servers` prints this URL last.
+const RABBITMQ_API_URL: &str = "RABBITMQ_API_URL";
 
-/// What `rushcart servers` printed.
+/// The `NAME=URL` lines that `rushcart servers` printed.
 #[derive(Clone)]
 pub(super) struct Urls(String);
 
@@ -43,11 +45,11 @@ impl Urls {
         &SHARED.urls
     }
 
-    /// Waits until the servers are up.
+    /// Reads the output of `rushcart servers`, and so waits until the servers are up.
     pub fn read(owner: &mut Child) -> Self {
         let mut output = String::new();
         let mut stdout = BufReader::new(owner.stdout.as_mut().unwrap());
-        while !output.contains(LAST_LINE) && stdout.read_line(&mut output).unwrap() > 0 {}
+        while !output.contains(RABBITMQ_API_URL) && stdout.read_line(&mut output).unwrap() > 0 {}
         Self(output)
     }
 
@@ -56,7 +58,7 @@ impl Urls {
     }
 
     pub fn rabbitmq_api(&self) -> Url {
-        self.named(LAST_LINE)
+        self.named(RABBITMQ_API_URL)
     }
 
     fn named(&self, name: &str) -> Url {
@@ -68,7 +70,8 @@ impl Urls {
 
 struct Shared {
     urls: Urls,
-    /// Never dropped: its standard input closes when this process ends, however it ends.
+    /// The `rushcart servers` process is never dropped. It stops when its standard input closes, which
+    /// happens however this process ends.
     _owner: Option<Child>,
 }
 
@@ -88,7 +91,7 @@ fn start() -> Shared {
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
-        // A signal that ends the tests must leave it alive to clean up.
+        // A signal that ends the tests must leave the shell alive to clean up.
         .process_group(0)
         .spawn()
         .unwrap();

@@ -11,13 +11,16 @@ use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 use super::client::only_field;
 use super::{Client, Json, in_time};
 
+const CLOSED_WITHOUT_CODE: u16 = 1005;
+const CLOSED_ABNORMALLY: u16 = 1006;
+
 impl Client {
     /// Starts a subscription on a socket of its own.
     pub async fn subscribe(&self, document: &str, variables: Value) -> Subscription {
         self.socket().await.subscribe(document, variables).await
     }
 
-    /// A socket on which the shop has acknowledged this caller.
+    /// Opens a socket on which the shop has acknowledged this caller.
     pub async fn socket(&self) -> Socket {
         let mut socket = self.upgrade().await.unwrap();
         socket.send(self.connection_init()).await;
@@ -25,7 +28,7 @@ impl Client {
         socket
     }
 
-    /// A socket on which nothing has been said yet.
+    /// Opens a socket on which nothing has been said yet.
     pub async fn upgrade(&self) -> Result<Socket, Error> {
         let mut url = self.url("/graphql");
         let mut headers = self.headers(&url);
@@ -69,17 +72,17 @@ impl Socket {
         self.stream.send(message).await.unwrap();
     }
 
-    /// The next message other than a ping, or else the close code: 1006 if there was no goodbye.
+    /// Returns the next message other than a ping, or else the code with which the socket closed.
     pub async fn receive(&mut self) -> Result<Value, u16> {
         in_time("a message on the socket", async {
             loop {
                 let message: Value = match self.stream.next().await {
                     Some(Ok(Message::Text(text))) => serde_json::from_str(&text).unwrap(),
                     Some(Ok(Message::Close(frame))) => {
-                        return Err(frame.map_or(1005, |frame| frame.code.into()));
+                        return Err(frame.map_or(CLOSED_WITHOUT_CODE, |frame| frame.code.into()));
                     }
                     Some(Ok(_)) => continue,
-                    Some(Err(_)) | None => return Err(1006),
+                    Some(Err(_)) | None => return Err(CLOSED_ABNORMALLY),
                 };
                 if message["type"] != "ping" {
                     return Ok(message);
@@ -96,7 +99,7 @@ pub struct Subscription {
 }
 
 impl Subscription {
-    /// The root field of the next event, or `None` on completion. Anything else fails the test.
+    /// Returns the root field of the next event, or `None` on completion. An error fails the test.
     pub async fn next(&mut self) -> Option<Value> {
         let mut message = self.socket.receive().await.expect("the socket stays open");
         match message["type"].text() {
@@ -119,7 +122,7 @@ impl Subscription {
         .await
     }
 
-    /// All events from here to completion.
+    /// Returns all events from here to completion.
     pub async fn rest(&mut self) -> Vec<Value> {
         in_time("the subscription to complete", async {
             let mut events = Vec::new();

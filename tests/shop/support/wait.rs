@@ -52,6 +52,7 @@ async fn poll<T>(mut attempt: impl AsyncFnMut() -> Result<T, String>) -> T {
             Err(what) => assert!(Instant::now() < deadline, "waited in vain for {what}"),
         }
         sleep(pause).await;
+        // At this pace, a customer who polls stays within their limit of 1,200 requests a minute.
         pause = (pause * 2).min(Duration::from_millis(50));
     }
 }

@@ -1,0 +1,34 @@
+//! The settings with which a test's shop starts. All that is not named here has its default.
+
+use std::collections::BTreeMap;
+
+/// Environment variables by name.
+pub(super) type Settings = BTreeMap<String, String>;
+
+pub const JWT_SECRET: &str = "the-secret-with-which-the-shop-signs-its-tokens";
+
+/// The benchmarks in `tests/figures` share this harness, and choose their own limits and addresses.
+pub(super) const IS_BENCHMARK: bool = matches!(env!("CARGO_CRATE_NAME").as_bytes(), b"figures");
+
+pub(super) fn initial() -> Settings {
+    let mut settings = vec![
+        ("RUSHCART_LISTEN", "127.0.0.1:0"),
+        ("RUSHCART_LOG_FORMAT", "json"),
+        ("RUSHCART_SECRET", "a-secret-of-thirty-two-characters-or-more"),
+        ("RUSHCART_JWT_SECRET", JWT_SECRET),
+        ("RUSHCART_PASSWORD_ACCOUNTS", "true"),
+        ("RUSHCART_SANDBOX_PAYMENTS", "true"),
+        // After the default of 1.5 s, a request that waits for a connection or for a load of the
+        // cache is answered UNAVAILABLE. Tests hold locks for longer than that on purpose, and debug
+        // builds that share two cores can be that slow. The fault suite, whose clients retry, runs
+        // on the default.
+        ("RUSHCART_SERVER_TIMEOUT", "10s"),
+    ];
+    if IS_BENCHMARK {
+        settings.push(("RUSHCART_RATE_LIMITS", "false"));
+    } else {
+        // A test stands in for the shop's proxy, and tells it the address of each caller.
+        settings.push(("RUSHCART_TRUSTED_PROXIES", "127.0.0.1"));
+    }
+    settings.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
+}
