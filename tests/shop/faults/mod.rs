@@ -5,23 +5,13 @@
 //! compares the record with the stored data.
 
 mod caller;
-mod check;
 mod cluster;
-mod crowds;
-mod draws;
-mod erasures;
 mod fault;
-mod guests;
-mod merges;
 mod outages;
 mod record;
-mod refunds;
 mod replica;
 mod standby;
 mod traffic;
-mod waiters;
-mod warehouse;
-mod watchers;
 
 use std::ops::Range;
 use std::time::{Duration, Instant};

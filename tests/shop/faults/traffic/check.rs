@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 
-use super::record::{Lines, Order, Visit, lines_of};
-use super::traffic::{STOCK, Traffic};
+use super::{STOCK, Traffic};
+use crate::faults::record::{Lines, Order, Visit, lines_of};
 use crate::{cache, support::*};
 
 const IN_FLIGHT: &str = "SELECT (SELECT count(*) FROM orders WHERE status = 'PENDING_PAYMENT')

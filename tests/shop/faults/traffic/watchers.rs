@@ -7,8 +7,8 @@ use futures_util::future::join_all;
 use futures_util::{SinkExt, StreamExt};
 use tokio_tungstenite::tungstenite::Message;
 
-use super::caller::PAUSE;
-use super::traffic::{SHOPPERS, Traffic};
+use super::{SHOPPERS, Traffic};
+use crate::faults::caller::PAUSE;
 use crate::support::*;
 
 struct Watcher {

@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use rand::prelude::*;
 
-use super::caller::PAUSE;
+use super::Traffic;
 use super::check::Complaints;
-use super::traffic::Traffic;
+use crate::faults::caller::PAUSE;
 use crate::support::*;
 
 pub const COUNTED: &str = "COUNTED";
@@ -147,7 +147,7 @@ impl Traffic<'_> {
 
 #[tokio::test]
 async fn the_checker_complains_when_a_count_overlooks_a_restock() {
-    let app = super::traffic::shop(TestApp::builder()).start().await;
+    let app = super::shop(TestApp::builder()).start().await;
     app.run_sql("CREATE RULE forget AS ON INSERT TO stock_adjustments DO INSTEAD NOTHING").await;
 
     let traffic = Traffic::new(&app, 1).await;

@@ -2,9 +2,9 @@
 
 use rand::prelude::*;
 
+use super::Traffic;
 use super::check::Complaints;
-use super::record::{Lines, Visit, lines_of};
-use super::traffic::Traffic;
+use crate::faults::record::{Lines, Visit, lines_of};
 use crate::support::*;
 
 const CREATE: &str = "mutation { cartCreate { cart { guestToken } } }";

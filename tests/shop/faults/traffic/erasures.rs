@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 
-use super::caller::PAUSE;
+use super::Traffic;
 use super::check::Complaints;
-use super::traffic::Traffic;
+use crate::faults::caller::PAUSE;
 use crate::support::*;
 
 const SKU: &str = "FAREWELL";

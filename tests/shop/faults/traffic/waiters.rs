@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
+use super::Traffic;
 use super::check::Complaints;
-use super::traffic::Traffic;
 use crate::support::*;
 
 const SKU: &str = "WAITED-FOR";

@@ -1,6 +1,17 @@
 //! Seeded shoppers who fill carts, merge, check out, pay, get refunds, cancel, walk away, join a
 //! seckill and enter draws.
 
+mod check;
+mod crowds;
+mod draws;
+mod erasures;
+mod guests;
+mod merges;
+mod refunds;
+mod waiters;
+mod warehouse;
+mod watchers;
+
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -8,15 +19,14 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use rand::prelude::*;
 
-use super::caller::{Caller, PAUSE};
-use super::draws::{self, Draws};
-use super::erasures::Leavers;
-use super::guests::Guests;
-use super::record::{Lines, Order, Visit, lines_of};
-use super::refunds::Refund;
-use super::waiters::Waitlist;
-use super::warehouse;
-use super::watchers::Watchers;
+use self::draws::Draws;
+use self::erasures::Leavers;
+use self::guests::Guests;
+use self::refunds::Refund;
+use self::waiters::Waitlist;
+use self::watchers::Watchers;
+use crate::faults::caller::{Caller, PAUSE};
+use crate::faults::record::{Lines, Order, Visit, lines_of};
 use crate::{drops::size, refunds::WEBHOOK, support::*};
 
 pub const SHOPPERS: usize = 6;

@@ -2,9 +2,9 @@
 
 use futures_util::future::join_all;
 
-use super::caller::PAUSE;
-use super::record::{Order, Visit};
-use super::traffic::Traffic;
+use super::Traffic;
+use crate::faults::caller::PAUSE;
+use crate::faults::record::{Order, Visit};
 use crate::support::*;
 
 const CROWD: usize = 4;

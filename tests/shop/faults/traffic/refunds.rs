@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use futures_util::future::join_all;
 use rand::prelude::*;
 
-use super::record::{Lines, Order};
-use super::traffic::Traffic;
+use super::Traffic;
+use crate::faults::record::{Lines, Order};
 use crate::refunds::{payment_event, refund_event};
 use crate::support::*;
 

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 
 use rand::prelude::*;
 
+use super::Traffic;
 use super::check::Complaints;
-use super::record::{Lines, Order};
-use super::traffic::Traffic;
 use super::warehouse::COUNTED;
+use crate::faults::record::{Lines, Order};
 use crate::support::*;
 
 const ADD: &str = r#"mutation($units: Int!) {

@@ -7,8 +7,8 @@ use std::time::Duration;
 use chrono::{DateTime, SubsecRound, Utc};
 use rand::prelude::*;
 
+use super::Traffic;
 use super::check::Complaints;
-use super::traffic::Traffic;
 use crate::drops::{Entrant, draw_terms, items, published, rank, sha256, size};
 use crate::support::*;
 
