@@ -3,76 +3,171 @@
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
+use rand::prelude::*;
+
+use super::complaints::Complaints;
+use super::damage::{CartChange, InstanceId, Span};
+use super::redis_link::{LinkState, RedisLink};
 use crate::{refunds::try_post, support::*};
 
+/// The unit of the traffic's pauses.
 pub const PAUSE: Duration = Duration::from_millis(50);
 
+/// A pause between tries that grows. However long an outage lasts, a customer who retries at this
+/// pace stays within the tightest rate limit, which is 120 tries a minute for a seckill.
+pub struct Backoff {
+    pause: Duration,
+}
+
+impl Backoff {
+    const LONGEST_PAUSE: Duration = Duration::from_millis(600);
+
+    pub fn new() -> Self {
+        Self { pause: PAUSE }
+    }
+
+    pub async fn wait(&mut self) {
+        tokio::time::sleep(self.pause).await;
+        self.pause = self.pause.mul_f64(1.25).min(Self::LONGEST_PAUSE);
+    }
+}
+
+/// An operation's only root field, and the instance that gave it.
+pub struct Answer {
+    pub field: Value,
+    pub instance: InstanceId,
+}
+
+/// The moment before a change to a cart was first sent.
+pub struct ChangeStart {
+    at: Instant,
+    links: [LinkState; 2],
+}
+
 pub struct Caller<'a> {
-    pub first: &'a Instance,
-    pub second: Instance,
+    first: &'a Instance,
+    second: Instance,
+    /// Each instance's link, in the order of [`InstanceId::BOTH`].
+    links: RefCell<[RedisLink; 2]>,
+    /// How many answers have come, including errors.
     pub answers: Cell<u64>,
-    /// Requests whose connection was accepted, and then broke.
+    /// How many requests had their connection accepted, and then broken.
     pub broken: Cell<u64>,
-    /// Those of them while an instance stopped in good order.
+    /// How many of the broken requests fell in the time when an instance stopped in good order.
     pub broken_by_stopping: Cell<u64>,
     pub longest_wait: Cell<Duration>,
-    /// Every error other than UNAVAILABLE.
-    pub errors: RefCell<Vec<String>>,
+    /// Every error other than UNAVAILABLE is a complaint.
+    pub unexpected_errors: Complaints,
 }
 
 impl<'a> Caller<'a> {
+    /// Starts the second instance.
     pub async fn new(app: &'a TestApp) -> Self {
         Self {
             first: &app.instance,
             second: app.instance.start_twin().await,
+            links: RefCell::default(),
             answers: Cell::default(),
             broken: Cell::default(),
             broken_by_stopping: Cell::default(),
             longest_wait: Cell::default(),
-            errors: RefCell::default(),
+            unexpected_errors: Complaints::default(),
         }
     }
 
     pub fn instances(&self) -> [&Instance; 2] {
-        [self.first, &self.second]
+        InstanceId::BOTH.map(|id| self.instance(id))
     }
 
-    pub fn complain(&self, complaint: String) {
-        self.errors.borrow_mut().push(complaint);
+    /// Repeats an operation until it gives no error, and returns its only root field.
+    pub async fn insist(&self, client: &Client, document: &str, variables: Value) -> Value {
+        self.insist_on_answer(client, document, variables).await.field
+    }
+
+    pub async fn insist_on_answer(
+        &self,
+        client: &Client,
+        document: &str,
+        variables: Value,
+    ) -> Answer {
+        let mut backoff = Backoff::new();
+        loop {
+            let instance = either_instance();
+            let sent_at = Instant::now();
+            match client.on(self.instance(instance)).try_send(document, variables.clone()).await {
+                Ok(response) => {
+                    self.answers.update(|count| count + 1);
+                    self.longest_wait.update(|longest| longest.max(sent_at.elapsed()));
+                    match response.error_code() {
+                        None => return Answer { field: response.field(), instance },
+                        Some("UNAVAILABLE") => {}
+                        Some(_) => self.unexpected_errors.add(response.body.to_string()),
+                    }
+                }
+                // An instance that is not running refuses at once, so the next try need not wait longer.
+                Err(error) if error.is_connect() => {
+                    tokio::time::sleep(PAUSE).await;
+                    continue;
+                }
+                Err(_) => self.broken.update(|count| count + 1),
+            }
+            backoff.wait().await;
+        }
+    }
+
+    /// Insists on a mutation. Like an impatient click, it sometimes repeats one that was accepted.
+    pub async fn insist_impatiently(
+        &self,
+        client: &Client,
+        document: &str,
+        variables: Value,
+        rng: &mut StdRng,
+    ) -> Value {
+        let clicks_twice = rng.random_bool(0.2);
+        let payload = self.insist(client, document, variables.clone()).await;
+        if clicks_twice && payload.user_error_codes().is_empty() {
+            return self.insist(client, document, variables).await;
+        }
+        payload
     }
 
     /// Sends a signed webhook as a provider would: again and again, until it is answered with 200.
     pub async fn deliver(&self, provider: &Client, event: &Value) -> Value {
         loop {
-            let instance = self.instances()[usize::from(rand::random::<bool>())];
-            match try_post(&provider.on(instance), event).await {
+            match try_post(&provider.on(self.instance(either_instance())), event).await {
                 Ok((200, answer)) => return answer,
                 Ok((503, _)) | Err(_) => {}
-                Ok((status, answer)) => self.complain(format!("{status} {answer}")),
+                Ok((status, answer)) => self.unexpected_errors.add(format!("{status} {answer}")),
             }
             tokio::time::sleep(PAUSE).await;
         }
     }
 
-    /// Returns the operation's only root field.
-    pub async fn insist(&self, client: &Client, document: &str, variables: Value) -> Value {
-        loop {
-            let instance = self.instances()[usize::from(rand::random::<bool>())];
-            let sent = Instant::now();
-            match client.on(instance).try_send(document, variables.clone()).await {
-                Ok(response) => {
-                    self.answers.update(|count| count + 1);
-                    self.longest_wait.update(|longest| longest.max(sent.elapsed()));
-                    match response.error_code() {
-                        None => return response.field(),
-                        Some("UNAVAILABLE") => {}
-                        Some(_) => self.complain(response.body.to_string()),
-                    }
-                }
-                Err(refused) if refused.is_connect() => {}
-                Err(_) => self.broken.update(|count| count + 1),
-            }
-            tokio::time::sleep(PAUSE).await;
+    /// Call this before the requests that change a customer's cart.
+    pub fn start_cart_change(&self) -> ChangeStart {
+        ChangeStart { at: Instant::now(), links: InstanceId::BOTH.map(|id| self.link_state(id)) }
+    }
+
+    /// Call this once the shop has acknowledged the change.
+    pub fn finish_cart_change(&self, start: ChangeStart) -> CartChange {
+        let instances_without_redis = (InstanceId::BOTH.into_iter())
+            .filter(|&id| self.link_state(id).was_down_since(start.links[id as usize]))
+            .collect();
+        CartChange { span: Span::since(start.at), instances_without_redis }
+    }
+
+    fn link_state(&self, id: InstanceId) -> LinkState {
+        self.links.borrow_mut()[id as usize].state(self.instance(id))
+    }
+
+    fn instance(&self, id: InstanceId) -> &Instance {
+        match id {
+            InstanceId::First => self.first,
+            InstanceId::Second => &self.second,
         }
     }
+}
+
+fn either_instance() -> InstanceId {
+    if rand::random() { InstanceId::First } else { InstanceId::Second }
 }

@@ -1,13 +1,17 @@
 //! The shop on a Redis Cluster of three primaries and three replicas.
 
+use std::ops::RangeInclusive;
+
 use nix::sys::signal::Signal;
 
+use super::damage::Effect;
 use super::traffic::{self, Traffic};
 use crate::journey;
 use crate::support::*;
 
 const PASSWORD: &str = "the-clusters-password";
-const SLOTS: [(&str, &str); 3] = [("0", "5460"), ("5461", "10922"), ("10923", "16383")];
+/// The hash slots of each primary.
+const SLOTS: [RangeInclusive<u16>; 3] = [0..=5460, 5461..=10922, 10923..=16383];
 
 #[tokio::test]
 async fn the_journeys_pass_and_a_seckill_outlives_its_primary() {
@@ -24,11 +28,11 @@ async fn the_journeys_pass_and_a_seckill_outlives_its_primary() {
         "{report}"
     );
     let traffic = Traffic::new(&app, 1).await;
-    let sale = format!("{}:v1:seckill:{{{}}}:state", app.namespace, traffic.sale);
-    let holder = async || {
+    let sale_key = format!("{}:v1:seckill:{{{}}}:state", app.namespace, traffic.sale_id);
+    let node_with_the_sale = async || {
         for node in &nodes {
             // Every other node answers MOVED.
-            if node.ask(&["EXISTS", &sale]).await == Ok(true) {
+            if node.ask(&["EXISTS", &sale_key]).await == Ok(true) {
                 return Some(node);
             }
         }
@@ -36,18 +40,17 @@ async fn the_journeys_pass_and_a_seckill_outlives_its_primary() {
     };
     let failover = async {
         traffic.visits_each(3).await;
-        let primary = eventually_some("the sale's primary", holder).await;
-        traffic.guest_carts_at_risk.set(true);
-        traffic.cache_may_lag.set(true);
+        let primary = eventually_some("the sale's primary", node_with_the_sale).await;
         traffic.add_waiters().await;
         traffic.until_draw().await;
+        traffic.note_fault(Effect::RedisGoesBack);
         primary.process.signal(Signal::SIGKILL);
         app.instance.restart().await;
         primary.process.output().await;
         traffic.keeps_answering().await;
 
-        eventually_some("a replica to take over", holder).await;
-        let ordered = format!("SELECT ordered FROM seckills WHERE id = '{}'", traffic.sale);
+        eventually_some("a replica to take over", node_with_the_sale).await;
+        let ordered = format!("SELECT ordered FROM seckills WHERE id = '{}'", traffic.sale_id);
         let orders = async || app.count(&ordered).await;
         let before = orders().await;
         eventually("the sale to go on", async || orders().await > before).await;
@@ -77,8 +80,10 @@ async fn start_cluster() -> Vec<OwnRedis> {
         nodes.push(node);
     }
     let (primaries, replicas) = nodes.split_at(SLOTS.len());
-    for (primary, (first, last)) in primaries.iter().zip(SLOTS) {
-        primary.insist(&["CLUSTER", "ADDSLOTSRANGE", first, last]).await;
+    for (primary, slots) in primaries.iter().zip(SLOTS) {
+        let first = slots.start().to_string();
+        let last = slots.end().to_string();
+        primary.insist(&["CLUSTER", "ADDSLOTSRANGE", &first, &last]).await;
     }
     for (primary, replica) in primaries.iter().zip(replicas) {
         let id = primary.insist(&["CLUSTER", "MYID"]).await;

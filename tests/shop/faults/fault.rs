@@ -1,30 +1,23 @@
-//! The faults, and how each is injected and healed.
+//! The faults, what each may do to data, and which of them strike together.
 
-use std::fs;
-use std::iter::repeat_with;
-use std::process::Command;
-use std::time::Duration;
-
-use nix::sys::signal::Signal;
 use rand::prelude::*;
 use strum::VariantArray;
 
-use super::replica::{Replica, redis};
-use super::standby::Standby;
-use super::traffic::Traffic;
-use crate::deployment::{clocks::wrong_clock, full_queue};
-use crate::support::Server::{Postgres, RabbitMq, Redis};
-use crate::support::*;
+use self::Fault::*;
+use super::damage::Effect;
 
-const LATENCY: Duration = Duration::from_millis(20);
+/// Faults that overlap. They strike in this order, and are healed in this order.
+pub type Round = Vec<Fault>;
 
-pub struct Scene<'a> {
-    pub servers: &'a OwnServers,
-    pub app: &'a TestApp,
-    pub traffic: &'a Traffic<'a>,
+/// What a fault strikes. No round has two faults of one target.
+#[derive(Clone, Copy, PartialEq)]
+enum Target {
+    Postgres,
+    Redis,
+    RabbitMq,
+    Instance,
 }
 
-/// Faults that lose Redis's data come last, so that guest carts can be checked until then.
 #[derive(Clone, Copy, Debug, PartialEq, VariantArray)]
 pub enum Fault {
     InstanceKilled,
@@ -55,202 +48,67 @@ pub enum Fault {
     RedisReplicaPromoted,
 }
 
-use Fault::*;
-
 impl Fault {
-    /// Two or three that strike different things. An instance needs Postgres to start, so its
-    /// fault is healed last.
-    pub fn several(rng: &mut StdRng) -> Vec<Self> {
-        let mut faults: Vec<_> = ["Postgres", "Redis", "RabbitMq", "Instance"]
-            .map(|target| {
-                let of_target = |fault: &&Self| fault.target() == target;
-                *Self::VARIANTS.iter().filter(of_target).choose(rng).unwrap()
-            })
-            .into();
+    /// Picks two or three faults of different targets.
+    pub fn several(rng: &mut StdRng) -> Round {
+        // An instance needs Postgres in order to start, so its fault is healed last.
+        let targets = [Target::Postgres, Target::Redis, Target::RabbitMq, Target::Instance];
+        let mut round = Vec::from(targets.map(|target| Self::of(target).choose(rng).unwrap()));
         for _ in 0..rng.random_range(1..=2) {
-            faults.remove(rng.random_range(0..faults.len()));
+            round.remove(rng.random_range(0..round.len()));
         }
-        faults
+        round
     }
 
-    /// Rounds with every fault once: those of Postgres beside RabbitMQ's, and then those of Redis
-    /// beside an instance's.
-    pub fn each_once() -> Vec<Vec<Self>> {
-        let of = |target| Self::VARIANTS.iter().copied().filter(move |it| it.target() == target);
+    /// Returns rounds that have every fault once, two at a time for as long as both targets have one.
+    pub fn each_once() -> Vec<Round> {
         let mut rounds = Vec::new();
-        for (first, second) in [("Postgres", "RabbitMq"), ("Redis", "Instance")] {
-            let mut both = [of(first), of(second)];
-            let round = || Vec::from_iter(both.iter_mut().filter_map(Iterator::next));
-            rounds.extend(repeat_with(round).take_while(|round| !round.is_empty()));
+        for targets in [[Target::Postgres, Target::RabbitMq], [Target::Redis, Target::Instance]] {
+            let mut unused = targets.map(Self::of);
+            loop {
+                let round: Round = unused.iter_mut().filter_map(Iterator::next).collect();
+                if round.is_empty() {
+                    break;
+                }
+                rounds.push(round);
+            }
         }
         rounds
     }
 
-    fn target(self) -> &'static str {
-        let name = format!("{self:?}");
-        let targets = ["Postgres", "Redis", "Instance"];
-        targets.into_iter().find(|target| name.starts_with(target)).unwrap_or("RabbitMq")
-    }
-
-    /// Does what takes time, or needs every server, so that the fault can strike at an instant.
-    pub async fn prepare(self, &Scene { servers, app, traffic }: &Scene<'_>) -> Prepared {
-        let mut prepared = Prepared { fault: self, standby: None, replica: None };
+    /// Returns what the fault may do to data. Without an effect, it excuses nothing.
+    pub fn effect(self) -> Option<Effect> {
         match self {
-            InstanceClockAhead | InstanceClockBehind => {
-                let offset = if self == InstanceClockAhead { "+60s" } else { "-60s" };
-                app.instance.restart_with(wrong_clock(offset).await).await;
-                traffic.visits_each(1).await;
+            RedisFrozen | RedisFull | RedisRepliesLost => Some(Effect::RedisMissesWrites),
+            RedisKilled | RedisFromOldSnapshot | RedisReplicaPromoted => {
+                Some(Effect::RedisGoesBack)
             }
-            PostgresSwitchover => {
-                prepared.standby = Some(traffic.lull(Standby::start(servers, app)).await)
-            }
-            RedisReplicaPromoted => prepared.replica = Some(Replica::start(app).await),
-            _ => {}
-        }
-        prepared
-    }
-}
-
-pub struct Prepared {
-    fault: Fault,
-    standby: Option<Standby>,
-    replica: Option<Replica>,
-}
-
-impl Prepared {
-    pub async fn strike(&self, &Scene { servers, app, traffic }: &Scene<'_>) {
-        if matches!(
-            self.fault,
-            RedisKilled | RedisFlushed | RedisFromOldSnapshot | RedisReplicaPromoted
-        ) {
-            traffic.guest_carts_at_risk.set(true);
-        }
-        if self.fault.target() == "Redis" && self.fault != RedisSlow {
-            traffic.cache_may_lag.set(true);
-        }
-        match self.fault {
-            InstanceClockAhead | InstanceClockBehind => {}
-            InstanceKilled => app.instance.kill().await,
-            InstanceStopped => {
-                let broken_before = traffic.caller.broken.get();
-                assert!(app.instance.terminate().await.success());
-                let broken = traffic.caller.broken.get() - broken_before;
-                traffic.caller.broken_by_stopping.update(|all| all + broken);
-            }
-            PostgresCrashes => servers.kill(Postgres).await,
-            PostgresSilent => app.proxy(Postgres).freeze(),
-            PostgresConnectionsCut => {
-                let cut = "SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
-                           WHERE application_name = 'rushcart'";
-                assert!(app.count(cut).await > 0);
-            }
-            PostgresRepliesLost => app.proxy(Postgres).lose_replies_to("COMMIT"),
-            PostgresSlow => app.proxy(Postgres).delay_replies(LATENCY),
-            PostgresSwitchover => Standby::demote_primary(app).await,
-            PostgresStandbyLost => Standby::require(app, "lost").await,
-            RabbitMqSlow => app.proxy(RabbitMq).delay_replies(LATENCY),
-            EventQueueFull => full_queue::bind(app).await,
-            RabbitMqKilled => servers.kill(RabbitMq).await,
-            RabbitMqAlarm => {
-                traffic.lull(servers.rabbitmqctl(&["set_vm_memory_high_watermark", "0"])).await
-            }
-            RabbitMqLosesData => {
-                traffic.repairs_at_risk.set(true);
-                servers.kill(RabbitMq).await;
-                fs::remove_dir_all(servers.home(RabbitMq).join("data")).unwrap();
-            }
-            RabbitMqRepliesLost => app.proxy(RabbitMq).lose_replies_to("version"),
-            GarbageInEachQueue => {
-                let connection = app.rabbitmq().await;
-                let channel = connection.create_channel().await.unwrap();
-                channel.confirm_select(Default::default()).await.unwrap();
-                for queue in app.queues().await {
-                    let (options, properties) = Default::default();
-                    let publish = channel.basic_publish(
-                        "".into(),
-                        queue.into(),
-                        options,
-                        b"garbage",
-                        properties,
-                    );
-                    publish.await.unwrap().await.unwrap();
-                }
-            }
-            RedisFrozen => servers.signal(Redis, Signal::SIGSTOP),
-            RedisFull => drop(redis(app, &["CONFIG", "SET", "maxmemory", "1"]).await),
-            RedisSlow => app.proxy(Redis).delay_replies(LATENCY),
-            RedisReplicaPromoted => {
-                let replica = self.replica.as_ref().unwrap();
-                replica.fall_behind().await;
-                traffic.keeps_answering().await;
-                replica.take_over(app);
-            }
-            RedisRepliesLost => app.proxy(Redis).lose_replies_to("EVALSHA"),
-            RedisKilled => servers.kill(Redis).await,
-            RedisFlushed => drop(redis(app, &["FLUSHALL"]).await),
-            RedisFromOldSnapshot => {
-                let (home, snapshot) =
-                    (servers.home(Redis), servers.home(Redis).with_extension("old"));
-                servers.signal(Redis, Signal::SIGSTOP);
-                assert!(
-                    Command::new("cp")
-                        .arg("-R")
-                        .args([&home, &snapshot])
-                        .status()
-                        .unwrap()
-                        .success()
-                );
-                servers.signal(Redis, Signal::SIGCONT);
-                traffic.keeps_answering().await;
-                servers.kill(Redis).await;
-                fs::remove_dir_all(&home).unwrap();
-                fs::rename(snapshot, home).unwrap();
-            }
+            RedisFlushed => Some(Effect::RedisLosesAll),
+            RabbitMqLosesData => Some(Effect::RabbitMqLosesMessages),
+            _ => None,
         }
     }
 
-    pub async fn heal(self, &Scene { servers, app, traffic }: &Scene<'_>) {
-        match self.fault {
+    fn of(target: Target) -> impl Iterator<Item = Self> {
+        Self::VARIANTS.iter().copied().filter(move |fault| fault.target() == target)
+    }
+
+    fn target(self) -> Target {
+        match self {
             InstanceKilled | InstanceStopped | InstanceClockAhead | InstanceClockBehind => {
-                app.instance.restart().await
+                Target::Instance
             }
-            PostgresCrashes => revive_postgres(servers, app).await,
-            PostgresSilent | PostgresRepliesLost | PostgresSlow => app.proxy(Postgres).restore(),
-            PostgresSwitchover => {
-                let standby = self.standby.unwrap();
-                standby.promote(app).await;
-                traffic.each_running_instance_writes().await;
-                standby.hand_back(servers, app).await;
-                revive_postgres(servers, app).await;
-            }
-            PostgresStandbyLost => Standby::require(app, "").await,
-            EventQueueFull => full_queue::delete(app).await,
-            RabbitMqKilled | RabbitMqLosesData => traffic.lull(servers.revive(RabbitMq)).await,
-            RabbitMqAlarm => {
-                traffic.lull(servers.rabbitmqctl(&["set_vm_memory_high_watermark", "0.4"])).await
-            }
-            RabbitMqRepliesLost | RabbitMqSlow => app.proxy(RabbitMq).restore(),
-            GarbageInEachQueue => {
-                let queues = app.queues().await.len() as i64;
-                let dead_letters =
-                    "SELECT count(DISTINCT queue) FROM dead_letters WHERE body = 'garbage'";
-                eventually_eq(async || app.count(dead_letters).await, queues).await;
-            }
-            RedisFrozen => servers.signal(Redis, Signal::SIGCONT),
-            RedisFull => drop(redis(app, &["CONFIG", "SET", "maxmemory", "0"]).await),
-            RedisRepliesLost | RedisSlow => app.proxy(Redis).restore(),
-            RedisKilled | RedisFromOldSnapshot => {
-                servers.revive(Redis).await;
-                app.add_restricted_redis_user().await;
-            }
-            RedisReplicaPromoted => self.replica.unwrap().hand_back(app).await,
-            PostgresConnectionsCut | RedisFlushed => {}
+            PostgresCrashes
+            | PostgresSilent
+            | PostgresConnectionsCut
+            | PostgresRepliesLost
+            | PostgresSlow
+            | PostgresSwitchover
+            | PostgresStandbyLost => Target::Postgres,
+            RabbitMqKilled | RabbitMqAlarm | RabbitMqLosesData | RabbitMqRepliesLost
+            | RabbitMqSlow | GarbageInEachQueue | EventQueueFull => Target::RabbitMq,
+            RedisFrozen | RedisFull | RedisRepliesLost | RedisSlow | RedisKilled | RedisFlushed
+            | RedisFromOldSnapshot | RedisReplicaPromoted => Target::Redis,
         }
     }
-}
-
-async fn revive_postgres(servers: &OwnServers, app: &TestApp) {
-    servers.revive(Postgres).await;
-    let migrates = async || app.run(&["migrate"]).await.status.success();
-    eventually("Postgres to recover", migrates).await;
 }

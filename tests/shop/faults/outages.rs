@@ -1,10 +1,15 @@
-//! The table in docs/operations.md: what works with each server down, and that all of it comes
-//! back without a restart. The server goes silent, which is harder to notice than a crash.
+//! What works with each server down, and that all of it comes back without a restart.
+//! Each server goes silent, which is harder to notice than a crash.
 
 use crate::support::Server::{Postgres, RabbitMq, Redis};
 use crate::support::*;
 
 const EMAIL: &str = "shopper@example.com";
+
+/// These tests wait for a server to count as down, so it must not take as long as in other tests.
+fn impatient_shop() -> Builder {
+    TestApp::builder().set("RUSHCART_SERVER_TIMEOUT", "3s")
+}
 
 /// A shop with a little of everything, whose server has just gone silent.
 struct Outage {
@@ -19,9 +24,10 @@ struct Outage {
 
 impl Outage {
     async fn of(server: Server) -> Self {
-        let shop = TestApp::builder().set("RUSHCART_SERVER_TIMEOUT", "3s").proxy(server);
-        let app = shop.start().await;
-        let (admin, guest, customer) = (app.admin().await, app.guest(), app.customer());
+        let app = impatient_shop().proxy(server).start().await;
+        let admin = app.admin().await;
+        let guest = app.guest();
+        let customer = app.customer();
         admin.create_product("MUG", "1", 100).await;
         let sale = admin.create_seckill("MUG", 10).await;
         app.password_customer(EMAIL).await;
@@ -36,14 +42,14 @@ impl Outage {
         self.app.proxy(self.server).restore();
     }
 
-    fn buy(&self) -> String {
+    fn buy_mutation(&self) -> String {
         format!(r#"seckillBuy(id: "{}")"#, self.sale.id())
     }
 }
 
 const ADD: &str = r#"cartLinesAdd(lines: [{ sku: "MUG", quantity: 1 }])"#;
 
-/// The code of the mutation's error, or "none".
+/// Returns the code of the mutation's error, or "none".
 async fn error_of(client: &Client, mutation: &str) -> String {
     let document = format!("mutation {{ {mutation} {{ userErrors {{ code }} }} }}");
     client.send(&document, json!({})).await.error_code().unwrap_or("none").into()
@@ -55,7 +61,7 @@ async fn without_redis_customers_still_shop_and_orders_still_expire() {
     let Outage { app, admin, guest, customer, order, .. } = &outage;
 
     assert_eq!(error_of(guest, ADD).await, "UNAVAILABLE");
-    assert_eq!(error_of(customer, &outage.buy()).await, "UNAVAILABLE");
+    assert_eq!(error_of(customer, &outage.buy_mutation()).await, "UNAVAILABLE");
     assert_eq!(app.guest().product("MUG").await["sku"], "MUG");
     let mut updates =
         customer.subscribe("subscription { cartUpdated { totalQuantity } }", json!({})).await;
@@ -66,7 +72,7 @@ async fn without_redis_customers_still_shop_and_orders_still_expire() {
     let second = customer.checkout().await.accepted()["order"].take();
     customer.order_pay_sandbox(second.id()).await.accepted();
     let overdue = format!("UPDATE orders SET expires_at = now() WHERE id = '{}'", order.id());
-    app.postgres().await.batch_execute(&overdue).await.unwrap();
+    app.run_sql(&overdue).await;
     eventually_eq(async || admin.stock_level("MUG").await["reserved"].take(), 10).await;
 
     outage.end();
@@ -118,8 +124,7 @@ async fn without_postgres_cached_reads_guest_carts_and_admission_still_work() {
 
 #[tokio::test]
 async fn long_work_outlasts_the_deadline_until_two_servers_fail_and_then_it_still_finishes() {
-    let shop = TestApp::builder().set("RUSHCART_SERVER_TIMEOUT", "3s");
-    let app = shop.proxy(Postgres).proxy(Redis).start().await;
+    let app = impatient_shop().proxy(Postgres).proxy(Redis).start().await;
     app.admin().await.create_product("MUG", "1", 100).await;
     let customer = app.customer();
     customer.fill_cart(&[("MUG", 2)]).await;
@@ -146,8 +151,7 @@ async fn long_work_outlasts_the_deadline_until_two_servers_fail_and_then_it_stil
 
 #[tokio::test]
 async fn a_wait_for_a_merge_without_rabbitmq_counts_towards_the_deadline() {
-    let shop = TestApp::builder().set("RUSHCART_SERVER_TIMEOUT", "3s");
-    let app = shop.proxy(Postgres).proxy(RabbitMq).start().await;
+    let app = impatient_shop().proxy(Postgres).proxy(RabbitMq).start().await;
     app.admin().await.create_product("MUG", "1", 100).await;
     let guest = app.guest();
     guest.fill_cart(&[("MUG", 1)]).await;
@@ -168,6 +172,7 @@ async fn a_wait_for_a_merge_without_rabbitmq_counts_towards_the_deadline() {
     assert_cut_off(&answer);
 }
 
+/// Returns a query that counts the commits which have been held for longer than this.
 fn at_the_gate_for(seconds: u32) -> String {
     format!(
         "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
@@ -177,5 +182,6 @@ fn at_the_gate_for(seconds: u32) -> String {
 
 /// Had the request waited for Postgres to count as down, its field would have failed, with `data` null.
 fn assert_cut_off(answer: &Response) {
-    assert_eq!((answer.error_code(), answer.body.get("data")), (Some("UNAVAILABLE"), None));
+    assert_eq!(answer.error_code(), Some("UNAVAILABLE"));
+    assert_eq!(answer.body.get("data"), None);
 }

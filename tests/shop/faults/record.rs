@@ -1,4 +1,4 @@
-//! What the clients were told.
+//! What the clients were told, which the checker compares with what the shop has stored.
 
 use std::collections::BTreeMap;
 
@@ -11,48 +11,68 @@ pub fn lines_of(cart_or_order: &Value) -> Lines {
     cart_or_order.quantities().into_iter().map(|(sku, units)| (sku.into(), units)).collect()
 }
 
+/// Some units of one product.
+#[derive(Clone, Copy)]
+pub struct Line {
+    pub sku: &'static str,
+    pub units: i64,
+}
+
+impl From<Line> for Lines {
+    fn from(line: Line) -> Self {
+        Self::from([(line.sku.into(), line.units)])
+    }
+}
+
 /// One customer's whole stay in the shop.
 pub struct Visit {
+    /// The subject of the customer's JWT.
     pub subject: String,
     pub client: Client,
     /// What the cart must hold, by the changes that were acknowledged.
     pub cart: Lines,
     pub orders: Vec<Order>,
-    /// The SKU that was asked for, and the ticket as last seen.
-    pub ticket: Option<(&'static str, Value)>,
-    /// Whether the visit began during a fault of Redis.
-    pub may_see_lag: bool,
+    pub ticket: Option<Ticket>,
 }
 
 impl Visit {
     pub fn new(app: &TestApp, subject: String) -> Self {
         let client = app.customer_named(&subject);
-        Self {
-            subject,
-            client,
-            cart: Lines::new(),
-            orders: Vec::new(),
-            ticket: None,
-            may_see_lag: false,
-        }
+        Self { subject, client, cart: Lines::new(), orders: Vec::new(), ticket: None }
     }
 
-    pub fn add(&mut self, sku: &str, units: i64) {
-        *self.cart.entry(sku.into()).or_default() += units;
+    pub fn add_to_cart(&mut self, line: Line) {
+        *self.cart.entry(line.sku.into()).or_default() += line.units;
     }
+}
+
+/// A ticket of the first-come sale.
+pub struct Ticket {
+    /// What the customer asked for.
+    pub line: Line,
+    pub last_seen: Value,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Order {
     pub id: String,
     pub lines: Lines,
-    /// How it must end: EXPIRED, unless the shop acknowledged something else.
+    /// The status in which the order must end: EXPIRED, unless the shop acknowledged another.
     pub status: String,
-    pub payments: i64,
+    pub payment_count: i64,
 }
 
 impl Order {
     pub fn unpaid(id: &str, lines: Lines) -> Self {
-        Self { id: id.into(), lines, status: "EXPIRED".into(), payments: 0 }
+        Self { id: id.into(), lines, status: "EXPIRED".into(), payment_count: 0 }
+    }
+
+    pub fn is_paid(&self) -> bool {
+        self.status == "PAID"
+    }
+
+    /// Every unit costs 1.00, so this is also the order's total.
+    pub fn units(&self) -> i64 {
+        self.lines.values().sum()
     }
 }

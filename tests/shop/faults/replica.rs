@@ -3,21 +3,26 @@
 use crate::support::Server::Redis;
 use crate::support::*;
 
+/// A replica's INFO has this once it has caught up with its primary.
+const LINKED: &str = "master_link_status:up";
+
 pub struct Replica(OwnRedis);
 
 impl Replica {
     pub async fn start(app: &TestApp) -> Self {
         let url = app.url(Redis);
-        let (password, port) = (url.password().unwrap(), url.port().unwrap().to_string());
-        redis(app, &["CONFIG", "SET", "repl-diskless-sync-delay", "0", "masterauth", password])
+        let password = url.password().unwrap();
+        let port = url.port().unwrap().to_string();
+        ask_redis(app, &["CONFIG", "SET", "repl-diskless-sync-delay", "0", "masterauth", password])
             .await;
         let node = OwnRedis::start_with(password, &["--replicaof", "127.0.0.1", &port]).await;
+        // Users are not replicated, and the shop may sign in as the restricted one.
         node.restricted_url().await;
         node.reports(&["INFO", "replication"], LINKED).await;
         Self(node)
     }
 
-    /// The primary goes on taking writes, which will be lost.
+    /// Stops following the primary, whose further writes will be lost.
     pub async fn fall_behind(&self) {
         self.0.insist(&["REPLICAOF", "NO", "ONE"]).await;
     }
@@ -28,16 +33,17 @@ impl Replica {
 
     /// Fails over once more, to the first server, which is the one that the other faults know.
     pub async fn hand_back(self, app: &TestApp) {
-        redis(app, &["REPLICAOF", "127.0.0.1", &self.0.port.to_string()]).await;
-        eventually(LINKED, async || redis(app, &["INFO", "replication"]).await.contains(LINKED))
-            .await;
-        redis(app, &["REPLICAOF", "NO", "ONE"]).await;
+        ask_redis(app, &["REPLICAOF", "127.0.0.1", &self.0.port.to_string()]).await;
+        eventually(LINKED, async || {
+            ask_redis(app, &["INFO", "replication"]).await.contains(LINKED)
+        })
+        .await;
+        ask_redis(app, &["REPLICAOF", "NO", "ONE"]).await;
         fail_over(app, app.url(Redis).port().unwrap());
     }
 }
 
-const LINKED: &str = "master_link_status:up";
-
+/// Breaks the shop's connections to Redis, and leads new ones to this port.
 fn fail_over(app: &TestApp, port: u16) {
     let proxy = app.proxy(Redis);
     proxy.cut();
@@ -46,6 +52,6 @@ fn fail_over(app: &TestApp, port: u16) {
 }
 
 /// Sends a command to the first server.
-pub async fn redis(app: &TestApp, command: &[&str]) -> String {
+pub async fn ask_redis(app: &TestApp, command: &[&str]) -> String {
     redis::Cmd::new().arg(command).query_async(&mut app.redis().await).await.unwrap()
 }

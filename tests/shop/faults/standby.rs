@@ -34,7 +34,8 @@ impl Standby {
             Process::spawn(command.args(["-D", "data"]).args(args))
         };
 
-        let ([port], mut url) = (free_ports(), app.url(Postgres));
+        let [port] = free_ports();
+        let mut url = app.url(Postgres);
         let copy = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync", "-d", url.as_str()];
         run("pg_basebackup", &copy).output().await.success();
         url.set_port(Some(port)).unwrap();
@@ -49,37 +50,45 @@ impl Standby {
         app.run_sql("SELECT pg_reload_conf()").await;
     }
 
-    /// Each commit then waits for the standby of this name, or for none if it is empty.
-    pub async fn require(app: &TestApp, name: &str) {
+    /// Makes each commit wait for a synchronous standby that never connects.
+    pub async fn wait_for_a_lost_one(app: &TestApp) {
+        Self::set_synchronous_standby(app, "lost").await;
+    }
+
+    pub async fn wait_for_none(app: &TestApp) {
+        Self::set_synchronous_standby(app, "").await;
+    }
+
+    async fn set_synchronous_standby(app: &TestApp, name: &str) {
         app.run_sql(&format!("ALTER SYSTEM SET synchronous_standby_names = '{name}'")).await;
         app.run_sql("SELECT pg_reload_conf()").await;
     }
 
-    /// Takes over once it has all that the primary has committed.
+    /// Takes over once the standby has all that the primary has committed.
     pub async fn promote(&self, app: &TestApp) {
         let primary = app.postgres().await;
         let ask =
             async |query: &str| -> String { primary.query_one(query, &[]).await.unwrap().get(0) };
-        let older = format!(
+        let older_transactions = format!(
             "SELECT count(*) FROM pg_stat_activity
              WHERE application_name = 'rushcart' AND xact_start < '{}'",
             ask("SELECT clock_timestamp()::text").await
         );
-        eventually_eq(async || app.count(&older).await, 0).await;
-        let end = ask("SELECT pg_current_wal_flush_lsn()::text").await;
+        eventually_eq(async || app.count(&older_transactions).await, 0).await;
+        let end_of_log = ask("SELECT pg_current_wal_flush_lsn()::text").await;
 
         let connect = async || tokio_postgres::connect(self.url.as_str(), NoTls).await.ok();
         let (standby, connection) = eventually_some("the standby", connect).await;
         tokio::spawn(connection);
         let holds =
             async |query: &str| -> bool { standby.query_one(query, &[]).await.unwrap().get(0) };
-        let has_caught_up = format!("SELECT pg_last_wal_replay_lsn() >= '{end}'");
+        let has_caught_up = format!("SELECT pg_last_wal_replay_lsn() >= '{end_of_log}'");
         eventually("the standby to catch up", async || holds(&has_caught_up).await).await;
         assert!(holds("SELECT pg_promote()").await);
         app.proxy(Postgres).point_to(self.url.port().unwrap());
     }
 
-    /// Moves its data to the first server, which is the one that the other faults know.
+    /// Moves the standby's data to the first server, which is the one that the other faults know.
     pub async fn hand_back(self, servers: &OwnServers, app: &TestApp) {
         self.process.signal(Signal::SIGINT);
         tokio::join!(self.process.output(), servers.kill(Postgres));

@@ -1,157 +1,164 @@
 //! A run of draws, each made at the instant of a fault, and checked by its public rule.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use chrono::{DateTime, SubsecRound, Utc};
 use rand::prelude::*;
 
 use super::Traffic;
-use super::check::Complaints;
+use super::products::UNITS_IN_A_DRAW;
 use crate::drops::{Entrant, draw_terms, items, published, rank, sha256, size};
 use crate::support::*;
 
-pub const UNITS: [i64; 2] = [2, 1];
-/// Long enough for both instances to learn the time of a draw before it comes.
+const CREATE: &str = "mutation($input: SeckillInput!) {
+    seckillCreate(input: $input) { seckill { id draw { commitment } } } }";
+const RENAME: &str = r#"mutation($id: ID!) {
+    seckillUpdate(id: $id, input: { name: "Now" }) { userErrors { code } } }"#;
+const ENTER: &str = "mutation($id: ID!, $sku: String) {
+    seckillEnter(id: $id, sku: $sku) { ticket { id sku entryId } userErrors { code } } }";
+const WITHDRAW: &str = "mutation($id: ID!) { seckillWithdraw(id: $id) { userErrors { code } } }";
+const BUY: &str = "mutation($id: ID!, $sku: String) {
+    seckillBuy(id: $id, sku: $sku) { ticket { id sku entryId } userErrors { code } } }";
+
+const STORED_ORDERS: &str = "SELECT id::text, created_at::text
+    FROM orders JOIN order_lines ON order_id = id WHERE seckill_id::text = $1 AND sku = $2";
+
+/// This is long enough for both instances to learn the time of a draw before it comes.
 const NOTICE: Duration = Duration::from_millis(200);
+/// A draw waits for this many entrants, so that some of them lose.
+const FEWEST_ENTRANTS: usize = 6;
 
 pub struct Draw {
     id: String,
-    /// As published before anybody entered.
+    /// The commitment as it was published before anybody entered.
     commitment: Value,
-    /// Those whose entry was acknowledged, and who did not withdraw it.
+    /// The customers whose entry was acknowledged, and who did not withdraw it.
     entrants: Vec<Entrant>,
 }
 
-/// The last one is open for entries.
-pub type Draws = RefCell<Vec<Draw>>;
+/// An entrant's order. These sort by time, and by rank among those that were made together.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct RankedOrder {
+    created_at: String,
+    rank: usize,
+}
 
 impl Traffic<'_> {
     pub async fn open_draw(&self) {
-        let create = "mutation($input: SeckillInput!) { seckillCreate(input: $input) { seckill { id draw { commitment } } } }";
         let mut input = draw_terms();
-        (input["items"], input["idempotencyKey"]) = (items(&UNITS), unique("key").into());
-        let mut sale =
-            self.caller.insist(&self.admin, create, json!({ "input": input })).await["seckill"]
-                .take();
-        let commitment = sale["draw"]["commitment"].take();
+        input["items"] = items(&UNITS_IN_A_DRAW);
+        input["idempotencyKey"] = unique("key").into();
+        let payload = self.caller.insist(&self.admin, CREATE, json!({ "input": input })).await;
+        let sale = &payload["seckill"];
         self.draws.borrow_mut().push(Draw {
             id: sale.id().into(),
-            commitment,
+            commitment: sale["draw"]["commitment"].clone(),
             entrants: Vec::new(),
         });
     }
 
-    /// Returns within a few milliseconds of the open draw's time, when the draw or its first orders
-    /// are being written.
+    /// Brings the open draw forward. Returns within a few milliseconds of its time, when the draw or
+    /// its first orders are being written.
     pub async fn until_draw(&self) {
-        let has_losers = async || self.draws.borrow().last().unwrap().entrants.len() > 5;
-        eventually("entries", has_losers).await;
-        let (id, at) = (
-            self.draws.borrow().last().unwrap().id.clone(),
-            (Utc::now() + NOTICE).trunc_subsecs(3),
-        );
-        let hasten = format!("UPDATE seckills SET starts_at = '{at}' WHERE id = '{id}'");
-        self.app.postgres().await.batch_execute(&hasten).await.unwrap();
-        let announce = r#"mutation($id: ID!) { seckillUpdate(id: $id, input: { name: "Now" }) { userErrors { code } } }"#;
-        self.caller.insist(&self.admin, announce, json!({ "id": id })).await.accepted();
-        let offset = Duration::from_millis(rand::random_range(0..20));
-        tokio::time::sleep((at - Utc::now()).to_std().unwrap_or_default() + offset).await;
+        let entrant_count = || self.draws.borrow().last().unwrap().entrants.len();
+        eventually("entries", async || entrant_count() >= FEWEST_ENTRANTS).await;
+
+        let id = self.draws.borrow().last().unwrap().id.clone();
+        let drawn_at = (Utc::now() + NOTICE).trunc_subsecs(3);
+        // The API cannot move a draw whose entries are open. Any edit makes the shop read it again.
+        let hasten = format!("UPDATE seckills SET starts_at = '{drawn_at}' WHERE id = '{id}'");
+        self.app.run_sql(&hasten).await;
+        self.caller.insist(&self.admin, RENAME, json!({ "id": id })).await.accepted();
+
+        let until_drawn = (drawn_at - Utc::now()).to_std().unwrap_or_default();
+        let jitter = Duration::from_millis(rand::random_range(0..20));
+        tokio::time::sleep(until_drawn + jitter).await;
     }
 
-    /// A new customer enters, and may withdraw. Once entries have closed, they try to buy.
-    pub async fn try_draw(&self, rng: &mut StdRng) {
-        let (client, latest) = (self.app.customer(), self.draws.borrow().len() - 1);
-        let variables = json!({ "id": self.draws.borrow()[latest].id, "sku": size(rng.random_range(0..UNITS.len())) });
-        let mutation = |name| {
-            format!(
-                "mutation($id: ID!, $sku: String) {{ {name}(id: $id, sku: $sku) {{ ticket {{ id sku entryId }} userErrors {{ code }} }} }}"
-            )
-        };
-        let entry =
-            self.send(&client, rng, &mutation("seckillEnter"), variables.clone()).await["ticket"]
-                .take();
+    /// A new customer enters the latest draw, and may withdraw. If it is too late, they try to buy.
+    pub(super) async fn try_draw(&self, rng: &mut StdRng) {
+        let client = self.app.customer();
+        let latest = self.draws.borrow().len() - 1;
+        let id = self.draws.borrow()[latest].id.clone();
+        let item = json!({ "id": id, "sku": size(rng.random_range(0..UNITS_IN_A_DRAW.len())) });
+
+        let mut payload = self.caller.insist_impatiently(&client, ENTER, item.clone(), rng).await;
+        let entry = payload["ticket"].take();
         if entry.is_null() {
-            self.caller.insist(&client, &mutation("seckillBuy"), variables).await;
+            self.caller.insist(&client, BUY, item).await;
             return;
         }
-        let withdraw = "mutation($id: ID!) { seckillWithdraw(id: $id) { userErrors { code } } }";
-        let id = json!({ "id": variables["id"] });
-        if rng.random_bool(0.8)
-            || self.send(&client, rng, withdraw, id).await.user_error_codes() == ["ENDED"]
-        {
-            self.draws.borrow_mut()[latest].entrants.push(Entrant { client, entry });
+        if rng.random_bool(0.2) {
+            let payload =
+                self.caller.insist_impatiently(&client, WITHDRAW, json!({ "id": id }), rng).await;
+            let was_too_late = payload.user_error_codes() == ["ENDED"];
+            if !was_too_late {
+                return;
+            }
         }
+        self.draws.borrow_mut()[latest].entrants.push(Entrant { client, entry });
     }
 
-    pub fn draw_ids(&self) -> Vec<String> {
+    pub(super) fn draw_ids(&self) -> Vec<String> {
         self.draws.borrow().iter().map(|draw| draw.id.clone()).collect()
     }
 
-    /// The sales must have closed.
-    pub async fn check_draws(&self, complaints: &mut Complaints) {
+    /// Works each draw out again from its seed. The sales must have closed.
+    pub(super) async fn check_draws(&self) {
         for Draw { id, commitment, mut entrants } in self.draws.take() {
-            let draw = self.admin.by_id("seckill", &id, "startsAt draw { seed }").await;
-            let Some(seed) = draw["draw"]["seed"].as_str() else {
-                let is_due = draw["startsAt"].text().parse::<DateTime<Utc>>().unwrap() < Utc::now();
-                complaints.compare("a draw that is due and not made", false, is_due);
+            let sale = self.admin.by_id("seckill", &id, "startsAt draw { seed }").await;
+            let Some(seed) = sale["draw"]["seed"].as_str() else {
+                let starts_at: DateTime<Utc> = sale["startsAt"].text().parse().unwrap();
+                if starts_at < Utc::now() {
+                    self.complaints.add(format!("the draw {id} is due and was not made"));
+                }
                 continue;
             };
-            complaints.compare("the commitment", commitment, sha256(seed).into());
+            self.complaints.compare("the commitment", commitment, sha256(seed).into());
+
             rank(seed, &mut entrants);
-            let entry_id = |entry: &Value| entry["entryId"].clone();
-            let acknowledged =
-                Vec::from_iter(entrants.iter().map(|entrant| entry_id(&entrant.entry)));
             let published = published(&self.admin, &id).await;
-            complaints.compare(
+            self.complaints.compare(
                 "the entries",
-                acknowledged,
-                published.iter().map(entry_id).collect(),
+                Vec::from_iter(entrants.iter().map(|entrant| &entrant.entry["entryId"])),
+                Vec::from_iter(published.iter().map(|entry| &entry["entryId"])),
             );
-            for (number, units) in UNITS.into_iter().enumerate() {
-                let ranked = entrants.iter().filter(|entrant| entrant.entry["sku"] == size(number));
-                self.check_item(&id, number, units, ranked.collect(), complaints).await;
+            for item in 0..UNITS_IN_A_DRAW.len() {
+                self.check_item(&id, item, &entrants).await;
             }
         }
     }
 
     /// Orders go to the winners, then down the rank order, and only what is spare to anybody else.
-    async fn check_item(
-        &self,
-        sale: &str,
-        number: usize,
-        units: i64,
-        ranked: Vec<&Entrant>,
-        complaints: &mut Complaints,
-    ) {
-        let tickets =
-            in_parallel(ranked.iter().map(|entrant| entrant.client.ticket(entrant.entry.id())))
-                .await;
-        let served =
+    async fn check_item(&self, sale_id: &str, item: usize, ranked: &[Entrant]) {
+        let sku = size(item);
+        let entrants = Vec::from_iter(ranked.iter().filter(|entrant| entrant.entry["sku"] == sku));
+        let reads = entrants.iter().map(|entrant| entrant.client.ticket(entrant.entry.id()));
+        let tickets = in_parallel(reads).await;
+        // These are the orders of the entrants from the top rank down to the first who has none.
+        let order_ids =
             Vec::from_iter(tickets.iter().map_while(|ticket| ticket["order"]["id"].as_str()));
-        let winners = ranked.len().min(units as usize);
-        complaints.compare("winners with an order", winners, served.len().min(winners));
+        let served = order_ids.len();
+        let winners = entrants.len().min(UNITS_IN_A_DRAW[item] as usize);
+        self.complaints.compare("winners with an order", winners, served.min(winners));
 
-        let query = format!(
-            "SELECT id::text, created_at::text FROM orders JOIN order_lines ON order_id = id
-             WHERE seckill_id = '{sale}' AND sku = '{}'",
-            size(number)
-        );
-        let rows = self.app.postgres().await.query(&query, &[]).await.unwrap();
-        let turn = |order: &str| served.iter().position(|own| *own == order);
-        let by_time = BTreeSet::from_iter(
-            rows.iter().filter_map(|row| Some((row.get::<_, String>(1), turn(row.get(0))?))),
-        );
-        let turns = Vec::from_iter(by_time.into_iter().map(|(_, turn)| turn));
-        complaints.compare(
+        let postgres = self.app.postgres().await;
+        let rows = postgres.query(STORED_ORDERS, &[&sale_id, &sku]).await.unwrap();
+        let mut orders = Vec::from_iter(rows.iter().filter_map(|row| {
+            let rank = order_ids.iter().position(|id| *id == row.get::<_, &str>("id"))?;
+            Some(RankedOrder { created_at: row.get("created_at"), rank })
+        }));
+        orders.sort();
+        self.complaints.compare(
             "the turns in which orders were made",
-            Vec::from_iter(0..served.len()),
-            turns,
+            Vec::from_iter(0..served),
+            Vec::from_iter(orders.iter().map(|order| order.rank)),
         );
-        // Of two units that come back together, the spare one may be ordered before the last entrant's.
-        if rows.len() > served.len() {
-            complaints.compare("entrants served, as others were", ranked.len(), served.len());
+
+        // Of two units that come back together, the spare one may be ordered before the last
+        // entrant's. So another buyer's order only shows that every entrant was served in the end.
+        if rows.len() > served {
+            self.complaints.compare("entrants served, as others were", entrants.len(), served);
         }
     }
 }

@@ -1,93 +1,117 @@
-//! Guests who check out from two tabs. They buy what the `warehouse` keeps counting.
+//! Guests who check out from two tabs. They buy the product that the warehouse keeps counting.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::time::Instant;
 
+use futures_util::future::join_all;
 use rand::prelude::*;
 
 use super::Traffic;
-use super::check::Complaints;
-use super::warehouse::COUNTED;
-use crate::faults::record::{Lines, Order};
+use super::orders::note_status;
+use super::products::COUNTED;
+use crate::faults::damage::{CopyWrite, Span};
+use crate::faults::record::{Line, Lines, Order};
 use crate::support::*;
 
-const ADD: &str = r#"mutation($units: Int!) {
-    cartLinesAdd(lines: [{ sku: "COUNTED", quantity: $units }], idempotencyKey: "key") {
-        cart { guestToken } userErrors { code } } }"#;
 const CHECKOUT: &str = "mutation($key: String!, $email: String!) {
-    checkout(input: { idempotencyKey: $key, email: $email }) { order { id } orderToken userErrors { code } } }";
+    checkout(input: { idempotencyKey: $key, email: $email }) {
+        order { id } orderToken userErrors { code } } }";
+const CANCEL: &str = "mutation($id: ID!) { orderCancel(id: $id) { order { status } } }";
+const PAY: &str = "mutation($id: ID!) { orderPaySandbox(id: $id) { order { status } } }";
 
-const STORED: &str = "SELECT email, orders.id::text, status, units::bigint,
-        (SELECT count(*) FROM payments WHERE order_id = orders.id)
+const STORED_ORDERS: &str = "SELECT email, orders.id::text, status, units::bigint,
+        (SELECT count(*) FROM payments WHERE order_id = orders.id) AS payment_count
     FROM orders JOIN customers ON customers.id = customer_id
     WHERE subject IS NULL AND email IS NOT NULL";
 
-#[derive(Default)]
-pub struct Guests {
-    /// Each guest and the orders that they were told of, by email.
-    visits: RefCell<BTreeMap<String, (Client, Vec<Order>)>>,
+pub struct GuestVisit {
+    email: String,
+    client: Client,
+    /// The orders that the guest was told of.
+    orders: Vec<Order>,
+    /// The write that takes the ordered lines out of the cart, which lives in Redis.
+    emptying: CopyWrite,
 }
 
 impl Traffic<'_> {
-    pub async fn visit_as_guest(&self, rng: &mut StdRng) {
-        let (guest, units) = (self.app.guest(), rng.random_range(1..=2));
-        let create = "mutation { cartCreate { cart { guestToken } } }";
-        self.caller.insist(&guest, create, json!({})).await;
-        self.caller.insist(&guest, ADD, json!({ "units": units })).await;
+    pub(super) async fn visit_as_guest(&self, rng: &mut StdRng) {
+        let client = self.guest_with_empty_cart().await;
+        let line = Line { sku: COUNTED.sku, units: rng.random_range(1..=2) };
+        self.add_line(&client, line).await;
 
         let email = format!("{}@example.com", unique("guest"));
-        let tab = |key| self.caller.insist(&guest, CHECKOUT, json!({ "key": key, "email": email }));
-        let answers = <[_; 2]>::from(tokio::join!(tab("one"), tab("other")));
+        let sent_at = Instant::now();
+        let tab =
+            |key| self.caller.insist(&client, CHECKOUT, json!({ "key": key, "email": email }));
+        let payloads = join_all(["one", "other"].map(tab)).await;
         let mut orders = Vec::new();
-        for placed in answers.iter().filter(|answer| answer.user_error_codes().is_empty()) {
-            let mut order =
-                Order::unpaid(placed["order"].id(), Lines::from([(COUNTED.into(), units)]));
-            let ending = [None, Some("orderCancel"), Some("orderPaySandbox")].choose(rng).unwrap();
-            if let Some(mutation) = ending {
-                let holder = self.app.guest().with_bearer(placed["orderToken"].text());
-                let end = format!(
-                    "mutation($id: ID!) {{ {mutation}(id: $id) {{ order {{ status }} }} }}"
-                );
-                let answer = self.caller.insist(&holder, &end, json!({ "id": order.id })).await;
-                order.status = answer["order"]["status"].as_str().unwrap_or("EXPIRED").into();
-                order.payments = (*mutation == "orderPaySandbox").into();
-            }
-            orders.push(order);
+        for payload in payloads.iter().filter(|payload| payload.user_error_codes().is_empty()) {
+            orders.push(self.conclude_as_guest(payload, line, rng).await);
         }
-        self.guests.visits.borrow_mut().insert(email, (guest, orders));
+
+        let emptying = if self.read_cart(&client).await.is_empty() {
+            CopyWrite::Taken(Span::since(sent_at))
+        } else {
+            CopyWrite::LeftToWorker { since: sent_at }
+        };
+        self.guest_visits.borrow_mut().push(GuestVisit { email, client, orders, emptying });
     }
 
-    /// Returns the units that they paid for.
-    pub async fn check_guests(&self, complaints: &mut Complaints) -> i64 {
-        let mut stored = BTreeMap::<String, Vec<_>>::new();
-        for row in self.app.postgres().await.query(STORED, &[]).await.unwrap() {
-            let lines = Lines::from([(COUNTED.into(), row.get(3))]);
-            let order = Order { id: row.get(1), status: row.get(2), payments: row.get(4), lines };
-            stored.entry(row.get(0)).or_default().push(order);
+    /// Pays, cancels or walks away, with the token that the checkout's payload holds.
+    async fn conclude_as_guest(&self, checkout: &Value, line: Line, rng: &mut StdRng) -> Order {
+        let mut order = Order::unpaid(checkout["order"].id(), line.into());
+        if let Some(mutation) = *[None, Some(CANCEL), Some(PAY)].choose(rng).unwrap() {
+            let holder = self.app.guest().with_bearer(checkout["orderToken"].text());
+            let payload = self.caller.insist(&holder, mutation, json!({ "id": order.id })).await;
+            note_status(&mut order, &payload);
+            order.payment_count = i64::from(mutation == PAY);
         }
-        let (guests, mut bought) = (self.guests.visits.take(), 0);
-        for (email, (guest, told)) in &guests {
-            complaints.compare(
-                &format!("{email}'s orders"),
-                told,
-                &stored.remove(email).unwrap_or_default(),
-            );
-            complaints.compare(
-                &format!("whether {email} ordered one cart twice"),
-                false,
-                told.len() > 1,
-            );
-            let paid = told.iter().filter(|order| order.status == "PAID");
-            bought += paid.map(|order| order.lines[COUNTED]).sum::<i64>();
-            // A Redis that has gone back in time may have a cart that is brought up to date later.
-            if !told.is_empty() && !self.guest_carts_at_risk.get() {
-                let units = async || {
-                    self.caller.insist(guest, "{ cart { totalQuantity } }", json!({})).await
-                };
-                eventually_eq(units, json!({ "totalQuantity": 0 })).await;
+        order
+    }
+
+    pub(super) async fn check_guests(&self, visits: &[GuestVisit]) {
+        let mut stored = self.stored_orders_by_email().await;
+        for visit in visits {
+            let GuestVisit { email, client, orders, .. } = visit;
+            let stored = stored.remove(email).unwrap_or_default();
+            self.complaints.compare(&format!("{email}'s orders"), orders, &stored);
+            if orders.len() > 1 {
+                self.complaints.add(format!("{email} ordered one cart twice"));
+            }
+            if !orders.is_empty() && !self.may_keep_ordered_lines(visit) {
+                eventually_eq(async || self.read_cart(client).await, Lines::new()).await;
             }
         }
-        println!("  checked {} guests, who bought {bought} units", guests.len());
-        bought
+        let units = units_paid_for(visits);
+        println!("  checked {} guests, who bought {units} units", visits.len());
     }
+
+    /// Says whether a fault explains that the guest's cart still has what they ordered.
+    pub(super) fn may_keep_ordered_lines(&self, visit: &GuestVisit) -> bool {
+        self.damage.borrow().explains_old_copy(visit.emptying)
+    }
+
+    async fn stored_orders_by_email(&self) -> BTreeMap<String, Vec<Order>> {
+        let mut orders = BTreeMap::<String, Vec<Order>>::new();
+        for row in self.app.postgres().await.query(STORED_ORDERS, &[]).await.unwrap() {
+            orders.entry(row.get("email")).or_default().push(Order {
+                id: row.get("id"),
+                lines: Line { sku: COUNTED.sku, units: row.get("units") }.into(),
+                status: row.get("status"),
+                payment_count: row.get("payment_count"),
+            });
+        }
+        orders
+    }
+}
+
+impl GuestVisit {
+    pub fn has_order(&self, order_id: &str) -> bool {
+        self.orders.iter().any(|order| order.id == order_id)
+    }
+}
+
+pub fn units_paid_for(visits: &[GuestVisit]) -> i64 {
+    let orders = visits.iter().flat_map(|visit| &visit.orders);
+    orders.filter(|order| order.is_paid()).map(Order::units).sum()
 }

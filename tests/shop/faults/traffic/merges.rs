@@ -1,58 +1,119 @@
 //! Shoppers who bring a guest cart along, are asked before it is merged, and may undo the merge.
 
+use std::collections::HashSet;
+use std::time::Instant;
+
 use rand::prelude::*;
 
 use super::Traffic;
-use super::check::Complaints;
-use crate::faults::record::{Lines, Visit, lines_of};
+use crate::faults::caller::Backoff;
+use crate::faults::damage::Span;
+use crate::faults::record::{Line, Visit};
 use crate::support::*;
 
-const CREATE: &str = "mutation { cartCreate { cart { guestToken } } }";
 const START: &str = "mutation { cartMergeStart { cartMerge { id status } userErrors { code } } }";
 const ACCEPT: &str = "mutation($id: ID!) { cartMergeAccept(id: $id) { userErrors { code } } }";
 const UNDO: &str = "mutation($id: ID!) { cartMergeUndo(id: $id) { userErrors { code } } }";
+const READ: &str = "query($id: ID!) { cartMerge(id: $id) { id status } }";
+
+const UNFINISHED: &str = "SELECT id::text FROM cart_merges WHERE resend_at IS NOT NULL";
+
+/// The cart that a shopper filled as a guest.
+struct GuestCart {
+    guest: Client,
+    line: Line,
+    created_at: Instant,
+}
+
+/// A merge whose guest must get their cart back.
+pub struct UndoneMerge {
+    id: String,
+    cart: GuestCart,
+}
 
 impl Traffic<'_> {
-    pub async fn merge(&self, visit: &mut Visit, rng: &mut StdRng) {
+    pub(super) async fn merge(&self, visit: &mut Visit, rng: &mut StdRng) {
+        // A guest cart would be merged into an empty one unasked.
         if visit.cart.is_empty() {
             return;
         }
-        let guest = self.app.guest();
-        self.caller.insist(&guest, CREATE, json!({})).await;
-        let Some((sku, units)) = self.add(&guest, rng).await else { return };
-
+        let created_at = Instant::now();
+        let guest = self.guest_with_empty_cart().await;
+        let Some(line) = self.add_any_line(&guest, rng).await else { return };
         let client = visit.client.with_guest_token(&guest.guest_token().unwrap());
-        let mut merge = self.send(&client, rng, START, json!({})).await["cartMerge"].take();
-        let id = json!({ "id": merge["id"] });
-        if !merge.is_null() {
-            if merge["status"] != "OFFERED" {
-                self.caller.complain(format!("two carts were mixed unasked: {merge}"));
-            }
-            self.look_at_cart(visit).await;
-            self.send(&client, rng, ACCEPT, id.clone()).await;
-            merge = self
-                .while_it_is("PENDING", &client, "cartMerge", "status", id.clone(), u32::MAX)
-                .await;
-        }
+        let cart = GuestCart { guest, line, created_at };
+
+        let merge = self.start_and_accept_merge(visit, &client, rng).await;
         if merge["status"] != "APPLIED" {
-            if !self.guest_carts_at_risk.get() {
-                self.caller.complain(format!("a guest cart was not merged: {merge}"));
+            if !self.may_be_lost(&cart) {
+                self.complaints.add(format!("a guest cart was not merged: {merge}"));
             }
         } else if rng.random_bool(0.3) {
-            self.send(&client, rng, UNDO, id).await.accepted();
-            self.unmerged.borrow_mut().push((guest, Lines::from([(sku.into(), units)])));
+            let start = self.caller.start_cart_change();
+            let variables = json!({ "id": merge.id() });
+            self.caller.insist_impatiently(&client, UNDO, variables, rng).await.accepted();
+            self.note_cart_change(&visit.subject, start);
+            self.undone_merges.borrow_mut().push(UndoneMerge { id: merge.id().into(), cart });
         } else {
-            visit.add(sku, units);
+            visit.add_to_cart(line);
         }
     }
 
-    pub async fn check_undone_merges(&self, complaints: &mut Complaints) {
-        if self.guest_carts_at_risk.get() {
-            return;
+    /// Checks that the guests have their carts back. Merges whose work is not finished yet are kept
+    /// for the next call.
+    pub async fn check_undone_merges(&self) {
+        let merges = self.undone_merges.take();
+        let rows = self.app.postgres().await.query(UNFINISHED, &[]).await.unwrap();
+        let unfinished: HashSet<String> = rows.iter().map(|row| row.get("id")).collect();
+        for merge in merges {
+            if unfinished.contains(&merge.id) {
+                self.undone_merges.borrow_mut().push(merge);
+                continue;
+            }
+            let shown = self.read_cart(&merge.cart.guest).await;
+            if !self.may_be_lost(&merge.cart) {
+                self.complaints.compare(
+                    "a guest's cart after an undo",
+                    merge.cart.line.into(),
+                    shown,
+                );
+            }
         }
-        for (guest, lines) in self.unmerged.take() {
-            let cart = self.caller.insist(&guest, "{ cart { lines { sku quantity } } }", json!({}));
-            complaints.compare("a guest's cart after an undo", lines, lines_of(&cart.await));
+    }
+
+    /// Returns the merge once it is no longer pending, or null if the shop offered none.
+    async fn start_and_accept_merge(
+        &self,
+        visit: &Visit,
+        client: &Client,
+        rng: &mut StdRng,
+    ) -> Value {
+        let payload = self.caller.insist_impatiently(client, START, json!({}), rng).await;
+        let offer = &payload["cartMerge"];
+        if offer.is_null() {
+            return Value::Null;
         }
+        if offer["status"] != "OFFERED" {
+            self.complaints.add(format!("two carts were mixed unasked: {offer}"));
+        }
+        self.look_at_cart(visit).await;
+
+        let start = self.caller.start_cart_change();
+        let variables = json!({ "id": offer.id() });
+        self.caller.insist_impatiently(client, ACCEPT, variables.clone(), rng).await;
+        let mut backoff = Backoff::new();
+        let mut merge = self.caller.insist(client, READ, variables.clone()).await;
+        while merge["status"] == "PENDING" {
+            backoff.wait().await;
+            merge = self.caller.insist(client, READ, variables.clone()).await;
+        }
+        if merge["status"] == "APPLIED" {
+            self.note_cart_change(&visit.subject, start);
+        }
+        merge
+    }
+
+    fn may_be_lost(&self, cart: &GuestCart) -> bool {
+        self.damage.borrow().explains_lost_guest_cart(Span::since(cart.created_at))
     }
 }

@@ -6,78 +6,96 @@ use futures_util::future::join_all;
 use rand::prelude::*;
 
 use super::Traffic;
-use crate::faults::record::{Lines, Order};
+use crate::faults::record::Order;
 use crate::refunds::{payment_event, refund_event};
 use crate::support::*;
 
-const STORED: &str =
-    "SELECT reference, amount, lines -> 0 ->> 'sku', lines @> '[{\"restocked\": true}]'
-    FROM refunds WHERE payment_id IS NOT NULL";
 const RECORD: &str =
     "mutation($input: RefundInput!) { refundRecord(input: $input) { userErrors { code } } }";
+const READ_PAYMENTS: &str = "query($id: ID!) { order(id: $id) { payments { id } } }";
+const READ_REFUNDS: &str =
+    "query($id: ID!) { order(id: $id) { refundedTotal { amount } refunds { excess } } }";
 
-/// An acknowledged refund. An admin's is for one unit, at a price of 1.00. A provider's has no SKU.
+const STORED_REFUNDS: &str = r#"SELECT reference, amount, lines -> 0 ->> 'sku' AS sku,
+        lines @> '[{"restocked": true}]' AS is_restocked
+    FROM refunds WHERE payment_id IS NOT NULL"#;
+
+/// A refund that the shop acknowledged.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Refund {
     reference: String,
     amount: String,
+    /// An admin refunds one unit of this SKU. A provider's refund names none.
     sku: Option<String>,
-    restocked: bool,
+    is_restocked: bool,
+}
+
+/// An admin's request to refund one unit.
+pub struct UnitRefund<'a> {
+    pub payment_id: &'a str,
+    pub reference: String,
+    pub sku: &'a str,
+    pub restocks: bool,
 }
 
 impl Traffic<'_> {
     /// Refunds units of one line, and sometimes asks for one more than the line has.
-    pub async fn refund(&self, order: &Order, rng: &mut StdRng) {
-        let payments = "query($id: ID!) { order(id: $id) { payments { id } } }";
-        let payments = self.caller.insist(&self.admin, payments, json!({ "id": order.id })).await;
-        let (sku, units) = order.lines.iter().choose(rng).unwrap();
-        for nth in 1..=rng.random_range(1..=units + 1) {
-            let (payment, reference) =
-                (payments["payments"][0].id(), format!("{}/{nth}", order.id));
-            if self.refund_unit(payment, reference, sku, rng.random(), rng).await != (nth <= *units)
-            {
-                self.caller.complain(format!("refund {nth} of {order:?}"));
+    pub(super) async fn refund_some_units(&self, order: &Order, rng: &mut StdRng) {
+        let shown = self.caller.insist(&self.admin, READ_PAYMENTS, json!({ "id": order.id })).await;
+        let (sku, &units) = order.lines.iter().choose(rng).unwrap();
+        for number in 1..=rng.random_range(1..=units + 1) {
+            let refund = UnitRefund {
+                payment_id: shown["payments"][0].id(),
+                reference: format!("{}/{number}", order.id),
+                sku,
+                restocks: rng.random(),
+            };
+            let must_be_accepted = number <= units;
+            if self.refund_unit(refund, rng).await != must_be_accepted {
+                self.complaints.add(format!("refund {number} of {order:?}"));
             }
         }
     }
 
-    /// Returns whether the shop took it.
-    pub async fn refund_unit(
-        &self,
-        payment: &str,
-        reference: String,
-        sku: &str,
-        restocked: bool,
-        rng: &mut StdRng,
-    ) -> bool {
+    /// Returns whether the shop accepted the refund.
+    pub(super) async fn refund_unit(&self, refund: UnitRefund<'_>, rng: &mut StdRng) -> bool {
+        let UnitRefund { payment_id, reference, sku, restocks } = refund;
         let input = json!({
-            "paymentId": payment, "reference": reference, "amount": "1",
-            "lines": [{ "sku": sku, "quantity": 1, "restock": restocked }],
+            "paymentId": payment_id,
+            "reference": reference,
+            "amount": "1",
+            "lines": [{ "sku": sku, "quantity": 1, "restock": restocks }],
         });
-        let answer = self.send(&self.admin, rng, RECORD, json!({ "input": input })).await;
-        let is_taken = answer.user_error_codes().is_empty();
-        if is_taken {
-            let refund =
-                Refund { reference, amount: "1.00".into(), sku: Some(sku.into()), restocked };
-            self.refunds.borrow_mut().insert(refund);
+        let variables = json!({ "input": input });
+        let payload = self.caller.insist_impatiently(&self.admin, RECORD, variables, rng).await;
+        let is_accepted = payload.user_error_codes().is_empty();
+        if is_accepted {
+            self.refunds.borrow_mut().insert(Refund {
+                reference,
+                amount: "1.00".into(),
+                sku: Some(sku.into()),
+                is_restocked: restocks,
+            });
         }
-        is_taken
+        is_accepted
     }
 
     /// A provider reports a payment and its refunds all at once, each twice. Sometimes it refunds
-    /// more than was paid. Returns whether the payment paid the order.
-    pub async fn pay_and_refund_by_webhook(&self, order: &Order, rng: &mut StdRng) -> bool {
-        let (total, overdoes_it) = (order.lines.values().sum::<i64>(), rng.random_bool(0.3));
-        let amounts = if overdoes_it { vec![1, total] } else { vec![1] };
-        let refunds = Vec::from_iter(amounts.iter().enumerate().map(|(nth, amount)| Refund {
-            reference: format!("{}/{nth}", order.id),
+    /// more than was paid.
+    pub(super) async fn pay_and_refund_by_webhook(&self, order: &mut Order, rng: &mut StdRng) {
+        let total = order.units();
+        let refunds_too_much = rng.random_bool(0.3);
+        let amounts = if refunds_too_much { vec![1, total] } else { vec![1] };
+        let refunds = Vec::from_iter(amounts.iter().enumerate().map(|(number, amount)| Refund {
+            reference: format!("{}/{number}", order.id),
             amount: format!("{amount}.00"),
             sku: None,
-            restocked: false,
+            is_restocked: false,
         }));
         let mut events = vec![payment_event(&order.id, &order.id, &total.to_string())];
-        events
-            .extend(refunds.iter().map(|one| refund_event(&order.id, &one.reference, &one.amount)));
+        for refund in &refunds {
+            events.push(refund_event(&order.id, &refund.reference, &refund.amount));
+        }
         events.extend_from_within(..);
         events.shuffle(rng);
 
@@ -85,42 +103,42 @@ impl Traffic<'_> {
         let answers =
             join_all(events.iter().map(|event| self.caller.deliver(&provider, event))).await;
         self.refunds.borrow_mut().extend(refunds);
+        order.payment_count = 1;
+        if answers.iter().any(|answer| answer["status"] == "PAID") {
+            order.status = "PAID".into();
+        }
 
-        let is_paid = answers.iter().any(|answer| answer["status"] == "PAID");
-        let query =
-            "query($id: ID!) { order(id: $id) { refundedTotal { amount } refunds { excess } } }";
-        let shown = self.caller.insist(&self.admin, query, json!({ "id": order.id })).await;
-        let refunded = if is_paid { amounts.iter().sum::<i64>().min(total) } else { 0 };
-        let in_excess = shown["refunds"].list().iter().filter(|one| one["excess"] == true).count();
+        let shown = self.caller.insist(&self.admin, READ_REFUNDS, json!({ "id": order.id })).await;
+        let refunded = if order.is_paid() { amounts.iter().sum::<i64>().min(total) } else { 0 };
+        let in_excess = shown["refunds"].list().iter().filter(|refund| refund["excess"] == true);
         if shown["refundedTotal"]["amount"] != format!("{refunded}.00")
-            || in_excess != usize::from(overdoes_it)
+            || in_excess.count() != usize::from(refunds_too_much)
         {
-            self.caller.complain(format!("refunds of {amounts:?} for {order:?}: {shown}"));
+            self.complaints.add(format!("refunds of {amounts:?} for {order:?}: {shown}"));
         }
-        is_paid
     }
 
-    /// The units that acknowledged refunds put back.
-    pub fn restocked(&self) -> Lines {
-        let mut units = Lines::new();
-        for refund in self.refunds.borrow().iter().filter(|refund| refund.restocked) {
-            *units.entry(refund.sku.clone().unwrap()).or_default() += 1;
-        }
-        units
+    /// Counts the units of a product that acknowledged refunds put back.
+    pub(super) fn restocked_units(&self, sku: &str) -> i64 {
+        let restocks = |refund: &&Refund| refund.is_restocked && refund.sku.as_deref() == Some(sku);
+        self.refunds.borrow().iter().filter(restocks).count() as i64
     }
 
-    pub async fn check_refunds(&self) -> Vec<String> {
-        let rows = self.app.postgres().await.query(STORED, &[]).await.unwrap();
+    pub(super) async fn check_refunds(&self) {
+        let rows = self.app.postgres().await.query(STORED_REFUNDS, &[]).await.unwrap();
         let stored = BTreeSet::from_iter(rows.iter().map(|row| Refund {
-            reference: row.get(0),
-            amount: row.get(1),
-            sku: row.get(2),
-            restocked: row.get(3),
+            reference: row.get("reference"),
+            amount: row.get("amount"),
+            sku: row.get("sku"),
+            is_restocked: row.get("is_restocked"),
         }));
-        let told = self.refunds.borrow();
-        println!("  checked {} refunds", told.len());
-        let lost = told.difference(&stored).map(|refund| format!("lost: {refund:?}"));
-        lost.chain(stored.difference(&told).map(|refund| format!("never acknowledged: {refund:?}")))
-            .collect()
+        let acknowledged = self.refunds.borrow();
+        for refund in acknowledged.difference(&stored) {
+            self.complaints.add(format!("lost: {refund:?}"));
+        }
+        for refund in stored.difference(&acknowledged) {
+            self.complaints.add(format!("never acknowledged: {refund:?}"));
+        }
+        println!("  checked {} refunds", acknowledged.len());
     }
 }

@@ -3,81 +3,103 @@
 //! It ships nothing. Of one product it takes back returns and counts right, so no count may change
 //! that stock. Of another it keeps finding fewer units than an order holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use rand::prelude::*;
 
 use super::Traffic;
-use super::check::Complaints;
+use super::orders::CHECKOUT;
+use super::products::{COUNTED, MISLAID};
+use super::refunds::UnitRefund;
 use crate::faults::caller::PAUSE;
+use crate::faults::record::Line;
 use crate::support::*;
 
-pub const COUNTED: &str = "COUNTED";
-const MISLAID: &str = "MISLAID";
-const AT_FIRST: i64 = 10_000;
-pub const STOCK: [(&str, i64); 2] = [(COUNTED, AT_FIRST), (MISLAID, 1)];
-
-const COUNT: &str = "mutation($sku: String!, $units: Int!, $asOf: DateTime!) {
+const SEND_COUNT: &str = "mutation($sku: String!, $units: Int!, $asOf: DateTime!) {
     stockSet(counts: [{ sku: $sku, quantity: $units }], asOf: $asOf) {
         results { applied shortfall stockLevel { onHand reserved } } userErrors { code } } }";
-const CHANGES: &str = "query($from: DateTime!, $after: String) {
+const READ_CHANGES: &str = "query($from: DateTime!, $after: String) {
     allOrders(updatedFrom: $from, status: PAID, first: 50, after: $after) {
         nodes { paidAt lines { sku quantity } payments { id } }
         pageInfo { hasNextPage endCursor } nextUpdatedFrom } }";
-const CORRECTIONS: &str =
+const READ_LEVEL: &str =
+    "query($sku: String!) { stockLevel(sku: $sku) { onHand reserved shortfall } }";
+
+/// The audit log has an entry for each count that changed the stock.
+pub const CORRECTIONS_OF_TRUE_COUNTS: &str =
     "SELECT count(*) FROM audit_log WHERE action = 'STOCK_COUNTED' AND subject = 'COUNTED'";
 
 /// The warehouse's copy of the paid orders of [`COUNTED`].
 #[derive(Default)]
-struct Sales {
-    /// When each payment was made and for how many units, by its id.
-    paid: BTreeMap<String, (DateTime<Utc>, i64)>,
+struct PaidOrders {
+    by_payment_id: BTreeMap<String, PaidOrder>,
     complete_until: DateTime<Utc>,
 }
 
-/// The end of the last millisecond, since the API shows no finer time of a payment.
+struct PaidOrder {
+    paid_at: DateTime<Utc>,
+    units: i64,
+}
+
+impl PaidOrders {
+    fn units_paid_by(&self, time: DateTime<Utc>) -> i64 {
+        let orders = self.by_payment_id.values().filter(|order| order.paid_at <= time);
+        orders.map(|order| order.units).sum()
+    }
+}
+
+/// Returns the end of the last millisecond, since the API shows no finer time of a payment.
 fn just_now() -> DateTime<Utc> {
     Utc::now().trunc_subsecs(3) - TimeDelta::microseconds(1)
 }
 
 impl Traffic<'_> {
     /// Each count is overtaken by sales, and often by a restock, before it is sent.
-    pub async fn keep_counting(&self) {
-        let (rng, mut sales, mut returns) =
-            (&mut StdRng::seed_from_u64(0), Sales::default(), Vec::new());
-        while !self.closing.get() {
+    pub(super) async fn keep_counting(&self) {
+        let rng = &mut StdRng::seed_from_u64(0);
+        let mut orders = PaidOrders::default();
+        // One unit has come back for each of these payments.
+        let mut returned = BTreeSet::<String>::new();
+        while !self.is_closing.get() {
             self.give_way(2 * PAUSE).await;
-            let (as_of, on_the_shelf) = (just_now(), AT_FIRST + returns.len() as i64);
-            if let Some(payment) = sales.paid.keys().find(|payment| !returns.contains(*payment))
-                && self.refund_unit(payment, payment.clone(), COUNTED, true, rng).await
+            let counted_at = just_now();
+            let on_the_shelf = COUNTED.initial_stock + returned.len() as i64;
+
+            if let Some(payment_id) = orders.by_payment_id.keys().find(|id| !returned.contains(*id))
             {
-                returns.push(payment.clone());
+                let reference = payment_id.clone();
+                let refund = UnitRefund { payment_id, reference, sku: COUNTED.sku, restocks: true };
+                if self.refund_unit(refund, rng).await {
+                    returned.insert(payment_id.clone());
+                }
             }
-            while sales.complete_until <= as_of {
+            while orders.complete_until <= counted_at {
                 tokio::time::sleep(PAUSE).await;
-                self.follow_changes(&mut sales).await;
+                self.follow_changes(&mut orders).await;
             }
-            let owed = sales.paid.values().filter(|(at, _)| *at <= as_of).map(|(_, units)| units);
-            self.count(COUNTED, on_the_shelf - owed.sum::<i64>(), as_of).await;
+            let unsold = on_the_shelf - orders.units_paid_by(counted_at);
+            self.send_count(COUNTED.sku, unsold, counted_at).await;
         }
     }
 
-    async fn follow_changes(&self, sales: &mut Sales) {
-        let (from, mut after) = (sales.complete_until.to_rfc3339(), Value::Null);
+    async fn follow_changes(&self, orders: &mut PaidOrders) {
+        let from = orders.complete_until.to_rfc3339();
+        let mut after = Value::Null;
         loop {
-            let mut page = self
-                .caller
-                .insist(&self.admin, CHANGES, json!({ "from": from, "after": after }))
-                .await;
-            if after.is_null() {
-                sales.complete_until = page["nextUpdatedFrom"].text().parse().unwrap();
+            let variables = json!({ "from": from, "after": after });
+            let mut page = self.caller.insist(&self.admin, READ_CHANGES, variables).await;
+            let is_first_page = after.is_null();
+            if is_first_page {
+                orders.complete_until = page["nextUpdatedFrom"].text().parse().unwrap();
             }
-            for order in page["nodes"].list().iter().filter(|one| one["lines"][0]["sku"] == COUNTED)
-            {
-                let sale =
-                    (order["paidAt"].text().parse().unwrap(), order["lines"][0]["quantity"].int());
-                sales.paid.insert(order["payments"][0].id().into(), sale);
+            for order in page["nodes"].list() {
+                let line = &order["lines"][0];
+                if line["sku"] == COUNTED.sku {
+                    let paid_at = order["paidAt"].text().parse().unwrap();
+                    let paid = PaidOrder { paid_at, units: line["quantity"].int() };
+                    orders.by_payment_id.insert(order["payments"][0].id().into(), paid);
+                }
             }
             if page["pageInfo"]["hasNextPage"] == false {
                 return;
@@ -88,72 +110,66 @@ impl Traffic<'_> {
 
     /// Three units are found and ordered, and then only one is there. The order's expiry must make
     /// up for the other two.
-    pub async fn keep_coming_up_short(&self) {
-        let order = r#"mutation($key: String!) {
-            checkout(input: { idempotencyKey: $key }) { userErrors { code } } }"#;
-        let add = r#"mutation {
-            cartLinesAdd(lines: [{ sku: "MISLAID", quantity: 3 }], idempotencyKey: "key") { userErrors { code } } }"#;
-        let (mut reserved, mut shortfalls) = (0, 0);
-        while !self.closing.get() {
-            if reserved == 0 {
-                self.count(MISLAID, 3, just_now()).await;
-                let customer = self.app.customer();
-                self.caller.insist(&customer, add, json!({})).await;
-                self.caller.insist(&customer, order, json!({ "key": "key" })).await;
+    pub(super) async fn keep_coming_up_short(&self) {
+        let mut is_reserved = false;
+        let mut shortfalls = 0;
+        while !self.is_closing.get() {
+            if !is_reserved {
+                self.find_and_order_three_units().await;
             }
             self.give_way(4 * PAUSE).await;
-            let result = self.count(MISLAID, 1, just_now()).await;
-            reserved = result["stockLevel"]["reserved"].int();
-            let found = (result["stockLevel"]["onHand"].int(), result["shortfall"].int());
-            if found != if reserved == 0 { (1, 0) } else { (3, 2) } {
-                self.caller.complain(format!("a count of one unit gave {result}"));
+
+            let result = self.send_count(MISLAID.sku, 1, just_now()).await;
+            let level = &result["stockLevel"];
+            is_reserved = level["reserved"].int() > 0;
+            let is_right = if is_reserved {
+                level["onHand"] == 3 && result["shortfall"] == 2
+            } else {
+                level["onHand"] == 1 && result["shortfall"] == 0
+            };
+            if !is_right {
+                self.complaints.add(format!("a count of one unit gave {result}"));
             }
-            shortfalls += i64::from(reserved > 0);
+            shortfalls += i64::from(is_reserved);
             tokio::time::sleep(PAUSE).await;
         }
         println!("  {shortfalls} counts found a shortfall");
     }
 
-    async fn count(&self, sku: &str, units: i64, as_of: DateTime<Utc>) -> Value {
+    async fn find_and_order_three_units(&self) {
+        self.send_count(MISLAID.sku, 3, just_now()).await;
+        let subject = unique("customer");
+        let customer = self.app.customer_named(&subject);
+        // The checkout may be refused, so the change that is recorded spans the add too.
+        let start = self.caller.start_cart_change();
+        self.add_line(&customer, Line { sku: MISLAID.sku, units: 3 }).await;
+        self.caller.insist(&customer, CHECKOUT, json!({ "key": "key" })).await;
+        self.note_cart_change(&subject, start);
+    }
+
+    /// Returns the result of the count, which must be applied since it is the latest.
+    async fn send_count(&self, sku: &str, units: i64, as_of: DateTime<Utc>) -> Value {
         let count = json!({ "sku": sku, "units": units, "asOf": as_of.to_rfc3339() });
-        let result =
-            self.caller.insist(&self.admin, COUNT, count).await.accepted()["results"][0].take();
+        let mut payload = self.caller.insist(&self.admin, SEND_COUNT, count).await.accepted();
+        let result = payload["results"][0].take();
         if result["applied"] != true {
-            self.caller.complain(format!("the latest count of {sku} gave {result}"));
+            self.complaints.add(format!("the latest count of {sku} gave {result}"));
         }
         result
     }
 
-    pub async fn check_warehouse(&self, bought: i64, complaints: &mut Complaints) {
-        complaints.compare(
-            "true counts that changed the stock",
-            0,
-            self.app.count(CORRECTIONS).await,
-        );
-        let returned = self.restocked().remove(COUNTED).unwrap_or(0);
-        for (sku, left) in [(COUNTED, AT_FIRST - bought + returned), (MISLAID, 1)] {
-            let level =
-                "query($sku: String!) { stockLevel(sku: $sku) { onHand reserved shortfall } }";
-            let level = self.caller.insist(&self.admin, level, json!({ "sku": sku })).await;
-            complaints.compare(
-                sku,
-                json!({ "onHand": left, "reserved": 0, "shortfall": 0 }),
-                level,
-            );
-        }
+    /// `units_sold` is how many units of [`COUNTED`] the guests paid for.
+    pub(super) async fn check_warehouse(&self, units_sold: i64) {
+        self.expect_none("true counts that changed the stock", CORRECTIONS_OF_TRUE_COUNTS).await;
+        let returned = self.restocked_units(COUNTED.sku);
+        self.check_settled_stock(COUNTED.sku, COUNTED.initial_stock - units_sold + returned).await;
+        self.check_settled_stock(MISLAID.sku, 1).await;
         println!("  checked the counts, with {returned} returns");
     }
-}
 
-#[tokio::test]
-async fn the_checker_complains_when_a_count_overlooks_a_restock() {
-    let app = super::shop(TestApp::builder()).start().await;
-    app.run_sql("CREATE RULE forget AS ON INSERT TO stock_adjustments DO INSTEAD NOTHING").await;
-
-    let traffic = Traffic::new(&app, 1).await;
-    let until_lost =
-        eventually("a count after a restock", async || app.count(CORRECTIONS).await > 0);
-    let complaints = traffic.check_after(until_lost).await;
-
-    assert!(complaints.iter().any(|one| one.starts_with("true counts")), "{complaints:#?}");
+    async fn check_settled_stock(&self, sku: &str, on_hand: i64) {
+        let expected = json!({ "onHand": on_hand, "reserved": 0, "shortfall": 0 });
+        let found = self.caller.insist(&self.admin, READ_LEVEL, json!({ "sku": sku })).await;
+        self.complaints.compare(sku, expected, found);
+    }
 }

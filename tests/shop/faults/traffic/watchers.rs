@@ -7,119 +7,157 @@ use futures_util::future::join_all;
 use futures_util::{SinkExt, StreamExt};
 use tokio_tungstenite::tungstenite::Message;
 
-use super::{SHOPPERS, Traffic};
-use crate::faults::caller::PAUSE;
+use super::{SHOPPERS, Traffic, shoppers};
+use crate::faults::caller::Backoff;
 use crate::support::*;
 
-struct Watcher {
+/// Something that a client follows, and a query that must give the same in the end.
+#[derive(Clone)]
+struct Topic {
     client: Client,
     subscription: String,
-    /// Gives the same as the subscription, at the JSON pointer beside it.
-    query: (String, &'static str),
-    latest: RefCell<Option<Value>>,
+    query: String,
+    /// The JSON pointer to the part of the query's field that the subscription gives.
+    pointer: &'static str,
+}
+
+impl Topic {
+    fn cart(client: Client) -> Self {
+        let cart = "{ version totalQuantity }";
+        Self {
+            client,
+            subscription: format!("subscription {{ cartUpdated {cart} }}"),
+            query: format!("{{ cart {cart} }}"),
+            pointer: "",
+        }
+    }
+
+    fn stock(client: Client, sale_id: &str) -> Self {
+        let stock = "{ state total available held sold }";
+        Self {
+            client,
+            subscription: format!("subscription {{ seckillStock(id: {sale_id:?}) {stock} }}"),
+            query: format!("{{ seckill(id: {sale_id:?}) {{ stock {stock} }} }}"),
+            pointer: "/stock",
+        }
+    }
+
+    fn orders(client: Client) -> Self {
+        let order = "{ id version status }";
+        Self {
+            client,
+            subscription: format!("subscription {{ ordersUpdated {order} }}"),
+            query: format!("{{ orders {{ nodes {order} }} }}"),
+            pointer: "/nodes",
+        }
+    }
+
+    fn ticket(client: Client, sale_id: &str) -> Self {
+        let ticket = "{ id status waitlistPosition }";
+        Self {
+            client,
+            subscription: format!("subscription {{ seckillMyTicket(id: {sale_id:?}) {ticket} }}"),
+            query: format!("{{ seckill(id: {sale_id:?}) {{ myTicket {ticket} }} }}"),
+            pointer: "/myTicket",
+        }
+    }
+}
+
+/// One topic, followed on one instance.
+struct Watcher {
+    topic: Topic,
+    latest_event: RefCell<Option<Value>>,
 }
 
 pub struct Watchers(Vec<Watcher>);
 
 impl Watchers {
     pub fn new(traffic: &Traffic) -> Self {
-        let (cart, stock) = ("{ version totalQuantity }", "{ state total available held sold }");
-        let sale = format!("(id: \"{}\")", traffic.sale);
-        let (order, ticket) = ("{ id version status }", "{ id status waitlistPosition }");
+        let Traffic { app, sale_id, .. } = traffic;
         let regular = traffic.regular.borrow().client.clone();
-        let mut topics = vec![
-            (regular.clone(), format!("cartUpdated {cart}"), format!("cart {cart}"), ""),
-            (
-                regular,
-                format!("seckillStock{sale} {stock}"),
-                format!("seckill{sale} {{ stock {stock} }}"),
-                "/stock",
-            ),
-        ];
-        // One customer of each shopper, who come at different points of the run.
+        let mut topics = vec![Topic::cart(regular), Topic::stock(app.customer(), sale_id)];
+        // One customer of each shopper is followed, and each of them comes at another point of the run.
         for shopper in 0..SHOPPERS {
-            let customer = traffic.app.customer_named(&format!("{shopper}-{shopper}"));
-            topics.extend([
-                (
-                    customer.clone(),
-                    format!("ordersUpdated {order}"),
-                    format!("orders {{ nodes {order} }}"),
-                    "/nodes",
-                ),
-                (
-                    customer,
-                    format!("seckillMyTicket{sale} {ticket}"),
-                    format!("seckill{sale} {{ myTicket {ticket} }}"),
-                    "/myTicket",
-                ),
-            ]);
+            let customer = app.customer_named(&shoppers::subject(shopper, shopper as u32));
+            topics.push(Topic::orders(customer.clone()));
+            topics.push(Topic::ticket(customer, sale_id));
         }
         let mut watchers = Vec::new();
         for instance in traffic.caller.instances() {
-            watchers.extend(topics.iter().map(|(client, subscription, query, pointer)| Watcher {
-                client: client.on(instance),
-                subscription: format!("subscription {{ {subscription} }}"),
-                query: (format!("{{ {query} }}"), pointer),
-                latest: RefCell::default(),
+            watchers.extend(topics.iter().map(|topic| Watcher {
+                topic: Topic { client: topic.client.on(instance), ..topic.clone() },
+                latest_event: RefCell::default(),
             }));
         }
         Self(watchers)
     }
 
+    /// Follows every topic until the future is dropped.
     pub async fn watch(&self) -> Infallible {
-        let forever = self.0.iter().map(async |watcher| -> Infallible {
-            loop {
-                watcher.until_closed().await;
-                tokio::time::sleep(PAUSE).await;
-            }
-        });
-        join_all(forever).await[0]
+        join_all(self.0.iter().map(Watcher::watch)).await[0]
     }
 
+    /// Waits until each watcher's latest event is what its query gives.
     pub async fn hold_the_latest_state(&self) {
-        for Watcher { client, subscription, query: (query, pointer), latest } in &self.0 {
-            let difference = async || {
-                let state = client.call(query, json!({})).await;
-                let (state, seen) = (state.pointer(pointer).map(in_any_order), latest.borrow());
-                let show = || format!("{subscription} has {}, not {}", json!(*seen), json!(state));
-                (state != *seen).then(show)
-            };
-            eventually_eq(difference, None).await;
+        for watcher in &self.0 {
+            eventually_eq(async || watcher.difference_from_query().await, None).await;
         }
     }
 }
 
-/// `orders` and `ordersUpdated` sort their lists differently.
-fn in_any_order(value: &Value) -> Value {
-    let mut value = value.clone();
-    value.as_array_mut().into_iter().for_each(|list| list.sort_by_key(Value::to_string));
-    value
-}
-
 impl Watcher {
-    async fn until_closed(&self) -> Option<Infallible> {
-        let mut socket = self.client.upgrade().await.ok()?.stream;
-        let mut next = Some(self.client.connection_init());
+    async fn watch(&self) -> Infallible {
+        let mut backoff = Backoff::new();
         loop {
-            if let Some(message) = next.take() {
+            self.follow_one_socket(&mut backoff).await;
+            backoff.wait().await;
+        }
+    }
+
+    /// Returns `None` when the socket or its subscription ends. Each event resets `backoff`.
+    async fn follow_one_socket(&self, backoff: &mut Backoff) -> Option<Infallible> {
+        let Topic { client, subscription, .. } = &self.topic;
+        let mut socket = client.upgrade().await.ok()?.stream;
+        let mut to_send = Some(client.connection_init());
+        loop {
+            if let Some(message) = to_send.take() {
                 socket.send(Message::text(message.to_string())).await.ok()?;
             }
             let Message::Text(text) = socket.next().await?.ok()? else { continue };
             let message: Value = serde_json::from_str(&text).unwrap();
+            let payload = &message["payload"];
             match message["type"].text() {
                 "connection_ack" => {
-                    let payload = json!({ "query": self.subscription });
-                    next = Some(json!({ "type": "subscribe", "id": "1", "payload": payload }));
+                    let operation = json!({ "query": subscription });
+                    to_send = Some(json!({ "type": "subscribe", "id": "1", "payload": operation }));
                 }
-                "ping" => next = Some(json!({ "type": "pong" })),
-                "next" => {
-                    // An error nulls a nullable field, which is not the same as having no ticket.
-                    let payload = Some(&message["payload"]).filter(|it| it["errors"].is_null())?;
+                "ping" => to_send = Some(json!({ "type": "pong" })),
+                // An error nulls a nullable field, which is not the same as having no ticket.
+                "next" if payload["errors"].is_null() => {
                     let field = payload["data"].as_object()?.values().next()?;
-                    self.latest.replace(Some(in_any_order(field)));
+                    self.latest_event.replace(Some(in_any_order(field)));
+                    *backoff = Backoff::new();
                 }
                 _ => return None,
             }
         }
     }
+
+    async fn difference_from_query(&self) -> Option<String> {
+        let Topic { client, subscription, query, pointer } = &self.topic;
+        let field = client.call(query, json!({})).await;
+        let state = field.pointer(pointer).map(in_any_order);
+        let latest_event = self.latest_event.borrow();
+        (state != *latest_event)
+            .then(|| format!("{subscription} has {}, not {}", json!(*latest_event), json!(state)))
+    }
+}
+
+/// Sorts a list, since `orders` and `ordersUpdated` sort theirs differently.
+fn in_any_order(value: &Value) -> Value {
+    let mut value = value.clone();
+    if let Some(list) = value.as_array_mut() {
+        list.sort_by_key(Value::to_string);
+    }
+    value
 }

@@ -1,0 +1,100 @@
+//! Breaks promises behind the shop's back, to show that the checker complains of each.
+
+use super::damage::Effect;
+use super::traffic::{self, CORRECTIONS_OF_TRUE_COUNTS, Traffic};
+use crate::support::*;
+
+async fn start() -> TestApp {
+    traffic::shop(TestApp::builder()).start().await
+}
+
+fn count_starting_with(complaints: &[String], start: &str) -> usize {
+    complaints.iter().filter(|complaint| complaint.starts_with(start)).count()
+}
+
+#[tokio::test]
+async fn the_checker_complains_when_idempotency_keys_are_not_kept() {
+    let app = start().await;
+    app.run_sql(
+        "CREATE FUNCTION forget() RETURNS trigger LANGUAGE plpgsql
+             AS 'BEGIN DELETE FROM idempotency_keys WHERE id = NEW.id; RETURN NULL; END';
+         CREATE TRIGGER forget AFTER INSERT ON idempotency_keys
+             FOR EACH ROW EXECUTE FUNCTION forget()",
+    )
+    .await;
+
+    let traffic = Traffic::new(&app, 1).await;
+    let complaints = traffic.check_after(traffic.visits_each(4)).await;
+
+    assert!(complaints.iter().any(|complaint| complaint.contains("cart")), "{complaints:#?}");
+}
+
+#[tokio::test]
+async fn the_checker_complains_of_a_lost_entry_and_a_lost_waiter() {
+    let app = start().await;
+    let traffic = Traffic::new(&app, 1).await;
+    let lose_both = async {
+        traffic.add_waiters().await;
+        traffic.until_draw().await;
+        app.run_sql(
+            "DELETE FROM seckill_waiters WHERE position = 1;
+             UPDATE seckill_entries SET entry_id = gen_random_uuid() WHERE item = 0",
+        )
+        .await;
+        traffic.note_fault(Effect::RedisLosesAll);
+        app.flush_redis().await;
+        traffic.recovers().await;
+    };
+
+    let complaints = traffic.check_after(lose_both).await;
+
+    for expected in ["the entries", "a waiter's place"] {
+        assert!(count_starting_with(&complaints, expected) > 0, "{complaints:#?}");
+    }
+}
+
+#[tokio::test]
+async fn the_checker_complains_when_a_count_overlooks_a_restock() {
+    let app = start().await;
+    app.run_sql("CREATE RULE forget AS ON INSERT TO stock_adjustments DO INSTEAD NOTHING").await;
+
+    let traffic = Traffic::new(&app, 1).await;
+    let has_lost_a_restock = async || app.count(CORRECTIONS_OF_TRUE_COUNTS).await > 0;
+    let until_lost = eventually("a count after a restock", has_lost_a_restock);
+    let complaints = traffic.check_after(until_lost).await;
+
+    assert!(count_starting_with(&complaints, "true counts") > 0, "{complaints:#?}");
+}
+
+#[tokio::test]
+async fn the_checker_complains_of_old_copies_from_after_a_fault_and_not_of_those_from_during_it() {
+    let app = start().await;
+    let traffic = Traffic::new(&app, 1).await;
+    let admin = app.admin().await;
+    let write_a_product_and_two_carts = async |sku| {
+        admin.create_product(sku, "1", 1).await;
+        traffic.each_running_instance_writes().await;
+    };
+    let outdate_their_copies = async {
+        traffic.visits_each(1).await;
+        traffic.note_fault(Effect::RedisGoesBack);
+        write_a_product_and_two_carts("DURING").await;
+        traffic.recovers().await;
+        traffic.visits_each(1).await;
+        write_a_product_and_two_carts("AFTER").await;
+        traffic.visits_each(1).await;
+        app.run_sql(
+            "UPDATE products SET name = 'Renamed' WHERE sku IN ('DURING', 'AFTER');
+             UPDATE carts SET version = carts.version + 1
+             FROM customers WHERE customers.id = customer_id AND subject LIKE 'writer%'",
+        )
+        .await;
+    };
+
+    let complaints = traffic.check_after(outdate_their_copies).await;
+
+    let count = |start| count_starting_with(&complaints, start);
+    assert_eq!(count("audit: product-copy: product AFTER"), 1, "{complaints:#?}");
+    assert_eq!(count("audit: cart-copy"), 2, "{complaints:#?}");
+    assert_eq!(complaints.len(), 3, "{complaints:#?}");
+}

@@ -1,0 +1,79 @@
+//! Filling carts, and checking that customers read their own writes on either instance.
+
+use std::time::Instant;
+
+use rand::prelude::*;
+
+use super::Traffic;
+use super::products::FOR_CARTS;
+use crate::faults::caller::ChangeStart;
+use crate::faults::damage::CartRead;
+use crate::faults::record::{Line, Lines, Visit, lines_of};
+use crate::support::*;
+
+const CREATE: &str = "mutation { cartCreate { cart { guestToken } } }";
+const ADD: &str = "mutation($lines: [CartLineInput!]!, $key: String) {
+    cartLinesAdd(lines: $lines, idempotencyKey: $key) { cart { guestToken } userErrors { code } } }";
+const READ: &str = "{ cart { lines { sku quantity } } }";
+
+fn add_variables(line: Line) -> Value {
+    json!({ "lines": [{ "sku": line.sku, "quantity": line.units }], "key": unique("key") })
+}
+
+impl Traffic<'_> {
+    /// Makes a guest who has a token already, so that a repeated add reaches the same cart.
+    pub(super) async fn guest_with_empty_cart(&self) -> Client {
+        let guest = self.app.guest();
+        self.caller.insist(&guest, CREATE, json!({})).await;
+        guest
+    }
+
+    /// Adds a line to the cart of a guest or a customer, whether or not the shop accepts it.
+    pub(super) async fn add_line(&self, client: &Client, line: Line) {
+        self.caller.insist(client, ADD, add_variables(line)).await;
+    }
+
+    /// Adds a few units of some product. Returns them, unless the shop refused.
+    pub(super) async fn add_any_line(&self, client: &Client, rng: &mut StdRng) -> Option<Line> {
+        let line = Line { sku: FOR_CARTS.choose(rng).unwrap().sku, units: rng.random_range(1..=3) };
+        let payload = self.caller.insist_impatiently(client, ADD, add_variables(line), rng).await;
+        payload.user_error_codes().is_empty().then_some(line)
+    }
+
+    pub(super) async fn add_to_own_cart(&self, visit: &mut Visit, rng: &mut StdRng) {
+        let start = self.caller.start_cart_change();
+        if let Some(line) = self.add_any_line(&visit.client, rng).await {
+            self.note_cart_change(&visit.subject, start);
+            visit.add_to_cart(line);
+        }
+    }
+
+    /// Records a change that the shop has just acknowledged. Each writes the whole cart to the cache,
+    /// so only a customer's last change can excuse an old copy.
+    pub(super) fn note_cart_change(&self, subject: &str, start: ChangeStart) {
+        let change = self.caller.finish_cart_change(start);
+        self.last_cart_changes.borrow_mut().insert(subject.into(), change);
+    }
+
+    pub(super) async fn read_cart(&self, client: &Client) -> Lines {
+        lines_of(&self.caller.insist(client, READ, json!({})).await)
+    }
+
+    /// Complains if the cart is not shown as the customer left it, unless a fault explains that.
+    pub(super) async fn look_at_cart(&self, visit: &Visit) {
+        let Visit { subject, client, cart, .. } = visit;
+        let answer = self.caller.insist_on_answer(client, READ, json!({})).await;
+        let shown = lines_of(&answer.field);
+        if shown == *cart {
+            return;
+        }
+        let read = CartRead { instance: answer.instance, answered_at: Instant::now() };
+        let change = self.last_cart_changes.borrow().get(subject).cloned();
+        let damage = self.damage.borrow();
+        if !change.as_ref().is_some_and(|change| damage.explains_old_cart(change, read)) {
+            self.complaints.add(format!(
+                "{subject}'s cart of {cart:?} was shown as {shown:?}, by {read:?} after {change:?}"
+            ));
+        }
+    }
+}

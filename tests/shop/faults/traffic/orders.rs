@@ -1,0 +1,73 @@
+//! Shoppers check out, and then pay, cancel or walk away.
+
+use rand::prelude::*;
+
+use super::Traffic;
+use crate::faults::record::{Order, Visit};
+use crate::support::*;
+
+pub const CHECKOUT: &str = "mutation($key: String!) {
+    checkout(input: { idempotencyKey: $key }) { order { id } userErrors { code } } }";
+pub const MARK_PAID: &str = "mutation($id: ID!, $amount: Decimal!, $reference: String!) {
+    orderMarkPaid(id: $id, amount: $amount, reference: $reference) {
+        order { status } userErrors { code } } }";
+const CANCEL: &str =
+    "mutation($id: ID!) { orderCancel(id: $id) { order { status } userErrors { code } } }";
+
+#[derive(Clone, Copy)]
+enum Ending {
+    WalkAway,
+    Cancel,
+    PayByWebhook,
+    MarkPaid,
+}
+
+/// Each order gets one of these at random, so two in five are marked paid by an admin.
+const ENDINGS: [Ending; 5] =
+    [Ending::WalkAway, Ending::Cancel, Ending::PayByWebhook, Ending::MarkPaid, Ending::MarkPaid];
+
+impl Traffic<'_> {
+    pub(super) async fn check_out(&self, visit: &mut Visit, rng: &mut StdRng) {
+        let start = self.caller.start_cart_change();
+        let variables = json!({ "key": unique("key") });
+        let payload = self.caller.insist_impatiently(&visit.client, CHECKOUT, variables, rng).await;
+        if payload.user_error_codes().is_empty() {
+            self.note_cart_change(&visit.subject, start);
+            let order = Order::unpaid(payload["order"].id(), std::mem::take(&mut visit.cart));
+            self.conclude(visit, order, rng).await;
+        }
+    }
+
+    /// Gives the order one of the endings, and adds it to the visit. The order may expire first.
+    pub(super) async fn conclude(&self, visit: &mut Visit, mut order: Order, rng: &mut StdRng) {
+        match ENDINGS.choose(rng).unwrap() {
+            Ending::WalkAway => {}
+            Ending::Cancel => {
+                let variables = json!({ "id": order.id });
+                let payload =
+                    self.caller.insist_impatiently(&visit.client, CANCEL, variables, rng).await;
+                note_status(&mut order, &payload);
+            }
+            Ending::PayByWebhook => self.pay_and_refund_by_webhook(&mut order, rng).await,
+            Ending::MarkPaid => {
+                let amount = order.units().to_string();
+                let variables = json!({ "id": order.id, "amount": amount, "reference": order.id });
+                let payload =
+                    self.caller.insist_impatiently(&self.admin, MARK_PAID, variables, rng).await;
+                order.payment_count = 1;
+                note_status(&mut order, &payload);
+                if order.is_paid() && rng.random_bool(0.5) {
+                    self.refund_some_units(&order, rng).await;
+                }
+            }
+        }
+        visit.orders.push(order);
+    }
+}
+
+/// Takes the order's status from a payload, if that has one.
+pub fn note_status(order: &mut Order, payload: &Value) {
+    if let Some(status) = payload["order"]["status"].as_str() {
+        order.status = status.into();
+    }
+}

@@ -1,0 +1,52 @@
+//! The products that the traffic buys. Each costs 1.00.
+
+use crate::drops::size;
+use crate::support::*;
+
+#[derive(Clone, Copy)]
+pub struct Product {
+    pub sku: &'static str,
+    pub initial_stock: i64,
+}
+
+const PLENTY: i64 = 100_000;
+
+pub const MUG: Product = Product { sku: "MUG", initial_stock: PLENTY };
+
+/// Shoppers put these in their carts. One is scarce, so that some adds and checkouts are refused.
+pub const FOR_CARTS: [Product; 3] = [
+    MUG,
+    Product { sku: "TEA", initial_stock: PLENTY },
+    Product { sku: "RARE", initial_stock: 25 },
+];
+
+/// These are the items of the first-come sale.
+pub const ON_SALE: [Product; 2] = [
+    Product { sku: "CONSOLE-BLACK", initial_stock: PLENTY },
+    Product { sku: "CONSOLE-WHITE", initial_stock: PLENTY },
+];
+
+/// Each draw has this many units of each size of a shoe.
+pub const UNITS_IN_A_DRAW: [i64; 2] = [2, 1];
+
+/// Guests buy this product, and the warehouse counts it right.
+pub const COUNTED: Product = Product { sku: "COUNTED", initial_stock: 10_000 };
+
+/// The warehouse keeps finding fewer units of this product than an order holds.
+pub const MISLAID: Product = Product { sku: "MISLAID", initial_stock: 1 };
+
+/// Customers buy this product before they ask to be erased.
+pub const FAREWELL: Product = Product { sku: "FAREWELL", initial_stock: PLENTY };
+
+/// The only unit of this product is sold at once, so that its sale's waitlist never moves.
+pub const WAITED_FOR: Product = Product { sku: "WAITED-FOR", initial_stock: 1 };
+
+pub async fn create_all(admin: &Client) {
+    let others = [COUNTED, MISLAID, FAREWELL, WAITED_FOR];
+    for product in FOR_CARTS.into_iter().chain(ON_SALE).chain(others) {
+        admin.create_product(product.sku, "1", product.initial_stock).await;
+    }
+    for item in 0..UNITS_IN_A_DRAW.len() {
+        admin.create_product(&size(item), "1", PLENTY).await;
+    }
+}
