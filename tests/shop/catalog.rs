@@ -17,7 +17,8 @@ pub fn named(sku: &str, name: &str) -> Value {
 #[tokio::test]
 async fn paging_neither_repeats_nor_skips_a_product_while_the_catalog_changes() {
     let app = TestApp::start().await;
-    let (admin, guest) = (app.admin().await, app.guest());
+    let admin = app.admin().await;
+    let guest = app.guest();
     admin.create_products(&["B", "C", "D", "E", "F", "G"]).await;
     let after = async |page: &Value| {
         guest.call(PAGE, json!({ "first": 2, "after": page["pageInfo"]["endCursor"] })).await
@@ -31,9 +32,11 @@ async fn paging_neither_repeats_nor_skips_a_product_while_the_catalog_changes() 
     admin.products_upsert(off).await.accepted();
 
     let second = after(&first).await;
-    assert_eq!((skus(&second), &second["pageInfo"]["hasNextPage"]), (vec!["D", "F"], &json!(true)));
+    assert_eq!(skus(&second), vec!["D", "F"]);
+    assert_eq!(second["pageInfo"]["hasNextPage"], true);
     let last = after(&second).await;
-    assert_eq!((skus(&last), &last["pageInfo"]["hasNextPage"]), (vec!["G"], &json!(false)));
+    assert_eq!(skus(&last), vec!["G"]);
+    assert_eq!(last["pageInfo"]["hasNextPage"], false);
 
     for mistake in [
         json!({ "first": 101 }),
@@ -50,7 +53,8 @@ async fn paging_neither_repeats_nor_skips_a_product_while_the_catalog_changes() 
 async fn an_edit_is_all_or_nothing_never_undoes_a_sale_and_shows_on_every_instance() {
     let app = TestApp::start().await;
     let second = app.start_instance().await;
-    let (admin, elsewhere) = (app.admin().await, app.guest().on(&second));
+    let admin = app.admin().await;
+    let elsewhere = app.guest().on(&second);
     admin.create_product("MUG", "9.50", 10).await;
     let order = app.customer().place_order(&[("MUG", 3)]).await;
     let shown = async |field: &str| elsewhere.product("MUG").await[field].clone();

@@ -1,7 +1,6 @@
 //! `rushcart dev` and its private servers. Starting them takes seconds, so one test tells a long
 //! story where several short ones would be clearer.
 
-use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -14,18 +13,20 @@ use nix::unistd::Pid;
 
 use crate::support::*;
 
-/// Stopped with SIGTERM when dropped, since `kill -9` would leave its servers running.
+/// A running `rushcart dev`. It is stopped with SIGTERM when dropped, since SIGKILL would leave its
+/// servers running.
 struct Dev(Process);
 
 impl Dev {
     fn spawn(folder: &Path, adjust: impl FnOnce(&mut Command) -> &mut Command) -> Self {
         let mut command = rushcart(&["dev", "--data-dir"]);
         command.arg(folder).env("RUSHCART_LISTEN", "127.0.0.1:0");
+        // The servers start beside the instance, on a machine that other tests keep busy.
         command.env("RUSHCART_SERVER_TIMEOUT", "10s");
         Self(Process::spawn(adjust(&mut command)))
     }
 
-    /// The last word of the line that starts with `label`, once it is printed.
+    /// Returns the last word of the line that starts with `label`, once it is printed.
     async fn printed(&self, label: &str) -> String {
         let find = |process: &Process| {
             let output = process.stdout();
@@ -65,15 +66,23 @@ async fn assert_gone(pids: &[Pid]) {
     eventually("the servers to be gone", gone).await;
 }
 
-/// The id of each seckill of one item that has not ended, by state.
-async fn open_seckills(client: &Client) -> BTreeSet<(String, String)> {
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Seckill {
+    state: String,
+    id: String,
+}
+
+/// Returns the seckills of one item that have not ended, with the live ones first.
+async fn open_seckills(client: &Client) -> Vec<Seckill> {
     let document =
         "{ seckills(states: [LIVE, SCHEDULED]) { nodes { id items { sku } stock { state } } } }";
     let sales = client.call(document, json!({})).await;
-    (sales["nodes"].list().iter())
+    let mut open: Vec<_> = (sales["nodes"].list().iter())
         .filter(|sale| sale["items"].list().len() == 1)
-        .map(|sale| (sale["stock"]["state"].text().into(), sale.id().into()))
-        .collect()
+        .map(|sale| Seckill { state: sale["stock"]["state"].text().into(), id: sale.id().into() })
+        .collect();
+    open.sort();
+    open
 }
 
 #[tokio::test]
@@ -89,19 +98,19 @@ async fn dev_serves_a_demo_shop_and_finds_it_again_after_being_killed() {
     let products = shopper.call("{ products(first: 100) { nodes { sku } } }", json!({})).await;
     assert_eq!(products["nodes"].list().len(), 21);
     let sku = products["nodes"][0]["sku"].text();
-    let sales = Vec::from_iter(open_seckills(&shopper).await);
-    let [(live, live_id), (scheduled, _)] = &sales[..] else {
+    let sales = open_seckills(&shopper).await;
+    let [live, scheduled] = &sales[..] else {
         panic!("expected two seckills: {sales:?}");
     };
-    assert_eq!([live, scheduled], ["LIVE", "SCHEDULED"]);
+    assert_eq!([&live.state, &scheduled.state], ["LIVE", "SCHEDULED"]);
     shopper.sign_up("shopper@example.com").await.accepted();
-    let order = shopper.win(live_id).await["order"].take();
+    let order = shopper.win(&live.id).await["order"].take();
     shopper.order_pay_sandbox(order.id()).await.accepted();
     let guest = first.guest().await;
     guest.fill_cart(&[(sku, 2)]).await;
     let key = first.printed("API key").await;
     let admin = first.guest().await.with_bearer(&key);
-    admin.act_on("seckillEnd", live_id, "").await.accepted();
+    admin.act_on("seckillEnd", &live.id, "").await.accepted();
 
     for (host, status) in [("localhost:3000", 200), ("rebound.example", 403)] {
         let response = guest.with_header("host", host).get("/graphiql").await;
@@ -138,9 +147,9 @@ async fn dev_serves_a_demo_shop_and_finds_it_again_after_being_killed() {
         printed.contains("as you changed it") && !printed.contains(&first_password),
         "{printed}"
     );
-    let sales_now = Vec::from_iter(open_seckills(&client).await);
+    let sales_now = open_seckills(&client).await;
     assert_eq!(sales_now.len(), 2);
-    assert_eq!(sales_now[0].0, "LIVE", "the sale that ended is replaced");
+    assert_eq!(sales_now[0].state, "LIVE", "the sale that ended is replaced");
     assert_eq!(sales_now[1], sales[1], "the upcoming sale is kept");
 
     second.0.signal(Signal::SIGINT);

@@ -19,13 +19,19 @@ use crate::{
 
 const SECRET: &str = "whsec_MDEyMzQ1Njc4OTAxMjM0NTY3ODkwMTIzNDU2Nzg5";
 
-/// A shop's server. While it has no `answer`, requests hang.
+/// Stands in for the shop's own server, which receives the webhook. While it has no `answer`,
+/// requests hang.
 pub struct Receiver {
     url: String,
     pub answer: watch::Sender<Option<StatusCode>>,
-    /// The path, the `webhook-id` and the body of each request.
-    seen: Arc<parking_lot::Mutex<Vec<(String, String, Value)>>>,
+    seen: Arc<parking_lot::Mutex<Vec<Request>>>,
     _server: AbortOnDropHandle<std::io::Result<()>>,
+}
+
+struct Request {
+    path: String,
+    webhook_id: String,
+    body: Value,
 }
 
 impl Receiver {
@@ -34,8 +40,8 @@ impl Receiver {
         let seen = Arc::<parking_lot::Mutex<Vec<_>>>::default();
         let log = seen.clone();
         let receive = move |uri: Uri, headers: HeaderMap, axum::Json(body): axum::Json<Value>| {
-            let id = headers["webhook-id"].to_str().unwrap().to_owned();
-            log.lock().push((uri.path().to_owned(), id, body));
+            let webhook_id = headers["webhook-id"].to_str().unwrap().to_owned();
+            log.lock().push(Request { path: uri.path().to_owned(), webhook_id, body });
             let mut answers = answers.clone();
             async move {
                 let status = answers.wait_for(Option::is_some).await.map(|status| *status);
@@ -53,6 +59,7 @@ impl Receiver {
         Self { url, answer, seen, _server: AbortOnDropHandle::new(tokio::spawn(server)) }
     }
 
+    /// Starts a shop with mugs that posts its events here. Also returns a caller with an API key.
     pub async fn shop(&self) -> (TestApp, Client) {
         let url = ("RUSHCART_EVENT_WEBHOOK_URL", self.url.as_str());
         shop_with_mugs(&[url, ("RUSHCART_EVENT_WEBHOOK_SECRET", SECRET)]).await
@@ -62,13 +69,13 @@ impl Receiver {
         self.seen.lock().len()
     }
 
-    /// Each different body, once.
+    /// Returns each different body once.
     pub fn bodies(&self) -> BTreeSet<String> {
-        self.seen.lock().iter().map(|(.., body)| body.to_string()).collect()
+        self.seen.lock().iter().map(|request| request.body.to_string()).collect()
     }
 }
 
-/// The events that reach a queue of the test's own.
+/// Binds a queue of the test's own to all events. Returns a function that waits for the next one.
 pub async fn bind(app: &TestApp) -> impl AsyncFnMut() -> Value + use<> {
     let rabbitmq = app.rabbitmq().await;
     let exchange = format!("{}.events", app.namespace);
@@ -77,9 +84,14 @@ pub async fn bind(app: &TestApp) -> impl AsyncFnMut() -> Value + use<> {
         let durable = QueueDeclareOptions { durable: true, ..Default::default() };
         let queue = format!("{}.listener", app.namespace);
         channel.queue_declare(queue.as_str().into(), durable, Default::default()).await.unwrap();
-        let (exchange, all) = (exchange.as_str().into(), "#".into());
-        let bound =
-            channel.queue_bind(queue.into(), exchange, all, Default::default(), Default::default());
+        // Binding fails, and closes the channel, until an instance has declared the exchange.
+        let bound = channel.queue_bind(
+            queue.into(),
+            exchange.as_str().into(),
+            "#".into(),
+            Default::default(),
+            Default::default(),
+        );
         bound.await.is_ok().then_some(channel)
     })
     .await;
@@ -88,6 +100,7 @@ pub async fn bind(app: &TestApp) -> impl AsyncFnMut() -> Value + use<> {
     let mut deliveries =
         channel.basic_consume(queue, "".into(), options, Default::default()).await.unwrap();
     async move || {
+        // Naming them moves them into the closure, which keeps them open.
         let _open = (&rabbitmq, &channel);
         let delivery = in_time("an event", deliveries.next()).await.unwrap().unwrap();
         let event: Value = serde_json::from_slice(&delivery.data).unwrap();
@@ -120,8 +133,10 @@ async fn each_turn_of_an_order_reaches_rabbitmq_at_once_and_a_hung_webhook_when_
         events.push(next_event().await);
         assert!(events.last().unwrap()["type"].text().ends_with(kind), "{kind}: {events:?}");
     }
-    let (paid, refund) = (&events[2], &events[5]["data"]);
-    assert_eq!((&paid["version"], paid["data"]["order"].id()), (&json!(1), first.id()));
+    let paid = &events[2];
+    let refund = &events[5]["data"];
+    assert_eq!(paid["version"], 1);
+    assert_eq!(paid["data"]["order"].id(), first.id());
     assert_eq!(paid["data"]["order"]["customer"]["subject"], "customer 7");
     assert_eq!(paid["data"]["order"]["total"], "19.00");
     assert_eq!(paid["data"]["order"]["payments"][0]["reference"], "bank 1");
@@ -137,7 +152,7 @@ async fn each_turn_of_an_order_reaches_rabbitmq_at_once_and_a_hung_webhook_when_
     assert_eq!(receiver.bodies(), events.iter().map(Value::to_string).collect());
 }
 
-/// The path of every field, so that two bodies can be compared by their shape.
+/// Returns the path of every field, so that two bodies can be compared by their shape.
 fn field_names(value: &Value) -> BTreeSet<String> {
     let under = |(name, value): (&String, &Value)| {
         let inner = field_names(value).into_iter().map(|inner| format!("{name}.{inner}"));
@@ -170,8 +185,9 @@ async fn an_event_keeps_its_id_through_a_redirect_an_error_and_a_crash_until_it_
 
     eventually_eq(async || undelivered(&app).await, 0).await;
     assert_eq!(receiver.bodies().len(), 1);
-    for (path, id, body) in receiver.seen.lock().iter() {
-        assert_eq!((path.as_str(), id.as_str()), ("/events", body.id()));
+    for request in receiver.seen.lock().iter() {
+        assert_eq!(request.path, "/events");
+        assert_eq!(request.webhook_id, request.body.id());
     }
 }
 
@@ -191,7 +207,7 @@ async fn a_busy_receiver_gets_the_pause_that_it_asks_for_up_to_ten_minutes() {
     put_off_for(300).await;
     app.customer().place_order(&[("MUG", 1)]).await;
     app.instance.terminate().await;
-    assert_eq!(receiver.seen.lock().len(), 1);
+    assert_eq!(receiver.requests(), 1);
 
     receiver.answer.send_replace(Some(StatusCode::SERVICE_UNAVAILABLE));
     app.instance.restart().await;
@@ -214,7 +230,8 @@ async fn an_unanswered_delivery_holds_up_no_other_and_shutdown_waits_for_it() {
     let (status, ()) = tokio::join!(app.instance.terminate(), answer_late);
 
     assert!(status.success());
-    assert_eq!((undelivered(&app).await, receiver.seen.lock().len()), (0, 3));
+    assert_eq!(undelivered(&app).await, 0);
+    assert_eq!(receiver.requests(), 3);
 }
 
 #[tokio::test]
@@ -223,13 +240,13 @@ async fn a_new_event_does_not_queue_behind_retries() {
     let (app, _) = receiver.shop().await;
     let refused_before = "INSERT INTO webhook_deliveries (event_id, body, attempts)
                           SELECT gen_random_uuid(), '{}', 1 FROM generate_series(1, 1000)";
-    app.postgres().await.batch_execute(refused_before).await.unwrap();
-    eventually_eq(async || receiver.seen.lock().len(), 32).await;
+    app.run_sql(refused_before).await;
+    eventually_eq(async || receiver.requests(), 32).await;
 
     app.customer().place_order(&[("MUG", 1)]).await;
 
-    eventually_eq(async || receiver.seen.lock().len(), 33).await;
-    assert_eq!(receiver.seen.lock()[32].2["type"], "order.created");
+    eventually_eq(async || receiver.requests(), 33).await;
+    assert_eq!(receiver.seen.lock()[32].body["type"], "order.created");
 }
 
 #[tokio::test]
@@ -246,9 +263,10 @@ async fn each_turn_of_a_sale_is_told_once_with_its_counts() {
 
     let mut events = Vec::<Value>::new();
     while events.last().is_none_or(|event| event["type"] != "seckill.ended") {
-        events.extend(
-            Some(next_event().await).filter(|event| event["type"].text().starts_with("seckill.")),
-        );
+        let event = next_event().await;
+        if event["type"].text().starts_with("seckill.") {
+            events.push(event);
+        }
     }
     let types = Vec::from_iter(events.iter().map(|event| event["type"].text()));
     assert_eq!(types, ["seckill.started", "seckill.drawn", "seckill.sold_out", "seckill.ended"]);

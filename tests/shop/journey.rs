@@ -9,7 +9,7 @@ const EMAIL: &str = "shopper@example.com";
 const COUNTDOWN: &str = "subscription($id: ID!) {
     orderCountdown(id: $id) { status remainingSeconds } }";
 
-/// Makes each journey a test, and lets another test take them all on other servers.
+/// Makes each journey a test, and defines `take_all`, which runs them all on a Redis Cluster too.
 macro_rules! journeys {
     ($($journey:ident),*) => {
         pub async fn take_all(shop: impl Fn() -> Builder) {
@@ -145,7 +145,8 @@ async fn a_seckill_gives_each_of_its_five_answers(shop: Builder) {
     let later = json!({ "sku": "CONSOLE", "quantity": 1, "startsAt": seconds_from_now(1800) });
     let later = admin.seckill_create(later).await.accepted()["seckill"].take();
     let sale = admin.create_seckill("CONSOLE", 1).await;
-    let (first, second) = (app.customer(), app.customer());
+    let first = app.customer();
+    let second = app.customer();
 
     assert_eq!(first.seckill_buy(later.id()).await.user_error_codes(), ["NOT_STARTED"]);
     assert_eq!(first.win(sale.id()).await["order"]["status"], "PENDING_PAYMENT");

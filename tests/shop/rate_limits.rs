@@ -1,4 +1,4 @@
-//! Rate limits. A test that needs a limit of thousands fills its window in Redis, to within a few.
+//! Rate limits. To reach a high limit quickly, a test writes the number of uses into Redis.
 
 use redis::AsyncTypedCommands;
 
@@ -12,12 +12,14 @@ fn at(address: &str, client: Client) -> Client {
     client.at_address(address)
 }
 
+/// Sets the uses of one window, such as `sign_in:192.0.2.1`.
 async fn set_uses(app: &TestApp, window: &str, uses: i64) {
     let key = format!("{}:v1:limit:{window}", app.namespace);
     app.redis().await.set_ex(key, uses, 60).await.unwrap();
 }
 
-/// A person's window is named by a hash, which has no dot or `@` as an address's has.
+/// Sets the uses of the only person who has a window of this limit. That window is named by a hash,
+/// so it is the one whose name has neither the dots of an address nor an `@`.
 async fn set_uses_of_the_person(app: &TestApp, limit: &str, uses: i64) {
     let mut keys = app.redis_keys(&format!("*:limit:{limit}:*")).await;
     keys.retain(|key| !key.contains(['.', '@']));
@@ -43,10 +45,12 @@ async fn assert_limited_within_a_lease(document: &str, client: impl Fn() -> Clie
     panic!("more than a lease was let through");
 }
 
+/// Returns a `signUp` or `signIn` field.
 fn authenticate(mutation: &str, email: &str, password: &str) -> String {
     format!(r#"{mutation}(email: "{email}", password: "{password}") {{ customer {{ id }} }}"#)
 }
 
+/// Returns a mutation that has this field under so many aliases.
 fn repeated(field: &str, times: usize) -> String {
     format!("mutation {}", aliased(vec![field.to_owned(); times]))
 }
@@ -145,7 +149,8 @@ async fn each_alias_counts_as_a_request_with_redis_or_without() {
 async fn most_requests_ask_redis_nothing_and_two_instances_pass_at_most_a_lease_too_many() {
     let app = TestApp::start().await;
     let second = app.start_instance().await;
-    let (customer, ten) = (app.customer(), aliased(vec!["serverTime".to_owned(); 10]));
+    let customer = app.customer();
+    let ten = aliased(vec!["serverTime".to_owned(); 10]);
     let tabs = [customer.on(&second), customer];
     for tab in tabs.iter().cycle().take(10) {
         assert!(!is_limited(tab, &ten).await);

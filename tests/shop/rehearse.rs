@@ -1,10 +1,10 @@
-//! `rushcart rehearse`. Its use beside `rushcart dev` is in `dev.rs`.
+//! `rushcart rehearse`, which plays a crowd against a shop. `dev.rs` runs it beside `rushcart dev`.
 
 use nix::sys::signal::Signal;
 
 use crate::{drops::PASS_SECRET, support::*};
 
-/// Starts a rehearsal against these instances, without being asked.
+/// Starts a rehearsal against these instances. `plan` holds its flags, separated by spaces.
 pub fn start(app: &TestApp, instances: &[&Instance], plan: &str) -> Process {
     let mut command = app.command(&["rehearse", "--yes", "--json"]);
     for instance in instances {
@@ -37,8 +37,10 @@ async fn a_crowd_on_two_instances_buys_every_unit_once_although_a_third_never_pa
     let rehearsal = start(&app, &[&app.instance, &second], plan);
 
     let report = report_of(rehearsal).await;
-    let (sale, operations) = (&report["seckill"], &report["operations"]);
-    assert_eq!((&sale["sold"], &report["violations"]), (&json!(6), &json!([])), "{report}");
+    let sale = &report["seckill"];
+    let operations = &report["operations"];
+    assert_eq!(sale["sold"], 6, "{report}");
+    assert_eq!(report["violations"], json!([]), "{report}");
     assert!(sale["walkedAway"].int() >= 2, "{sale}");
     assert_eq!(operations["seckillBuy"]["requests"], 150);
     assert!(operations["seckillBuy"]["outcomes"]["SOLD_OUT"].int() > 100, "{operations}");

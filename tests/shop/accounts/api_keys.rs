@@ -1,4 +1,4 @@
-//! API keys. `api::access` has the fields that need one.
+//! Which API keys a shop takes. `api::access` tests which fields need one.
 
 use super::{EMAIL, assert_unauthenticated, rejection};
 use crate::support::*;

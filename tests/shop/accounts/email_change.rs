@@ -41,9 +41,11 @@ async fn an_order_that_is_won_in_a_seckill_has_the_new_email() {
 #[tokio::test]
 async fn a_waiter_who_wins_does_not_get_back_the_email_that_they_joined_with() {
     let (app, admin) = shop_with_mugs(&[]).await;
-    let (sale, first) = (admin.create_seckill("MUG", 1).await, app.customer());
+    let sale = admin.create_seckill("MUG", 1).await;
+    let first = app.customer();
     let held = first.win(sale.id()).await;
-    let (before, after) = (ann(&app, Some("old@example.com")), ann(&app, Some("new@example.com")));
+    let before = ann(&app, Some("old@example.com"));
+    let after = ann(&app, Some("new@example.com"));
     let joined = before.act_on("seckillWaitlistJoin", sale.id(), "ticket { id }").await.accepted();
     eventually_eq(async || app.count("SELECT count(*) FROM seckill_waiters").await, 1).await;
     after.place_order(&[("MUG", 1)]).await;

@@ -1,4 +1,5 @@
-//! Customers whom the shop signs in itself, with HS256 tokens. tests/clients has JWKS.
+//! Customers whom the shop signs in itself, with HS256 tokens. Tokens that are checked
+//! against published keys are tested in `tests/clients/jwks.test.js`.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use chrono::Utc;
@@ -36,7 +37,8 @@ async fn a_customer_is_known_by_issuer_and_subject_and_never_by_email() {
 #[tokio::test]
 async fn a_bad_token_is_refused_and_never_taken_for_a_guest() {
     let app = TestApp::start().await;
-    let (now, exp) = (Utc::now().timestamp(), in_an_hour());
+    let now = Utc::now().timestamp();
+    let exp = in_an_hour();
     let good = json!({ "sub": "42", "exp": exp });
     let signed = |algorithm, secret: &str| {
         let key = EncodingKey::from_secret(secret.as_bytes()).unwrap();
@@ -149,8 +151,9 @@ async fn a_token_that_has_been_in_use_stops_working_when_it_expires() {
     let app = TestApp::start().await;
     let token = jwt(&json!({ "sub": "brief", "exp": chrono::Utc::now().timestamp() + 4 }));
     let customer = app.guest().with_bearer(&token);
-    let error = async || customer.send("{ viewer { id } }", json!({})).await.error_code().is_some();
+    let is_refused =
+        async || customer.send("{ viewer { id } }", json!({})).await.error_code().is_some();
 
-    assert!(!error().await);
-    eventually("the token to be refused", error).await;
+    assert!(!is_refused().await);
+    eventually("the token to be refused", is_refused).await;
 }

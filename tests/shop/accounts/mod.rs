@@ -11,7 +11,7 @@ use crate::support::*;
 
 const EMAIL: &str = "shopper@example.com";
 
-/// The code of the error with which the shop turns this caller away, if it does.
+/// Returns the code of the error with which the shop turns this caller away, if it does.
 async fn rejection(client: &Client) -> Option<String> {
     let response = client.send("{ cart { version } }", json!({})).await;
     response.error_code().map(str::to_owned)

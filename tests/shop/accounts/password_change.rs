@@ -3,7 +3,7 @@
 use super::{EMAIL, assert_unauthenticated};
 use crate::support::*;
 
-const NEW: &str = "a newer password";
+const NEW_PASSWORD: &str = "a newer password";
 
 async fn change(client: &Client, current: &str, new: &str) -> Response {
     let document = "mutation($current: String!, $new: String!) {
@@ -22,7 +22,7 @@ async fn changing_a_password_ends_the_customers_other_sessions_and_nobody_elses(
     let mut on_phone = phone.socket().await;
 
     for (current, new, code, field) in [
-        ("not the password", NEW, "INVALID_CREDENTIALS", "currentPassword"),
+        ("not the password", NEW_PASSWORD, "INVALID_CREDENTIALS", "currentPassword"),
         (PASSWORD, "short", "INVALID_INPUT", "newPassword"),
     ] {
         let refused = change(&laptop, current, new).await.field();
@@ -30,14 +30,14 @@ async fn changing_a_password_ends_the_customers_other_sessions_and_nobody_elses(
     }
     assert_eq!(phone.viewer().await["email"], EMAIL);
 
-    change(&laptop, PASSWORD, NEW).await.field().accepted();
+    change(&laptop, PASSWORD, NEW_PASSWORD).await.field().accepted();
 
     assert_unauthenticated(&phone, "another session").await;
     assert_eq!(on_phone.receive().await, Err(4403));
     assert_eq!(laptop.viewer().await["email"], EMAIL);
     assert!(neighbour.viewer().await.is_object());
     assert_eq!(app.guest().sign_in(EMAIL).await.user_error_codes(), ["INVALID_CREDENTIALS"]);
-    app.guest().authenticate("signIn", EMAIL, NEW).await.accepted();
+    app.guest().authenticate("signIn", EMAIL, NEW_PASSWORD).await.accepted();
 }
 
 #[tokio::test]
@@ -67,12 +67,12 @@ async fn an_account_takes_ten_guesses_a_minute_through_either_mutation() {
 
     for _ in 0..5 {
         let at_sign_in = guest.authenticate("signIn", EMAIL, "guess").await;
-        let at_change = change(&customer, "guess", NEW).await.field();
+        let at_change = change(&customer, "guess", NEW_PASSWORD).await.field();
         assert_eq!(
             [at_sign_in.user_error_codes(), at_change.user_error_codes()],
             [["INVALID_CREDENTIALS"]; 2]
         );
     }
 
-    assert_eq!(change(&customer, PASSWORD, NEW).await.error_code(), Some("RATE_LIMITED"));
+    assert_eq!(change(&customer, PASSWORD, NEW_PASSWORD).await.error_code(), Some("RATE_LIMITED"));
 }

@@ -9,7 +9,8 @@ use crate::support::*;
 #[tokio::test]
 async fn each_sign_in_opens_a_new_session_of_thirty_days_whatever_the_case_of_the_email() {
     let app = TestApp::start().await;
-    let (laptop, phone) = (app.guest(), app.guest());
+    let laptop = app.guest();
+    let phone = app.guest();
     assert_eq!(laptop.viewer().await, Value::Null);
 
     let signed_up = laptop.sign_up("Shopper@Example.com").await.accepted();
@@ -101,7 +102,7 @@ async fn a_session_outlives_redis_and_the_instance_but_not_its_expiry() {
     assert_eq!(customer.viewer().await["email"], EMAIL);
 
     let expire = "UPDATE sessions SET expires_at = now() - interval '1 second'";
-    app.postgres().await.batch_execute(expire).await.unwrap();
+    app.run_sql(expire).await;
     app.flush_redis().await;
     assert_unauthenticated(&customer, "an expired session").await;
 }
@@ -120,7 +121,8 @@ async fn no_password_or_token_is_stored_or_logged() {
     let everything = [database, keys.concat(), app.instance.log()].concat();
 
     assert!(everything.contains("$argon2id$"));
-    let (session, guest) = (shopper.bearer().unwrap(), shopper.guest_token().unwrap());
+    let session = shopper.bearer().unwrap();
+    let guest = shopper.guest_token().unwrap();
     for secret in [PASSWORD, &session, &guest, app.api_key().await] {
         assert!(!everything.contains(secret), "found {secret}");
     }
@@ -129,7 +131,8 @@ async fn no_password_or_token_is_stored_or_logged() {
 #[tokio::test]
 async fn an_invisible_character_makes_no_second_account_and_a_slip_makes_none() {
     let app = TestApp::start().await;
-    let (account, pasted) = (app.password_customer(EMAIL).await, format!("{EMAIL}\u{200b}"));
+    let account = app.password_customer(EMAIL).await;
+    let pasted = format!("{EMAIL}\u{200b}");
 
     assert_eq!(app.guest().sign_up(&pasted).await.user_error_codes(), ["EMAIL_TAKEN"]);
     assert_eq!(app.guest().sign_in(&pasted).await["customer"], account.viewer().await);

@@ -2,8 +2,8 @@
 
 use crate::{deployment::check::to_fix, support::*};
 
-/// The code of the error with which adding these products fails, if it does.
-async fn add(guest: &Client, skus: &[String], key: Option<&str>) -> Option<String> {
+/// Returns the code of the error with which adding these products fails, if it does.
+async fn error_of_adding(guest: &Client, skus: &[String], key: Option<&str>) -> Option<String> {
     let document = "mutation($lines: [CartLineInput!]!, $key: String) {
         cartLinesAdd(lines: $lines, idempotencyKey: $key) { cart { guestToken } } }";
     let lines = Vec::from_iter(skus.iter().map(|sku| json!({ "sku": sku })));
@@ -16,31 +16,39 @@ async fn gauge(admin: &Client, name: &str) -> f64 {
     metrics.lines().find_map(|line| line.strip_prefix(&prefix)).unwrap().parse().unwrap()
 }
 
-async fn shop_on(redis: &OwnRedis) -> (TestApp, Client, Vec<String>) {
+/// A shop with a hundred products, whose long SKUs make a cart large.
+struct ShopOnOwnRedis {
+    app: TestApp,
+    admin: Client,
+    skus: Vec<String>,
+}
+
+async fn shop_on(redis: &OwnRedis) -> ShopOnOwnRedis {
     let app = TestApp::builder().set("REDIS_URL", &redis.url()).start().await;
     let admin = app.admin().await;
     let skus = Vec::from_iter((0..100).map(|number| format!("{number:064}")));
     admin.create_products(&skus).await;
-    (app, admin, skus)
+    ShopOnOwnRedis { app, admin, skus }
 }
 
 #[tokio::test]
 async fn guests_stop_at_their_budget_after_a_warning_also_where_redis_refuses_info() {
     let redis = OwnRedis::start().await;
-    let (app, admin, skus) = shop_on(&redis).await;
+    let ShopOnOwnRedis { app, admin, skus } = shop_on(&redis).await;
     let sale = admin.create_seckill(&skus[0], 1).await;
     let url = redis.restricted_url().await;
     let settings =
         [("REDIS_URL", &*url), ("RUSHCART_ROLE", "api"), ("RUSHCART_GUEST_BUDGET_MIB", "1")];
     let hosted = app.start_instance_with(&settings).await;
-    let (guest, hosted_admin) = (|| app.guest().on(&hosted), admin.on(&hosted));
+    let guest = || app.guest().on(&hosted);
+    let hosted_admin = admin.on(&hosted);
     let dashboard = Dashboard(app.dashboard().await.0.on(&hosted));
     let attention = async || dashboard.open("/admin").await.texts("#attention li").concat();
 
     let first = guest();
-    assert_eq!(add(&first, &skus, None).await, None);
+    assert_eq!(error_of_adding(&first, &skus, None).await, None);
     while gauge(&hosted_admin, "guest_budget_used_ratio").await < 0.78 {
-        assert_eq!(add(&guest(), &skus, None).await, None);
+        assert_eq!(error_of_adding(&guest(), &skus, None).await, None);
     }
     assert!(attention().await.contains("RUSHCART_GUEST_BUDGET_MIB"));
     let shown = dashboard.open("/admin").await.text("#guest-budget");
@@ -48,10 +56,15 @@ async fn guests_stop_at_their_budget_after_a_warning_also_where_redis_refuses_in
         (shown.contains("0.7") || shown.contains("0.8")) && shown.contains("MiB of 1 MiB"),
         "{shown}"
     );
-    eventually("large carts to stop", async || add(&guest(), &skus, None).await.is_some()).await;
-    assert_eq!(add(&guest(), &skus[..20], None).await, None);
-    eventually("all carts to stop", async || add(&guest(), &skus[..20], None).await.is_some())
-        .await;
+    eventually("large carts to stop", async || {
+        error_of_adding(&guest(), &skus, None).await.is_some()
+    })
+    .await;
+    assert_eq!(error_of_adding(&guest(), &skus[..20], None).await, None);
+    eventually("all carts to stop", async || {
+        error_of_adding(&guest(), &skus[..20], None).await.is_some()
+    })
+    .await;
 
     let is_named = |line: &&str| line.contains("% of their 1 MiB");
     let is_reported = async || to_fix(&app.run(&["check"]).await).iter().any(is_named);
@@ -61,15 +74,15 @@ async fn guests_stop_at_their_budget_after_a_warning_also_where_redis_refuses_in
     let create = async || guest().send("mutation { cartCreate { __typename } }", json!({})).await;
     eventually("empty carts to stop", async || create().await.error_code() == Some("UNAVAILABLE"))
         .await;
-    assert_eq!(add(&first, &skus[..1], Some("key")).await.unwrap(), "UNAVAILABLE");
-    assert_eq!(add(&app.customer().on(&hosted), &skus, None).await, None);
+    assert_eq!(error_of_adding(&first, &skus[..1], Some("key")).await.unwrap(), "UNAVAILABLE");
+    assert_eq!(error_of_adding(&app.customer().on(&hosted), &skus, None).await, None);
     app.customer().win(sale.id()).await;
     eventually("the other instance to hear of the bytes", async || {
         gauge(&admin, "guest_bytes").await > 900_000.0
     })
     .await;
     first.change_cart("cartClear").await.accepted();
-    assert_eq!(add(&guest(), &skus[..1], None).await, None);
+    assert_eq!(error_of_adding(&guest(), &skus[..1], None).await, None);
 
     let status =
         async || guest().get("/readyz").await.json::<Value>().await.unwrap()["status"].take();
@@ -86,21 +99,24 @@ async fn guests_stop_at_their_budget_after_a_warning_also_where_redis_refuses_in
 async fn the_budget_follows_the_size_of_redis_and_expired_carts_leave_it() {
     let redis = OwnRedis::start().await;
     redis.run("CONFIG SET maxmemory 100000000").await;
-    let (app, admin, skus) = shop_on(&redis).await;
+    let ShopOnOwnRedis { app, admin, skus } = shop_on(&redis).await;
     let sale = admin.create_seckill(&skus[0], 1).await;
     eventually_eq(async || gauge(&admin, "guest_budget_bytes").await, 50_000_000.0).await;
 
-    // This stands for a cart that has expired, and one that has not.
-    let (counts, now) =
-        (format!("{}:v1:guest-cart:bytes", app.namespace), chrono::Utc::now().timestamp());
+    // The hash counts bytes by the time at which they expire. Of these two counts, one has expired.
+    let counts = format!("{}:v1:guest-cart:bytes", app.namespace);
+    let now = chrono::Utc::now().timestamp();
     redis.run(&format!("HSET {counts} {} 5000 {} 700", now - 1, now + 3600)).await;
     eventually_eq(async || gauge(&admin, "guest_bytes").await, 700.0).await;
 
     redis.run("SETRANGE something-else 80000000 x").await;
-    eventually("guests to stop", async || add(&app.guest(), &skus[..1], None).await.is_some())
-        .await;
+    eventually("guests to stop", async || {
+        error_of_adding(&app.guest(), &skus[..1], None).await.is_some()
+    })
+    .await;
     app.customer().win(sale.id()).await;
     // A Redis that evicts keys is always nearly full, and never refuses a write.
     redis.run("CONFIG SET maxmemory-policy allkeys-lru").await;
-    eventually_eq(async || add(&app.guest(), &skus[..1], None).await, None::<String>).await;
+    eventually_eq(async || error_of_adding(&app.guest(), &skus[..1], None).await, None::<String>)
+        .await;
 }

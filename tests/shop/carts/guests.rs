@@ -42,7 +42,8 @@ async fn each_change_renews_a_guest_cart_and_an_untouched_one_expires() {
     let first = expiry(guest.fill_cart(&[("MUG", 1)]).await);
     assert_eq!((first - Utc::now()).num_hours(), 30 * 24 - 1);
 
-    let (mut redis, key) = (app.redis().await, app.redis_keys("*guest-cart:*}").await.remove(0));
+    let mut redis = app.redis().await;
+    let key = app.redis_keys("*guest-cart:*}").await.remove(0);
     redis.expire(&key, 3600).await.unwrap();
     guest.cart().await;
     assert!(redis.ttl(&key).await.unwrap().raw() <= 3600);

@@ -60,7 +60,8 @@ async fn fifty_parallel_adds_give_fifty_and_one_expected_version_has_one_winner(
 async fn a_locked_cart_delays_no_other_and_a_customers_cart_outlives_redis() {
     let app = TestApp::start().await;
     app.admin().await.create_products(&["MUG"]).await;
-    let (busy, other) = (app.customer(), app.customer());
+    let busy = app.customer();
+    let other = app.customer();
     busy.fill_cart(&[("MUG", 1)]).await;
     let locker = app.postgres().await;
     locker.batch_execute("BEGIN; SELECT FROM carts FOR UPDATE").await.unwrap();

@@ -11,7 +11,7 @@ async fn mug_and_tea() -> TestApp {
     app
 }
 
-/// The code, the path and the SKU of each user error.
+/// Returns the code, the path and the SKU of each user error.
 fn faults(payload: &Value) -> Vec<String> {
     let fault = |error: &Value| {
         let path: Vec<_> = error["field"].list().iter().map(Json::text).collect();
@@ -26,18 +26,21 @@ async fn lines_keep_their_place_and_only_selected_ones_count() {
     for shopper in both_kinds(&app) {
         let change = async |mutation| shopper.change_cart(mutation).await.accepted()["cart"].take();
         let unwritten = shopper.cart().await;
-        assert_eq!((unwritten["version"].int(), unwritten.quantities()), (0, vec![]));
+        assert_eq!(unwritten["version"].int(), 0);
+        assert_eq!(unwritten.quantities(), vec![]);
 
         shopper.fill_cart(&[("TEA", 1), ("MUG", 1), ("MUG", 1)]).await;
         let cart = shopper.fill_cart(&[("TEA", 2)]).await;
         assert_eq!(cart.quantities(), [("TEA", 3), ("MUG", 2)]);
-        assert_eq!((cart.id(), cart["version"].int()), (unwritten.id(), 2));
+        assert_eq!(cart.id(), unwritten.id());
+        assert_eq!(cart["version"].int(), 2);
         assert_eq!(cart["subtotal"], json!({ "amount": "31.75", "currencyCode": "USD" }));
         assert_eq!(shopper.cart().await, cart);
 
         let cart = change(r#"cartLinesUpdate(lines: [{ sku: "TEA", selected: false }])"#).await;
         assert_eq!(cart["lines"][0]["selected"], false);
-        assert_eq!((cart["subtotal"]["amount"].text(), cart["totalQuantity"].int()), ("19.00", 5));
+        assert_eq!(cart["subtotal"]["amount"].text(), "19.00");
+        assert_eq!(cart["totalQuantity"].int(), 5);
 
         for nothing in [
             "cartLinesAdd(lines: [])",
@@ -53,7 +56,8 @@ async fn lines_keep_their_place_and_only_selected_ones_count() {
         assert_eq!(shopper.fill_cart(&[("MUG", 1)]).await.quantities(), [("TEA", 3), ("MUG", 1)]);
         assert_eq!(change(r#"cartLinesRemove(skus: ["TEA"])"#).await.quantities(), [("MUG", 1)]);
         let emptied = change("cartClear").await;
-        assert_eq!((emptied["version"].int(), emptied.quantities()), (7, vec![]));
+        assert_eq!(emptied["version"].int(), 7);
+        assert_eq!(emptied.quantities(), vec![]);
         assert_eq!(shopper.cart().await, emptied);
     }
     assert_eq!(app.admin().await.stock_level("MUG").await["reserved"], 0);

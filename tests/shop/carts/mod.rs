@@ -9,7 +9,7 @@ mod sale_only;
 
 use crate::support::*;
 
-/// A guest and a customer. Each is named in the output before it is used, to explain a failure.
+/// Returns a guest and a customer. Each is named in the output before it is used, to explain a failure.
 fn both_kinds(app: &TestApp) -> impl Iterator<Item = Client> {
     [("a guest", app.guest()), ("a customer", app.customer())].into_iter().map(|(kind, shopper)| {
         println!("as {kind}");

@@ -39,8 +39,10 @@ async fn a_line_whose_product_is_gone_short_or_repriced_is_flagged_and_can_be_me
         let cart = shopper.cart().await;
         assert_eq!(problems(&cart), flagged);
         assert_eq!(cart["subtotal"]["amount"], "16.00");
-        let (off, dearer) = (&cart["lines"][1], &cart["lines"][3]);
-        assert_eq!((off["name"].text(), dearer["name"].text()), ("Product OFF", "Dearer"));
+        let off = &cart["lines"][1];
+        let dearer = &cart["lines"][3];
+        assert_eq!(off["name"].text(), "Product OFF");
+        assert_eq!(dearer["name"].text(), "Dearer");
         assert_eq!(dearer["unitPrice"]["amount"], "2.00");
         assert_eq!(dearer["priceWhenAdded"]["amount"], "1.00");
         let products = shopper.call("{ cart { lines { product { sku } } } }", json!({})).await;

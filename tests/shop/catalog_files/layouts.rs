@@ -107,7 +107,7 @@ async fn magento_loads_with_its_stock_and_status_and_without_store_views() {
     ];
     let shop = assert_loads(&sample("magento.csv"), &products, &phrases).await;
 
-    // A product whose only row names a store view, beside a column with our own title.
+    // This product's only row names a store view, and the file also has our own column `stock`.
     let file = "sku,store_view_code,name,price,qty,stock\nPEG,default,Peg,1.0000,99,7\n";
     import(&shop, file, &[]).await.success();
     assert_eq!(catalog(&shop).await[0], "PEG,Peg,1.00,7,true");

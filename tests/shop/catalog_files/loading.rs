@@ -6,7 +6,8 @@ use crate::support::*;
 #[tokio::test]
 async fn an_import_shows_in_a_running_shop_and_a_dry_run_only_says_what_it_would_do() {
     let app = TestApp::start().await;
-    let (admin, guest) = (app.admin().await, app.guest());
+    let admin = app.admin().await;
+    let guest = app.guest();
     admin.create_product("MUG", "9.50", 10).await;
     admin.create_product("LAMP", "45", 3).await;
     // Both answers are now cached.

@@ -1,4 +1,4 @@
-//! `rushcart import` and `rushcart export`.
+//! Loading and saving the catalog as a file, with `rushcart import` and `rushcart export`.
 
 mod columns;
 mod layouts;
@@ -24,13 +24,13 @@ pub fn assert_says(output: &str, phrases: &[&str]) {
     }
 }
 
-/// One of the samples in `files/`.
+/// Reads one of the samples in `files/`.
 pub fn sample(name: &str) -> String {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/shop/catalog_files/files");
     std::fs::read_to_string(format!("{folder}/{name}")).unwrap()
 }
 
-/// The export's rows, without its header.
+/// Returns the export's rows, without its header.
 pub async fn catalog(shop: &Shop) -> Vec<String> {
     export(shop).await.lines().skip(1).map(String::from).collect()
 }

@@ -2,12 +2,12 @@
 
 use reqwest::StatusCode;
 
-use super::{PAGES, start};
+use super::{BackOffice, PAGES, start};
 use crate::support::*;
 
 #[tokio::test]
 async fn only_a_signed_in_admin_sees_a_page() {
-    let (app, dashboard, admin) = start().await;
+    let BackOffice { app, dashboard, admin } = start().await;
     let strangers = [app.browser(), app.customer(), admin].map(Dashboard);
 
     for page in PAGES.into_iter().chain(["/admin/products/new", "/admin/orders/export"]) {
@@ -20,7 +20,7 @@ async fn only_a_signed_in_admin_sees_a_page() {
 
 #[tokio::test]
 async fn signing_out_ends_the_session_for_whoever_copied_its_cookie() {
-    let (app, dashboard, _) = start().await;
+    let BackOffice { app, dashboard, .. } = start().await;
     let cookie = dashboard.0.request(reqwest::Method::GET, "/admin").build().unwrap();
     let cookie = cookie.headers()["cookie"].to_str().unwrap();
     let copy = Dashboard(app.guest().with_header("cookie", cookie));
@@ -35,7 +35,7 @@ async fn signing_out_ends_the_session_for_whoever_copied_its_cookie() {
 
 #[tokio::test]
 async fn a_tab_from_before_the_latest_sign_in_still_signs_out() {
-    let (app, dashboard, _) = start().await;
+    let BackOffice { app, dashboard, .. } = start().await;
     let first_tab = dashboard.open("/admin").await;
     dashboard.sign_in(PASSWORD).await;
 
@@ -60,7 +60,7 @@ async fn guessing_a_password_is_rate_limited() {
 
 #[tokio::test]
 async fn another_site_can_neither_send_a_form_nor_choose_where_sign_in_leads() {
-    let (app, dashboard, admin) = start().await;
+    let BackOffice { app, dashboard, admin } = start().await;
 
     let forged =
         dashboard.fill_in("/admin/products/stock?sku=MUG", &[("delta", "5"), ("token", "x")]);
@@ -78,7 +78,7 @@ async fn another_site_can_neither_send_a_form_nor_choose_where_sign_in_leads() {
 
 #[tokio::test]
 async fn the_audit_log_names_who_did_what_by_each_way_in() {
-    let (_app, dashboard, _) = start().await;
+    let BackOffice { app: _app, dashboard, .. } = start().await;
     dashboard.fill_in("/admin/products/stock?sku=MUG", &[("delta", "5")]).await;
     let actions = async |filter: &str| {
         dashboard.open(&format!("/admin/audit?{filter}")).await.texts("#list td.name b")
@@ -92,7 +92,7 @@ async fn the_audit_log_names_who_did_what_by_each_way_in() {
 
 #[tokio::test]
 async fn a_link_that_makes_no_sense_gets_a_page_that_says_so() {
-    let (_app, dashboard, _) = start().await;
+    let BackOffice { app: _app, dashboard, .. } = start().await;
 
     for (path, status) in [
         ("/admin/nothing", 404),

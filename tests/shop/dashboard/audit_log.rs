@@ -1,9 +1,8 @@
 //! The audit log has one entry for each real change, and none for a repeat or a refusal.
 
 use reqwest::StatusCode;
-use serde_json::json;
 
-use super::start;
+use super::{BackOffice, start};
 use crate::support::*;
 
 /// A shop in which an admin has something of each kind to change.
@@ -30,7 +29,7 @@ enum Via {
 }
 
 #[derive(Debug, PartialEq)]
-enum Outcome {
+enum ChangeResult {
     Accepted,
     Refused,
     Failed,
@@ -54,7 +53,7 @@ async fn each_change_is_logged_once(via: Via, stored_as: &str) {
         expected.push(format!("{stored_as} {}", change.action));
         for time in ["first", "second"] {
             let what = format!("{}, the {time} time", change.action);
-            assert_eq!(shop.send(via, change).await, Outcome::Accepted, "{what}");
+            assert_eq!(shop.send(via, change).await, ChangeResult::Accepted, "{what}");
             assert_eq!(shop.entries().await, expected, "{what}");
         }
     }
@@ -79,7 +78,12 @@ async fn a_refused_change_is_not_logged() {
 
     for change in &refused {
         for via in [Via::ApiKey, Via::Dashboard] {
-            assert_eq!(shop.send(via, change).await, Outcome::Refused, "{} {via:?}", change.action);
+            assert_eq!(
+                shop.send(via, change).await,
+                ChangeResult::Refused,
+                "{} {via:?}",
+                change.action
+            );
         }
     }
 
@@ -94,7 +98,12 @@ async fn a_change_whose_entry_cannot_be_written_is_rolled_back() {
 
     for change in &shop.changes {
         for via in [Via::ApiKey, Via::Dashboard] {
-            assert_eq!(shop.send(via, change).await, Outcome::Failed, "{} {via:?}", change.action);
+            assert_eq!(
+                shop.send(via, change).await,
+                ChangeResult::Failed,
+                "{} {via:?}",
+                change.action
+            );
             assert_eq!(shop.state().await, before, "{} {via:?}", change.action);
         }
     }
@@ -103,12 +112,18 @@ async fn a_change_whose_entry_cannot_be_written_is_rolled_back() {
     shop.app.run_sql("ALTER TABLE audit_log DROP CONSTRAINT broken").await;
     for change in &shop.changes {
         let before = shop.state().await;
-        assert_eq!(shop.send(Via::ApiKey, change).await, Outcome::Accepted, "{}", change.action);
+        assert_eq!(
+            shop.send(Via::ApiKey, change).await,
+            ChangeResult::Accepted,
+            "{}",
+            change.action
+        );
         assert_ne!(shop.state().await, before, "{}", change.action);
     }
 }
 
 impl Change {
+    /// Describes a change whose only argument is an id, which replaces `{id}` in `path`.
     fn by_id(action: &'static str, mutation: &str, path: &str, id: &str) -> Self {
         let mutation = format!(r#"{mutation}(id: "{id}")"#);
         Self { action, mutation, path: path.replace("{id}", id), fields: &[] }
@@ -117,7 +132,7 @@ impl Change {
 
 impl Fixture {
     async fn start() -> Self {
-        let (app, dashboard, admin) = start().await;
+        let BackOffice { app, dashboard, admin } = start().await;
         let customer = app.customer();
         let to_cancel = customer.place_order(&[("MUG", 1)]).await;
         let to_pay = customer.place_order(&[("MUG", 1)]).await;
@@ -126,8 +141,10 @@ impl Fixture {
         let paid = customer.act_on("orderPaySandbox", to_refund.id(), "order { payments { id } }");
         let payment = paid.await["order"]["payments"][0].take();
         let sale = admin.create_seckill("MUG", 2).await;
-        let (cancel, pay) = (to_cancel.id(), to_pay.id());
-        let (payment, sale) = (payment.id(), sale.id());
+        let cancel = to_cancel.id();
+        let pay = to_pay.id();
+        let payment = payment.id();
+        let sale = sale.id();
 
         let changes = vec![
             Change {
@@ -163,38 +180,38 @@ impl Fixture {
         Self { app, admin, dashboard, form_token, changes }
     }
 
-    async fn send(&self, via: Via, change: &Change) -> Outcome {
+    async fn send(&self, via: Via, change: &Change) -> ChangeResult {
         match via {
             Via::ApiKey => {
                 let document = format!("mutation {{ {} {{ {USER_ERRORS} }} }}", change.mutation);
                 let response = self.admin.send(&document, json!({})).await;
                 if response.error_code() == Some("INTERNAL") {
-                    return Outcome::Failed;
+                    return ChangeResult::Failed;
                 }
                 let accepted = response.field()["userErrors"].list().is_empty();
-                if accepted { Outcome::Accepted } else { Outcome::Refused }
+                if accepted { ChangeResult::Accepted } else { ChangeResult::Refused }
             }
             Via::Dashboard => {
                 let fields = [change.fields, &[("token", self.form_token.as_str())]].concat();
                 let page = self.dashboard.post(&change.path, &fields).await;
                 match page.status {
                     // A button has no form to come back to, so its failure is a notice.
-                    StatusCode::OK if !page.texts("#notice.bad").is_empty() => Outcome::Failed,
-                    StatusCode::OK => Outcome::Accepted,
-                    StatusCode::UNPROCESSABLE_ENTITY => Outcome::Refused,
-                    StatusCode::INTERNAL_SERVER_ERROR => Outcome::Failed,
+                    StatusCode::OK if !page.texts("#notice.bad").is_empty() => ChangeResult::Failed,
+                    StatusCode::OK => ChangeResult::Accepted,
+                    StatusCode::UNPROCESSABLE_ENTITY => ChangeResult::Refused,
+                    StatusCode::INTERNAL_SERVER_ERROR => ChangeResult::Failed,
                     other => panic!("{} answered {other}", change.path),
                 }
             }
         }
     }
 
-    /// The way in and the action of each entry, oldest first.
+    /// Returns the way in and the action of each entry, oldest first.
     async fn entries(&self) -> Vec<String> {
         self.texts("SELECT via || ' ' || action FROM audit_log ORDER BY id").await
     }
 
-    /// All that the changes write to.
+    /// Returns every row that the changes write to.
     async fn state(&self) -> Vec<String> {
         self.texts(
             "SELECT (sku, name, price, on_hand, reserved)::text FROM products

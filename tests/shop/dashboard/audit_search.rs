@@ -1,11 +1,11 @@
 //! Finding out from the audit log what happened.
 
-use super::{catalog_files::upload, start};
+use super::{BackOffice, catalog_files::upload, start};
 use crate::{orders::mark_paid, support::*};
 
 #[tokio::test]
 async fn a_price_is_found_by_its_product_whichever_way_it_was_changed() {
-    let (_app, dashboard, admin) = start().await;
+    let BackOffice { app: _app, dashboard, admin } = start().await;
     let mug = |price| json!({ "sku": "MUG", "name": "Product MUG", "price": price });
     let cup = json!({ "sku": "CUP", "name": "Cup", "price": "3" });
 
@@ -30,7 +30,7 @@ async fn a_price_is_found_by_its_product_whichever_way_it_was_changed() {
 
 #[tokio::test]
 async fn an_order_is_found_by_its_id_and_a_failed_sign_in_by_its_email_in_any_case() {
-    let (app, dashboard, admin) = start().await;
+    let BackOffice { app, dashboard, admin } = start().await;
     let order = app.customer().place_order(&[("MUG", 1)]).await;
     mark_paid(&admin, order.id(), "1", "too little").await;
     let guesser = Dashboard(app.browser());

@@ -2,12 +2,12 @@
 
 use reqwest::StatusCode;
 
-use super::start;
+use super::{BackOffice, start};
 use crate::support::*;
 
 #[tokio::test]
 async fn a_form_with_a_mistake_comes_back_filled_in_with_the_error_beside_its_field() {
-    let (_app, dashboard, admin) = start().await;
+    let BackOffice { app: _app, dashboard, admin } = start().await;
     let fields = [("sku", "LAMP"), ("name", "<b>x</b>"), ("price", "1.999"), ("initialStock", "4")];
 
     let refused = dashboard.fill_in("/admin/products/new", &fields).await;
@@ -23,7 +23,7 @@ async fn a_form_with_a_mistake_comes_back_filled_in_with_the_error_beside_its_fi
 
 #[tokio::test]
 async fn saving_a_product_that_was_opened_before_three_sold_leaves_seven() {
-    let (app, dashboard, admin) = start().await;
+    let BackOffice { app, dashboard, admin } = start().await;
     let form = dashboard.open("/admin/products/edit?sku=MUG").await;
     let customer = app.customer();
     customer.order_pay_sandbox(customer.place_order(&[("MUG", 3)]).await.id()).await.accepted();
@@ -36,12 +36,13 @@ async fn saving_a_product_that_was_opened_before_three_sold_leaves_seven() {
 
 #[tokio::test]
 async fn a_stock_form_that_is_sent_twice_adjusts_once() {
-    let (_app, dashboard, admin) = start().await;
+    let BackOffice { app: _app, dashboard, admin } = start().await;
     let form = dashboard.open("/admin/products/stock?sku=MUG").await;
     let send = async |delta| dashboard.submit(&form, "form.dialog", &[("delta", delta)]).await;
 
     let at_once = in_parallel(["5"; 4].map(&send)).await;
-    let (again, other) = (send("5").await, send("6").await);
+    let again = send("5").await;
+    let other = send("6").await;
 
     assert!(at_once.iter().all(|page| page.path == "/admin/products"));
     assert!(again.text("#notice.plain").starts_with("This form was sent before, and acted only"));
@@ -51,7 +52,7 @@ async fn a_stock_form_that_is_sent_twice_adjusts_once() {
 
 #[tokio::test]
 async fn a_search_that_is_too_long_leads_back_to_the_list() {
-    let (_app, dashboard, _) = start().await;
+    let BackOffice { app: _app, dashboard, .. } = start().await;
 
     let list = dashboard.open(&format!("/admin/products?q={}", "x".repeat(101))).await;
 
@@ -60,7 +61,7 @@ async fn a_search_that_is_too_long_leads_back_to_the_list() {
 
 #[tokio::test]
 async fn an_admin_evicts_a_key_warms_the_cache_and_rebuilds_the_filter() {
-    let (app, dashboard, admin) = start().await;
+    let BackOffice { app, dashboard, admin } = start().await;
     app.run_sql("UPDATE products SET name = 'By hand'").await;
 
     let evicted = dashboard.fill_in("/admin/cache/evict", &[("sku", "MUG")]).await;

@@ -2,10 +2,11 @@
 
 use reqwest::Method;
 
-use super::start;
+use super::{BackOffice, start};
 use crate::catalog_files::sample;
 use crate::support::*;
 
+/// Sends a file with the upload form, and returns its preview or the form with its error.
 pub async fn upload(dashboard: &Dashboard, file: &str) -> Page {
     let form = dashboard.open("/admin/products/upload").await;
     let part = |name: &str, value: &str| {
@@ -21,7 +22,7 @@ pub async fn upload(dashboard: &Dashboard, file: &str) -> Page {
 
 #[tokio::test]
 async fn an_uploaded_file_changes_nothing_until_its_preview_is_confirmed() {
-    let (_app, dashboard, admin) = start().await;
+    let BackOffice { app: _app, dashboard, admin } = start().await;
 
     let bad = upload(&dashboard, "sku,name,price\nLAMP,Lamp,free\n").await;
     assert!(bad.text(".problems").contains("Line 2, column price"), "{}", bad.text(".problems"));
@@ -40,7 +41,7 @@ async fn an_uploaded_file_changes_nothing_until_its_preview_is_confirmed() {
 
 #[tokio::test]
 async fn the_preview_has_changes_to_existing_products_first_and_all_the_others_in_pages() {
-    let (_app, dashboard, _) = start().await;
+    let BackOffice { app: _app, dashboard, .. } = start().await;
     let new = String::from_iter((0..150).map(|number| format!("A{number:03},New,1\n")));
 
     let first = upload(&dashboard, &format!("sku,name,price\n{new}MUG,Product MUG,0.18\n")).await;
@@ -54,7 +55,7 @@ async fn the_preview_has_changes_to_existing_products_first_and_all_the_others_i
 
 #[tokio::test]
 async fn a_file_that_cannot_be_loaded_gets_advice_for_the_form_and_no_flags() {
-    let (_app, dashboard, _) = start().await;
+    let BackOffice { app: _app, dashboard, .. } = start().await;
 
     for (file, place, advice) in [
         ("PK\x03\x04".into(), "#about-file", "Save the sheet as CSV"),

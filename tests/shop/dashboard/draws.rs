@@ -8,8 +8,10 @@ use crate::{
 #[tokio::test]
 async fn a_draw_shows_its_entries_and_then_its_result_but_never_its_seed_beforehand() {
     let release = Release::start(&[2], draw_terms()).await;
-    let (dashboard, id) = (release.app.dashboard().await, &release.id);
-    let (path, sku) = (format!("/admin/seckills/{id}"), size(0));
+    let dashboard = release.app.dashboard().await;
+    let id = &release.id;
+    let path = format!("/admin/seckills/{id}");
+    let sku = size(0);
     release.enter(5, 0).await;
 
     let before = eventually_some("the chart to show the entries", async || {

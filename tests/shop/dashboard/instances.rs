@@ -7,13 +7,14 @@ use crate::support::*;
 #[tokio::test]
 async fn an_instance_that_falls_silent_is_urgent_until_it_is_heard_again() {
     let app = TestApp::start().await;
-    let (dashboard, second) = (app.dashboard().await, app.start_instance().await);
+    let dashboard = app.dashboard().await;
+    let second = app.start_instance().await;
     let states = async || dashboard.open("/admin").await.texts("#instances .badge");
     eventually_eq(states, ["Up", "Up"]).await;
     let port = second.address().port();
 
     second.process().signal(Signal::SIGSTOP);
-    // This stands for the wait, and is repeated in case a last heartbeat was on its way.
+    // Ageing the heartbeat saves waiting a minute. It is repeated in case a last one was on its way.
     let age = format!(
         "UPDATE instances SET seen_at = now() - interval '1 minute' WHERE name LIKE '%:{port}'"
     );

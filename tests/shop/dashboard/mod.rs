@@ -17,7 +17,7 @@ mod seckills;
 
 use crate::support::*;
 
-/// Every page that needs no id.
+/// These are all the pages that need no id.
 const PAGES: [&str; 13] = [
     "/admin",
     "/admin/seckills",
@@ -34,10 +34,19 @@ const PAGES: [&str; 13] = [
     "/admin/staff",
 ];
 
-/// A shop with ten mugs at 9.50, its dashboard, and a caller with an API key.
-async fn start() -> (TestApp, Dashboard, Client) {
+/// A shop, and an admin's two ways into it. The shop stops when `app` is dropped.
+struct BackOffice {
+    app: TestApp,
+    dashboard: Dashboard,
+    /// A caller with an API key.
+    admin: Client,
+}
+
+/// Starts a shop with ten mugs at 9.50.
+async fn start() -> BackOffice {
     let app = TestApp::start().await;
-    let (dashboard, admin) = (app.dashboard().await, app.admin().await);
+    let dashboard = app.dashboard().await;
+    let admin = app.admin().await;
     admin.create_product("MUG", "9.50", 10).await;
-    (app, dashboard, admin)
+    BackOffice { app, dashboard, admin }
 }

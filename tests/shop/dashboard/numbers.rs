@@ -1,12 +1,13 @@
 //! The figures are real, cover every instance, and outlive them.
 
-use super::start;
+use super::{BackOffice, start};
 use crate::support::*;
 
 #[tokio::test]
 async fn hit_rates_add_up_over_instances_and_survive_a_restart() {
-    let (app, dashboard, _) = start().await;
-    let (second, customer) = (app.start_instance().await, app.customer());
+    let BackOffice { app, dashboard, .. } = start().await;
+    let second = app.start_instance().await;
+    let customer = app.customer();
     for _ in 0..5 {
         customer.cart().await;
         customer.on(&second).cart().await;
@@ -24,13 +25,13 @@ async fn hit_rates_add_up_over_instances_and_survive_a_restart() {
         assert_eq!(page.text("#cache-cart .reads"), "10", "{range}");
         assert_eq!(page.text("#cache-cart .hit-rate"), "90%", "{range}");
     }
-    // One more created the product.
+    // The eleventh request is the one that created the product.
     assert_eq!(dashboard.open("/admin").await.figure("Requests"), "11");
 }
 
 #[tokio::test]
 async fn old_statistics_are_folded_together_and_then_forgotten() {
-    let (app, dashboard, _) = start().await;
+    let BackOffice { app, dashboard, .. } = start().await;
     app.run_sql(
         "INSERT INTO stats (metric, label, at, value)
          SELECT 'merge', 'undone', date_trunc('hour', now()) - age + n * interval '10 seconds', 1
@@ -50,7 +51,7 @@ async fn old_statistics_are_folded_together_and_then_forgotten() {
 
 #[tokio::test]
 async fn a_merge_shows_carts_that_add_up_to_its_result_and_an_offer_that_lapses_is_counted() {
-    let (app, dashboard, _) = start().await;
+    let BackOffice { app, dashboard, .. } = start().await;
     let owner = app.password_customer("owner@shop.example").await;
     owner.fill_cart(&[("MUG", 2)]).await;
     let browser = app.guest();
@@ -80,7 +81,7 @@ async fn a_merge_shows_carts_that_add_up_to_its_result_and_an_offer_that_lapses_
 
 #[tokio::test]
 async fn metrics_need_a_key_and_have_no_label_that_a_client_chose() {
-    let (app, _, admin) = start().await;
+    let BackOffice { app, admin, .. } = start().await;
     let sale = admin.create_seckill("MUG", 1).await;
     app.customer().win(sale.id()).await;
     app.customer().seckill_buy(sale.id()).await;
@@ -136,7 +137,7 @@ async fn metrics_on_an_address_of_their_own_need_no_key_and_what_alerts_watch_st
 
 #[tokio::test]
 async fn the_cache_page_measures_the_filter_and_names_the_hottest_key() {
-    let (app, dashboard, _) = start().await;
+    let BackOffice { app, dashboard, .. } = start().await;
     eventually("the filter to refuse a SKU", async || {
         app.guest().product(&unique("absent")).await;
         dashboard.open("/admin/cache").await.text("#filter").contains("% of unknown SKUs")

@@ -1,11 +1,11 @@
 //! Orders and their money.
 
-use super::start;
+use super::{BackOffice, start};
 use crate::support::*;
 
 #[tokio::test]
 async fn unpaid_orders_are_listed_by_deadline_with_what_they_hold() {
-    let (app, dashboard, _) = start().await;
+    let BackOffice { app, dashboard, .. } = start().await;
     let first = app.customer().place_order(&[("MUG", 2)]).await;
     let second = app.customer().place_order(&[("MUG", 1)]).await;
 
@@ -27,7 +27,7 @@ async fn unpaid_orders_are_listed_by_deadline_with_what_they_hold() {
 
 #[tokio::test]
 async fn an_admin_marks_an_order_paid_but_not_with_a_mistyped_amount() {
-    let (app, dashboard, admin) = start().await;
+    let BackOffice { app, dashboard, admin } = start().await;
     let order = app.customer().place_order(&[("MUG", 2)]).await;
     let path = format!("/admin/orders/{}/mark-paid", order.id());
 
@@ -44,7 +44,7 @@ async fn an_admin_marks_an_order_paid_but_not_with_a_mistyped_amount() {
 
 #[tokio::test]
 async fn money_for_a_cancelled_order_needs_attention_until_it_is_marked_refunded() {
-    let (app, dashboard, admin) = start().await;
+    let BackOffice { app, dashboard, admin } = start().await;
     let order = app.customer().place_order(&[("MUG", 2)]).await;
     dashboard.fill_in(&format!("/admin/orders/{}/cancel", order.id()), &[]).await;
     dashboard
@@ -63,7 +63,7 @@ async fn money_for_a_cancelled_order_needs_attention_until_it_is_marked_refunded
 
 #[tokio::test]
 async fn a_long_list_is_paged_and_exported_whole_with_formulas_as_text() {
-    let (app, dashboard, admin) = start().await;
+    let BackOffice { app, dashboard, admin } = start().await;
     admin.adjust_stock_by("MUG", 20).await;
     let customers: Vec<_> = (0..30).map(|n| app.customer_named(&format!("=1+{n}"))).collect();
     in_parallel(customers.iter().map(|customer| customer.place_order(&[("MUG", 1)]))).await;

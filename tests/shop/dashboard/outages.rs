@@ -6,7 +6,8 @@ use crate::support::*;
 #[tokio::test]
 async fn every_page_loads_without_redis_or_rabbitmq_and_says_which_is_missing() {
     let app = TestApp::builder().proxy(Server::Redis).proxy(Server::RabbitMq).start().await;
-    let (dashboard, admin) = (app.dashboard().await, app.admin().await);
+    let dashboard = app.dashboard().await;
+    let admin = app.admin().await;
     admin.create_product("MUG", "9.50", 10).await;
     let sale = format!("/admin/seckills/{}", admin.create_seckill("MUG", 2).await.id());
     let down = async |path| dashboard.open(path).await.texts(".banner.bad strong");
@@ -42,7 +43,8 @@ async fn without_postgres_every_page_says_so_plainly() {
 
     for path in PAGES {
         let page = dashboard.open(path).await;
-        assert_eq!((page.status.as_u16(), &*page.text("h1")), (503, "Postgres is not answering."));
+        assert_eq!(page.status.as_u16(), 503);
+        assert_eq!(&*page.text("h1"), "Postgres is not answering.");
     }
     assert_eq!(dashboard.sign_in(PASSWORD).await.text(".banner"), "Postgres is not answering.");
     for (form, outcome) in [

@@ -2,12 +2,12 @@
 
 use reqwest::StatusCode;
 
-use super::start;
+use super::{BackOffice, start};
 use crate::{events::Receiver, support::*};
 
 #[tokio::test]
 async fn a_message_that_cannot_be_read_is_dead_lettered_again_after_a_retry_and_can_be_discarded() {
-    let (app, dashboard, _) = start().await;
+    let BackOffice { app, dashboard, .. } = start().await;
     app.run_sql("INSERT INTO outbox (route, is_event, body) VALUES ('merges', false, '<b>x</b>')")
         .await;
     let dead_letters = async || {
@@ -29,7 +29,7 @@ async fn a_message_that_cannot_be_read_is_dead_lettered_again_after_a_retry_and_
 
 #[tokio::test]
 async fn an_event_is_not_said_to_be_posted_when_no_webhook_is_set() {
-    let (app, dashboard, _) = start().await;
+    let BackOffice { app, dashboard, .. } = start().await;
     app.run_sql("INSERT INTO webhook_deliveries (event_id, body, attempts) VALUES (gen_random_uuid(), '{}', 1)")
         .await;
 
@@ -56,7 +56,8 @@ async fn a_failing_webhook_shows_its_reason_and_its_event_can_be_retried_and_dis
     // The second retry comes while the attempt of the first hangs.
     receiver.answer.send_replace(None);
     for _ in 0..2 {
-        let (page, before) = (dashboard.open("/admin/queues").await, receiver.requests());
+        let page = dashboard.open("/admin/queues").await;
+        let before = receiver.requests();
         let retried = dashboard.submit(&page, "#webhook li form", &[]).await;
         assert_eq!(retried.text("#notice"), "Posting 1 event again.");
         eventually("the event to be posted", async || receiver.requests() > before).await;

@@ -1,20 +1,23 @@
 //! Creating and editing every kind of sale.
 
+use super::BackOffice;
 use crate::{drops::PASS_SECRET, support::*};
 
-const NEW: &str = "/admin/seckills/new?sku=MUG&price=1&quantity=2";
+const NEW_SALE: &str = "/admin/seckills/new?sku=MUG&price=1&quantity=2";
 const LATER: (&str, &str) = ("startsAt", "2036-11-11T20:00");
 
-/// A shop that takes passes, with ten mugs and ten cups at 9.50.
-async fn start() -> (TestApp, Dashboard, Client) {
+/// Starts a shop that takes passes, with ten mugs and ten cups at 9.50.
+async fn start() -> BackOffice {
     let app = TestApp::builder().set("RUSHCART_PASS_SECRET", PASS_SECRET).start().await;
-    let (dashboard, admin) = (app.dashboard().await, app.admin().await);
+    let dashboard = app.dashboard().await;
+    let admin = app.admin().await;
     for sku in ["MUG", "CUP"] {
         admin.create_product(sku, "9.50", 10).await;
     }
-    (app, dashboard, admin)
+    BackOffice { app, dashboard, admin }
 }
 
+/// Reads, through the API, the sale whose page this is.
 async fn terms(admin: &Client, page: &Page, selection: &str) -> Value {
     admin.by_id("seckill", page.path.rsplit('/').next().unwrap(), selection).await
 }
@@ -25,7 +28,7 @@ async fn edit_form(dashboard: &Dashboard, sale: &Page) -> Page {
 
 #[tokio::test]
 async fn a_hidden_sale_for_pass_holders_is_created_as_typed_and_marked_in_the_list() {
-    let (_app, dashboard, admin) = start().await;
+    let BackOffice { app: _app, dashboard, admin } = start().await;
 
     let fields = [
         ("name", "<b>Drop</b>"),
@@ -37,7 +40,7 @@ async fn a_hidden_sale_for_pass_holders_is_created_as_typed_and_marked_in_the_li
         ("passRequired", "true"),
         LATER,
     ];
-    let page = dashboard.fill_in(NEW, &fields).await;
+    let page = dashboard.fill_in(NEW_SALE, &fields).await;
 
     let times = terms(&admin, &page, "visibleFrom earlyAccessAt startsAt endsAt").await;
     let at = |hour| format!("2036-11-12T0{hour}:00:00.000Z");
@@ -58,13 +61,14 @@ async fn a_hidden_sale_for_pass_holders_is_created_as_typed_and_marked_in_the_li
 
 #[tokio::test]
 async fn the_form_takes_fifty_items() {
-    let (_app, dashboard, admin) = start().await;
-    let rows = Vec::from_iter((2..=50).map(|row| (format!("sku{row}"), format!("SIZE-{row}"))));
-    let product = |(_, sku): &(String, String)| json!({ "sku": sku, "name": sku, "price": "5", "initialStock": 2 });
-    admin.products_upsert(rows.iter().map(product).collect()).await.accepted();
+    let BackOffice { app: _app, dashboard, admin } = start().await;
+    let skus = Vec::from_iter((2..=50).map(|row| format!("SIZE-{row}")));
+    let product = |sku| json!({ "sku": sku, "name": sku, "price": "5", "initialStock": 2 });
+    admin.products_upsert(skus.iter().map(product).collect()).await.accepted();
 
-    let fields = Vec::from_iter(rows.iter().map(|(name, sku)| (name.as_str(), sku.as_str())));
-    let page = dashboard.fill_in(NEW, &fields).await;
+    let names = Vec::from_iter((2..=50).map(|row| format!("sku{row}")));
+    let fields = Vec::from_iter(names.iter().zip(&skus).map(|(name, sku)| (&**name, &**sku)));
+    let page = dashboard.fill_in(NEW_SALE, &fields).await;
 
     assert_eq!(page.texts("#items .bar").len(), 50);
     assert_eq!(page.text("#stock .total"), "of 100");
@@ -72,7 +76,7 @@ async fn the_form_takes_fifty_items() {
 
 #[tokio::test]
 async fn each_mistake_stands_beside_its_field_and_nothing_is_created() {
-    let (_app, dashboard, admin) = start().await;
+    let BackOffice { app: _app, dashboard, admin } = start().await;
     let early = ("earlyAccessAt", "2036-11-11T19:00");
 
     for (fields, field, message) in [
@@ -86,7 +90,7 @@ async fn each_mistake_stands_beside_its_field_and_nothing_is_created() {
         (&[LATER, ("isDraw", "true"), early], "earlyAccessAt", "A draw has no early access."),
         (&[("paymentWindowSeconds", "0s")], "paymentWindowSeconds", "Enter a time from one second"),
     ] {
-        let page = dashboard.fill_in(NEW, fields).await;
+        let page = dashboard.fill_in(NEW_SALE, fields).await;
         let shown = page.text(&format!(".error#about-{field}"));
         assert!(shown.starts_with(message), "{shown}");
         assert!(page.texts("details:not([open]) .error").is_empty(), "{field} is folded away");
@@ -96,11 +100,11 @@ async fn each_mistake_stands_beside_its_field_and_nothing_is_created() {
 
 #[tokio::test]
 async fn a_high_price_a_start_long_ago_and_switching_the_product_off_are_asked_about_once() {
-    let (_app, dashboard, admin) = start().await;
+    let BackOffice { app: _app, dashboard, admin } = start().await;
 
     let fields =
         [("price", "950"), ("startsAt", "2020-01-01T00:00"), ("endsAt", "2036-01-01T00:00")];
-    let asked = dashboard.fill_in(NEW, &fields).await;
+    let asked = dashboard.fill_in(NEW_SALE, &fields).await;
     assert_eq!(
         asked.texts(".warnings p")[..2],
         [
@@ -112,7 +116,7 @@ async fn a_high_price_a_start_long_ago_and_switching_the_product_off_are_asked_a
     let created = dashboard.submit(&asked, "form.dialog", &[]).await;
     assert_eq!(terms(&admin, &created, "price { amount }").await["price"]["amount"], "950.00");
 
-    let inherits = dashboard.fill_in(NEW, &[("price", "80"), ("sku2", "CUP")]).await;
+    let inherits = dashboard.fill_in(NEW_SALE, &[("price", "80"), ("sku2", "CUP")]).await;
     assert_eq!(inherits.texts(".warnings p")[1], "80 is above the usual $9.50 of CUP.");
 
     let asked = dashboard.fill_in("/admin/products/edit?sku=MUG", &[("active", "false")]).await;
@@ -121,7 +125,7 @@ async fn a_high_price_a_start_long_ago_and_switching_the_product_off_are_asked_a
 
 #[tokio::test]
 async fn a_form_that_is_sent_twice_creates_one_sale_and_adds_stock_once() {
-    let (_app, dashboard, admin) = start().await;
+    let BackOffice { app: _app, dashboard, admin } = start().await;
     let send_twice = async |path: &str, fields| {
         let form = dashboard.open(path).await;
         let first = dashboard.submit(&form, "form.dialog", fields).await;
@@ -130,7 +134,7 @@ async fn a_form_that_is_sent_twice_creates_one_sale_and_adds_stock_once() {
         second
     };
 
-    let sale = send_twice(NEW, &[("sku2", "CUP")][..]).await;
+    let sale = send_twice(NEW_SALE, &[("sku2", "CUP")][..]).await;
     send_twice(&format!("{}/add-stock", sale.path), &[("sku", "CUP"), ("quantity", "3")]).await;
 
     assert_eq!(admin.stock_level("MUG").await["available"], 8);
@@ -139,9 +143,10 @@ async fn a_form_that_is_sent_twice_creates_one_sale_and_adds_stock_once() {
 
 #[tokio::test]
 async fn an_edit_leaves_alone_what_another_admin_changed_meanwhile() {
-    let (_app, dashboard, admin) = start().await;
-    let sale = dashboard.fill_in(NEW, &[("startsAt", "2036-11-11T20:00:30")]).await;
-    let (mine, theirs) = (edit_form(&dashboard, &sale).await, edit_form(&dashboard, &sale).await);
+    let BackOffice { app: _app, dashboard, admin } = start().await;
+    let sale = dashboard.fill_in(NEW_SALE, &[("startsAt", "2036-11-11T20:00:30")]).await;
+    let mine = edit_form(&dashboard, &sale).await;
+    let theirs = edit_form(&dashboard, &sale).await;
 
     let their_changes =
         [("name", "Theirs"), ("quantity", "4"), ("sku2", "CUP"), ("perCustomerLimit", "2")];
@@ -159,9 +164,10 @@ async fn an_edit_leaves_alone_what_another_admin_changed_meanwhile() {
 
 #[tokio::test]
 async fn clearing_a_field_removes_its_item_or_its_term() {
-    let (_app, dashboard, admin) = start().await;
+    let BackOffice { app: _app, dashboard, admin } = start().await;
     let hidden = ("visibleFrom", "2036-11-11T18:00");
-    let sale = dashboard.fill_in(NEW, &[LATER, hidden, ("sku2", "CUP"), ("isDraw", "true")]).await;
+    let sale =
+        dashboard.fill_in(NEW_SALE, &[LATER, hidden, ("sku2", "CUP"), ("isDraw", "true")]).await;
 
     let cleared = [("sku", ""), ("visibleFrom", ""), ("isDraw", "false")];
     dashboard.submit(&edit_form(&dashboard, &sale).await, "form.dialog", &cleared).await;
@@ -175,8 +181,8 @@ async fn clearing_a_field_removes_its_item_or_its_term() {
 
 #[tokio::test]
 async fn once_a_sale_has_opened_the_form_offers_only_what_may_change() {
-    let (_app, dashboard, admin) = start().await;
-    let sale = dashboard.fill_in(NEW, &[LATER]).await;
+    let BackOffice { app: _app, dashboard, admin } = start().await;
+    let sale = dashboard.fill_in(NEW_SALE, &[LATER]).await;
     let before = edit_form(&dashboard, &sale).await;
     dashboard.submit(&before, "form.dialog", &[("isDraw", "true")]).await;
 

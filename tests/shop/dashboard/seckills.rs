@@ -1,19 +1,19 @@
 //! Running a sale.
 
-use super::start;
+use super::{BackOffice, start};
 use crate::support::*;
 
-const NEW: &str = "/admin/seckills/new?sku=MUG&price=1&quantity=2";
+const NEW_SALE: &str = "/admin/seckills/new?sku=MUG&price=1&quantity=2";
 
 #[tokio::test]
 async fn times_are_read_in_the_named_zone_and_one_that_its_clocks_skip_is_refused() {
-    let (_app, dashboard, admin) = start().await;
+    let BackOffice { app: _app, dashboard, admin } = start().await;
     let times = |zone, start| [("zone", zone), ("startsAt", start), ("endsAt", "2036-12-01T00:00")];
 
-    let skipped = dashboard.fill_in(NEW, &times("Europe/Berlin", "2036-03-30T02:30")).await;
+    let skipped = dashboard.fill_in(NEW_SALE, &times("Europe/Berlin", "2036-03-30T02:30")).await;
     assert_eq!(skipped.text("#about-startsAt"), "Clocks in Europe/Berlin skip this time.");
 
-    let created = dashboard.fill_in(NEW, &times("Asia/Shanghai", "2036-11-11T20:00")).await;
+    let created = dashboard.fill_in(NEW_SALE, &times("Asia/Shanghai", "2036-11-11T20:00")).await;
     let id = created.path.rsplit('/').next().unwrap();
     assert_eq!(admin.seckill(id).await["startsAt"], "2036-11-11T12:00:00.000Z");
 
@@ -25,9 +25,10 @@ async fn times_are_read_in_the_named_zone_and_one_that_its_clocks_skip_is_refuse
 
 #[tokio::test]
 async fn an_admin_pauses_resumes_restocks_and_ends_a_sale_and_sees_its_refusals() {
-    let (app, dashboard, admin) = start().await;
-    let page = dashboard.fill_in(NEW, &[]).await;
-    let (path, id) = (&page.path, page.path.rsplit('/').next().unwrap());
+    let BackOffice { app, dashboard, admin } = start().await;
+    let page = dashboard.fill_in(NEW_SALE, &[]).await;
+    let path = &page.path;
+    let id = page.path.rsplit('/').next().unwrap();
     let winner = app.customer();
     winner.order_pay_sandbox(winner.win(id).await["order"].id()).await.accepted();
 
@@ -53,7 +54,7 @@ async fn an_admin_pauses_resumes_restocks_and_ends_a_sale_and_sees_its_refusals(
 
 #[tokio::test]
 async fn a_running_sale_is_listed_before_any_number_that_are_scheduled() {
-    let (_app, dashboard, admin) = start().await;
+    let BackOffice { app: _app, dashboard, admin } = start().await;
     admin.create_product("CUP", "1", 100).await;
     let running = admin.create_seckill("MUG", 1).await;
     let later = json!({ "sku": "CUP", "quantity": 1, "startsAt": seconds_from_now(1800) });

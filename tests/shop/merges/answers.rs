@@ -6,7 +6,8 @@ use crate::support::*;
 #[tokio::test]
 async fn each_strategy_settles_a_sku_that_is_in_both_carts_and_undo_restores_both() {
     let app = with_products(TestApp::start().await).await;
-    let (account, guest) = ([("A", 2), ("C", 6)], [("A", 3), ("B", 1), ("C", 4)]);
+    let account = [("A", 2), ("C", 6)];
+    let guest = [("A", 3), ("B", 1), ("C", 4)];
     for (strategy, a, c) in
         [("SUM", 5, 10), ("MAX", 3, 6), ("KEEP_GUEST", 3, 4), ("KEEP_ACCOUNT", 2, 6)]
     {
@@ -42,7 +43,8 @@ async fn lines_that_were_not_taken_stay_with_the_guest_and_are_never_merged_unas
 #[tokio::test]
 async fn a_line_over_the_stock_is_flagged_and_what_exceeds_the_limits_stays_with_the_guest() {
     let app = with_products(TestApp::start().await).await;
-    let (admin, skus) = (app.admin().await, numbered_skus(248));
+    let admin = app.admin().await;
+    let skus = numbered_skus(248);
     admin.create_products(&skus).await;
     admin.create_product("RARE", "1", 4).await;
     let guest = [("RARE", 3), ("A", 10), ("B", 2)];

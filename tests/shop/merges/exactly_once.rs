@@ -9,7 +9,7 @@ use crate::support::*;
 const ACCOUNT: Lines = &[("A", 997)];
 const GUEST: Lines = &[("A", 3), ("B", 1)];
 const MERGED: Lines = &[("A", 999), ("B", 1)];
-const LEFT: Lines = &[("A", 1)];
+const LEFT_WITH_GUEST: Lines = &[("A", 1)];
 
 #[tokio::test]
 async fn many_accepts_and_many_deliveries_merge_once() {
@@ -30,7 +30,7 @@ async fn many_accepts_and_many_deliveries_merge_once() {
     let offer = carts.start().await;
 
     for (mutation, account, guest) in
-        [("cartMergeAccept", MERGED, LEFT), ("cartMergeUndo", ACCOUNT, GUEST)]
+        [("cartMergeAccept", MERGED, LEFT_WITH_GUEST), ("cartMergeUndo", ACCOUNT, GUEST)]
     {
         let clicks = tabs.iter().cycle().take(10).map(|tab| tab.act_on(mutation, offer.id(), ""));
         assert!(
@@ -63,6 +63,7 @@ async fn of_ten_customers_who_accept_the_same_guest_cart_one_gets_it() {
     assert_eq!(app.count("SELECT count(*) FROM cart_merges WHERE status = 'EXPIRED'").await, 9);
 }
 
+/// The point of a merge at which its instance is killed.
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Death {
     BeforeTheMessageIsPublished,
@@ -74,7 +75,7 @@ enum Death {
     BeforeTheAcknowledgement,
 }
 
-/// Makes the consumer's two writes wait for a lock that the test can hold.
+/// These triggers make the consumer's two writes wait for a lock that the test can hold.
 const PAUSES: &str = "
     CREATE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
         PERFORM pg_advisory_xact_lock_shared(TG_ARGV[0]::bigint);
@@ -84,8 +85,8 @@ const PAUSES: &str = "
     WHEN (OLD.status = 'PENDING' AND NEW.status = 'APPLIED') EXECUTE FUNCTION pause(1);
     CREATE TRIGGER finishing BEFORE UPDATE ON cart_merges FOR EACH ROW
     WHEN (OLD.resend_at IS NOT NULL AND NEW.resend_at IS NULL) EXECUTE FUNCTION pause(2)";
-const APPLYING: &str = "SELECT pg_advisory_lock(1)";
-const FINISHING: &str = "SELECT pg_advisory_lock(2)";
+const PAUSE_APPLYING: &str = "SELECT pg_advisory_lock(1)";
+const PAUSE_FINISHING: &str = "SELECT pg_advisory_lock(2)";
 const RESUME: &str = "SELECT pg_advisory_unlock_all()";
 const PAUSED: &str =
     "FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'";
@@ -96,22 +97,23 @@ async fn a_merge_and_its_undo_happen_once_wherever_the_consumer_dies() {
     let app = TestApp::builder().proxy(Server::Redis).proxy(Server::RabbitMq).start().await;
     let app = with_products(app).await;
     app.run_sql(PAUSES).await;
-    for (death, also_when_undoing) in [
-        (BeforeTheMessageIsPublished, false),
-        (AfterTheMessageIsLost, false),
-        (BeforeRedisIsChanged, true),
-        (BetweenTheClaimAndTheCommit, false),
-        (BetweenTheCommitAndDroppingTheClaim, false),
-        (BeforeTheWorkIsMarkedDone, true),
-        (BeforeTheAcknowledgement, false),
+    let also_when_undoing = [BeforeRedisIsChanged, BeforeTheWorkIsMarkedDone];
+    for death in [
+        BeforeTheMessageIsPublished,
+        AfterTheMessageIsLost,
+        BeforeRedisIsChanged,
+        BetweenTheClaimAndTheCommit,
+        BetweenTheCommitAndDroppingTheClaim,
+        BeforeTheWorkIsMarkedDone,
+        BeforeTheAcknowledgement,
     ] {
         println!("dying {death:?}");
         let carts = TwoCarts::new(&app, ACCOUNT, GUEST).await;
         let offer = carts.start().await;
 
         die_during("cartMergeAccept", &carts, &offer, death).await;
-        carts.assert_hold(MERGED, LEFT).await;
-        if also_when_undoing {
+        carts.assert_hold(MERGED, LEFT_WITH_GUEST).await;
+        if also_when_undoing.contains(&death) {
             die_during("cartMergeUndo", &carts, &offer, death).await;
             carts.assert_hold(ACCOUNT, GUEST).await;
         }
@@ -121,7 +123,7 @@ async fn a_merge_and_its_undo_happen_once_wherever_the_consumer_dies() {
 
 #[tokio::test]
 async fn whoever_reads_that_a_merge_is_applied_sees_it_in_the_cart() {
-    the_cart_shows_a_merge_once(async |customer, id| {
+    assert_cart_shows_merge_as_soon_as(async |customer, id| {
         customer.by_id("cartMerge", id, "status").await["status"] == "APPLIED"
     })
     .await;
@@ -129,22 +131,24 @@ async fn whoever_reads_that_a_merge_is_applied_sees_it_in_the_cart() {
 
 #[tokio::test]
 async fn whoever_lists_a_merge_as_undoable_sees_it_in_the_cart() {
-    the_cart_shows_a_merge_once(async |customer, id| {
+    assert_cart_shows_merge_as_soon_as(async |customer, id| {
         customer.call("{ undoableCartMerges { id } }", json!({})).await == json!([{ "id": id }])
     })
     .await;
 }
 
-async fn the_cart_shows_a_merge_once(is_told: impl AsyncFn(&Client, &str) -> bool) {
+async fn assert_cart_shows_merge_as_soon_as(is_told: impl AsyncFn(&Client, &str) -> bool) {
     let app = with_products(TestApp::builder().proxy(Server::Redis).start().await).await;
-    let (redis, url) = (app.proxy(Server::Redis), app.url(Server::Redis));
+    let redis = app.proxy(Server::Redis);
+    let url = app.url(Server::Redis);
     let settings = [("REDIS_URL", url.as_str()), ("RUSHCART_ROLE", "api")];
     let reader = app.start_instance_with(&settings).await;
     app.run_sql(PAUSES).await;
     let carts = TwoCarts::new(&app, ACCOUNT, GUEST).await;
-    let (offer, customer) = (carts.start().await, carts.customer.on(&reader));
+    let offer = carts.start().await;
+    let customer = carts.customer.on(&reader);
     let postgres = app.postgres().await;
-    postgres.batch_execute(APPLYING).await.unwrap();
+    postgres.batch_execute(PAUSE_APPLYING).await.unwrap();
     customer.act_on("cartMergeAccept", offer.id(), "").await.accepted();
     eventually_eq(async || app.count(&format!("SELECT count(*) {PAUSED}")).await, 1).await;
 
@@ -159,7 +163,8 @@ async fn the_cart_shows_a_merge_once(is_told: impl AsyncFn(&Client, &str) -> boo
 /// Asks for a step, kills the instance at the given point, and lets a new one finish the work.
 async fn die_during(mutation: &str, carts: &TwoCarts<'_>, merge: &Value, death: Death) {
     let TwoCarts { app, customer, .. } = carts;
-    let (redis, rabbitmq) = (app.proxy(Server::Redis), app.proxy(Server::RabbitMq));
+    let redis = app.proxy(Server::Redis);
+    let rabbitmq = app.proxy(Server::RabbitMq);
     let postgres = app.postgres().await;
     let sql = async |statements: &str| postgres.batch_execute(statements).await.unwrap();
     let until = async |rows: &str, expected: i64| {
@@ -174,9 +179,11 @@ async fn die_during(mutation: &str, carts: &TwoCarts<'_>, merge: &Value, death: 
         Death::BeforeTheMessageIsPublished | Death::AfterTheMessageIsLost => rabbitmq.cut(),
         Death::BeforeRedisIsChanged => redis.cut(),
         Death::BetweenTheClaimAndTheCommit | Death::BetweenTheCommitAndDroppingTheClaim => {
-            sql(APPLYING).await;
+            sql(PAUSE_APPLYING).await;
         }
-        Death::BeforeTheWorkIsMarkedDone | Death::BeforeTheAcknowledgement => sql(FINISHING).await,
+        Death::BeforeTheWorkIsMarkedDone | Death::BeforeTheAcknowledgement => {
+            sql(PAUSE_FINISHING).await
+        }
     }
     let document = format!("mutation {{ {mutation}(id: {}) {{ __typename }} }}", merge["id"]);
     let kill = async {
@@ -221,8 +228,10 @@ async fn die_during(mutation: &str, carts: &TwoCarts<'_>, merge: &Value, death: 
     until(unfinished, 0).await;
 }
 
+/// Counts the claims that merges have left in guest carts.
 async fn claims(app: &TestApp) -> usize {
-    let (mut redis, mut claims) = (app.redis().await, 0);
+    let mut redis = app.redis().await;
+    let mut claims = 0;
     for cart in app.redis_keys("*guest-cart:*}").await {
         let fields = redis.hkeys(cart).await.unwrap();
         claims += fields.iter().filter(|field| field.starts_with("claim:")).count();

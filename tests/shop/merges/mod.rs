@@ -8,8 +8,10 @@ mod undo;
 
 use crate::support::*;
 
+/// The SKU and the quantity of each line of a cart.
 type Lines<'a> = &'a [(&'a str, i64)];
 
+/// Adds the products A, B and C.
 async fn with_products(app: TestApp) -> TestApp {
     app.admin().await.create_products(&["A", "B", "C"]).await;
     app
@@ -21,7 +23,7 @@ async fn consumer_done(app: &TestApp) {
     eventually_eq(async || app.count(unfinished).await, 0).await;
 }
 
-/// The SKU of each line of a merge, with its guest, account and result quantities.
+/// Returns the SKU of each line of a merge, with its guest, account and result quantities.
 fn steps(merge: &Value) -> Vec<(&str, [i64; 3])> {
     let quantities = ["guestQuantity", "accountQuantity", "resultQuantity"];
     let lines = merge["lines"].list().iter();
@@ -37,13 +39,14 @@ struct TwoCarts<'a> {
 
 impl<'a> TwoCarts<'a> {
     async fn new(app: &'a TestApp, account: Lines<'_>, guest_lines: Lines<'_>) -> Self {
-        let (customer, guest) = (app.customer(), app.guest());
+        let customer = app.customer();
+        let guest = app.guest();
         customer.fill_cart(account).await;
         let token = guest.fill_cart(guest_lines).await["guestToken"].take();
         Self { app, guest, customer: customer.with_guest_token(token.text()) }
     }
 
-    /// A merge mutation with its arguments.
+    /// Runs a merge mutation that is given with its arguments, and returns its payload.
     async fn call(&self, mutation: &str) -> Value {
         let document =
             format!("mutation {{ {mutation} {{ cartMerge {{ {MERGE} }} {USER_ERRORS} }} }}");
@@ -82,7 +85,7 @@ impl<'a> TwoCarts<'a> {
     }
 
     async fn assert_hold(&self, account: Lines<'_>, guest: Lines<'_>) {
-        let (in_account, in_guest) = (self.customer.cart().await, self.guest.cart().await);
-        assert_eq!((&*in_account.quantities(), &*in_guest.quantities()), (account, guest));
+        assert_eq!(self.customer.cart().await.quantities(), account, "the account's cart");
+        assert_eq!(self.guest.cart().await.quantities(), guest, "the guest's cart");
     }
 }

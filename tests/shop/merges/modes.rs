@@ -6,7 +6,8 @@ use crate::support::*;
 #[tokio::test]
 async fn each_mode_asks_when_it_should_and_each_merge_is_recorded() {
     let app = with_products(TestApp::start().await).await;
-    let (empty, filled): (Lines, Lines) = (&[], &[("A", 1)]);
+    let empty: Lines = &[];
+    let filled: Lines = &[("A", 1)];
     for (mode, account, status) in [
         ("SMART", empty, "APPLIED"),
         ("SMART", filled, "OFFERED"),

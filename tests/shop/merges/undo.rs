@@ -36,7 +36,7 @@ async fn undo_is_listed_until_a_day_has_passed_or_a_merged_sku_is_ordered() {
     };
 
     let listed = async |carts: &TwoCarts<'_>| {
-        // From another device, which has no guest token.
+        // The customer asks from another device, which has no guest token.
         let elsewhere = carts.customer.with_guest_token("");
         let merges = elsewhere.call("{ undoableCartMerges { id } }", json!({})).await;
         Vec::from_iter(merges.list().iter().map(|merge| merge.id().to_owned()))
@@ -74,7 +74,8 @@ async fn undo_is_listed_until_a_day_has_passed_or_a_merged_sku_is_ordered() {
 
 #[tokio::test]
 async fn aliases_share_the_read_of_a_deadline_and_lines_count_towards_the_size_of_an_answer() {
-    let (app, skus) = (TestApp::start().await, numbered_skus(250));
+    let app = TestApp::start().await;
+    let skus = numbered_skus(250);
     app.admin().await.create_products(&skus).await;
     let lines = Vec::from_iter(skus.iter().map(|sku| (sku.as_str(), 1)));
     let carts = TwoCarts::new(&app, &lines[..1], &lines).await;

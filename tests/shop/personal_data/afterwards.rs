@@ -13,8 +13,8 @@ use crate::{
 async fn an_erased_order_takes_no_address_and_a_late_payment_is_owed_back() {
     let (app, admin) = shop_with_mugs(&[]).await;
     let customer = ann(&app);
-    let (paid, expired) =
-        (order_with_address(&customer).await, order_with_address(&customer).await);
+    let paid = order_with_address(&customer).await;
+    let expired = order_with_address(&customer).await;
     customer.order_pay_sandbox(&paid).await.accepted();
     make_overdue(&app, &expired).await;
     erase_once_possible(&admin, customer.viewer().await.id()).await;
@@ -29,7 +29,8 @@ async fn an_erased_order_takes_no_address_and_a_late_payment_is_owed_back() {
 
 /// Runs `write` so that it meets the locks of the customer's erasure.
 async fn during_erasure<T>(app: &TestApp, id: &str, write: impl Future<Output = T>) -> T {
-    let (admin, postgres) = (app.admin().await, app.postgres().await);
+    let admin = app.admin().await;
+    let postgres = app.postgres().await;
     postgres.batch_execute("BEGIN; LOCK dead_letters").await.unwrap();
     let write_meanwhile = async {
         app.until_blocked().await;
@@ -94,18 +95,19 @@ async fn a_write_that_races_the_erasure_starts_afresh_or_finds_the_account_gone(
 #[tokio::test]
 async fn what_redis_held_during_an_outage_goes_when_it_is_back() {
     let app = TestApp::builder().proxy(Server::Redis).start().await;
-    let (admin, customer) = (app.admin().await, app.password_customer(ANN[0]).await);
+    let admin = app.admin().await;
+    let customer = app.password_customer(ANNS_EMAIL).await;
     admin.create_product("MUG", "9.50", 10).await;
     customer.fill_cart(&[("MUG", 1)]).await;
-    let (id, cart) = (customer.viewer().await.id().to_owned(), "*{cart:*}");
-    assert_eq!(app.redis_keys(cart).await.len(), 1);
+    let id = customer.viewer().await.id().to_owned();
+    assert_eq!(app.redis_keys("*{cart:*}").await.len(), 1);
     app.proxy(Server::Redis).cut();
 
     erase(&admin, &id).await.accepted();
     app.proxy(Server::Redis).restore();
 
-    let lines =
+    let has_cached_lines =
         async || traces(&app, &["Product MUG"]).await.iter().any(|place| place.contains("{cart:"));
-    eventually_eq(lines, false).await;
+    eventually_eq(has_cached_lines, false).await;
     assert_eq!(traces(&app, &ANN).await, BTreeSet::new());
 }

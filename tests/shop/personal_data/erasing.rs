@@ -13,22 +13,24 @@ use crate::{
     orders::{act, make_overdue, mark_paid, shop_with_mugs},
 };
 
-/// A payment's reference, which the timeline and the audit log quote.
-const TYPED: &str = "typed by an admin";
+/// The timeline and the audit log quote a payment's reference.
+const REFERENCE: &str = "typed by an admin";
 
 #[tokio::test]
 async fn nothing_of_the_person_is_left_anywhere_and_the_books_are() {
     let (app, admin) = shop_with_mugs(&[ON]).await;
-    let (customer, guest, other) = (ann(&app), app.guest(), app.customer_named("bystander"));
+    let customer = ann(&app);
+    let guest = app.guest();
+    let other = app.customer_named("bystander");
     let id = customer.viewer().await.id().to_owned();
     let orders = [order_with_address(&customer).await, order_with_address(&guest).await];
     for order in &orders {
         mark_paid(&admin, order, "9.50", order).await.accepted();
     }
     let left_unpaid = order_with_address(&customer).await;
-    let page = format!("input: {{ reference: {:?} }}", TYPED);
+    let page = format!("input: {{ reference: {REFERENCE:?} }}");
     act(&admin, "orderPaymentBegin", &left_unpaid, &page).await.accepted();
-    act(&admin, "orderPaymentAbort", &left_unpaid, &format!("reference: {:?}", TYPED))
+    act(&admin, "orderPaymentAbort", &left_unpaid, &format!("reference: {REFERENCE:?}"))
         .await
         .accepted();
     make_overdue(&app, &left_unpaid).await;
@@ -39,7 +41,7 @@ async fn nothing_of_the_person_is_left_anywhere_and_the_books_are() {
     guest.fill_cart(&[("MUG", 1)]).await;
     let merging = customer.with_guest_token(&guest.guest_token().unwrap());
     merging.call("mutation { cartMergeStart { __typename } }", json!({})).await;
-    let garbled = json!({ "customer": id, "subject": ANN[1] });
+    let garbled = json!({ "customer": id, "subject": ANNS_SUBJECT });
     app.run_sql(&format!(
         "INSERT INTO outbox (route, is_event, body) VALUES ('merges', false, '{garbled}')"
     ))
@@ -49,8 +51,8 @@ async fn nothing_of_the_person_is_left_anywhere_and_the_books_are() {
     let others_order = other.buy(&[("MUG", 1)]).await;
     let books =
         async || admin.call(&format!("{{ allOrders {{ nodes {{ {ORDER} }} }} }}"), json!({})).await;
-    let (books_before, places) =
-        (books().await, traces(&app, &[ANN[0], ANN[1], ANN[3], TYPED]).await);
+    let books_before = books().await;
+    let places = traces(&app, &[ANNS_EMAIL, ANNS_SUBJECT, ANNS_STREET, REFERENCE]).await;
     for place in ["customers", "orders", "order_timeline", "audit_log", "dead_letters", ":tickets"]
     {
         assert!(places.iter().any(|found| found.ends_with(place)), "{place} in {places:?}");
@@ -59,7 +61,7 @@ async fn nothing_of_the_person_is_left_anywhere_and_the_books_are() {
     erase_once_possible(&admin, &id).await;
 
     assert_eq!(traces(&app, &ANN).await, BTreeSet::new());
-    assert_eq!(traces(&app, &[TYPED]).await, BTreeSet::from(["payment_links".into()]));
+    assert_eq!(traces(&app, &[REFERENCE]).await, BTreeSet::from(["payment_links".into()]));
     // The id is a hash of the subject. Messages that name it may still fill the cache with an empty cart.
     let by_id = async || {
         Vec::from_iter(
@@ -83,17 +85,19 @@ async fn nothing_of_the_person_is_left_anywhere_and_the_books_are() {
 #[tokio::test]
 async fn a_password_account_is_signed_out_and_another_account_with_its_email_stays() {
     let (app, admin) = shop_with_mugs(&[]).await;
-    let (account, namesake) = (app.password_customer(ANN[0]).await, ann(&app));
+    let account = app.password_customer(ANNS_EMAIL).await;
+    let namesake = ann(&app);
     namesake.fill_cart(&[("MUG", 1)]).await;
-    let (id, mut socket) = (account.viewer().await.id().to_owned(), account.socket().await);
+    let id = account.viewer().await.id().to_owned();
+    let mut socket = account.socket().await;
 
     erase(&admin, &id).await.accepted();
 
     assert_eq!(socket.receive().await, Err(4403));
-    assert_eq!(traces(&app, &[ANN[0], "$argon2"]).await, BTreeSet::from(["customers".into()]));
-    assert_eq!(app.guest().sign_in(ANN[0]).await.user_error_codes(), ["INVALID_CREDENTIALS"]);
+    assert_eq!(traces(&app, &[ANNS_EMAIL, "$argon2"]).await, BTreeSet::from(["customers".into()]));
+    assert_eq!(app.guest().sign_in(ANNS_EMAIL).await.user_error_codes(), ["INVALID_CREDENTIALS"]);
     assert_eq!(namesake.cart().await.quantities(), [("MUG", 1)]);
-    assert_ne!(app.password_customer(ANN[0]).await.viewer().await.id(), id);
+    assert_ne!(app.password_customer(ANNS_EMAIL).await.viewer().await.id(), id);
 }
 
 #[tokio::test]
@@ -107,7 +111,8 @@ async fn a_draw_still_verifies_without_its_winner_and_its_waiters() {
         sale.ask(&customer, mutation, json!({ "pass": pass })).await.accepted();
         customer.viewer().await
     };
-    let (first, second) = (take_part("seckillEnter").await, take_part("seckillEnter").await);
+    let first = take_part("seckillEnter").await;
+    let second = take_part("seckillEnter").await;
     sale.draw().await;
     eventually_eq(async || sale.read("stock { state }").await["stock"]["state"].take(), "SOLD_OUT")
         .await;
@@ -142,7 +147,8 @@ async fn a_draw_still_verifies_without_its_winner_and_its_waiters() {
 async fn waiting_events_are_delivered_without_the_person() {
     let receiver = Receiver::start(Some(StatusCode::BAD_GATEWAY)).await;
     let (app, admin) = receiver.shop().await;
-    let (customer, other) = (ann(&app), app.customer_named("bystander"));
+    let customer = ann(&app);
+    let other = app.customer_named("bystander");
     let id = customer.viewer().await.id().to_owned();
     customer.order_cancel(&order_with_address(&customer).await).await.accepted();
     other.fill_cart(&[("MUG", 1)]).await;
@@ -154,7 +160,7 @@ async fn waiting_events_are_delivered_without_the_person() {
 
     assert_eq!(traces(&app, &ANN).await, BTreeSet::new());
     assert!(traces(&app, &["bystander"]).await.contains("webhook_deliveries"));
-    let is_blank = |body: &String| body.contains("order.cancelled") && !body.contains(ANN[0]);
+    let is_blank = |body: &String| body.contains("order.cancelled") && !body.contains(ANNS_EMAIL);
     eventually("the event to be posted again", async || receiver.bodies().iter().any(is_blank))
         .await;
 }

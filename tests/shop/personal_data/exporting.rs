@@ -10,12 +10,12 @@ async fn an_email_finds_accounts_and_then_guests_and_a_subject_its_account() {
     order_with_address(&app.guest()).await;
     app.password_customer("other@example.com").await;
     let query = "query($email: String, $subject: String) { customers(email: $email, subject: $subject) { email subject } }";
-    let [account, guest] =
-        [json!(ANN[1]), Value::Null].map(|sub| json!({ "email": ANN[0], "subject": sub }));
+    let [account, guest] = [json!(ANNS_SUBJECT), Value::Null]
+        .map(|sub| json!({ "email": ANNS_EMAIL, "subject": sub }));
 
     for (arguments, expected) in [
         (json!({ "email": " Ann.Q@Example.com\u{200b}" }), json!([account, guest])),
-        (json!({ "subject": ANN[1] }), json!([account])),
+        (json!({ "subject": ANNS_SUBJECT }), json!([account])),
         (json!({ "email": "%@example.com", "subject": "\0" }), json!([])),
         (json!({ "email": "" }), json!([])),
     ] {
@@ -27,7 +27,7 @@ async fn an_email_finds_accounts_and_then_guests_and_a_subject_its_account() {
 #[tokio::test]
 async fn the_file_has_the_account_and_its_guest_orders_and_no_secret_and_is_logged() {
     let (app, admin) = shop_with_mugs(&[ON]).await;
-    let customer = app.password_customer(ANN[0]).await;
+    let customer = app.password_customer(ANNS_EMAIL).await;
     let guest = app.guest().at_address("192.0.2.1");
     let id = customer.viewer().await.id().to_owned();
     let orders = [order_with_address(&customer).await, order_with_address(&guest).await];
@@ -44,16 +44,12 @@ async fn the_file_has_the_account_and_its_guest_orders_and_no_secret_and_is_logg
     };
     assert_eq!(each("customers", "kind"), ["PASSWORD_ACCOUNT", "GUEST"]);
     assert_eq!(each("orders", "id"), orders);
-    assert_eq!(file["orders"][1]["shippingAddress"]["lines"], json!([ANN[3]]));
+    assert_eq!(file["orders"][1]["shippingAddress"]["lines"], json!([ANNS_STREET]));
     assert_eq!(file["orders"][0]["timeline"][0]["event"], "CREATED");
-    assert_eq!(
-        (each("cart", "unitPrice"), each("merges", "status")),
-        (vec!["9.50"], vec!["OFFERED"])
-    );
-    assert_eq!(
-        (each("sessions", "expiresAt").len(), each("guestCheckouts", "network")),
-        (1, vec!["192.0.2.1"])
-    );
+    assert_eq!(each("cart", "unitPrice"), vec!["9.50"]);
+    assert_eq!(each("merges", "status"), vec!["OFFERED"]);
+    assert_eq!(each("sessions", "expiresAt").len(), 1);
+    assert_eq!(each("guestCheckouts", "network"), vec!["192.0.2.1"]);
     assert!(!file.to_string().contains("argon2"));
 
     assert_eq!(export(&admin, "nobody").await, Value::Null);

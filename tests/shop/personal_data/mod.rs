@@ -8,31 +8,34 @@ mod traces;
 
 use crate::support::*;
 
-/// One person's email, subject, name, street, city and gift note.
-pub const ANN: [&str; 6] = [
-    "ann.q@example.com",
-    "member-4711",
-    "Ann Quillfeather",
-    "9 Larkspur Row",
-    "Annsville",
-    "Love from Annie",
-];
+pub const ANNS_EMAIL: &str = "ann.q@example.com";
+pub const ANNS_SUBJECT: &str = "member-4711";
+const ANNS_NAME: &str = "Ann Quillfeather";
+const ANNS_STREET: &str = "9 Larkspur Row";
+const ANNS_CITY: &str = "Annsville";
+const ANNS_GIFT_NOTE: &str = "Love from Annie";
 
-/// Ann, signed in by the shop.
+/// This is all that the shop learns about Ann, and all that an erasure must remove.
+pub const ANN: [&str; 6] =
+    [ANNS_EMAIL, ANNS_SUBJECT, ANNS_NAME, ANNS_STREET, ANNS_CITY, ANNS_GIFT_NOTE];
+
+/// Returns Ann, signed in with the shop's own JWT.
 pub fn ann(app: &TestApp) -> Client {
     let in_an_hour = chrono::Utc::now().timestamp() + 3600;
-    app.guest().with_bearer(&jwt(&json!({ "email": ANN[0], "sub": ANN[1], "exp": in_an_hour })))
+    app.guest()
+        .with_bearer(&jwt(&json!({ "email": ANNS_EMAIL, "sub": ANNS_SUBJECT, "exp": in_an_hour })))
 }
 
 /// Orders a mug with Ann's details, also as a guest. Returns the order's id.
 pub async fn order_with_address(buyer: &Client) -> String {
-    let [email, _, name, street, city, note] = ANN;
     buyer.fill_cart(&[("MUG", 1)]).await;
     let input = json!({
         "idempotencyKey": unique("key"),
-        "email": email,
-        "shippingAddress": { "name": name, "lines": [street], "city": city, "countryCode": "GB" },
-        "attributes": [{ "key": "note", "value": note }],
+        "email": ANNS_EMAIL,
+        "shippingAddress": {
+            "name": ANNS_NAME, "lines": [ANNS_STREET], "city": ANNS_CITY, "countryCode": "GB"
+        },
+        "attributes": [{ "key": "note", "value": ANNS_GIFT_NOTE }],
     });
     buyer.checkout_with(input).await.accepted()["order"].id().into()
 }

@@ -17,8 +17,8 @@ async fn assert_refused(admin: &Client, customer: &Client, reason: &str) {
 #[tokio::test]
 async fn an_order_must_have_ended_and_the_shop_must_have_heard_of_its_payment() {
     let receiver = Receiver::start(Some(StatusCode::BAD_GATEWAY)).await;
-    let ((app, admin), selection) =
-        (receiver.shop().await, "customer { email } shippingAddress { name }");
+    let (app, admin) = receiver.shop().await;
+    let selection = "customer { email } shippingAddress { name }";
     let customer = ann(&app);
     let order = order_with_address(&customer).await;
     let before = admin.by_id("order", &order, selection).await;
@@ -31,15 +31,20 @@ async fn an_order_must_have_ended_and_the_shop_must_have_heard_of_its_payment() 
     receiver.answer.send_replace(Some(StatusCode::OK));
     erase_once_possible(&admin, customer.viewer().await.id()).await;
     assert!(
-        receiver.bodies().iter().any(|body| body.contains("order.paid") && body.contains(ANN[3]))
+        receiver
+            .bodies()
+            .iter()
+            .any(|body| body.contains("order.paid") && body.contains(ANNS_STREET))
     );
 }
 
 #[tokio::test]
 async fn what_waits_for_rabbitmq_counts_too() {
     let app = TestApp::builder().proxy(Server::RabbitMq).start().await;
-    let (admin, payer, buyer, customer) =
-        (app.admin().await, app.customer(), app.customer(), ann(&app));
+    let admin = app.admin().await;
+    let payer = app.customer();
+    let buyer = app.customer();
+    let customer = ann(&app);
     admin.create_product("MUG", "9.50", 10).await;
     let sale = admin.create_seckill("MUG", 1).await;
     app.proxy(Server::RabbitMq).cut();

@@ -1,12 +1,16 @@
-//! `rushcart admin` and `rushcart key`.
+//! Managing logins and keys with `rushcart admin` and `rushcart key`.
 
 use super::*;
 
 #[tokio::test]
 async fn a_login_is_listed_changed_and_removed_and_its_sessions_end() {
     let app = TestApp::start().await;
-    let (owner, packer) = (app.dashboard().await, app.dashboard_with("orders").await);
-    assert_eq!(logins(&app).await, [&format!("{ADMIN} {ALL}"), "orders@shop.example read,orders"]);
+    let owner = app.dashboard().await;
+    let packer = app.dashboard_with("orders").await;
+    assert_eq!(
+        logins(&app).await,
+        [&format!("{ADMIN} {ALL_SCOPES}"), "orders@shop.example read,orders"]
+    );
 
     app.run(&["admin", "scopes", "Orders@Shop.example", "--scopes", "catalog"]).await.success();
     assert_eq!(packer.open("/admin/orders/export").await.status, 403);

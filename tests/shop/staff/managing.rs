@@ -1,29 +1,31 @@
-//! The Staff page.
+//! Managing logins and keys on the Staff page.
 
 use super::*;
 
-const NEW: &str = "another password";
+const NEW_PASSWORD: &str = "another password";
 
 #[tokio::test]
 async fn nobody_gets_a_scope_from_a_login_that_lacks_it() {
     let app = TestApp::start().await;
-    let (_, manager) = (app.dashboard().await, app.dashboard_with("catalog,system").await);
+    app.dashboard().await;
+    let manager = app.dashboard_with("catalog,system").await;
     let before = logins(&app).await;
     let form = manager.open("/admin/staff/new").await;
     assert_eq!(form.texts(".tick label"), ["catalog", "system"]);
 
-    let (grant, token) = (("scope.orders", "on"), form.attribute("[name=token]", "value"));
+    let grant = ("scope.orders", "on");
+    let token = form.attribute("[name=token]", "value");
     for (path, field) in [
         ("new", ("email", "new@shop.example")),
         ("keys/new", ("name", "new")),
         ("scopes", ("email", "catalog+system@shop.example")),
         ("password", ("email", ADMIN)),
     ] {
-        let fields = [field, grant, ("password", NEW), ("token", &token)];
+        let fields = [field, grant, ("password", NEW_PASSWORD), ("token", &token)];
         let refused = manager.post(&format!("/admin/staff/{path}"), &fields).await;
         assert_eq!(refused.status, 403, "{path}");
         assert!(
-            refused.body.contains("This needs the scope") && !refused.body.contains(NEW),
+            refused.body.contains("This needs the scope") && !refused.body.contains(NEW_PASSWORD),
             "{path}"
         );
     }
@@ -45,18 +47,16 @@ async fn the_last_login_with_system_stays_also_when_two_remove_each_other() {
             owner.fill_in(&format!("/admin/staff/{action}?email={ADMIN}"), &[change]).await;
         assert!(refused.text(".problems").contains("the last login with the scope system"));
     }
-    assert_eq!(logins(&app).await, [format!("{ADMIN} {ALL}")]);
+    assert_eq!(logins(&app).await, [format!("{ADMIN} {ALL_SCOPES}")]);
 
     let other = app.dashboard_with("system").await;
-    let forms = (
-        owner.open("/admin/staff/remove?email=system@shop.example").await,
-        other.open(&format!("/admin/staff/remove?email={ADMIN}")).await,
-    );
+    let owners_form = owner.open("/admin/staff/remove?email=system@shop.example").await;
+    let others_form = other.open(&format!("/admin/staff/remove?email={ADMIN}")).await;
     let postgres = app.postgres().await;
     postgres.batch_execute("BEGIN; SELECT FROM admins FOR UPDATE").await.unwrap();
     tokio::join!(
-        owner.submit(&forms.0, "form.dialog", &[]),
-        other.submit(&forms.1, "form.dialog", &[]),
+        owner.submit(&owners_form, "form.dialog", &[]),
+        other.submit(&others_form, "form.dialog", &[]),
         async {
             app.until_blocked_at_least(2).await;
             postgres.batch_execute("COMMIT").await.unwrap();
@@ -69,7 +69,8 @@ async fn the_last_login_with_system_stays_also_when_two_remove_each_other() {
 #[tokio::test]
 async fn a_stale_form_does_not_give_back_a_scope_that_somebody_took() {
     let app = TestApp::start().await;
-    let (owner, _) = (app.dashboard().await, app.dashboard_with("orders").await);
+    let owner = app.dashboard().await;
+    app.dashboard_with("orders").await;
     let form = owner.open("/admin/staff/scopes?email=orders@shop.example").await;
     app.run(&["admin", "scopes", "orders@shop.example", "--scopes", "read"]).await.success();
 
@@ -87,7 +88,7 @@ async fn any_login_changes_its_own_password_and_stays_signed_in_only_there() {
     let change = async |current| {
         here.fill_in(
             "/admin/staff/own-password",
-            &[("currentPassword", current), ("newPassword", NEW)],
+            &[("currentPassword", current), ("newPassword", NEW_PASSWORD)],
         )
         .await
     };
@@ -97,7 +98,7 @@ async fn any_login_changes_its_own_password_and_stays_signed_in_only_there() {
     assert_eq!(change(PASSWORD).await.text("#notice"), "Changed your password.");
 
     assert!(is_signed_in(&here).await && !is_signed_in(&elsewhere).await);
-    assert_eq!(elsewhere.sign_in_as("read@shop.example", NEW).await.path, "/admin");
+    assert_eq!(elsewhere.sign_in_as("read@shop.example", NEW_PASSWORD).await.path, "/admin");
 }
 
 #[tokio::test]
@@ -127,13 +128,13 @@ async fn a_scope_that_a_link_ticked_can_be_unticked_and_a_taken_email_is_named_a
     let app = TestApp::start().await;
     let owner = app.dashboard().await;
     let form = owner.open("/admin/staff/new?scope.system=on").await;
-    // What a browser sends once the box is unticked.
-    let [names, action] = [("form.dialog [type=hidden]", "name"), ("form.dialog", "action")]
-        .map(|(selector, name)| form.attributes(selector, name));
+    // Once the box is unticked, a browser sends only the hidden fields and what was typed.
+    let action = form.attribute("form.dialog", "action");
+    let names = form.attributes("form.dialog [type=hidden]", "name");
     let values = form.attributes("form.dialog [type=hidden]", "value");
     let hidden = names.iter().zip(&values).map(|(name, value)| (name.as_str(), value.as_str()));
-    let typed = [("email", "email-team@shop.example"), ("password", NEW)];
-    owner.post(&action[0], &Vec::from_iter(hidden.chain(typed))).await;
+    let typed = [("email", "email-team@shop.example"), ("password", NEW_PASSWORD)];
+    owner.post(&action, &Vec::from_iter(hidden.chain(typed))).await;
     assert!(logins(&app).await.contains(&"email-team@shop.example read".into()));
 
     let taken = owner.fill_in("/admin/staff/new", &typed).await;

@@ -6,9 +6,9 @@ mod pages;
 
 use crate::support::*;
 
-const ALL: &str = "read,catalog,seckills,orders,customers,system";
+const ALL_SCOPES: &str = "read,catalog,seckills,orders,customers,system";
 
-/// Each login's email and scopes, as `admin list` prints them.
+/// Returns each login's email and scopes, as `admin list` prints them.
 async fn logins(app: &TestApp) -> Vec<String> {
     let list = app.run(&["admin", "list"]).await.success();
     list.lines().map(|line| line.split_once('\t').unwrap().1.replace('\t', " ")).collect()

@@ -5,14 +5,30 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::*;
 use crate::events::Receiver;
 use crate::orders::{act, mark_paid};
-use crate::personal_data::{ANN, ann, order_with_address};
+use crate::personal_data::{ANN, ANNS_EMAIL, ANNS_SUBJECT, ann, order_with_address};
 
-/// A shop with something on every page. Returns it, one of Ann's orders, and its failing webhook.
-async fn busy_shop() -> (TestApp, String, Receiver) {
+/// A shop with something on every page.
+struct BusyShop {
+    app: TestApp,
+    anns_order_id: String,
+    _failing_webhook: Receiver,
+}
+
+/// What a login finds by following every link.
+struct Crawl {
+    /// The HTML of all the pages.
+    html: String,
+    /// The action of each form that posts, by its path.
+    actions: BTreeMap<String, String>,
+}
+
+async fn busy_shop() -> BusyShop {
     let receiver = Receiver::start(Some(reqwest::StatusCode::BAD_GATEWAY)).await;
     let (app, admin) = receiver.shop().await;
-    let (customer, guest) = (ann(&app), app.guest());
-    let (paid, unpaid) = (order_with_address(&customer).await, order_with_address(&customer).await);
+    let customer = ann(&app);
+    let guest = app.guest();
+    let paid = order_with_address(&customer).await;
+    let unpaid = order_with_address(&customer).await;
     mark_paid(&admin, &paid, "9.50", "paid").await.accepted();
     mark_paid(&admin, &paid, "9.50", "twice").await;
     act(&admin, "orderExtend", &unpaid, "seconds: 47").await.accepted();
@@ -27,13 +43,13 @@ async fn busy_shop() -> (TestApp, String, Receiver) {
     .await;
     let failing = "SELECT count(*) FROM dead_letters, webhook_deliveries WHERE attempts > 0";
     eventually("a message and an event to fail", async || app.count(failing).await > 0).await;
-    (app, unpaid, receiver)
+    BusyShop { app, anns_order_id: unpaid, _failing_webhook: receiver }
 }
 
-/// The text of every page that links lead to, and the paths of all links and forms.
-async fn crawl(dashboard: &Dashboard) -> (String, BTreeMap<String, String>) {
-    let (mut text, mut offered) = (String::new(), BTreeMap::new());
-    let (mut next, mut seen) = (vec!["/admin".to_owned()], BTreeSet::new());
+async fn crawl(dashboard: &Dashboard) -> Crawl {
+    let mut found = Crawl { html: String::new(), actions: BTreeMap::new() };
+    let mut next = vec!["/admin".to_owned()];
+    let mut seen = BTreeSet::new();
     let path = |link: &str| link.split(['?', '#']).next().unwrap().to_owned();
     while let Some(link) = next.pop() {
         if !link.starts_with("/admin") || !seen.insert(path(&link)) {
@@ -43,18 +59,18 @@ async fn crawl(dashboard: &Dashboard) -> (String, BTreeMap<String, String>) {
         assert_eq!(page.status, 200, "{link}: {}", page.text("h1"));
         next.extend(page.attributes("a", "href"));
         let actions = page.attributes("form[method=post]", "action").into_iter();
-        offered.extend(actions.map(|action| (path(&action), action)));
-        text += &page.body;
+        found.actions.extend(actions.map(|action| (path(&action), action)));
+        found.html += &page.body;
     }
-    (text, offered)
+    found
 }
 
 #[tokio::test]
 async fn a_login_is_offered_the_actions_of_its_scopes_and_refused_the_others() {
-    let (app, _, _receiver) = busy_shop().await;
+    let BusyShop { app, .. } = &busy_shop().await;
     let reader = app.dashboard_with("read").await;
     let token = reader.open("/admin").await.attribute("[name=token]", "value");
-    let (_, for_anybody) = crawl(&reader).await;
+    let for_anybody = crawl(&reader).await.actions;
     assert_eq!(Vec::from_iter(for_anybody.keys()), ["/admin/logout", "/admin/staff/own-password"]);
 
     for (scope, sections) in [
@@ -64,7 +80,7 @@ async fn a_login_is_offered_the_actions_of_its_scopes_and_refused_the_others() {
         ("customers", &["customers"]),
         ("system", &["cache", "queues", "staff"]),
     ] {
-        let (_, mut offered) = crawl(&app.dashboard_with(scope).await).await;
+        let mut offered = crawl(&app.dashboard_with(scope).await).await.actions;
         offered.retain(|path, _| !for_anybody.contains_key(path));
         let found = BTreeSet::from_iter(offered.keys().map(|path| path.split('/').nth(2).unwrap()));
         assert_eq!(Vec::from_iter(found), sections, "{scope}");
@@ -79,26 +95,27 @@ async fn a_login_is_offered_the_actions_of_its_scopes_and_refused_the_others() {
 
 #[tokio::test]
 async fn personal_data_shows_only_with_the_scope_orders_or_customers() {
-    let (app, order, _receiver) = busy_shop().await;
+    let BusyShop { app, anns_order_id, .. } = &busy_shop().await;
     let selection = "customer { email subject } shippingAddress { name lines city } attributes { value } timeline { detail }";
-    // The last is the detail of a timeline entry and of an audit entry.
+    // The text "by 47 s" is the detail of a timeline entry and of an audit entry.
     let personal = Vec::from_iter(ANN.into_iter().chain(["by 47 s"]));
 
     for (scopes, may_see) in
         [("catalog,seckills,system", false), ("orders", true), ("customers", true)]
     {
-        let (dashboard, key) = (app.dashboard_with(scopes).await, app.admin_with(scopes).await);
-        let (pages, answer) =
-            (crawl(&dashboard).await.0, key.by_id("order", &order, selection).await);
+        let dashboard = app.dashboard_with(scopes).await;
+        let key = app.admin_with(scopes).await;
+        let pages = crawl(&dashboard).await.html;
+        let answer = key.by_id("order", anns_order_id, selection).await;
         for text in &personal {
             assert_eq!(pages.contains(text), may_see, "{text} on the pages of {scopes}");
             assert_eq!(answer.to_string().contains(text), may_see, "{text} for {scopes}: {answer}");
         }
 
         for list in ["/admin/orders/all", "/admin/merges"] {
-            let by_email = dashboard.open(&format!("{list}?q={}", ANN[0])).await;
+            let by_email = dashboard.open(&format!("{list}?q={ANNS_EMAIL}")).await;
             assert_eq!(by_email.status, if may_see { 200 } else { 403 });
-            let by_subject = dashboard.open(&format!("{list}?q={}", ANN[1])).await;
+            let by_subject = dashboard.open(&format!("{list}?q={ANNS_SUBJECT}")).await;
             assert_eq!(
                 !by_subject.texts("#list tbody tr").is_empty(),
                 may_see,

@@ -33,8 +33,8 @@ impl Mock {
     }
 }
 
-/// An honest draw of three shoes among eight entries for two each. The second wins the one that is
-/// left. `list` holds the entries in rank order.
+/// Makes an honest draw of three shoes among eight entries that each ask for two. So the second
+/// entry wins the one shoe that is left. The field `list` holds the entries in rank order.
 pub fn draw(seed: &str) -> Value {
     let mut ids = Vec::from_iter((0..8).map(Uuid::from_u128));
     ids.sort_by_key(|id| sha256(&format!("{seed}:{id}")));
@@ -49,11 +49,12 @@ pub fn draw(seed: &str) -> Value {
     })
 }
 
-/// The answer to any of the command's queries. A cursor is an index, unless the draw has a `cursor`
-/// for every page to end with.
+/// Answers any of the command's queries. A cursor is an index into the list. If the draw has a field
+/// `cursor`, every page ends with that one instead.
 pub fn publish(draw: &Value, variables: &Value) -> axum::Json<Value> {
     let first = variables["after"].as_str().map_or(0, |after| after.parse().unwrap());
-    let (list, end) = (draw["list"].list(), first + PAGE_SIZE);
+    let list = draw["list"].list();
+    let end = first + PAGE_SIZE;
     let cursor = draw.get("cursor").cloned();
     let mut draw = draw.clone();
     draw["entries"] = json!({

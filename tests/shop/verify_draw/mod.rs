@@ -1,4 +1,5 @@
-//! `rushcart verify-draw`, against real draws. `tampering` has the dishonest ones.
+//! `rushcart verify-draw`. This file checks real draws, and the others use a `mock` of a shop that
+//! is dishonest or in trouble.
 
 mod mock;
 mod tampering;
@@ -30,7 +31,8 @@ async fn a_real_draw_of_several_pages_is_verified_and_an_entrant_learns_their_re
     };
 
     let last = entrants.iter().rposition(|entrant| entrant.entry["sku"] == size(0)).unwrap();
-    let (winner, loser) = (report_for(0).await, report_for(last).await);
+    let winner = report_for(0).await;
+    let loser = report_for(last).await;
 
     let words = Vec::from_iter(winner.split_whitespace()).join(" ");
     assert!(words.contains("Units Entries Winners Item 3 120 3 SHOE-0 2 1 1 SHOE-1"), "{winner}");

@@ -80,10 +80,12 @@ async fn an_entry_that_was_dropped_from_the_count_too_is_missed_by_its_owner() {
 #[tokio::test]
 async fn text_from_the_shop_cannot_steer_the_terminal() {
     const TEXT: &str = "\u{1b}[2J\r\n\u{9b}\u{202e}";
-    let (mut unknown_sku, mut not_drawn, mut misshapen) =
-        (draw("seed"), draw("seed"), draw("seed"));
+    let mut unknown_sku = draw("seed");
+    let mut not_drawn = draw("seed");
+    let mut misshapen = draw("seed");
     unknown_sku["list"][0]["sku"] = TEXT.into();
-    (not_drawn["seed"], not_drawn["commitment"]) = (Value::Null, TEXT.into());
+    not_drawn["seed"] = Value::Null;
+    not_drawn["commitment"] = TEXT.into();
     misshapen["entryCount"] = TEXT.into();
     let refusing = Mock::start(|_| axum::Json(json!({ "errors": [{ "message": TEXT }] }))).await;
 

@@ -1,6 +1,6 @@
 //! What `stockSet` makes of a count that is a little old.
 
-use super::{count, mugs};
+use super::{Stock, count_mugs, stock_of_mugs};
 use crate::audit::{assert_clean, complaints};
 use crate::orders::{faults, shop_with_mugs};
 use crate::support::*;
@@ -18,7 +18,7 @@ async fn ten_counted_before_three_were_paid_for_leave_seven() {
     for _ in 0..2 {
         let level = json!({ "onHand": 7, "reserved": 2, "available": 5 });
         assert_eq!(
-            count(&admin, 10, Some(&counted_at)).await,
+            count_mugs(&admin, 10, Some(&counted_at)).await,
             json!({ "sku": "MUG", "applied": true, "shortfall": 0, "stockLevel": level })
         );
     }
@@ -37,9 +37,9 @@ async fn adjustments_since_a_count_are_kept_and_earlier_ones_are_not() {
     let second = app.now().await;
     admin.adjust_stock_by("MUG", -2).await.accepted();
 
-    assert_eq!(count(&admin, 20, Some(&first)).await["stockLevel"]["onHand"], 23);
-    assert_eq!(count(&admin, 20, Some(&second)).await["stockLevel"]["onHand"], 18);
-    assert_eq!(count(&admin, 20, None).await["stockLevel"]["onHand"], 20);
+    assert_eq!(count_mugs(&admin, 20, Some(&first)).await["stockLevel"]["onHand"], 23);
+    assert_eq!(count_mugs(&admin, 20, Some(&second)).await["stockLevel"]["onHand"], 18);
+    assert_eq!(count_mugs(&admin, 20, None).await["stockLevel"]["onHand"], 20);
 
     assert_eq!(app.count("SELECT count(*) FROM stock_adjustments").await, 0);
     assert_clean(&app).await;
@@ -51,8 +51,8 @@ async fn an_older_count_and_an_unknown_sku_are_passed_over_and_the_rest_is_appli
     admin.create_products(&["TEA", "GONE"]).await;
     admin.delete_product("GONE").await.accepted();
     let older = app.now().await;
-    // It changes nothing, and is the latest count all the same.
-    count(&admin, 10, None).await;
+    // This count changes nothing, and is the latest all the same.
+    count_mugs(&admin, 10, None).await;
 
     let counts = [("MUG", 99), ("LAMP", 1), ("GONE", 1), (" \0", 1), ("TEA", 4)];
     let set = admin.stock_set(&counts, Some(&older)).await.accepted();
@@ -76,25 +76,25 @@ async fn bad_counts_are_refused_by_field_and_change_nothing() {
     assert_eq!(faults(&bad), ["INVALID_INPUT counts.1.quantity", "INVALID_INPUT counts.2.sku"]);
     assert_eq!(faults(&future), ["INVALID_INPUT asOf"]);
     assert_eq!(faults(&admin.stock_set(&too_many, None).await), ["LIMIT_EXCEEDED counts"]);
-    assert_eq!(mugs(&admin).await, (10, 0, 0));
+    assert_eq!(stock_of_mugs(&admin).await, Stock { on_hand: 10, reserved: 0, shortfall: 0 });
 }
 
 #[tokio::test]
 async fn a_product_that_is_created_again_is_not_bound_by_its_old_count() {
     let (app, admin) = shop_with_mugs(&[]).await;
-    count(&admin, 2, None).await;
+    count_mugs(&admin, 2, None).await;
 
     admin.delete_product("MUG").await.accepted();
     admin.create_product("MUG", "9.50", 50).await;
 
-    assert_eq!(mugs(&admin).await, (50, 0, 0));
+    assert_eq!(stock_of_mugs(&admin).await, Stock { on_hand: 50, reserved: 0, shortfall: 0 });
     assert_clean(&app).await;
 }
 
 #[tokio::test]
 async fn the_audit_names_a_product_that_offers_more_than_its_count_found() {
     let (app, admin) = shop_with_mugs(&[]).await;
-    count(&admin, 8, None).await;
+    count_mugs(&admin, 8, None).await;
     app.customer().buy(&[("MUG", 3)]).await;
     assert_clean(&app).await;
 

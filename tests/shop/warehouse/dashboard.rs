@@ -1,6 +1,6 @@
 //! Counts and shortfalls on the dashboard.
 
-use super::{count, mugs};
+use super::{Stock, count_mugs, stock_of_mugs};
 use crate::orders::shop_with_mugs;
 
 #[tokio::test]
@@ -9,7 +9,7 @@ async fn a_shortfall_needs_attention_until_it_is_made_up() {
     let dashboard = app.dashboard().await;
     admin.create_product("TEA", "4", 1).await;
     app.customer().place_order(&[("MUG", 4)]).await;
-    count(&admin, 1, None).await;
+    count_mugs(&admin, 1, None).await;
 
     let overview = dashboard.open("/admin").await;
     assert!(overview.text("#attention li").contains("A count found too few units of 1 product."));
@@ -30,8 +30,8 @@ async fn a_count_form_undoes_neither_a_sale_nor_a_later_count() {
 
     app.customer().buy(&[("MUG", 3)]).await;
     assert_eq!(send(&form).await.text("#notice"), "MUG now has 17 on hand, of which 0 reserved.");
-    count(&admin, 5, None).await;
+    count_mugs(&admin, 5, None).await;
 
     assert!(send(&outdated).await.text(".problems").starts_with("A later count has come in"));
-    assert_eq!(mugs(&admin).await, (5, 0, 0));
+    assert_eq!(stock_of_mugs(&admin).await, Stock { on_hand: 5, reserved: 0, shortfall: 0 });
 }

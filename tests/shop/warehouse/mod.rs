@@ -9,14 +9,24 @@ mod shortfalls;
 
 use crate::support::*;
 
-/// The units of MUG that are on hand, reserved and short.
-async fn mugs(admin: &Client) -> (i64, i64, i64) {
-    let level = r#"{ stockLevel(sku: "MUG") { onHand reserved shortfall } }"#;
-    let level = admin.call(level, json!({})).await;
-    (level["onHand"].int(), level["reserved"].int(), level["shortfall"].int())
+#[derive(Debug, PartialEq)]
+struct Stock {
+    on_hand: i64,
+    reserved: i64,
+    shortfall: i64,
 }
 
-/// Counts MUG, and returns the result.
-async fn count(admin: &Client, quantity: i64, as_of: Option<&str>) -> Value {
+async fn stock_of_mugs(admin: &Client) -> Stock {
+    let level = r#"{ stockLevel(sku: "MUG") { onHand reserved shortfall } }"#;
+    let level = admin.call(level, json!({})).await;
+    Stock {
+        on_hand: level["onHand"].int(),
+        reserved: level["reserved"].int(),
+        shortfall: level["shortfall"].int(),
+    }
+}
+
+/// Sends a count of MUG, and returns its result.
+async fn count_mugs(admin: &Client, quantity: i64, as_of: Option<&str>) -> Value {
     admin.stock_set(&[("MUG", quantity)], as_of).await.accepted()["results"][0].take()
 }
