@@ -1,3 +1,5 @@
+// The dashboard's exports and stock counts, in a browser of a phone's size.
+
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";

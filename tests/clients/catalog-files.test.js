@@ -1,3 +1,5 @@
+// Uploading, previewing and importing a catalog file, in a browser.
+
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";

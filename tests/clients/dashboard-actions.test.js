@@ -29,7 +29,8 @@ async function signIn(name, width) {
   };
 }
 
-const [ann, bob] = [await signIn("ann", 1280), await signIn("bob", 390)];
+const ann = await signIn("ann", 1280);
+const bob = await signIn("bob", 390);
 
 async function placeOrder() {
   await customer(`mutation { cartLinesAdd(lines: [{ sku: "MUG" }]) { __typename } }`);
@@ -87,7 +88,9 @@ test("a form whose answer was lost acts once, and keeps what it did not change",
 });
 
 test("an export has the rows of the list that it was asked from", async () => {
-  const [paid, unpaid, overpaid] = [await placeOrder(), await placeOrder(), await placeOrder()];
+  const paid = await placeOrder();
+  const unpaid = await placeOrder();
+  const overpaid = await placeOrder();
   const pay = ({ id }, reference) =>
     shop.admin(`mutation {
       orderMarkPaid(id: "${id}", amount: "9.50", reference: "${reference}") { __typename } }`);

@@ -1,3 +1,5 @@
+// The dashboard in a browser, where its pages refresh by themselves.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {

@@ -1,3 +1,5 @@
+// Holds the manual's examples and its table of settings to the schema and the binary.
+
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";

@@ -1,3 +1,5 @@
+// Sales of several items and draws, as a visitor of the demo shop meets them.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
@@ -95,7 +97,7 @@ test("a visitor enters the draw, withdraws, enters again, is drawn, and verifies
 
   const cheats = {
     "The seed was swapped": (published) => {
-      // With a commitment to match, which only a browser that saw the first one can tell.
+      // The commitment is swapped to match, so only a browser that saw the first one can tell.
       const seed = "0".repeat(64);
       const commitment = "60e05bd1b195af2f94112fa7197a5c88289058840ce7c6df9693756bc6250f55";
       if (published.seed) Object.assign(published, { seed, commitment });

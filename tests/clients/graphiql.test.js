@@ -1,3 +1,5 @@
+// The example tabs of the GraphiQL page, run in a browser against the demo shop.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { eventually, launchBrowser, openShop, press, startDemoShop } from "./support/index.js";

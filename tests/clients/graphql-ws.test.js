@@ -1,3 +1,5 @@
+// The shop's WebSocket protocol, spoken by the graphql-ws client library.
+
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { createClient } from "graphql-ws";
@@ -7,7 +9,7 @@ import { eventually, PASSWORD, startShop } from "./support/index.js";
 const shop = await startShop();
 await shop.createProduct("MUG", "9.50", 10);
 
-/** A client whose credentials are read again each time that it connects. */
+/** Makes a client whose credentials are read again each time that it connects. */
 function connect(credentials) {
   const client = createClient({
     url: shop.socketUrl,

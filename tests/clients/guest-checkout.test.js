@@ -1,3 +1,5 @@
+// Ordering without an account in the demo shop.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { launchBrowser, scrollsSideways, startDemoShop, violations } from "./support/index.js";

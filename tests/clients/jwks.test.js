@@ -28,7 +28,7 @@ function token({ alg, kid, signature }, claims = {}) {
   return `${text}.${signature(text).toString("base64url")}`;
 }
 
-/** A key server whose `keys` and `status` a test may change, and a shop that trusts it. */
+/** Starts a key server whose `keys` and `status` a test may change, and a shop that trusts it. */
 async function startProvider(keys, settings = {}) {
   const provider = { keys, status: 200, fetches: 0 };
   const server = createServer((request, response) => {
@@ -45,7 +45,7 @@ async function startProvider(keys, settings = {}) {
     RUSHCART_JWT_AUDIENCE: "shop",
     ...settings,
   });
-  /** The code of the error that a token gets, or "OK". */
+  /** Returns the code of the error that a token gets, or "OK". */
   async function outcome(bearer, query = "mutation { cartClear { cart { id } } }") {
     const response = await fetch(shop.graphqlUrl, {
       method: "POST",
@@ -123,7 +123,8 @@ test("keys as Java writes them, and tokens as Cognito and Clerk do, are accepted
 });
 
 test("a new key works at once, and made-up key ids cause one fetch in five seconds", async () => {
-  const [old, next] = [newKey("ES256", "old"), newKey("ES256", "next")];
+  const old = newKey("ES256", "old");
+  const next = newKey("ES256", "next");
   const { provider, outcome } = await startProvider([old]);
   assert.equal(await outcome(token(old)), "OK");
 
@@ -140,7 +141,8 @@ test("a new key works at once, and made-up key ids cause one fetch in five secon
 });
 
 test("known keys outlast the provider's outage, and a withdrawn key ends at the next refresh", async () => {
-  const [old, next] = [newKey("EdDSA", "old"), newKey("EdDSA", "next")];
+  const old = newKey("EdDSA", "old");
+  const next = newKey("EdDSA", "next");
   const { provider, shop, outcome } = await startProvider([old], { RUSHCART_JWKS_REFRESH: "1s" });
   assert.equal(await outcome(token(old)), "OK");
 

@@ -15,7 +15,7 @@ const [shop, browser] = await Promise.all([startDemoShop(), launchBrowser()]);
 
 const button = (page, name) => page.getByRole("button", { name, exact: true });
 
-/** The mutations that the page sends from now on, by name. */
+/** Collects the names of the mutations that the page sends from now on. */
 function mutationsOf(page) {
   const names = [];
   page.on("request", (request) => {
@@ -25,7 +25,7 @@ function mutationsOf(page) {
   return names;
 }
 
-/** Keeps edits of the cart on their way until the result is called, and then lets `end` have them. */
+/** Holds edits of the cart back. Returns a function that releases them, each to `end`. */
 async function holdEdits(page, end) {
   let release;
   const released = new Promise((resolve) => {
@@ -39,7 +39,7 @@ async function holdEdits(page, end) {
   return release;
 }
 
-/** The worst double click: its second half lands on `next`, wherever the first has moved that to. */
+/** Clicks twice. The second click lands on `next`, wherever the first has moved that element. */
 async function doubleClick(first, next) {
   await first.click();
   await next.hover();

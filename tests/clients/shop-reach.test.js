@@ -18,7 +18,7 @@ import {
 const [shop, browser] = await Promise.all([startDemoShop(), launchBrowser()]);
 const viewport = { width: 320, height: 640 };
 
-/** Waits until it is on the screen and uncovered, with no scrolling. */
+/** Waits until the element is on the screen and uncovered, with no scrolling. */
 const inView = (locator) =>
   eventually(`${locator} to be in view`, () =>
     locator.evaluate((element) => {

@@ -46,7 +46,7 @@ await once(example.stdout, "data");
 await shop.createProduct("MUG", "11.90", 100);
 await shop.createProduct("STICKER", "0", 100);
 
-/** A browser with its own cookie, which has got its token. */
+/** Stands in for a new browser, which has its own cookie and has fetched its token. */
 async function arrive() {
   let cookie = "";
   async function post(path) {
@@ -60,7 +60,7 @@ async function arrive() {
 
 const addressIn = (countryCode) => ({ name: "Ann", lines: ["1 High St"], city: "C", countryCode });
 
-/** A new shopper's order, and what they can do with it. */
+/** Places a new shopper's order, and returns it with what they can do next. */
 async function checkOut(countryCode, sku = "MUG") {
   const { post, rushcart } = await arrive();
   await rushcart(
@@ -149,7 +149,8 @@ test("a free order is paid without Stripe", async () => {
 });
 
 test("a stranger, an order without an address and an unsigned event are refused", async () => {
-  const [{ id, pay }, stranger] = [await checkOut(null), await arrive()];
+  const { id, pay } = await checkOut(null);
+  const stranger = await arrive();
 
   assert.deepEqual(await stranger.post(`/pay?order=${id}`), { error: "There is no such order." });
   assert.deepEqual(await pay(), { error: "Give a shipping address first." });
@@ -159,7 +160,8 @@ test("a stranger, an order without an address and an unsigned event are refused"
 
 test("the invite code gets a pass that Rushcart takes", async () => {
   const { post, rushcart } = await arrive();
-  const [startsAt, endsAt] = [-1, 3600].map((seconds) => new Date(Date.now() + 1000 * seconds));
+  const startsAt = new Date(Date.now() - 1000);
+  const endsAt = new Date(Date.now() + 3_600_000);
   const { seckill } = await shop.admin(
     "mutation($input: SeckillInput!) { seckillCreate(input: $input) { seckill { id } userErrors { message } } }",
     { input: { sku: "MUG", quantity: 1, price: "1", startsAt, endsAt, passRequired: true } },

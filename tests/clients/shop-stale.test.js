@@ -34,7 +34,7 @@ test("orders, wins and another account appear from wherever they came", async ()
   await sale(page, "bottle").getByText("its unit is gone. Nobody wins a sale twice.").waitFor();
   await page.locator("#orders article", { hasText: "bottle" }).getByText("Expired").waitFor();
 
-  // As GraphiQL would in another tab: the cookie changes, and nobody tells the page.
+  // The cookie changes and nobody tells the page, as when GraphiQL signs in from another tab.
   await next('mutation { cartLinesAdd(lines: [{ sku: "BACKPACK" }]) { userErrors { code } } }');
   const query = `mutation { signIn(email: "next@shop.example", password: "${PASSWORD}") { __typename } }`;
   await page.request.post(`${shop.url}/graphql`, { data: { query } });
@@ -90,7 +90,7 @@ test("with no network the page says so and takes an edit back; then it finds its
 test("what one server's outage breaks is named, and the rest of the page goes on", async () => {
   const { page } = await browser.newPage();
   let isDown = true;
-  // What the shop answers a guest while Redis is down.
+  // The shop gives a guest this answer while Redis is down.
   const errors = [{ message: "Try again.", extensions: { code: "UNAVAILABLE" } }];
   await page.route("**/graphql", (route) =>
     isDown && /\bcart/.test(route.request().postData())
@@ -140,7 +140,7 @@ test("stock, prices and new sales reach a page that stays open", async () => {
   await page.locator("#cart li").getByText("$7.00").waitFor();
   assert.equal(await page.getByText("$5.00").count(), 0);
 
-  // More than a page of them, which the API lists before any that is live.
+  // These sales fill more than a page, and the API lists them before any that is live.
   for (let day = 1; day <= 26; day++) await shop.createSeckill("NOTEBOOK", 1, day * 86_400);
   await shop.createSeckill("KETTLE", 1);
   await sale(page, "Pour-over kettle").waitFor();

@@ -1,3 +1,5 @@
+// The demo shop's main journeys, in a browser.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
@@ -90,7 +92,8 @@ test("a sale opens by itself, sells out, and passes a cancelled unit to the wait
   await signIn(waiter, "waiter@shop.example", "Create account");
   await winner.getByText(/Opens in \d\d:\d\d/).waitFor();
 
-  const [startsAt, endsAt] = [3, 3600].map((seconds) => new Date(Date.now() + 1000 * seconds));
+  const startsAt = new Date(Date.now() + 3000);
+  const endsAt = new Date(Date.now() + 3_600_000);
   await shop.admin(
     "mutation($input: SeckillInput!) { seckillCreate(input: $input) { userErrors { message } } }",
     { input: { sku: "KETTLE", quantity: 1, price: "1", startsAt, endsAt } },

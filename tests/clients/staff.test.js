@@ -1,3 +1,5 @@
+// Managing colleagues and erasing a customer on the dashboard, in a browser.
+
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";

@@ -1,3 +1,5 @@
+// Checks the API against the GraphQL specifications, and its schema against the last release's.
+
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";

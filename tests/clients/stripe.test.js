@@ -24,7 +24,7 @@ async function openShop(settings = {}) {
 
 const mainShop = await openShop();
 
-/** A new order of one mug, and functions that send Stripe's events about its payment. */
+/** Orders one mug, and returns functions that send Stripe's events about its payment. */
 async function newOrder(shop = mainShop) {
   await shop.shopper(
     `mutation { cartLinesAdd(lines: [{ sku: "MUG" }]) { userErrors { message } } }`,
@@ -34,7 +34,8 @@ async function newOrder(shop = mainShop) {
     { key: randomUUID() },
   );
   const { id } = order;
-  const [payment_intent, currency] = [`pi_${id}`, "usd"];
+  const payment_intent = `pi_${id}`;
+  const currency = "usd";
   const send = (...event) => sendStripeEvent(shop, ...event);
   return {
     ...order,
@@ -153,7 +154,8 @@ for (const [name, expected, ...events] of [
 }
 
 test("a payment that names no order is matched by the reference of its attempt", async () => {
-  const [bySession, byIntent] = [await newOrder(), await newOrder()];
+  const bySession = await newOrder();
+  const byIntent = await newOrder();
   const begin = (reference) =>
     `orderPaymentBegin(id: $id, input: { reference: "${reference}", requireAddress: false })`;
   await bySession.act(begin(`cs_${bySession.id}`));
@@ -246,7 +248,9 @@ test("a refund that fails undoes no restock, and its units are not restocked aga
 });
 
 test("another system's payment is ignored and counted, but one that could be ours is recorded", async () => {
-  const [foreign, byNumber, byUuid] = [await newOrder(), await newOrder(), await newOrder()];
+  const foreign = await newOrder();
+  const byNumber = await newOrder();
+  const byUuid = await newOrder();
 
   assert.deepEqual(await foreign.intent({ order_id: "48213" }), { recorded: false });
   assert.deepEqual(await foreign.refund("succeeded", 1), { recorded: false });
@@ -268,10 +272,8 @@ test("a PaymentIntent with the shop's own label pays once its session arrives", 
 });
 
 test("test mode pays nothing once a shop has had a live payment, or says that it is live", async () => {
-  const [becomesLive, declared] = [
-    await openShop(),
-    await openShop({ RUSHCART_STRIPE_LIVE: "true" }),
-  ];
+  const becomesLive = await openShop();
+  const declared = await openShop({ RUSHCART_STRIPE_LIVE: "true" });
   assert.equal((await (await newOrder(becomesLive)).session()).status, "PAID");
   const live = await newOrder(becomesLive);
   assert.equal((await live.session({}, { livemode: true })).status, "PAID");

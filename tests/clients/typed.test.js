@@ -1,3 +1,5 @@
+// Runs one typed journey through Apollo Client and through urql. The code is in typed/.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { createClient } from "graphql-ws";

@@ -11,7 +11,9 @@ import Stripe from "stripe";
 import { eventually, startShop } from "./support/index.js";
 
 const newSecret = () => `whsec_${randomBytes(32).toString("base64")}`;
-const [standardSecret, stripeSecret, eventSecret] = [newSecret(), newSecret(), newSecret()];
+const standardSecret = newSecret();
+const stripeSecret = newSecret();
+const eventSecret = newSecret();
 // Each secret is being rotated, so the shop has an old one beside it.
 const old = { standard: newSecret(), stripe: newSecret(), event: newSecret() };
 const minutesFromNow = (minutes) => new Date(Date.now() + 60_000 * minutes);
@@ -43,7 +45,7 @@ async function placeOrder() {
   return order.id;
 }
 
-/** An order's status, then each of its payments. */
+/** Returns an order's status, then each of its payments. */
 async function story(id) {
   const { status, payments } = await customer(
     `query($id: ID!) { order(id: $id) {
@@ -60,10 +62,11 @@ async function post(path, body, headers) {
   return { ...(await response.json()), http: response.status };
 }
 
-/** Senders whose last argument can spoil a request. Bodies are indented, as Stripe's are. */
+/** Each sender's last argument can spoil its request. Bodies are indented, as Stripe's are. */
 const send = {
   standard(event, { secrets = [standardSecret], at = new Date(), append = "" } = {}) {
-    const [id, body] = [`msg_${randomUUID()}`, JSON.stringify(event, null, 2)];
+    const id = `msg_${randomUUID()}`;
+    const body = JSON.stringify(event, null, 2);
     const signatures = secrets.map((secret) => new Webhook(secret).sign(id, at, body));
     return post("payment", body + append, {
       "webhook-id": id,
@@ -72,7 +75,8 @@ const send = {
     });
   },
   stripe(event, { secrets = [stripeSecret], at = new Date(), append = "" } = {}) {
-    const [payload, timestamp] = [JSON.stringify(event, null, 2), Math.floor(at.getTime() / 1000)];
+    const payload = JSON.stringify(event, null, 2);
+    const timestamp = Math.floor(at.getTime() / 1000);
     const parts = secrets.flatMap((secret) =>
       Stripe.webhooks.generateTestHeaderString({ payload, secret, timestamp }).split(","),
     );

@@ -2,9 +2,9 @@
 
 import axe from "axe-core";
 
-/** One line for each violation on the page as it now stands. */
+/** Returns one line for each violation on the page as it now stands. */
 export async function violations(page) {
-  // Evaluated rather than added as a script, which the page's content policy would refuse.
+  // The source is evaluated, because the page's content policy would refuse it as a script.
   await page.evaluate(axe.source);
   const result = await page.evaluate(() => axe.run({ resultTypes: ["violations"] }));
   const { pathname } = new URL(page.url());

@@ -21,7 +21,7 @@ export async function launchBrowser() {
   });
   after(() => browser.close());
   return {
-    /** A page with cookies of its own. `problems` collects its exceptions and console errors. */
+    /** Opens a page with cookies of its own. `problems` collects its exceptions and console errors. */
     async newPage(options = {}) {
       const context = await browser.newContext(options);
       context.setDefaultTimeout(DEADLINE_MS);

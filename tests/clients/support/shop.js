@@ -75,7 +75,7 @@ export async function startDemoShop(changes = {}) {
   return { url, output: dev.output, sql: stores.sql, ...clients(url, apiKey) };
 }
 
-/** Ways to set a scene through the API. */
+/** Returns functions that set a scene through the API. */
 function clients(url, apiKey) {
   const admin = caller(url, apiKey);
   return {
@@ -89,9 +89,8 @@ function clients(url, apiKey) {
       ),
     /** Creates a sale at 1.00 that is open for an hour, and returns its id. */
     async createSeckill(sku, quantity, startsInSeconds = -1) {
-      const [startsAt, endsAt] = [0, 3600].map(
-        (seconds) => new Date(Date.now() + 1000 * (startsInSeconds + seconds)),
-      );
+      const startsAt = new Date(Date.now() + 1000 * startsInSeconds);
+      const endsAt = new Date(startsAt.getTime() + 3_600_000);
       const { seckill } = await admin(
         `mutation($input: SeckillInput!) {
           seckillCreate(input: $input) { seckill { id } userErrors { message } } }`,
@@ -111,7 +110,7 @@ function clients(url, apiKey) {
   };
 }
 
-/** A function that runs an operation, asserts that nothing was refused, and gives its one field. */
+/** Returns a function that runs an operation, asserts that it was accepted, and gives its field. */
 export function caller(url, token = "") {
   return async (query, variables = {}) => {
     const response = await fetch(`${url}/graphql`, {

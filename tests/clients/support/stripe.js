@@ -29,13 +29,14 @@ export async function sendStripeEvent(shop, type, object, envelope = {}) {
 export async function startStripe(shop) {
   /** @type {Map<string, Partial<Stripe.Checkout.Session>>} */
   const sessions = new Map();
-  /** @type {Map<string, Partial<Stripe.Refund>>} By idempotency key. */
+  /** @type {Map<string, Partial<Stripe.Refund>>} The refunds by their idempotency key. */
   const refunds = new Map();
   /** @type {Map<string, Partial<Stripe.PaymentIntent>>} */
   const intents = new Map();
 
   function createSession(form) {
-    const [id, price] = [`cs_${randomUUID()}`, "line_items[0][price_data]"];
+    const id = `cs_${randomUUID()}`;
+    const price = "line_items[0][price_data]";
     sessions.set(id, {
       id,
       url: `https://checkout.stripe.test/${id}`,
@@ -88,7 +89,7 @@ export async function startStripe(shop) {
     url: `http://127.0.0.1:${Object(server.address()).port}`,
     sessionsOf: (orderId) =>
       [...sessions.values()].filter((one) => one.metadata.order_id === orderId),
-    /** As from Stripe's dashboard. */
+    /** Refunds a payment as an admin would on Stripe's dashboard. */
     refund,
     /** Fails the latest refund of a payment. */
     failRefund(payment_intent) {
