@@ -6,15 +6,14 @@ use std::ops::Deref;
 use serde_json::json;
 use tokio::sync::OnceCell;
 
-use super::process::Binary;
 use super::servers::Urls;
 use super::settings::{self, IS_BENCHMARK, Settings};
 use super::stores::{InitialSchema, RESTRICTED_USER, Stores};
 use super::values::next_caller_address;
-use super::{Client, Instance, Json, OwnServers, Process, Proxy, Server, Shop, jwt, unique};
+use super::{Client, Instance, Json, OwnServers, Proxy, Server, Shop, jwt, unique};
 
+/// Describes a shop before it starts.
 pub struct Builder {
-    binary: Binary,
     settings: Settings,
     proxied: Vec<Server>,
     own_servers: Option<Urls>,
@@ -55,24 +54,11 @@ impl Builder {
         self
     }
 
-    /// The released binary runs the first instance and makes the API key, so the database stays as
-    /// the release made it until the test starts an instance or a command of the current binary.
-    pub fn released(mut self) -> Self {
-        self.binary = Binary::Released;
-        self
-    }
-
     /// Starts one instance, and waits until it listens.
     pub async fn start(self) -> TestApp {
-        let binary = self.binary;
-        let schema = match binary {
-            Binary::Current => InitialSchema::Migrated,
-            Binary::Released => InitialSchema::Empty,
-        };
-        let shop = self.shop(schema).await;
+        let shop = self.shop(InitialSchema::Migrated).await;
         TestApp {
-            instance: Instance::start(binary, shop.settings.clone()).await,
-            binary,
+            instance: shop.start_instance().await,
             api_key: OnceCell::new(),
             http: Client::connection_pool(),
             shop,
@@ -111,7 +97,6 @@ impl Builder {
 pub struct TestApp {
     // The instance is declared first, so that it is dropped before the shop's data is deleted.
     pub instance: Instance,
-    pub(super) binary: Binary,
     api_key: OnceCell<String>,
     http: reqwest::Client,
     shop: Shop,
@@ -124,7 +109,6 @@ impl TestApp {
 
     pub fn builder() -> Builder {
         Builder {
-            binary: Binary::Current,
             settings: settings::initial(),
             proxied: Vec::new(),
             own_servers: None,
@@ -176,10 +160,7 @@ impl TestApp {
     }
 
     pub async fn api_key(&self) -> &str {
-        let create = async || {
-            let mut command = self.command_of(self.binary, &["key", "create", "tests"]);
-            Process::spawn(&mut command).output().await.success()
-        };
+        let create = async || self.run(&["key", "create", "tests"]).await.success();
         self.api_key.get_or_init(create).await.trim_end()
     }
 }

@@ -4,7 +4,7 @@ use reqwest::header::LOCATION;
 use reqwest::{Method, RequestBuilder, StatusCode};
 use scraper::{ElementRef, Html, Selector};
 
-use super::{Client, PASSWORD, Process, TestApp};
+use super::{Client, PASSWORD, TestApp};
 
 pub const ADMIN: &str = "admin@shop.example";
 
@@ -14,8 +14,7 @@ pub struct Dashboard(pub Client);
 impl TestApp {
     /// Creates the login [`ADMIN`], and signs in with it.
     pub async fn dashboard(&self) -> Dashboard {
-        let mut create = self.command_of(self.binary, &["admin", "create", ADMIN]);
-        Process::spawn_with_input(&mut create, PASSWORD).output().await.success();
+        self.run_with_input(&["admin", "create", ADMIN], PASSWORD).await.success();
         self.signed_in_as(ADMIN).await
     }
 

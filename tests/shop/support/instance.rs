@@ -8,31 +8,24 @@ use nix::sys::signal::Signal;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::process::Binary;
 use super::settings::Settings;
-use super::{Json, Process};
+use super::{Json, Process, rushcart};
 
 /// An instance shares its address with its clients, so that they follow it to its new port after a
 /// restart.
 pub(super) type SharedAddress = Arc<Mutex<SocketAddr>>;
 
 pub struct Instance {
-    binary: Mutex<Binary>,
     settings: Settings,
     process: Mutex<Arc<Process>>,
     pub(super) address: SharedAddress,
 }
 
 impl Instance {
-    pub(super) async fn start(binary: Binary, settings: Settings) -> Self {
-        let process = spawn_serve(binary, &settings);
+    pub(super) async fn start(settings: Settings) -> Self {
+        let process = spawn_serve(&settings);
         let address = process.listening_address().await;
-        Self {
-            binary: Mutex::new(binary),
-            settings,
-            process: Mutex::new(process),
-            address: Arc::new(Mutex::new(address)),
-        }
+        Self { settings, process: Mutex::new(process), address: Arc::new(Mutex::new(address)) }
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -73,23 +66,15 @@ impl Instance {
         self.kill().await;
         let mut settings = self.settings.clone();
         settings.extend(changes);
-        let process = spawn_serve(*self.binary.lock(), &settings);
+        let process = spawn_serve(&settings);
         let address = process.listening_address().await;
         *self.process.lock() = process;
         *self.address.lock() = address;
     }
 
-    /// Stops the instance in good order, and starts the current binary in its place.
-    pub async fn upgrade(&self) {
-        assert!(self.terminate().await.success());
-        *self.binary.lock() = Binary::Current;
-        self.restart().await;
-    }
-
     /// Starts another instance with the same settings.
     pub async fn start_twin(&self) -> Self {
-        let binary = *self.binary.lock();
-        Self::start(binary, self.settings.clone()).await
+        Self::start(self.settings.clone()).await
     }
 
     async fn end(&self, signal: Signal) -> ExitStatus {
@@ -99,8 +84,8 @@ impl Instance {
     }
 }
 
-fn spawn_serve(binary: Binary, settings: &Settings) -> Arc<Process> {
-    Arc::new(Process::spawn(binary.command(&["serve"]).envs(settings)))
+fn spawn_serve(settings: &Settings) -> Arc<Process> {
+    Arc::new(Process::spawn(rushcart(&["serve"]).envs(settings)))
 }
 
 impl Process {

@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::net::TcpListener;
-use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::{env, fs, iter, thread};
 
@@ -15,12 +14,20 @@ use tempfile::NamedTempFile;
 
 use super::eventually_some;
 
-pub(super) const BINARY: &str = env!("CARGO_BIN_EXE_rushcart");
-const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/released/rushcart-f26d281");
+pub(super) const BUILT_BINARY: &str = env!("CARGO_BIN_EXE_rushcart");
 
-/// Builds a command that runs the binary under test with these arguments.
+/// Returns the path of the working tree's binary, unless `RUSHCART_TEST_BINARY` names another build.
+pub(super) fn binary_under_test() -> OsString {
+    env::var_os("RUSHCART_TEST_BINARY").unwrap_or_else(|| BUILT_BINARY.into())
+}
+
+/// Builds a command that runs the binary with these arguments, and none of the developer's settings.
 pub fn rushcart(args: &[&str]) -> Command {
-    Binary::Current.command(args)
+    let inherited = ["PATH", "RUST_BACKTRACE", "LLVM_PROFILE_FILE"];
+    let mut command = Command::new(binary_under_test());
+    command.args(args).env_clear();
+    command.envs(env::vars_os().filter(|(name, _)| inherited.iter().any(|kept| name == kept)));
+    command
 }
 
 /// Finds ports on loopback that nothing listens on. They are below the range from which the system
@@ -29,37 +36,6 @@ pub fn free_ports<const N: usize>() -> [u16; N] {
     let listen = || TcpListener::bind(("127.0.0.1", rand::random_range(10_000..20_000))).ok();
     let listeners = [(); N].map(|()| iter::repeat_with(listen).flatten().next().unwrap());
     listeners.map(|free| free.local_addr().unwrap().port())
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Binary {
-    /// Built from the working tree, unless `RUSHCART_TEST_BINARY` names another build.
-    Current,
-    /// The last release, which an upgrade replaces.
-    Released,
-}
-
-impl Binary {
-    /// A command with these arguments, and none of the developer's own settings.
-    pub fn command(self, args: &[&str]) -> Command {
-        let mut command = Command::new(self.path());
-        let inherited = ["PATH", "RUST_BACKTRACE", "LLVM_PROFILE_FILE"];
-        command
-            .args(args)
-            .env_clear()
-            .envs(env::vars_os().filter(|(name, _)| inherited.iter().any(|kept| name == kept)));
-        command
-    }
-
-    pub fn path(self) -> OsString {
-        match self {
-            Self::Current => env::var_os("RUSHCART_TEST_BINARY").unwrap_or_else(|| BINARY.into()),
-            Self::Released => {
-                assert!(Path::new(RELEASED).exists(), "no {RELEASED}: run scripts/build-released");
-                RELEASED.into()
-            }
-        }
-    }
 }
 
 /// A running command. Dropping it kills it, and shows its log if the test is failing.

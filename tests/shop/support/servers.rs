@@ -11,7 +11,7 @@ use std::{env, fs};
 
 use url::Url;
 
-use super::process::BINARY;
+use super::process::BUILT_BINARY;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Server {
@@ -86,7 +86,7 @@ static SHARED: LazyLock<Shared> = LazyLock::new(|| match env::var_os("RUSHCART_T
 fn start() -> Shared {
     let script = r#""$0" servers --until-stdin-closes --data-dir "$1" 2>&1; rm -rf "$1""#;
     let mut owner = Command::new("sh")
-        .args(["-c", script, BINARY])
+        .args(["-c", script, BUILT_BINARY])
         .arg(tempfile::tempdir().unwrap().keep())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

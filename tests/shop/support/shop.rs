@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::process::Command;
 
-use super::process::Binary;
 use super::settings::Settings;
 use super::stores::Stores;
-use super::{Instance, Output, Process, Proxy, Server};
+use super::{Instance, Output, Process, Proxy, Server, rushcart};
 
 /// A shop, whether or not an instance runs. It dereferences to its [`Stores`].
 pub struct Shop {
@@ -25,20 +24,12 @@ impl Shop {
     pub async fn start_instance_with(&self, changes: &[(&str, &str)]) -> Instance {
         let mut settings = self.settings.clone();
         settings.extend(changes.iter().map(|&(name, value)| (name.into(), value.into())));
-        Instance::start(Binary::Current, settings).await
-    }
-
-    pub async fn start_released_instance(&self) -> Instance {
-        Instance::start(Binary::Released, self.settings.clone()).await
+        Instance::start(settings).await
     }
 
     /// Builds a command with this shop's settings, for [`Process::spawn`].
     pub fn command(&self, args: &[&str]) -> Command {
-        self.command_of(Binary::Current, args)
-    }
-
-    pub(super) fn command_of(&self, binary: Binary, args: &[&str]) -> Command {
-        let mut command = binary.command(args);
+        let mut command = rushcart(args);
         command.envs(&self.settings);
         command
     }
@@ -51,11 +42,6 @@ impl Shop {
     pub async fn run_with_input(&self, args: &[&str], input: &str) -> Output {
         let process = Process::spawn_with_input(&mut self.command(args), input);
         process.output().await
-    }
-
-    /// Runs a command of the released binary against this shop, to its end.
-    pub async fn run_released(&self, args: &[&str]) -> Output {
-        Process::spawn(&mut self.command_of(Binary::Released, args)).output().await
     }
 
     pub fn proxy(&self, server: Server) -> &Proxy {

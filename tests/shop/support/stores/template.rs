@@ -5,12 +5,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use url::Url;
 
-use crate::support::process::Binary;
+use crate::support::process::binary_under_test;
 use crate::support::{Process, rushcart};
 
 /// Returns the name of the template for this build of the binary.
 pub(super) async fn find_or_create(maintenance: &tokio_postgres::Client, mut url: Url) -> String {
-    let built_at = fs::metadata(Binary::Current.path()).unwrap().modified().unwrap();
+    let built_at = fs::metadata(binary_under_test()).unwrap().modified().unwrap();
     let mut hasher = DefaultHasher::new();
     built_at.hash(&mut hasher);
     let name = format!("migrated{:x}", hasher.finish());
