@@ -195,7 +195,7 @@ async fn made_up_api_keys_stop_reaching_postgres_and_a_real_one_goes_on_working(
     let made_up = |n: u8| at(OFFICE, app.guest().with_bearer(&format!("rck_{n:042}A")));
     assert!(!is_limited(&server, TIME).await);
     assert_eq!(made_up(0).send(TIME, json!({})).await.error_code(), Some("UNAUTHENTICATED"));
-    set_uses(&app, &format!("strange_api_key:{OFFICE}"), 1_200).await;
+    set_uses(&app, &format!("unknown_api_key:{OFFICE}"), 1_200).await;
     let before = app.statements("api_keys").await;
 
     for n in 1..=20 {
