@@ -19,9 +19,9 @@ pub(super) fn initial() -> Settings {
         ("RUSHCART_PASSWORD_ACCOUNTS", "true"),
         ("RUSHCART_SANDBOX_PAYMENTS", "true"),
         // After the default of 1.5 s, a request that waits for a connection or for a load of the
-        // cache is answered UNAVAILABLE. Tests hold locks for longer than that on purpose, and debug
-        // builds that share two cores can be that slow. The fault suite, whose clients retry, runs
-        // on the default.
+        // cache is answered UNAVAILABLE. With seven tests of a debug build on two cores, crowds do
+        // wait that long, and tests of the cache hold its loads up on purpose. The fault suite, whose
+        // clients retry, runs on the default.
         ("RUSHCART_SERVER_TIMEOUT", "10s"),
     ];
     if IS_BENCHMARK {
