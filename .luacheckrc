@@ -8,8 +8,8 @@ local prelude = {
   "server_run_id", "load_sale_with_tickets", "people", "SCORES_PER_ITEM", "item_field", "count",
   "available", "score_range", "waiters", "record_position",
 }
-files["src/domain/seckill/lua"] = { read_globals = prelude }
-files["src/domain/seckill/lua/prelude.lua"] = { ignore = { "211" } } -- unused local
+files["src/domain/seckill/in_redis/lua"] = { read_globals = prelude }
+files["src/domain/seckill/in_redis/lua/prelude.lua"] = { ignore = { "211" } } -- unused local
 
 -- wrk calls these functions, and reads these variables from another Lua state.
 files["tests/figures/wrk.lua"] = {

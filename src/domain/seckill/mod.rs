@@ -12,32 +12,51 @@
 //!
 //! A `draw` runs in Postgres alone.
 
+#[path = "admission/batch.rs"]
 mod admission;
+#[path = "admission/buy.rs"]
 mod buy;
+#[path = "ticket/claim.rs"]
 mod claim;
+#[path = "admission/confirm.rs"]
 mod confirm;
 pub mod draw;
 mod events;
+#[path = "follow/tickets.rs"]
 mod follow;
 mod ledger;
+#[path = "follow/list.rs"]
 mod list;
+#[path = "schedule/log.rs"]
 mod log;
+#[path = "schedule/manage.rs"]
 mod manage;
+#[path = "follow/overview.rs"]
 mod overview;
+#[path = "attempt/pass.rs"]
 mod pass;
 mod personal_data;
 mod reconciler;
+#[path = "admission/relay.rs"]
 mod relay;
+#[path = "in_postgres/sales.rs"]
 mod row;
 mod sale;
+#[path = "schedule/edit.rs"]
 mod schedule;
 mod snapshot;
+#[path = "follow/stock.rs"]
 mod stock;
+#[path = "in_redis/mod.rs"]
 mod store;
+#[path = "in_redis/sync.rs"]
 mod sync;
+#[path = "schedule/terms.rs"]
 mod terms;
 mod ticket;
+#[path = "in_postgres/waitlist.rs"]
 mod waitlist;
+#[path = "in_postgres/wins.rs"]
 mod wins;
 
 use std::{
