@@ -4,10 +4,12 @@ read_globals = { "redis", "KEYS", "ARGV", "cjson", "bit" }
 
 -- The seckill scripts run with the prelude in front of them, and use its locals.
 local prelude = {
-  "state", "tickets", "stream", "waitlist", "now", "load_sale", "load_ticket", "admit",
-  "server_run_id", "load_sale_with_tickets", "people", "SCORES_PER_ITEM", "item_field", "count",
-  "available", "score_range", "waiters", "record_position",
+  "state_key", "tickets_key", "stream_key", "waitlist_key", "people_key",
+  "STATE_FORMAT", "SCORES_PER_ITEM", "now_ms", "server_run_id", "load_sale", "load_trusted_sale",
+  "item_field", "item_count", "available_units", "lowest_score", "highest_score", "waiter_count",
+  "item_of", "ticket_text", "save_ticket", "load_ticket", "admit", "record_position",
 }
+files["src/domain/seckill/released"] = { read_globals = prelude }
 files["src/domain/seckill/in_redis/lua"] = { read_globals = prelude }
 files["src/domain/seckill/in_redis/lua/prelude.lua"] = { ignore = { "211" } } -- unused local
 

@@ -4,11 +4,15 @@
 use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
-use super::{Sale, Seckills, row, sale::Item};
+use super::{
+    Seckills,
+    in_postgres::sales,
+    sale::{Item, Sale},
+};
 use crate::{common::error::Result, domain::event::Event, infra::db::Tx};
 
 #[derive(Clone, Copy, strum::IntoStaticStr)]
-pub(super) enum Milestone {
+pub enum Milestone {
     #[strum(serialize = "seckill.started")]
     Started,
     #[strum(serialize = "seckill.drawn")]
@@ -20,7 +24,8 @@ pub(super) enum Milestone {
 }
 
 impl Sale {
-    /// A sale that is called off before its start has its end set to that start, and never starts.
+    /// Whether the sale has started, and `seckill.started` is still to be sent. A sale that is called
+    /// off before its start has its end set to that start, and never starts.
     pub(super) fn is_start_unannounced(&self, now: DateTime<Utc>) -> bool {
         !self.start_announced
             && !self.paused
@@ -29,7 +34,7 @@ impl Sale {
     }
 
     /// Marks the milestones that follow from the clock and the counters, and returns the new ones.
-    pub(super) fn reach_milestones(&mut self, now: DateTime<Utc>) -> Vec<Milestone> {
+    fn reach_milestones(&mut self, now: DateTime<Utc>) -> Vec<Milestone> {
         let mut reached = Vec::new();
         if self.is_start_unannounced(now) {
             self.start_announced = true;
@@ -45,7 +50,7 @@ impl Sale {
 
 impl Seckills {
     /// Saves the counters of locked sales, and sends the events that they have earned.
-    pub(super) async fn save_progress(
+    pub(super) async fn save_progress_and_announce(
         &self,
         tx: &mut Tx,
         sales: &mut [Sale],
@@ -53,13 +58,13 @@ impl Seckills {
     ) -> Result<()> {
         for sale in sales.iter_mut() {
             let reached = sale.reach_milestones(now);
-            self.publish(tx, sale, &reached, now)?;
+            self.publish_milestones(tx, sale, &reached, now)?;
         }
-        row::save_progress(tx, sales).await
+        sales::save_progress(tx, sales).await
     }
 
     /// Saves all of a locked sale that has just reached `milestone`, and sends its events.
-    pub(super) async fn save_at(
+    pub(super) async fn save_and_announce(
         &self,
         tx: &mut Tx,
         sale: &mut Sale,
@@ -68,11 +73,11 @@ impl Seckills {
     ) -> Result<()> {
         let mut reached = sale.reach_milestones(now);
         reached.push(milestone);
-        self.publish(tx, sale, &reached, now)?;
-        row::save(tx, sale).await
+        self.publish_milestones(tx, sale, &reached, now)?;
+        sales::save(tx, sale).await
     }
 
-    fn publish(
+    fn publish_milestones(
         &self,
         tx: &mut Tx,
         sale: &Sale,
@@ -102,7 +107,13 @@ impl Seckills {
                 "sold": item.sold,
             })
         });
-        let draw = sale.draw().map(|draw| json!({ "entryCount": draw.entry_count, "commitment": draw.commitment, "seed": draw.seed }));
+        let draw = sale.draw().map(|draw| {
+            json!({
+                "entryCount": draw.entry_count,
+                "commitment": draw.commitment,
+                "seed": draw.seed,
+            })
+        });
         json!({
             "id": sale.id,
             "name": sale.name,

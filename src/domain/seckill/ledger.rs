@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::{FutureExt, future::BoxFuture};
 
-use super::{reconciler::SALES_CHANGED, row};
+use super::{in_postgres::sales, topics};
 use crate::{
     common::{
         error::{Error, Result},
@@ -20,6 +20,7 @@ use crate::{
     },
 };
 
+/// Orders hold this, so it cannot hold `Seckills`, which holds the orders.
 pub struct Ledger(pub Arc<Hub>);
 
 impl SaleLedger for Ledger {
@@ -42,21 +43,21 @@ impl SaleLedger for Ledger {
     }
 
     fn notify(&self) {
-        self.0.notify(SALES_CHANGED.into());
+        self.0.notify(topics::SALES_CHANGED.into());
     }
 }
 
+/// Counts the units of these orders as returned or sold, and returns the sales that have not closed.
 async fn settle(tx: &mut Tx, ended: &[Order], how: Move) -> Result<Vec<SaleId>> {
     let ids: Vec<_> = ended.iter().filter_map(|order| order.seckill_id).collect();
     if ids.is_empty() {
         return Ok(Vec::new());
     }
-    let mut sales = row::lock_all(tx, ids).await?;
+    let mut sales = sales::lock_all(tx, ids).await?;
     for sale in &mut sales {
         let id = sale.id;
-        for line in
-            ended.iter().filter(|order| order.seckill_id == Some(id)).flat_map(|order| &order.lines)
-        {
+        let own_orders = ended.iter().filter(|order| order.seckill_id == Some(id));
+        for line in own_orders.flat_map(|order| &order.lines) {
             let item = sale.items.iter_mut().find(|item| item.sku == line.sku);
             let item =
                 item.ok_or_else(|| Error::internal("an order's line is no item of its sale"))?;
@@ -64,6 +65,6 @@ async fn settle(tx: &mut Tx, ended: &[Order], how: Move) -> Result<Vec<SaleId>> 
             *counter += i64::from(line.quantity);
         }
     }
-    row::save_progress(tx, &mut sales).await?;
+    sales::save_progress(tx, &mut sales).await?;
     Ok(sales.iter().filter(|sale| !sale.closed).map(|sale| sale.id).collect())
 }

@@ -1,63 +1,39 @@
 //! Seckills: flash sales of a few units to a great many buyers, first come or by a draw.
 //!
-//! ```text
-//! buy → buy.lua → Redis stream → relay → RabbitMQ → confirm → Postgres
-//!       ticket QUEUED                               ticket CONFIRMED
-//! ```
+//! Redis decides who gets in, so that losers never reach Postgres. Postgres has the last word, so
+//! that losing Redis can reject a queued ticket but cannot oversell. Each copy of a sale in Redis
+//! has an *epoch*, a random id that the sale's row holds too. An admission under any other epoch
+//! never gets an order.
 //!
-//! Redis (`store`) decides who gets in, so that losers never reach Postgres. Postgres has the last
-//! word, so that losing Redis can reject a queued ticket but cannot oversell. The `reconciler`
-//! copies Postgres's changes to Redis, and rebuilds a sale there under a new epoch when Redis
-//! cannot be trusted. An admission from another epoch is never confirmed.
+//! | Folder | Its job |
+//! | --- | --- |
+//! | `schedule` | An admin creates, changes, pauses, restocks and ends a sale. |
+//! | `admission` | A customer buys or joins the waitlist, and the admission becomes an order. |
+//! | `draw` | Customers enter, and winners are drawn and served. It runs in Postgres alone. |
+//! | `follow` | Anybody reads or watches sales, their stock and their own tickets. |
+//! | `reconciler` | Copies changes from Postgres to Redis, rebuilds a sale there, and closes it. |
+//! | `released` | Converts a sale that an earlier release left in Redis. |
 //!
-//! A `draw` runs in Postgres alone.
+//! Those jobs share the values and rules in `sale`, `ticket` and `attempt`, and reach the two
+//! stores through `in_postgres` and `in_redis`.
 
-#[path = "admission/batch.rs"]
 mod admission;
-#[path = "admission/buy.rs"]
-mod buy;
-#[path = "ticket/claim.rs"]
-mod claim;
-#[path = "admission/confirm.rs"]
-mod confirm;
+mod attempt;
 pub mod draw;
 mod events;
-#[path = "follow/tickets.rs"]
 mod follow;
+mod in_postgres;
+mod in_redis;
 mod ledger;
-#[path = "follow/list.rs"]
-mod list;
-#[path = "schedule/log.rs"]
-mod log;
-#[path = "schedule/manage.rs"]
-mod manage;
-#[path = "follow/overview.rs"]
-mod overview;
-#[path = "attempt/pass.rs"]
-mod pass;
 mod personal_data;
 mod reconciler;
-#[path = "admission/relay.rs"]
-mod relay;
-#[path = "in_postgres/sales.rs"]
-mod row;
+mod released;
 mod sale;
-#[path = "schedule/edit.rs"]
 mod schedule;
 mod snapshot;
-#[path = "follow/stock.rs"]
-mod stock;
-#[path = "in_redis/mod.rs"]
-mod store;
-#[path = "in_redis/sync.rs"]
-mod sync;
-#[path = "schedule/terms.rs"]
-mod terms;
 mod ticket;
-#[path = "in_postgres/waitlist.rs"]
-mod waitlist;
-#[path = "in_postgres/wins.rs"]
-mod wins;
+mod topics;
+mod winners;
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -72,25 +48,23 @@ use tokio::{
 };
 use uuid::Uuid;
 
+// TRANSITIONAL: now SaleState
+pub use self::sale::SaleState as State;
 use self::{
     admission::Admissions,
     draw::{EntryReads, EntryWrites, Withdrawals},
-    follow::TicketReads,
-    row::Sales,
-    stock::StockReads,
-    store::SaleStore,
+    follow::{StockReads, TicketReads},
+    in_postgres::SaleSource,
+    in_redis::SaleStore,
+    released::Conversions,
 };
 pub use self::{
-    admission::Verdict,
-    buy::{Participant, TicketOutcome},
+    attempt::{Participant, Passes, TicketOutcome, Verdict},
+    follow::{Audience, ItemStock, SaleSummary, Stock, Units},
     ledger::Ledger,
-    list::Audience,
-    overview::SaleSummary,
-    pass::Passes,
-    sale::{Item, Sale},
+    sale::{Item, Sale, SaleState},
+    schedule::{ItemTerms, MAX_ITEMS, Restock, Terms},
     snapshot::{AuditSnapshot, RedisSale},
-    stock::{NO_SUCH_SALE, State, Stock, Units},
-    terms::{ItemTerms, MAX_ITEMS, Terms},
     ticket::{RejectionCode, Ticket, TicketStatus},
 };
 use crate::{
@@ -112,22 +86,36 @@ pub struct Seckills {
     orders: Arc<Orders>,
     events: Arc<Events>,
     passes: Passes,
-    sales: Arc<Cache<Sales>>,
+    sale_cache: Arc<Cache<SaleSource>>,
     admissions: Arc<Batcher<Admissions>>,
     stock_reads: Arc<Batcher<StockReads>>,
     ticket_reads: Arc<Batcher<TicketReads>>,
     entry_reads: Arc<Batcher<EntryReads>>,
     entry_writes: Arc<Batcher<EntryWrites>>,
     withdrawals: Arc<Batcher<Withdrawals>>,
+    conversions: Arc<Batcher<Conversions>>,
     /// The sales that may have a stream to relay, as the reconciler last saw them.
-    running: watch::Sender<BTreeSet<SaleId>>,
-    /// Those of them that are draws.
-    open_draws: watch::Sender<Vec<Sale>>,
-    /// By sale and epoch. A Redis that counts fewer syncs has gone back in time.
-    syncs_seen: Mutex<HashMap<(SaleId, Uuid), u64>>,
+    running_sales: watch::Sender<BTreeSet<SaleId>>,
+    /// The running sales that are draws.
+    running_draws: watch::Sender<Vec<Sale>>,
+    /// The highest count of syncs that Redis has reported for each epoch. A Redis that later counts
+    /// fewer has gone back to an old snapshot.
+    syncs_seen: Mutex<HashMap<SaleEpoch, u64>>,
     stock_feeds: Feeds<Stock>,
-    ticket_feeds: Feeds<Ticket>,
-    holder_feeds: Feeds<Option<Ticket>>,
+    ticket_feeds: Feeds<Option<Ticket>>,
+}
+
+/// Names one copy of a sale in Redis. Each rebuild makes another.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct SaleEpoch {
+    sale_id: SaleId,
+    epoch: Uuid,
+}
+
+impl SaleEpoch {
+    fn of(sale: &Sale) -> Self {
+        Self { sale_id: sale.id, epoch: sale.epoch }
+    }
 }
 
 impl Seckills {
@@ -138,42 +126,34 @@ impl Seckills {
         events: &Arc<Events>,
         passes: Passes,
     ) -> Arc<Self> {
-        let (sales, tasks) = (Cache::new(&infra.caches, Sales), &infra.tasks);
+        let tasks = &infra.tasks;
+        let sale_cache = Cache::new(&infra.caches, SaleSource);
         Arc::new(Self {
             infra: infra.clone(),
             catalog: catalog.clone(),
             orders: orders.clone(),
             events: events.clone(),
             passes,
-            admissions: Batcher::new(tasks, Admissions(infra.clone())),
-            stock_reads: Batcher::new(tasks, StockReads(infra.redis.clone())),
-            ticket_reads: Batcher::new(
-                tasks,
-                TicketReads { infra: infra.clone(), sales: sales.clone() },
-            ),
+            admissions: Batcher::new(tasks, Admissions::new(infra)),
+            stock_reads: Batcher::new(tasks, StockReads::new(infra)),
+            ticket_reads: Batcher::new(tasks, TicketReads::new(infra, &sale_cache)),
             entry_reads: Batcher::new(tasks, EntryReads::new(infra)),
-            entry_writes: Batcher::new(
-                tasks,
-                EntryWrites { infra: infra.clone(), sales: sales.clone() },
-            ),
-            withdrawals: Batcher::new(
-                tasks,
-                Withdrawals { infra: infra.clone(), sales: sales.clone() },
-            ),
-            sales,
-            running: watch::Sender::default(),
-            open_draws: watch::Sender::default(),
+            entry_writes: Batcher::new(tasks, EntryWrites::new(infra, &sale_cache)),
+            withdrawals: Batcher::new(tasks, Withdrawals::new(infra, &sale_cache)),
+            conversions: Batcher::new(tasks, Conversions::new(infra)),
+            sale_cache,
+            running_sales: watch::Sender::default(),
+            running_draws: watch::Sender::default(),
             syncs_seen: Mutex::default(),
             stock_feeds: Feeds::new(infra.hub.clone(), MIN_UPDATE_INTERVAL),
-            ticket_feeds: Feeds::new(infra.hub.clone(), MIN_UPDATE_INTERVAL),
-            holder_feeds: Feeds::new(infra.hub.clone(), MIN_UPDATE_INTERVAL)
-                .heeding_wider_topic_if(follow::is_open),
+            ticket_feeds: Feeds::new(infra.hub.clone(), MIN_UPDATE_INTERVAL)
+                .heeding_wider_topic_if(follow::can_change_by_itself),
         })
     }
 
     pub fn start_workers(self: &Arc<Self>) {
         self.infra.tasks.supervise("seckill reconciler", self, Self::reconcile_loop);
-        self.infra.tasks.supervise("seckill relay", self, Self::relay);
+        self.infra.tasks.supervise("seckill relay", self, Self::relay_loop);
         self.infra.tasks.supervise("seckill draws", self, Self::draw_loop);
         self.infra.consumers.start(self, Self::confirm);
     }
@@ -183,35 +163,41 @@ impl Seckills {
     }
 
     fn wake_reconciler(&self) {
-        self.infra.hub.notify(reconciler::SALES_CHANGED.into());
+        self.infra.hub.notify(topics::SALES_CHANGED.into());
+    }
+
+    fn wake_relay(&self, id: SaleId) {
+        self.infra.hub.notify(topics::stream(id));
     }
 
     /// Tells those who watch the sale's stock, or any of its tickets, to read again.
     fn notify_watchers(&self, id: SaleId) {
-        self.infra.hub.notify(stock::topic(id));
-        self.infra.hub.notify(ticket::sale_topic(id));
+        self.infra.hub.notify(topics::stock(id));
+        self.infra.hub.notify(topics::all_tickets(id));
     }
 
     /// Tells the customer's devices to read their ticket for the sale again.
     fn notify_holder(&self, id: SaleId, customer: CustomerId) {
-        self.infra.hub.notify(ticket::holder_topic(id, customer));
+        self.infra.hub.notify(topics::ticket_of(id, customer));
     }
 
-    /// Repeats `ask` while it finds its sale missing from Redis, and has the reconciler rebuild it.
-    /// Requests do not rebuild, so a flushed Redis does not send the crowd to Postgres.
-    async fn once_rebuilt<T, F>(&self, ask: impl Fn() -> F) -> Result<T>
+    /// Repeats `ask` for as long as it gives `None`, which means that Redis has no usable copy of
+    /// the sale, and has the reconciler rebuild that. Requests do not rebuild, so a flushed Redis
+    /// does not send the crowd to Postgres.
+    async fn once_rebuilt<T, F>(&self, id: SaleId, ask: impl Fn() -> F) -> Result<T>
     where
         F: Future<Output = Result<Option<T>>>,
     {
-        let give_up = Instant::now() + self.infra.timeout;
+        let give_up_at = Instant::now() + self.infra.timeout;
         loop {
             if let Some(answer) = ask().await? {
                 return Ok(answer);
             }
-            if Instant::now() > give_up {
+            if Instant::now() > give_up_at {
                 return Err(Server::Redis.unavailable("a sale is waiting to be rebuilt"));
             }
-            self.infra.hub.notify(reconciler::SALE_MISSING.into());
+            self.convert_if_released(id).await?;
+            self.infra.hub.notify(topics::SALE_MISSING.into());
             sleep(LOOK_FOR_REBUILD_EVERY).await;
         }
     }

@@ -1,6 +1,6 @@
 //! A customer's wins, places on waitlists and entries in draws, for exporting and erasing them.
 
-use diesel::sql_types::{Bool, Jsonb, Uuid};
+use diesel::sql_types::Jsonb;
 use futures_util::future::try_join_all;
 use serde_json::Value;
 
@@ -10,8 +10,16 @@ use crate::{
         error::{Error, Result, UserErrorCode},
         ids::{CustomerId, SaleId},
     },
-    infra::db::{Conn, Tx, prelude::*, statement},
+    infra::db::{Conn, Tx, prelude::*, schema::seckills, statement},
 };
+
+/// A sale in which an erased customer took part.
+#[derive(QueryableByName)]
+#[diesel(table_name = seckills)]
+struct TouchedSale {
+    id: SaleId,
+    closed: bool,
+}
 
 impl Seckills {
     /// An entry's rank is left out: before the draw, it would give the result away.
@@ -27,9 +35,9 @@ impl Seckills {
                  'kind', kind, 'seckillId', seckill_id, 'sku', sku, 'quantity', quantity,
                  'personHash', person, 'orderId', order_id, 'entryId', entry_id
              ) ORDER BY seckill_id, kind), '[]')
-             FROM tickets JOIN seckill_items USING (seckill_id, item) WHERE customer_id = ?",
+             FROM tickets JOIN seckill_items USING (seckill_id, item) WHERE customer_id = $customer",
         )
-        .bind_next(customer)
+        .bind("customer", customer)
         .returns::<Jsonb>()
         .get_result(conn)
         .await?)
@@ -38,13 +46,11 @@ impl Seckills {
     /// Refuses a customer who has a ticket in Redis, which Postgres may not have heard of yet.
     pub async fn check_no_live_ticket(&self, customer: CustomerId) -> Result<()> {
         let check = async |sale: SaleId| {
-            let [_, tickets, ..] = self.store(sale).keys;
-            let ask = redis::Cmd::hexists(tickets, customer.to_string());
-            let has_ticket: bool = ask.query_async(&mut self.infra.redis.conn()).await?;
+            let has_ticket = self.store(sale).has_ticket_of(customer).await?;
             if has_ticket { Err(still_running(sale)) } else { Ok(()) }
         };
-        let sales = Vec::from_iter(self.unclosed().await?.iter().map(|sale| check(sale.id)));
-        try_join_all(sales).await.map(drop)
+        let checks = Vec::from_iter(self.unclosed().await?.iter().map(|sale| check(sale.id)));
+        try_join_all(checks).await.map(drop)
     }
 
     /// Moves the customer's tickets to the placeholder. The rows stay, so that counters add up and
@@ -55,34 +61,33 @@ impl Seckills {
         customer: CustomerId,
         placeholder: CustomerId,
     ) -> Result<Vec<SaleId>> {
-        let sales: Vec<(SaleId, bool)> = statement(
-            "WITH given AS (SELECT ?::uuid AS customer, ?::uuid AS placeholder),
-             wins AS (
-                 UPDATE seckill_wins SET customer_id = placeholder, person = NULL, key_hash = NULL
-                 FROM given WHERE customer_id = customer RETURNING seckill_id
+        let sales: Vec<TouchedSale> = statement(
+            "WITH wins AS (
+                 UPDATE seckill_wins SET customer_id = $placeholder, person = NULL, key_hash = NULL
+                 WHERE customer_id = $customer RETURNING seckill_id
              ), waiters AS (
-                 UPDATE seckill_waiters SET customer_id = placeholder, person = NULL
-                 FROM given WHERE customer_id = customer RETURNING seckill_id
+                 UPDATE seckill_waiters SET customer_id = $placeholder, person = NULL
+                 WHERE customer_id = $customer RETURNING seckill_id
              ), entries AS (
-                 UPDATE seckill_entries SET customer_id = placeholder, person = NULL
-                 FROM given WHERE customer_id = customer RETURNING seckill_id
+                 UPDATE seckill_entries SET customer_id = $placeholder, person = NULL
+                 WHERE customer_id = $customer RETURNING seckill_id
              )
              SELECT id, closed FROM seckills
              WHERE id = ANY (ARRAY (TABLE wins UNION TABLE waiters UNION TABLE entries))",
         )
-        .bind_next(customer)
-        .bind_next(placeholder)
-        .returns::<(Uuid, Bool)>()
+        .bind("customer", customer)
+        .bind("placeholder", placeholder)
         .load(tx)
         .await?;
-        let if_closed = |(sale, closed)| if closed { Ok(sale) } else { Err(still_running(sale)) };
-        sales.into_iter().map(if_closed).collect()
+        if let Some(running) = sales.iter().find(|sale| !sale.closed) {
+            return Err(still_running(running.id));
+        }
+        Ok(sales.iter().map(|sale| sale.id).collect())
     }
 
     /// Deletes a closed sale's keys, whose tickets name customers, before they would expire.
     pub async fn forget_closed(&self, sale: SaleId) -> Result<()> {
-        let unlink = redis::Cmd::unlink(&self.store(sale).keys);
-        Ok(unlink.exec_async(&mut self.infra.redis.conn()).await?)
+        self.store(sale).delete().await
     }
 }
 

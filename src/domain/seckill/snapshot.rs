@@ -4,56 +4,65 @@ use std::{collections::HashMap, ops::RangeInclusive};
 
 use uuid::Uuid;
 
-use super::{Seckills, claim::StoredTicket, sync::item_field, waitlist, wins};
+use super::{
+    Seckills,
+    in_postgres::{
+        waitlist,
+        wins::{self, Winners},
+    },
+    in_redis::item_field,
+    ticket::StoredTicket,
+};
 use crate::common::{
     error::Result,
     ids::{OrderId, SaleId},
 };
 
 pub struct AuditSnapshot {
-    /// `None` if the sale is not in Redis.
     pub in_redis: Option<RedisSale>,
-    /// The claims that Postgres has as first-come winners, and as waiters.
+    /// The claims that Redis admitted, and that have an order in Postgres.
     pub winners: Vec<OrderId>,
+    /// The claims that wait in Postgres, apart from a draw's entries.
     pub waiters: Vec<OrderId>,
 }
 
+/// Reading a sale's tickets takes several commands, so its state is read before and after them.
 pub struct RedisSale {
     pub epoch: Uuid,
     pub tickets: Vec<StoredTicket>,
-    /// The state before and after the tickets were read.
-    before: HashMap<String, String>,
-    after: HashMap<String, String>,
+    state_before: HashMap<String, String>,
+    state_after: HashMap<String, String>,
 }
 
 impl RedisSale {
     pub fn field(&self, name: &str) -> i64 {
-        number(&self.after, name)
+        number_in(&self.state_after, name)
     }
 
     /// An item's count of admitted units, over the time that it took to read the tickets.
     pub fn admitted(&self, item: i32) -> RangeInclusive<i64> {
         let name = item_field("admitted", item);
-        number(&self.before, &name)..=number(&self.after, &name)
+        number_in(&self.state_before, &name)..=number_in(&self.state_after, &name)
     }
 }
 
-/// No field is ever negative, so one that is missing or unreadable matches nothing.
-fn number(state: &HashMap<String, String>, name: &str) -> i64 {
+/// No field is ever negative, so one that is missing or unreadable reads as -1 and matches nothing.
+fn number_in(state: &HashMap<String, String>, name: &str) -> i64 {
     state.get(name).and_then(|text| text.parse().ok()).unwrap_or(-1)
 }
 
 impl Seckills {
     pub async fn audit_snapshot(&self, id: SaleId) -> Result<AuditSnapshot> {
         let store = self.store(id);
-        let (before, tickets, after) =
-            (store.state().await?, store.all_tickets().await?, store.state().await?);
-        let epoch = after.get("epoch").and_then(|epoch| epoch.parse().ok());
+        let state_before = store.state().await?;
+        let tickets = store.all_tickets().await?;
+        let state_after = store.state().await?;
+        let epoch = state_after.get("epoch").and_then(|epoch| epoch.parse().ok());
         let mut conn = self.infra.db.conn().await?;
-        let winners = wins::first_come(&mut conn, id, None).await?;
+        let winners = wins::confirmed_admissions(&mut conn, id, Winners::All).await?;
         let waiters = waitlist::waiting(&mut conn, id).await?;
         Ok(AuditSnapshot {
-            in_redis: epoch.map(|epoch| RedisSale { epoch, tickets, before, after }),
+            in_redis: epoch.map(|epoch| RedisSale { epoch, tickets, state_before, state_after }),
             winners: winners.iter().map(|claim| claim.id).collect(),
             waiters: waiters.iter().map(|waiter| waiter.claim.id).collect(),
         })

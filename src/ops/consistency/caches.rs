@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use diesel::sql_types::Text;
+use uuid::Uuid;
 
 use super::Violation;
 use crate::{
@@ -11,17 +12,17 @@ use crate::{
     infra::db::{prelude::*, statement},
 };
 
-const AT_ONCE: usize = 1_000;
+const KEYS_AT_ONCE: usize = 1_000;
 
 #[derive(Clone, Copy)]
-enum Cache {
+enum CheckedCache {
     Products,
     Carts,
 }
 
-pub async fn all(shop: &Shop) -> Result<Vec<Violation>> {
+pub async fn check_all(shop: &Shop) -> Result<Vec<Violation>> {
     let mut found = Vec::new();
-    for cache in Cache::ALL {
+    for cache in CheckedCache::ALL {
         let mut keys = cache.keys_after(shop, None).await?;
         while !keys.is_empty() {
             found.extend(cache.compare(shop, &keys).await?);
@@ -32,41 +33,56 @@ pub async fn all(shop: &Shop) -> Result<Vec<Violation>> {
 }
 
 /// Checks again, but only the entries that `suspects` name.
-pub async fn again(shop: &Shop, suspects: &BTreeSet<Violation>) -> Result<Vec<Violation>> {
+pub async fn check_again(shop: &Shop, suspects: &BTreeSet<Violation>) -> Result<Vec<Violation>> {
     let mut found = Vec::new();
-    for cache in Cache::ALL {
-        let (check, prefix) = cache.names();
-        let ours = suspects.iter().filter(|suspect| suspect.check == check);
-        let keys = ours.filter_map(|suspect| suspect.subject.strip_prefix(prefix));
-        for keys in keys.map(String::from).collect::<Vec<_>>().chunks(AT_ONCE) {
+    for cache in CheckedCache::ALL {
+        let keys: Vec<String> = suspects
+            .iter()
+            .filter(|suspect| suspect.check == cache.check_name())
+            .filter_map(|suspect| suspect.subject.strip_prefix(cache.subject_prefix()))
+            .map(String::from)
+            .collect();
+        for keys in keys.chunks(KEYS_AT_ONCE) {
             found.extend(cache.compare(shop, keys).await?);
         }
     }
     Ok(found)
 }
 
-impl Cache {
+impl CheckedCache {
     const ALL: [Self; 2] = [Self::Products, Self::Carts];
 
-    /// The check's name, and the prefix of a violation's subject.
-    fn names(self) -> (&'static str, &'static str) {
+    fn check_name(self) -> &'static str {
         match self {
-            Self::Products => ("product-copy", "product "),
-            Self::Carts => ("cart-copy", "customer "),
+            Self::Products => "product-copy",
+            Self::Carts => "cart-copy",
         }
     }
 
+    /// A violation's subject is this text, and then the entry's key.
+    fn subject_prefix(self) -> &'static str {
+        match self {
+            Self::Products => "product ",
+            Self::Carts => "customer ",
+        }
+    }
+
+    /// The next page of the keys that have a row. It is the first page if there is no `last` key.
     async fn keys_after(self, shop: &Shop, last: Option<String>) -> Result<Vec<String>> {
-        let (query, before_all) = match self {
-            Self::Products => ("SELECT sku FROM products WHERE sku > ? ORDER BY sku LIMIT ?", ""),
-            Self::Carts => (
-                "SELECT customer_id::text FROM carts WHERE customer_id > ?::text::uuid
-                 ORDER BY carts.customer_id LIMIT ?",
-                "00000000-0000-0000-0000-000000000000",
-            ),
+        let limit = KEYS_AT_ONCE as i64;
+        let page = match self {
+            Self::Products => {
+                statement("SELECT sku FROM products WHERE sku > $last ORDER BY sku LIMIT $limit")
+                    .bind("last", last.unwrap_or_default())
+                    .bind("limit", limit)
+            }
+            Self::Carts => statement(
+                "SELECT customer_id::text FROM carts WHERE customer_id > $last::text::uuid
+                 ORDER BY carts.customer_id LIMIT $limit",
+            )
+            .bind("last", last.unwrap_or_else(|| Uuid::nil().to_string()))
+            .bind("limit", limit),
         };
-        let page =
-            statement(query).bind_next(last.unwrap_or(before_all.into())).bind_next(AT_ONCE as i64);
         Ok(page.returns::<Text>().load(&mut shop.db.conn().await?).await?)
     }
 
@@ -75,10 +91,9 @@ impl Cache {
             Self::Products => shop.catalog.wrong_entries(keys).await?,
             Self::Carts => shop.carts.customers.wrong_entries(keys).await?,
         };
-        let (check, prefix) = self.names();
         let violation = |(key, version)| Violation {
-            check,
-            subject: format!("{prefix}{key}"),
+            check: self.check_name(),
+            subject: format!("{}{key}", self.subject_prefix()),
             detail: format!("Redis's copy, of version {version}, is not what Postgres has"),
         };
         Ok(wrong.into_iter().map(violation).collect())

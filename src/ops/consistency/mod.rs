@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::{common::error::Result, domain::shop::Shop};
 
-/// Longer than any worker takes to notice, and make up for, a lost message or a dead instance.
+/// This is longer than any worker takes to notice, and make up for, a lost message or a dead instance.
 pub const GRACE_PERIOD: Duration = Duration::from_secs(15);
 const POLL_EVERY: Duration = Duration::from_millis(200);
 
@@ -42,27 +42,32 @@ pub async fn run(shop: &Shop) -> Result<Vec<Violation>> {
 /// `grace` is how long work in flight gets to finish.
 pub async fn run_with_grace(shop: &Shop, grace: Duration) -> Result<Vec<Violation>> {
     let mut violations = rows::check(&shop.db, rows::EXACT).await?;
-    let mut suspects = unfinished_work(shop, caches::all(shop).await?).await?;
-    let give_up = Instant::now() + grace;
-    while !suspects.is_empty() && Instant::now() < give_up {
+    let stale_entries = caches::check_all(shop).await?;
+    let mut suspects = unfinished_work(shop).await?;
+    suspects.extend(stale_entries);
+    let give_up_at = Instant::now() + grace;
+    while !suspects.is_empty() && Instant::now() < give_up_at {
         sleep(POLL_EVERY).await;
         // A suspect is cleared by any change, so its text must not hold a number that moves by itself.
-        let still = unfinished_work(shop, caches::again(shop, &suspects).await?).await?;
-        suspects.retain(|suspect| still.contains(suspect));
+        let still_stale = caches::check_again(shop, &suspects).await?;
+        let mut found_again = unfinished_work(shop).await?;
+        found_again.extend(still_stale);
+        suspects.retain(|suspect| found_again.contains(suspect));
     }
     violations.extend(suspects);
     Ok(violations)
 }
 
-async fn unfinished_work(
-    shop: &Shop,
-    stale_entries: Vec<Violation>,
-) -> Result<BTreeSet<Violation>> {
-    let (rows, sales) = (rows::check(&shop.db, rows::OVERDUE).await?, sales::check(shop).await?);
-    Ok([rows, sales, guest_carts(shop).await?, stale_entries].into_iter().flatten().collect())
+/// The differences that work in flight may explain, apart from those in the caches.
+async fn unfinished_work(shop: &Shop) -> Result<BTreeSet<Violation>> {
+    let mut found = BTreeSet::new();
+    found.extend(rows::check(&shop.db, rows::OVERDUE).await?);
+    found.extend(sales::check(shop).await?);
+    found.extend(check_guest_carts(shop).await?);
+    Ok(found)
 }
 
-async fn guest_carts(shop: &Shop) -> Result<Vec<Violation>> {
+async fn check_guest_carts(shop: &Shop) -> Result<Vec<Violation>> {
     let violation = |id| Violation {
         check: "guest-cart",
         subject: format!("order {id}"),

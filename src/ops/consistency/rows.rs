@@ -1,5 +1,5 @@
-//! Checks that need only Postgres. Each is one query in `sql/`, which returns a subject and a
-//! sentence for every row at fault.
+//! Checks that need only Postgres. Each is one query in `sql/`, which returns a `subject` and a
+//! `detail` for every row at fault.
 
 use diesel::sql_types::Text;
 
@@ -9,15 +9,28 @@ use crate::{
     infra::db::{Db, prelude::*, statement},
 };
 
-/// A name and its query.
-type Check = (&'static str, &'static str);
+pub struct SqlCheck {
+    name: &'static str,
+    query: &'static str,
+}
 
+#[derive(QueryableByName)]
+struct Finding {
+    #[diesel(sql_type = Text)]
+    subject: String,
+    #[diesel(sql_type = Text)]
+    detail: String,
+}
+
+/// Lists checks by their names, which are also those of their files.
 macro_rules! checks {
-    ($($name:literal),+) => { &[$(($name, include_str!(concat!("sql/", $name, ".sql")))),+] };
+    ($($name:literal),+) => {
+        &[$(SqlCheck { name: $name, query: include_str!(concat!("sql/", $name, ".sql")) }),+]
+    };
 }
 
 /// Invariants that hold after every commit.
-pub const EXACT: &[Check] = checks!(
+pub const EXACT: &[SqlCheck] = checks!(
     "on-hand",
     "reserved",
     "count",
@@ -33,22 +46,19 @@ pub const EXACT: &[Check] = checks!(
     "winner",
     "draw"
 );
-/// What a worker should have finished.
-pub const OVERDUE: &[Check] = checks!("expiry", "sale-close", "draw-due", "merge");
+/// Work that a worker should have finished, and may be finishing at this moment.
+pub const OVERDUE: &[SqlCheck] = checks!("expiry", "sale-close", "draw-due", "merge");
 
-pub async fn check(db: &Db, checks: &[Check]) -> Result<Vec<Violation>> {
+pub async fn check(db: &Db, checks: &[SqlCheck]) -> Result<Vec<Violation>> {
     let mut tx = db.begin().await?;
-    // Some of them read every order that the shop has ever had.
+    // Some checks read every order that the shop has ever had.
     statement("SET LOCAL statement_timeout = 0").execute(&mut tx).await?;
     let mut violations = Vec::new();
-    for &(check, query) in checks {
-        let rows: Vec<(String, String)> =
-            statement(query).returns::<(Text, Text)>().load(&mut tx).await?;
-        violations.extend(rows.into_iter().map(|(subject, detail)| Violation {
-            check,
-            subject,
-            detail,
-        }));
+    for check in checks {
+        let findings: Vec<Finding> = statement(check.query).load(&mut tx).await?;
+        for Finding { subject, detail } in findings {
+            violations.push(Violation { check: check.name, subject, detail });
+        }
     }
     tx.commit().await?;
     Ok(violations)

@@ -1,4 +1,4 @@
-//! Compares each open sale in Redis with its rows in Postgres.
+//! Compares each unclosed sale in Redis with its rows in Postgres.
 
 use std::collections::HashSet;
 
@@ -14,67 +14,78 @@ use crate::{
 pub async fn check(shop: &Shop) -> Result<Vec<Violation>> {
     let mut found = Vec::new();
     for sale in shop.seckills.unclosed().await? {
-        let AuditSnapshot { in_redis, winners, waiters } =
-            shop.seckills.audit_snapshot(sale.id).await?;
-        let subject = format!("seckill {}", sale.id);
-        let mut report = |check, detail| {
-            found.push(Violation { check, subject: subject.clone(), detail });
-        };
-        let Some(in_redis) = in_redis.filter(|in_redis| in_redis.epoch == sale.epoch) else {
-            report("sale-copy", format!("Redis lacks its present epoch, {}", sale.epoch));
+        let snapshot = shop.seckills.audit_snapshot(sale.id).await?;
+        let violation =
+            |check, detail| Violation { check, subject: format!("seckill {}", sale.id), detail };
+        let in_redis = snapshot.in_redis.as_ref().filter(|copy| copy.epoch == sale.epoch);
+        let Some(in_redis) = in_redis else {
+            let detail = format!("Redis lacks its present epoch, {}", sale.epoch);
+            found.push(violation("sale-copy", detail));
             continue;
         };
-        differences(&sale, &in_redis).into_iter().for_each(|detail| report("sale-copy", detail));
-
-        let mut unmatched: HashSet<_> = winners.into_iter().collect();
-        let mut waiting: HashSet<_> = waiters.into_iter().collect();
-        let is_durable = in_redis.field("durable") == 1;
-        for ticket in &in_redis.tickets {
-            let (order, customer) = (ticket.claim.id, ticket.claim.customer.id);
-            let is_stored_waiter =
-                ticket.status == TicketStatus::Waitlisted && waiting.remove(&order);
-            let fault = match (ticket.status, unmatched.remove(&order)) {
-                (TicketStatus::Queued, _) => "is still queued",
-                (TicketStatus::Confirmed, false) => "is confirmed, but has no order",
-                (TicketStatus::Waitlisted, _) if is_durable && !is_stored_waiter => {
-                    "is waitlisted, but Postgres does not know it"
-                }
-                _ => continue,
-            };
-            report("ticket", format!("the ticket of customer {customer} {fault}"));
+        for detail in differences_in_state(&sale, in_redis) {
+            found.push(violation("sale-copy", detail));
         }
-        for claim in waiting {
-            report("ticket", format!("claim {claim} waits in Postgres, but not in Redis"));
-        }
-        for order in unmatched {
-            report("ticket", format!("order {order} won, but has no ticket in Redis"));
+        for detail in differences_in_tickets(&snapshot, in_redis) {
+            found.push(violation("ticket", detail));
         }
     }
     Ok(found)
 }
 
-fn differences(sale: &Sale, in_redis: &RedisSale) -> Vec<String> {
+fn differences_in_state(sale: &Sale, in_redis: &RedisSale) -> Vec<String> {
     let mut found = Vec::new();
     let version = in_redis.field("version");
-    for (name, value) in sale.redis_fields() {
-        if in_redis.field(&name) != value {
+    for field in sale.redis_fields() {
+        let name = field.name;
+        if in_redis.field(&name) != field.value {
             found.push(format!("Redis, at version {version}, has another `{name}` than Postgres"));
         }
     }
     for (position, item) in (0..).zip(&sale.items) {
-        let admitted = in_redis.tickets.iter().filter(|ticket| {
-            ticket.claim.item == position
-                && matches!(ticket.status, TicketStatus::Queued | TicketStatus::Confirmed)
-        });
-        if !in_redis
-            .admitted(position)
-            .contains(&admitted.map(|ticket| i64::from(ticket.claim.quantity)).sum())
-        {
+        let units_in_tickets: i64 = in_redis
+            .tickets
+            .iter()
+            .filter(|ticket| ticket.claim.item == position)
+            .filter(|ticket| {
+                matches!(ticket.status, TicketStatus::Queued | TicketStatus::Confirmed)
+            })
+            .map(|ticket| i64::from(ticket.claim.quantity))
+            .sum();
+        if !in_redis.admitted(position).contains(&units_in_tickets) {
             found.push(format!(
                 "Redis's count of admitted units of {} is not the sum of its tickets",
                 item.sku
             ));
         }
+    }
+    found
+}
+
+fn differences_in_tickets(snapshot: &AuditSnapshot, in_redis: &RedisSale) -> Vec<String> {
+    let mut found = Vec::new();
+    // Each claim is crossed off as its ticket is found in Redis.
+    let mut unmatched_winners: HashSet<_> = snapshot.winners.iter().collect();
+    let mut unmatched_waiters: HashSet<_> = snapshot.waiters.iter().collect();
+    for ticket in &in_redis.tickets {
+        let has_order = unmatched_winners.remove(&ticket.claim.id);
+        let waits_in_postgres =
+            ticket.status == TicketStatus::Waitlisted && unmatched_waiters.remove(&ticket.claim.id);
+        let fault = match ticket.status {
+            TicketStatus::Queued => "is still queued",
+            TicketStatus::Confirmed if !has_order => "is confirmed, but has no order",
+            TicketStatus::Waitlisted if !waits_in_postgres => {
+                "is waitlisted, but Postgres does not know it"
+            }
+            _ => continue,
+        };
+        found.push(format!("the ticket of customer {} {fault}", ticket.claim.customer.id));
+    }
+    for claim in unmatched_waiters {
+        found.push(format!("claim {claim} waits in Postgres, but not in Redis"));
+    }
+    for order in unmatched_winners {
+        found.push(format!("order {order} won, but has no ticket in Redis"));
     }
     found
 }

@@ -53,11 +53,14 @@ impl SeckillDraw {
     /// The units of each item that were drawn for. Empty until the draw.
     #[graphql(complexity = "10 * child_complexity")]
     async fn items(&self) -> Vec<SeckillDrawItem> {
+        if self.sale.drawn_at.is_none() {
+            return Vec::new();
+        }
         let item = |item: &Item| SeckillDrawItem {
             sku: item.sku.to_string(),
-            quantity: item.entrants.drawn_for,
+            quantity: item.draw.units_drawn_for,
         };
-        self.sale.items.iter().filter(|_| self.sale.drawn_at.is_some()).map(item).collect()
+        self.sale.items.iter().map(item).collect()
     }
 
     /// In rank order. Empty until the draw.
@@ -68,10 +71,8 @@ impl SeckillDraw {
         first: Option<i32>,
         after: Option<String>,
     ) -> Result<SeckillDrawEntryConnection> {
-        let page = shop(ctx)
-            .seckills
-            .entries(&self.sale, PageRequest::new(first, after.as_deref())?)
-            .await?;
+        let request = PageRequest::new(first, after.as_deref())?;
+        let page = shop(ctx).seckills.entries(&self.sale, request).await?;
         let entry = |entry: &PublishedEntry| {
             let PublishedEntry { entry_id, item, quantity, won, .. } = *entry;
             let sku = self.sale.item(item)?.sku.to_string();

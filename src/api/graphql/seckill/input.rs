@@ -77,11 +77,8 @@ impl SeckillInput {
                 vec![SeckillItemInput { sku, price, quantity }]
             }
             _ => {
-                return Err(UserError::invalid(
-                    "items",
-                    "Give either items, or all of sku, price and quantity.",
-                )
-                .into());
+                let message = "Give either items, or all of sku, price and quantity.";
+                return Err(UserError::invalid("items", message).into());
             }
         };
         Ok(Terms {
@@ -100,15 +97,20 @@ impl SeckillInput {
 }
 
 impl SeckillUpdateInput {
-    pub fn check(&self) -> Result<()> {
+    /// Refuses null for the terms that every sale must have.
+    pub fn check_required_terms(&self) -> Result<()> {
         let mut errors = UserErrors::default();
-        let nulls = [
-            ("items", self.items.is_null()),
-            ("startsAt", self.starts_at.is_null()),
-            ("endsAt", self.ends_at.is_null()),
-        ];
-        for (field, _) in nulls.into_iter().filter(|(_, is_null)| *is_null) {
+        let mut refuse = |field: &str| {
             errors.push(UserError::invalid(field, format!("{field} cannot be cleared.")));
+        };
+        if self.items.is_null() {
+            refuse("items");
+        }
+        if self.starts_at.is_null() {
+            refuse("startsAt");
+        }
+        if self.ends_at.is_null() {
+            refuse("endsAt");
         }
         errors.finish()
     }
@@ -119,8 +121,12 @@ impl SeckillUpdateInput {
         self.early_access_at.map_value(|time| time.0).update_to(&mut terms.early_access_at);
         self.entries_open_at.map_value(|time| time.0).update_to(&mut terms.entries_open_at);
         self.payment_window_seconds.update_to(&mut terms.payment_window_seconds);
-        terms.starts_at = self.starts_at.take().map_or(terms.starts_at, |time| time.0);
-        terms.ends_at = self.ends_at.take().map_or(terms.ends_at, |time| time.0);
+        if let Some(time) = self.starts_at.take() {
+            terms.starts_at = time.0;
+        }
+        if let Some(time) = self.ends_at.take() {
+            terms.ends_at = time.0;
+        }
         if let Some(items) = self.items.take() {
             terms.items = item_terms(items);
         }

@@ -15,7 +15,7 @@ use crate::{
         shared::{UserError, split},
     },
     common::error::Result,
-    domain::seckill::Sale,
+    domain::seckill::{Restock, Sale},
 };
 
 #[derive(SimpleObject)]
@@ -41,14 +41,16 @@ impl SeckillAdminMutation {
         input: SeckillInput,
     ) -> Result<SeckillPayload> {
         let admin = admin(ctx)?;
-        let (has_item_list, key) = (input.items.is_some(), input.idempotency_key.clone());
+        let has_item_list = input.items.is_some();
+        let key = input.idempotency_key.clone();
         let sale =
             async { shop(ctx).seckills.create(&admin, input.into_terms()?, key.as_deref()).await };
         // Without a list, the one item's fields stand in the input itself.
-        let own_field = |field: &str| {
-            field.strip_prefix("items.0.").filter(|_| !has_item_list).unwrap_or(field).to_owned()
+        let field_in_input = |field: &str| match field.strip_prefix("items.0.") {
+            Some(item_field) if !has_item_list => item_field.to_owned(),
+            _ => field.to_owned(),
         };
-        sale_payload(sale.await.map_err(|error| error.map_fields(own_field).within("input")))
+        sale_payload(sale.await.map_err(|error| error.map_fields(field_in_input).within("input")))
     }
 
     /// Admin only. Changes a sale's terms.
@@ -60,7 +62,7 @@ impl SeckillAdminMutation {
     ) -> Result<SeckillPayload> {
         let admin = admin(ctx)?;
         let sale = async {
-            input.check()?;
+            input.check_required_terms()?;
             shop(ctx).seckills.update(&admin, parse_id(&id), |terms| input.apply(terms)).await
         };
         sale_payload(sale.await.map_err(|error| error.within_except_id("input")))
@@ -69,22 +71,19 @@ impl SeckillAdminMutation {
     /// Admin only. Nobody is admitted or entered, and no draw is made, until the sale is resumed.
     async fn seckill_pause(&self, ctx: &Context<'_>, id: ID) -> Result<SeckillPayload> {
         let admin = admin(ctx)?;
-        let sale = shop(ctx).seckills.set_paused(&admin, parse_id(&id), true).await;
-        sale_payload(sale)
+        sale_payload(shop(ctx).seckills.pause(&admin, parse_id(&id)).await)
     }
 
     /// Admin only.
     async fn seckill_resume(&self, ctx: &Context<'_>, id: ID) -> Result<SeckillPayload> {
         let admin = admin(ctx)?;
-        let sale = shop(ctx).seckills.set_paused(&admin, parse_id(&id), false).await;
-        sale_payload(sale)
+        sale_payload(shop(ctx).seckills.resume(&admin, parse_id(&id)).await)
     }
 
     /// Admin only. Queued tickets still get their orders; waiters are rejected.
     async fn seckill_end(&self, ctx: &Context<'_>, id: ID) -> Result<SeckillPayload> {
         let admin = admin(ctx)?;
-        let sale = shop(ctx).seckills.end(&admin, parse_id(&id)).await;
-        sale_payload(sale)
+        sale_payload(shop(ctx).seckills.end(&admin, parse_id(&id)).await)
     }
 
     /// Admin only. Takes more units from the product, and serves the waitlist first.
@@ -97,8 +96,8 @@ impl SeckillAdminMutation {
         idempotency_key: Option<String>,
     ) -> Result<SeckillPayload> {
         let admin = admin(ctx)?;
-        let (sku, key) = (sku.as_deref(), idempotency_key.as_deref());
-        let sale = shop(ctx).seckills.add_stock(&admin, parse_id(&id), sku, quantity, key).await;
-        sale_payload(sale)
+        let restock =
+            Restock { sku: sku.as_deref(), quantity, idempotency_key: idempotency_key.as_deref() };
+        sale_payload(shop(ctx).seckills.add_stock(&admin, parse_id(&id), restock).await)
     }
 }

@@ -1,4 +1,5 @@
-//! Running, rushing and watching seckills.
+//! Seckills in the schema. This file has the root fields with which shoppers find a sale, take part
+//! and watch it, and `manage` has those for admins.
 
 mod draw;
 mod input;
@@ -17,7 +18,7 @@ use self::{
 use super::{
     context::{caller, shop},
     scalars::parse_id,
-    shared::{UserError, page_cost, split_both},
+    shared::{UserError, page_cost, split},
 };
 use crate::{
     common::error::Result,
@@ -33,7 +34,9 @@ struct SeckillTicketPayload {
 }
 
 fn ticket_payload(outcome: Result<TicketOutcome>) -> Result<SeckillTicketPayload> {
-    let (ticket, user_errors) = split_both(outcome)?;
+    let (outcome, mut user_errors) = split(outcome)?;
+    let TicketOutcome { ticket, error } = outcome.unwrap_or_default();
+    user_errors.extend(error.map(UserError::from));
     Ok(SeckillTicketPayload { ticket: ticket.map(SeckillTicket), user_errors })
 }
 
@@ -44,14 +47,8 @@ pub struct SeckillQuery;
 impl SeckillQuery {
     /// Null when there is none with this id, or it is not visible yet.
     async fn seckill(&self, ctx: &Context<'_>, id: ID) -> Option<Result<Seckill>> {
-        Some(
-            shop(ctx)
-                .seckills
-                .get(caller(ctx).audience(), parse_id(&id))
-                .await
-                .transpose()?
-                .map(Seckill),
-        )
+        let sale = shop(ctx).seckills.get(caller(ctx).audience(), parse_id(&id)).await;
+        Some(sale.transpose()?.map(Seckill))
     }
 
     /// The latest start first.
@@ -118,9 +115,8 @@ impl SeckillMutation {
         ctx: &Context<'_>,
         id: ID,
     ) -> Result<SeckillTicketPayload> {
-        ticket_payload(
-            shop(ctx).seckills.leave_waitlist(parse_id(&id), caller(ctx).customer()?.id).await,
-        )
+        let customer = caller(ctx).customer()?.id;
+        ticket_payload(shop(ctx).seckills.leave_waitlist(parse_id(&id), customer).await)
     }
 
     /// Enters a draw: NOT_STARTED before entries open, and ENDED once they have closed. The same call
@@ -135,13 +131,14 @@ impl SeckillMutation {
         pass: Option<String>,
     ) -> Result<SeckillTicketPayload> {
         let customer = caller(ctx).customer()?;
-        let buyer = Participant { customer: &customer, address: caller(ctx).address, sku, pass };
-        ticket_payload(shop(ctx).seckills.enter(parse_id(&id), buyer, quantity).await)
+        let entrant = Participant { customer: &customer, address: caller(ctx).address, sku, pass };
+        ticket_payload(shop(ctx).seckills.enter(parse_id(&id), entrant, quantity).await)
     }
 
     /// Takes an entry back before the draw, which rejects its ticket.
     async fn seckill_withdraw(&self, ctx: &Context<'_>, id: ID) -> Result<SeckillTicketPayload> {
-        ticket_payload(shop(ctx).seckills.withdraw(parse_id(&id), caller(ctx).customer()?.id).await)
+        let customer = caller(ctx).customer()?.id;
+        ticket_payload(shop(ctx).seckills.withdraw(parse_id(&id), customer).await)
     }
 }
 
@@ -156,11 +153,8 @@ impl SeckillSubscription {
         ctx: &Context<'_>,
         id: ID,
     ) -> Result<impl Stream<Item = SeckillStock> + use<>> {
-        Ok(shop(ctx)
-            .seckills
-            .watch_stock(caller(ctx).audience(), parse_id(&id))
-            .await?
-            .map(|stock| stock.as_ref().into()))
+        let stocks = shop(ctx).seckills.watch_stock(caller(ctx).audience(), parse_id(&id)).await?;
+        Ok(stocks.map(|stock| stock.as_ref().into()))
     }
 
     /// The sale's `myTicket`, as it is taken, changed or given up on any device. Null while there is none.

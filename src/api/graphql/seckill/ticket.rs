@@ -1,7 +1,5 @@
 //! A customer's ticket for a seckill.
 
-use std::sync::Arc;
-
 use async_graphql::{Context, Enum, ID, Object};
 
 use super::types::Seckill;
@@ -10,7 +8,7 @@ use crate::{
     common::error::Result,
     domain::{
         order::Access,
-        seckill::{self, Audience, NO_SUCH_SALE, Sale, Ticket},
+        seckill::{self, Ticket},
     },
 };
 
@@ -41,26 +39,20 @@ enum SeckillRejectionCode {
 
 pub struct SeckillTicket(pub Ticket);
 
-impl SeckillTicket {
-    async fn sale(&self, ctx: &Context<'_>) -> Result<Arc<Sale>> {
-        shop(ctx).seckills.get(Audience::Public, self.0.sale_id).await?.ok_or(NO_SUCH_SALE)
-    }
-}
-
 /// A customer's place in a seckill. It keeps its id from its first status to its last.
 #[Object]
 impl SeckillTicket {
     async fn id(&self) -> ID {
-        self.0.id().into()
+        self.0.id.encode().into()
     }
 
     async fn seckill(&self, ctx: &Context<'_>) -> Result<Seckill> {
-        Ok(Seckill(self.sale(ctx).await?))
+        Ok(Seckill(shop(ctx).seckills.sale_of(&self.0).await?))
     }
 
     /// The item that it is for.
     async fn sku(&self, ctx: &Context<'_>) -> Result<String> {
-        Ok(self.sale(ctx).await?.item(self.0.item).ok_or(NO_SUCH_SALE)?.sku.to_string())
+        Ok(shop(ctx).seckills.sku_of(&self.0).await?.to_string())
     }
 
     /// Stands for this entry among a draw's published entries. Null unless the ticket has an entry.
@@ -90,8 +82,8 @@ impl SeckillTicket {
     /// Set once the ticket is CONFIRMED.
     #[graphql(complexity = "lookup_cost(child_complexity)")]
     async fn order(&self, ctx: &Context<'_>) -> Option<Result<Order>> {
-        let order =
-            shop(ctx).orders.get(&Access::Customer(self.0.customer_id), self.0.order_id()?).await;
+        let access = Access::Customer(self.0.id.customer_id);
+        let order = shop(ctx).orders.get(&access, self.0.order_id()?).await;
         Some(order.transpose()?.map(Order))
     }
 

@@ -12,12 +12,12 @@ use crate::{
         scalars::DateTime,
         shared::{Money, connection, lookup_cost},
     },
-    common::{error::Result, ids::Sku},
-    domain::seckill::{self, Item, Sale, Stock, Units},
+    common::error::Result,
+    domain::seckill::{self, Item, ItemStock, Sale, Stock, Units},
 };
 
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
-#[graphql(remote = "seckill::State")]
+#[graphql(remote = "seckill::SaleState")]
 pub enum SeckillState {
     Scheduled,
     Live,
@@ -159,7 +159,7 @@ struct SeckillItemStock {
 
 impl From<&Stock> for SeckillStock {
     fn from(stock: &Stock) -> Self {
-        let item = |(sku, units): &(Sku, Units)| {
+        let item = |ItemStock { sku, units }: &ItemStock| {
             let Units { total, available, held, sold, waiters } = *units;
             SeckillItemStock {
                 sku: sku.to_string(),

@@ -6,31 +6,37 @@ use std::{
     sync::Arc,
 };
 
-use futures_util::{FutureExt, future::try_join_all};
+use futures_util::future::try_join_all;
 use uuid::Uuid;
 
-use super::{
-    RejectionCode, Sale, Seckills,
-    claim::{Claim, StreamEntry, WaitlistChange},
-    relay::{self, StreamBatch},
-    row,
-    store::Outcome,
-    ticket,
-    waitlist::{self, Waiter},
-    wins::{self, Win},
-};
+use super::relay::StreamBatch;
 use crate::{
     common::{
-        error::{Error, Result},
+        error::Result,
         ids::{OrderId, SaleId},
+    },
+    domain::seckill::{
+        SaleEpoch, Seckills,
+        in_postgres::{
+            sales,
+            waitlist::{self, Rejection},
+            wins::{self, Buyer, Win, WonBy},
+        },
+        in_redis::{SettledEntry, Settlement},
+        sale::Sale,
+        ticket::{Claim, RejectionCode, StreamEntry, Waiter, WaitlistChange},
+        topics,
     },
     infra::db::{self, Tx},
 };
 
-const PER_TRANSACTION: usize = 1_000;
+const ENTRIES_PER_TRANSACTION: usize = 1_000;
 
-/// An entry, with the sale and the epoch whose stream it came from.
-type Relayed = (SaleId, Uuid, StreamEntry);
+/// An entry, and the copy of a sale whose stream it came from.
+struct Relayed {
+    source: SaleEpoch,
+    entry: StreamEntry,
+}
 
 /// What an entry asks for. A waiter's claim takes both steps, and may do so in one batch.
 #[derive(PartialEq, Eq, Hash)]
@@ -39,181 +45,195 @@ enum Step {
     Admission(OrderId),
 }
 
-impl Step {
-    fn of(StreamEntry { claim, waitlist, .. }: &StreamEntry) -> Self {
-        if waitlist.is_some() { Self::Waitlist(claim.id) } else { Self::Admission(claim.id) }
+impl Relayed {
+    fn step(&self) -> Step {
+        match self.entry.waitlist {
+            Some(_) => Step::Waitlist(self.entry.claim.id),
+            None => Step::Admission(self.entry.claim.id),
+        }
+    }
+
+    fn buyer(&self) -> Buyer {
+        Buyer { seckill_id: self.source.sale_id, customer_id: self.entry.claim.customer.id }
     }
 }
 
-type Outcomes = HashMap<Step, Outcome>;
+type Settlements = HashMap<Step, Settlement>;
 
 impl Seckills {
-    pub(super) async fn confirm(self: Arc<Self>, messages: Vec<StreamBatch>) -> Result<()> {
+    pub(in crate::domain::seckill) async fn confirm(
+        self: Arc<Self>,
+        messages: Vec<StreamBatch>,
+    ) -> Result<()> {
         let mut relayed = Vec::new();
         for StreamBatch { sale_id, epoch, entries } in messages {
-            relayed.extend(entries.into_iter().map(|entry| (sale_id, epoch, entry)));
+            let source = SaleEpoch { sale_id, epoch };
+            relayed.extend(entries.into_iter().map(|entry| Relayed { source, entry }));
         }
-        for batch in relayed.chunks(PER_TRANSACTION) {
-            let outcomes = self.write(batch).await?;
-            let mut by_stream = BTreeMap::<_, Vec<_>>::new();
-            for (sale_id, epoch, entry) in batch {
-                let outcome = outcomes.get(&Step::of(entry)).copied();
-                by_stream
-                    .entry((*sale_id, *epoch))
-                    .or_default()
-                    .extend(outcome.map(|outcome| (entry, outcome)));
+        for batch in relayed.chunks(ENTRIES_PER_TRANSACTION) {
+            let settlements = self.write_batch(batch).await?;
+            let mut by_source = BTreeMap::<SaleEpoch, Vec<SettledEntry>>::new();
+            for relayed in batch {
+                let settled = by_source.entry(relayed.source).or_default();
+                if let Some(&settlement) = settlements.get(&relayed.step()) {
+                    settled.push(SettledEntry { entry: &relayed.entry, settlement });
+                }
             }
-            try_join_all(
-                by_stream.into_iter().map(|((id, epoch), settled)| self.settle(id, epoch, settled)),
-            )
-            .await?;
+            try_join_all(by_source.into_iter().map(|(source, all)| self.settle(source, all)))
+                .await?;
         }
         Ok(())
     }
 
-    async fn settle(
-        &self,
-        id: SaleId,
-        epoch: Uuid,
-        settled: Vec<(&StreamEntry, Outcome)>,
-    ) -> Result<()> {
-        if self.store(id).settle(epoch, &settled).await? > 0 {
-            // The relay may be waiting for room in its window.
-            self.infra.hub.notify(relay::topic(id));
+    /// Tells Redis, and the tickets' watchers, what Postgres did with some entries of one stream.
+    async fn settle(&self, source: SaleEpoch, settled: Vec<SettledEntry<'_>>) -> Result<()> {
+        let SaleEpoch { sale_id, epoch } = source;
+        let entries_left = self.store(sale_id).settle(epoch, &settled).await?;
+        if entries_left > 0 {
+            // The relay may have stopped at its limit of unsettled entries.
+            self.wake_relay(sale_id);
         }
-        for (StreamEntry { claim, .. }, outcome) in settled {
-            self.notify_holder(id, claim.customer.id);
-            if outcome != Outcome::Recorded {
-                self.infra.hub.notify(ticket::topic(claim.id, claim.customer.id));
+        for SettledEntry { entry, settlement } in settled {
+            let customer = entry.claim.customer.id;
+            self.notify_holder(sale_id, customer);
+            if settlement != Settlement::Recorded {
+                self.infra.hub.notify(topics::ticket(entry.claim.id, customer));
             }
         }
         Ok(())
     }
 
     /// Returns what became of each claim, now or on an earlier delivery. A claim from an epoch that
-    /// has ended has no outcome: the rebuild rejects its ticket.
-    async fn write(&self, batch: &[Relayed]) -> Result<Outcomes> {
+    /// has ended gets no settlement: the rebuild rejects its ticket.
+    async fn write_batch(&self, batch: &[Relayed]) -> Result<Settlements> {
         let mut tx = self.infra.db.begin().await?;
-        let ids = BTreeSet::from_iter(batch.iter().map(|(id, ..)| *id));
-        let locked = row::lock_all(&mut tx, Vec::from_iter(ids)).await?;
-        let mut sales: BTreeMap<_, _> = locked.iter().map(|sale| (sale.id, sale.clone())).collect();
-        let is_current = |(id, epoch, _): &&Relayed| {
-            sales.get(id).is_some_and(|sale| sale.epoch == *epoch && !sale.closed)
-        };
-        let current: Vec<_> =
-            batch.iter().filter(is_current).map(|(id, _, entry)| (*id, entry)).collect();
+        let ids = BTreeSet::from_iter(batch.iter().map(|relayed| relayed.source.sale_id));
+        let sales_before = sales::lock_all(&mut tx, Vec::from_iter(ids)).await?;
+        let mut sales: BTreeMap<SaleId, Sale> =
+            sales_before.iter().map(|sale| (sale.id, sale.clone())).collect();
 
-        let (changes, admissions): (Vec<_>, Vec<_>) =
-            current.into_iter().partition(|(_, entry)| entry.waitlist.is_some());
-        let mut outcomes = HashMap::new();
-        record_waitlist(&mut tx, &changes, &mut outcomes).await?;
-        self.admit(&mut tx, &mut sales, &admissions, &mut outcomes).await?;
+        let mut waitlist_changes = Vec::new();
+        let mut admissions = Vec::new();
+        for relayed in batch {
+            let Some(sale) = sales.get(&relayed.source.sale_id) else { continue };
+            if sale.closed || sale.epoch != relayed.source.epoch {
+                continue;
+            }
+            match relayed.step() {
+                Step::Waitlist(_) => waitlist_changes.push(relayed),
+                Step::Admission(_) => admissions.push(relayed),
+            }
+        }
+        let mut settlements = Settlements::new();
+        record_waitlist(&mut tx, &waitlist_changes, &mut settlements).await?;
+        self.confirm_admissions(&mut tx, &mut sales, &admissions, &mut settlements).await?;
 
-        let mut changed: Vec<_> = sales
-            .into_values()
-            .zip(locked)
-            .filter_map(|(now, before)| (now != before).then_some(now))
-            .collect();
+        // Both lists are in the order of the sales' ids.
+        let pairs = sales.into_values().zip(sales_before);
+        let mut changed: Vec<Sale> =
+            pairs.filter_map(|(after, before)| (after != before).then_some(after)).collect();
         if !changed.is_empty() {
             let now = db::now(&tx).await?;
-            self.save_progress(&mut tx, &mut changed, now).await?;
+            self.save_progress_and_announce(&mut tx, &mut changed, now).await?;
         }
         tx.commit().await?;
-        if !changed.is_empty() || outcomes.values().any(|outcome| *outcome == Outcome::Rejected) {
+        // The units of a rejected ticket may serve a waiter.
+        let has_rejections = settlements.values().any(|one| *one == Settlement::Rejected);
+        if !changed.is_empty() || has_rejections {
             self.wake_reconciler();
         }
-        Ok(outcomes)
+        Ok(settlements)
     }
 
     /// Postgres has the last word: it checks the stock and the buyer of each admission again.
-    async fn admit(
+    async fn confirm_admissions(
         &self,
         tx: &mut Tx,
         sales: &mut BTreeMap<SaleId, Sale>,
-        admissions: &[(SaleId, &StreamEntry)],
-        outcomes: &mut Outcomes,
+        admissions: &[&Relayed],
+        settlements: &mut Settlements,
     ) -> Result<()> {
         if admissions.is_empty() {
             return Ok(());
         }
-        let buyers = admissions.iter().map(|(id, entry)| (*id, entry.claim.customer.id)).collect();
-        let mut won = wins::orders_of(tx, buyers).await?;
-        let rejected = waitlist::rejected(
-            tx,
-            admissions.iter().map(|(id, entry)| (*id, entry.claim.id)).collect(),
-        )
-        .await?;
+        let buyers = Vec::from_iter(admissions.iter().map(|admission| admission.buyer()));
+        let tickets = Vec::from_iter(
+            admissions
+                .iter()
+                .map(|admission| admission.entry.claim.ticket_id(admission.source.sale_id)),
+        );
+        let mut order_of_buyer = wins::orders_of(tx, &buyers).await?;
+        let rejected_claims = waitlist::rejected_among(tx, &tickets).await?;
 
-        let mut new = Vec::new();
-        for (id, StreamEntry { claim, .. }) in admissions {
-            let Some(sale) = sales.get_mut(id) else { continue };
-            let outcome = match won.get(&(*id, claim.customer.id)) {
-                Some(order) if *order == claim.id => Outcome::Confirmed,
-                _ if rejected.contains(&claim.id) => Outcome::Rejected,
-                None if let Some(win) = take_units(sale, claim) => {
-                    won.insert((*id, claim.customer.id), claim.id);
-                    new.push(win);
-                    Outcome::Confirmed
-                }
-                _ => {
-                    tracing::warn!(sale = %id, "Redis admitted a buyer whom Postgres cannot serve");
-                    sale.epoch = Uuid::new_v4();
-                    continue;
-                }
-            };
-            outcomes.insert(Step::Admission(claim.id), outcome);
+        let mut new_wins = Vec::new();
+        for admission in admissions {
+            let Some(sale) = sales.get_mut(&admission.source.sale_id) else { continue };
+            let claim = &admission.entry.claim;
+            let existing_order = order_of_buyer.get(&admission.buyer()).copied();
+            if existing_order == Some(claim.id) {
+                settlements.insert(admission.step(), Settlement::Confirmed);
+            } else if rejected_claims.contains(&claim.id) {
+                settlements.insert(admission.step(), Settlement::Rejected);
+            } else if existing_order.is_none()
+                && let Some(win) = take_units(sale, claim)
+            {
+                order_of_buyer.insert(admission.buyer(), claim.id);
+                new_wins.push(win);
+                settlements.insert(admission.step(), Settlement::Confirmed);
+            } else {
+                // The copy in Redis is wrong, and a new epoch has it rebuilt.
+                tracing::warn!(sale = %sale.id, "Redis admitted a buyer whom Postgres cannot serve");
+                sale.epoch = Uuid::new_v4();
+            }
         }
 
-        let mut failed = Vec::new();
-        for (position, error) in self.place_orders(tx, &new).await? {
-            let Some(Win { sale_id, claim, .. }) = new.get(position) else { continue };
+        let mut rejections = Vec::new();
+        for (index, error) in self.place_orders(tx, &new_wins).await? {
+            let Some(Win { sale_id, claim, .. }) = new_wins.get(index) else { continue };
             if let Some(item) = sales.get_mut(sale_id).and_then(|sale| sale.item_mut(claim.item)) {
                 item.ordered -= i64::from(claim.quantity);
             }
-            outcomes.insert(Step::Admission(claim.id), Outcome::Rejected);
-            failed.push(interrupted(*sale_id, claim, &error));
+            settlements.insert(Step::Admission(claim.id), Settlement::Rejected);
+            rejections.push(Rejection::of_unwritable(*sale_id, claim, &error));
         }
-        waitlist::reject(tx, failed).await
+        waitlist::reject(tx, &rejections).await
     }
 }
 
 /// Counts the claim's units as ordered, if the sale has them and no entrant waits for them.
 fn take_units(sale: &mut Sale, claim: &Claim) -> Option<Win> {
-    let (item, units) = (sale.item(claim.item)?, i64::from(claim.quantity));
-    let fits = units <= item.available() - item.entrants.waiting
-        && claim.quantity <= sale.per_customer_limit;
-    let win = (fits && !sale.awaits_draw()).then(|| Win::new(sale, item, claim.clone(), false))?;
+    let item = sale.item(claim.item)?;
+    let units = i64::from(claim.quantity);
+    let spare_units = item.available() - item.draw.entrants_waiting;
+    if sale.awaits_draw() || units > spare_units || claim.quantity > sale.per_customer_limit {
+        return None;
+    }
+    let win = Win::new(sale, item, claim.clone(), WonBy::Admission);
     sale.item_mut(claim.item)?.ordered += units;
     Some(win)
 }
 
 async fn record_waitlist(
     tx: &mut Tx,
-    changes: &[(SaleId, &StreamEntry)],
-    outcomes: &mut Outcomes,
+    changes: &[&Relayed],
+    settlements: &mut Settlements,
 ) -> Result<()> {
-    let (mut joined, mut rejections) = (Vec::new(), Vec::new());
-    for &(sale_id, StreamEntry { claim, waitlist, .. }) in changes {
-        outcomes.insert(Step::Waitlist(claim.id), Outcome::Recorded);
-        match *waitlist {
-            Some(WaitlistChange::Joined { position }) => {
-                joined.push(Waiter { sale_id, claim: claim.clone(), position })
-            }
-            _ => rejections.push((sale_id, claim.id, RejectionCode::Withdrawn)),
+    let mut joiners = Vec::new();
+    let mut rejections = Vec::new();
+    for change in changes {
+        let sale_id = change.source.sale_id;
+        let claim = &change.entry.claim;
+        settlements.insert(change.step(), Settlement::Recorded);
+        if let Some(WaitlistChange::Joined { position }) = change.entry.waitlist {
+            joiners.push(Waiter { sale_id, claim: claim.clone(), position });
+        } else {
+            let code = RejectionCode::Withdrawn;
+            rejections.push(Rejection { sale_id, claim_id: claim.id, code });
         }
     }
-    let failures =
-        tx.isolate_failures(&(), &joined, |(), tx, part| waitlist::insert(tx, part).boxed());
-    for (position, error) in failures.await? {
-        let Some(Waiter { sale_id, claim, .. }) = joined.get(position) else { continue };
-        outcomes.insert(Step::Waitlist(claim.id), Outcome::Rejected);
-        rejections.push(interrupted(*sale_id, claim, &error));
+    for unwritable in waitlist::record_joins(tx, &joiners).await? {
+        settlements.insert(Step::Waitlist(unwritable.claim_id), Settlement::Rejected);
+        rejections.push(unwritable);
     }
-    waitlist::reject(tx, rejections).await
-}
-
-/// Trying again would fail again, and no ticket may stay queued for ever.
-fn interrupted(sale_id: SaleId, claim: &Claim, error: &Error) -> (SaleId, OrderId, RejectionCode) {
-    tracing::error!(sale = %sale_id, customer = %claim.customer.id, %error, "a ticket cannot be written");
-    (sale_id, claim.id, RejectionCode::Interrupted)
+    waitlist::reject(tx, &rejections).await
 }

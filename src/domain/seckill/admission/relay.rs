@@ -9,20 +9,19 @@ use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 use uuid::Uuid;
 
-use super::{Seckills, claim::StreamEntry};
 use crate::{
     common::{error::Result, ids::SaleId},
+    domain::seckill::{Seckills, in_redis::TakeLimits, ticket::StreamEntry, topics},
     infra::queue::{Message, OutboxMessage, Queue},
 };
 
-const PER_MESSAGE: usize = 200;
-/// The most entries of one sale that are in the queue at a time. The rest wait in its stream, so
-/// that the backlog of a big sale does not hold up the others.
-const WINDOW: usize = 2_000;
+/// Each take makes one message. Only so many of a sale's entries are in the queue at a time, and the
+/// rest wait in its stream, so that the backlog of a big sale does not hold up the others.
+const LIMITS: TakeLimits = TakeLimits { at_once: 200, unsettled: 2_000 };
 const POLL_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct StreamBatch {
+pub struct StreamBatch {
     pub sale_id: SaleId,
     pub epoch: Uuid,
     #[serde(rename = "admissions")]
@@ -33,39 +32,38 @@ impl Message for StreamBatch {
     const QUEUE: Queue = Queue::SeckillOrders;
 }
 
-/// The topic that says that a sale's stream has entries to relay.
-pub(super) fn topic(id: SaleId) -> String {
-    format!("admissions:{id}")
-}
-
 impl Seckills {
     /// Keeps one task for each running sale, so that a sale in which nothing happens costs nothing.
-    pub(super) async fn relay(self: Arc<Self>) -> Result<()> {
-        let mut running = self.running.subscribe();
-        let (mut tasks, mut relayed) = (JoinSet::new(), HashSet::new());
+    pub(in crate::domain::seckill) async fn relay_loop(self: Arc<Self>) -> Result<()> {
+        let mut running_sales = self.running_sales.subscribe();
+        let mut tasks = JoinSet::new();
+        let mut sales_with_task = HashSet::new();
         loop {
-            for id in running.borrow_and_update().iter().filter(|id| relayed.insert(**id)) {
-                tasks.spawn(self.clone().relay_sale(*id));
+            for &id in running_sales.borrow_and_update().iter() {
+                if sales_with_task.insert(id) {
+                    tasks.spawn(self.clone().relay_sale(id));
+                }
             }
             tokio::select! {
-                _ = running.changed() => {}
-                Some(ended) = tasks.join_next() => {
-                    relayed.remove(&ended??);
+                _ = running_sales.changed() => {}
+                Some(finished) = tasks.join_next() => {
+                    sales_with_task.remove(&finished??);
                 }
             }
         }
     }
 
-    /// Returns the id once the sale has stopped running.
+    /// Returns the sale's id once it has stopped running.
     async fn relay_sale(self: Arc<Self>, sale_id: SaleId) -> Result<SaleId> {
-        let (mut grown, store) = (self.infra.hub.listen(topic(sale_id)), self.store(sale_id));
-        while self.running.borrow().contains(&sale_id) {
-            // What is taken and not published has to wait for the resend.
+        let mut new_entries = self.infra.hub.listen(topics::stream(sale_id));
+        let store = self.store(sale_id);
+        while self.running_sales.borrow().contains(&sale_id) {
+            // What is taken and not published has to wait for the resend, so the broker comes first.
             self.infra.broker.ready().await?;
-            match store.take(PER_MESSAGE, WINDOW).await {
-                Ok(Some((epoch, entries))) => {
-                    let message = OutboxMessage::work(&StreamBatch { sale_id, epoch, entries })?;
-                    self.infra.broker.publish(&[message]).await?;
+            match store.take(LIMITS).await {
+                Ok(Some(taken)) => {
+                    let batch = StreamBatch { sale_id, epoch: taken.epoch, entries: taken.entries };
+                    self.infra.broker.publish(&[OutboxMessage::work(&batch)?]).await?;
                     continue;
                 }
                 Ok(None) => {}
@@ -74,7 +72,7 @@ impl Seckills {
                     tracing::error!(sale = %sale_id, %error, "a sale's stream cannot be read")
                 }
             }
-            grown.changed_within(POLL_EVERY).await;
+            new_entries.changed_within(POLL_EVERY).await;
         }
         Ok(sale_id)
     }

@@ -16,15 +16,17 @@ use crate::{
 };
 
 const NO_EXPIRY: &str = "The pass needs an exp, in seconds.";
-const MAX_BYTES: usize = 4_096;
+const MAX_PASS_BYTES: usize = 4_096;
 
-/// What a buyer presented.
+/// The pass that a buyer presented, once it has been checked.
 #[derive(Clone, PartialEq, strum::IntoStaticStr)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
-pub(super) enum Pass {
+pub enum Pass {
     Absent,
-    /// With the reason, for the buyer to read.
-    Invalid(&'static str),
+    /// `reason` is for the buyer to read.
+    Invalid {
+        reason: &'static str,
+    },
     /// `person` is a hash that means nothing outside this sale.
     Valid {
         person: Option<String>,
@@ -32,25 +34,29 @@ pub(super) enum Pass {
 }
 
 impl Pass {
+    pub fn is_valid(&self) -> bool {
+        matches!(self, Self::Valid { .. })
+    }
+
     pub fn person(&self) -> Option<String> {
         match self {
             Self::Valid { person } => person.clone(),
-            Self::Absent | Self::Invalid(_) => None,
+            Self::Absent | Self::Invalid { .. } => None,
         }
     }
 
     pub fn not_eligible(&self) -> UserError {
         let reason = match self {
-            Self::Invalid(reason) => reason,
+            Self::Invalid { reason } => reason,
             Self::Absent | Self::Valid { .. } => "This sale needs a pass.",
         };
         UserErrorCode::NotEligible.because(reason).at("pass")
     }
 }
 
-/// Any JSON is read, so that each wrong claim gets a message of its own.
+/// The payload of a pass. A field takes any JSON, so that each mistake gets a message of its own.
 #[derive(Deserialize)]
-struct Claims {
+struct Payload {
     #[serde(default)]
     aud: Value,
     #[serde(default)]
@@ -62,7 +68,9 @@ struct Claims {
     nbf: Option<f64>,
 }
 
+/// Checks passes against the shop's secret.
 pub struct Passes {
+    /// A shop that has set no secret has no key, and takes no passes.
     key: Option<DecodingKey>,
     validation: Validation,
 }
@@ -71,23 +79,26 @@ impl Passes {
     pub fn new(secret: Option<SecretString>) -> Result<Self> {
         let key = secret.map(|secret| DecodingKey::from_secret(secret.expose_secret().as_bytes()));
         let mut validation = Validation::new(Algorithm::HS256);
-        // The library would go by this machine's clock.
-        (validation.validate_exp, validation.validate_aud) = (false, false);
+        // `verify` checks these two itself. The library would go by this machine's clock, and each
+        // sale is another audience.
+        validation.validate_exp = false;
+        validation.validate_aud = false;
         Ok(Self { key: key.transpose().map_err(Error::internal)?, validation })
     }
 
-    pub(super) fn are_set_up(&self) -> bool {
+    pub(in crate::domain::seckill) fn are_set_up(&self) -> bool {
         self.key.is_some()
     }
 
     pub(super) fn check(&self, pass: Option<&str>, sale: SaleId, buyer: &Customer) -> Pass {
         match pass.map(|pass| self.verify(pass, sale, buyer)) {
             None => Pass::Absent,
-            Some(Err(reason)) => Pass::Invalid(reason),
+            Some(Err(reason)) => Pass::Invalid { reason },
             Some(Ok(person)) => Pass::Valid { person },
         }
     }
 
+    /// Returns the hash of the pass's `person` if it has one, or the reason why the pass is invalid.
     fn verify(
         &self,
         pass: &str,
@@ -95,19 +106,19 @@ impl Passes {
         buyer: &Customer,
     ) -> Result<Option<String>, &'static str> {
         let key = self.key.as_ref().ok_or("This shop takes no passes.")?;
-        if pass.len() > MAX_BYTES {
+        if pass.len() > MAX_PASS_BYTES {
             return Err("The pass is longer than 4,096 bytes.");
         }
         let token = jsonwebtoken::decode(pass, key, &self.validation);
-        let Claims { aud, sub, person, exp, nbf } =
+        let Payload { aud, sub, person, exp, nbf } =
             token.map_err(|error| explain(error.kind()))?.claims;
 
-        let exp = exp.as_f64().ok_or(NO_EXPIRY)?;
+        let expires_at = exp.as_f64().ok_or(NO_EXPIRY)?;
         let now = clock::now().timestamp() as f64;
-        if exp < now {
+        if expires_at < now {
             return Err(explain(&ErrorKind::ExpiredSignature));
         }
-        if nbf.is_some_and(|nbf| nbf > now) {
+        if nbf.is_some_and(|not_before| not_before > now) {
             return Err(explain(&ErrorKind::ImmatureSignature));
         }
 

@@ -3,12 +3,12 @@
 //! A batch holds the sale's row lock and asks Postgres's clock, as the draw does. So every entry
 //! that is acknowledged is in the draw, and none is stored after it.
 
-use std::sync::Arc;
+use std::{slice, sync::Arc};
 
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
-use super::ExistingEntries;
+use super::existing::ExistingEntries;
 use crate::{
     common::{
         error::{Result, UserError, UserErrorCode},
@@ -17,13 +17,13 @@ use crate::{
     domain::{
         account::customer::{ERASED, ensure_rows, keep_rows, update_emails},
         seckill::{
-            Participant, Sale, Seckills, Ticket, TicketOutcome, TicketStatus, Verdict,
-            admission::Attempt,
-            buy::{already_participated, refusal},
-            claim::Claim,
-            pass::Pass,
-            row::{self, Sales},
-            sale::not_found,
+            Seckills,
+            attempt::{
+                Attempt, Participant, Refusal, TicketOutcome, Verdict, already_participated,
+            },
+            in_postgres::{SaleSource, sales},
+            sale::{Sale, not_found},
+            ticket::{Claim, Ticket, TicketId},
         },
     },
     infra::{
@@ -42,169 +42,199 @@ impl Seckills {
         entrant: Participant<'_>,
         quantity: i32,
     ) -> Result<TicketOutcome> {
-        let attempt = self.prepare(id, entrant, quantity).await?;
+        let attempt = self.prepare_attempt(id, entrant, quantity).await?;
         let customer = attempt.claim.customer.id;
-        let (verdict, (ticket, error)) = self.entry_writes.submit(id, attempt).await??;
+        let EntryAnswer { verdict, mut outcome } = self.entry_writes.submit(id, attempt).await??;
         self.count_attempt(id, verdict);
-        if ticket.is_some() {
-            // Also on a retry, since the instance that stored the entry may have died before it told anybody.
+        if outcome.ticket.is_some() {
+            // A retry notifies too, since the instance that stored the entry may have died first.
             self.notify_holder(id, customer);
         }
         if verdict == Verdict::Ended {
             // The first try may have been stored just in time, and its answer lost.
-            return Ok((self.entry_reads.submit(id, customer).await?, error));
+            outcome.ticket = self.entry_reads.submit(id, customer).await?;
         }
-        Ok((ticket, error))
+        Ok(outcome)
     }
 }
 
-pub(in crate::domain::seckill) struct EntryWrites {
-    pub infra: Arc<Infra>,
-    pub sales: Arc<Cache<Sales>>,
+/// What an entrant is told, and how statistics count it.
+pub struct EntryAnswer {
+    verdict: Verdict,
+    outcome: TicketOutcome,
+}
+
+impl EntryAnswer {
+    fn accepted(verdict: Verdict, ticket: Ticket) -> Self {
+        Self { verdict, outcome: TicketOutcome::accepted(ticket) }
+    }
+
+    fn refused(verdict: Verdict, error: UserError) -> Self {
+        Self { verdict, outcome: TicketOutcome::refused(error) }
+    }
+
+    fn already_participated(own_ticket: Option<&Ticket>) -> Self {
+        let error = already_participated(own_ticket);
+        let outcome = TicketOutcome { ticket: own_ticket.cloned(), error: Some(error) };
+        Self { verdict: Verdict::AlreadyParticipated, outcome }
+    }
+}
+
+struct NewEntry {
+    claim: Claim,
+    /// The id by which the draw publishes the entry.
+    entry_id: Uuid,
+    rank: String,
+}
+
+pub struct EntryWrites {
+    infra: Arc<Infra>,
+    sale_cache: Arc<Cache<SaleSource>>,
+}
+
+impl EntryWrites {
+    pub fn new(infra: &Arc<Infra>, sale_cache: &Arc<Cache<SaleSource>>) -> Self {
+        Self { infra: infra.clone(), sale_cache: sale_cache.clone() }
+    }
 }
 
 impl Batch for EntryWrites {
     type Key = SaleId;
     type Request = Attempt;
-    type Response = Result<(Verdict, TicketOutcome)>;
+    type Response = Result<EntryAnswer>;
     const MAX_SIZE: usize = 500;
 
     async fn run(&self, id: SaleId, attempts: Vec<Attempt>) -> Result<Vec<Self::Response>> {
-        // The cache answers what cannot change back, so that a late crowd does not contend with the
-        // draw for the sale's lock.
-        let known = self.sales.get(&id.to_string()).await?.ok_or_else(not_found)?;
-        if known.drawn_at.is_some() {
-            return Ok(attempts
-                .iter()
-                .map(|_| Ok((Verdict::Ended, (None, Some(entries_closed())))))
-                .collect());
+        // A draw cannot be undone, so the cache may answer a late crowd. That keeps the crowd from
+        // contending with the winners' orders for the sale's lock.
+        let cached = self.sale_cache.get(&id.to_string()).await?.ok_or_else(not_found)?;
+        if cached.drawn_at.is_some() {
+            let too_late = |_| Ok(EntryAnswer::refused(Verdict::Ended, entries_closed()));
+            return Ok(attempts.iter().map(too_late).collect());
         }
 
         let mut tx = self.infra.db.begin().await?;
-        let mut sale = row::lock(&mut tx, id).await?.ok_or_else(not_found)?;
+        let mut sale = sales::lock(&mut tx, id).await?.ok_or_else(not_found)?;
         let now = db::now(&tx).await?;
         if sale.is_hidden(now) {
             return Err(not_found().into());
         }
         let seed = sale.seed.clone().ok_or_else(not_a_draw)?;
-        let mut existing = ExistingEntries::among(
-            &mut tx,
-            id,
-            attempts.iter().map(|attempt| &attempt.claim).collect(),
-        )
-        .await?;
+        let claims = attempts.iter().map(|attempt| &attempt.claim).collect();
+        let mut existing = ExistingEntries::among(&mut tx, id, claims).await?;
         let entrants = Vec::from_iter(attempts.iter().map(|attempt| &attempt.claim.customer));
         let erased = keep_rows(&mut tx, &entrants).await?;
-        let (mut answers, mut new) = (Vec::new(), Vec::new());
+
+        let mut answers = Vec::new();
+        let mut new_entries = Vec::new();
         for attempt in attempts {
             if erased.contains(&attempt.claim.customer.id) {
                 answers.push(Err(ERASED));
                 continue;
             }
-            match decide(&sale, now, &existing, &attempt) {
-                Ok(item) => {
-                    let person = attempt.claim.person.filter(|_| sale.pass_required);
-                    let (claim, entry_id) =
-                        (Claim { item, person, ..attempt.claim }, Uuid::new_v4());
-                    let ticket = Ticket {
-                        is_entry: true,
-                        entry_id: Some(entry_id),
-                        ..Ticket::new(id, &claim, TicketStatus::Entered)
-                    };
-                    existing.add(ticket.clone(), claim.person.clone());
-                    sale.item_mut(item).ok_or_else(not_found)?.entrants.count += 1;
-                    answers.push(Ok((Verdict::Entered, (Some(ticket), None))));
-                    new.push((claim, entry_id, seed.rank(entry_id)));
+            let item = match item_to_enter_for(&sale, now, &existing, &attempt) {
+                Ok(item) => item,
+                Err(answer) => {
+                    answers.push(Ok(*answer));
+                    continue;
                 }
-                Err(answer) => answers.push(Ok(*answer)),
-            }
+            };
+            // A person is held to one ticket only where everybody must show a pass.
+            let person = attempt.claim.person.filter(|_| sale.pass_required);
+            let claim = Claim { item, person, ..attempt.claim };
+            let entry_id = Uuid::new_v4();
+            let ticket =
+                Ticket::entered(TicketId { is_entry: true, ..claim.ticket_id(id) }, entry_id);
+            existing.add(ticket.clone(), claim.person.clone());
+            sale.item_mut(item).ok_or_else(not_found)?.draw.entry_count += 1;
+            answers.push(Ok(EntryAnswer::accepted(Verdict::Entered, ticket)));
+            new_entries.push(NewEntry { claim, entry_id, rank: seed.rank(entry_id) });
         }
-        if !new.is_empty() {
-            insert(&mut tx, id, &new).await?;
-            row::save_progress(&mut tx, std::slice::from_mut(&mut sale)).await?;
+        if !new_entries.is_empty() {
+            insert(&mut tx, id, &new_entries).await?;
+            sales::save_progress(&mut tx, slice::from_mut(&mut sale)).await?;
             tx.commit().await?;
-            self.sales.put(&[Sales::entry(&sale)]).await;
+            self.sale_cache.put(&[SaleSource::entry(&sale)]).await;
         }
         Ok(answers)
     }
 }
 
-/// The item of a new entry, or the answer to an attempt that makes none.
-fn decide(
+/// Returns the item of a new entry, or else the answer to an attempt that makes none.
+fn item_to_enter_for(
     sale: &Sale,
     now: DateTime<Utc>,
     existing: &ExistingEntries,
     attempt: &Attempt,
-) -> Result<i32, Box<(Verdict, TicketOutcome)>> {
-    let answer = |verdict, ticket, error| Err(Box::new((verdict, (ticket, error))));
-    let refuse =
-        |verdict| answer(verdict, None, refusal(verdict, sale.per_customer_limit, attempt));
+) -> Result<i32, Box<EntryAnswer>> {
+    let refuse = |refusal: Refusal| {
+        Err(EntryAnswer::refused(refusal.verdict(), refusal.user_error(attempt)).into())
+    };
     if have_entries_closed(sale, now) {
-        return answer(Verdict::Ended, None, Some(entries_closed()));
+        return Err(EntryAnswer::refused(Verdict::Ended, entries_closed()).into());
     }
     if now < sale.opens_at() {
-        return answer(
-            Verdict::NotStarted,
-            None,
-            Some(UserErrorCode::NotStarted.because("Entries have not opened.")),
-        );
+        let error = UserErrorCode::NotStarted.because("Entries have not opened.");
+        return Err(EntryAnswer::refused(Verdict::NotStarted, error).into());
     }
-    let Ok(item) = sale.find_item(attempt.sku.as_deref()) else {
-        return refuse(Verdict::UnknownItem);
+    let Some(item) = sale.position_of(attempt.sku.as_deref()) else {
+        return refuse(Refusal::UnknownItem);
     };
-    match existing.tickets.get(&attempt.claim.customer.id) {
-        Some(own) if (own.item, own.asked) == (item, attempt.claim.quantity) => {
-            answer(Verdict::Repeated, Some(own.clone()), None)
+    if let Some(own) = existing.ticket_of(attempt.claim.customer.id) {
+        let is_retry = own.id.item == item && own.id.units_asked == attempt.claim.quantity;
+        if is_retry {
+            return Err(EntryAnswer::accepted(Verdict::Repeated, own.clone()).into());
         }
-        Some(own) => answer(
-            Verdict::AlreadyParticipated,
-            Some(own.clone()),
-            Some(already_participated(Some(own))),
-        ),
-        None if sale.paused => refuse(Verdict::Paused),
-        None if sale.pass_required && !matches!(attempt.pass, Pass::Valid { .. }) => {
-            refuse(Verdict::NotEligible)
-        }
-        None if existing.covers(&attempt.claim) => refuse(Verdict::AlreadyParticipated),
-        None if attempt.claim.quantity > sale.per_customer_limit => refuse(Verdict::LimitExceeded),
-        None => Ok(item),
+        return Err(EntryAnswer::already_participated(Some(own)).into());
     }
+    if sale.paused {
+        return refuse(Refusal::Paused);
+    }
+    if sale.pass_required && !attempt.pass.is_valid() {
+        return refuse(Refusal::NotEligible);
+    }
+    if existing.covers(&attempt.claim) {
+        return Err(EntryAnswer::already_participated(None).into());
+    }
+    if attempt.claim.quantity > sale.per_customer_limit {
+        return refuse(Refusal::LimitExceeded { limit: sale.per_customer_limit });
+    }
+    Ok(item)
 }
 
-/// Each entry is a claim, its public id and its rank.
-async fn insert(tx: &mut Tx, sale_id: SaleId, entries: &[(Claim, Uuid, String)]) -> Result<()> {
-    let claims = || entries.iter().map(|(claim, ..)| claim);
-    let entrants = Vec::from_iter(claims().map(|claim| &claim.customer));
+async fn insert(tx: &mut Tx, sale_id: SaleId, entries: &[NewEntry]) -> Result<()> {
+    let entrants = Vec::from_iter(entries.iter().map(|entry| &entry.claim.customer));
     ensure_rows(tx, &entrants).await?;
     update_emails(tx, &entrants);
     statement(
         "INSERT INTO seckill_entries (seckill_id, customer_id, claim_id, item, quantity, person, entry_id, rank)
-         SELECT ?, customer_id, claim_id, item, quantity, person, entry_id, decode(rank, 'hex')
-         FROM unnest(?::uuid[], ?::uuid[], ?::integer[], ?::integer[], ?::text[], ?::uuid[], ?::text[])
+         SELECT $sale_id, customer_id, claim_id, item, quantity, person, entry_id, decode(rank, 'hex')
+         FROM unnest($customer_ids::uuid[], $claim_ids::uuid[], $items::integer[], $quantities::integer[],
+                     $people::text[], $entry_ids::uuid[], $ranks::text[])
              AS new (customer_id, claim_id, item, quantity, person, entry_id, rank)",
     )
-    .bind_next(sale_id)
-    .bind_next_each(claims().map(|claim| claim.customer.id))
-    .bind_next_each(claims().map(|claim| claim.id))
-    .bind_next_each(claims().map(|claim| claim.item))
-    .bind_next_each(claims().map(|claim| claim.quantity))
-    .bind_next_each(claims().map(|claim| claim.person.clone()))
-    .bind_next_each(entries.iter().map(|(_, entry_id, _)| *entry_id))
-    .bind_next_each(entries.iter().map(|(.., rank)| rank.clone()))
+    .bind("sale_id", sale_id)
+    .bind_each("customer_ids", entries.iter().map(|entry| entry.claim.customer.id))
+    .bind_each("claim_ids", entries.iter().map(|entry| entry.claim.id))
+    .bind_each("items", entries.iter().map(|entry| entry.claim.item))
+    .bind_each("quantities", entries.iter().map(|entry| entry.claim.quantity))
+    .bind_each("people", entries.iter().map(|entry| entry.claim.person.clone()))
+    .bind_each("entry_ids", entries.iter().map(|entry| entry.entry_id))
+    .bind_each("ranks", entries.iter().map(|entry| entry.rank.clone()))
     .execute(tx)
     .await?;
     Ok(())
 }
 
-/// They close on time, also while a pause puts the draw off.
-pub(super) fn have_entries_closed(sale: &Sale, now: DateTime<Utc>) -> bool {
+/// Entries close on time, also while a pause puts the draw off.
+pub fn have_entries_closed(sale: &Sale, now: DateTime<Utc>) -> bool {
     sale.starts_at <= now || sale.drawn_at.is_some() || sale.has_ended(now)
 }
 
-pub(super) fn entries_closed() -> UserError {
+pub fn entries_closed() -> UserError {
     UserErrorCode::Ended.because("Entries have closed.")
 }
 
-pub(super) fn not_a_draw() -> UserError {
+pub fn not_a_draw() -> UserError {
     UserErrorCode::InvalidState.because("This sale is not a draw.").at("id")
 }

@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use diesel::sql_types::{self, Integer, Nullable, Text};
 use uuid::Uuid;
 
 use crate::{
@@ -10,49 +9,69 @@ use crate::{
         error::Result,
         ids::{CustomerId, OrderId, SaleId},
     },
-    domain::seckill::{Ticket, TicketStatus, claim::Claim},
-    infra::db::{Conn, prelude::*, statement},
+    domain::seckill::ticket::{Claim, Ticket, TicketId},
+    infra::db::{Conn, prelude::*, schema::seckill_entries, statement},
 };
+
+/// The columns of `seckill_entries` that identify an entry's ticket.
+#[derive(QueryableByName)]
+#[diesel(table_name = seckill_entries)]
+pub struct EntryRow {
+    seckill_id: SaleId,
+    customer_id: CustomerId,
+    claim_id: OrderId,
+    entry_id: Uuid,
+    item: i32,
+    quantity: i32,
+    person: Option<String>,
+}
+
+impl EntryRow {
+    /// The entry's ticket as it was before the draw.
+    pub fn entered_ticket(&self) -> Ticket {
+        let id = TicketId {
+            sale_id: self.seckill_id,
+            customer_id: self.customer_id,
+            claim_id: self.claim_id,
+            item: self.item,
+            units_asked: self.quantity,
+            is_entry: true,
+        };
+        Ticket::entered(id, self.entry_id)
+    }
+}
 
 /// Which of some customers and people have an entry that has not been rejected.
 #[derive(Default)]
 pub struct ExistingEntries {
-    pub(super) tickets: HashMap<CustomerId, Ticket>,
+    tickets: HashMap<CustomerId, Ticket>,
     people: HashSet<String>,
 }
 
 impl ExistingEntries {
+    /// Finds the entries of these claims' customers and people.
     pub async fn among(conn: &mut Conn, sale_id: SaleId, claims: Vec<&Claim>) -> Result<Self> {
         // Each key is looked up by itself. The table grows faster than its statistics, and a plan
         // that trusted them would scan all of the sale's entries.
-        let rows: Vec<(CustomerId, OrderId, i32, i32, Uuid, Option<String>)> = statement(
-            "SELECT customer_id, claim_id, item, quantity, entry_id, person FROM (
-                 SELECT entry.* FROM unnest(?::uuid[]) AS asked, LATERAL (
-                     SELECT * FROM seckill_entries WHERE seckill_id = ? AND customer_id = asked LIMIT 1) AS entry
+        let rows: Vec<EntryRow> = statement(
+            "SELECT seckill_id, customer_id, claim_id, entry_id, item, quantity, person FROM (
+                 SELECT entry.* FROM unnest($customer_ids::uuid[]) AS asked, LATERAL (
+                     SELECT * FROM seckill_entries WHERE seckill_id = $sale_id AND customer_id = asked LIMIT 1
+                 ) AS entry
                  UNION ALL
-                 SELECT entry.* FROM unnest(?::text[]) AS asked, LATERAL (
-                     SELECT * FROM seckill_entries WHERE seckill_id = ? AND person = asked LIMIT 1) AS entry
+                 SELECT entry.* FROM unnest($people::text[]) AS asked, LATERAL (
+                     SELECT * FROM seckill_entries WHERE seckill_id = $sale_id AND person = asked LIMIT 1
+                 ) AS entry
              ) AS found WHERE rejection IS NULL",
         )
-        .bind_next_each(claims.iter().map(|claim| claim.customer.id))
-        .bind_next(sale_id)
-        .bind_next_each(claims.iter().filter_map(|claim| claim.person.clone()))
-        .bind_next(sale_id)
-        .returns::<(sql_types::Uuid, sql_types::Uuid, Integer, Integer, sql_types::Uuid, Nullable<Text>)>()
+        .bind("sale_id", sale_id)
+        .bind_each("customer_ids", claims.iter().map(|claim| claim.customer.id))
+        .bind_each("people", claims.iter().filter_map(|claim| claim.person.clone()))
         .load(conn)
         .await?;
         let mut existing = Self::default();
-        for (customer, claim_id, item, asked, entry_id, person) in rows {
-            let unread = Ticket::unread(sale_id, customer, claim_id, item, asked);
-            existing.add(
-                Ticket {
-                    is_entry: true,
-                    entry_id: Some(entry_id),
-                    status: TicketStatus::Entered,
-                    ..unread
-                },
-                person,
-            );
+        for row in rows {
+            existing.add(row.entered_ticket(), row.person);
         }
         Ok(existing)
     }
@@ -63,8 +82,12 @@ impl ExistingEntries {
             || claim.person.as_ref().is_some_and(|person| self.people.contains(person))
     }
 
+    pub(super) fn ticket_of(&self, customer: CustomerId) -> Option<&Ticket> {
+        self.tickets.get(&customer)
+    }
+
     pub(super) fn add(&mut self, ticket: Ticket, person: Option<String>) {
-        self.tickets.insert(ticket.customer_id, ticket);
+        self.tickets.insert(ticket.id.customer_id, ticket);
         self.people.extend(person);
     }
 }

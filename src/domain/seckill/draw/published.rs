@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use crate::{
     common::error::{Error, Result},
-    domain::seckill::{Sale, Seckills},
+    domain::seckill::{Seckills, sale::Sale},
     infra::db::{
         page::{Page, PageRequest},
         prelude::*,
@@ -18,7 +18,7 @@ pub struct Draw {
     pub entries_open_at: DateTime<Utc>,
     pub entry_count: i64,
     pub commitment: String,
-    /// `None` until the draw, for admins too.
+    /// Nobody is shown the seed until the draw, not even an admin.
     pub seed: Option<String>,
 }
 
@@ -29,56 +29,70 @@ pub struct PublishedEntry {
     /// The units that were asked for.
     pub quantity: i32,
     pub rank: String,
-    /// In the draw itself, whatever happened afterwards.
+    /// Whether the entry won in the draw itself, whatever happened afterwards.
     pub won: bool,
 }
 
+#[derive(QueryableByName)]
+struct RankedEntry {
+    #[diesel(sql_type = sql_types::Uuid)]
+    entry_id: Uuid,
+    #[diesel(sql_type = Integer)]
+    item: i32,
+    #[diesel(sql_type = Integer)]
+    quantity: i32,
+    #[diesel(sql_type = Text)]
+    hex_rank: String,
+}
+
 impl Sale {
-    /// `None` for a first-come sale.
+    /// Returns `None` for a first-come sale.
     pub fn draw(&self) -> Option<Draw> {
+        let public_seed = self.seed.as_ref().filter(|_| self.drawn_at.is_some());
         Some(Draw {
             entries_open_at: self.entries_open_at?,
-            entry_count: self.items.iter().map(|item| item.entrants.count).sum(),
+            entry_count: self.items.iter().map(|item| item.draw.entry_count).sum(),
             commitment: self.commitment.clone()?,
-            seed: self.drawn_at.and(self.seed.as_ref()).map(|seed| seed.0.clone()),
+            seed: public_seed.map(|seed| seed.0.clone()),
         })
     }
 }
 
 impl Seckills {
-    /// In rank order. There are none until the draw, as their order would give the result away.
+    /// Lists a draw's entries in rank order. There are none until the draw, as their order would give
+    /// the result away.
     pub async fn entries(
         &self,
         sale: &Sale,
         request: PageRequest<String>,
     ) -> Result<Page<PublishedEntry>> {
-        let after = request.after.clone().unwrap_or_default();
-        hex::decode(&after)
+        let after_rank = request.after.clone().unwrap_or_default();
+        hex::decode(&after_rank)
             .map_err(|_| Error::BadRequest("after is not a cursor of this list.".into()))?;
-        let mut rows: Vec<(Uuid, i32, i32, String)> = Vec::new();
+        let mut rows: Vec<RankedEntry> = Vec::new();
         if sale.drawn_at.is_some() {
             let _permits = self.infra.load_limiter.acquire_for_list().await?;
+            // The index is in rank order only within an item, so a page of each item is merged.
             rows = statement(
-                "SELECT entry_id, item, quantity, encode(rank, 'hex')
-                 FROM generate_series(0, ?::integer - 1) AS position, LATERAL (
-                     SELECT * FROM seckill_entries WHERE seckill_id = ? AND item = position AND rank > decode(?, 'hex')
-                     ORDER BY rank LIMIT ?
-                 ) AS entry ORDER BY rank LIMIT ?",
+                "SELECT entry_id, item, quantity, encode(rank, 'hex') AS hex_rank
+                 FROM generate_series(0, $item_count::integer - 1) AS position, LATERAL (
+                     SELECT * FROM seckill_entries
+                     WHERE seckill_id = $sale_id AND item = position AND rank > decode($after_rank, 'hex')
+                     ORDER BY rank LIMIT $limit
+                 ) AS entry ORDER BY rank LIMIT $limit",
             )
-            .bind_next(sale.items.len() as i32)
-            .bind_next(sale.id)
-            .bind_next(after)
-            .bind_next(request.limit())
-            .bind_next(request.limit())
-            .returns::<(sql_types::Uuid, Integer, Integer, Text)>()
+            .bind("item_count", sale.items.len() as i32)
+            .bind("sale_id", sale.id)
+            .bind("after_rank", after_rank)
+            .bind("limit", request.limit())
             .load(&mut self.infra.db.conn().await?)
             .await?;
         }
-        let entry = |(entry_id, item, quantity, rank): (_, _, _, String)| {
+        let publish = |RankedEntry { entry_id, item, quantity, hex_rank: rank }| {
             let won =
-                sale.item(item).and_then(|item| item.entrants.units_won(&rank, quantity)).is_some();
+                sale.item(item).is_some_and(|item| item.draw.units_won(&rank, quantity).is_some());
             PublishedEntry { entry_id, item, quantity, rank, won }
         };
-        request.page(rows.into_iter().map(entry).collect(), |entry| entry.rank.clone())
+        request.page(rows.into_iter().map(publish).collect(), |entry| entry.rank.clone())
     }
 }

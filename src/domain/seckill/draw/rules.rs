@@ -1,39 +1,6 @@
-//! The rules of a draw, as `docs/draws.md` publishes them. No I/O.
+//! How a draw's units are shared out down the rank order, as `docs/draws.md` publishes it.
 //!
-//! The draw, `rushcart verify-draw` and `rushcart audit` all use these.
-
-use std::fmt;
-
-use diesel::{
-    deserialize::{self, FromSql, FromSqlRow},
-    expression::AsExpression,
-    pg::{Pg, PgValue},
-    serialize::{self, Output, ToSql},
-    sql_types::Text,
-};
-use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-
-/// 32 random bytes, as lower-case hex.
-#[derive(Clone, PartialEq, Serialize, Deserialize, AsExpression, FromSqlRow)]
-#[diesel(sql_type = Text)]
-pub struct Seed(pub String);
-
-impl Seed {
-    pub fn random() -> Self {
-        Self(hex::encode(rand::random::<[u8; 32]>()))
-    }
-
-    /// What is published before the draw, so that the seed cannot be changed afterwards.
-    pub fn commitment(&self) -> String {
-        hex::encode(Sha256::digest(&self.0))
-    }
-
-    /// Entries are ranked by this text, lowest first.
-    pub fn rank(&self, entry_id: impl fmt::Display) -> String {
-        hex::encode(Sha256::digest(format!("{}:{entry_id}", self.0)))
-    }
-}
+//! The draw and `rushcart verify-draw` both use this rule, and the ranks that a `Seed` gives.
 
 /// The units of one item that are still to be won, on the way down the rank order.
 pub struct Allotment {
@@ -41,30 +8,12 @@ pub struct Allotment {
 }
 
 impl Allotment {
-    /// The next entry wins what it asked for, or what is left if that is less. Zero is no win.
+    /// The next entry wins what it asked for, or what is left if that is less. Zero means that it
+    /// has not won.
     pub fn take(&mut self, asked: i32) -> i32 {
         let won = asked.min(self.left);
         self.left -= won;
         won
-    }
-}
-
-/// It is secret until the draw, so it stays out of logs.
-impl fmt::Debug for Seed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Seed(..)")
-    }
-}
-
-impl ToSql<Text, Pg> for Seed {
-    fn to_sql<'b>(&'b self, out: &mut Output<'b, '_, Pg>) -> serialize::Result {
-        ToSql::<Text, Pg>::to_sql(&self.0, out)
-    }
-}
-
-impl FromSql<Text, Pg> for Seed {
-    fn from_sql(value: PgValue<'_>) -> deserialize::Result<Self> {
-        FromSql::<Text, Pg>::from_sql(value).map(Self)
     }
 }
 
@@ -76,17 +25,26 @@ mod tests {
     use uuid::Uuid;
 
     use super::*;
+    use crate::domain::seckill::sale::Seed;
 
-    /// The units that each entry wins, given the entries in the order in which they were made.
-    fn draw(seed: &Seed, entries: &[(Uuid, i32)], units: i32) -> BTreeMap<Uuid, i32> {
-        let mut ranked = entries.to_vec();
-        ranked.sort_by_cached_key(|(id, _)| seed.rank(id));
-        let mut allotment = Allotment { left: units };
-        ranked.into_iter().map(|(id, asked)| (id, allotment.take(asked))).collect()
+    #[derive(Debug, Clone)]
+    struct Wish {
+        entry_id: Uuid,
+        units: i32,
     }
 
-    fn entries() -> impl Strategy<Value = Vec<(Uuid, i32)>> {
-        btree_map(any::<u128>().prop_map(Uuid::from_u128), 1..4, 0..30).prop_map(Vec::from_iter)
+    /// The units that each entry wins, given the entries in the order in which they were made.
+    fn draw(seed: &Seed, entries: &[Wish], units: i32) -> BTreeMap<Uuid, i32> {
+        let mut ranked = entries.to_vec();
+        ranked.sort_by_cached_key(|entry| seed.rank(entry.entry_id));
+        let mut allotment = Allotment { left: units };
+        ranked.into_iter().map(|entry| (entry.entry_id, allotment.take(entry.units))).collect()
+    }
+
+    fn entries() -> impl Strategy<Value = Vec<Wish>> {
+        let wish = |(id, units)| Wish { entry_id: Uuid::from_u128(id), units };
+        btree_map(any::<u128>(), 1..4, 0..30)
+            .prop_map(move |units_by_id| units_by_id.into_iter().map(wish).collect())
     }
 
     #[test]
@@ -111,7 +69,8 @@ mod tests {
             (entries, shuffled) in entries().prop_flat_map(|entries| (Just(entries.clone()), Just(entries).prop_shuffle())),
             units in 1..40,
         ) {
-            let (seed, asked) = (Seed(seed), entries.iter().map(|(_, asked)| asked).sum::<i32>());
+            let seed = Seed(seed);
+            let asked: i32 = entries.iter().map(|entry| entry.units).sum();
             let result = draw(&seed, &entries, units);
             prop_assert_eq!(&result, &draw(&seed, &shuffled, units));
             prop_assert_eq!(result.values().sum::<i32>(), asked.min(units));
@@ -126,7 +85,8 @@ mod tests {
         #[test]
         fn the_first_and_the_last_to_enter_have_the_same_chance(first_id in any::<u64>(), salt in any::<u64>()) {
             const DRAWS: u64 = 1_000;
-            let entries: Vec<_> = (0..8).map(|turn| (Uuid::from_u64_pair(first_id, turn), 1)).collect();
+            let entry = |turn| Wish { entry_id: Uuid::from_u64_pair(first_id, turn), units: 1 };
+            let entries: Vec<_> = (0..8).map(entry).collect();
             let mut wins = BTreeMap::<Uuid, i32>::new();
             for number in 0..DRAWS {
                 for (id, units) in draw(&Seed(format!("{salt:032x}{number:032x}")), &entries, 2) {

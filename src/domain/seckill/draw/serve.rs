@@ -2,71 +2,70 @@
 //! to each of those who wait, as units come back.
 
 use chrono::{DateTime, Utc};
-use diesel::sql_types::{Integer, Nullable, Text, Uuid};
+use diesel::sql_types::Text;
 
 use crate::{
     common::{
         error::{Error, Result},
-        ids::{OrderId, SaleId},
+        ids::SaleId,
     },
-    domain::{
-        account::Customer,
-        seckill::{Item, Sale, Seckills, claim::Claim, wins::Win},
+    domain::seckill::{
+        Seckills,
+        in_postgres::{
+            ClaimRow,
+            wins::{Win, WonBy},
+        },
+        sale::{Item, Sale},
+        ticket::{Claim, RejectionCode},
     },
-    infra::db::{Conn, Tx, prelude::*, statement},
+    infra::db::{Conn, Tx, prelude::*, schema::seckill_entries, statement},
 };
 
 const ORDERS_PER_TRANSACTION: i64 = 1_000;
 /// If more entrants than this fail in a row, the fault is not theirs. Serving then stops until it
 /// is mended, rather than reject everybody who waits.
-const MOST_FAILURES_IN_A_ROW: u32 = 3;
+const MOST_FAILURES_IN_A_ROW: i32 = 3;
+
+impl Sale {
+    /// Whether the sale may be drawn, and may serve those who wait.
+    pub(super) fn is_active(&self, now: DateTime<Utc>) -> bool {
+        !self.paused && !self.has_ended(now)
+    }
+
+    /// The most entrants of an item who can be served now. Winners are served whatever becomes of
+    /// the sale, as queued tickets are; those who wait, only while it is active.
+    pub(super) fn entrants_to_serve(&self, item: &Item, now: DateTime<Utc>) -> i64 {
+        let waiters =
+            if self.is_active(now) { item.draw.entrants_waiting.min(item.available()) } else { 0 };
+        item.draw.owed_to_winners + waiters
+    }
+}
 
 impl Seckills {
+    /// Writes one transaction's worth of orders, and counts them in `sale` for the caller to save.
     pub(super) async fn serve_entrants(
         &self,
         tx: &mut Tx,
         sale: &mut Sale,
         now: DateTime<Utc>,
     ) -> Result<()> {
-        let due: Vec<_> = (0..)
-            .zip(&sale.items)
-            .map(|(position, item)| (position, sale.entrants_to_serve(item, now)))
-            .filter(|(_, due)| *due > 0)
-            .collect();
-        let share = ORDERS_PER_TRANSACTION / due.len().max(1) as i64;
-        let (is_open, mut wins) = (sale.is_open(now), Vec::new());
-        for (position, most) in due {
-            let Some(mut item) = sale.item(position).cloned() else { continue };
-            let next =
-                next_entries(tx, sale.id, position, &item.entrants.served_up_to, most.min(share))
-                    .await?;
-            if next.is_empty() {
-                return Err(Error::internal("a sale counts entrants that it does not have"));
-            }
-            for (rank, claim) in next {
-                let Some(quantity) = item.serve(&rank, claim.quantity, is_open) else { break };
-                wins.push(Win::new(sale, &item, Claim { quantity, ..claim }, true));
-            }
-            sale.item_mut(position).into_iter().for_each(|own| *own = item.clone());
-        }
-
-        let mut failures = self.place_orders(tx, &wins).await?.into_iter().peekable();
-        for (index, Win { claim, .. }) in wins.iter().enumerate() {
-            let (id, Some(item)) = (sale.id, sale.item_mut(claim.item)) else { continue };
-            let Some((_, error)) = failures.next_if(|(failed, _)| *failed == index) else {
-                item.entrants.failures = 0;
+        let wins = next_wins(tx, sale, now).await?;
+        let mut failures = self.place_orders(tx, &wins).await?;
+        for (index, Win { sale_id, claim, .. }) in wins.iter().enumerate() {
+            let Some(item) = sale.item_mut(claim.item) else { continue };
+            let Some(error) = failures.remove(&index) else {
+                item.draw.failures_in_a_row = 0;
                 continue;
             };
-            item.entrants.failures += 1;
-            if item.entrants.failures > MOST_FAILURES_IN_A_ROW {
+            item.draw.failures_in_a_row += 1;
+            if item.draw.failures_in_a_row > MOST_FAILURES_IN_A_ROW {
                 return Err(error);
             }
-            tracing::error!(sale = %id, customer = %claim.customer.id, %error, "an entrant's order cannot be written");
+            tracing::error!(sale = %sale_id, customer = %claim.customer.id, %error, "an entrant's order cannot be written");
             item.ordered -= i64::from(claim.quantity);
-            item.entrants.ordered -= i64::from(claim.quantity);
-            statement("UPDATE seckill_entries SET rejection = 'INTERRUPTED' WHERE seckill_id = ? AND customer_id = ?")
-                .bind_next(id)
-                .bind_next(claim.customer.id)
+            item.draw.ordered_by_entrants -= i64::from(claim.quantity);
+            diesel::update(seckill_entries::table.find((*sale_id, claim.customer.id)))
+                .set(seckill_entries::rejection.eq(RejectionCode::Interrupted))
                 .execute(tx)
                 .await?;
         }
@@ -74,51 +73,72 @@ impl Seckills {
     }
 }
 
-impl Item {
-    /// Counts the order of the next entrant in rank order, and returns its units. `None` if they
-    /// must go on waiting.
-    fn serve(&mut self, rank: &str, asked: i32, is_open: bool) -> Option<i32> {
-        let units = match self.entrants.units_won(rank, asked) {
-            Some(units) => {
-                self.entrants.owed -= i64::from(units);
+/// Chooses the next entrants of each item, and counts their units as ordered. The items that have
+/// anybody to serve get equal shares of the transaction.
+async fn next_wins(conn: &mut Conn, sale: &mut Sale, now: DateTime<Utc>) -> Result<Vec<Win>> {
+    let is_active = sale.is_active(now);
+    let busy_items = sale.items.iter().filter(|item| sale.entrants_to_serve(item, now) > 0).count();
+    let orders_per_item = ORDERS_PER_TRANSACTION / busy_items.max(1) as i64;
+
+    let mut wins = Vec::new();
+    let mut items = sale.items.clone();
+    for (position, item) in (0..).zip(&mut items) {
+        let most = sale.entrants_to_serve(item, now).min(orders_per_item);
+        if most <= 0 {
+            continue;
+        }
+        let entrants = next_entrants(conn, sale.id, position, item, most).await?;
+        if entrants.is_empty() {
+            return Err(Error::internal("a sale counts entrants that it does not have"));
+        }
+        for RankedClaim { claim, hex_rank } in entrants {
+            let claim = Claim::from(claim);
+            let quantity = if let Some(units) = item.draw.units_won(&hex_rank, claim.quantity) {
+                item.draw.owed_to_winners -= i64::from(units);
                 units
-            }
-            None if is_open && self.available() > 0 => {
-                self.entrants.waiting -= 1;
+            } else if is_active && item.available() > 0 {
+                item.draw.entrants_waiting -= 1;
                 1
-            }
-            None => return None,
-        };
-        self.ordered += i64::from(units);
-        self.entrants.ordered += i64::from(units);
-        rank.clone_into(&mut self.entrants.served_up_to);
-        Some(units)
+            } else {
+                break;
+            };
+            item.ordered += i64::from(quantity);
+            item.draw.ordered_by_entrants += i64::from(quantity);
+            item.draw.last_served_rank = hex_rank;
+            wins.push(Win::new(sale, item, Claim { quantity, ..claim }, WonBy::Entry));
+        }
     }
+    sale.items = items;
+    Ok(wins)
 }
 
-/// The next entrants of an item after a rank, each with their rank. Those who left are passed over.
-async fn next_entries(
+#[derive(QueryableByName)]
+struct RankedClaim {
+    #[diesel(embed)]
+    claim: ClaimRow,
+    #[diesel(sql_type = Text)]
+    hex_rank: String,
+}
+
+/// The entrants who rank next after the last one served. Those who left are passed over.
+async fn next_entrants(
     conn: &mut Conn,
     sale_id: SaleId,
-    item: i32,
-    after: &str,
+    position: i32,
+    item: &Item,
     most: i64,
-) -> Result<Vec<(String, Claim)>> {
-    let rows: Vec<(String, OrderId, Customer, i32, Option<String>)> = statement(
-        "SELECT encode(rank, 'hex'), claim_id, id, email, issuer, subject, quantity, person
+) -> Result<Vec<RankedClaim>> {
+    let query = statement(
+        "SELECT claim_id, item, quantity, person, customer_id, email, issuer, subject,
+                encode(rank, 'hex') AS hex_rank
          FROM seckill_entries, LATERAL (SELECT * FROM customers WHERE id = customer_id LIMIT 1) AS customer
-         WHERE seckill_id = ? AND item = ? AND rank > decode(?, 'hex') AND rejection IS NULL
-         ORDER BY rank LIMIT ?",
+         WHERE seckill_id = $sale_id AND item = $item AND rank > decode($after_rank, 'hex')
+           AND rejection IS NULL
+         ORDER BY rank LIMIT $most",
     )
-    .bind_next(sale_id)
-    .bind_next(item)
-    .bind_next(after.to_owned())
-    .bind_next(most)
-    .returns::<(Text, Uuid, (Uuid, Nullable<Text>, Nullable<Text>, Nullable<Text>), Integer, Nullable<Text>)>()
-    .load(conn)
-    .await?;
-    let entry = |(rank, id, customer, quantity, person)| {
-        (rank, Claim { id, customer, quantity, key_hash: None, person, item })
-    };
-    Ok(rows.into_iter().map(entry).collect())
+    .bind("sale_id", sale_id)
+    .bind("item", position)
+    .bind("after_rank", item.draw.last_served_rank.clone())
+    .bind("most", most);
+    Ok(query.load(conn).await?)
 }

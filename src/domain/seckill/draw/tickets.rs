@@ -1,17 +1,20 @@
-//! An entrant's ticket, which follows from their entry, their rank and the sale's row.
+//! An entrant's ticket, which follows from their entry, their rank and how the sale stands.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use diesel::sql_types::{self, Integer, Nullable, Text};
-use uuid::Uuid;
+use diesel::sql_types::{Integer, Nullable, Text};
 
-use super::places::Places;
+use super::{existing::EntryRow, places::RankCache};
 use crate::{
     common::{
         error::Result,
-        ids::{CustomerId, OrderId, SaleId},
+        ids::{CustomerId, SaleId},
     },
-    domain::seckill::{RejectionCode, Sale, Ticket, TicketStatus, row},
+    domain::seckill::{
+        in_postgres::sales,
+        sale::Sale,
+        ticket::{RejectionCode, Ticket, TicketStatus},
+    },
     infra::{
         Infra,
         batcher::Batch,
@@ -19,48 +22,51 @@ use crate::{
     },
 };
 
-#[derive(diesel::Queryable)]
-struct Entry {
-    customer_id: CustomerId,
-    claim_id: OrderId,
-    entry_id: Uuid,
-    item: i32,
-    asked: i32,
+/// An entry, and what has become of it.
+#[derive(QueryableByName)]
+struct EntryStanding {
+    #[diesel(embed)]
+    entry: EntryRow,
+    #[diesel(sql_type = Text)]
     rank: String,
+    #[diesel(sql_type = Nullable<Text>)]
     rejection: Option<RejectionCode>,
-    /// The units in their order, once they have one.
-    ordered: Option<i32>,
+    /// The units in the entrant's order, once they have one.
+    #[diesel(sql_type = Nullable<Integer>)]
+    units_ordered: Option<i32>,
 }
 
-impl Entry {
-    /// Leaves the place on the waitlist to the caller.
+impl EntryStanding {
+    /// The ticket lacks its place on the waitlist, which takes another query.
     fn ticket(&self, sale: &Sale) -> Ticket {
-        let unread =
-            Ticket::unread(sale.id, self.customer_id, self.claim_id, self.item, self.asked);
-        let ticket = Ticket { is_entry: true, entry_id: Some(self.entry_id), ..unread };
-        let won =
-            sale.item(self.item).and_then(|item| item.entrants.units_won(&self.rank, self.asked));
-        let (status, quantity) = match (self.ordered, self.rejection, won) {
-            (Some(units), ..) => (TicketStatus::Confirmed, units),
-            (None, Some(code), _) => return ticket.rejected(code),
-            (None, None, Some(units)) => (TicketStatus::Queued, units),
-            _ if sale.has_ended_for_good() => return ticket.rejected(RejectionCode::Ended),
-            _ if sale.awaits_draw() => (TicketStatus::Entered, self.asked),
-            _ => (TicketStatus::Waitlisted, 1),
-        };
-        Ticket { status, quantity, ..ticket }
+        let entered = self.entry.entered_ticket();
+        let item = sale.item(entered.id.item);
+        let units_won = item.and_then(|item| item.draw.units_won(&self.rank, entered.quantity));
+        if let Some(quantity) = self.units_ordered {
+            Ticket { status: TicketStatus::Confirmed, quantity, ..entered }
+        } else if let Some(code) = self.rejection {
+            entered.into_rejected(code)
+        } else if let Some(quantity) = units_won {
+            Ticket { status: TicketStatus::Queued, quantity, ..entered }
+        } else if sale.has_ended_for_good() {
+            entered.into_rejected(RejectionCode::Ended)
+        } else if sale.awaits_draw() {
+            entered
+        } else {
+            Ticket { status: TicketStatus::Waitlisted, quantity: 1, ..entered }
+        }
     }
 }
 
 /// Reads entrants' tickets, many to a query and one query at a time for each sale.
 pub struct EntryReads {
     infra: Arc<Infra>,
-    places: Places,
+    ranks: RankCache,
 }
 
 impl EntryReads {
     pub fn new(infra: &Arc<Infra>) -> Self {
-        Self { infra: infra.clone(), places: Places::new() }
+        Self { infra: infra.clone(), ranks: RankCache::new() }
     }
 }
 
@@ -75,33 +81,34 @@ impl Batch for EntryReads {
         let _permit = self.infra.load_limiter.acquire().await?;
         let mut conn = self.infra.db.conn().await?;
         // The sale is read first. If it says that it has ended, the entries then show every order.
-        let Some(sale) = row::load(&mut conn, vec![id]).await?.pop() else {
+        let Some(sale) = sales::load(&conn, id).await? else {
             return Ok(vec![None; customers.len()]);
         };
-        let entries: Vec<Entry> = statement(
-            "SELECT customer_id, claim_id, entry_id, item, quantity, encode(rank, 'hex'), rejection,
-                    (SELECT quantity FROM seckill_wins WHERE order_id = claim_id)
-             FROM unnest(?::uuid[]) AS asked, LATERAL (
-                 SELECT * FROM seckill_entries WHERE seckill_id = ? AND customer_id = asked LIMIT 1) AS entry",
+        let standings: Vec<EntryStanding> = statement(
+            "SELECT seckill_id, customer_id, claim_id, entry_id, item, quantity, person,
+                    encode(rank, 'hex') AS rank, rejection,
+                    (SELECT quantity FROM seckill_wins WHERE order_id = claim_id) AS units_ordered
+             FROM unnest($customer_ids::uuid[]) AS asked, LATERAL (
+                 SELECT * FROM seckill_entries WHERE seckill_id = $sale_id AND customer_id = asked LIMIT 1
+             ) AS entry",
         )
-        .bind_next(customers.clone())
-        .bind_next(id)
-        .returns::<(sql_types::Uuid, sql_types::Uuid, sql_types::Uuid, Integer, Integer, Text, Nullable<Text>, Nullable<Integer>)>()
+        .bind("customer_ids", customers.clone())
+        .bind("sale_id", id)
         .load(&mut conn)
         .await?;
 
-        let mut tickets: Vec<_> = entries.iter().map(|entry| entry.ticket(&sale)).collect();
+        let mut tickets: Vec<_> = standings.iter().map(|standing| standing.ticket(&sale)).collect();
         let is_waiting = |ticket: &Ticket| ticket.status == TicketStatus::Waitlisted;
         if tickets.iter().any(is_waiting) {
-            let waitlist = self.places.waitlist(&mut conn, &sale).await?;
-            for (ticket, entry) in
-                tickets.iter_mut().zip(&entries).filter(|(ticket, _)| is_waiting(ticket))
-            {
-                ticket.waitlist_position = waitlist.place(&sale, entry.item, &entry.rank);
+            let places = self.ranks.places(&mut conn, id).await?;
+            for (ticket, standing) in tickets.iter_mut().zip(&standings) {
+                if is_waiting(ticket) {
+                    ticket.waitlist_position = places.of(&sale, ticket.id.item, &standing.rank);
+                }
             }
         }
-        let tickets: HashMap<_, _> =
-            tickets.into_iter().map(|ticket| (ticket.customer_id, ticket)).collect();
-        Ok(customers.iter().map(|customer| tickets.get(customer).cloned()).collect())
+        let by_customer: HashMap<_, _> =
+            tickets.into_iter().map(|ticket| (ticket.id.customer_id, ticket)).collect();
+        Ok(customers.iter().map(|customer| by_customer.get(customer).cloned()).collect())
     }
 }

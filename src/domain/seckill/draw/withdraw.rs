@@ -3,9 +3,7 @@
 //! Both need the sale's row lock, so those that arrive together share a commit. However many there
 //! are, an instance then has one connection waiting for that lock.
 
-use std::{collections::HashMap, slice, sync::Arc};
-
-use diesel::sql_types::{Integer, Uuid};
+use std::{collections::HashSet, slice, sync::Arc};
 
 use super::enter::{entries_closed, have_entries_closed, not_a_draw};
 use crate::{
@@ -14,17 +12,19 @@ use crate::{
         ids::{CustomerId, OrderId, SaleId},
     },
     domain::seckill::{
-        Audience, RejectionCode, Seckills, Ticket, TicketOutcome, TicketStatus,
-        buy::already_admitted,
-        row::{self, Sales},
+        Seckills,
+        attempt::{TicketOutcome, already_admitted},
+        follow::Audience,
+        in_postgres::{SaleSource, sales},
         sale::not_found,
-        ticket,
+        ticket::{RejectionCode, Ticket, TicketId, TicketStatus},
+        topics,
     },
     infra::{
         Infra,
         batcher::Batch,
         cache::Cache,
-        db::{self, Tx, prelude::*, statement},
+        db::{self, Tx, prelude::*, schema::seckill_entries, statement},
     },
 };
 
@@ -35,118 +35,155 @@ impl Seckills {
         if !sale.is_draw() {
             return Err(not_a_draw().into());
         }
-        let Some(entry) = self.entry_reads.submit(id, customer).await? else {
-            return Ok((None, None));
+        let Some(ticket) = self.entry_reads.submit(id, customer).await? else {
+            return Ok(TicketOutcome::default());
         };
-        if entry.status != TicketStatus::Entered
-            || !self.withdrawals.submit(id, entry.clone()).await?
-        {
-            return Ok((Some(entry), Some(entries_closed())));
+        let is_withdrawn = ticket.status == TicketStatus::Entered
+            && self.withdrawals.submit(id, ticket.clone()).await? == Withdrawal::Done;
+        if !is_withdrawn {
+            return Ok(TicketOutcome { ticket: Some(ticket), error: Some(entries_closed()) });
         }
-        self.infra.hub.notify(ticket::topic(entry.claim_id, customer));
+        self.infra.hub.notify(topics::ticket(ticket.id.claim_id, customer));
         self.notify_holder(id, customer);
-        Ok((Some(entry.rejected(RejectionCode::Withdrawn)), None))
+        Ok(TicketOutcome::accepted(ticket.into_rejected(RejectionCode::Withdrawn)))
     }
 
-    /// Takes an entrant off the waitlist. `None` if the customer has no entry that still counts.
+    /// Takes an entrant off the waitlist. Returns `None` if the draw has given the customer neither
+    /// units nor a place that still counts.
     pub(in crate::domain::seckill) async fn leave_as_entrant(
         &self,
         id: SaleId,
         customer: CustomerId,
     ) -> Result<Option<TicketOutcome>> {
-        loop {
-            let Some(ticket) = self.entry_reads.submit(id, customer).await? else {
-                return Ok(None);
-            };
+        while let Some(ticket) = self.entry_reads.submit(id, customer).await? {
             match ticket.status {
-                TicketStatus::Entered | TicketStatus::Rejected => return Ok(None),
+                TicketStatus::Entered | TicketStatus::Rejected => break,
                 TicketStatus::Queued | TicketStatus::Confirmed => {
-                    return Ok(Some((Some(ticket), Some(already_admitted()))));
+                    let error = Some(already_admitted());
+                    return Ok(Some(TicketOutcome { ticket: Some(ticket), error }));
                 }
-                TicketStatus::Waitlisted if self.withdrawals.submit(id, ticket.clone()).await? => {
-                    self.wake_reconciler();
-                    self.notify_watchers(id);
-                    return Ok(Some((Some(ticket.rejected(RejectionCode::Withdrawn)), None)));
-                }
-                // They were served or left just now, which the next reading shows.
                 TicketStatus::Waitlisted => {}
             }
+            // If it is too late, they were served or left just now, which the next reading shows.
+            if self.withdrawals.submit(id, ticket.clone()).await? == Withdrawal::Done {
+                self.wake_reconciler();
+                self.notify_watchers(id);
+                let ticket = ticket.into_rejected(RejectionCode::Withdrawn);
+                return Ok(Some(TicketOutcome::accepted(ticket)));
+            }
         }
+        Ok(None)
     }
 }
 
-pub(in crate::domain::seckill) struct Withdrawals {
-    pub infra: Arc<Infra>,
-    pub sales: Arc<Cache<Sales>>,
+#[derive(PartialEq)]
+pub enum Withdrawal {
+    Done,
+    /// Entries have closed, or the entrant no longer waits.
+    TooLate,
+}
+
+pub struct Withdrawals {
+    infra: Arc<Infra>,
+    sale_cache: Arc<Cache<SaleSource>>,
+}
+
+impl Withdrawals {
+    pub fn new(infra: &Arc<Infra>, sale_cache: &Arc<Cache<SaleSource>>) -> Self {
+        Self { infra: infra.clone(), sale_cache: sale_cache.clone() }
+    }
 }
 
 impl Batch for Withdrawals {
     type Key = SaleId;
-    /// As it was last read: entered, or waitlisted.
+    /// The ticket as it was last read, which is entered or waitlisted.
     type Request = Ticket;
-    /// False if it is too late: entries have closed, or the entrant no longer waits.
-    type Response = bool;
+    type Response = Withdrawal;
     const MAX_SIZE: usize = 500;
 
-    async fn run(&self, id: SaleId, tickets: Vec<Ticket>) -> Result<Vec<bool>> {
+    async fn run(&self, id: SaleId, tickets: Vec<Ticket>) -> Result<Vec<Withdrawal>> {
         let mut tx = self.infra.db.begin().await?;
-        let mut sale = row::lock(&mut tx, id).await?.ok_or_else(not_found)?;
-        let is_open = !have_entries_closed(&sale, db::now(&tx).await?);
-        let is_entered = |ticket: &Ticket| ticket.status == TicketStatus::Entered;
-        let (mut entered, waiting): (Vec<_>, Vec<_>) =
-            tickets.iter().partition(|one| is_entered(one));
-        entered.retain(|_| is_open);
-
-        let deleted = delete(&mut tx, id, &entered).await?;
-        let left = stop_waiting(&mut tx, id, &waiting).await?;
-        for item in deleted.values() {
-            sale.item_mut(*item).ok_or_else(not_found)?.entrants.count -= 1;
+        let mut sale = sales::lock(&mut tx, id).await?.ok_or_else(not_found)?;
+        let are_entries_open = !have_entries_closed(&sale, db::now(&tx).await?);
+        let mut entered = Vec::new();
+        let mut waiting = Vec::new();
+        for ticket in &tickets {
+            if ticket.status == TicketStatus::Waitlisted {
+                waiting.push(ticket.id);
+            } else if are_entries_open {
+                entered.push(ticket.id);
+            }
         }
-        for item in left.values() {
-            sale.item_mut(*item).ok_or_else(not_found)?.entrants.waiting -= 1;
+
+        let deleted = delete_entries(&mut tx, id, &entered).await?;
+        let left = mark_as_left(&mut tx, id, &waiting).await?;
+        for entry in &deleted {
+            sale.item_mut(entry.item).ok_or_else(not_found)?.draw.entry_count -= 1;
+        }
+        for entry in &left {
+            sale.item_mut(entry.item).ok_or_else(not_found)?.draw.entrants_waiting -= 1;
         }
         if !deleted.is_empty() || !left.is_empty() {
-            row::save_progress(&mut tx, slice::from_mut(&mut sale)).await?;
+            sales::save_progress(&mut tx, slice::from_mut(&mut sale)).await?;
             tx.commit().await?;
-            self.sales.put(&[Sales::entry(&sale)]).await;
+            self.sale_cache.put(&[SaleSource::entry(&sale)]).await;
         }
-        let is_done =
-            |one: &Ticket| if is_entered(one) { is_open } else { left.contains_key(&one.claim_id) };
-        Ok(tickets.iter().map(is_done).collect())
+
+        let left: HashSet<_> = left.iter().map(|entry| entry.claim_id).collect();
+        let result = |ticket: &Ticket| match ticket.status {
+            // An entry that another request has just deleted is withdrawn all the same.
+            TicketStatus::Entered if are_entries_open => Withdrawal::Done,
+            TicketStatus::Waitlisted if left.contains(&ticket.id.claim_id) => Withdrawal::Done,
+            _ => Withdrawal::TooLate,
+        };
+        Ok(tickets.iter().map(result).collect())
     }
 }
 
-/// The item of each claim whose entry a statement changed.
-type Changed = HashMap<OrderId, i32>;
-
-/// Each entry is looked up by itself, for the reason given in `existing`.
-async fn delete(tx: &mut Tx, sale_id: SaleId, tickets: &[&Ticket]) -> Result<Changed> {
-    let changed = statement(
-        "DELETE FROM seckill_entries WHERE ctid = ANY (ARRAY (
-             SELECT (SELECT ctid FROM seckill_entries
-                     WHERE (seckill_id, customer_id, claim_id) = (sale, customer, claim))
-             FROM unnest(?::uuid[], ?::uuid[]) AS asked (customer, claim), CAST(? AS uuid) AS sale
-         )) RETURNING claim_id, item",
-    )
-    .bind_next_each(tickets.iter().map(|ticket| ticket.customer_id))
-    .bind_next_each(tickets.iter().map(|ticket| ticket.claim_id))
-    .bind_next(sale_id)
-    .returns::<(Uuid, Integer)>();
-    Ok(Changed::from_iter(changed.load::<(OrderId, i32)>(tx).await?))
+#[derive(QueryableByName)]
+#[diesel(table_name = seckill_entries)]
+struct ChangedEntry {
+    claim_id: OrderId,
+    item: i32,
 }
 
-async fn stop_waiting(tx: &mut Tx, sale_id: SaleId, tickets: &[&Ticket]) -> Result<Changed> {
-    let changed = statement(
-        "UPDATE seckill_entries SET rejection = 'WITHDRAWN' WHERE ctid = ANY (ARRAY (
+/// Each entry is looked up by itself, and then changed by its `ctid`. The table grows faster than its
+/// statistics, so a join might scan all of the sale's entries.
+async fn delete_entries(
+    tx: &mut Tx,
+    sale_id: SaleId,
+    tickets: &[TicketId],
+) -> Result<Vec<ChangedEntry>> {
+    let delete = statement(
+        "DELETE FROM seckill_entries WHERE ctid = ANY (ARRAY (
              SELECT (SELECT ctid FROM seckill_entries
-                     WHERE (seckill_id, customer_id, claim_id) = (sale, customer, claim) AND rejection IS NULL
-                       AND NOT EXISTS (SELECT FROM seckill_wins WHERE order_id = claim))
-             FROM unnest(?::uuid[], ?::uuid[]) AS asked (customer, claim), CAST(? AS uuid) AS sale
+                     WHERE (seckill_id, customer_id, claim_id) = ($sale_id::uuid, customer, claim))
+             FROM unnest($customer_ids::uuid[], $claim_ids::uuid[]) AS asked (customer, claim)
          )) RETURNING claim_id, item",
     )
-    .bind_next_each(tickets.iter().map(|ticket| ticket.customer_id))
-    .bind_next_each(tickets.iter().map(|ticket| ticket.claim_id))
-    .bind_next(sale_id)
-    .returns::<(Uuid, Integer)>();
-    Ok(Changed::from_iter(changed.load::<(OrderId, i32)>(tx).await?))
+    .bind("sale_id", sale_id)
+    .bind_each("customer_ids", tickets.iter().map(|ticket| ticket.customer_id))
+    .bind_each("claim_ids", tickets.iter().map(|ticket| ticket.claim_id));
+    Ok(delete.load(tx).await?)
+}
+
+/// Rejects those of these entries that still wait. It finds them as [`delete_entries`] does.
+async fn mark_as_left(
+    tx: &mut Tx,
+    sale_id: SaleId,
+    tickets: &[TicketId],
+) -> Result<Vec<ChangedEntry>> {
+    let update = statement(
+        "UPDATE seckill_entries SET rejection = 'WITHDRAWN' WHERE ctid = ANY (ARRAY (
+             SELECT (SELECT ctid FROM seckill_entries
+                     WHERE (seckill_id, customer_id, claim_id) = ($sale_id::uuid, customer, claim)
+                       AND rejection IS NULL
+                       AND NOT EXISTS (SELECT FROM seckill_wins WHERE order_id = claim))
+             FROM unnest($customer_ids::uuid[], $claim_ids::uuid[]) AS asked (customer, claim)
+         )) RETURNING claim_id, item",
+    )
+    .bind("sale_id", sale_id)
+    .bind_each("customer_ids", tickets.iter().map(|ticket| ticket.customer_id))
+    .bind_each("claim_ids", tickets.iter().map(|ticket| ticket.claim_id));
+    Ok(update.load(tx).await?)
 }

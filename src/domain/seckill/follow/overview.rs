@@ -6,14 +6,17 @@ use chrono::{DateTime, Utc};
 use diesel::sql_types::{Text, Timestamptz, Uuid};
 use futures_util::future::{join_all, try_join_all};
 
-use super::{Sale, Seckills, Stock, row};
+use super::stock::Stock;
 use crate::{
     common::{
         error::{Error, Result},
         ids::{SaleId, Sku},
         time,
     },
-    domain::catalog::ProductRow,
+    domain::{
+        catalog::ProductRow,
+        seckill::{Seckills, in_postgres::sales, sale::Sale},
+    },
     infra::{
         db::{prelude::*, statement},
         queue::QueueDepth,
@@ -25,8 +28,19 @@ pub struct SaleSummary {
     /// The sale's name, or else that of its first product.
     pub title: String,
     pub stock: Stock,
-    /// From the opening until orders first held every unit.
+    /// How long it took, from when anybody could buy, until orders first held every unit.
     pub sold_out_after: Option<Duration>,
+}
+
+/// What a summary needs that a `Sale` does not hold.
+#[derive(QueryableByName)]
+struct SaleDetails {
+    #[diesel(sql_type = Uuid)]
+    id: SaleId,
+    #[diesel(sql_type = Text)]
+    title: String,
+    #[diesel(sql_type = Timestamptz)]
+    created_at: DateTime<Utc>,
 }
 
 impl Seckills {
@@ -34,33 +48,34 @@ impl Seckills {
         self.summaries(vec![id]).await?.pop().ok_or(Error::NotFound("There is no such seckill."))
     }
 
-    /// The latest start first. It reads past the caches, so that it does not count as shoppers' hits.
+    /// Returns the latest start first. It reads past the caches, so that it does not count as
+    /// shoppers' hits.
     pub async fn summaries(&self, ids: Vec<SaleId>) -> Result<Vec<SaleSummary>> {
         let mut conn = self.infra.db.conn().await?;
-        let mut sales = row::load(&mut conn, ids.clone()).await?;
+        let mut sales = sales::load_all(&conn, ids.clone()).await?;
         sales.sort_by_key(|sale| Reverse((sale.starts_at, sale.id)));
-        let extras: Vec<(SaleId, (String, DateTime<Utc>))> = statement(
-            "SELECT id, coalesce(seckills.name, products.name), created_at
-             FROM seckills JOIN products USING (sku) WHERE id = ANY (?)",
+        let details: Vec<SaleDetails> = statement(
+            "SELECT id, coalesce(seckills.name, products.name) AS title, created_at
+             FROM seckills JOIN seckill_items ON seckill_id = id AND item = 0 JOIN products USING (sku)
+             WHERE id = ANY ($ids)",
         )
-        .bind_next(ids)
-        .returns::<(Uuid, (Text, Timestamptz))>()
+        .bind("ids", ids)
         .load(&mut conn)
         .await?;
         drop(conn);
 
         let stocks = join_all(sales.iter().map(|sale| self.stock(sale))).await;
-        let mut extras: HashMap<_, _> = extras.into_iter().collect();
+        let mut details: HashMap<_, _> = details.into_iter().map(|row| (row.id, row)).collect();
         let summary = |(sale, stock): (Sale, Stock)| {
-            let (title, created_at) = extras.remove(&sale.id)?;
-            let first_buy = sale.early_access_at.unwrap_or(sale.starts_at).max(created_at);
-            let sold_out_after = sale.sold_out_at.map(|at| time::until(at, first_buy));
+            let SaleDetails { title, created_at, .. } = details.remove(&sale.id)?;
+            let on_sale_from = sale.early_access_at.unwrap_or(sale.starts_at).max(created_at);
+            let sold_out_after = sale.sold_out_at.map(|at| time::until(at, on_sale_from));
             Some(SaleSummary { sale, title, stock, sold_out_after })
         };
         Ok(sales.into_iter().zip(stocks).filter_map(summary).collect())
     }
 
-    /// The products of a sale's items, but for those that are gone.
+    /// The products of a sale's items, except those that have been deleted.
     pub async fn products_of(&self, sale: &Sale) -> Result<HashMap<Sku, ProductRow>> {
         let skus = Vec::from_iter(sale.items.iter().map(|item| item.sku.to_string()));
         let products = self.catalog.stock_levels(&skus).await?;
@@ -71,6 +86,6 @@ impl Seckills {
     pub async fn queued_tickets(&self) -> Result<QueueDepth> {
         let stores: Vec<_> =
             self.unclosed().await?.iter().map(|sale| self.store(sale.id)).collect();
-        Ok(try_join_all(stores.iter().map(|store| store.queued())).await?.into_iter().sum())
+        Ok(try_join_all(stores.iter().map(|store| store.stream_depth())).await?.into_iter().sum())
     }
 }

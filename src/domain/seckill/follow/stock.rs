@@ -5,148 +5,134 @@ use std::{sync::Arc, time::Duration};
 use chrono::{DateTime, Utc};
 use futures_util::{Stream, StreamExt};
 
-use super::{
-    Audience, Sale, Seckills,
-    sale::Item,
-    store::{Counts, ItemCounts, SaleStore},
-};
+use super::{REREAD_EVERY, list::Audience};
 use crate::{
     common::{
         clock,
-        error::{Error, Result},
+        error::Result,
         ids::{SaleId, Sku},
         time,
     },
-    infra::{batcher::Batch, pubsub::Reading, redis::Redis},
+    domain::seckill::{
+        Seckills,
+        in_redis::{ItemCounts, SaleCounts, SaleStore},
+        released::Presence,
+        sale::{Item, NO_SUCH_SALE, Sale, SaleState},
+        topics,
+    },
+    infra::{Infra, batcher::Batch, pubsub::Reading},
 };
-
-/// A notification is not stored, and can be lost with the instance that sent it.
-const REREAD_EVERY: Duration = Duration::from_secs(5);
-pub const NO_SUCH_SALE: Error = Error::NotFound("There is no seckill with this id.");
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum State {
-    Scheduled,
-    Live,
-    Paused,
-    SoldOut,
-    Ended,
-}
-
-impl State {
-    pub const ALL: [Self; 5] =
-        [Self::Scheduled, Self::Live, Self::Paused, Self::SoldOut, Self::Ended];
-
-    pub fn of(ended: bool, paused: bool, started: bool, available: i32) -> Self {
-        match () {
-            () if ended => Self::Ended,
-            () if paused => Self::Paused,
-            () if !started => Self::Scheduled,
-            () if available > 0 => Self::Live,
-            () => Self::SoldOut,
-        }
-    }
-}
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Stock {
     pub id: SaleId,
-    pub state: State,
-    /// Of all items together.
+    pub state: SaleState,
+    /// The sum of all items' units.
     pub units: Units,
-    pub items: Vec<(Sku, Units)>,
+    pub items: Vec<ItemStock>,
     /// Admissions and changes to the waitlist that Postgres has not recorded yet.
     pub queued_tickets: i32,
     is_hidden: bool,
 }
 
+#[derive(Debug, Clone, PartialEq)]
+pub struct ItemStock {
+    pub sku: Sku,
+    pub units: Units,
+}
+
+/// Once a sale has ended, nothing is available and nobody waits.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Units {
     pub total: i32,
-    /// Zero once the sale has ended.
     pub available: i32,
-    /// In queued tickets and unpaid orders.
+    /// The units in queued tickets and unpaid orders.
     pub held: i32,
     pub sold: i32,
-    /// People, and not units. Zero once the sale has ended.
+    /// How many people wait, each for one unit.
     pub waiters: i32,
 }
 
 impl Stock {
-    fn new(sale: &Sale, Counts { started, ended, paused, queued, items }: Counts) -> Self {
-        let units = |ItemCounts { total, available, sold, waiters }| Units {
-            total,
-            available: if ended { 0 } else { available },
-            held: total - available - sold,
-            sold,
-            waiters: if ended { 0 } else { waiters },
-        };
-        let items: Vec<_> = sale
-            .items
-            .iter()
-            .map(|item| item.sku.clone())
-            .zip(items.into_iter().map(units))
-            .collect();
-        let units = items.iter().fold(Units::default(), |sum, (_, item)| Units {
-            total: sum.total + item.total,
-            available: sum.available + item.available,
-            held: sum.held + item.held,
-            sold: sum.sold + item.sold,
-            waiters: sum.waiters + item.waiters,
-        });
-        let state = State::of(ended, paused, started, units.available);
+    fn new(sale: &Sale, counts: SaleCounts) -> Self {
+        let has_ended = counts.phase.has_ended;
+        let mut sum = Units::default();
+        let mut items = Vec::with_capacity(sale.items.len());
+        for (item, item_counts) in sale.items.iter().zip(counts.items) {
+            let ItemCounts { total, available, sold, waiters } = item_counts;
+            let units = Units {
+                total,
+                available: if has_ended { 0 } else { available },
+                held: total - available - sold,
+                sold,
+                waiters: if has_ended { 0 } else { waiters },
+            };
+            sum.total += units.total;
+            sum.available += units.available;
+            sum.held += units.held;
+            sum.sold += units.sold;
+            sum.waiters += units.waiters;
+            items.push(ItemStock { sku: item.sku.clone(), units });
+        }
         Self {
             id: sale.id,
-            state,
-            units,
+            state: counts.phase.state(sum.available),
+            units: sum,
             items,
-            queued_tickets: queued,
+            queued_tickets: counts.stream_length,
             is_hidden: sale.is_hidden(clock::now()),
         }
     }
 }
 
 /// The counts that Postgres knows, which leave out queued tickets and those who wait in Redis.
-fn counts_in_row(sale: &Sale, now: DateTime<Utc>) -> Counts {
-    // The table's constraints keep the units within `total`.
-    let item = |item: &Item| ItemCounts {
+fn counts_in_postgres(sale: &Sale, now: DateTime<Utc>) -> SaleCounts {
+    // The table's constraints keep the units within `total`, so they fit an `i32`.
+    let item_counts = |item: &Item| ItemCounts {
         total: item.total,
         available: item.available() as i32,
         sold: item.sold as i32,
-        waiters: item.entrants.waiting as i32,
+        waiters: item.draw.entrants_waiting as i32,
     };
-    Counts {
-        started: sale.has_started(now),
-        ended: sale.has_ended(now),
-        paused: sale.paused,
-        queued: 0,
-        items: sale.items.iter().map(item).collect(),
+    SaleCounts {
+        phase: sale.phase(now),
+        stream_length: 0,
+        items: sale.items.iter().map(item_counts).collect(),
     }
 }
 
 impl Seckills {
-    /// From Redis, which also knows the queued tickets; failing that, from the sale's row.
+    /// Asks Redis, which also knows the queued tickets. If Redis cannot say, `sale` itself does.
     pub async fn stock(&self, sale: &Sale) -> Stock {
-        let counts = if sale.closed {
-            None
-        } else {
-            self.stock_reads.submit(sale.id, ()).await.ok().flatten()
+        let counts = match self.counts_in_redis(sale).await {
+            // Redis may not have heard yet that an admin changed the items.
+            Ok(Some(counts)) if counts.items.len() == sale.items.len() => counts,
+            _ => counts_in_postgres(sale, clock::now()),
         };
-        // Redis may not have heard yet that an admin changed the items.
-        let counts = counts.filter(|counts| counts.items.len() == sale.items.len());
-        Stock::new(sale, counts.unwrap_or_else(|| counts_in_row(sale, clock::now())))
+        Stock::new(sale, counts)
     }
 
-    /// The stock as it stands, then each change, the clock's opening and closing included. It ends
-    /// for the public if an admin hides the sale again.
+    async fn counts_in_redis(&self, sale: &Sale) -> Result<Option<SaleCounts>> {
+        if sale.closed {
+            return Ok(None);
+        }
+        let counts = self.stock_reads.submit(sale.id, ()).await?;
+        if counts.is_none() && self.convert_if_released(sale.id).await? == Presence::Present {
+            return self.stock_reads.submit(sale.id, ()).await;
+        }
+        Ok(counts)
+    }
+
+    /// Sends the stock as it stands and then each change, also when the clock opens or closes the
+    /// sale. The stream ends for the public if an admin hides the sale again.
     pub async fn watch_stock(
         self: &Arc<Self>,
         audience: Audience,
         id: SaleId,
     ) -> Result<impl Stream<Item = Arc<Stock>> + use<>> {
         let this = self.clone();
-        let mut watcher =
-            self.stock_feeds.watch(topic(id), None, move || this.clone().read_stock(id)).await?;
+        let read = move || this.clone().read_stock(id);
+        let mut watcher = self.stock_feeds.watch(topics::stock(id), None, read).await?;
         let may_see = move |stock: &Arc<Stock>| audience == Audience::Admin || !stock.is_hidden;
         watcher.latest().filter(may_see).ok_or(NO_SUCH_SALE)?;
         Ok(watcher.until(|_| false).take_while(move |stock| std::future::ready(may_see(stock))))
@@ -155,29 +141,36 @@ impl Seckills {
     async fn read_stock(self: Arc<Self>, id: SaleId) -> Result<Reading<Stock>> {
         let sale = self.get(Audience::Admin, id).await?.ok_or(NO_SUCH_SALE)?;
         let stock = self.stock(&sale).await;
-        let next_change =
-            if stock.state == State::Scheduled { sale.starts_at } else { sale.ends_at };
-        let refresh_in = (stock.state != State::Ended)
-            .then(|| time::until(next_change, clock::now()).min(REREAD_EVERY));
+        let clock_changes_it_at = match stock.state {
+            SaleState::Scheduled => Some(sale.starts_at),
+            SaleState::Live | SaleState::Paused | SaleState::SoldOut => Some(sale.ends_at),
+            SaleState::Ended => None,
+        };
+        let refresh_in =
+            clock_changes_it_at.map(|at| time::until(at, clock::now()).min(REREAD_EVERY));
         Ok(Reading { value: stock, refresh_in })
     }
 }
 
 /// Lets all who ask for a sale's stock share one script, so that buyers never queue behind them.
-pub(super) struct StockReads(pub Arc<Redis>);
+pub struct StockReads {
+    infra: Arc<Infra>,
+}
+
+impl StockReads {
+    pub fn new(infra: &Arc<Infra>) -> Self {
+        Self { infra: infra.clone() }
+    }
+}
 
 impl Batch for StockReads {
     type Key = SaleId;
     type Request = ();
-    type Response = Option<Counts>;
+    type Response = Option<SaleCounts>;
     const MAX_SIZE: usize = 10_000;
     const PAUSE: Duration = Duration::from_millis(10);
 
-    async fn run(&self, id: SaleId, readers: Vec<()>) -> Result<Vec<Option<Counts>>> {
-        Ok(vec![SaleStore::new(&self.0, id).counts().await?; readers.len()])
+    async fn run(&self, id: SaleId, readers: Vec<()>) -> Result<Vec<Option<SaleCounts>>> {
+        Ok(vec![SaleStore::new(&self.infra.redis, id).counts().await?; readers.len()])
     }
-}
-
-pub(super) fn topic(id: SaleId) -> String {
-    format!("seckill:{id}")
 }

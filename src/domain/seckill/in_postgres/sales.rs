@@ -1,182 +1,188 @@
-//! Reads and writes a sale's row in Postgres. Every change to a sale holds that row's lock.
+//! Reads and writes sales, each as its row in `seckills` and its rows in `seckill_items`.
+//!
+//! Every change to a sale or to its items holds the lock on the sale's row, and raises its version.
+//! Where a call needs two statements, they are pipelined and take one round trip.
 
-use std::time::Duration;
+use diesel::{BoxableExpression, dsl, pg::Pg, sql_types::Bool};
+use futures_util::future::join;
+use serde::Serialize;
 
-use diesel::dsl;
-use serde::{Deserialize, Serialize};
-
-use super::sale::{Head, Item, Sale};
 use crate::{
     common::{
-        error::Result,
-        ids::{SaleId, Sku},
-        money::Amount,
+        error::{Error, Result},
+        ids::SaleId,
     },
-    infra::{
-        cache::{CacheName, Entry, Policy, Source},
-        db::{Conn, Json, Tx, prelude::*, schema::seckills, statement},
+    domain::seckill::sale::{Item, Sale, SaleRow},
+    infra::db::{
+        Conn, Json, Tx,
+        prelude::*,
+        schema::{seckill_items, seckills},
+        statement,
     },
 };
 
-/// A sale as the table and the cache hold it, which Rushcart 0.1 can read and write too.
-#[derive(Serialize, Deserialize, Queryable, Selectable)]
-#[diesel(table_name = seckills)]
-pub(super) struct Row {
-    #[diesel(embed)]
-    #[serde(flatten)]
-    head: Head,
-    #[diesel(embed)]
-    #[serde(flatten)]
-    stock: StockColumns,
-}
+type SalesWithItems = dsl::InnerJoinQuerySource<seckills::table, seckill_items::table>;
+/// A condition on the columns of `seckills`.
+type SaleCondition = Box<dyn BoxableExpression<SalesWithItems, Pg, SqlType = Bool>>;
 
-/// The first item's SKU and price, and the counters of all items added up.
-#[derive(Serialize, Deserialize, Queryable, Selectable, Insertable, diesel::AsChangeset)]
-#[diesel(table_name = seckills, treat_none_as_null = true)]
-pub struct StockColumns {
-    sku: Sku,
-    price: Amount,
-    total: i32,
-    ordered: i64,
-    returned: i64,
-    sold: i64,
-    /// `None` where the other columns say it all.
-    items: Option<Json<Vec<Item>>>,
-}
-
-impl StockColumns {
-    fn of(sale: &Sale) -> Self {
-        let sum = |count: fn(&Item) -> i64| sale.items.iter().map(count).sum();
-        Self {
-            sku: sale.first_item().sku.clone(),
-            price: sale.first_item().price,
-            total: sale.total(),
-            ordered: sum(|item| item.ordered),
-            returned: sum(|item| item.returned),
-            sold: sum(|item| item.sold),
-            items: (sale.items.len() > 1 || sale.is_draw()).then(|| Json(sale.items.clone())),
+/// Returns the sales in the order of their ids. One query reads them, so each agrees with its items.
+pub async fn load_where(mut conn: &Conn, condition: SaleCondition) -> Result<Vec<Sale>> {
+    let rows: Vec<(SaleRow, Item)> = seckills::table
+        .inner_join(seckill_items::table)
+        .select((SaleRow::as_select(), Item::as_select()))
+        .order((seckills::id, seckill_items::item))
+        .into_boxed()
+        .filter(condition)
+        .load(&mut conn)
+        .await?;
+    let mut sales: Vec<Sale> = Vec::new();
+    for (row, item) in rows {
+        match sales.last_mut() {
+            Some(sale) if sale.id == row.id => sale.items.push(item),
+            _ => sales.push(Sale::new(row, vec![item])),
         }
     }
+    Ok(sales)
 }
 
-impl From<Row> for Sale {
-    fn from(Row { head, stock }: Row) -> Self {
-        let StockColumns { sku, price, total, ordered, returned, sold, items } = stock;
-        let items = match items {
-            Some(Json(items)) if !items.is_empty() => items,
-            _ => vec![Item { ordered, returned, sold, ..Item::new(sku, price, total) }],
-        };
-        Self::new(head, items)
+pub async fn load_all(conn: &Conn, ids: Vec<SaleId>) -> Result<Vec<Sale>> {
+    load_where(conn, Box::new(seckills::id.eq_any(ids))).await
+}
+
+pub async fn load(conn: &Conn, id: SaleId) -> Result<Option<Sale>> {
+    Ok(load_all(conn, vec![id]).await?.pop())
+}
+
+/// Locks sales in the order of their ids, so that two transactions cannot deadlock.
+///
+/// A statement that waits for a lock goes on seeing other rows as they were when it began. So the
+/// items are read by a second statement, which Postgres begins once the first has its locks.
+pub async fn lock_all(tx: &mut Tx, ids: Vec<SaleId>) -> Result<Vec<Sale>> {
+    let mut conn: &Conn = tx;
+    let read = load_all(conn, ids.clone());
+    let lock = seckills::table
+        .filter(seckills::id.eq_any(ids))
+        .order(seckills::id)
+        .select(seckills::version)
+        .for_no_key_update()
+        .load::<i64>(&mut conn);
+    let (locked_versions, sales) = join(lock, read).await;
+    let locked_versions = locked_versions?;
+    let sales = sales?;
+    // Counters that were read too early would oversell, so the order of the two is not left to trust.
+    if !sales.iter().map(|sale| sale.version).eq(locked_versions) {
+        return Err(Error::internal("a sale was read before it was locked"));
     }
+    Ok(sales)
 }
 
-pub(super) fn sales(rows: Vec<Row>) -> Vec<Sale> {
-    rows.into_iter().map(Sale::from).collect()
-}
-
-pub(super) async fn load(conn: &mut Conn, ids: Vec<SaleId>) -> Result<Vec<Sale>> {
-    Ok(sales(
-        seckills::table
-            .filter(seckills::id.eq_any(ids))
-            .select(Row::as_select())
-            .load(conn)
-            .await?,
-    ))
-}
-
-/// In the order of their ids, so that two transactions cannot deadlock.
-pub(super) async fn lock_all(tx: &mut Tx, ids: Vec<SaleId>) -> Result<Vec<Sale>> {
-    let rows = seckills::table.filter(seckills::id.eq_any(ids)).order(seckills::id);
-    Ok(sales(rows.select(Row::as_select()).for_no_key_update().load(tx).await?))
-}
-
-pub(super) async fn lock(tx: &mut Tx, id: SaleId) -> Result<Option<Sale>> {
+pub async fn lock(tx: &mut Tx, id: SaleId) -> Result<Option<Sale>> {
     Ok(lock_all(tx, vec![id]).await?.pop())
 }
 
-pub(super) async fn insert(tx: &mut Tx, sale: &Sale) -> Result<()> {
-    diesel::insert_into(seckills::table)
-        .values((&sale.head, StockColumns::of(sale)))
-        .execute(tx)
-        .await?;
-    Ok(())
+pub async fn insert(tx: &mut Tx, sale: &Sale) -> Result<()> {
+    let mut conn: &Conn = tx;
+    let items = insert_items(conn, sale);
+    let row = diesel::insert_into(seckills::table).values(&sale.row).execute(&mut conn);
+    let (row, items) = join(row, items).await;
+    row?;
+    items
 }
 
-/// Writes all of a sale that `tx` has locked, as its next version.
-pub(super) async fn save(tx: &mut Tx, sale: &mut Sale) -> Result<()> {
+/// Gives a locked sale another list of items. The caller must also [`save`] the sale.
+pub async fn replace_items(tx: &mut Tx, sale: &Sale) -> Result<()> {
+    let old_items = seckill_items::table.filter(seckill_items::seckill_id.eq(sale.id));
+    diesel::delete(old_items).execute(tx).await?;
+    insert_items(tx, sale).await
+}
+
+/// Writes a locked sale's whole row and the counters of its items, as its next version.
+pub async fn save(tx: &mut Tx, sale: &mut Sale) -> Result<()> {
     sale.version += 1;
-    let columns = (&sale.head, StockColumns::of(sale), seckills::updated_at.eq(dsl::now));
-    diesel::update(seckills::table.find(sale.id)).set(columns).execute(tx).await?;
-    Ok(())
+    let mut conn: &Conn = tx;
+    let items = update_item_counters(conn, std::slice::from_ref(sale));
+    let row = diesel::update(seckills::table.find(sale.id))
+        .set((&sale.row, seckills::updated_at.eq(dsl::now)))
+        .execute(&mut conn);
+    let (row, items) = join(row, items).await;
+    row?;
+    items
 }
 
-/// The same for many sales in one statement, but only what selling changes.
-pub(super) async fn save_progress(tx: &mut Tx, sales: &mut [Sale]) -> Result<()> {
-    sales.iter_mut().for_each(|sale| sale.version += 1);
-    let stocks: Vec<_> = sales.iter().map(StockColumns::of).collect();
-    statement(
+/// Writes only what selling changes, for many locked sales at once, as their next versions.
+pub async fn save_progress(tx: &mut Tx, sales: &mut [Sale]) -> Result<()> {
+    for sale in sales.iter_mut() {
+        sale.version += 1;
+    }
+    let mut conn: &Conn = tx;
+    let items = update_item_counters(conn, sales);
+    let rows = statement(
         "UPDATE seckills SET
              version = new.version, epoch = new.epoch, start_announced = new.start_announced,
-             sold_out_at = new.sold_out_at, ordered = new.ordered, returned = new.returned,
-             sold = new.sold, items = new.items, updated_at = now()
-         FROM unnest(?::uuid[], ?::bigint[], ?::uuid[], ?::boolean[], ?::timestamptz[],
-                     ?::bigint[], ?::bigint[], ?::bigint[], ?::jsonb[])
-             AS new (id, version, epoch, start_announced, sold_out_at, ordered, returned, sold, items)
+             sold_out_at = new.sold_out_at, updated_at = now()
+         FROM unnest($ids::uuid[], $versions::bigint[], $epochs::uuid[],
+                     $starts_announced::boolean[], $sold_out_times::timestamptz[])
+             AS new (id, version, epoch, start_announced, sold_out_at)
          WHERE seckills.id = new.id",
     )
-    .bind_next_each(sales.iter().map(|sale| sale.id))
-    .bind_next_each(sales.iter().map(|sale| sale.version))
-    .bind_next_each(sales.iter().map(|sale| sale.epoch))
-    .bind_next_each(sales.iter().map(|sale| sale.start_announced))
-    .bind_next_each(sales.iter().map(|sale| sale.sold_out_at))
-    .bind_next_each(stocks.iter().map(|stock| stock.ordered))
-    .bind_next_each(stocks.iter().map(|stock| stock.returned))
-    .bind_next_each(stocks.iter().map(|stock| stock.sold))
-    .bind_next_each(stocks.into_iter().map(|stock| stock.items))
-    .execute(tx)
+    .bind_each("ids", sales.iter().map(|sale| sale.id))
+    .bind_each("versions", sales.iter().map(|sale| sale.version))
+    .bind_each("epochs", sales.iter().map(|sale| sale.epoch))
+    .bind_each("starts_announced", sales.iter().map(|sale| sale.start_announced))
+    .bind_each("sold_out_times", sales.iter().map(|sale| sale.sold_out_at))
+    .execute(&mut conn);
+    let (rows, items) = join(rows, items).await;
+    rows?;
+    items
+}
+
+/// A whole row of `seckill_items`, which Postgres reads from JSON by the names of its columns.
+#[derive(Debug, Serialize)]
+struct ItemRow {
+    seckill_id: SaleId,
+    item: i32,
+    #[serde(flatten)]
+    other_columns: Item,
+}
+
+fn item_rows(sales: &[Sale]) -> Json<Vec<ItemRow>> {
+    let mut rows = Vec::new();
+    for sale in sales {
+        for (position, item) in (0..).zip(&sale.items) {
+            rows.push(ItemRow { seckill_id: sale.id, item: position, other_columns: item.clone() });
+        }
+    }
+    Json(rows)
+}
+
+async fn insert_items(mut conn: &Conn, sale: &Sale) -> Result<()> {
+    statement(
+        "INSERT INTO seckill_items SELECT * FROM jsonb_populate_recordset(NULL::seckill_items, $items)",
+    )
+    .bind("items", item_rows(std::slice::from_ref(sale)))
+    .execute(&mut conn)
     .await?;
     Ok(())
 }
 
-/// A sale as Redis holds it. Whoever can read Redis must not foresee a draw, so the seed is left
-/// out until it is public.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Cached {
-    #[serde(flatten)]
-    row: Row,
-    commitment: Option<String>,
-}
-
-impl From<Sale> for Cached {
-    fn from(sale: Sale) -> Self {
-        let (stock, Sale { mut head, commitment, .. }) = (StockColumns::of(&sale), sale);
-        head.seed.take_if(|_| head.drawn_at.is_none());
-        Self { row: Row { head, stock }, commitment }
-    }
-}
-
-impl From<Cached> for Sale {
-    fn from(Cached { row, commitment }: Cached) -> Self {
-        Self { commitment, ..row.into() }
-    }
-}
-
-/// The source of the cache of sales.
-pub(super) struct Sales;
-
-impl Sales {
-    pub fn entry(sale: &Sale) -> Entry<Sale> {
-        Entry::new(sale.id, sale.version, Some(sale.clone()))
-    }
-}
-
-impl Source for Sales {
-    type Value = Sale;
-    const POLICY: Policy =
-        Policy { name: CacheName::Seckill, ttl: Duration::from_secs(600), may_lag: false };
-
-    async fn load(conn: &mut Conn, keys: &[String]) -> Result<Vec<Entry<Sale>>> {
-        let ids = keys.iter().filter_map(|key| key.parse().ok()).collect();
-        Ok(load(conn, ids).await?.iter().map(Self::entry).collect())
-    }
+/// An item that has not changed is not rewritten. The sales' ids let Postgres use the index.
+async fn update_item_counters(mut conn: &Conn, sales: &[Sale]) -> Result<()> {
+    statement(
+        "UPDATE seckill_items AS stored SET
+             total = new.total, ordered = new.ordered, returned = new.returned, sold = new.sold,
+             entry_count = new.entry_count, units_drawn_for = new.units_drawn_for,
+             winner_count = new.winner_count, last_winner_rank = new.last_winner_rank,
+             last_winner_units = new.last_winner_units, owed_to_winners = new.owed_to_winners,
+             ordered_by_entrants = new.ordered_by_entrants, entrants_waiting = new.entrants_waiting,
+             last_served_rank = new.last_served_rank, failures_in_a_row = new.failures_in_a_row
+         FROM jsonb_populate_recordset(NULL::seckill_items, $items) AS new
+         WHERE stored.seckill_id = ANY ($sale_ids)
+           AND (stored.seckill_id, stored.item) = (new.seckill_id, new.item)
+           AND stored IS DISTINCT FROM new",
+    )
+    .bind("items", item_rows(sales))
+    .bind_each("sale_ids", sales.iter().map(|sale| sale.id))
+    .execute(&mut conn)
+    .await?;
+    Ok(())
 }

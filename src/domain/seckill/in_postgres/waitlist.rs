@@ -5,84 +5,116 @@
 
 use std::collections::HashSet;
 
-use diesel::sql_types::{BigInt, Bool, Integer, Nullable, Text, Uuid};
+use diesel::sql_types::{self, BigInt, Bool, Nullable, Text};
+use futures_util::FutureExt;
+use uuid::Uuid;
 
-use super::{RejectionCode, claim::Claim};
+use super::ClaimRow;
 use crate::{
     common::{
-        error::Result,
+        error::{Error, Result},
         ids::{OrderId, SaleId},
     },
-    domain::account::{Customer, customer::ensure_rows},
+    domain::{
+        account::customer::ensure_rows,
+        seckill::ticket::{Claim, RejectionCode, TicketId, Waiter},
+    },
     infra::db::{Conn, Tx, prelude::*, statement},
 };
 
-pub(super) struct Waiter {
+/// The record that a claim must never get an order.
+pub struct Rejection {
     pub sale_id: SaleId,
-    pub claim: Claim,
-    pub position: i64,
+    pub claim_id: OrderId,
+    pub code: RejectionCode,
 }
 
-pub(super) async fn insert(tx: &mut Tx, waiters: &[Waiter]) -> Result<()> {
+impl Rejection {
+    /// Logs why a claim's rows cannot be written, and rejects it. Trying again would fail again, and
+    /// no ticket may stay queued for ever.
+    pub fn of_unwritable(sale_id: SaleId, claim: &Claim, error: &Error) -> Self {
+        tracing::error!(sale = %sale_id, customer = %claim.customer.id, %error, "a ticket cannot be written");
+        Self { sale_id, claim_id: claim.id, code: RejectionCode::Interrupted }
+    }
+}
+
+/// Stores these waiters. Returns a rejection for each who cannot be stored, to pass to [`reject`].
+pub async fn record_joins(tx: &mut Tx, waiters: &[Waiter]) -> Result<Vec<Rejection>> {
+    let failures = tx.isolate_failures(&(), waiters, |(), tx, part| insert(tx, part).boxed());
+    let mut rejections = Vec::new();
+    for (index, error) in failures.await? {
+        if let Some(waiter) = waiters.get(index) {
+            rejections.push(Rejection::of_unwritable(waiter.sale_id, &waiter.claim, &error));
+        }
+    }
+    Ok(rejections)
+}
+
+async fn insert(tx: &mut Tx, waiters: &[Waiter]) -> Result<()> {
     ensure_rows(tx, &Vec::from_iter(waiters.iter().map(|waiter| &waiter.claim.customer))).await?;
     statement(
         "INSERT INTO seckill_waiters (seckill_id, claim_id, customer_id, item, person, position)
-         SELECT * FROM unnest(?::uuid[], ?::uuid[], ?::uuid[], ?::integer[], ?::text[], ?::bigint[])
+         SELECT * FROM unnest($sale_ids::uuid[], $claim_ids::uuid[], $customer_ids::uuid[],
+                              $items::integer[], $people::text[], $positions::bigint[])
          ON CONFLICT DO NOTHING",
     )
-    .bind_next_each(waiters.iter().map(|waiter| waiter.sale_id))
-    .bind_next_each(waiters.iter().map(|waiter| waiter.claim.id))
-    .bind_next_each(waiters.iter().map(|waiter| waiter.claim.customer.id))
-    .bind_next_each(waiters.iter().map(|waiter| waiter.claim.item))
-    .bind_next_each(waiters.iter().map(|waiter| waiter.claim.person.clone()))
-    .bind_next_each(waiters.iter().map(|waiter| waiter.position))
+    .bind_each("sale_ids", waiters.iter().map(|waiter| waiter.sale_id))
+    .bind_each("claim_ids", waiters.iter().map(|waiter| waiter.claim.id))
+    .bind_each("customer_ids", waiters.iter().map(|waiter| waiter.claim.customer.id))
+    .bind_each("items", waiters.iter().map(|waiter| waiter.claim.item))
+    .bind_each("people", waiters.iter().map(|waiter| waiter.claim.person.clone()))
+    .bind_each("positions", waiters.iter().map(|waiter| waiter.position))
     .execute(tx)
     .await?;
     Ok(())
 }
 
-/// Makes sure that these claims never get an order.
-pub(super) async fn reject(
-    tx: &mut Tx,
-    claims: Vec<(SaleId, OrderId, RejectionCode)>,
-) -> Result<()> {
-    if claims.is_empty() {
+pub async fn reject(tx: &mut Tx, rejections: &[Rejection]) -> Result<()> {
+    if rejections.is_empty() {
         return Ok(());
     }
     statement(
         "INSERT INTO seckill_rejections (seckill_id, claim_id, code)
-         SELECT * FROM unnest(?::uuid[], ?::uuid[], ?::text[]) ON CONFLICT DO NOTHING",
+         SELECT * FROM unnest($sale_ids::uuid[], $claim_ids::uuid[], $codes::text[]) ON CONFLICT DO NOTHING",
     )
-    .bind_next_each(claims.iter().map(|(sale, ..)| *sale))
-    .bind_next_each(claims.iter().map(|(_, claim, _)| *claim))
-    .bind_next_each(claims.iter().map(|(.., code)| <&str>::from(code)))
+    .bind_each("sale_ids", rejections.iter().map(|rejection| rejection.sale_id))
+    .bind_each("claim_ids", rejections.iter().map(|rejection| rejection.claim_id))
+    .bind_each("codes", rejections.iter().map(|rejection| <&str>::from(rejection.code)))
     .execute(tx)
     .await?;
     Ok(())
 }
 
-/// Those of these claims that have been rejected.
-pub(super) async fn rejected(
-    conn: &mut Conn,
-    claims: Vec<(SaleId, OrderId)>,
-) -> Result<HashSet<OrderId>> {
-    let rejected = statement(
+/// The claims of those among these tickets that have been rejected.
+pub async fn rejected_among(conn: &mut Conn, tickets: &[TicketId]) -> Result<HashSet<OrderId>> {
+    let rejected: Vec<OrderId> = statement(
         "SELECT claim_id FROM seckill_rejections
-         JOIN unnest(?::uuid[], ?::uuid[]) AS asked (seckill_id, claim_id) USING (seckill_id, claim_id)",
+         JOIN unnest($sale_ids::uuid[], $claim_ids::uuid[]) AS asked (seckill_id, claim_id)
+             USING (seckill_id, claim_id)",
     )
-    .bind_next_each(claims.iter().map(|(sale, _)| *sale))
-    .bind_next_each(claims.iter().map(|(_, claim)| *claim))
-    .returns::<Uuid>();
-    Ok(rejected.load(conn).await?.into_iter().collect())
+    .bind_each("sale_ids", tickets.iter().map(|ticket| ticket.sale_id))
+    .bind_each("claim_ids", tickets.iter().map(|ticket| ticket.claim_id))
+    .returns::<sql_types::Uuid>()
+    .load(conn)
+    .await?;
+    Ok(rejected.into_iter().collect())
+}
+
+#[derive(QueryableByName)]
+struct WaiterRow {
+    #[diesel(embed)]
+    claim: ClaimRow,
+    #[diesel(sql_type = BigInt)]
+    position: i64,
 }
 
 /// Those who still wait, also if they had been admitted and have no order yet. Somebody who joined
 /// twice had left in between, even if that has not been recorded yet, so the later join counts.
-pub(super) async fn waiting(conn: &mut Conn, sale_id: SaleId) -> Result<Vec<Waiter>> {
-    let rows: Vec<(OrderId, Customer, i32, Option<String>, i64)> = statement(
-        "SELECT claim_id, id, email, issuer, subject, item, person, position
+pub async fn waiting(conn: &mut Conn, sale_id: SaleId) -> Result<Vec<Waiter>> {
+    let rows: Vec<WaiterRow> = statement(
+        "SELECT claim_id, item, 1 AS quantity, person, customer_id, email, issuer, subject, position
          FROM (
-             SELECT DISTINCT ON (customer_id) * FROM seckill_waiters WHERE seckill_id = ?
+             SELECT DISTINCT ON (customer_id) * FROM seckill_waiters WHERE seckill_id = $sale_id
              ORDER BY customer_id, position DESC
          ) AS waiter JOIN customers ON id = customer_id
          WHERE NOT EXISTS (SELECT FROM seckill_rejections AS rejection
@@ -90,50 +122,63 @@ pub(super) async fn waiting(conn: &mut Conn, sale_id: SaleId) -> Result<Vec<Wait
            AND NOT EXISTS (SELECT FROM seckill_wins AS win
                            WHERE (win.seckill_id, win.customer_id) = (waiter.seckill_id, waiter.customer_id))",
     )
-    .bind_next(sale_id)
-    .returns::<(Uuid, (Uuid, Nullable<Text>, Nullable<Text>, Nullable<Text>), Integer, Nullable<Text>, BigInt)>()
+    .bind("sale_id", sale_id)
     .load(conn)
     .await?;
-    let waiter = |(id, customer, item, person, position)| Waiter {
-        sale_id,
-        claim: Claim { id, customer, quantity: 1, key_hash: None, person, item },
-        position,
-    };
+    let waiter =
+        |row: WaiterRow| Waiter { sale_id, claim: row.claim.into(), position: row.position };
     Ok(rows.into_iter().map(waiter).collect())
 }
 
-pub(super) async fn last_position(conn: &mut Conn, sale_id: SaleId) -> Result<i64> {
-    let last =
-        statement("SELECT coalesce(max(position), 0) FROM seckill_waiters WHERE seckill_id = ?")
-            .bind_next(sale_id);
+/// The position of the last customer who joined, or 0 if nobody has.
+pub async fn last_position(conn: &mut Conn, sale_id: SaleId) -> Result<i64> {
+    let last = statement(
+        "SELECT coalesce(max(position), 0) FROM seckill_waiters WHERE seckill_id = $sale_id",
+    )
+    .bind("sale_id", sale_id);
     Ok(last.returns::<BigInt>().get_result(conn).await?)
 }
 
-/// Why a claim that has neither a ticket in Redis nor an order was rejected. It is `None` if the
-/// sale has left `epoch`, the one that Redis showed, since the next epoch may know the claim.
-pub(super) async fn rejection_code(
+/// What Postgres knows of a claim that has no order.
+#[derive(QueryableByName)]
+struct LostClaim {
+    #[diesel(sql_type = sql_types::Uuid)]
+    sale_epoch: Uuid,
+    #[diesel(sql_type = Bool)]
+    is_sale_closed: bool,
+    #[diesel(sql_type = Nullable<Text>)]
+    rejection: Option<RejectionCode>,
+    #[diesel(sql_type = Bool)]
+    had_joined: bool,
+}
+
+/// Why a ticket that is not in Redis, and has no order, was rejected. Returns `None` if the sale
+/// has left the epoch that Redis was asked under, since the next epoch may know the ticket.
+pub async fn rejection_code(
     conn: &mut Conn,
-    sale_id: SaleId,
-    claim_id: OrderId,
-    epoch: Option<uuid::Uuid>,
+    ticket: TicketId,
+    epoch_in_redis: Option<Uuid>,
 ) -> Result<Option<RejectionCode>> {
-    let found: Option<(bool, Option<RejectionCode>, bool)> = statement(
-        "SELECT closed OR epoch = coalesce(?, epoch), code, closed AND position IS NOT NULL
-         FROM (SELECT id AS seckill_id, ?::uuid AS claim_id, epoch, closed FROM seckills WHERE id = ?) AS sale
+    let found: Option<LostClaim> = statement(
+        "SELECT epoch AS sale_epoch, closed AS is_sale_closed, code AS rejection,
+                position IS NOT NULL AS had_joined
+         FROM (SELECT id AS seckill_id, $claim_id::uuid AS claim_id, epoch, closed
+               FROM seckills WHERE id = $sale_id) AS sale
          LEFT JOIN seckill_rejections USING (seckill_id, claim_id)
          LEFT JOIN seckill_waiters USING (seckill_id, claim_id)",
     )
-    .bind_next(epoch)
-    .bind_next(claim_id)
-    .bind_next(sale_id)
-    .returns::<(Bool, Nullable<Text>, Bool)>()
+    .bind("claim_id", ticket.claim_id)
+    .bind("sale_id", ticket.sale_id)
     .get_result(conn)
     .await
     .optional()?;
-    Ok(match found {
-        Some((false, ..)) => None,
-        Some((_, Some(code), _)) => Some(code),
-        Some((_, None, true)) => Some(RejectionCode::Ended),
-        Some((_, None, false)) | None => Some(RejectionCode::Interrupted),
-    })
+    let Some(claim) = found else { return Ok(Some(RejectionCode::Interrupted)) };
+    if !claim.is_sale_closed && epoch_in_redis.is_some_and(|epoch| epoch != claim.sale_epoch) {
+        return Ok(None);
+    }
+    Ok(Some(match claim.rejection {
+        Some(code) => code,
+        None if claim.is_sale_closed && claim.had_joined => RejectionCode::Ended,
+        None => RejectionCode::Interrupted,
+    }))
 }

@@ -1,149 +1,150 @@
-//! A sale's winners in Postgres, and the writing of their orders.
+//! The table `seckill_wins`, whose primary key is the rule that a customer wins a sale once.
 
 use std::{collections::HashMap, time::Duration};
 
-use diesel::sql_types::Uuid;
-use futures_util::FutureExt;
-
-use super::{Sale, Seckills, claim::Claim, sale::Item};
 use crate::{
     common::{
-        error::{Error, Result},
+        error::Result,
         ids::{CustomerId, OrderId, SaleId, Sku},
         money::Amount,
     },
     domain::{
-        account::{
-            Customer,
-            customer::{ensure_rows, update_emails, with_latest_emails},
+        account::Customer,
+        seckill::{
+            sale::{Item, Sale},
+            ticket::Claim,
         },
-        order::{NewOrder, OrderLine},
     },
     infra::db::{
-        self, Conn, Tx,
+        Conn, Tx,
         prelude::*,
-        schema::{customers, products, seckill_wins},
+        schema::{customers, seckill_wins},
         statement,
     },
 };
 
-/// A claim that is about to get its order.
-pub(super) struct Win {
+/// A claim that is about to get its order, and the terms of that order.
+pub struct Win {
     pub sale_id: SaleId,
     pub claim: Claim,
-    pub by_entry: bool,
-    sku: Sku,
-    price: Amount,
-    time_to_pay: Duration,
+    pub won_by: WonBy,
+    pub sku: Sku,
+    pub price: Amount,
+    pub time_to_pay: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum WonBy {
+    /// Redis admitted the claim, at once or from the waitlist.
+    Admission,
+    /// The claim is an entry in the sale's draw, and Redis never knew it.
+    Entry,
 }
 
 impl Win {
-    pub fn new(sale: &Sale, item: &Item, mut claim: Claim, by_entry: bool) -> Self {
-        // One ticket a person holds only where everybody must show a pass.
-        claim.person.take_if(|_| !sale.pass_required);
-        let time_to_pay = Duration::from_secs(sale.payment_window_seconds.unsigned_abs().into());
+    pub fn new(sale: &Sale, item: &Item, mut claim: Claim, won_by: WonBy) -> Self {
+        // A person is held to one ticket only where everybody must show a pass.
+        if !sale.pass_required {
+            claim.person = None;
+        }
         Self {
             sale_id: sale.id,
             claim,
-            by_entry,
+            won_by,
             sku: item.sku.clone(),
             price: item.price,
-            time_to_pay,
+            time_to_pay: Duration::from_secs(sale.payment_window_seconds.unsigned_abs().into()),
         }
     }
 }
 
-impl Seckills {
-    /// Writes the orders, for sales that `tx` has locked. Returns the position and the error of each
-    /// win whose order cannot be written; the others are not affected.
-    pub(super) async fn place_orders(
-        &self,
-        tx: &mut Tx,
-        wins: &[Win],
-    ) -> Result<Vec<(usize, Error)>> {
-        tx.isolate_failures(self, wins, |this, tx, wins| this.place_all(tx, wins).boxed()).await
-    }
-
-    async fn place_all(&self, tx: &mut Tx, wins: &[Win]) -> Result<()> {
-        let claimed = wins.iter().map(|win| (&win.claim.customer, win.claim.made_at())).collect();
-        let customers = with_latest_emails(tx, claimed).await?;
-        let winners = Vec::from_iter(&customers);
-        ensure_rows(tx, &winners).await?;
-        update_emails(tx, &winners);
-        let mut skus = Vec::from_iter(wins.iter().map(|win| &win.sku));
-        skus.dedup();
-        let names = products::table
-            .filter(products::sku.eq_any(skus))
-            .select((products::sku, products::name));
-        let names: HashMap<Sku, String> = names.load(tx).await?.into_iter().collect();
-        let order = |(win, customer): (&Win, Customer)| NewOrder {
-            id: win.claim.id,
-            customer,
-            seckill_id: Some(win.sale_id),
-            time_to_pay: win.time_to_pay,
-            lines: vec![OrderLine {
-                sku: win.sku.clone(),
-                name: names.get(&win.sku).cloned().unwrap_or_default(),
-                quantity: win.claim.quantity,
-                unit_price: win.price,
-            }],
-            shipping_address: None,
-            attributes: Vec::new(),
-        };
-        let (orders, now) = (wins.iter().zip(customers).map(order).collect(), db::now(tx).await?);
-        self.orders.place(tx, orders, now).await?;
-        statement(
-            "INSERT INTO seckill_wins (seckill_id, by_entry, customer_id, order_id, item, quantity, key_hash, person)
-             SELECT * FROM unnest(?::uuid[], ?::boolean[], ?::uuid[], ?::uuid[], ?::integer[], ?::integer[], ?::text[], ?::text[])",
-        )
-        .bind_next_each(wins.iter().map(|win| win.sale_id))
-        .bind_next_each(wins.iter().map(|win| win.by_entry))
-        .bind_next_each(wins.iter().map(|win| win.claim.customer.id))
-        .bind_next_each(wins.iter().map(|win| win.claim.id))
-        .bind_next_each(wins.iter().map(|win| win.claim.item))
-        .bind_next_each(wins.iter().map(|win| win.claim.quantity))
-        .bind_next_each(wins.iter().map(|win| win.claim.key_hash.clone()))
-        .bind_next_each(wins.iter().map(|win| win.claim.person.clone()))
-        .execute(tx)
-        .await?;
-        Ok(())
-    }
+pub async fn insert(tx: &mut Tx, wins: &[Win]) -> Result<()> {
+    statement(
+        "INSERT INTO seckill_wins (seckill_id, by_entry, customer_id, order_id, item, quantity, key_hash, person)
+         SELECT * FROM unnest($sale_ids::uuid[], $by_entry::boolean[], $customer_ids::uuid[], $order_ids::uuid[],
+                              $items::integer[], $quantities::integer[], $key_hashes::text[], $people::text[])",
+    )
+    .bind_each("sale_ids", wins.iter().map(|win| win.sale_id))
+    .bind_each("by_entry", wins.iter().map(|win| win.won_by == WonBy::Entry))
+    .bind_each("customer_ids", wins.iter().map(|win| win.claim.customer.id))
+    .bind_each("order_ids", wins.iter().map(|win| win.claim.id))
+    .bind_each("items", wins.iter().map(|win| win.claim.item))
+    .bind_each("quantities", wins.iter().map(|win| win.claim.quantity))
+    .bind_each("key_hashes", wins.iter().map(|win| win.claim.key_hash.clone()))
+    .bind_each("people", wins.iter().map(|win| win.claim.person.clone()))
+    .execute(tx)
+    .await?;
+    Ok(())
 }
 
-/// The order that each of these customers has won in each of these sales, if any.
-pub(super) async fn orders_of(
-    conn: &mut Conn,
-    pairs: Vec<(SaleId, CustomerId)>,
-) -> Result<HashMap<(SaleId, CustomerId), OrderId>> {
-    let rows: Vec<(SaleId, CustomerId, OrderId)> = statement(
+/// One customer in one sale.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, QueryableByName)]
+#[diesel(table_name = seckill_wins)]
+pub struct Buyer {
+    pub seckill_id: SaleId,
+    pub customer_id: CustomerId,
+}
+
+#[derive(QueryableByName)]
+#[diesel(table_name = seckill_wins)]
+struct WonOrder {
+    #[diesel(embed)]
+    buyer: Buyer,
+    order_id: OrderId,
+}
+
+/// The order of each of these buyers who has won.
+pub async fn orders_of(conn: &mut Conn, buyers: &[Buyer]) -> Result<HashMap<Buyer, OrderId>> {
+    let rows: Vec<WonOrder> = statement(
         "SELECT seckill_id, customer_id, order_id
-         FROM unnest(?::uuid[], ?::uuid[]) AS asked (seckill_id, customer_id), LATERAL (
+         FROM unnest($sale_ids::uuid[], $customer_ids::uuid[]) AS asked (seckill_id, customer_id), LATERAL (
              SELECT order_id FROM seckill_wins AS win
              WHERE (win.seckill_id, win.customer_id) = (asked.seckill_id, asked.customer_id) LIMIT 1
          ) AS won",
     )
-    .bind_next_each(pairs.iter().map(|(sale, _)| *sale))
-    .bind_next_each(pairs.iter().map(|(_, customer)| *customer))
-    .returns::<(Uuid, Uuid, Uuid)>()
+    .bind_each("sale_ids", buyers.iter().map(|buyer| buyer.seckill_id))
+    .bind_each("customer_ids", buyers.iter().map(|buyer| buyer.customer_id))
     .load(conn)
     .await?;
-    Ok(rows.into_iter().map(|(sale, customer, order)| ((sale, customer), order)).collect())
+    Ok(rows.into_iter().map(|row| (row.buyer, row.order_id)).collect())
 }
 
-/// The claims that won by way of Redis: all, or those of some customers.
-pub(super) async fn first_come(
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = seckill_wins)]
+struct WinRow {
+    order_id: OrderId,
+    #[diesel(embed)]
+    customer: Customer,
+    quantity: i32,
+    key_hash: Option<String>,
+    person: Option<String>,
+    item: i32,
+}
+
+/// Whose wins to read.
+pub enum Winners<'a> {
+    All,
+    Among(&'a [CustomerId]),
+}
+
+/// The claims that Redis admitted and that have their orders. A draw's entrants are left out.
+pub async fn confirmed_admissions(
     conn: &mut Conn,
-    sale: SaleId,
-    among: Option<&[CustomerId]>,
+    sale_id: SaleId,
+    winners: Winners<'_>,
 ) -> Result<Vec<Claim>> {
-    use seckill_wins::*;
-    let mut query = table
+    let mut query = seckill_wins::table
         .inner_join(customers::table)
-        .filter(seckill_id.eq(sale).and(by_entry.eq(false)))
-        .select((order_id, Customer::as_select(), quantity, key_hash, person, item))
+        .filter(seckill_wins::seckill_id.eq(sale_id).and(seckill_wins::by_entry.eq(false)))
+        .select(WinRow::as_select())
         .into_boxed();
-    if let Some(among) = among {
-        query = query.filter(customer_id.eq_any(among));
+    if let Winners::Among(customer_ids) = winners {
+        query = query.filter(seckill_wins::customer_id.eq_any(customer_ids));
     }
-    Ok(query.load(conn).await?)
+    let rows: Vec<WinRow> = query.load(conn).await?;
+    let claim = |row: WinRow| {
+        let WinRow { order_id, customer, quantity, key_hash, person, item } = row;
+        Claim { id: order_id, customer, quantity, key_hash, person, item }
+    };
+    Ok(rows.into_iter().map(claim).collect())
 }

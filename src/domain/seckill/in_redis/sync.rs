@@ -1,26 +1,29 @@
-//! Copies a sale from Postgres to Redis: each new version of its row, or all of it in a rebuild.
+//! Copies a sale from Postgres to Redis: each new version of it, or all of it in a rebuild.
 
 use std::collections::BTreeMap;
 
-use super::{
-    Item, Sale, TicketStatus,
-    claim::{Claim, StoredTicket},
-    store::{SaleStore, TICKETS_AT_ONCE},
-    waitlist::Waiter,
-};
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::{SaleStore, TICKETS_AT_ONCE};
 use crate::{
-    common::error::{Error, Result},
+    common::error::Result,
+    domain::seckill::{
+        sale::{Item, Sale},
+        ticket::{Claim, StoredTicket, TicketStatus, Waiter},
+    },
     infra::redis::script,
 };
 
 script!(SYNC = "lua/prelude.lua", "lua/sync.lua");
 
 /// The range of the waitlist's scores that each item has, as in `prelude.lua`.
-const SCORES_PER_ITEM: i64 = 1_000_000_000_000;
+pub const SCORES_PER_ITEM: i64 = 1_000_000_000_000;
 
-#[derive(Clone, Copy, Default, PartialEq, strum::EnumString)]
-#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
-pub enum Next {
+/// What a sync leaves for the reconciler to do.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum NextStep {
     #[default]
     Nothing,
     /// Redis lacks the sale, or what it has cannot be trusted.
@@ -29,120 +32,146 @@ pub enum Next {
     Close,
 }
 
-#[derive(Clone, Copy, Default)]
+/// The reply of `sync.lua`.
+#[derive(Clone, Copy, Default, Deserialize)]
 pub struct Synced {
-    pub next: Next,
+    pub next_step: NextStep,
     pub waiters_admitted: u32,
     /// How often any instance has synced this epoch.
     pub syncs: u64,
 }
 
 /// All that Postgres knows of the tickets that Redis serves.
-pub(super) struct StoredTickets {
+pub struct TicketsInPostgres {
     pub winners: Vec<Claim>,
     pub waiters: Vec<Waiter>,
-    pub last_position: i64,
+    pub last_waitlist_position: i64,
+}
+
+/// What `sync.lua` needs in order to finish a rebuild.
+#[derive(Serialize)]
+struct Rebuild {
+    tickets_loaded: usize,
+    /// The starting values of the fields that Redis counts by itself.
+    counters: BTreeMap<String, i64>,
+}
+
+/// One field of a sale's state in Redis.
+pub struct StateField {
+    pub name: String,
+    pub value: i64,
 }
 
 /// The name of an item's counter in the sale's state, as in `prelude.lua`.
-pub fn item_field(name: &str, item: i32) -> String {
-    if item == 0 { name.to_owned() } else { format!("{name}:{item}") }
+pub fn item_field(counter: &str, item: i32) -> String {
+    if item == 0 { counter.to_owned() } else { format!("{counter}:{item}") }
 }
 
-impl Item {
-    /// The units with an order, apart from those of a draw's entrants, whom Redis never sees.
-    fn ordered_through_redis(&self) -> i64 {
-        self.ordered - self.entrants.ordered
-    }
+/// The units that Redis admitted and that have an order. Redis never sees a draw's entrants.
+fn confirmed_units(item: &Item) -> i64 {
+    item.ordered - item.draw.ordered_by_entrants
 }
 
 impl Sale {
-    /// What Redis copies from the row, by the names that the scripts use.
-    pub fn redis_fields(&self) -> Vec<(String, i64)> {
-        let millis =
-            |at: Option<chrono::DateTime<chrono::Utc>>| at.map_or(0, |at| at.timestamp_millis());
-        let terms = [
-            ("visible_from", millis(self.visible_from)),
-            ("early_access_at", millis(self.early_access_at)),
-            ("starts_at", self.starts_at.timestamp_millis()),
-            ("ends_at", self.ends_at.timestamp_millis()),
-            ("pass_required", self.pass_required.into()),
-            ("per_customer_limit", self.per_customer_limit.into()),
-            ("awaits_draw", self.awaits_draw().into()),
-            ("drawn", self.drawn_at.is_some().into()),
-            ("paused", self.paused.into()),
-            ("stopped", self.has_ended_for_good().into()),
-            ("items", self.items.len() as i64),
-        ];
-        let mut fields = Vec::from_iter(terms.map(|(name, value)| (name.to_owned(), value)));
+    /// The fields that Redis copies from Postgres. `prelude.lua` describes them.
+    pub fn redis_fields(&self) -> Vec<StateField> {
+        let mut fields = Vec::new();
+        let mut set = |name: String, value: i64| fields.push(StateField { name, value });
+        let millis_or_zero = |at: Option<DateTime<Utc>>| at.map_or(0, |at| at.timestamp_millis());
+        set("visible_from".into(), millis_or_zero(self.visible_from));
+        set("early_access_at".into(), millis_or_zero(self.early_access_at));
+        set("starts_at".into(), self.starts_at.timestamp_millis());
+        set("ends_at".into(), self.ends_at.timestamp_millis());
+        set("pass_required".into(), self.pass_required.into());
+        set("per_customer_limit".into(), self.per_customer_limit.into());
+        set("awaits_draw".into(), self.awaits_draw().into());
+        set("drawn".into(), self.drawn_at.is_some().into());
+        set("paused".into(), self.paused.into());
+        set("stopped".into(), self.has_ended_for_good().into());
+        set("items".into(), self.items.len() as i64);
         for (position, item) in (0..).zip(&self.items) {
-            let counters = [
-                ("total", item.total.into()),
-                ("returned", item.returned),
-                ("sold", item.sold),
-                ("allotted", item.entrants.owed + item.entrants.ordered),
-                ("entrants", item.entrants.waiting),
-            ];
-            fields.extend(counters.map(|(name, value)| (item_field(name, position), value)));
-            fields.push((format!("sku:{}", item.sku), position.into()));
+            let allotted = item.draw.owed_to_winners + item.draw.ordered_by_entrants;
+            set(item_field("total", position), item.total.into());
+            set(item_field("returned", position), item.returned);
+            set(item_field("sold", position), item.sold);
+            set(item_field("allotted", position), allotted);
+            set(item_field("entrants", position), item.draw.entrants_waiting);
+            set(format!("sku:{}", item.sku), position.into());
         }
         fields
     }
 }
 
 impl SaleStore<'_> {
+    /// `syncs_seen` is the highest count of syncs that Redis has reported for the sale's epoch.
     pub async fn sync(&self, sale: &Sale, syncs_seen: u64) -> Result<Synced> {
-        self.run_sync(sale, syncs_seen, String::new()).await
+        self.run_sync(sale, syncs_seen, None).await
     }
 
     /// Replaces all that Redis has of the sale. The state is written last, and nobody is admitted
     /// without it.
-    pub(super) async fn rebuild(&self, sale: &Sale, stored: StoredTickets) -> Result<Synced> {
-        let ([_, tickets, _, waitlist, people], mut conn) = (&self.keys, self.redis.conn());
-        redis::Cmd::unlink(&self.keys).exec_async(&mut conn).await?;
-        let winners = stored.winners.iter().map(|claim| (claim, None));
-        let waiters = stored.waiters.iter().map(|waiter| (&waiter.claim, Some(waiter.position)));
-        let all: Vec<_> = winners.chain(waiters).collect();
-        for chunk in all.chunks(TICKETS_AT_ONCE) {
+    pub async fn rebuild(&self, sale: &Sale, tickets: TicketsInPostgres) -> Result<Synced> {
+        self.delete().await?;
+        for winners in tickets.winners.chunks(TICKETS_AT_ONCE) {
             let mut load = redis::pipe();
-            for (claim, position) in chunk {
-                let customer = claim.customer.id.to_string();
-                let status = if position.is_some() {
-                    TicketStatus::Waitlisted
-                } else {
-                    TicketStatus::Confirmed
-                };
-                load.hset(tickets, &customer, StoredTicket::encode(status, claim)?).ignore();
-                if let Some(position) = position {
-                    load.zadd(
-                        waitlist,
-                        &customer,
-                        i64::from(claim.item) * SCORES_PER_ITEM + position,
-                    )
-                    .ignore();
-                }
-                if let Some(person) = claim.person.as_ref().filter(|_| sale.pass_required) {
-                    load.hset(people, person, &customer).ignore();
-                }
+            for claim in winners {
+                self.load_ticket(&mut load, sale, claim, TicketStatus::Confirmed)?;
             }
-            load.exec_async(&mut conn).await?;
+            load.exec_async(&mut self.redis.conn()).await?;
+        }
+        for waiters in tickets.waiters.chunks(TICKETS_AT_ONCE) {
+            let mut load = redis::pipe();
+            for Waiter { claim, position, .. } in waiters {
+                self.load_ticket(&mut load, sale, claim, TicketStatus::Waitlisted)?;
+                let score = i64::from(claim.item) * SCORES_PER_ITEM + position;
+                load.zadd(&self.keys.waitlist, claim.customer.id.to_string(), score).ignore();
+            }
+            load.exec_async(&mut self.redis.conn()).await?;
         }
 
-        let mut counters = BTreeMap::from([("joined".to_owned(), stored.last_position)]);
+        let mut counters = BTreeMap::from([("joined".to_owned(), tickets.last_waitlist_position)]);
         for (position, item) in (0..).zip(&sale.items) {
-            counters.insert(item_field("admitted", position), item.ordered_through_redis());
+            counters.insert(item_field("admitted", position), confirmed_units(item));
         }
-        self.run_sync(sale, 0, serde_json::to_string(&(all.len(), counters))?).await
+        let tickets_loaded = tickets.winners.len() + tickets.waiters.len();
+        let syncs_seen = 0;
+        self.run_sync(sale, syncs_seen, Some(Rebuild { tickets_loaded, counters })).await
     }
 
-    async fn run_sync(&self, sale: &Sale, syncs_seen: u64, rebuilt: String) -> Result<Synced> {
-        let confirmed: i64 = sale.items.iter().map(Item::ordered_through_redis).sum();
-        let (next, waiters_admitted, syncs): (String, u32, u64) = SYNC
-            .key(&self.keys)
-            .arg((sale.epoch.to_string(), sale.version, rebuilt, confirmed, syncs_seen))
-            .arg(sale.redis_fields())
-            .invoke_async(&mut self.redis.conn())
-            .await?;
-        Ok(Synced { next: next.parse().map_err(Error::internal)?, waiters_admitted, syncs })
+    /// Adds the commands that store one ticket to a pipeline.
+    fn load_ticket(
+        &self,
+        load: &mut redis::Pipeline,
+        sale: &Sale,
+        claim: &Claim,
+        status: TicketStatus,
+    ) -> Result<()> {
+        let customer = claim.customer.id.to_string();
+        load.hset(&self.keys.tickets, &customer, StoredTicket::encode(status, claim)?).ignore();
+        if sale.pass_required
+            && let Some(person) = &claim.person
+        {
+            load.hset(&self.keys.people, person, &customer).ignore();
+        }
+        Ok(())
+    }
+
+    async fn run_sync(
+        &self,
+        sale: &Sale,
+        syncs_seen: u64,
+        rebuild: Option<Rebuild>,
+    ) -> Result<Synced> {
+        let mut sync = self.call(&SYNC);
+        sync.arg(sale.epoch.to_string())
+            .arg(sale.version)
+            .arg(sale.items.iter().map(confirmed_units).sum::<i64>())
+            .arg(syncs_seen)
+            .arg(serde_json::to_string(&rebuild)?);
+        for StateField { name, value } in sale.redis_fields() {
+            sync.arg(name).arg(value);
+        }
+        let reply: String = sync.invoke_async(&mut self.redis.conn()).await?;
+        Ok(serde_json::from_str(&reply)?)
     }
 }

@@ -1,7 +1,11 @@
-//! Keeps each sale in Redis in step with its row in Postgres, from creation to close.
+//! Keeps each sale in Redis in step with Postgres, from its creation to its close.
 //!
-//! Every instance runs a reconciler. They need no leader, because each step is idempotent or holds
-//! the sale's row lock.
+//! This file decides which sales to look at, and when. `sync` copies or rebuilds one of them, and
+//! `start_and_close` records what the clock does to it. Every instance runs a reconciler. They need
+//! no leader, because each step is idempotent or holds the sale's row lock.
+
+mod start_and_close;
+mod sync;
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -12,263 +16,159 @@ use std::{
 use chrono::TimeDelta;
 use futures_util::{FutureExt, StreamExt, future::try_join_all, stream};
 use tokio::time::{Instant, sleep, sleep_until};
-use uuid::Uuid;
 
-use super::{
-    Sale, Seckills,
-    events::Milestone,
-    relay,
-    row::{self, Row, Sales},
-    stock,
-    sync::{Next, StoredTickets, Synced},
-    waitlist, wins,
-};
+pub use self::sync::Version;
+use super::{SaleEpoch, Seckills, in_postgres::sales, sale::Sale, topics};
 use crate::{
-    common::{
-        clock,
-        error::{Result, Server},
-        ids::SaleId,
-        time,
-    },
-    domain::catalog::stock::{Move, Moves},
-    infra::{
-        db::{self, prelude::*, schema::seckills},
-        stats::Metric,
-    },
+    common::{clock, error::Result, ids::SaleId, time},
+    infra::db::{prelude::*, schema::seckills},
 };
 
-/// The topic that says that some sale has changed in Postgres.
-pub(super) const SALES_CHANGED: &str = "seckills";
-/// The topic that says that a request found its sale missing from Redis.
-pub(super) const SALE_MISSING: &str = "seckill-missing";
+const FULL_ROUND_EVERY: Duration = Duration::from_secs(1);
+const FULL_ROUND_WHILE_IDLE_EVERY: Duration = Duration::from_secs(4);
+/// Under load, this pause lets many changes share one round.
+const PAUSE_BETWEEN_ROUNDS: Duration = Duration::from_millis(50);
 
-/// A change reconciles only its own sale. A full round, this often, notices a restart of Redis and
-/// the clock starting or ending a sale.
-const FULL_ROUND_WITH_SALES: Duration = Duration::from_secs(1);
-const FULL_ROUND_WITHOUT_SALES: Duration = Duration::from_secs(4);
-/// Under load, lets many changes share one round.
-const GATHER_FOR: Duration = Duration::from_millis(50);
-
-/// How long before a sale opens its products are loaded and pinned.
+/// A sale counts as running from this long before it opens, until it closes.
 const LEAD_TIME: TimeDelta = TimeDelta::minutes(10);
 
+#[derive(Clone, Copy, PartialEq)]
+enum Round {
+    /// Looks at every sale. That notices a restart of Redis, and the clock starting a sale.
+    Full,
+    /// Looks only at the sales that have a new version or are due to close.
+    ChangesOnly,
+}
+
+/// For each sale, the version that needs nothing more.
+type FinishedVersions = HashMap<SaleId, i64>;
+
 impl Sale {
-    fn is_running_or_near(&self) -> bool {
+    fn is_running(&self) -> bool {
         !self.closed && self.opens_at() < clock::now() + LEAD_TIME
     }
 }
 
 impl Seckills {
     pub(super) async fn reconcile_loop(self: Arc<Self>) -> Result<()> {
-        let mut changed = self.infra.hub.listen(SALES_CHANGED.into());
-        let mut missing = self.infra.hub.listen(SALE_MISSING.into());
-        let (mut seen, mut next_full_round) = (HashMap::new(), Instant::now());
+        let mut sales_changed = self.infra.hub.listen(topics::SALES_CHANGED.into());
+        let mut sale_missing = self.infra.hub.listen(topics::SALE_MISSING.into());
+        let mut finished = FinishedVersions::new();
+        let mut next_full_round = Instant::now();
         loop {
             let sales = self.sales_to_reconcile().await?;
-            let has_running = self.tell_workers(&sales);
-            let epochs = HashSet::<_>::from_iter(sales.iter().map(|sale| (sale.id, sale.epoch)));
-            self.syncs_seen.lock().retain(|key, _| epochs.contains(key));
-            let is_full = next_full_round <= Instant::now();
-            let pause = if has_running { FULL_ROUND_WITH_SALES } else { FULL_ROUND_WITHOUT_SALES };
-            let latest = Instant::now() + pause;
-            next_full_round = if is_full { latest } else { next_full_round.min(latest) };
+            self.tell_workers_of(&sales);
+            let epochs: HashSet<_> = sales.iter().map(SaleEpoch::of).collect();
+            self.syncs_seen.lock().retain(|epoch, _| epochs.contains(epoch));
 
-            seen = self.reconcile_all(sales, &seen, is_full).await?;
-            sleep(GATHER_FOR).await;
+            let interval = if sales.iter().any(Sale::is_running) {
+                FULL_ROUND_EVERY
+            } else {
+                FULL_ROUND_WHILE_IDLE_EVERY
+            };
+            let now = Instant::now();
+            let round = if next_full_round <= now { Round::Full } else { Round::ChangesOnly };
+            next_full_round = match round {
+                Round::Full => now + interval,
+                Round::ChangesOnly => next_full_round.min(now + interval),
+            };
+
+            finished = self.reconcile_all(&sales, &finished, round).await?;
+            sleep(PAUSE_BETWEEN_ROUNDS).await;
             tokio::select! {
                 biased;
-                () = missing.changed() => next_full_round = Instant::now(),
-                () = changed.changed() => {}
+                () = sale_missing.changed() => next_full_round = Instant::now(),
+                () = sales_changed.changed() => {}
                 () = sleep_until(next_full_round) => {}
             }
         }
     }
 
-    /// A closed sale still changes while its last orders are paid or expire.
+    /// A closed sale still changes while its last orders are paid or expire, so those that were
+    /// changed lately are included.
     async fn sales_to_reconcile(&self) -> Result<Vec<Sale>> {
         let lately = clock::now() - TimeDelta::minutes(1);
-        let rows =
-            seckills::table.filter(seckills::closed.eq(false).or(seckills::updated_at.gt(lately)));
-        Ok(row::sales(rows.select(Row::as_select()).load(&mut self.infra.db.conn().await?).await?))
+        let may_need_work = seckills::closed.eq(false).or(seckills::updated_at.gt(lately));
+        sales::load_where(&*self.infra.db.conn().await?, Box::new(may_need_work)).await
     }
 
-    /// Gives the relay and the draw worker their sales. Returns whether any sale is running.
-    fn tell_workers(&self, sales: &[Sale]) -> bool {
-        let running = || sales.iter().filter(|sale| sale.is_running_or_near());
+    /// Gives the relay and the draw worker their sales.
+    fn tell_workers_of(&self, sales: &[Sale]) {
+        let running = || sales.iter().filter(|sale| sale.is_running());
         let ids: BTreeSet<_> = running().map(|sale| sale.id).collect();
-        self.running.send_if_modified(|known| std::mem::replace(known, ids.clone()) != ids);
-        self.open_draws.send_replace(running().filter(|sale| sale.is_draw()).cloned().collect());
-        !ids.is_empty()
+        self.running_sales.send_if_modified(|known| {
+            let is_modified = *known != ids;
+            *known = ids;
+            is_modified
+        });
+        self.running_draws.send_replace(running().filter(|sale| sale.is_draw()).cloned().collect());
     }
 
-    /// `seen` and the result have the version up to which each sale needs nothing more.
+    /// A fault of one sale is logged, and does not stop the others. An outage fails the round.
     async fn reconcile_all(
         &self,
-        sales: Vec<Sale>,
-        seen: &HashMap<SaleId, i64>,
-        is_full: bool,
-    ) -> Result<HashMap<SaleId, i64>> {
-        let reconcile = |sale: Sale| {
-            async move {
-                let is_new_version = seen.get(&sale.id) != Some(&sale.version);
-                let is_due =
-                    is_full || is_new_version || (!sale.closed && sale.has_ended(clock::now()));
-                let outcome = if is_due {
-                    self.reconcile(&sale, is_new_version, is_full).await
-                } else {
-                    Ok(true)
-                };
-                (sale.id, sale.version, outcome)
-            }
-            .boxed()
-        };
-        let rounds: Vec<_> = sales.into_iter().map(reconcile).collect();
+        sales: &[Sale],
+        finished_before: &FinishedVersions,
+        round: Round,
+    ) -> Result<FinishedVersions> {
+        let mut jobs = Vec::new();
+        for sale in sales {
+            let is_finished = finished_before.get(&sale.id) == Some(&sale.version);
+            let version = if is_finished { Version::Known } else { Version::New };
+            jobs.push(async move { (sale, self.reconcile(sale, version, round).await) }.boxed());
+        }
         // A rebuild holds a connection, and the other workers need some too.
         let at_once = self.infra.db.worker_connections() / 2;
-        // Each runs to its end, since a rebuild that is dropped halfway must be done again.
-        let outcomes: Vec<_> = stream::iter(rounds).buffer_unordered(at_once).collect().await;
-        let mut settled = HashMap::new();
-        for (id, version, outcome) in outcomes {
-            match outcome {
-                Ok(true) => _ = settled.insert(id, version),
-                Ok(false) => {}
+        // Each job runs to its end, since a rebuild that is dropped halfway must be done again.
+        let results: Vec<_> = stream::iter(jobs).buffer_unordered(at_once).collect().await;
+
+        let mut finished = FinishedVersions::new();
+        for (sale, result) in results {
+            match result {
+                Ok(Progress::Finished) => _ = finished.insert(sale.id, sale.version),
+                Ok(Progress::MoreToDo) => {}
                 Err(outage) if outage.is_unavailable() => return Err(outage),
-                Err(error) => tracing::error!(sale = %id, %error, "a sale cannot be kept in step"),
+                Err(error) => {
+                    tracing::error!(sale = %sale.id, %error, "a sale cannot be kept in step")
+                }
             }
         }
-        Ok(settled)
+        Ok(finished)
     }
 
-    /// Returns whether this version of the sale needs nothing more.
-    async fn reconcile(&self, sale: &Sale, is_new_version: bool, is_full: bool) -> Result<bool> {
+    async fn reconcile(&self, sale: &Sale, version: Version, round: Round) -> Result<Progress> {
+        let is_due_to_close = !sale.closed && sale.has_ended(clock::now());
+        if round == Round::ChangesOnly && version == Version::Known && !is_due_to_close {
+            return Ok(Progress::Finished);
+        }
         if !sale.closed && sale.is_start_unannounced(clock::now()) {
             self.announce_start(sale.id).await?;
         }
         let synced = self.sync(sale).await?;
-        self.follow_up(sale, synced, is_new_version).await?;
-        if is_full {
+        self.follow_up(sale, synced, version).await?;
+        if round == Round::Full {
             self.pin(sale).await?;
         }
-        // One round admits only so many waiters.
-        Ok(synced.waiters_admitted == 0)
+        // One sync admits only so many waiters, so another may find more.
+        Ok(if synced.waiters_admitted > 0 { Progress::MoreToDo } else { Progress::Finished })
     }
 
-    /// Once this succeeds, Redis admits buyers by this version of the sale or by a later one.
-    pub(super) async fn sync(&self, sale: &Sale) -> Result<Synced> {
-        if sale.closed {
-            return Ok(Synced::default());
-        }
-        match self.sync_without_rebuild(sale).await? {
-            Synced { next: Next::Rebuild, .. } => self.rebuild(sale.id).await,
-            synced => Ok(synced),
-        }
-    }
-
-    async fn sync_without_rebuild(&self, sale: &Sale) -> Result<Synced> {
-        let key = (sale.id, sale.epoch);
-        let seen = self.syncs_seen.lock().get(&key).copied().unwrap_or(0);
-        let synced = self.store(sale.id).sync(sale, seen).await?;
-        let mut all = self.syncs_seen.lock();
-        let highest = all.entry(key).or_default();
-        *highest = synced.syncs.max(*highest);
-        Ok(synced)
-    }
-
-    /// `is_new_version` says that the cache and the watchers may not have this version yet.
-    pub(super) async fn follow_up(
-        &self,
-        sale: &Sale,
-        synced: Synced,
-        is_new_version: bool,
-    ) -> Result<()> {
-        if synced.waiters_admitted > 0 {
-            self.infra.hub.notify(relay::topic(sale.id));
-            self.notify_watchers(sale.id);
-            self.wake_reconciler();
-        }
-        if is_new_version {
-            self.sales.put(&[Sales::entry(sale)]).await;
-            self.infra.hub.notify(stock::topic(sale.id));
-        }
-        if synced.next == Next::Close { self.close(sale).await } else { Ok(()) }
-    }
-
-    /// Keeps the sale and its products in the cache, from shortly before it opens until its end.
+    /// Keeps a running sale and its products in the cache until shortly after its end.
     pub(super) async fn pin(&self, sale: &Sale) -> Result<()> {
-        if !sale.is_running_or_near() {
+        if !sale.is_running() {
             return Ok(());
         }
         let now = clock::now();
-        let rest_of_sale = time::until(sale.ends_at.min(now + TimeDelta::days(1)) + LEAD_TIME, now);
-        try_join_all(sale.items.iter().map(|item| self.catalog.pin(&item.sku, rest_of_sale)))
-            .await?;
-        self.sales.pin(&sale.id.to_string(), rest_of_sale).await
+        // Each full round pins them again, so a day at a time is enough.
+        let pinned_until = sale.ends_at.min(now + TimeDelta::days(1)) + LEAD_TIME;
+        let time_left = time::until(pinned_until, now);
+        try_join_all(sale.items.iter().map(|item| self.catalog.pin(&item.sku, time_left))).await?;
+        self.sale_cache.pin(&sale.id.to_string(), time_left).await
     }
+}
 
-    async fn announce_start(&self, id: SaleId) -> Result<()> {
-        let mut tx = self.infra.db.begin().await?;
-        let (sale, now) = (row::lock(&mut tx, id).await?, db::now(&tx).await?);
-        if let Some(sale) = sale.filter(|sale| sale.is_start_unannounced(now)) {
-            self.save_progress(&mut tx, &mut [sale], now).await?;
-        }
-        tx.commit().await
-    }
-
-    /// Builds the sale in Redis anew, under a new epoch. The row lock keeps the consumer out, so
-    /// each ticket of the old epoch is either in Postgres by now or never will be.
-    async fn rebuild(&self, id: SaleId) -> Result<Synced> {
-        let mut tx = self.infra.db.begin().await?;
-        let store = self.store(id);
-        let Some(mut sale) = row::lock(&mut tx, id).await?.filter(|sale| !sale.closed) else {
-            return Ok(Synced::default());
-        };
-        // Another reconciler may have done it while this one waited for the lock.
-        let synced = self.sync_without_rebuild(&sale).await?;
-        if synced.next != Next::Rebuild {
-            return Ok(synced);
-        }
-        let has_opened = sale.version > 1 && sale.opens_at() <= clock::now();
-        sale.epoch = Uuid::new_v4();
-        row::save(&mut tx, &mut sale).await?;
-        let stored = StoredTickets {
-            winners: wins::first_come(&mut tx, id, None).await?,
-            waiters: waitlist::waiting(&mut tx, id).await?,
-            last_position: waitlist::last_position(&mut tx, id).await?,
-        };
-        let synced = store.rebuild(&sale, stored).await?;
-        if synced.next == Next::Rebuild {
-            return Err(Server::Redis.unavailable("it lost a sale while that was being rebuilt"));
-        }
-        tx.commit().await?;
-        if has_opened {
-            tracing::warn!(sale = %id, "rebuilt a sale from Postgres; its queued tickets are rejected");
-            self.infra.stats.counter(Metric::Seckill, "rebuilt").add(1);
-        }
-        self.notify_watchers(id);
-        Ok(synced)
-    }
-
-    /// Gives the unsold units back to their products. `ended` is the version that Redis ended.
-    async fn close(&self, ended: &Sale) -> Result<()> {
-        let mut tx = self.infra.db.begin().await?;
-        let (sale, now) = (row::lock(&mut tx, ended.id).await?, db::now(&tx).await?);
-        // An admin may have moved the end since, and a draw's winners are still owed their orders.
-        let can_close = |sale: &Sale| {
-            !sale.closed
-                && sale.ends_at <= ended.ends_at
-                && sale.items.iter().all(|item| item.entrants.owed == 0)
-        };
-        let Some(mut sale) = sale.filter(can_close) else { return Ok(()) };
-        sale.closed = true;
-        self.save_at(&mut tx, &mut sale, Milestone::Ended, now).await?;
-        let mut unsold = Moves::default();
-        sale.items
-            .iter()
-            .for_each(|item| unsold.add(Move::Release, &item.sku, item.unordered() as i32));
-        self.catalog.move_stock(&mut tx, unsold).await?;
-        tx.commit().await?;
-        self.sales.put(&[Sales::entry(&sale)]).await;
-        self.notify_watchers(sale.id);
-        Ok(())
-    }
+/// Whether one version of a sale needs another round.
+enum Progress {
+    Finished,
+    MoreToDo,
 }

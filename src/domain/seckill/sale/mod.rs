@@ -1,4 +1,8 @@
-//! A sale, its items, and the rules that follow from their fields alone. No I/O.
+//! A sale, and the rules that follow from its fields alone. Nothing in this folder does I/O.
+
+mod item;
+mod seed;
+mod state;
 
 use std::ops::{Deref, DerefMut};
 
@@ -6,30 +10,34 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{
-    draw::{EntryTally, Seed},
-    row::Cached,
+pub use self::{
+    item::{DrawTally, Item},
+    seed::Seed,
+    state::{Phase, STATE_IN_SQL, SaleState},
 };
 use crate::{
     common::{
-        error::{UserError, UserErrorCode},
-        ids::{SaleId, Sku},
-        money::Amount,
+        error::{Error, UserError, UserErrorCode},
+        ids::SaleId,
     },
     infra::db::{prelude::*, schema::seckills},
 };
 
+const NO_SUCH_SALE_MESSAGE: &str = "There is no seckill with this id.";
+/// The error of a query or a subscription whose sale does not exist. A mutation gets [`not_found`].
+pub const NO_SUCH_SALE: Error = Error::NotFound(NO_SUCH_SALE_MESSAGE);
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Cached", into = "Cached")]
 pub struct Sale {
-    pub head: Head,
-    /// Never empty. Claims name an item by its position, so the list is fixed once the sale opens.
+    pub(super) row: SaleRow,
+    /// There is at least one. Claims name an item by its position, so the list is fixed once the
+    /// sale opens.
     pub items: Vec<Item>,
-    /// Set for a draw: the hash of its seed.
+    /// The hash of a draw's seed.
     pub(super) commitment: Option<String>,
 }
 
-/// All of a sale but its items. The migrations explain the flags.
+/// A sale's row in `seckills`, which is all of it but its items.
 #[derive(
     Debug,
     Clone,
@@ -43,74 +51,40 @@ pub struct Sale {
     diesel::AsChangeset,
 )]
 #[diesel(table_name = seckills, treat_none_as_null = true)]
-// A cache entry that Rushcart 0.1 wrote lacks the newer fields.
-#[serde(default)]
-pub struct Head {
+pub struct SaleRow {
     pub id: SaleId,
     pub name: Option<String>,
     pub visible_from: Option<DateTime<Utc>>,
     pub early_access_at: Option<DateTime<Utc>>,
-    /// Set for a draw.
+    /// A sale that has this time is a draw.
     pub entries_open_at: Option<DateTime<Utc>>,
     pub starts_at: DateTime<Utc>,
     pub ends_at: DateTime<Utc>,
     pub pass_required: bool,
     pub per_customer_limit: i32,
     pub payment_window_seconds: i32,
-    /// Until the draw, a sale that was read from the cache lacks it.
+    /// Every draw has a seed, but a sale that comes from the cache lacks it until it is drawn.
     pub(super) seed: Option<Seed>,
     pub drawn_at: Option<DateTime<Utc>>,
     pub paused: bool,
+    /// Whether an admin has ended the sale, whatever the clock says.
     pub stopped: bool,
+    /// Whether the sale has ended, all its tickets are decided, and its unsold units have gone back
+    /// to their products.
     pub closed: bool,
+    /// Whether the event `seckill.started` has been sent.
     pub(super) start_announced: bool,
+    /// When orders first held every unit.
     pub sold_out_at: Option<DateTime<Utc>>,
+    /// Names the copy in Redis whose admissions get orders.
     pub epoch: Uuid,
+    /// Grows with each change to the row or to the sale's items.
     pub version: i64,
 }
 
-/// One product of a sale, such as one size of a shoe. Its counters are in units, and only grow.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Item {
-    pub sku: Sku,
-    pub price: Amount,
-    pub total: i32,
-    /// Put into orders.
-    pub ordered: i64,
-    /// Given back by orders that expired or were cancelled.
-    pub returned: i64,
-    /// Paid for.
-    pub sold: i64,
-    pub entrants: EntryTally,
-}
-
-impl Item {
-    pub(super) fn new(sku: Sku, price: Amount, total: i32) -> Self {
-        Self {
-            sku,
-            price,
-            total,
-            ordered: 0,
-            returned: 0,
-            sold: 0,
-            entrants: EntryTally::default(),
-        }
-    }
-
-    /// Units that no order holds or has bought. Queued tickets are still to be served from them.
-    pub fn unordered(&self) -> i64 {
-        i64::from(self.total) - self.ordered + self.returned
-    }
-
-    /// The same, less what the winners of a draw are owed.
-    pub fn available(&self) -> i64 {
-        self.unordered() - self.entrants.owed
-    }
-}
-
 impl Sale {
-    pub(super) fn new(head: Head, items: Vec<Item>) -> Self {
-        Self { commitment: head.seed.as_ref().map(Seed::commitment), head, items }
+    pub(super) fn new(row: SaleRow, items: Vec<Item>) -> Self {
+        Self { commitment: row.seed.as_ref().map(Seed::commitment), row, items }
     }
 
     pub fn first_item(&self) -> &Item {
@@ -125,25 +99,30 @@ impl Sale {
         self.items.get_mut(usize::try_from(position).ok()?)
     }
 
-    /// The position of the item with this SKU, which may be left out where there is only one.
-    pub(super) fn find_item(&self, sku: Option<&str>) -> Result<i32, UserError> {
-        let fits = |item: &Item| sku.map_or(self.items.len() == 1, |sku| *item.sku == *sku);
-        let found = (0..).zip(&self.items).find(|(_, item)| fits(item));
-        found.map(|(position, _)| position).ok_or_else(|| unknown_item(sku))
+    /// The position of the item with this SKU. The SKU may be left out where there is only one item.
+    pub(super) fn position_of(&self, sku: Option<&str>) -> Option<i32> {
+        let position = match sku {
+            Some(sku) => self.items.iter().position(|item| *item.sku == *sku)?,
+            None if self.items.len() == 1 => 0,
+            None => return None,
+        };
+        i32::try_from(position).ok()
     }
 
-    /// Redis admits by its own clock, so a sale can have orders before its time by Postgres's.
+    /// Whether anybody may have taken part. Redis admits by its own clock, so a sale can have orders
+    /// before it opens by Postgres's.
     pub(super) fn has_opened(&self, now: DateTime<Utc>) -> bool {
         self.opens_at() <= now
-            || self.items.iter().any(|item| item.ordered > 0 || item.entrants.count > 0)
+            || self.items.iter().any(|item| item.ordered > 0 || item.draw.entry_count > 0)
     }
 
+    /// The units of all items together.
     pub fn total(&self) -> i32 {
         self.items.iter().map(|item| item.total).sum()
     }
 }
 
-impl Head {
+impl SaleRow {
     pub fn is_hidden(&self, now: DateTime<Utc>) -> bool {
         self.visible_from.is_some_and(|from| now < from)
     }
@@ -169,32 +148,41 @@ impl Head {
         self.has_ended_for_good() || self.ends_at <= now
     }
 
-    /// Whether the row itself says that it has ended. The clock alone cannot say so, as a
+    /// Whether the row itself says that the sale has ended. The clock alone cannot say so, as a
     /// transaction that began just before the end may still give somebody an order.
     pub(super) fn has_ended_for_good(&self) -> bool {
         self.stopped || self.closed
     }
+
+    pub(super) fn phase(&self, now: DateTime<Utc>) -> Phase {
+        Phase {
+            has_started: self.has_started(now),
+            has_ended: self.has_ended(now),
+            is_paused: self.paused,
+        }
+    }
 }
 
 impl Deref for Sale {
-    type Target = Head;
+    type Target = SaleRow;
 
-    fn deref(&self) -> &Head {
-        &self.head
+    fn deref(&self) -> &SaleRow {
+        &self.row
     }
 }
 
 impl DerefMut for Sale {
-    fn deref_mut(&mut self) -> &mut Head {
-        &mut self.head
+    fn deref_mut(&mut self) -> &mut SaleRow {
+        &mut self.row
     }
 }
 
-pub(super) fn not_found() -> UserError {
-    UserErrorCode::NotFound.because("There is no seckill with this id.").at("id")
+pub fn not_found() -> UserError {
+    UserErrorCode::NotFound.because(NO_SUCH_SALE_MESSAGE).at("id")
 }
 
-pub(super) fn unknown_item(sku: Option<&str>) -> UserError {
+/// The error for a SKU that [`Sale::position_of`] does not find.
+pub fn unknown_item(sku: Option<&str>) -> UserError {
     match sku {
         Some(sku) => UserErrorCode::NotFound
             .because("The sale has no item with this SKU.")

@@ -6,11 +6,9 @@ use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
 use super::{
-    Sale, Seckills, Terms,
-    manage::Effect,
-    row,
-    sale::{Head, Item, not_found},
-    terms::unavailable,
+    check::{check_unended, unavailable},
+    commit::Effect,
+    terms::{Term, TermChange, Terms},
 };
 use crate::{
     common::{
@@ -20,6 +18,11 @@ use crate::{
     domain::{
         audit_log::Actor,
         catalog::stock::{self, Move, Moves},
+        seckill::{
+            Seckills,
+            in_postgres::sales,
+            sale::{Item, Sale, SaleRow, not_found},
+        },
     },
     infra::db::{
         self, Tx,
@@ -27,8 +30,11 @@ use crate::{
     },
 };
 
-/// The terms that may still change once people have taken part on the strength of the others.
-const CHANGEABLE_WHEN_OPEN: [&str; 3] = ["name", "endsAt", "paymentWindowSeconds"];
+/// A change to the units that a sale sets aside from its products.
+pub struct Reservation<'a> {
+    pub give_back: &'a [Item],
+    pub take: &'a [Item],
+}
 
 impl Seckills {
     /// Reserves the units of each item, and loads the sale into Redis.
@@ -38,29 +44,28 @@ impl Seckills {
         terms: Terms,
         idempotency_key: Option<&str>,
     ) -> Result<Arc<Sale>> {
-        let key = |key| {
-            IdempotencyKey::new("idempotencyKey", key, [&actor.name, "seckillCreate"], &terms)
-        };
-        let key = idempotency_key.map(key).transpose()?;
+        let key = idempotency_key
+            .map(|key| {
+                IdempotencyKey::new("idempotencyKey", key, [&actor.name, "seckillCreate"], &terms)
+            })
+            .transpose()?;
 
-        let (mut tx, id) = (self.infra.db.begin().await?, new_id());
+        let id = new_id();
+        let mut tx = self.infra.db.begin().await?;
         if let Some(key) = key {
             key.lock(&mut tx).await?;
-            if let Some(first) = key.first_use(&tx).await? {
-                let sale = row::load(&mut tx, Vec::from_iter(first.seckill_id)).await?.pop();
-                return Ok(Arc::new(sale.ok_or_else(not_found)?));
+            if let Some(first_use) = key.first_use(&tx).await? {
+                let first_id = first_use.seckill_id.ok_or_else(not_found)?;
+                return Ok(Arc::new(sales::load(&tx, first_id).await?.ok_or_else(not_found)?));
             }
             idempotency::store(&mut tx, IdempotencyKey { seckill_id: Some(id), ..key }).await?;
         }
-        let (head, now) = (
-            Head { id, epoch: Uuid::new_v4(), version: 1, ..Head::default() },
-            db::now(&tx).await?,
-        );
-        let sale = terms.apply(head, self.orders.currency, self.shop_window(), now)?;
+        let now = db::now(&tx).await?;
+        let row = SaleRow { id, epoch: Uuid::new_v4(), version: 1, ..SaleRow::default() };
+        let sale = self.sale_with_terms(row, terms, now)?;
         self.check_can_open(&sale, now)?;
-        self.reserve(&mut tx, &[], &sale.items).await?;
-        row::insert(&mut tx, &sale).await?;
-
+        self.reserve(&mut tx, Reservation { give_back: &[], take: &sale.items }).await?;
+        sales::insert(&mut tx, &sale).await?;
         self.log_creation(&mut tx, actor, &sale).await?;
         self.commit(tx, sale, Effect::TurnsNobodyAway).await
     }
@@ -72,64 +77,73 @@ impl Seckills {
         id: SaleId,
         edit: impl FnOnce(&mut Terms),
     ) -> Result<Arc<Sale>> {
-        let (mut tx, old, now) = self.lock_unended(id).await?;
-        let currency = self.orders.currency;
-        let mut terms = Terms::of(&old, currency);
-        let before = terms.describe();
+        let mut tx = self.infra.db.begin().await?;
+        let old = sales::lock(&mut tx, id).await?.ok_or_else(not_found)?;
+        let now = db::now(&tx).await?;
+        check_unended(&old, now)?;
+
+        let mut terms = Terms::of(&old, self.orders.currency);
         edit(&mut terms);
-        let mut sale = terms.apply(old.head.clone(), currency, self.shop_window(), now)?;
-        let mut changes: Vec<_> =
-            before.into_iter().zip(Terms::of(&sale, currency).describe()).collect();
-        changes.retain(|(before, after)| before != after);
-        let changed = |term| changes.iter().any(|((name, _), _)| *name == term);
+        let mut sale = self.sale_with_terms(old.row.clone(), terms, now)?;
+        let changes = TermChange::all_between(&old, &sale, self.orders.currency);
+        if changes.is_empty() {
+            return self.commit(tx, old, Effect::TurnsNobodyAway).await;
+        }
 
         if old.has_opened(now) {
-            check_changeable(changes.iter().map(|((term, _), _)| *term))?;
-        } else if !changes.is_empty() {
+            check_allowed_once_open(&changes)?;
+        } else {
             self.check_can_open(&sale, now)?;
             // Whomever Redis admits on the old terms gets no order.
             sale.epoch = Uuid::new_v4();
         }
-        if changed("items") {
-            self.reserve(&mut tx, &old.items, &sale.items).await?;
+        if changes.iter().any(|change| matches!(change.after, Term::Items(_))) {
+            self.reserve(&mut tx, Reservation { give_back: &old.items, take: &sale.items }).await?;
+            sales::replace_items(&mut tx, &sale).await?;
         } else {
+            // The items that were made from the terms lack the counters.
             sale.items.clone_from(&old.items);
         }
-        if !changes.is_empty() {
-            row::save(&mut tx, &mut sale).await?;
-            self.log_update(&mut tx, actor, &old, &sale).await?;
-        }
-        let effect = if sale.ends_at < old.ends_at {
-            Effect::TurnsBuyersAway
-        } else {
-            Effect::TurnsNobodyAway
-        };
+        sales::save(&mut tx, &mut sale).await?;
+        self.log_update(&mut tx, actor, &sale, &old.items, &changes).await?;
+
+        let ends_sooner = sale.ends_at < old.ends_at;
+        let effect = if ends_sooner { Effect::TurnsBuyersAway } else { Effect::TurnsNobodyAway };
         self.commit(tx, sale, effect).await
     }
 
-    /// Gives the units of `old` back to their products, and takes those of `new`.
-    pub(super) async fn reserve(&self, tx: &mut Tx, old: &[Item], new: &[Item]) -> Result<()> {
-        let products =
-            stock::lock(tx, old.iter().chain(new).map(|item| item.sku.clone()).collect()).await?;
-        let (mut moves, mut errors) = (Moves::default(), UserErrors::default());
-        old.iter().for_each(|item| moves.add(Move::Release, &item.sku, item.total));
-        for (index, Item { sku, total, .. }) in new.iter().enumerate() {
+    /// Moves each item's `total` from or to its product. An error names its item by the index in
+    /// `take`, as in `items.0.sku`.
+    pub(super) async fn reserve(&self, tx: &mut Tx, reservation: Reservation<'_>) -> Result<()> {
+        let Reservation { give_back, take } = reservation;
+        let skus = give_back.iter().chain(take).map(|item| item.sku.clone()).collect();
+        let products = stock::lock(tx, skus).await?;
+        let mut moves = Moves::default();
+        for item in give_back {
+            moves.add(Move::Release, &item.sku, item.total);
+        }
+        let mut errors = UserErrors::default();
+        for (index, Item { sku, total, .. }) in take.iter().enumerate() {
             let Some(product) = products.get(sku).filter(|product| product.is_on_sale()) else {
                 errors.push(unavailable(sku).at(format_args!("items.{index}.sku")));
                 continue;
             };
-            let released = old.iter().find(|item| item.sku == *sku).map_or(0, |item| item.total);
-            let available = product.available() + released;
+            let given_back = give_back.iter().find(|item| item.sku == *sku);
+            let available = product.available() + given_back.map_or(0, |item| item.total);
             if available < *total {
-                errors.push(
-                    stock::shortage(sku, &product.name, available)
-                        .at(format_args!("items.{index}.quantity")),
-                );
+                let shortage = stock::shortage(sku, &product.name, available);
+                errors.push(shortage.at(format_args!("items.{index}.quantity")));
             }
             moves.add(Move::Hold, sku, *total);
         }
         errors.finish()?;
         self.catalog.move_stock(tx, moves).await
+    }
+
+    fn sale_with_terms(&self, row: SaleRow, terms: Terms, now: DateTime<Utc>) -> Result<Sale> {
+        let default_payment_window_seconds =
+            i32::try_from(self.orders.time_to_pay.as_secs()).unwrap_or(i32::MAX);
+        terms.into_sale(row, self.orders.currency, default_payment_window_seconds, now)
     }
 
     /// Refuses a sale in which nobody could take part.
@@ -147,17 +161,14 @@ impl Seckills {
         }
         Ok(())
     }
-
-    fn shop_window(&self) -> i32 {
-        i32::try_from(self.orders.time_to_pay.as_secs()).unwrap_or(i32::MAX)
-    }
 }
 
-fn check_changeable<'a>(changed: impl Iterator<Item = &'a str>) -> Result<()> {
+fn check_allowed_once_open(changes: &[TermChange]) -> Result<()> {
     let mut errors = UserErrors::default();
-    for term in changed.filter(|term| !CHANGEABLE_WHEN_OPEN.contains(term)) {
-        let message = format!("{term} cannot change once the sale has opened.");
-        errors.push(UserErrorCode::InvalidState.because(message).at(term));
+    for change in changes.iter().filter(|change| !change.after.may_change_once_open()) {
+        let field = <&str>::from(&change.after);
+        let message = format!("{field} cannot change once the sale has opened.");
+        errors.push(UserErrorCode::InvalidState.because(message).at(field));
     }
     errors.finish()
 }

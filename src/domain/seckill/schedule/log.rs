@@ -1,24 +1,27 @@
 //! A sale's terms in the audit log: one entry for the sale, and one under the SKU of each item
-//! whose price is set.
+//! whose price is set. This is the only place that puts a term into words.
 
 use chrono::{DateTime, Utc};
 
-use super::{Item, Sale, Seckills, Terms};
+use super::terms::{ItemTerms, Term, TermChange};
 use crate::{
     common::{error::Result, time::in_words},
     domain::{
         audit_log::{Action, Actor},
         catalog::stock,
+        seckill::{
+            Seckills,
+            sale::{Item, Sale},
+        },
     },
     infra::db::Tx,
 };
 
 impl Seckills {
     pub(super) async fn log_creation(&self, tx: &mut Tx, actor: &Actor, sale: &Sale) -> Result<()> {
-        self.log_prices(tx, actor, &[], sale).await?;
-        let terms = self.readable_terms(sale).into_iter();
-        let detail =
-            Vec::from_iter(terms.filter_map(|(term, value)| Some(format!("{term} {}", value?))));
+        self.log_prices(tx, actor, sale, &[]).await?;
+        let terms = Term::all_of(sale, self.orders.currency);
+        let detail = Vec::from_iter(terms.iter().filter_map(term_in_words));
         actor.log(tx, Action::SaleCreated, sale.id, detail.join("; ")).await
     }
 
@@ -26,35 +29,13 @@ impl Seckills {
         &self,
         tx: &mut Tx,
         actor: &Actor,
-        old: &Sale,
         sale: &Sale,
+        old_items: &[Item],
+        changes: &[TermChange],
     ) -> Result<()> {
-        self.log_prices(tx, actor, &old.items, sale).await?;
-        let pairs = self.readable_terms(old).into_iter().zip(self.readable_terms(sale));
-        let changes = pairs.filter(|(old, new)| old != new).map(|((term, old), (_, new))| {
-            let [old, new] = [old, new].map(|value| value.unwrap_or("none".into()));
-            format!("{term} {old} → {new}")
-        });
-        let detail = Vec::from_iter(changes);
+        self.log_prices(tx, actor, sale, old_items).await?;
+        let detail = Vec::from_iter(changes.iter().filter_map(change_in_words));
         actor.log(tx, Action::SaleUpdated, sale.id, detail.join("; ")).await
-    }
-
-    fn readable_terms(&self, sale: &Sale) -> [(&'static str, Option<String>); 10] {
-        let terms = Terms::of(sale, self.orders.currency);
-        let time = |at: DateTime<Utc>| at.format("%F %T %Z").to_string();
-        let audience = if terms.pass_required { "pass holders" } else { "everybody" };
-        [
-            ("name", terms.name.clone()),
-            ("start", Some(time(terms.starts_at))),
-            ("end", Some(time(terms.ends_at))),
-            ("hidden until", terms.visible_from.map(time)),
-            ("early access", terms.early_access_at.map(time)),
-            ("entries open", terms.entries_open_at.map(time)),
-            ("open to", Some(audience.into())),
-            ("units per customer", Some(terms.per_customer_limit.to_string())),
-            ("time to pay", terms.payment_window_seconds.map(in_words)),
-            ("items", Some(terms.list_items())),
-        ]
     }
 
     /// The old price of an item that is new to the sale is its product's, which `tx` has locked.
@@ -62,26 +43,74 @@ impl Seckills {
         &self,
         tx: &mut Tx,
         actor: &Actor,
-        old: &[Item],
         sale: &Sale,
+        old_items: &[Item],
     ) -> Result<()> {
         let old_price =
-            |item: &Item| old.iter().find(|old| old.sku == item.sku).map(|old| old.price);
-        let set =
+            |item: &Item| old_items.iter().find(|old| old.sku == item.sku).map(|old| old.price);
+        let repriced =
             Vec::from_iter(sale.items.iter().filter(|item| old_price(item) != Some(item.price)));
-        if set.is_empty() {
+        if repriced.is_empty() {
             return Ok(());
         }
-        let products = stock::lock(tx, set.iter().map(|item| item.sku.clone()).collect()).await?;
-        let entry = |item: &Item| {
-            let before =
-                old_price(item).or(products.get(&item.sku).map(|product| product.price))?;
-            let [before, after] =
-                [before, item.price].map(|price| self.orders.currency.decimal(price));
+        let skus = repriced.iter().map(|item| item.sku.clone()).collect();
+        let products = stock::lock(tx, skus).await?;
+        let mut entries = Vec::new();
+        for item in repriced {
+            let product_price = products.get(&item.sku).map(|product| product.price);
+            let Some(before) = old_price(item).or(product_price) else { continue };
+            let before = self.orders.currency.decimal(before);
+            let after = self.orders.currency.decimal(item.price);
             let detail = format!("{}: price {before} → {after}, in the sale {}", item.sku, sale.id);
-            Some((item.sku.to_string(), detail))
-        };
-        let entries = Vec::from_iter(set.into_iter().filter_map(entry));
+            entries.push((item.sku.to_string(), detail));
+        }
         actor.log_each(tx, Action::SalePriceSet, entries).await
+    }
+}
+
+/// Returns `None` for a term that is not set.
+fn term_in_words(term: &Term) -> Option<String> {
+    Some(format!("{} {}", label(term), value_in_words(term)?))
+}
+
+/// Returns `None` for a time that has moved by less than the second that the log shows.
+fn change_in_words(change: &TermChange) -> Option<String> {
+    let before = value_in_words(&change.before);
+    let after = value_in_words(&change.after);
+    if before == after {
+        return None;
+    }
+    let before = before.as_deref().unwrap_or("none");
+    let after = after.as_deref().unwrap_or("none");
+    Some(format!("{} {before} → {after}", label(&change.after)))
+}
+
+fn label(term: &Term) -> &'static str {
+    match term {
+        Term::Name(_) => "name",
+        Term::StartsAt(_) => "start",
+        Term::EndsAt(_) => "end",
+        Term::VisibleFrom(_) => "hidden until",
+        Term::EarlyAccessAt(_) => "early access",
+        Term::EntriesOpenAt(_) => "entries open",
+        Term::PassRequired(_) => "open to",
+        Term::PerCustomerLimit(_) => "units per customer",
+        Term::PaymentWindowSeconds(_) => "time to pay",
+        Term::Items(_) => "items",
+    }
+}
+
+fn value_in_words(term: &Term) -> Option<String> {
+    let time = |at: DateTime<Utc>| at.format("%F %T %Z").to_string();
+    let item = |item: &ItemTerms| format!("{} of {} at {}", item.quantity, item.sku, item.price);
+    match term {
+        Term::Name(name) => name.clone(),
+        Term::StartsAt(at) | Term::EndsAt(at) => Some(time(*at)),
+        Term::VisibleFrom(at) | Term::EarlyAccessAt(at) | Term::EntriesOpenAt(at) => at.map(time),
+        Term::PassRequired(true) => Some("pass holders".into()),
+        Term::PassRequired(false) => Some("everybody".into()),
+        Term::PerCustomerLimit(units) => Some(units.to_string()),
+        Term::PaymentWindowSeconds(seconds) => Some(in_words(*seconds)),
+        Term::Items(items) => Some(Vec::from_iter(items.iter().map(item)).join(", ")),
     }
 }

@@ -1,51 +1,77 @@
-//! A buyer's claim, as it passes through Redis and RabbitMQ. Rushcart 0.1 reads these forms too.
+//! A customer's claim to some units, as it passes through Redis, RabbitMQ and Postgres.
+//!
+//! The JSON of these types is stored in Redis and in queued messages, so its names must not change.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::TicketStatus;
+use super::id::TicketId;
 use crate::{
-    common::{
-        error::{Error, Result},
-        ids::OrderId,
-    },
+    common::ids::{OrderId, SaleId},
     domain::account::Customer,
 };
 
 /// A claim to some units of one item. It carries all that is needed to write the order.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, diesel::Queryable)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
-    /// Becomes the id of the order.
+    /// The order will have this id.
     pub id: OrderId,
     pub customer: Customer,
     pub quantity: i32,
+    /// The hash of the buyer's idempotency key.
     pub key_hash: Option<String>,
+    /// The hash of the `person` in the buyer's pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub person: Option<String>,
-    /// The item's position in the sale. `buy.lua` adds it, as only it knows the SKUs.
-    #[serde(default, skip_serializing_if = "is_first")]
+    /// The item's position in the sale, which the JSON leaves out for the first item. A buyer names
+    /// a SKU, so `buy.lua` adds this field.
+    #[serde(default, skip_serializing_if = "is_first_item")]
     pub item: i32,
 }
 
 impl Claim {
-    /// An id begins with its time, to the millisecond.
+    /// The time in the claim's id, which is exact to the millisecond.
     pub fn made_at(&self) -> DateTime<Utc> {
-        let seconds_and_nanos = self.id.0.get_timestamp().map(|time| time.to_unix());
-        let time = |(seconds, nanos)| DateTime::from_timestamp(i64::try_from(seconds).ok()?, nanos);
-        seconds_and_nanos.and_then(time).unwrap_or_default()
+        let time_in_id = || {
+            let (seconds, nanos) = self.id.0.get_timestamp()?.to_unix();
+            DateTime::from_timestamp(i64::try_from(seconds).ok()?, nanos)
+        };
+        time_in_id().unwrap_or_default()
+    }
+
+    /// The id of the claim's ticket, for a claim that is no entry in a draw.
+    pub fn ticket_id(&self, sale_id: SaleId) -> TicketId {
+        TicketId {
+            sale_id,
+            customer_id: self.customer.id,
+            claim_id: self.id,
+            item: self.item,
+            units_asked: self.quantity,
+            is_entry: false,
+        }
     }
 }
 
-fn is_first(item: &i32) -> bool {
+fn is_first_item(item: &i32) -> bool {
     *item == 0
 }
 
-/// An entry of a sale's stream: an admission, or a change to the waitlist.
+/// A claim that waits for one unit.
+pub struct Waiter {
+    pub sale_id: SaleId,
+    pub claim: Claim,
+    /// Positions grow with each joiner, over all items of the sale.
+    pub position: i64,
+}
+
+/// An entry of a sale's stream in Redis: an admission, or a change to the waitlist.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct StreamEntry {
+    /// The id that Redis gave the entry.
     #[serde(rename = "entry")]
     pub id: String,
     pub claim: Claim,
+    /// An entry without a change to the waitlist is an admission.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waitlist: Option<WaitlistChange>,
 }
@@ -53,30 +79,6 @@ pub struct StreamEntry {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WaitlistChange {
-    /// Positions grow with each joiner, over all items of the sale.
-    Joined {
-        position: i64,
-    },
+    Joined { position: i64 },
     Left,
-}
-
-/// A ticket as Redis holds it.
-#[derive(Debug, Clone, PartialEq)]
-pub struct StoredTicket {
-    pub status: TicketStatus,
-    pub claim: Claim,
-}
-
-impl StoredTicket {
-    pub(super) fn decode(text: String) -> Result<Self> {
-        let (status, claim) = text.split_once(' ').unwrap_or_default();
-        Ok(Self {
-            status: status.parse().map_err(Error::internal)?,
-            claim: serde_json::from_str(claim)?,
-        })
-    }
-
-    pub(super) fn encode(status: TicketStatus, claim: &Claim) -> Result<String> {
-        Ok(format!("{status} {}", serde_json::to_string(claim)?))
-    }
 }

@@ -1,10 +1,8 @@
-//! Sales, and those who won, wait for or entered them.
+//! Sales, their items, and those who won, wait for or entered them.
 
 diesel::table! {
     seckills (id) {
         id -> Uuid,
-        sku -> Text,
-        price -> BigInt,
         starts_at -> Timestamptz,
         ends_at -> Timestamptz,
         per_customer_limit -> Integer,
@@ -12,17 +10,12 @@ diesel::table! {
         paused -> Bool,
         stopped -> Bool,
         closed -> Bool,
-        total -> Integer,
-        ordered -> BigInt,
-        returned -> BigInt,
-        sold -> BigInt,
         epoch -> Uuid,
         version -> BigInt,
         created_at -> Timestamptz,
         updated_at -> Timestamptz,
         sold_out_at -> Nullable<Timestamptz>,
         name -> Nullable<Text>,
-        items -> Nullable<Jsonb>,
         visible_from -> Nullable<Timestamptz>,
         pass_required -> Bool,
         early_access_at -> Nullable<Timestamptz>,
@@ -30,6 +23,29 @@ diesel::table! {
         seed -> Nullable<Text>,
         drawn_at -> Nullable<Timestamptz>,
         start_announced -> Bool,
+    }
+}
+
+diesel::table! {
+    seckill_items (seckill_id, item) {
+        seckill_id -> Uuid,
+        item -> Integer,
+        sku -> Text,
+        price -> BigInt,
+        total -> Integer,
+        ordered -> BigInt,
+        returned -> BigInt,
+        sold -> BigInt,
+        entry_count -> BigInt,
+        units_drawn_for -> Integer,
+        winner_count -> BigInt,
+        last_winner_rank -> Text,
+        last_winner_units -> Integer,
+        owed_to_winners -> BigInt,
+        ordered_by_entrants -> BigInt,
+        entrants_waiting -> BigInt,
+        last_served_rank -> Text,
+        failures_in_a_row -> Integer,
     }
 }
 
@@ -78,3 +94,6 @@ diesel::table! {
         rejection -> Nullable<Text>,
     }
 }
+
+diesel::joinable!(seckill_items -> seckills (seckill_id));
+diesel::allow_tables_to_appear_in_same_query!(seckills, seckill_items);

@@ -10,8 +10,8 @@ WITH changes AS (
     FROM stock_counts LEFT JOIN changes ON changes.sku = stock_counts.sku AND at > as_of
     GROUP BY stock_counts.sku
 )
-SELECT 'product ' || sku,
-       format('%s units are on hand and %s short, but its last count leaves only %s', on_hand, shortfall, units)
+SELECT 'product ' || sku AS subject,
+       format('%s units are on hand and %s short, but its last count leaves only %s', on_hand, shortfall, units) AS detail
 FROM products JOIN allowed USING (sku)
 WHERE on_hand - shortfall > units
 ORDER BY sku

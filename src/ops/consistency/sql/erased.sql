@@ -1,6 +1,6 @@
 -- What an erased customer has left behind holds nothing of them.
 WITH erased AS (SELECT id AS customer_id FROM customers WHERE email IS NULL AND subject IS NULL)
-SELECT 'order ' || id, 'its customer is erased, but it is unpaid or has an address or attributes'
+SELECT 'order ' || id AS subject, 'its customer is erased, but it is unpaid or has an address or attributes' AS detail
 FROM orders JOIN erased USING (customer_id)
 WHERE status = 'PENDING_PAYMENT' OR shipping_address <> 'null' OR attributes <> '[]'
 UNION
@@ -11,4 +11,4 @@ FROM (
     UNION ALL SELECT seckill_id, customer_id, person FROM seckill_entries
 ) AS tickets JOIN erased USING (customer_id)
 WHERE person IS NOT NULL
-ORDER BY 1
+ORDER BY subject

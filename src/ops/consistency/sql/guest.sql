@@ -1,6 +1,6 @@
 -- A guest's customer row has exactly one order and no sale's, since an order token reaches all of them.
-SELECT 'customer ' || customers.id,
-       format('this guest has %s orders, %s of them from a sale', count(orders.id), count(seckill_id))
+SELECT 'customer ' || customers.id AS subject,
+       format('this guest has %s orders, %s of them from a sale', count(orders.id), count(seckill_id)) AS detail
 FROM customers LEFT JOIN orders ON customer_id = customers.id
 WHERE email IS NOT NULL AND password_hash IS NULL AND subject IS NULL
 GROUP BY customers.id HAVING count(orders.id) <> 1 OR count(seckill_id) > 0

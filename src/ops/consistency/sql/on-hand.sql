@@ -4,8 +4,8 @@ WITH paid AS (
     FROM order_lines JOIN orders ON id = order_id
     WHERE status = 'PAID' GROUP BY sku
 )
-SELECT 'product ' || sku,
-       format('%s units are on hand, but %s were supplied and %s sold', on_hand, supplied, coalesce(units, 0))
+SELECT 'product ' || sku AS subject,
+       format('%s units are on hand, but %s were supplied and %s sold', on_hand, supplied, coalesce(units, 0)) AS detail
 FROM products LEFT JOIN paid USING (sku)
 WHERE on_hand <> supplied - coalesce(units, 0)
 ORDER BY sku

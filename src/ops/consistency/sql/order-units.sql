@@ -1,5 +1,5 @@
 -- An order's count of units is that of its lines.
-SELECT 'order ' || id, format('it counts %s units, but its lines have %s', units, sum(quantity))
+SELECT 'order ' || id AS subject, format('it counts %s units, but its lines have %s', units, sum(quantity)) AS detail
 FROM orders JOIN order_lines ON order_id = id
 GROUP BY id HAVING units <> sum(quantity)
 ORDER BY id

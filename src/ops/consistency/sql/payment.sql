@@ -6,11 +6,11 @@ WITH kept AS (
            sum(replace(amount, '.', '')::numeric) AS minor_units
     FROM payments WHERE status = 'PAID' GROUP BY order_id
 )
-SELECT 'order ' || id,
-       format('it is %s with a total of %s minor units, but was paid %s', status, total, coalesce(money, 'nothing'))
+SELECT 'order ' || id AS subject,
+       format('it is %s with a total of %s minor units, but was paid %s', status, total, coalesce(money, 'nothing')) AS detail
 FROM orders LEFT JOIN kept USING (id), shop
 WHERE CASE status
-    WHEN 'PAID' THEN (payments, minor_units, kept.currency) IS DISTINCT FROM (1, total, shop.currency)
+    WHEN 'PAID' THEN (payments, minor_units, kept.currency) IS DISTINCT FROM (1, total, shop.currency_code)
     ELSE payments IS NOT NULL
 END
 ORDER BY id

@@ -1,7 +1,7 @@
 -- The refunds that count fit into their payment, and one that is all back is no longer due.
-SELECT coalesce('order ' || order_id, 'payment ' || payments.id),
+SELECT coalesce('order ' || order_id, 'payment ' || payments.id) AS subject,
        format('its payment %s of %s %s is %s, and counts refunds of %s', payments.reference, payments.amount,
-              payments.currency, payments.status, string_agg(refunds.amount || ' ' || refunds.currency, ' and '))
+              payments.currency, payments.status, string_agg(refunds.amount || ' ' || refunds.currency, ' and ')) AS detail
 FROM payments JOIN refunds ON payment_id = payments.id
 WHERE refunds.status = 'SUCCEEDED' AND NOT excess
 GROUP BY payments.id

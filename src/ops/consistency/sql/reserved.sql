@@ -9,8 +9,8 @@ WITH holds AS (
 ), held AS (
     SELECT sku, sum(units) AS units FROM holds GROUP BY sku
 )
-SELECT 'product ' || sku,
-       format('%s of %s units are reserved, and unpaid orders and open sales hold %s', reserved, on_hand, coalesce(units, 0))
+SELECT 'product ' || sku AS subject,
+       format('%s of %s units are reserved, and unpaid orders and open sales hold %s', reserved, on_hand, coalesce(units, 0)) AS detail
 FROM products LEFT JOIN held USING (sku)
 WHERE reserved <> coalesce(units, 0) OR reserved > on_hand
 ORDER BY sku

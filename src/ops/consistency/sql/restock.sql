@@ -5,8 +5,8 @@ WITH restocked AS (
         jsonb_to_recordset(lines) AS line (sku text, quantity integer, restocked boolean)
     WHERE line.restocked GROUP BY order_id, line.sku
 )
-SELECT 'order ' || coalesce(order_id::text, 'unknown'),
-       format('%s units of %s were restocked, but it was sold %s', restocked.units, sku, sold.units)
+SELECT 'order ' || coalesce(order_id::text, 'unknown') AS subject,
+       format('%s units of %s were restocked, but it was sold %s', restocked.units, sku, sold.units) AS detail
 FROM restocked, LATERAL (
     SELECT coalesce(sum(quantity), 0) AS units
     FROM order_lines JOIN orders ON id = order_lines.order_id

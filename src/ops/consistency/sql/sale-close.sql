@@ -1,4 +1,4 @@
 -- A sale that has ended gives its unsold units back.
-SELECT 'seckill ' || id, 'it has ended, and its unsold units are still set aside'
+SELECT 'seckill ' || id AS subject, 'it has ended, and its unsold units are still set aside' AS detail
 FROM seckills
 WHERE NOT closed AND (stopped OR ends_at <= now())

@@ -1,5 +1,4 @@
--- Each item's counters are the sums of its orders, and its orders fit into its stock. The sale's
--- own counters are the sums of its items'.
+-- Each item's counters are the sums of its orders, and its orders fit into its stock.
 WITH units AS (
     SELECT seckill_id, sku, sum(quantity) AS ordered,
            sum(quantity) FILTER (WHERE status IN ('EXPIRED', 'CANCELLED')) AS returned,
@@ -10,18 +9,10 @@ WITH units AS (
     SELECT seckill_id, sku, total, (item.ordered, item.returned, item.sold) AS counted,
            coalesce(units.ordered, 0) AS ordered, coalesce(units.returned, 0) AS returned, coalesce(units.sold, 0) AS sold
     FROM seckill_items AS item FULL JOIN units USING (seckill_id, sku)
-), sums AS (
-    SELECT seckill_id AS id, (sum(total), sum(ordered), sum(returned), sum(sold))::text AS counters
-    FROM seckill_items GROUP BY seckill_id
 )
-SELECT 'seckill ' || seckill_id,
+SELECT 'seckill ' || seckill_id AS subject,
        format('of its %s units of %s it counts %s as ordered, returned and sold, and its orders have %s',
-              total, sku, counted, (ordered, returned, sold))
+              total, sku, counted, (ordered, returned, sold)) AS detail
 FROM compared
 WHERE counted::text <> (ordered, returned, sold)::text OR ordered - returned > total
-UNION ALL
-SELECT 'seckill ' || id,
-       format('it counts %s as total, ordered, returned and sold, and its items have %s', (total, ordered, returned, sold), counters)
-FROM seckills JOIN sums USING (id)
-WHERE (total, ordered, returned, sold)::text <> counters
-ORDER BY 1, 2
+ORDER BY subject, detail

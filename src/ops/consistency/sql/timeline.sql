@@ -4,7 +4,7 @@ WITH paths AS (
     FROM order_timeline
     WHERE event IN ('CREATED', 'PAID', 'EXPIRED', 'CANCELLED') GROUP BY order_id
 )
-SELECT 'order ' || id, format('it is %s, but its timeline reads: %s', status, coalesce(path, 'nothing'))
+SELECT 'order ' || id AS subject, format('it is %s, but its timeline reads: %s', status, coalesce(path, 'nothing')) AS detail
 FROM orders LEFT JOIN paths USING (id)
 WHERE (status, coalesce(path, '')) NOT IN (
     ('PENDING_PAYMENT', 'CREATED'),

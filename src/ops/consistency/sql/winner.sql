@@ -1,9 +1,9 @@
 -- Each order of a sale is its customer's one win, on the sale's terms, and no person has two.
-SELECT 'order ' || orders.id,
+SELECT 'order ' || orders.id AS subject,
        CASE WHEN win.order_id IS NULL THEN format('it is from seckill %s, but is not its customer''s win there', sale.id)
             ELSE format('it has %s of %s at %s minor units, but its customer won %s of %s at %s, with a limit of %s',
                         line.quantity, line.sku, line.unit_price, win.quantity, item.sku, item.price, per_customer_limit)
-       END
+       END AS detail
 FROM orders
 JOIN seckills AS sale ON sale.id = orders.seckill_id
 JOIN order_lines AS line ON line.order_id = orders.id
@@ -15,4 +15,4 @@ WHERE (line.quantity, line.sku, line.unit_price) IS DISTINCT FROM (win.quantity,
 UNION ALL
 SELECT 'seckill ' || seckill_id, format('one person has won it with the orders %s', string_agg(order_id::text, ' and ' ORDER BY order_id))
 FROM seckill_wins WHERE person IS NOT NULL GROUP BY seckill_id, person HAVING count(*) > 1
-ORDER BY 1, 2
+ORDER BY subject, detail

@@ -1,8 +1,7 @@
-//! The rows of a sale's form that hold its items. All fifty are there, so it needs no script.
+//! The rows of a sale's form that hold its items. All fifty are in the page, so it needs no script.
+//! Rows are numbered from 1.
 
 use std::ops::RangeInclusive;
-
-use rust_decimal::Decimal;
 
 use crate::{
     api::admin::{input::Input, prelude::*},
@@ -10,84 +9,121 @@ use crate::{
     domain::seckill::{ItemTerms, MAX_ITEMS, Terms},
 };
 
-/// The names of a row's fields: `sku`, `price` and `quantity`, then `sku2` and so on.
-fn names(row: usize) -> [String; 3] {
-    ["sku", "price", "quantity"].map(|column| name(column, row))
-}
-
-fn name(column: &str, row: usize) -> String {
+/// The first row's fields are `sku`, `price` and `quantity`. The next row's are `sku2` and so on.
+fn field_name(column: &str, row: usize) -> String {
     if row == 1 { column.into() } else { format!("{column}{row}") }
 }
 
-/// The field that stands for a path such as `items.2.price`, given each item's row.
-pub fn field_at(path: &str, rows: &[usize]) -> String {
-    let in_row = || {
+/// The field that stands for a path such as `items.2.price`. Any other path is a field's name already.
+pub fn field_for(path: &str, row_of_each_item: &[usize]) -> String {
+    let field_in_row = || {
         let (index, column) = path.strip_prefix("items.")?.split_once('.')?;
-        Some(name(column, *rows.get(index.parse::<usize>().ok()?)?))
+        let row = row_of_each_item.get(index.parse::<usize>().ok()?)?;
+        Some(field_name(column, *row))
     };
-    in_row().unwrap_or_else(|| path.into())
+    field_in_row().unwrap_or_else(|| path.into())
 }
 
+/// The fields of some rows. A new sale has no `terms`.
 pub fn fields(terms: Option<&Terms>, rows: RangeInclusive<usize>) -> Vec<Field> {
-    let row_of_fields = |row: usize| {
-        let labels = match row {
-            1 => ["SKU", "Sale price", "Units"].map(String::from),
-            _ => ["SKU", "Price", "Units"].map(|label| format!("{label} {row}")),
-        };
-        let hints = match (row, terms) {
-            (1, Some(_)) => ["Clear a SKU to remove its item.", "", ""],
-            (2, _) => ["", "If empty, as above.", "If empty, as above."],
-            _ => [""; 3],
-        };
-        let item = terms.and_then(|terms| terms.items.get(row - 1));
-        let values =
-            item.map(|item| [item.sku.clone(), item.price.to_string(), item.quantity.to_string()]);
-        let (names, values) = (names(row), values.unwrap_or_default());
-        [0, 1, 2].map(|at| {
-            let field =
-                Field::text(&names[at], &labels[at]).value(&values[at]).hint(hints[at]).third();
-            if row == 1 && terms.is_none() { field } else { field.optional() }
-        })
+    rows.flat_map(|row| fields_of_row(terms, row)).collect()
+}
+
+fn fields_of_row(terms: Option<&Terms>, row: usize) -> [Field; 3] {
+    let item = terms.and_then(|terms| terms.items.get(row - 1));
+    let is_required = row == 1 && terms.is_none();
+    let field = |column: &str, label: &str, value: Option<String>| {
+        let label = if row == 1 { label.to_owned() } else { format!("{label} {row}") };
+        let field =
+            Field::text(&field_name(column, row), &label).value(value.unwrap_or_default()).third();
+        if is_required { field } else { field.optional() }
     };
-    rows.flat_map(row_of_fields).collect()
+    let price_label = if row == 1 { "Sale price" } else { "Price" };
+    let sku_hint = if row == 1 && terms.is_some() { "Clear a SKU to remove its item." } else { "" };
+    let number_hint = if row == 2 { "If empty, as above." } else { "" };
+    [
+        field("sku", "SKU", item.map(|item| item.sku.clone())).hint(sku_hint),
+        field("price", price_label, item.map(|item| item.price.to_string())).hint(number_hint),
+        field("quantity", "Units", item.map(|item| item.quantity.to_string())).hint(number_hint),
+    ]
 }
 
 /// The rows that hold an item, or held one when the form was opened.
-pub struct Rows(Vec<Row>);
+pub struct ItemRows(Vec<ItemRow>);
 
-struct Row {
+struct ItemRow {
     number: usize,
+    /// The SKU that the row had when the form was opened, or empty text.
     shown_sku: String,
-    /// `None` if the admin has removed the item.
+    /// The item as the admin sent it. There is none if they have removed it.
     typed: Option<ItemTerms>,
-    /// For the SKU, the price and the units.
-    is_changed: [bool; 3],
+    is_sku_changed: bool,
+    is_price_changed: bool,
+    is_quantity_changed: bool,
 }
 
-impl Rows {
+impl ItemRow {
+    /// An empty price or quantity is that of the item `above`.
+    fn read(
+        input: &Input,
+        number: usize,
+        above: Option<&ItemTerms>,
+        errors: &mut UserErrors,
+    ) -> Self {
+        let sku_field = field_name("sku", number);
+        let price_field = field_name("price", number);
+        let quantity_field = field_name("quantity", number);
+        let typed = input.filled(&sku_field).map(|sku| ItemTerms {
+            sku: sku.into(),
+            price: match above {
+                Some(above) if input.filled(&price_field).is_none() => above.price,
+                _ => errors.check(input.decimal(&price_field)).unwrap_or_default(),
+            },
+            quantity: match above {
+                Some(above) if input.filled(&quantity_field).is_none() => above.quantity,
+                _ => errors.check(input.whole(&quantity_field)).unwrap_or_default(),
+            },
+        });
+        Self {
+            number,
+            shown_sku: input.shown(&sku_field).to_owned(),
+            typed,
+            is_sku_changed: input.is_changed(&sku_field),
+            is_price_changed: input.is_changed(&price_field),
+            is_quantity_changed: input.is_changed(&quantity_field),
+        }
+    }
+
+    fn is_changed(&self) -> bool {
+        self.is_sku_changed || self.is_price_changed || self.is_quantity_changed
+    }
+
+    /// Lays what the admin changed over the row's item as it is `now`, if the sale still has that.
+    fn into_item(self, now: Option<ItemTerms>) -> Option<ItemTerms> {
+        let is_changed = self.is_changed();
+        let typed = self.typed?;
+        match now {
+            Some(now) => Some(ItemTerms {
+                sku: typed.sku,
+                price: if self.is_price_changed { typed.price } else { now.price },
+                quantity: if self.is_quantity_changed { typed.quantity } else { now.quantity },
+            }),
+            None => is_changed.then_some(typed),
+        }
+    }
+}
+
+impl ItemRows {
     pub fn read(input: &Input, errors: &mut UserErrors) -> Self {
-        let (mut rows, mut above) = (Vec::new(), None::<(Decimal, i32)>);
+        let mut rows: Vec<ItemRow> = Vec::new();
         for number in 1..=MAX_ITEMS {
-            let names = names(number);
-            let is_changed = names.each_ref().map(|name| input.is_changed(name));
-            let [sku, price, quantity] = &names;
-            let typed = input.filled(sku).map(|sku| {
-                let price = match (input.filled(price), above) {
-                    (None, Some((price, _))) => price,
-                    _ => errors.check(input.decimal(price)).unwrap_or_default(),
-                };
-                let quantity = match (input.filled(quantity), above) {
-                    (None, Some((_, quantity))) => quantity,
-                    _ => errors.check(input.whole(quantity)).unwrap_or_default(),
-                };
-                above = Some((price, quantity));
-                ItemTerms { sku: sku.into(), price, quantity }
-            });
-            let shown_sku = input.shown(sku).to_owned();
-            if typed.is_some() || !shown_sku.is_empty() {
-                rows.push(Row { number, shown_sku, typed, is_changed });
-            } else if is_changed.contains(&true) {
-                errors.push(UserError::invalid(sku, "Enter a SKU, or clear this row."));
+            let above = rows.iter().rev().find_map(|row| row.typed.as_ref());
+            let row = ItemRow::read(input, number, above, errors);
+            if row.typed.is_some() || !row.shown_sku.is_empty() {
+                rows.push(row);
+            } else if row.is_changed() {
+                let message = "Enter a SKU, or clear this row.";
+                errors.push(UserError::invalid(field_name("sku", number), message));
             }
         }
         Self(rows)
@@ -95,33 +131,27 @@ impl Rows {
 
     /// The items whose SKU or price the admin has changed.
     pub fn repriced(&self) -> impl Iterator<Item = &ItemTerms> {
-        let changed = self.0.iter().filter(|row| row.is_changed[..2].contains(&true));
+        let changed = self.0.iter().filter(|row| row.is_sku_changed || row.is_price_changed);
         changed.filter_map(|row| row.typed.as_ref())
     }
 
     /// Makes the admin's changes in `items`, which somebody else may have changed meanwhile.
     /// Returns the row of each item that has one; those that the form never showed come last.
     pub fn apply(self, items: &mut Vec<ItemTerms>) -> Vec<usize> {
-        let (mut unseen, mut numbers) = (std::mem::take(items), Vec::new());
-        for Row { number, shown_sku, typed, is_changed } in self.0 {
-            let position = unseen.iter().position(|item| item.sku == shown_sku);
-            let present = position.map(|position| unseen.remove(position));
-            let Some(typed) = typed else { continue };
-            let [_, is_repriced, is_recounted] = is_changed;
-            items.push(match present {
-                Some(present) => ItemTerms {
-                    sku: typed.sku,
-                    price: if is_repriced { typed.price } else { present.price },
-                    quantity: if is_recounted { typed.quantity } else { present.quantity },
-                },
-                None if is_changed.contains(&true) => typed,
-                None => continue,
-            });
-            numbers.push(number);
+        let mut not_in_form = std::mem::take(items);
+        let mut row_of_each_item = Vec::new();
+        for row in self.0 {
+            let number = row.number;
+            let position = not_in_form.iter().position(|item| item.sku == row.shown_sku);
+            let item_now = position.map(|position| not_in_form.remove(position));
+            if let Some(item) = row.into_item(item_now) {
+                items.push(item);
+                row_of_each_item.push(number);
+            }
         }
         // A form that is sent twice finds the items that it added the first time.
-        unseen.retain(|other| items.iter().all(|item| item.sku != other.sku));
-        items.append(&mut unseen);
-        numbers
+        not_in_form.retain(|other| items.iter().all(|item| item.sku != other.sku));
+        items.append(&mut not_in_form);
+        row_of_each_item
     }
 }

@@ -1,5 +1,9 @@
-//! Pausing, resuming, ending and restocking sales. `schedule` creates and edits them.
+//! Pausing, resuming, ending and restocking sales.
+//!
+//! `schedule` creates and edits sales. Its form has the fields of `terms` and `items`, is read by
+//! `changes`, and asks about the likely slips in `warnings`.
 
+mod changes;
 mod items;
 mod schedule;
 mod terms;
@@ -13,7 +17,7 @@ use crate::{
     common::error::Server,
     domain::{
         audit_log::Action,
-        seckill::{Item, Sale, SaleSummary},
+        seckill::{Item, Restock, Sale, SaleSummary},
     },
 };
 
@@ -26,65 +30,73 @@ fn name_of(sale: &Sale) -> &str {
     sale.name.as_deref().unwrap_or(&sale.first_item().sku)
 }
 
-/// A change to a sale is stored first. If Redis cannot be told, the reconciler does that later.
-fn not_in_force(request: &AdminRequest) -> Option<&'static str> {
-    let is_down = request.down().contains(&Server::Redis) || request.app.redis.is_down();
-    is_down.then_some("Redis is not answering, so this is not in force until it is back.")
+fn is_redis_down(request: &AdminRequest) -> bool {
+    request.down().contains(&Server::Redis) || request.app.redis.is_down()
 }
 
-/// The same for a change that turns buyers away, which Postgres enforces by itself.
-fn not_in_force_in_redis(request: &AdminRequest) -> Option<&'static str> {
-    not_in_force(request).map(|_| {
-        "Redis is not answering, so it may still admit buyers. None of them gets an order, nor does a ticket that was still queued."
-    })
+/// The caveat for a change that is stored, and that the reconciler must still tell Redis of.
+fn not_in_force(request: &AdminRequest) -> Option<&'static str> {
+    is_redis_down(request)
+        .then_some("Redis is not answering, so this is not in force until it is back.")
+}
+
+/// The caveat for a change that turns buyers away, which Postgres enforces even without Redis.
+fn may_still_admit(request: &AdminRequest) -> Option<&'static str> {
+    is_redis_down(request).then_some(
+        "Redis is not answering, so it may still admit buyers. None of them gets an order, nor does a ticket that was still queued.",
+    )
 }
 
 pub async fn pause(request: AdminRequest) -> Response {
-    request.run_action(set_paused(&request, true)).await
+    let act = async {
+        let sale = request.app.seckills.pause(&request.actor(), request.id()).await?;
+        let report = ActionReport::done(format!("Paused the sale of {}.", name_of(&sale)))
+            .with_caveat(may_still_admit(&request))
+            .if_unchanged("The sale was paused already")
+            .naming_earlier_actor(sale.id, &[Action::SalePaused]);
+        request.report(report, request.back()).await
+    };
+    request.run_action(act).await
 }
 
 pub async fn resume(request: AdminRequest) -> Response {
-    request.run_action(set_paused(&request, false)).await
-}
-
-async fn set_paused(request: &AdminRequest, paused: bool) -> Result<Response> {
-    let sale = request.app.seckills.set_paused(&request.actor(), request.id(), paused).await?;
-    let (verb, action, caveat) = match paused {
-        true => ("Paused", Action::SalePaused, not_in_force_in_redis(request)),
-        false => ("Resumed", Action::SaleResumed, not_in_force(request)),
+    let act = async {
+        let sale = request.app.seckills.resume(&request.actor(), request.id()).await?;
+        let report = ActionReport::done(format!("Resumed the sale of {}.", name_of(&sale)))
+            .with_caveat(not_in_force(&request))
+            .if_unchanged("The sale was resumed already")
+            .naming_earlier_actor(sale.id, &[Action::SaleResumed]);
+        request.report(report, request.back()).await
     };
-    let outcome = Outcome::done(format!("{verb} the sale of {}.", name_of(&sale)))
-        .but(caveat)
-        .or(if paused { "The sale was paused already" } else { "The sale was resumed already" })
-        .by(sale.id, &[action]);
-    request.report(outcome, request.back()).await
+    request.run_action(act).await
 }
 
 pub async fn end(request: AdminRequest) -> Reply {
     let SaleSummary { sale, title, .. } = request.app.seckills.summary(request.id()).await?;
     let page = page_of(&sale);
-    let people = if sale.awaits_draw() {
+    let effect = if sale.awaits_draw() {
         "There will be no draw, and every entry is turned away."
     } else {
         "Buyers who are already admitted still get their orders. The waitlist is turned away."
     };
     let dialog = Dialog::new(&request, format!("End the sale of {title}?"), "End sale", &page)
-        .about(format!("{people} Unsold units return to their products. This cannot be undone."))
+        .about(format!("{effect} Unsold units return to their products. This cannot be undone."))
         .destructive();
     let act = async {
         request.app.seckills.end(&request.actor(), sale.id).await?;
-        let outcome = Outcome::done(format!("Ended the sale of {}.", name_of(&sale)))
-            .but(not_in_force_in_redis(&request))
-            .or("The sale had ended already")
-            .by(sale.id, &[Action::SaleEnded]);
-        request.report(outcome, &page).await
+        let report = ActionReport::done(format!("Ended the sale of {}.", name_of(&sale)))
+            .with_caveat(may_still_admit(&request))
+            .if_unchanged("The sale had ended already")
+            .naming_earlier_actor(sale.id, &[Action::SaleEnded]);
+        request.report(report, &page).await
     };
     dialog.answer(act).await
 }
 
 pub async fn add_stock(request: AdminRequest) -> Reply {
     let SaleSummary { sale, title, .. } = request.app.seckills.summary(request.id()).await?;
-    let (page, products) = (page_of(&sale), request.app.seckills.products_of(&sale).await?);
+    let page = page_of(&sale);
+    let products = request.app.seckills.products_of(&sale).await?;
     let spare = |item: &Item| products.get(&item.sku).map_or(0, |row| row.available()).of("unit");
     let effect = if sale.awaits_draw() {
         "What is added before the draw is drawn for."
@@ -103,12 +115,14 @@ pub async fn add_stock(request: AdminRequest) -> Reply {
     };
     let dialog = dialog.field(Field::text("quantity", "Units"));
     let act = async {
-        let input = &request.input;
-        let (sku, units) = (input.filled("sku"), input.whole("quantity")?);
-        request.app.seckills.add_stock(&request.actor(), sale.id, sku, units, None).await?;
+        let sku = request.input.filled("sku");
+        let units = request.input.whole("quantity")?;
+        let restock = Restock { sku, quantity: units, idempotency_key: None };
+        request.app.seckills.add_stock(&request.actor(), sale.id, restock).await?;
         let sku = sku.unwrap_or(&sale.first_item().sku);
-        let outcome = Outcome::done(format!("Added {} of {sku} to the sale.", units.of("unit")));
-        request.report(outcome.but(not_in_force(&request)), &page).await
+        let report =
+            ActionReport::done(format!("Added {} of {sku} to the sale.", units.of("unit")));
+        request.report(report.with_caveat(not_in_force(&request)), &page).await
     };
     dialog.answer(act).await
 }

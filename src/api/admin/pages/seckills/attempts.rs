@@ -14,6 +14,14 @@ pub struct Attempts<'a> {
     pub metric: Metric,
 }
 
+/// One row of the table of refusals.
+pub struct RefusalCount {
+    pub reason: &'static str,
+    pub count: i64,
+    /// The count as a share of the most common reason's.
+    pub relative_size: Option<f64>,
+}
+
 impl Attempts<'_> {
     pub fn all(&self) -> Series {
         self.history.sum(&[self.metric])
@@ -27,20 +35,27 @@ impl Attempts<'_> {
         self.history.sum_of(&[self.metric], &[Verdict::Admitted])
     }
 
-    /// Each reason that was given, with its count and its share of the most common.
-    pub fn refusals(&self) -> Vec<(&'static str, i64, Option<f64>)> {
-        let count =
-            |&verdict| Some((refusal_reason(verdict)?, self.history.total(self.metric, verdict)));
-        let counts: Vec<_> = Verdict::VARIANTS.iter().filter_map(count).collect();
-        let most = counts.iter().map(|(_, count)| *count).max().unwrap_or_default();
-        let given = counts.into_iter().filter(|(_, count)| *count > 0);
-        given.map(|(name, count)| (name, count, share(count, most))).collect()
+    /// Lists only the reasons that some buyer was given.
+    pub fn refusals(&self) -> Vec<RefusalCount> {
+        let mut refusals = Vec::new();
+        for &verdict in Verdict::VARIANTS {
+            let Some(reason) = refusal_reason(verdict) else { continue };
+            let count = self.history.total(self.metric, verdict);
+            if count > 0 {
+                refusals.push(RefusalCount { reason, count, relative_size: None });
+            }
+        }
+        let highest = refusals.iter().map(|refusal| refusal.count).max().unwrap_or_default();
+        for refusal in &mut refusals {
+            refusal.relative_size = share(refusal.count, highest);
+        }
+        refusals
     }
 
     pub fn chart(&self, request: &AdminRequest) -> Chart {
         Chart::new(request, self.history, "Attempts", Unit::Rate)
-            .rate("Attempts", "accent", self.history, &self.all())
-            .rate("Admitted", "good", self.history, &self.admitted())
+            .with_rate("Attempts", Color::Accent, self.history, &self.all())
+            .with_rate("Admitted", Color::Good, self.history, &self.admitted())
     }
 }
 

@@ -31,7 +31,7 @@ pub struct DrawCards<'a> {
 impl HtmlSafe for DrawCards<'_> {}
 
 impl<'a> DrawCards<'a> {
-    /// `None` for a first-come sale.
+    /// Returns `None` for a first-come sale.
     pub async fn of(
         request: &'a AdminRequest,
         headers: &HeaderMap,
@@ -40,31 +40,32 @@ impl<'a> DrawCards<'a> {
     ) -> Result<Option<Self>> {
         let sale = &summary.sale;
         let Some(draw) = sale.draw() else { return Ok(None) };
-        let lines = [(Verdict::Entered, "Entries", "accent")];
-        let first = PageRequest::new(Some(ENTRIES_SHOWN), None)?;
+        let lines = [RateLine { label: Verdict::Entered, name: "Entries", color: Color::Accent }];
+        let first_page = PageRequest::new(Some(ENTRIES_SHOWN), None)?;
         Ok(Some(Self {
             request,
             sale,
             has_ended: summary.has_ended(),
             draw,
-            chart: Chart::of_rates(request, history, "Entries", Metric::Sale(sale.id), &lines),
-            first_entries: request.app.seckills.entries(sale, first).await?.items,
+            chart: Chart::of_rate_lines(request, history, "Entries", Metric::Sale(sale.id), &lines),
+            first_entries: request.app.seckills.entries(sale, first_page).await?.items,
             shop_url: shop_url(request, headers).unwrap_or("URL".into()),
         }))
     }
 
     pub fn winners(&self) -> i64 {
-        self.sale.items.iter().map(|item| item.entrants.winners).sum()
+        self.sale.items.iter().map(|item| item.draw.winner_count).sum()
     }
 
     /// The units that are to be drawn for, or were.
     fn units(&self, item: &Item) -> i64 {
-        if self.sale.drawn_at.is_some() { item.entrants.drawn_for } else { item.total }.into()
+        let is_drawn = self.sale.drawn_at.is_some();
+        i64::from(if is_drawn { item.draw.units_drawn_for } else { item.total })
     }
 
-    /// Entries for each unit.
+    /// How many entries the item has for each of its units.
     fn demand(&self, item: &Item) -> f64 {
-        share(item.entrants.count, self.units(item)).unwrap_or_default()
+        share(item.draw.entry_count, self.units(item)).unwrap_or_default()
     }
 
     /// The item's demand as a share of the highest.

@@ -1,4 +1,5 @@
-//! Seckills, each as one bar. `sale` shows one in full.
+//! The list of sales, each shown as one bar. `sale` is the page of a single sale, and `attempts` and
+//! `draw` are parts of these pages.
 
 mod attempts;
 mod draw;
@@ -8,7 +9,7 @@ use self::attempts::Attempts;
 pub use self::sale::one;
 use crate::{
     api::admin::{format::share, prelude::*},
-    domain::seckill::{Audience, SaleSummary, State, Units},
+    domain::seckill::{Audience, SaleState, SaleSummary, Units},
 };
 
 /// Sales that have not ended: those that are running, then those to come, the soonest first.
@@ -36,20 +37,20 @@ impl SaleSummary {
         marks.into_iter().filter_map(|(applies, mark)| applies.then_some(mark)).collect()
     }
 
-    /// Such as `$49.00`, or `6 items from $49.00`.
+    /// What the sale offers, such as `$49.00`, or `6 items from $49.00`.
     pub(in crate::api::admin) fn offer(&self, request: &AdminRequest) -> String {
-        let (items, first) = (&self.sale.items, self.sale.first_item().price);
-        let least =
-            items.iter().map(|item| item.price).min_by_key(|price| price.0).unwrap_or(first);
-        let at = if items.iter().all(|item| item.price == first) { "at" } else { "from" };
-        match items.len() {
-            1 => request.money(&first),
-            count => format!("{count} items {at} {}", request.money(&least)),
+        let prices = || self.sale.items.iter().map(|item| item.price);
+        let lowest = prices().min_by_key(|price| price.0).unwrap_or(self.sale.first_item().price);
+        let price = request.money(&lowest);
+        match self.sale.items.len() {
+            1 => price,
+            count if prices().all(|price| price == lowest) => format!("{count} items at {price}"),
+            count => format!("{count} items from {price}"),
         }
     }
 
     pub(in crate::api::admin) fn has_ended(&self) -> bool {
-        self.stock.state == State::Ended
+        self.stock.state == SaleState::Ended
     }
 
     /// Whether an admin ended it before its start.
@@ -59,7 +60,7 @@ impl SaleSummary {
 }
 
 impl Units {
-    /// As a percentage of the bar's width.
+    /// The width of these counts together, as a percentage of a bar that stands for `total`.
     pub(in crate::api::admin) fn width(&self, parts: &[i32]) -> String {
         let part = share(parts.iter().copied().map(i64::from).sum(), self.total.into());
         format!("{:.2}%", 100.0 * part.unwrap_or_default())
@@ -76,11 +77,15 @@ struct SalesPage<'a> {
 }
 
 pub async fn list(request: AdminRequest) -> Reply {
-    let (request, seckills, metric) = (&request, &request.app.seckills, Metric::SeckillAttempt);
+    let request = &request;
+    let seckills = &request.app.seckills;
+    let metric = Metric::SeckillAttempt;
     let history = &request.history(&[metric]).await?;
-    let Page { items, has_next, end_cursor } =
-        seckills.page(Audience::Admin, Some(vec![State::Ended]), request.page("after")?).await?;
+    let Page { items, has_next, end_cursor } = seckills
+        .page(Audience::Admin, Some(vec![SaleState::Ended]), request.page("after")?)
+        .await?;
     let items = seckills.summaries(items.iter().map(|sale| sale.id).collect()).await?;
-    let (open, ended) = (open(request).await?, Page { items, has_next, end_cursor });
+    let ended = Page { items, has_next, end_cursor };
+    let open = open(request).await?;
     request.show(SalesPage { request, attempts: Attempts { history, metric }, open, ended })
 }

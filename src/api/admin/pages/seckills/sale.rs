@@ -4,14 +4,14 @@ use std::collections::HashMap;
 
 use axum::http::HeaderMap;
 
-use super::{Attempts, draw::DrawCards};
+use super::{attempts::Attempts, draw::DrawCards};
 use crate::{
     api::admin::prelude::*,
     common::ids::Sku,
     domain::{
         audit_log::{self, Action, Entry, Filter},
         catalog::ProductRow,
-        seckill::{Item, SaleSummary, State, Units},
+        seckill::{Item, SaleState, SaleSummary, Units},
     },
 };
 
@@ -23,20 +23,28 @@ struct SalePage<'a> {
     summary: &'a SaleSummary,
     products: HashMap<Sku, ProductRow>,
     draw: Option<DrawCards<'a>>,
-    /// Who ended it early, and when.
+    /// The audit log's entry for ending the sale early, which says who did so and when.
     ending: Option<Entry>,
 }
 
+struct ItemLine<'a> {
+    item: &'a Item,
+    /// The product's name, or the SKU if the product has been deleted.
+    name: &'a str,
+    units: Units,
+}
+
 impl SalePage<'_> {
-    /// Each item with its product's name and its stock.
-    fn items(&self) -> impl Iterator<Item = (&Item, &str, &Units)> {
+    fn item_lines(&self) -> impl Iterator<Item = ItemLine<'_>> {
         let SaleSummary { sale, stock, .. } = self.summary;
-        sale.items.iter().zip(&stock.items).map(|(item, (sku, units))| {
-            (item, self.products.get(sku).map_or(&**sku, |product| &product.name), units)
+        sale.items.iter().zip(&stock.items).map(|(item, stock)| ItemLine {
+            item,
+            name: self.products.get(&item.sku).map_or(&*item.sku, |product| &product.name),
+            units: stock.units,
         })
     }
 
-    /// How long it took, unless there is stock again.
+    /// How long the sale took to sell out, unless it has stock again.
     fn sold_out_in(&self) -> Option<String> {
         let SaleSummary { sold_out_after, stock, .. } = self.summary;
         sold_out_after.filter(|_| stock.units.available == 0).map(|took| took.brief())
@@ -45,9 +53,10 @@ impl SalePage<'_> {
     /// Seconds until nothing is left, if buyers go on being admitted as they just were. It
     /// takes one unit a buyer, so it is an upper bound.
     fn sells_out_in(&self) -> Option<f64> {
-        let (stock, history) = (&self.summary.stock, self.attempts.history);
-        let rate = history.latest_rate(&self.attempts.admitted());
-        (stock.state == State::Live && rate > 0.0).then(|| f64::from(stock.units.available) / rate)
+        let stock = &self.summary.stock;
+        let rate = self.attempts.history.latest_rate(&self.attempts.admitted());
+        (stock.state == SaleState::Live && rate > 0.0)
+            .then(|| f64::from(stock.units.available) / rate)
     }
 
     fn time_to_pay(&self) -> String {
@@ -56,15 +65,18 @@ impl SalePage<'_> {
 }
 
 pub async fn one(headers: HeaderMap, request: AdminRequest) -> Reply {
-    let (request, seckills, metric) = (&request, &request.app.seckills, Metric::Sale(request.id()));
+    let request = &request;
+    let seckills = &request.app.seckills;
+    let metric = Metric::Sale(request.id());
     let summary = &seckills.summary(request.id()).await?;
     let history = &request.history(&[metric]).await?;
     let products = seckills.products_of(&summary.sale).await?;
     let draw = DrawCards::of(request, &headers, summary, history).await?;
-    let ended = Filter::about(summary.sale.id, &[Action::SaleEnded]);
-    let ending = match summary.sale.stopped {
-        true => audit_log::latest(&request.app.db, ended, "").await?,
-        false => None,
+    let ending = if summary.sale.stopped {
+        let filter = Filter::about(summary.sale.id, &[Action::SaleEnded]);
+        audit_log::latest(&request.app.db, filter, "").await?
+    } else {
+        None
     };
     let attempts = Attempts { history, metric };
     request.show(SalePage { request, attempts, summary, products, draw, ending })

@@ -1,122 +1,159 @@
 -- Decides attempts to buy, or to join the waitlist, in their order. A refusal writes nothing.
--- ARGV: the longest waitlist; 1 if the caller has made sure that no buyer has an entry in the
--- sale's draw; then the arguments of `decide` for each attempt.
--- Returns for each attempt its verdict, the customer's ticket if they have one, and a number that
--- goes with the verdict. Returns no verdicts if the entries must be checked first, and nil while
--- the sale waits to be rebuilt.
-local longest_waitlist, entries_checked = tonumber(ARGV[1]), ARGV[2] == '1'
-local FIRST, PER_ATTEMPT = 3, 6
+-- Returns a `BuyReply` as JSON, or nil while the sale waits to be rebuilt.
+local longest_waitlist = tonumber(ARGV[1])
+local are_entrants_ruled_out = ARGV[2] == '1'
+-- The other arguments are those of `decide`, for each attempt in turn.
+local FIRST_ATTEMPT_ARG = 3
+local ARGS_PER_ATTEMPT = 6
 
-local sale = load_sale_with_tickets()
+local sale = load_trusted_sale()
 if not sale then
   return nil
-elseif sale.drawn == 1 and not sale.ended and not entries_checked then
-  return {}
 end
-if not sale.items then
-  -- Rushcart 0.1 built this state, and sync.lua has yet to add the SKUs.
-  for first = FIRST, #ARGV, PER_ATTEMPT do
-    if ARGV[first + 2] ~= '' then
-      return nil
-    end
-  end
+if sale.drawn == 1 and not sale.has_ended and not are_entrants_ruled_out then
+  return cjson.encode('RULE_OUT_ENTRANTS')
 end
 
+-- Returns the number of the item, or nil. The SKU may be empty where there is only one item.
 local function find_item(sku)
   if sku ~= '' then
     return sale['sku:' .. sku]
+  elseif sale.items == 1 then
+    return 0
   end
-  return (sale.items or 1) == 1 and 0 or nil
 end
 
--- A resent script has the same claim, and a client's retry has the same key.
-local function is_repeat(claim, old_claim)
-  local new, old = cjson.decode(claim), cjson.decode(old_claim)
-  return new.id == old.id or (new.key_hash ~= cjson.null and new.key_hash == old.key_hash)
+-- A script that was sent again has the same claim, and a client's retry has the same key.
+local function is_repeat(claim, held_claim)
+  local has_key = claim.key_hash ~= cjson.null
+  return claim.id == held_claim.id or (has_key and claim.key_hash == held_claim.key_hash)
 end
 
+-- Returns the refusal for a buyer with this pass, or nil if the sale is open to them.
 local function why_closed(pass)
-  local in_early_access = (sale.early_access_at or 0) > 0 and now >= sale.early_access_at
-  if not sale.started and not (in_early_access and pass == 'VALID') then
-    return in_early_access and pass == 'INVALID' and 'NOT_ELIGIBLE' or 'NOT_STARTED'
+  if sale.has_ended then
+    return 'ENDED'
   end
-  return sale.ended and 'ENDED' or sale.paused == 1 and 'PAUSED' or nil
+  if not sale.has_started then
+    local is_early_access = sale.early_access_at > 0 and now_ms >= sale.early_access_at
+    if not is_early_access or pass == 'ABSENT' then
+      return 'NOT_STARTED'
+    elseif pass == 'INVALID' then
+      return 'NOT_ELIGIBLE'
+    end
+  end
+  if sale.is_paused then
+    return 'PAUSED'
+  end
 end
 
 -- A person is free again once their ticket is rejected.
-local function has_ticket(person)
-  local customer = redis.call('HGET', people, person)
-  local _, claim = load_ticket(customer or '')
-  return claim ~= nil and cjson.decode(claim).person == person
+local function person_has_ticket(person)
+  local customer = redis.call('HGET', people_key, person)
+  if not customer then
+    return false
+  end
+  local _, claim_json = load_ticket(customer)
+  return claim_json ~= nil and cjson.decode(claim_json).person == person
 end
 
--- By item: the units that nobody holds or waits for. It is negative while people wait.
-local spare = {}
-
-local function decide(customer, claim, sku, quantity, will_wait, pass)
-  if now < (sale.visible_from or 0) then
-    return 'HIDDEN', false
+-- Adds the item to a claim. Decoding and encoding the claim would cost several times as much.
+local function with_item(claim_json, item)
+  if item == 0 then
+    return claim_json
   end
-  local item, status, old_claim = find_item(sku), load_ticket(customer)
-  local ticket = status ~= nil and status .. ' ' .. old_claim
-  if status and is_repeat(claim, old_claim) then
-    return 'REPEATED', ticket, item or -1
+  return string.sub(claim_json, 1, -2) .. ',"item":' .. item .. '}'
+end
+
+local function join_waitlist(customer, claim_json, item)
+  local position = redis.call('HINCRBY', state_key, 'joined', 1)
+  redis.call('ZADD', waitlist_key, lowest_score(item) + position, customer)
+  save_ticket(customer, 'WAITLISTED', claim_json)
+  record_position(claim_json, position)
+end
+
+local function refuse(refusal)
+  return { REFUSED = refusal }
+end
+
+-- For each item, the units that nobody holds or waits for. The number is negative while people
+-- wait, so nobody gets past them.
+local spare_units = {}
+
+-- Returns a `Decision`. `pass` is ABSENT, INVALID or VALID.
+local function decide(customer, claim_json, sku, quantity_arg, will_wait_arg, pass)
+  local quantity = tonumber(quantity_arg)
+  local will_wait = will_wait_arg == '1'
+  if now_ms < sale.visible_from then
+    return refuse('HIDDEN')
   end
 
-  quantity, will_wait = tonumber(quantity), will_wait == '1'
+  -- A retry gets its ticket even if the sale has closed since.
+  local item = find_item(sku)
+  local held_status, held_json = load_ticket(customer)
+  local held_claim = held_status and cjson.decode(held_json)
+  local held_ticket = held_status and ticket_text(held_status, held_json)
+  if held_ticket and is_repeat(cjson.decode(claim_json), held_claim) then
+    return { REPEATED = { ticket = held_ticket, item_asked = item } }
+  end
+
   local closed = why_closed(pass)
   if closed then
-    return closed, ticket
+    return refuse(closed)
   elseif not item then
-    return 'UNKNOWN_ITEM', ticket
-  elseif status == 'WAITLISTED' and (cjson.decode(old_claim).item or 0) == item then
-    return will_wait and 'REPEATED' or 'SOLD_OUT', ticket, item
-  elseif status then
-    return 'ALREADY_PARTICIPATED', ticket
-  elseif sale.pass_required == 1 and pass ~= 'VALID' then
-    return 'NOT_ELIGIBLE', false
-  end
-  local person = sale.pass_required == 1 and cjson.decode(claim).person
-  if person and has_ticket(person) then
-    return 'ALREADY_PARTICIPATED', false
-  elseif quantity > sale.per_customer_limit then
-    return 'LIMIT_EXCEEDED', false, sale.per_customer_limit
+    return refuse('UNKNOWN_ITEM')
   end
 
-  -- Nobody gets past those who wait.
-  spare[item] = spare[item] or available(sale, item) - waiters(sale, item)
-  local is_admitted = quantity <= spare[item]
-  if not is_admitted then
-    if spare[item] > 0 then
-      return 'INSUFFICIENT_STOCK', false, spare[item]
+  local waits_for_this_item = held_status == 'WAITLISTED' and item_of(held_claim) == item
+  if waits_for_this_item and will_wait then
+    return { REPEATED = { ticket = held_ticket, item_asked = item } }
+  elseif waits_for_this_item then
+    return refuse('SOLD_OUT')
+  elseif held_ticket then
+    return { ALREADY_PARTICIPATED = { ticket = held_ticket } }
+  end
+
+  local person = nil
+  if sale.pass_required == 1 then
+    if pass ~= 'VALID' then
+      return refuse('NOT_ELIGIBLE')
+    end
+    person = cjson.decode(claim_json).person
+    if person and person_has_ticket(person) then
+      return { ALREADY_PARTICIPATED = {} }
+    end
+  end
+  if quantity > sale.per_customer_limit then
+    return refuse({ LIMIT_EXCEEDED = { limit = sale.per_customer_limit } })
+  end
+
+  local spare = spare_units[item] or available_units(sale, item) - waiter_count(sale, item)
+  spare_units[item] = spare
+  local must_wait = quantity > spare
+  if must_wait then
+    if spare > 0 then
+      return refuse({ INSUFFICIENT_STOCK = { available = spare } })
     elseif not will_wait then
-      return 'SOLD_OUT', false
-    elseif redis.call('ZCARD', waitlist) >= longest_waitlist then
-      return 'WAITLIST_FULL', false
+      return refuse('SOLD_OUT')
+    elseif redis.call('ZCARD', waitlist_key) >= longest_waitlist then
+      return refuse('WAITLIST_FULL')
     end
   end
 
-  spare[item] = spare[item] - quantity
-  if item > 0 then
-    claim = string.sub(claim, 1, -2) .. ',"item":' .. item .. '}'
-  end
+  spare_units[item] = spare - quantity
   if person then
-    redis.call('HSET', people, person, customer)
+    redis.call('HSET', people_key, person, customer)
   end
-  if is_admitted then
-    admit(customer, claim, item, quantity)
-    return 'ADMITTED', 'QUEUED ' .. claim
+  if must_wait then
+    join_waitlist(customer, with_item(claim_json, item), item)
+    return 'WAITLISTED'
   end
-  local position = redis.call('HINCRBY', state, 'joined', 1)
-  redis.call('ZADD', waitlist, item * SCORES_PER_ITEM + position, customer)
-  redis.call('HSET', tickets, customer, 'WAITLISTED ' .. claim)
-  record_position(sale, claim, position)
-  return 'WAITLISTED', 'WAITLISTED ' .. claim
+  admit(customer, with_item(claim_json, item), item, quantity)
+  return { ADMITTED = { item = item } }
 end
 
-local answers = {}
-for first = FIRST, #ARGV, PER_ATTEMPT do
-  local verdict, ticket, number = decide(unpack(ARGV, first, first + PER_ATTEMPT - 1))
-  answers[#answers + 1] = { verdict, ticket, number or 0 }
+local decisions = {}
+for first = FIRST_ATTEMPT_ARG, #ARGV, ARGS_PER_ATTEMPT do
+  decisions[#decisions + 1] = decide(unpack(ARGV, first, first + ARGS_PER_ATTEMPT - 1))
 end
-return answers
+return cjson.encode({ DECIDED = decisions })

@@ -1,22 +1,20 @@
--- Takes a customer off the waitlist. Returns the ticket that they had, whatever its status, in a
--- list that is empty if they had none. Returns nil while the sale waits to be rebuilt.
+-- Takes a customer off the waitlist, if they are on it.
+-- Returns a `LeaveReply` as JSON, or nil while the sale waits to be rebuilt.
 local customer = ARGV[1]
 
-local sale = load_sale_with_tickets()
-if not sale then
+-- Waiters have positions from 1. `POSITION_OF_LEAVER` in stream.rs is the same.
+local POSITION_OF_LEAVER = 0
+
+if not load_trusted_sale() then
   return nil
 end
-local status, claim = load_ticket(customer)
+local status, claim_json = load_ticket(customer)
 if not status then
-  return {}
+  return cjson.encode({})
 end
-if redis.call('ZREM', waitlist, customer) == 1 then
-  record_position(sale, claim, 0)
-  if sale.durable == 1 then
-    -- It stays, so that a reader is told why before Postgres knows.
-    redis.call('HSET', tickets, customer, 'REJECTED ' .. claim)
-  else
-    redis.call('HDEL', tickets, customer)
-  end
+if redis.call('ZREM', waitlist_key, customer) == 1 then
+  record_position(claim_json, POSITION_OF_LEAVER)
+  -- The ticket stays, so that a reader is told why it was rejected before Postgres knows.
+  save_ticket(customer, 'REJECTED', claim_json)
 end
-return { status .. ' ' .. claim }
+return cjson.encode({ ticket = ticket_text(status, claim_json) })

@@ -1,22 +1,50 @@
--- Precedes each script in this folder. A sale's keys share one hash tag.
---
---   state     a hash: the sale's terms and counters, and the epoch that it was built under
---   tickets   a hash by customer: a status, a space, and the claim as JSON
---   stream    admissions and changes to the waitlist that Postgres has not recorded yet
---   waitlist  customers, scored by their item and then by when they joined
---   people    a hash from a pass's person to the customer who last took part as that person
---
--- Rushcart 0.1 uses the same keys during an upgrade. So a field that it does not write has a
--- default here, and a sale of one item looks as it did there.
-local state, tickets, stream, waitlist, people = unpack(KEYS)
+-- The start of every seckill script: the sale's keys, and the functions that the scripts share.
+-- The keys have one hash tag, so a cluster keeps them on one node.
 
+-- A hash of the sale's terms and counters. Times are Unix milliseconds, or 0 where a sale has none,
+-- and flags are 0 or 1. `redis_fields` in sync.rs gives the fields that are copied from Postgres:
+--
+--   visible_from, early_access_at, starts_at, ends_at, pass_required, per_customer_limit,
+--   awaits_draw, drawn, paused, stopped
+--   items        how many items the sale has; they are numbered from 0
+--   sku:<SKU>    the number of the item that has this SKU
+--
+-- Each item has these counters, under the names that `item_field` gives:
+--
+--   total, returned, sold    the units that were put on sale, given back by orders, and paid for
+--   allotted     the units that Postgres has given to a draw's entrants
+--   entrants     how many entrants wait in Postgres, ahead of everybody who waits here
+--   admitted     the units of queued and confirmed tickets; Redis counts this one by itself
+--
+-- The scripts keep the remaining fields:
+--
+--   format       `STATE_FORMAT`
+--   epoch        the id that this copy of the sale was built under
+--   version      the version of the sale that was last copied
+--   joined       the position of the last customer who joined the waitlist
+--   relayed      the id of the last entry of the stream that the relay has taken
+--   progress_at  since when the oldest entry that the relay has taken has been the oldest
+--   run_id, syncs, local_syncs    see `may_have_lost_writes`
+local state_key = KEYS[1]
+-- A hash of tickets by customer. A ticket is a status, a space, and its claim as JSON.
+local tickets_key = KEYS[2]
+-- A stream of the admissions and changes to the waitlist that Postgres has not recorded yet.
+local stream_key = KEYS[3]
+-- A sorted set of waiting customers, scored by their item and then by their position.
+local waitlist_key = KEYS[4]
+-- A hash from a pass's person to the customer who last took part as that person.
+local people_key = KEYS[5]
+
+-- A state in any other format counts as missing, until the module `released` has converted it.
+local STATE_FORMAT = 3
 -- Each item has this range of the waitlist's scores. `SCORES_PER_ITEM` in sync.rs is the same.
 local SCORES_PER_ITEM = 1e12
 
 local clock = redis.call('TIME')
-local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+local now_ms = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
--- Changes with a restart or a failover. It is empty where INFO is refused, as on many hosted servers.
+-- The run id changes with a restart or a failover. It is empty where INFO is refused, as on many
+-- hosted servers.
 local function server_run_id()
   local info = redis.pcall('INFO', 'server')
   return type(info) == 'string' and string.match(info, 'run_id:(%x+)') or ''
@@ -28,71 +56,96 @@ local function may_have_lost_writes(sale)
   return sale.syncs ~= sale.local_syncs or sale.run_id ~= server_run_id()
 end
 
--- Returns nil if the sale is not in Redis.
+-- Returns the state's fields and the sale's phase, or nil if the sale is not in Redis.
 local function load_sale()
-  local fields, sale = redis.call('HGETALL', state), {}
+  local fields = redis.call('HGETALL', state_key)
+  local sale = {}
   for index = 1, #fields, 2 do
-    local name, value = fields[index], fields[index + 1]
-    sale[name] = (name == 'epoch' or name == 'run_id') and value or tonumber(value)
+    local name = fields[index]
+    local value = fields[index + 1]
+    local is_text = name == 'epoch' or name == 'run_id'
+    sale[name] = is_text and value or tonumber(value)
   end
-  if not sale.epoch then
+  if sale.format ~= STATE_FORMAT then
     return nil
   end
-  sale.ended = sale.stopped == 1 or now >= sale.ends_at
-  sale.started = sale.ended or (now >= sale.starts_at and sale.awaits_draw ~= 1)
+  -- These three repeat `SaleRow::phase`, by Redis's clock.
+  sale.has_started = now_ms >= sale.starts_at and sale.awaits_draw == 0
+  sale.has_ended = sale.stopped == 1 or now_ms >= sale.ends_at
+  sale.is_paused = sale.paused == 1
   return sale
 end
 
--- The same, and nil too until a sale that may have lost tickets is rebuilt. It would tell a winner
--- that they had lost.
-local function load_sale_with_tickets()
+-- Like `load_sale`, but also returns nil for a sale that may have lost tickets. Until it is rebuilt,
+-- such a sale could tell a winner that they had lost.
+local function load_trusted_sale()
   local sale = load_sale()
-  return sale and not may_have_lost_writes(sale) and sale or nil
+  if sale and not may_have_lost_writes(sale) then
+    return sale
+  end
 end
 
--- The name of an item's counter in the state. Items are numbered from 0.
-local function item_field(name, item)
-  return item == 0 and name or name .. ':' .. item
+-- The name of an item's counter in the state: `total` for the first item, then `total:1` and so on.
+local function item_field(counter, item)
+  return item == 0 and counter or counter .. ':' .. item
 end
 
-local function count(sale, name, item)
-  return sale[item_field(name, item)] or 0
+local function item_count(sale, counter, item)
+  return sale[item_field(counter, item)]
 end
 
--- `allotted` are the units that Postgres has given to a draw's entrants.
-local function available(sale, item)
-  return count(sale, 'total', item) + count(sale, 'returned', item)
-    - count(sale, 'admitted', item) - count(sale, 'allotted', item)
+-- The units of an item that no ticket holds.
+local function available_units(sale, item)
+  local supplied = item_count(sale, 'total', item) + item_count(sale, 'returned', item)
+  local taken = item_count(sale, 'admitted', item) + item_count(sale, 'allotted', item)
+  return supplied - taken
 end
 
-local function score_range(item)
-  return item * SCORES_PER_ITEM, (item + 1) * SCORES_PER_ITEM - 1
+local function lowest_score(item)
+  return item * SCORES_PER_ITEM
 end
 
--- A draw's entrants wait in Postgres, ahead of everybody who waits here.
-local function waiters(sale, item)
-  return count(sale, 'entrants', item) + redis.call('ZCOUNT', waitlist, score_range(item))
+local function highest_score(item)
+  return lowest_score(item + 1) - 1
 end
 
--- Returns the status and the claim, or nil. The ticket of a waiter who left counts as none.
+-- How many people wait for an item, here and in Postgres.
+local function waiter_count(sale, item)
+  local waiting_here = redis.call('ZCOUNT', waitlist_key, lowest_score(item), highest_score(item))
+  return item_count(sale, 'entrants', item) + waiting_here
+end
+
+-- The item of a decoded claim. A claim to the first item leaves the field out.
+local function item_of(claim)
+  return claim.item or 0
+end
+
+local function ticket_text(status, claim_json)
+  return status .. ' ' .. claim_json
+end
+
+local function save_ticket(customer, status, claim_json)
+  redis.call('HSET', tickets_key, customer, ticket_text(status, claim_json))
+end
+
+-- Returns the status and the claim's JSON, or nil. The ticket of a waiter who left counts as none.
 local function load_ticket(customer)
-  local status, claim = string.match(redis.call('HGET', tickets, customer) or '', '^(%u+) (.*)$')
+  local ticket = redis.call('HGET', tickets_key, customer) or ''
+  local status, claim_json = string.match(ticket, '^(%u+) (.*)$')
   if status ~= 'REJECTED' then
-    return status, claim
+    return status, claim_json
   end
 end
 
 -- Taking the stock and queueing the claim are one step, so no crash can fall between them.
-local function admit(customer, claim, item, quantity)
-  redis.call('HINCRBY', state, item_field('admitted', item), quantity)
-  redis.call('HSET', tickets, customer, 'QUEUED ' .. claim)
-  redis.call('XADD', stream, '*', 'claim', claim)
+local function admit(customer, claim_json, item, quantity)
+  redis.call('HINCRBY', state_key, item_field('admitted', item), quantity)
+  save_ticket(customer, 'QUEUED', claim_json)
+  redis.call('XADD', stream_key, '*', 'claim', claim_json)
 end
 
--- Sends a change of the waitlist to Postgres: the waiter's position, or 0 if they left. Rushcart 0.1
--- would take the entry for an admission, so this waits until sync.lua has made the sale durable.
-local function record_position(sale, claim, position)
-  if sale.durable == 1 then
-    redis.call('XADD', stream, '*', 'claim', claim, 'position', position)
-  end
+-- Sends a waiter's position on its way to Postgres.
+local function record_position(claim_json, position)
+  redis.call('XADD', stream_key, '*', 'claim', claim_json, 'position', position)
 end
+

@@ -1,45 +1,56 @@
 -- Removes entries that Postgres has dealt with from the stream, and brings their tickets up to
--- date. Repeating it changes nothing.
--- ARGV: the epoch, then for each entry its id, its customer, its claim's id and the outcome.
--- Returns how many entries are left.
-if redis.call('HGET', state, 'epoch') ~= ARGV[1] then
+-- date. Repeating it changes nothing. Returns how many entries are left in the stream.
+local epoch = ARGV[1]
+-- The other arguments are those of `settle`, for each entry in turn.
+local FIRST_ENTRY_ARG = 2
+local ARGS_PER_ENTRY = 4
+
+if redis.call('HGET', state_key, 'epoch') ~= epoch then
   return 0
 end
 
-local function oldest_entry()
-  local entry = redis.call('XRANGE', stream, '-', '+', 'COUNT', 1)[1]
+local function oldest_entry_id()
+  local entry = redis.call('XRANGE', stream_key, '-', '+', 'COUNT', 1)[1]
   return entry and entry[1]
 end
 
-local function reject(customer, claim_id, status, claim)
-  local held = cjson.decode(claim)
-  if held.id ~= claim_id or status == 'CONFIRMED' then
-    return
-  elseif status == 'QUEUED' then
-    redis.call('HINCRBY', state, item_field('admitted', held.item or 0), -held.quantity)
+-- Deletes a ticket, and gives back the units or the place that it held.
+local function delete_ticket(customer, status, claim)
+  if status == 'QUEUED' then
+    redis.call('HINCRBY', state_key, item_field('admitted', item_of(claim)), -claim.quantity)
   end
-  redis.call('ZREM', waitlist, customer)
-  redis.call('HDEL', tickets, customer)
+  redis.call('ZREM', waitlist_key, customer)
+  redis.call('HDEL', tickets_key, customer)
 end
 
-local oldest = oldest_entry()
-for index = 2, #ARGV, 4 do
-  local entry, customer, claim_id, outcome = unpack(ARGV, index, index + 3)
-  local status, claim = load_ticket(customer)
-  if redis.call('XDEL', stream, entry) == 1 and status then
-    if outcome == 'CONFIRMED' then
-      redis.call('HSET', tickets, customer, 'CONFIRMED ' .. claim)
-    elseif outcome == 'REJECTED' then
-      reject(customer, claim_id, status, claim)
+-- `settlement` is CONFIRMED, RECORDED or REJECTED.
+local function settle(entry_id, customer, claim_id, settlement)
+  local was_in_stream = redis.call('XDEL', stream_key, entry_id) == 1
+  local status, claim_json = load_ticket(customer)
+  if not was_in_stream or not status then
+    return
+  end
+  if settlement == 'CONFIRMED' then
+    save_ticket(customer, 'CONFIRMED', claim_json)
+  elseif settlement == 'REJECTED' and status ~= 'CONFIRMED' then
+    -- The customer may have left and taken another ticket since.
+    local claim = cjson.decode(claim_json)
+    if claim.id == claim_id then
+      delete_ticket(customer, status, claim)
     end
   end
 end
 
--- Only the oldest entry counts as progress, or later buyers would hide one whose message was lost.
-local oldest_left = oldest_entry()
-if not oldest_left then
-  redis.call('HDEL', state, 'progress_at')
-elseif oldest_left ~= oldest then
-  redis.call('HSET', state, 'progress_at', now)
+local oldest_before = oldest_entry_id()
+for first = FIRST_ENTRY_ARG, #ARGV, ARGS_PER_ENTRY do
+  settle(unpack(ARGV, first, first + ARGS_PER_ENTRY - 1))
 end
-return redis.call('XLEN', stream)
+
+-- Only the oldest entry counts as progress, or later buyers would hide one whose message was lost.
+local oldest_after = oldest_entry_id()
+if not oldest_after then
+  redis.call('HDEL', state_key, 'progress_at')
+elseif oldest_after ~= oldest_before then
+  redis.call('HSET', state_key, 'progress_at', now_ms)
+end
+return redis.call('XLEN', stream_key)

@@ -1,22 +1,20 @@
--- Returns the sale's state and counts as JSON, with the fields of `Counts` in store.rs; or nil if the
--- sale is not in Redis.
+-- Reads the sale's phase and stock. Returns `SaleCounts` as JSON, or nil if the sale is not in Redis.
 local sale = load_sale()
 if not sale then
   return nil
 end
+
 local items = {}
-for item = 0, (sale.items or 1) - 1 do
+for item = 0, sale.items - 1 do
   items[#items + 1] = {
-    total = count(sale, 'total', item),
-    available = available(sale, item),
-    sold = count(sale, 'sold', item),
-    waiters = waiters(sale, item),
+    total = item_count(sale, 'total', item),
+    available = available_units(sale, item),
+    sold = item_count(sale, 'sold', item),
+    waiters = waiter_count(sale, item),
   }
 end
 return cjson.encode({
-  started = sale.started,
-  ended = sale.ended,
-  paused = sale.paused == 1,
-  queued = redis.call('XLEN', stream),
+  phase = { has_started = sale.has_started, has_ended = sale.has_ended, is_paused = sale.is_paused },
+  stream_length = redis.call('XLEN', stream_key),
   items = items,
 })

@@ -1,92 +1,121 @@
--- Brings the sale up to one version of its row in Postgres, and serves the waitlist from whatever
--- stock that frees. It can be run any number of times, with rows in any order.
--- ARGV: the epoch; the version; '', or at the end of a rebuild the
--- JSON `[tickets loaded, counters]`; the admitted units that Postgres has made orders for; the count of
--- syncs that the caller last saw in this epoch; then the row's fields and their values.
--- Returns what the reconciler must do next, how many waiters were admitted, and the count of syncs.
-local epoch, version, rebuilt = ARGV[1], tonumber(ARGV[2]), ARGV[3]
-local confirmed, syncs_seen, FIRST_FIELD = tonumber(ARGV[4]), tonumber(ARGV[5]), 6
-local MOST_SERVED_AT_ONCE, RESEND_AFTER_MS, LINGER_MS = 2000, 5000, 30000
+-- Brings the sale up to one of its versions in Postgres, and serves the waitlist from whatever stock
+-- that frees. It can be run any number of times, with versions in any order.
+-- Returns `Synced` as JSON.
+local epoch = ARGV[1]
+local version = tonumber(ARGV[2])
+-- The admitted units that Postgres has made orders for.
+local confirmed_units = tonumber(ARGV[3])
+-- The highest count of syncs that the caller has seen in this epoch.
+local syncs_seen = tonumber(ARGV[4])
+-- A `Rebuild` if this call finishes one, and otherwise null.
+local rebuild = cjson.decode(ARGV[5])
+-- The other arguments are the names and values of the fields that are copied from Postgres.
+local FIRST_FIELD_ARG = 6
 
-if rebuilt ~= '' and redis.call('HGET', state, 'epoch') ~= epoch then
-  local loaded, counters = unpack(cjson.decode(rebuilt))
-  -- Redis may have been flushed while the tickets were being loaded.
-  if redis.call('HLEN', tickets) == loaded then
-    redis.call('HSET', state, 'epoch', epoch, 'run_id', server_run_id(), 'version', version, 'durable', 1)
-    redis.call('HSET', state, unpack(ARGV, FIRST_FIELD))
-    for name, value in pairs(counters) do
-      redis.call('HSET', state, name, value)
+-- Redis serves nobody else while a script runs, so a long waitlist takes several calls.
+local MOST_WAITERS_AT_ONCE = 2000
+local RESEND_AFTER_MS = 5000
+local KEEP_ENDED_SALE_MS = 30000
+
+local function copy_fields()
+  redis.call('HSET', state_key, 'version', version, unpack(ARGV, FIRST_FIELD_ARG))
+end
+
+-- Writes the state of a sale whose tickets the caller has just loaded.
+local function finish_rebuild()
+  local is_finished = redis.call('HGET', state_key, 'epoch') == epoch
+  local was_flushed_meanwhile = redis.call('HLEN', tickets_key) ~= rebuild.tickets_loaded
+  if is_finished or was_flushed_meanwhile then
+    return
+  end
+  redis.call('HSET', state_key, 'format', STATE_FORMAT, 'epoch', epoch, 'run_id', server_run_id())
+  copy_fields()
+  for name, value in pairs(rebuild.counters) do
+    redis.call('HSET', state_key, name, value)
+  end
+end
+
+-- A snapshot holds both counters of syncs, so on a server without a run id `may_have_lost_writes`
+-- cannot tell that Redis has loaded one. It is given away by a lower count than the caller has seen
+-- or, if the caller is new, by missing winners.
+local function is_old_snapshot(sale)
+  if sale.run_id ~= '' then
+    return false
+  end
+  local admitted_units = 0
+  for item = 0, sale.items - 1 do
+    admitted_units = admitted_units + item_count(sale, 'admitted', item)
+  end
+  return (sale.syncs or 0) < syncs_seen or admitted_units < confirmed_units
+end
+
+-- Raises both counters of syncs, and returns the new count.
+local function count_sync()
+  local syncs = redis.call('HINCRBY', state_key, 'syncs', 1)
+  redis.set_repl(redis.REPL_NONE)
+  redis.call('HSET', state_key, 'local_syncs', syncs)
+  redis.set_repl(redis.REPL_ALL)
+  return syncs
+end
+
+-- Admits waiters to one unit each, and returns how many. A draw's entrants come first, so a unit is
+-- left for each of them.
+local function serve_waitlist(sale)
+  local served = 0
+  for item = 0, sale.items - 1 do
+    local free_units = available_units(sale, item) - item_count(sale, 'entrants', item)
+    local most = math.min(free_units, MOST_WAITERS_AT_ONCE - served)
+    if most > 0 then
+      local customers = redis.call(
+        'ZRANGE', waitlist_key, lowest_score(item), highest_score(item), 'BYSCORE', 'LIMIT', 0, most
+      )
+      for _, customer in ipairs(customers) do
+        local _, claim_json = load_ticket(customer)
+        redis.call('ZREM', waitlist_key, customer)
+        admit(customer, claim_json, item, 1)
+      end
+      served = served + #customers
     end
   end
+  return served
 end
 
--- A snapshot holds both counters of syncs. Without a run id, it is given away by a lower count than
--- the caller has seen or, if the caller is new, by missing winners.
-local function is_old_snapshot(sale)
-  local admitted = 0
-  for item = 0, (sale.items or 1) - 1 do
-    admitted = admitted + count(sale, 'admitted', item)
+-- If the oldest entry has not been settled for a while, its message was lost. The relay then starts
+-- again from the beginning of the stream.
+local function resend_if_stuck(sale)
+  if sale.progress_at and now_ms - sale.progress_at > RESEND_AFTER_MS then
+    redis.call('HDEL', state_key, 'relayed', 'progress_at')
   end
-  return sale.run_id == '' and ((sale.syncs or 0) < syncs_seen or admitted < confirmed)
 end
 
-local sale, served = load_sale_with_tickets(), 0
-if not sale or sale.epoch ~= epoch or is_old_snapshot(sale) then
-  return { 'REBUILD', 0, 0 }
+-- The keys stay a little longer, to answer the last of the crowd and retries by winners.
+local function stop_and_expire()
+  redis.call('HSET', state_key, 'stopped', 1)
+  for _, key in ipairs(KEYS) do
+    redis.call('PEXPIRE', key, KEEP_ENDED_SALE_MS, 'NX')
+  end
 end
--- A state without `items` was built by Rushcart 0.1.
-if sale.version < version or (sale.version == version and not sale.items) then
-  redis.call('HSET', state, 'version', version, unpack(ARGV, FIRST_FIELD))
+
+if rebuild ~= cjson.null then
+  finish_rebuild()
+end
+local sale = load_trusted_sale()
+if not sale or sale.epoch ~= epoch or is_old_snapshot(sale) then
+  return cjson.encode({ next_step = 'REBUILD', waiters_admitted = 0, syncs = 0 })
+end
+if sale.version < version then
+  copy_fields()
   sale = load_sale()
 end
 
-local syncs = redis.call('HINCRBY', state, 'syncs', 1)
-redis.set_repl(redis.REPL_NONE)
-redis.call('HSET', state, 'local_syncs', syncs)
-redis.set_repl(redis.REPL_ALL)
-
-if sale.durable ~= 1 then
-  -- Those who joined during the upgrade are sent to Postgres now.
-  sale.durable = 1
-  redis.call('HSET', state, 'durable', 1)
-  local waiting = redis.call('ZRANGE', waitlist, 0, -1, 'WITHSCORES')
-  for index = 1, #waiting, 2 do
-    local _, claim = load_ticket(waiting[index])
-    record_position(sale, claim, waiting[index + 1] % SCORES_PER_ITEM)
-  end
+local synced = { next_step = 'NOTHING', waiters_admitted = 0, syncs = count_sync() }
+if not sale.has_ended and not sale.is_paused then
+  synced.waiters_admitted = serve_waitlist(sale)
 end
-
-local function serve(item)
-  local units = math.min(available(sale, item) - count(sale, 'entrants', item), MOST_SERVED_AT_ONCE - served)
-  if units <= 0 then
-    return
-  end
-  local first, last = score_range(item)
-  for _, customer in ipairs(redis.call('ZRANGE', waitlist, first, last, 'BYSCORE', 'LIMIT', 0, units)) do
-    local _, claim = load_ticket(customer)
-    redis.call('ZREM', waitlist, customer)
-    admit(customer, claim, item, 1)
-    served = served + 1
-  end
+if redis.call('XLEN', stream_key) > 0 then
+  resend_if_stuck(sale)
+elseif sale.has_ended then
+  stop_and_expire()
+  synced.next_step = 'CLOSE'
 end
-
-if not sale.ended and sale.paused == 0 then
-  for item = 0, (sale.items or 1) - 1 do
-    serve(item)
-  end
-end
-
-if redis.call('XLEN', stream) > 0 then
-  -- The oldest entry has not been settled for a while, so its message was lost: relay the stream again.
-  if now - (sale.progress_at or now) > RESEND_AFTER_MS then
-    redis.call('HDEL', state, 'relayed', 'progress_at')
-  end
-elseif sale.ended then
-  -- The keys linger to answer the last of the crowd, and retries by winners.
-  redis.call('HSET', state, 'stopped', 1)
-  for _, key in ipairs(KEYS) do
-    redis.call('PEXPIRE', key, LINGER_MS, 'NX')
-  end
-  return { 'CLOSE', served, syncs }
-end
-return { 'NOTHING', served, syncs }
+return cjson.encode(synced)

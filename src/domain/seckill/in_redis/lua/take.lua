@@ -1,24 +1,38 @@
 -- Hands the relay the next entries of the stream that nobody has relayed. They stay in the stream
--- until settle.lua removes them. ARGV: the most to take, and the most that may be on their way.
--- Returns the epoch, and each entry's id, claim and position; or nil if there is nothing to take.
-local most, window = ARGV[1], tonumber(ARGV[2])
+-- until settle.lua removes them.
+-- Returns the epoch and a list with each entry's id, claim and position; or nil if there is nothing
+-- to take. An admission has no position.
+local most_at_once = ARGV[1]
+local most_unsettled = tonumber(ARGV[2])
 
-local epoch, relayed = unpack(redis.call('HMGET', state, 'epoch', 'relayed'))
-local is_window_full = relayed and redis.call('XLEN', stream) > window
-  and #redis.call('XRANGE', stream, '-', relayed, 'COUNT', window) == window
-if not epoch or is_window_full then
+local epoch, last_relayed_id = unpack(redis.call('HMGET', state_key, 'epoch', 'relayed'))
+
+local function are_too_many_unsettled()
+  if not last_relayed_id or redis.call('XLEN', stream_key) <= most_unsettled then
+    return false
+  end
+  local unsettled = redis.call('XRANGE', stream_key, '-', last_relayed_id, 'COUNT', most_unsettled)
+  return #unsettled == most_unsettled
+end
+
+if not epoch or are_too_many_unsettled() then
   return nil
 end
-local entries = redis.call('XRANGE', stream, relayed and '(' .. relayed or '-', '+', 'COUNT', most)
+local start = last_relayed_id and '(' .. last_relayed_id or '-'
+local entries = redis.call('XRANGE', stream_key, start, '+', 'COUNT', most_at_once)
 if #entries == 0 then
   return nil
 end
 
-redis.call('HSET', state, 'relayed', entries[#entries][1])
-redis.call('HSETNX', state, 'progress_at', now)
 local taken = {}
+local last_id
 for index, entry in ipairs(entries) do
-  local id, fields = entry[1], entry[2]
-  taken[index] = { id, fields[2], fields[4] or false }
+  local id, fields = unpack(entry)
+  -- The fields are names and values in turn.
+  local _, claim_json, _, position = unpack(fields)
+  taken[index] = { id, claim_json, position or false }
+  last_id = id
 end
+redis.call('HSET', state_key, 'relayed', last_id)
+redis.call('HSETNX', state_key, 'progress_at', now_ms)
 return { epoch, taken }

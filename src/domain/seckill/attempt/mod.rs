@@ -1,0 +1,99 @@
+//! An attempt to take part in a sale, and what can come of it. Buying, joining the waitlist and
+//! entering a draw all begin here.
+
+mod pass;
+mod verdict;
+
+use std::net::IpAddr;
+
+pub use self::{
+    pass::{Pass, Passes},
+    verdict::{
+        Decision, LONGEST_WAITLIST, Refusal, Verdict, already_admitted, already_participated,
+    },
+};
+use super::{
+    Seckills,
+    ticket::{Claim, Ticket},
+};
+use crate::{
+    common::{
+        error::{Result, UserError},
+        ids::{SaleId, Sku, new_id},
+    },
+    domain::account::Customer,
+    infra::{rate_limit::Limit, stats::Metric},
+};
+
+/// A customer who wants to take part in a sale, and what they sent.
+pub struct Participant<'a> {
+    pub customer: &'a Customer,
+    pub address: IpAddr,
+    /// The SKU may be left out where the sale has one item.
+    pub sku: Option<String>,
+    pub pass: Option<String>,
+}
+
+/// A participant's request, once the checks that need no sale have passed.
+pub struct Attempt {
+    /// The claim's `item` is not known yet. Whoever decides the attempt finds it by `sku`.
+    pub claim: Claim,
+    pub sku: Option<Sku>,
+    /// Whether the buyer joins the waitlist if nothing is left.
+    pub will_wait: bool,
+    pub pass: Pass,
+}
+
+/// What a participant is told. It can hold both: a winner who asks again is refused, and is shown
+/// their ticket.
+#[derive(Default)]
+pub struct TicketOutcome {
+    pub ticket: Option<Ticket>,
+    pub error: Option<UserError>,
+}
+
+impl TicketOutcome {
+    pub(super) fn accepted(ticket: Ticket) -> Self {
+        Self { ticket: Some(ticket), error: None }
+    }
+
+    pub(super) fn refused(error: UserError) -> Self {
+        Self { ticket: None, error: Some(error) }
+    }
+}
+
+impl Seckills {
+    /// Checks what needs no sale, and counts the attempt against the rate limit.
+    pub(super) async fn prepare_attempt(
+        &self,
+        id: SaleId,
+        participant: Participant<'_>,
+        quantity: i32,
+    ) -> Result<Attempt> {
+        let Participant { customer, address, sku, pass } = participant;
+        if quantity < 1 {
+            let message = format!("quantity must be 1 or more, not {quantity}.");
+            return Err(UserError::invalid("quantity", message).into());
+        }
+        let sku = sku.map(|sku| Sku::parse("sku", sku)).transpose()?;
+        self.infra
+            .limits
+            .count(Limit::SECKILL_BUY, address, Some(&customer.id.to_string()))
+            .await?;
+        let pass = self.passes.check(pass.as_deref(), id, customer);
+        let claim = Claim {
+            id: new_id(),
+            customer: customer.clone(),
+            quantity,
+            key_hash: None,
+            person: pass.person(),
+            item: 0,
+        };
+        Ok(Attempt { claim, sku, will_wait: false, pass })
+    }
+
+    pub(super) fn count_attempt(&self, id: SaleId, verdict: Verdict) {
+        self.infra.stats.counter(Metric::SeckillAttempt, verdict).add(1);
+        self.infra.stats.count_for_sale(id, verdict);
+    }
+}

@@ -1,0 +1,158 @@
+//! What is decided about an attempt, how statistics count it, and how a refusal is put into words.
+
+use serde::Deserialize;
+
+use super::Attempt;
+use crate::{
+    common::error::{UserError, UserErrorCode},
+    domain::seckill::{
+        sale::{not_found, unknown_item},
+        ticket::{StoredTicket, Ticket, TicketStatus},
+    },
+};
+
+/// How many people can wait for the items of one sale. A draw's entrants do not count.
+pub const LONGEST_WAITLIST: u32 = 100_000;
+
+/// What `buy.lua` decides about an attempt to buy or to join the waitlist.
+#[derive(Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Decision {
+    /// The units are taken, and the claim is queued for its order.
+    Admitted {
+        item: i32,
+    },
+    Waitlisted,
+    /// The attempt is a retry of the one that got this ticket. `item_asked` is the item that the
+    /// retry names, if the sale has it.
+    Repeated {
+        ticket: StoredTicket,
+        item_asked: Option<i32>,
+    },
+    /// There is no `ticket` if it is an entry in a draw, or belongs to another account of the same
+    /// person.
+    AlreadyParticipated {
+        ticket: Option<StoredTicket>,
+    },
+    Refused(Refusal),
+}
+
+/// Why an attempt gets no ticket, and is shown none.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Refusal {
+    /// The sale is not visible yet. The buyer is told that it does not exist.
+    Hidden,
+    NotStarted,
+    Paused,
+    Ended,
+    UnknownItem,
+    /// The sale needs a pass, and the buyer has no valid one.
+    NotEligible,
+    LimitExceeded {
+        limit: i32,
+    },
+    InsufficientStock {
+        available: i32,
+    },
+    SoldOut,
+    WaitlistFull,
+}
+
+/// The label under which statistics count an attempt.
+#[derive(Clone, Copy, PartialEq, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum Verdict {
+    Admitted,
+    Waitlisted,
+    /// An entry in a draw was stored.
+    Entered,
+    Repeated,
+    SoldOut,
+    AlreadyParticipated,
+    NotStarted,
+    Paused,
+    Ended,
+    NotEligible,
+    UnknownItem,
+    LimitExceeded,
+    InsufficientStock,
+    WaitlistFull,
+    Hidden,
+}
+
+impl Decision {
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Self::Admitted { .. } => Verdict::Admitted,
+            Self::Waitlisted => Verdict::Waitlisted,
+            Self::Repeated { .. } => Verdict::Repeated,
+            Self::AlreadyParticipated { .. } => Verdict::AlreadyParticipated,
+            Self::Refused(refusal) => refusal.verdict(),
+        }
+    }
+}
+
+impl Refusal {
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Self::Hidden => Verdict::Hidden,
+            Self::NotStarted => Verdict::NotStarted,
+            Self::Paused => Verdict::Paused,
+            Self::Ended => Verdict::Ended,
+            Self::UnknownItem => Verdict::UnknownItem,
+            Self::NotEligible => Verdict::NotEligible,
+            Self::LimitExceeded { .. } => Verdict::LimitExceeded,
+            Self::InsufficientStock { .. } => Verdict::InsufficientStock,
+            Self::SoldOut => Verdict::SoldOut,
+            Self::WaitlistFull => Verdict::WaitlistFull,
+        }
+    }
+
+    pub fn user_error(self, attempt: &Attempt) -> UserError {
+        match self {
+            Self::Hidden => not_found(),
+            Self::NotStarted => UserErrorCode::NotStarted.because("The sale has not started."),
+            Self::Paused => UserErrorCode::Paused.because("The sale is paused."),
+            Self::Ended => UserErrorCode::Ended.because("The sale has ended."),
+            Self::UnknownItem => unknown_item(attempt.sku.as_deref()),
+            Self::NotEligible => attempt.pass.not_eligible(),
+            Self::LimitExceeded { limit } => UserErrorCode::LimitExceeded
+                .because(format!("Each customer may buy at most {limit}."))
+                .at("quantity"),
+            Self::InsufficientStock { available } => UserErrorCode::InsufficientStock
+                .because(format!("Only {available} left."))
+                .at("quantity")
+                .with_available(available),
+            Self::SoldOut => match &attempt.sku {
+                Some(sku) => UserErrorCode::SoldOut.because("This item is sold out.").for_sku(sku),
+                None => UserErrorCode::SoldOut.because("The sale is sold out."),
+            },
+            Self::WaitlistFull => UserErrorCode::LimitExceeded
+                .because(format!("The waitlist already has {LONGEST_WAITLIST} people.")),
+        }
+    }
+}
+
+/// If the customer has no ticket of their own, another account of the same person has taken part.
+pub fn already_participated(own_ticket: Option<&Ticket>) -> UserError {
+    UserErrorCode::AlreadyParticipated.because(match own_ticket.map(|ticket| ticket.status) {
+        Some(TicketStatus::Queued | TicketStatus::Confirmed) => {
+            "You have already won in this sale."
+        }
+        Some(TicketStatus::Waitlisted) => {
+            "You are already on a waitlist of this sale. Leave it first."
+        }
+        Some(TicketStatus::Entered) => {
+            "You have already entered this draw. Withdraw first to change your entry."
+        }
+        Some(TicketStatus::Rejected) | None => {
+            "You have already taken part in this sale with another account."
+        }
+    })
+}
+
+/// The error for a customer who asks to leave the waitlist after they were served.
+pub fn already_admitted() -> UserError {
+    UserErrorCode::InvalidState.because("You were already admitted. Cancel the order instead.")
+}

@@ -1,0 +1,47 @@
+//! What Postgres holds of sales: the sales and their items, their winners and their waitlists. The
+//! queries of a draw's entries are in `draw`.
+
+mod cache;
+pub mod sales;
+pub mod waitlist;
+pub mod wins;
+
+use diesel::sql_types::{Integer, Nullable, Text, Uuid};
+
+pub use self::cache::SaleSource;
+use super::ticket::Claim;
+use crate::{
+    common::ids::{CustomerId, OrderId},
+    domain::account::Customer,
+    infra::db::prelude::*,
+};
+
+/// The columns that make up the claim of a waiter or an entrant, with those of its customer.
+#[derive(QueryableByName)]
+pub struct ClaimRow {
+    #[diesel(sql_type = Uuid)]
+    claim_id: OrderId,
+    #[diesel(sql_type = Integer)]
+    item: i32,
+    #[diesel(sql_type = Integer)]
+    quantity: i32,
+    #[diesel(sql_type = Nullable<Text>)]
+    person: Option<String>,
+    #[diesel(sql_type = Uuid)]
+    customer_id: CustomerId,
+    #[diesel(sql_type = Nullable<Text>)]
+    email: Option<String>,
+    #[diesel(sql_type = Nullable<Text>)]
+    issuer: Option<String>,
+    #[diesel(sql_type = Nullable<Text>)]
+    subject: Option<String>,
+}
+
+impl From<ClaimRow> for Claim {
+    fn from(row: ClaimRow) -> Self {
+        let ClaimRow { claim_id, item, quantity, person, customer_id, email, issuer, subject } =
+            row;
+        let customer = Customer { id: customer_id, email, issuer, subject };
+        Self { id: claim_id, customer, quantity, key_hash: None, person, item }
+    }
+}

@@ -1,0 +1,122 @@
+//! Taking, giving up and reading tickets in Redis.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use uuid::Uuid;
+
+use super::{SaleStore, TICKETS_AT_ONCE};
+use crate::{
+    common::{
+        error::{Error, Result},
+        ids::CustomerId,
+    },
+    domain::seckill::{
+        attempt::{Attempt, Decision, LONGEST_WAITLIST},
+        ticket::StoredTicket,
+    },
+    infra::redis::script,
+};
+
+script!(BUY = "lua/prelude.lua", "lua/buy.lua");
+script!(LEAVE = "lua/prelude.lua", "lua/leave.lua");
+script!(TICKETS = "lua/prelude.lua", "lua/tickets.lua");
+
+/// Whether some attempts may come from entrants of the sale's draw, whom Redis does not know.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Entrants {
+    Possible,
+    RuledOut,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum BuyReply {
+    /// Each attempt has a decision, in their order.
+    Decided(Vec<Decision>),
+    /// The sale has been drawn, so nothing is decided until the caller has ruled out its entrants.
+    RuleOutEntrants,
+}
+
+#[derive(Default, Deserialize)]
+pub struct LeaveReply {
+    /// The ticket that the customer had before the call, whatever its status.
+    pub ticket: Option<StoredTicket>,
+}
+
+pub struct FoundTickets {
+    pub epoch: Uuid,
+    pub has_sale_ended: bool,
+    /// There is one element for each customer who was asked about, in their order.
+    pub tickets: Vec<Option<FoundTicket>>,
+}
+
+pub struct FoundTicket {
+    pub stored: StoredTicket,
+    pub waitlist_position: Option<i32>,
+}
+
+impl SaleStore<'_> {
+    pub async fn buy(&self, attempts: &[&Attempt], entrants: Entrants) -> Result<Option<BuyReply>> {
+        let mut buy = self.call(&BUY);
+        buy.arg(LONGEST_WAITLIST).arg(entrants == Entrants::RuledOut);
+        for Attempt { claim, sku, will_wait, pass } in attempts {
+            buy.arg(claim.customer.id.to_string())
+                .arg(serde_json::to_string(claim)?)
+                .arg(sku.as_deref().unwrap_or_default())
+                .arg(claim.quantity)
+                .arg(will_wait)
+                .arg(<&str>::from(pass));
+        }
+        self.json_reply(&buy).await
+    }
+
+    pub async fn leave_waitlist(&self, customer: CustomerId) -> Result<Option<LeaveReply>> {
+        let mut leave = self.call(&LEAVE);
+        leave.arg(customer.to_string());
+        self.json_reply(&leave).await
+    }
+
+    pub async fn tickets(&self, customers: &[CustomerId]) -> Result<Option<FoundTickets>> {
+        let mut read = self.call(&TICKETS);
+        for customer in customers {
+            read.arg(customer.to_string());
+        }
+        let reply: Option<(String, bool, Vec<_>)> =
+            read.invoke_async(&mut self.redis.conn()).await?;
+        let Some((epoch, has_sale_ended, rows)) = reply else { return Ok(None) };
+        let decode = |(ticket, waitlist_position): (Option<String>, Option<i32>)| {
+            let stored = ticket.map(StoredTicket::try_from).transpose()?;
+            Ok(stored.map(|stored| FoundTicket { stored, waitlist_position }))
+        };
+        Ok(Some(FoundTickets {
+            epoch: epoch.parse().map_err(Error::internal)?,
+            has_sale_ended,
+            tickets: rows.into_iter().map(decode).collect::<Result<_>>()?,
+        }))
+    }
+
+    /// Whether Redis holds a ticket of this customer, even one that was given up.
+    pub async fn has_ticket_of(&self, customer: CustomerId) -> Result<bool> {
+        let exists = redis::Cmd::hexists(&self.keys.tickets, customer.to_string());
+        Ok(exists.query_async(&mut self.redis.conn()).await?)
+    }
+
+    /// Reads every ticket a page at a time, so the result is no snapshot.
+    pub async fn all_tickets(&self) -> Result<Vec<StoredTicket>> {
+        // A scan may return a ticket twice, so they are gathered by customer.
+        let mut by_customer = HashMap::new();
+        let mut cursor = 0;
+        loop {
+            let mut scan = redis::cmd("HSCAN");
+            scan.arg(&self.keys.tickets).arg(cursor).arg("COUNT").arg(TICKETS_AT_ONCE);
+            let (next_cursor, page): (u64, HashMap<String, String>) =
+                scan.query_async(&mut self.redis.conn()).await?;
+            by_customer.extend(page);
+            if next_cursor == 0 {
+                return by_customer.into_values().map(StoredTicket::try_from).collect();
+            }
+            cursor = next_cursor;
+        }
+    }
+}

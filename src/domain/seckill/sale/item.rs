@@ -1,0 +1,84 @@
+//! One item of a sale, and its counters.
+//!
+//! Each field has the name of its column in `seckill_items`, also as JSON, which is how items are
+//! sent to Postgres.
+
+use std::cmp::Ordering;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    common::{ids::Sku, money::Amount},
+    infra::db::{prelude::*, schema::seckill_items},
+};
+
+/// One product of a sale, such as one size of a shoe.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Queryable, Selectable)]
+#[diesel(table_name = seckill_items)]
+pub struct Item {
+    pub sku: Sku,
+    pub price: Amount,
+    /// The units that were put on sale.
+    pub total: i32,
+    /// The units that were ever put into an order, whatever became of it.
+    pub ordered: i64,
+    /// The units that came back from orders that expired or were cancelled.
+    pub returned: i64,
+    /// The units that were paid for.
+    pub sold: i64,
+    #[diesel(embed)]
+    #[serde(flatten)]
+    pub draw: DrawTally,
+}
+
+/// How an item stands with those who entered the draw for it. In a first-come sale, every field
+/// stays zero or empty. Ranks are hex text, and the empty text comes before every rank.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, Queryable, Selectable)]
+#[diesel(table_name = seckill_items)]
+pub struct DrawTally {
+    pub entry_count: i64,
+    /// The item's `total` at the moment of the draw. Stock that is added later does not count.
+    pub units_drawn_for: i32,
+    /// How many entrants won in the draw itself.
+    pub winner_count: i64,
+    pub last_winner_rank: String,
+    /// The units that the last winner won, which may be fewer than they asked for.
+    pub last_winner_units: i32,
+    /// The units that were won, and are in no order yet.
+    pub owed_to_winners: i64,
+    /// The part of the item's `ordered` that is in entrants' orders.
+    pub ordered_by_entrants: i64,
+    /// How many entrants won nothing, and still wait for a unit.
+    pub entrants_waiting: i64,
+    /// Entrants get their orders in rank order, and this is how far that has come.
+    pub last_served_rank: String,
+    /// How many entrants in a row were rejected because their orders could not be written.
+    pub failures_in_a_row: i32,
+}
+
+impl Item {
+    pub(in crate::domain::seckill) fn new(sku: Sku, price: Amount, total: i32) -> Self {
+        Self { sku, price, total, ordered: 0, returned: 0, sold: 0, draw: DrawTally::default() }
+    }
+
+    /// The units that no order holds or has bought. Queued tickets are still to be served from them.
+    pub fn unordered(&self) -> i64 {
+        i64::from(self.total) - self.ordered + self.returned
+    }
+
+    /// The unordered units that are not owed to the winners of a draw.
+    pub fn available(&self) -> i64 {
+        self.unordered() - self.draw.owed_to_winners
+    }
+}
+
+impl DrawTally {
+    /// The units that the entry with this rank won in the draw itself, or `None` if it did not win.
+    pub fn units_won(&self, rank: &str, units_asked: i32) -> Option<i32> {
+        match rank.cmp(self.last_winner_rank.as_str()) {
+            Ordering::Less => Some(units_asked),
+            Ordering::Equal => Some(self.last_winner_units),
+            Ordering::Greater => None,
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! A ticket's id.
+//!
+//! A claim that a fault lost is in no store. So the id carries enough to describe its ticket, and to
+//! tell whose it was.
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use uuid::Uuid;
+
+use crate::common::{
+    digest,
+    ids::{CustomerId, OrderId, SaleId},
+};
+
+/// The bytes at the end of an id that tie it to its customer.
+const CHECK_BYTES: usize = 9;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct TicketId {
+    pub sale_id: SaleId,
+    pub customer_id: CustomerId,
+    pub claim_id: OrderId,
+    /// The item's position in the sale.
+    pub item: i32,
+    pub units_asked: i32,
+    /// Whether the ticket began as an entry in a draw. Postgres alone knows such a ticket.
+    pub is_entry: bool,
+}
+
+impl TicketId {
+    /// The id as the API shows it. Clients keep these, so the layout must not change: the sale, the
+    /// claim and the units; then the item and `is_entry`, unless both are zero; then the check.
+    pub fn encode(&self) -> String {
+        let mut bytes = [
+            self.sale_id.0.as_bytes().as_slice(),
+            self.claim_id.0.as_bytes(),
+            &self.units_asked.to_be_bytes(),
+        ]
+        .concat();
+        if self.item > 0 || self.is_entry {
+            bytes.extend([self.item as u8, self.is_entry.into()]);
+        }
+        let check = digest::bytes(&[self.customer_id.0.as_bytes(), &bytes]);
+        bytes.extend(check.into_iter().take(CHECK_BYTES));
+        BASE64_URL_SAFE_NO_PAD.encode(bytes)
+    }
+
+    /// Returns `None` unless the text is the id of a ticket of this customer.
+    pub fn decode(text: &str, customer_id: CustomerId) -> Option<Self> {
+        let bytes = BASE64_URL_SAFE_NO_PAD.decode(text).ok()?;
+        let (body, _check) = bytes.split_last_chunk::<CHECK_BYTES>()?;
+        let (sale_id, rest) = body.split_first_chunk()?;
+        let (claim_id, rest) = rest.split_first_chunk()?;
+        let (units_asked, rest) = rest.split_first_chunk()?;
+        let [item, is_entry] = rest.first_chunk().copied().unwrap_or_default();
+        let id = Self {
+            sale_id: Uuid::from_bytes(*sale_id).into(),
+            customer_id,
+            claim_id: Uuid::from_bytes(*claim_id).into(),
+            item: item.into(),
+            units_asked: i32::from_be_bytes(*units_asked),
+            is_entry: is_entry == 1,
+        };
+        // Encoding it again tests the check, and so the customer.
+        (id.encode() == text).then_some(id)
+    }
+}
