@@ -6,13 +6,14 @@ use redis::AsyncTypedCommands;
 
 use crate::support::*;
 
+/// Waits for work in flight to finish, and expects the audit to find nothing.
 pub async fn assert_clean(app: &TestApp) {
     let output = app.run(&["audit", "--patience", "60s"]).await;
     assert_eq!(output.stdout, "The audit is clean.\n", "{}", output.stderr);
     output.success();
 }
 
-/// The names of the checks that fail at once, in alphabetical order, and all that was printed.
+/// Returns the names of the checks that fail at once, in alphabetical order, and all that was printed.
 pub async fn complaints(app: &TestApp) -> (String, String) {
     let output = app.run(&["audit", "--json", "--patience", "0s"]).await;
     let found: Value = serde_json::from_str(&output.stdout).expect(&output.stderr);
@@ -21,6 +22,7 @@ pub async fn complaints(app: &TestApp) -> (String, String) {
     (Vec::from_iter(checks).join(" "), output.stdout)
 }
 
+/// A shop, and the ids of its paid order, its unpaid order, its sale and the order won in that.
 struct Scene {
     app: TestApp,
     paid: String,
@@ -29,10 +31,11 @@ struct Scene {
     won: String,
 }
 
-/// A little of everything, in a shop that has stopped, so that no worker repairs the damage.
+/// Makes a little of everything, and then stops the shop, so that no worker repairs any damage.
 async fn scene() -> Scene {
     let app = TestApp::start().await;
-    let (admin, customer) = (app.admin().await, app.customer());
+    let admin = app.admin().await;
+    let customer = app.customer();
     admin.create_product("MUG", "9.50", 10).await;
     admin.create_product("CONSOLE", "499", 10).await;
     let paid = customer.place_order(&[("MUG", 2)]).await.id().to_owned();
@@ -46,51 +49,146 @@ async fn scene() -> Scene {
     Scene { app, paid, unpaid, sale, won }
 }
 
+/// A change to some rows, how to undo it, and what the audit must say of it.
+struct Damage<'a> {
+    table: &'a str,
+    /// The `WHERE` clause that finds the rows.
+    rows: &'a str,
+    change: &'a str,
+    repair: &'a str,
+    /// The only check that may fail.
+    check: &'a str,
+    /// Text that the audit's report must contain.
+    subject: &'a str,
+}
+
+const EVERY_ROW: &str = "";
+
 #[tokio::test]
 async fn each_kind_of_damage_in_postgres_is_named() {
     let Scene { app, paid, unpaid, sale, won } = scene().await;
     app.flush_redis().await;
     let postgres = app.postgres().await;
-    let order = |id| format!("orders SET # WHERE id = '{id}'");
-    let (mug, the_sale) = ("products SET # WHERE sku = 'MUG'", "seckills SET #");
-    let (payment, win) = ("payments SET #", "seckill_wins SET #");
-    let timeline = format!("order_timeline SET # WHERE order_id = '{unpaid}'");
-    let (past, future) = ("expires_at = now()", "expires_at = now() + '1 hour'");
+    let mug = "WHERE sku = 'MUG'";
+    let unpaid_order = &format!("WHERE id = '{unpaid}'");
+    let unpaid_timeline = &format!("WHERE order_id = '{unpaid}'");
+    let to_unpaid = &format!("order_id = '{unpaid}'");
+    let to_paid = &format!("order_id = '{paid}'");
+    let to_won = &format!("order_id = '{won}'");
 
-    for (check, subject, rows, damage, repair) in [
-        ("on-hand", "MUG", mug, "on_hand = 9", "on_hand = 8"),
-        ("reserved", "MUG", mug, "reserved = 2", "reserved = 3"),
-        ("order-total", &unpaid, &order(&unpaid), "total = 1", "total = 2850"),
-        (
-            "order-total",
-            &unpaid,
-            &order(&unpaid),
-            r#"adjustments = '[{"amount": 5}]'"#,
-            "adjustments = '[]'",
-        ),
-        ("timeline", &unpaid, &timeline, "event = 'PAID'", "event = 'CREATED'"),
-        ("payment", &paid, payment, "amount = '18.99'", "amount = '19.00'"),
-        ("payment", &paid, payment, "currency = 'EUR'", "currency = 'USD'"),
-        (
-            "payment",
-            &unpaid,
-            payment,
-            &format!("order_id = '{unpaid}'"),
-            &format!("order_id = '{paid}'"),
-        ),
-        ("sale-total", &sale, the_sale, "sold = 1", "sold = 0"),
-        ("winner", &won, win, "quantity = 2", "quantity = 1"),
-        ("winner", &won, win, &format!("order_id = '{paid}'"), &format!("order_id = '{won}'")),
-        ("expiry", &unpaid, &order(&unpaid), past, future),
-        ("sale-close", &sale, the_sale, "stopped = true", "stopped = false"),
-    ] {
-        let update = |change| format!("UPDATE {}", rows.replace('#', change));
-        postgres.batch_execute(&update(damage)).await.unwrap();
+    let all_damage = [
+        Damage {
+            table: "products",
+            rows: mug,
+            change: "on_hand = 9",
+            repair: "on_hand = 8",
+            check: "on-hand",
+            subject: "MUG",
+        },
+        Damage {
+            table: "products",
+            rows: mug,
+            change: "reserved = 2",
+            repair: "reserved = 3",
+            check: "reserved",
+            subject: "MUG",
+        },
+        Damage {
+            table: "orders",
+            rows: unpaid_order,
+            change: "total = 1",
+            repair: "total = 2850",
+            check: "order-total",
+            subject: &unpaid,
+        },
+        Damage {
+            table: "orders",
+            rows: unpaid_order,
+            change: r#"adjustments = '[{"amount": 5}]'"#,
+            repair: "adjustments = '[]'",
+            check: "order-total",
+            subject: &unpaid,
+        },
+        Damage {
+            table: "order_timeline",
+            rows: unpaid_timeline,
+            change: "event = 'PAID'",
+            repair: "event = 'CREATED'",
+            check: "timeline",
+            subject: &unpaid,
+        },
+        Damage {
+            table: "payments",
+            rows: EVERY_ROW,
+            change: "amount = '18.99'",
+            repair: "amount = '19.00'",
+            check: "payment",
+            subject: &paid,
+        },
+        Damage {
+            table: "payments",
+            rows: EVERY_ROW,
+            change: "currency = 'EUR'",
+            repair: "currency = 'USD'",
+            check: "payment",
+            subject: &paid,
+        },
+        Damage {
+            table: "payments",
+            rows: EVERY_ROW,
+            change: to_unpaid,
+            repair: to_paid,
+            check: "payment",
+            subject: &unpaid,
+        },
+        Damage {
+            table: "seckill_items",
+            rows: EVERY_ROW,
+            change: "sold = 1",
+            repair: "sold = 0",
+            check: "sale-total",
+            subject: &sale,
+        },
+        Damage {
+            table: "seckill_wins",
+            rows: EVERY_ROW,
+            change: "quantity = 2",
+            repair: "quantity = 1",
+            check: "winner",
+            subject: &won,
+        },
+        Damage {
+            table: "seckill_wins",
+            rows: EVERY_ROW,
+            change: to_paid,
+            repair: to_won,
+            check: "winner",
+            subject: &won,
+        },
+        Damage {
+            table: "orders",
+            rows: unpaid_order,
+            change: "expires_at = now()",
+            repair: "expires_at = now() + '1 hour'",
+            check: "expiry",
+            subject: &unpaid,
+        },
+        Damage {
+            table: "seckills",
+            rows: EVERY_ROW,
+            change: "stopped = true",
+            repair: "stopped = false",
+            check: "sale-close",
+            subject: &sale,
+        },
+    ];
+    for Damage { table, rows, change, repair, check, subject } in all_damage {
+        postgres.batch_execute(&format!("UPDATE {table} SET {change} {rows}")).await.unwrap();
         let (checks, printed) = complaints(&app).await;
         // Redis is empty, and so lacks the sale.
-        assert_eq!(checks.replace("sale-copy", "").trim(), check, "{damage}: {printed}");
-        assert!(printed.contains(subject), "{damage}: {printed}");
-        postgres.batch_execute(&update(repair)).await.unwrap();
+        assert_eq!(checks.replace("sale-copy", "").trim(), check, "{change}: {printed}");
+        assert!(printed.contains(subject), "{change}: {printed}");
+        postgres.batch_execute(&format!("UPDATE {table} SET {repair} {rows}")).await.unwrap();
     }
 
     let stuck_merge = "INSERT INTO cart_merges (id, customer_id, guest_id, guest_version,
@@ -108,7 +206,8 @@ async fn each_kind_of_damage_in_redis_is_named() {
     let Scene { app, won, .. } = scene().await;
     let mut redis = app.redis().await;
     let key = async |pattern| app.redis_keys(pattern).await.pop().unwrap();
-    let (state, tickets) = (key("*seckill*:state").await, key("*seckill*:tickets").await);
+    let state = key("*seckill*:state").await;
+    let tickets = key("*seckill*:tickets").await;
     let (winner, ticket) = redis.hgetall(&tickets).await.unwrap().into_iter().next().unwrap();
     let other_id = uuid::Uuid::new_v4().to_string();
 

@@ -6,7 +6,7 @@ use super::*;
 
 #[tokio::test]
 async fn units_that_come_back_go_down_the_rank_order_and_only_then_to_newcomers() {
-    let sale = Release::start(&[1], draw_terms()).await;
+    let sale = TestSale::start(&[1], draw_terms()).await;
     let entrants = sale.draw_among(4).await;
     let [winner, leaver, next, last] = &entrants[..] else { unreachable!() };
     let newcomer = sale.app.customer();
@@ -21,10 +21,8 @@ async fn units_that_come_back_go_down_the_rank_order_and_only_then_to_newcomers(
     assert_eq!(joined["waitlistPosition"], 4);
     for entrant in [winner, last] {
         let again = sale.ask(&entrant.client, "seckillWaitlistJoin", json!({})).await;
-        assert_eq!(
-            (again.user_error_codes(), again["ticket"].id()),
-            (vec!["ALREADY_PARTICIPATED"], entrant.entry.id())
-        );
+        assert_eq!(again.user_error_codes(), ["ALREADY_PARTICIPATED"]);
+        assert_eq!(again["ticket"].id(), entrant.entry.id());
     }
 
     let left = sale.ask(&leaver.client, "seckillWaitlistLeave", json!({})).await.accepted();
@@ -49,9 +47,11 @@ async fn units_that_come_back_go_down_the_rank_order_and_only_then_to_newcomers(
 
 #[tokio::test]
 async fn a_crowd_that_buys_through_the_instant_of_the_draw_gets_only_what_no_entrant_wanted() {
-    let sale = Release::start(&[5, 5], draw_terms()).await;
-    let (oversubscribed, spared) = (sale.enter(12, 0).await, sale.enter(2, 1).await);
-    let (refusals, bought) = (Cell::new(0), [Cell::new(0), Cell::new(0)]);
+    let sale = TestSale::start(&[5, 5], draw_terms()).await;
+    let oversubscribed = sale.enter(12, 0).await;
+    let undersubscribed = sale.enter(2, 1).await;
+    let refusals = Cell::new(0);
+    let bought = [Cell::new(0), Cell::new(0)];
     let buy_until_sold_out = async |number: usize| loop {
         let answer =
             sale.ask(&sale.app.customer(), "seckillBuy", json!({ "sku": size(number) })).await;
@@ -70,7 +70,7 @@ async fn a_crowd_that_buys_through_the_instant_of_the_draw_gets_only_what_no_ent
     tokio::join!(in_parallel([0, 1, 0, 1].map(buy_until_sold_out)), draw);
 
     assert_eq!(bought.map(Cell::into_inner), [0, 3]);
-    in_parallel(spared.iter().map(Entrant::order)).await;
+    in_parallel(undersubscribed.iter().map(Entrant::order)).await;
     assert_clean(&sale.app).await;
     let tickets = in_parallel(oversubscribed.iter().map(Entrant::ticket)).await;
     assert_eq!(tickets.iter().filter(|ticket| ticket["status"] == "CONFIRMED").count(), 5);
@@ -78,7 +78,7 @@ async fn a_crowd_that_buys_through_the_instant_of_the_draw_gets_only_what_no_ent
 
 #[tokio::test]
 async fn entrants_wait_through_a_pause_and_are_rejected_at_the_end() {
-    let sale = Release::start(&[1], draw_terms()).await;
+    let sale = TestSale::start(&[1], draw_terms()).await;
     let entrants = sale.draw_among(3).await;
     let order = entrants[0].order().await;
 
@@ -97,10 +97,11 @@ async fn entrants_wait_through_a_pause_and_are_rejected_at_the_end() {
 
 #[tokio::test]
 async fn a_winner_whose_order_cannot_be_written_is_rejected_alone_and_the_next_is_served() {
-    let sale = Release::start(&[3], draw_terms()).await;
+    let sale = TestSale::start(&[3], draw_terms()).await;
     let mut entrants = sale.enter(5, 0).await;
     let postgres = sale.app.postgres().await;
-    rank(postgres.query_one("SELECT seed FROM seckills", &[]).await.unwrap().get(0), &mut entrants);
+    let secret = postgres.query_one("SELECT seed FROM seckills", &[]).await.unwrap();
+    rank(secret.get("seed"), &mut entrants);
     refuse_orders_of(&sale.app, &entrants[1].client).await;
 
     sale.draw().await;

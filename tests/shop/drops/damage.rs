@@ -1,11 +1,11 @@
-//! What `rushcart audit` finds in a drop that somebody has tampered with.
+//! What `rushcart audit` finds in a draw that somebody has tampered with.
 
 use super::*;
 use crate::audit::complaints;
 
 #[tokio::test]
 async fn the_audit_works_the_draw_out_again_and_counts_each_item() {
-    let sale = Release::start(&[2, 2], draw_terms()).await;
+    let sale = TestSale::start(&[2, 2], draw_terms()).await;
     let entrants = sale.draw_among(5).await;
     entrants[1].order().await;
     assert_clean(&sale.app).await;
@@ -13,10 +13,11 @@ async fn the_audit_works_the_draw_out_again_and_counts_each_item() {
     sale.app.flush_redis().await;
     let postgres = sale.app.postgres().await;
     let keep = "CREATE TEMP TABLE sales AS TABLE seckills; CREATE TEMP TABLE entries AS TABLE seckill_entries;
-                CREATE TEMP TABLE wins AS TABLE seckill_wins";
+                CREATE TEMP TABLE wins AS TABLE seckill_wins; CREATE TEMP TABLE items AS TABLE seckill_items";
     let restore = "DELETE FROM seckill_entries; INSERT INTO seckill_entries TABLE entries;
                    DELETE FROM seckill_wins; INSERT INTO seckill_wins TABLE wins;
-                   UPDATE seckills SET (seed, items, drawn_at) = (SELECT seed, items, drawn_at FROM sales)";
+                   DELETE FROM seckill_items; INSERT INTO seckill_items TABLE items;
+                   UPDATE seckills SET (seed, drawn_at) = (SELECT seed, drawn_at FROM sales)";
     postgres.batch_execute(keep).await.unwrap();
     let entry = |place: usize| format!("entry_id = '{}'", entrants[place].entry["entryId"].text());
 
@@ -24,15 +25,9 @@ async fn the_audit_works_the_draw_out_again_and_counts_each_item() {
         ("draw", "UPDATE seckills SET seed = reverse(seed)".to_owned()),
         ("draw", format!("DELETE FROM seckill_entries WHERE {}", entry(4))),
         ("draw", format!("UPDATE seckill_entries SET rank = sha256('') WHERE {}", entry(3))),
-        (
-            "draw",
-            "UPDATE seckills SET items = jsonb_set(items, '{0,entrants,winners}', '3')".to_owned(),
-        ),
+        ("draw", "UPDATE seckill_items SET winner_count = 3 WHERE item = 0".to_owned()),
         ("draw-due", "UPDATE seckills SET drawn_at = NULL".to_owned()),
-        (
-            "sale-total",
-            "UPDATE seckills SET items = jsonb_set(items, '{1,ordered}', '1')".to_owned(),
-        ),
+        ("sale-total", "UPDATE seckill_items SET ordered = 1 WHERE item = 1".to_owned()),
         ("winner", "UPDATE seckill_wins SET item = 1".to_owned()),
     ] {
         postgres.batch_execute(&damage).await.unwrap();
@@ -42,4 +37,22 @@ async fn the_audit_works_the_draw_out_again_and_counts_each_item() {
     }
     // Redis is empty, and so lacks the sale.
     assert_eq!(complaints(&sale.app).await.0, "sale-copy");
+}
+
+#[tokio::test]
+async fn postgres_refuses_counters_that_would_sell_a_unit_twice() {
+    let sale = TestSale::start(&[2, 2], draw_terms()).await;
+    let postgres = sale.app.postgres().await;
+
+    for counters in [
+        "ordered = 3",
+        "ordered = 1, sold = 2",
+        "ordered = 1, returned = 2",
+        "ordered = 1, units_drawn_for = 2, owed_to_winners = 2",
+    ] {
+        let update = format!("UPDATE seckill_items SET {counters} WHERE item = 1");
+        let error = postgres.batch_execute(&update).await.unwrap_err();
+        let constraint = error.as_db_error().unwrap().constraint();
+        assert_eq!(constraint, Some("no_unit_is_sold_twice"), "{counters}");
+    }
 }

@@ -7,11 +7,11 @@ async fn the_result_is_the_one_that_anybody_can_work_out_from_the_seed() {
     let mut terms = draw_terms();
     terms["perCustomerLimit"] = 3.into();
     let units = [7, 4, 40];
-    let sale = Release::start(&units, terms).await;
+    let sale = TestSale::start(&units, terms).await;
     let commitment = sale.read("draw { commitment }").await["draw"]["commitment"].take();
     let enter = async |turn: usize| {
-        let (client, wish) =
-            (sale.app.customer(), json!({ "sku": size(turn % 3), "quantity": 2 + turn % 2 }));
+        let client = sale.app.customer();
+        let wish = json!({ "sku": size(turn % 3), "quantity": 2 + turn % 2 });
         Entrant {
             entry: sale.ask(&client, "seckillEnter", wish).await.accepted()["ticket"].take(),
             client,
@@ -23,7 +23,9 @@ async fn the_result_is_the_one_that_anybody_can_work_out_from_the_seed() {
 
     assert_eq!(commitment, sha256(&seed));
     rank(&seed, &mut entrants);
-    let (mut left, mut waiters, mut expected) = (units, [0; 3], Vec::new());
+    let mut left = units;
+    let mut waiters = [0; 3];
+    let mut expected = Vec::new();
     for entrant @ Entrant { entry, .. } in &entrants {
         let number = (0..3).find(|number| entry["sku"] == size(*number)).unwrap();
         let won = entry["quantity"].int().min(left[number]);
@@ -36,7 +38,12 @@ async fn the_result_is_the_one_that_anybody_can_work_out_from_the_seed() {
             assert_eq!(entrant.ticket().await["waitlistPosition"], waiters[number]);
         }
         assert_eq!(entrant.ticket().await["quantity"], won.max(1));
-        expected.push(json!({ "entryId": entry["entryId"], "sku": entry["sku"], "quantity": entry["quantity"], "won": won > 0 }));
+        expected.push(json!({
+            "entryId": entry["entryId"],
+            "sku": entry["sku"],
+            "quantity": entry["quantity"],
+            "won": won > 0,
+        }));
     }
     assert_eq!(published(&sale.app.guest(), &sale.id).await, expected);
     eventually_eq(async || sale.each_item("available").await, left).await;
@@ -55,14 +62,14 @@ async fn the_result_is_the_one_that_anybody_can_work_out_from_the_seed() {
 
 #[tokio::test]
 async fn the_clock_makes_the_draw_and_an_entrant_hears_of_it() {
-    let sale = Release::start(&[1], draw_terms()).await;
+    let sale = TestSale::start(&[1], draw_terms()).await;
     let entrant = sale.enter(1, 0).await.remove(0);
     let watch = "subscription($id: ID!) { seckillTicket(id: $id) { id status } }";
     let mut updates = entrant.client.subscribe(watch, json!({ "id": entrant.entry.id() })).await;
     assert_eq!(updates.next().await.unwrap()["status"], "ENTERED");
 
     let soon = "UPDATE seckills SET starts_at = date_trunc('second', now()) + '3 s', version = version + 1";
-    sale.app.postgres().await.batch_execute(soon).await.unwrap();
+    sale.app.run_sql(soon).await;
 
     assert_eq!(
         updates.rest().await.pop().unwrap(),
@@ -76,7 +83,7 @@ async fn the_clock_makes_the_draw_and_an_entrant_hears_of_it() {
 
 #[tokio::test]
 async fn a_paused_sale_closes_its_entries_on_time_and_draws_when_it_is_resumed() {
-    let sale = Release::start(&[1], draw_terms()).await;
+    let sale = TestSale::start(&[1], draw_terms()).await;
     let entrant = sale.enter(1, 0).await.remove(0);
     let latecomer = async |mutation| sale.ask(&sale.app.customer(), mutation, json!({})).await;
     sale.manage("seckillPause").await;
@@ -98,7 +105,7 @@ async fn a_paused_sale_closes_its_entries_on_time_and_draws_when_it_is_resumed()
 
 #[tokio::test]
 async fn a_sale_that_is_ended_first_has_no_draw() {
-    let sale = Release::start(&[1], draw_terms()).await;
+    let sale = TestSale::start(&[1], draw_terms()).await;
     let entrant = sale.enter(1, 0).await.remove(0);
 
     sale.manage("seckillEnd").await;
@@ -113,7 +120,7 @@ async fn a_sale_that_is_ended_first_has_no_draw() {
 #[tokio::test]
 async fn entries_and_the_draw_need_neither_redis_nor_rabbitmq() {
     let builder = TestApp::builder().proxy(Server::Redis).proxy(Server::RabbitMq);
-    let sale = Release::start_with(builder, &[2], draw_terms()).await;
+    let sale = TestSale::start_with(builder, &[2], draw_terms()).await;
     let mut entrants = sale.enter(3, 0).await;
     sale.app.proxy(Server::Redis).cut();
     sale.app.proxy(Server::RabbitMq).cut();
@@ -132,7 +139,7 @@ async fn entries_and_the_draw_need_neither_redis_nor_rabbitmq() {
 
 #[tokio::test]
 async fn an_instance_that_dies_in_the_middle_of_a_draw_changes_nothing_about_it() {
-    let sale = Release::start(&[3], draw_terms()).await;
+    let sale = TestSale::start(&[3], draw_terms()).await;
     let mut entrants = sale.enter(8, 0).await;
     let postgres = sale.app.postgres().await;
 

@@ -8,7 +8,7 @@ const ENTRIES: &str = "draw { entries(first: 100) { nodes { entryId } } }";
 
 #[tokio::test]
 async fn a_customer_has_one_entry_and_nobody_can_buy_or_foresee_the_result() {
-    let sale = Release::start(&[1, 1], draw_terms()).await;
+    let sale = TestSale::start(&[1, 1], draw_terms()).await;
     let customer = sale.app.customer();
     let enter = async |arguments| sale.ask(&customer, "seckillEnter", arguments).await;
     assert_eq!(faults(&enter(json!({})).await), ["INVALID_INPUT sku"]);
@@ -23,10 +23,8 @@ async fn a_customer_has_one_entry_and_nobody_can_buy_or_foresee_the_result() {
     assert_eq!(entry["status"], "ENTERED");
     assert!(entries.iter().all(|again| again == entry));
     let other_size = enter(json!({ "sku": size(1) })).await;
-    assert_eq!(
-        (other_size.user_error_codes(), &other_size["ticket"]),
-        (vec!["ALREADY_PARTICIPATED"], entry)
-    );
+    assert_eq!(other_size.user_error_codes(), ["ALREADY_PARTICIPATED"]);
+    assert_eq!(&other_size["ticket"], entry);
     let mine = customer.by_id("seckill", &sale.id, &format!("myTicket {{ {FULL_TICKET} }}")).await;
     assert_eq!(&mine["myTicket"], entry);
     assert_eq!(full_ticket(&sale.app.customer(), entry).await, Value::Null);
@@ -42,7 +40,7 @@ async fn a_customer_has_one_entry_and_nobody_can_buy_or_foresee_the_result() {
 
 #[tokio::test]
 async fn a_withdrawn_entry_is_in_no_draw_and_its_customer_may_enter_again() {
-    let sale = Release::start(&[1, 1], draw_terms()).await;
+    let sale = TestSale::start(&[1, 1], draw_terms()).await;
     let customer = sale.app.customer();
     let withdraw = async || sale.ask(&customer, "seckillWithdraw", json!({})).await;
     let first = sale.take_part(&customer, "seckillEnter", 0).await;
@@ -67,7 +65,7 @@ async fn a_withdrawn_entry_is_in_no_draw_and_its_customer_may_enter_again() {
 async fn entries_are_taken_only_between_their_opening_and_the_draw() {
     let mut terms = draw_terms();
     terms["entriesOpenAt"] = seconds_from_now(600).into();
-    let sale = Release::start(&[1], terms).await;
+    let sale = TestSale::start(&[1], terms).await;
     let enter = async || sale.ask(&sale.app.customer(), "seckillEnter", json!({})).await;
     let commitment = sale.read("draw { commitment }").await;
 
@@ -83,9 +81,9 @@ async fn entries_are_taken_only_between_their_opening_and_the_draw() {
 
 #[tokio::test]
 async fn every_entry_that_is_acknowledged_around_the_instant_of_the_draw_is_in_it_and_no_other() {
-    let sale = Release::start(&[3], draw_terms()).await;
+    let sale = TestSale::start(&[3], draw_terms()).await;
     let second = sale.app.start_instance().await;
-    let count = Cell::new(0);
+    let entered = Cell::new(0);
     let enter_until_closed = async |instance| {
         let mut acknowledged = Vec::new();
         loop {
@@ -95,13 +93,13 @@ async fn every_entry_that_is_acknowledged_around_the_instant_of_the_draw_is_in_i
                 return acknowledged;
             }
             acknowledged.push(answer.accepted()["ticket"]["entryId"].text().to_owned());
-            count.set(count.get() + 1);
+            entered.set(entered.get() + 1);
         }
     };
     let crowd =
         in_parallel([&sale.app.instance, &second].repeat(4).into_iter().map(enter_until_closed));
     let draw = async {
-        eventually("some entries", async || count.get() > 30).await;
+        eventually("some entries", async || entered.get() > 30).await;
         sale.draw().await
     };
 
@@ -110,13 +108,13 @@ async fn every_entry_that_is_acknowledged_around_the_instant_of_the_draw_is_in_i
     let published = published(&sale.app.guest(), &sale.id).await;
     let ids = BTreeSet::from_iter(published.iter().map(|entry| entry["entryId"].text().to_owned()));
     assert_eq!(ids, BTreeSet::from_iter(acknowledged.concat()));
-    assert_eq!(published.len(), count.get());
+    assert_eq!(published.len(), entered.get());
     assert_clean(&sale.app).await;
 }
 
 #[tokio::test]
 async fn entries_that_arrive_together_share_a_commit() {
-    let sale = Release::start(&[1], draw_terms()).await;
+    let sale = TestSale::start(&[1], draw_terms()).await;
     let postgres = sale.app.postgres().await;
     postgres.batch_execute("BEGIN; SELECT FROM seckills FOR UPDATE").await.unwrap();
     let let_them_in = async {
@@ -132,7 +130,7 @@ async fn entries_that_arrive_together_share_a_commit() {
 
 #[tokio::test]
 async fn withdrawals_that_wait_for_the_sale_share_a_commit_and_hold_up_no_read() {
-    let sale = Release::start(&[1], draw_terms()).await;
+    let sale = TestSale::start(&[1], draw_terms()).await;
     let entrants = sale.enter(45, 0).await;
     let postgres = sale.app.postgres().await;
     let version = async || sale.app.count("SELECT version FROM seckills").await;
@@ -147,7 +145,8 @@ async fn withdrawals_that_wait_for_the_sale_share_a_commit_and_hold_up_no_read()
             }
             postgres.batch_execute("COMMIT").await.unwrap();
         };
-        for answer in tokio::join!(in_parallel(leave), read_and_let_go).0 {
+        let (answers, ()) = tokio::join!(in_parallel(leave), read_and_let_go);
+        for answer in answers {
             assert_eq!(answer.accepted()["ticket"]["rejectionCode"], "WITHDRAWN");
         }
         let commits = version().await - before;
@@ -167,7 +166,7 @@ async fn withdrawals_that_wait_for_the_sale_share_a_commit_and_hold_up_no_read()
 
 #[tokio::test]
 async fn redis_holds_the_commitment_and_not_the_seed_until_the_draw() {
-    let sale = Release::start(&[1], draw_terms()).await;
+    let sale = TestSale::start(&[1], draw_terms()).await;
     sale.enter(2, 0).await;
     let commitment = sale.read("draw { commitment }").await["draw"]["commitment"].take();
     let read_all = "local values = {}
@@ -184,7 +183,8 @@ async fn redis_holds_the_commitment_and_not_the_seed_until_the_draw() {
 
     let values: Vec<u8> = eval.query_async(&mut sale.app.redis().await).await.unwrap();
 
-    let (values, seed) = (String::from_utf8_lossy(&values), sale.draw().await);
+    let values = String::from_utf8_lossy(&values);
+    let seed = sale.draw().await;
     assert_eq!(commitment, sha256(&seed));
     assert!(values.contains(commitment.text()) && !values.contains(&seed));
 }

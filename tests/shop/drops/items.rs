@@ -5,29 +5,29 @@ use crate::orders::stock;
 
 #[tokio::test]
 async fn a_customer_who_asks_for_all_eight_sizes_at_once_wins_one_at_its_own_price() {
-    let sale = Release::start(&[2; 8], json!({})).await;
+    let sale = TestSale::start(&[2; 8], json!({})).await;
     let buyer = sale.app.customer();
 
     let buy = async |number| sale.ask(&buyer, "seckillBuy", json!({ "sku": size(number) })).await;
     let answers = in_parallel((0..8).map(buy)).await;
 
-    let won = answers.iter().position(|answer| answer.user_error_codes().is_empty()).unwrap();
-    for (_, answer) in answers.iter().enumerate().filter(|(number, _)| *number != won) {
+    let size_won = answers.iter().position(|answer| answer.user_error_codes().is_empty()).unwrap();
+    for (_, answer) in answers.iter().enumerate().filter(|(number, _)| *number != size_won) {
         assert_eq!(answer.user_error_codes(), ["ALREADY_PARTICIPATED"]);
-        assert_eq!(answer["ticket"]["sku"], size(won));
+        assert_eq!(answer["ticket"]["sku"], size(size_won));
     }
-    let ticket = buyer.settled_ticket(answers[won]["ticket"].id()).await;
+    let ticket = buyer.settled_ticket(answers[size_won]["ticket"].id()).await;
     let order = buyer.order(ticket["order"].id()).await;
-    assert_eq!(order.quantities(), [(size(won).as_str(), 1)]);
-    assert_eq!(order["total"]["amount"], format!("10{won}.00"));
-    let held = Vec::from_iter((0..8).map(|number| i64::from(number == won)));
+    assert_eq!(order.quantities(), [(size(size_won).as_str(), 1)]);
+    assert_eq!(order["total"]["amount"], format!("10{size_won}.00"));
+    let held = Vec::from_iter((0..8).map(|number| i64::from(number == size_won)));
     assert_eq!(sale.each_item("held").await, held);
     assert_clean(&sale.app).await;
 }
 
 #[tokio::test]
 async fn the_fields_of_a_one_item_sale_show_the_first_item_and_the_sum() {
-    let sale = Release::start(&[2, 3], json!({ "name": "Runner" })).await;
+    let sale = TestSale::start(&[2, 3], json!({ "name": "Runner" })).await;
 
     let shown = sale.read("name product { sku } price { amount } items { sku price { amount } } stock { total available }").await;
 
@@ -44,15 +44,13 @@ async fn the_fields_of_a_one_item_sale_show_the_first_item_and_the_sum() {
 
 #[tokio::test]
 async fn each_size_has_its_own_stock_and_waitlist_and_gives_back_its_own_units() {
-    let sale = Release::start(&[1, 1, 4], json!({})).await;
+    let sale = TestSale::start(&[1, 1, 4], json!({})).await;
     let [small, large, waits_small, waits_large, late] = [(); 5].map(|()| sale.app.customer());
     let small_ticket = sale.take_part(&small, "seckillBuy", 0).await;
     let large_ticket = sale.take_part(&large, "seckillBuy", 1).await;
     let sold_out = sale.ask(&late, "seckillBuy", json!({ "sku": size(1) })).await;
-    assert_eq!(
-        (sold_out.user_error_codes(), &sold_out["userErrors"][0]["sku"]),
-        (vec!["SOLD_OUT"], &json!("SHOE-1"))
-    );
+    assert_eq!(sold_out.user_error_codes(), ["SOLD_OUT"]);
+    assert_eq!(sold_out["userErrors"][0]["sku"], "SHOE-1");
     let for_small = sale.take_part(&waits_small, "seckillWaitlistJoin", 0).await;
     let for_large = sale.take_part(&waits_large, "seckillWaitlistJoin", 1).await;
     assert_eq!([&for_small["waitlistPosition"], &for_large["waitlistPosition"]], [1, 1]);
@@ -74,7 +72,8 @@ async fn each_size_has_its_own_stock_and_waitlist_and_gives_back_its_own_units()
     assert_eq!(sale.each_item("available").await, [1, 0, 4]);
 
     sale.manage("seckillEnd").await;
-    for (number, level) in [(ON_HAND - 1, 1), (ON_HAND, 1), (ON_HAND, 0)].into_iter().enumerate() {
+    let on_hand_and_reserved = [(ON_HAND - 1, 1), (ON_HAND, 1), (ON_HAND, 0)];
+    for (number, level) in on_hand_and_reserved.into_iter().enumerate() {
         eventually_eq(async || stock(&sale.admin, &size(number)).await, level).await;
     }
     assert_clean(&sale.app).await;
@@ -82,7 +81,7 @@ async fn each_size_has_its_own_stock_and_waitlist_and_gives_back_its_own_units()
 
 #[tokio::test]
 async fn a_missing_unknown_or_repeated_sku_is_named_and_changes_nothing() {
-    let sale = Release::start(&[1, 1], json!({})).await;
+    let sale = TestSale::start(&[1, 1], json!({})).await;
     let buyer = sale.app.customer();
 
     for mutation in ["seckillBuy", "seckillWaitlistJoin"] {
@@ -95,7 +94,8 @@ async fn a_missing_unknown_or_repeated_sku_is_named_and_changes_nothing() {
     assert_eq!(faults(&sale.add_stock(json!({ "quantity": 1 })).await), ["INVALID_INPUT sku"]);
 
     let create = async |input| faults(&sale.admin.seckill_create(input).await);
-    let (one, too_many) = (items(&[1])[0].take(), items(&[1, ON_HAND]));
+    let one = items(&[1])[0].take();
+    let too_many = items(&[1, ON_HAND]);
     assert_eq!(create(json!({ "items": [one, one] })).await, ["INVALID_INPUT input.items.1.sku"]);
     assert_eq!(
         create(json!({ "items": too_many })).await,

@@ -1,4 +1,4 @@
-//! Drops: sales of several items, their schedule, passes and the draw.
+//! Sales of several items, their schedule, passes and the draw. Other tests use `TestSale` too.
 
 mod after_draw;
 mod damage;
@@ -19,23 +19,30 @@ const FULL_TICKET: &str = "id sku entryId status quantity waitlistPosition rejec
 const ON_HAND: i64 = 1_000;
 
 /// One sale in a shop of its own. Its items are sizes of a shoe, `SHOE-0` and up.
-pub struct Release {
+pub struct TestSale {
     pub app: TestApp,
     pub admin: Client,
     pub id: String,
 }
 
+// TRANSITIONAL: now TestSale
+pub type Release = TestSale;
+
+/// The SKU of the item with this number.
 pub fn size(number: usize) -> String {
     format!("SHOE-{number}")
 }
 
 /// The items of a sale, with these many units. Size 0 costs 100, size 1 costs 101, and so on.
 pub fn items(units: &[i64]) -> Value {
-    let item = |(number, units)| json!({ "sku": size(number), "price": (100 + number).to_string(), "quantity": units });
+    let item = |(number, units): (usize, &i64)| {
+        let price = (100 + number).to_string();
+        json!({ "sku": size(number), "price": price, "quantity": units })
+    };
     units.iter().enumerate().map(item).collect()
 }
 
-/// The terms of a draw whose entries are open. It is made when the test calls [`Release::draw`].
+/// The terms of a draw whose entries are open. It is made when the test calls [`TestSale::draw`].
 pub fn draw_terms() -> Value {
     json!({
         "entriesOpenAt": seconds_from_now(-60),
@@ -44,7 +51,7 @@ pub fn draw_terms() -> Value {
     })
 }
 
-impl Release {
+impl TestSale {
     pub async fn start(units: &[i64], terms: Value) -> Self {
         Self::start_with(TestApp::builder(), units, terms).await
     }
@@ -60,7 +67,7 @@ impl Release {
         Self { app, admin, id }
     }
 
-    /// `seckillBuy`, `seckillWaitlistJoin` or `seckillEnter`, with any of `sku`, `pass` and `quantity`.
+    /// Sends a mutation that returns a ticket, with `arguments` such as `sku`, `pass` and `quantity`.
     pub async fn ask(&self, buyer: &Client, mutation: &str, arguments: Value) -> Value {
         let arguments =
             arguments.as_object().unwrap().iter().map(|(name, value)| format!("{name}: {value}"));
@@ -71,7 +78,7 @@ impl Release {
         buyer.call(&document, json!({ "id": self.id })).await
     }
 
-    /// The same for one size, which must be accepted. Returns the ticket.
+    /// Sends such a mutation for one size, expects it to be accepted, and returns the ticket.
     pub async fn take_part(&self, buyer: &Client, mutation: &str, number: usize) -> Value {
         self.ask(buyer, mutation, json!({ "sku": size(number) })).await.accepted()["ticket"].take()
     }
@@ -93,23 +100,23 @@ impl Release {
         self.admin.call(&document, variables).await
     }
 
-    /// A mutation such as `seckillPause`, which must be accepted.
+    /// Sends an admin's mutation such as `seckillPause`, and expects it to be accepted.
     pub async fn manage(&self, mutation: &str) {
         self.admin.act_on(mutation, &self.id, "").await.accepted();
     }
 
-    /// Fields of the sale, as a guest sees them.
+    /// Reads fields of the sale as a guest.
     pub async fn read(&self, selection: &str) -> Value {
         self.app.guest().by_id("seckill", &self.id, selection).await
     }
 
-    /// One field of each item's stock.
+    /// Reads one field of each item's stock.
     pub async fn each_item(&self, field: &str) -> Vec<i64> {
         let sale = self.read(&format!("stock {{ items {{ {field} }} }}")).await;
         sale["stock"]["items"].list().iter().map(|item| item[field].int()).collect()
     }
 
-    /// A good pass for this buyer, with any of its claims replaced or, by null, removed.
+    /// Signs a good pass for this buyer, with any of its claims replaced or, by null, removed.
     pub async fn pass(&self, buyer: &Client, changes: Value) -> String {
         let in_an_hour = chrono::Utc::now().timestamp() + 3600;
         let mut claims =
@@ -129,7 +136,7 @@ impl Release {
              WHERE id = '{}'",
             self.id
         );
-        self.app.postgres().await.batch_execute(&update).await.unwrap();
+        self.app.run_sql(&update).await;
     }
 
     /// Lets the time of the draw come, and waits for its seed.
@@ -145,6 +152,7 @@ impl Release {
     }
 }
 
+/// Reads a ticket again, with the fields of `FULL_TICKET`.
 pub async fn full_ticket(buyer: &Client, ticket: &Value) -> Value {
     buyer.by_id("seckillTicket", ticket.id(), FULL_TICKET).await
 }
@@ -168,8 +176,8 @@ impl Entrant {
     }
 }
 
-impl Release {
-    /// So many new customers enter for one size, all at once.
+impl TestSale {
+    /// Lets `count` new customers enter for the size with this `number`, all at once.
     pub async fn enter(&self, count: usize, number: usize) -> Vec<Entrant> {
         let enter = async |_| {
             let client = self.app.customer();
@@ -178,7 +186,7 @@ impl Release {
         in_parallel((0..count).map(enter)).await
     }
 
-    /// The same, and then the draw. Returns the entrants in rank order.
+    /// Lets new customers enter for size 0, makes the draw, and returns them in rank order.
     pub async fn draw_among(&self, count: usize) -> Vec<Entrant> {
         let mut entrants = self.enter(count, 0).await;
         rank(&self.draw().await, &mut entrants);
@@ -199,7 +207,8 @@ pub fn rank(seed: &str, entrants: &mut [Entrant]) {
 
 /// All the entries that anybody can page through after the draw.
 pub async fn published(reader: &Client, sale: &str) -> Vec<Value> {
-    let (mut entries, mut after) = (Vec::new(), Value::Null);
+    let mut entries = Vec::new();
+    let mut after = Value::Null;
     loop {
         let selection = format!(
             "draw {{ entries(first: 7, after: {after}) {{ nodes {{ entryId sku quantity won }} pageInfo {{ hasNextPage endCursor }} }} }}"
@@ -217,5 +226,5 @@ pub async fn published(reader: &Client, sale: &str) -> Vec<Value> {
 pub async fn refuse_orders_of(app: &TestApp, customer: &Client) {
     let rule =
         format!("ALTER TABLE orders ADD CHECK (customer_id <> '{}')", customer.viewer().await.id());
-    app.postgres().await.batch_execute(&rule).await.unwrap();
+    app.run_sql(&rule).await;
 }

@@ -9,8 +9,9 @@ fn pass_required(mut terms: Value) -> Value {
 
 #[tokio::test]
 async fn a_bad_pass_is_refused_with_its_cause_and_a_good_one_may_name_the_buyer_either_way() {
-    let sale = Release::start(&[5], pass_required(json!({}))).await;
-    let (buyer, other) = (sale.app.customer_named("member 7"), sale.app.customer());
+    let sale = TestSale::start(&[5], pass_required(json!({}))).await;
+    let buyer = sale.app.customer_named("member 7");
+    let other = sale.app.customer();
     let signed = async |changes| Value::from(sale.pass(&buyer, changes).await);
 
     for (pass, cause) in [
@@ -33,8 +34,8 @@ async fn a_bad_pass_is_refused_with_its_cause_and_a_good_one_may_name_the_buyer_
     }
     assert_eq!(sale.each_item("available").await, [5]);
 
-    let (by_subject, by_id) =
-        (signed(json!({ "sub": "member 7" })).await, sale.pass(&other, json!({})).await);
+    let by_subject = signed(json!({ "sub": "member 7" })).await;
+    let by_id = sale.pass(&other, json!({})).await;
     sale.ask(&buyer, "seckillBuy", json!({ "pass": by_subject })).await.accepted();
     sale.ask(&other, "seckillBuy", json!({ "pass": by_id })).await.accepted();
     let as_bearer =
@@ -45,7 +46,7 @@ async fn a_bad_pass_is_refused_with_its_cause_and_a_good_one_may_name_the_buyer_
 #[tokio::test]
 async fn ten_accounts_of_one_person_get_one_ticket_also_after_redis_is_lost() {
     for (terms, mutation) in [(json!({}), "seckillBuy"), (draw_terms(), "seckillEnter")] {
-        let sale = Release::start(&[10], pass_required(terms)).await;
+        let sale = TestSale::start(&[10], pass_required(terms)).await;
         let as_person = async |person: &str, mutation| {
             let account = sale.app.customer();
             let pass = sale.pass(&account, json!({ "person": person })).await;
@@ -80,7 +81,7 @@ async fn a_rejected_ticket_frees_its_person() {
         (json!({}), "seckillWaitlistJoin", "seckillWaitlistLeave"),
         (draw_terms(), "seckillEnter", "seckillWithdraw"),
     ] {
-        let sale = Release::start(&[1], pass_required(terms)).await;
+        let sale = TestSale::start(&[1], pass_required(terms)).await;
         let [stranger, first, second] = [(); 3].map(|()| sale.app.customer());
         let join_as = async |account, person: &str| {
             let pass = sale.pass(account, json!({ "person": person })).await;
@@ -102,7 +103,7 @@ async fn a_rejected_ticket_frees_its_person() {
 async fn members_buy_from_early_access_and_everybody_else_from_the_start() {
     let terms =
         json!({ "earlyAccessAt": seconds_from_now(600), "startsAt": seconds_from_now(900) });
-    let sale = Release::start(&[5], terms).await;
+    let sale = TestSale::start(&[5], terms).await;
     let [member, same_person, stranger] = [(); 3].map(|()| sale.app.customer());
     let buy_with_pass = async |buyer, changes| {
         sale.ask(buyer, "seckillBuy", json!({ "pass": sale.pass(buyer, changes).await })).await

@@ -14,13 +14,11 @@ fn with(mut terms: Value, name: &str, value: impl Into<Value>) -> Value {
 
 #[tokio::test]
 async fn until_it_is_visible_a_sale_answers_everybody_but_admins_as_one_that_does_not_exist() {
-    let terms = with(
-        with(tomorrow(), "visibleFrom", seconds_from_now(600)),
-        "entriesOpenAt",
-        seconds_from_now(900),
-    );
-    let sale = Release::start(&[1], terms).await;
-    let (customer, nothing) = (sale.app.customer(), uuid::Uuid::new_v4().to_string());
+    let terms = with(tomorrow(), "visibleFrom", seconds_from_now(600));
+    let terms = with(terms, "entriesOpenAt", seconds_from_now(900));
+    let sale = TestSale::start(&[1], terms).await;
+    let customer = sale.app.customer();
+    let unknown_id = uuid::Uuid::new_v4().to_string();
     let listed = async |caller: &Client| {
         caller.call("{ seckills { nodes { id } } }", json!({})).await["nodes"].list().len()
     };
@@ -29,9 +27,9 @@ async fn until_it_is_visible_a_sale_answers_everybody_but_admins_as_one_that_doe
     assert_eq!([listed(&sale.admin).await, listed(&customer).await], [1, 0]);
     assert_eq!(sale.admin.seckill(&sale.id).await.id(), sale.id);
     assert_eq!(sale.read("id").await, Value::Null);
-    let mut of_admin = sale.admin.subscribe(watch, json!({ "id": sale.id })).await;
-    assert_eq!(of_admin.next().await.unwrap()["total"], 1);
-    for id in [&sale.id, &nothing] {
+    let mut admins_view = sale.admin.subscribe(watch, json!({ "id": sale.id })).await;
+    assert_eq!(admins_view.next().await.unwrap()["total"], 1);
+    for id in [&sale.id, &unknown_id] {
         assert_eq!(
             customer.subscribe(watch, json!({ "id": id })).await.error_code().await,
             "NOT_FOUND"
@@ -46,7 +44,7 @@ async fn until_it_is_visible_a_sale_answers_everybody_but_admins_as_one_that_doe
     ] {
         let answer = customer.act_on(mutation, &sale.id, "").await;
         assert_eq!(answer.user_error_codes(), ["NOT_FOUND"], "{mutation}");
-        assert_eq!(answer, customer.act_on(mutation, &nothing, "").await, "{mutation}");
+        assert_eq!(answer, customer.act_on(mutation, &unknown_id, "").await, "{mutation}");
     }
 
     sale.update(json!({ "visibleFrom": null })).await.accepted();
@@ -56,7 +54,7 @@ async fn until_it_is_visible_a_sale_answers_everybody_but_admins_as_one_that_doe
 
 #[tokio::test]
 async fn anything_can_be_corrected_until_the_sale_opens_and_little_afterwards() {
-    let sale = Release::start(&[5, 5], tomorrow()).await;
+    let sale = TestSale::start(&[5, 5], tomorrow()).await;
     let corrected = json!([{ "sku": "SHOE-1", "price": "80", "quantity": ON_HAND }]);
 
     sale.update(json!({ "items": corrected, "perCustomerLimit": 2 })).await.accepted();
@@ -78,7 +76,12 @@ async fn anything_can_be_corrected_until_the_sale_opens_and_little_afterwards() 
     );
     assert_eq!(sale.read("name").await["name"], Value::Null);
     // A term that is sent again as it stands is no change.
-    let allowed = json!({ "name": "Runner", "items": corrected, "endsAt": seconds_from_now(600), "paymentWindowSeconds": 90 });
+    let allowed = json!({
+        "name": "Runner",
+        "items": corrected,
+        "endsAt": seconds_from_now(600),
+        "paymentWindowSeconds": 90,
+    });
     sale.update(allowed).await.accepted();
     assert_eq!(
         sale.read("name paymentWindowSeconds").await,
@@ -93,7 +96,7 @@ async fn anything_can_be_corrected_until_the_sale_opens_and_little_afterwards() 
 
 #[tokio::test]
 async fn times_out_of_order_are_named_and_change_nothing() {
-    let sale = Release::start(&[1], tomorrow()).await;
+    let sale = TestSale::start(&[1], tomorrow()).await;
     let before = sale.admin.seckill(&sale.id).await;
     let [soon, later, after_the_start] = [600, 900, 87_000].map(seconds_from_now);
 
@@ -122,7 +125,7 @@ async fn times_out_of_order_are_named_and_change_nothing() {
 
 #[tokio::test]
 async fn creating_a_sale_or_adding_stock_again_with_the_same_key_sets_units_aside_once() {
-    let sale = Release::start(&[1], json!({})).await;
+    let sale = TestSale::start(&[1], json!({})).await;
     let input = with(with(tomorrow(), "items", items(&[10])), "idempotencyKey", "k");
 
     let created = in_parallel((0..5).map(|_| sale.admin.seckill_create(input.clone()))).await;
@@ -140,13 +143,13 @@ async fn creating_a_sale_or_adding_stock_again_with_the_same_key_sets_units_asid
 
 #[tokio::test]
 async fn a_sale_with_an_order_has_opened_whatever_the_clock_of_postgres_says() {
-    let sale = Release::start(&[2], json!({})).await;
+    let sale = TestSale::start(&[2], json!({})).await;
     sale.app.customer().win(&sale.id).await;
-    // As if Redis's clock were ahead.
+    // The sale now looks as it would if Redis's clock were ahead of Postgres's.
     sale.app.run_sql("UPDATE seckills SET starts_at = ends_at - interval '1 second'").await;
 
     let answer = sale.update(json!({ "items": items(&[5]) })).await;
 
     assert_eq!(faults(&answer), ["INVALID_STATE input.items"]);
-    assert_eq!(sale.app.count("SELECT ordered FROM seckills").await, 1);
+    assert_eq!(sale.app.count("SELECT ordered FROM seckill_items").await, 1);
 }

@@ -5,7 +5,7 @@ use crate::audit::assert_clean;
 
 #[tokio::test]
 async fn one_buyer_with_a_hundred_requests_gets_one_ticket_and_finds_it_again() {
-    let (app, admin, sale) = shop_with_sale(10, json!({})).await;
+    let ShopWithSale { app, admin, sale } = shop_with_sale(10, json!({})).await;
     let buyer = app.customer();
     assert_eq!(my_ticket(&buyer, &sale).await, Value::Null);
 
@@ -15,11 +15,12 @@ async fn one_buyer_with_a_hundred_requests_gets_one_ticket_and_finds_it_again() 
     assert_eq!(codes, ["ALREADY_PARTICIPATED"; 99]);
     let id = answers[0]["ticket"].id();
     assert!(answers.iter().all(|answer| answer["ticket"].id() == id));
-    assert_eq!(units(&admin, &sale).await, [9, 1, 0]);
+    assert_eq!(units(&admin, &sale).await, Units { available: 9, held: 1, sold: 0 });
 
     let updates = buyer.subscribe(TICKET_UPDATES, json!({ "id": id })).await.rest().await;
     let ticket = my_ticket(&buyer, &sale).await;
-    assert_eq!((ticket.id(), ticket["status"].text()), (id, "CONFIRMED"));
+    assert_eq!(ticket.id(), id);
+    assert_eq!(ticket["status"], "CONFIRMED");
     assert_eq!(updates.last().unwrap()["order"].id(), ticket["order"].id());
     let stranger = app.customer();
     assert_eq!(stranger.ticket(id).await, Value::Null);
@@ -27,15 +28,17 @@ async fn one_buyer_with_a_hundred_requests_gets_one_ticket_and_finds_it_again() 
     assert_eq!(refused.error_code().await, "NOT_FOUND");
 
     buyer.order_cancel(ticket["order"].id()).await.accepted();
-    eventually_eq(async || units(&admin, &sale).await, [10, 0, 0]).await;
+    eventually_eq(async || units(&admin, &sale).await, Units { available: 10, held: 0, sold: 0 })
+        .await;
     assert_eq!(buyer.seckill_buy(&sale).await.user_error_codes(), ["ALREADY_PARTICIPATED"]);
 }
 
 #[tokio::test]
 async fn limits_and_keys_are_honoured_and_a_refusal_consumes_nothing() {
-    let (app, admin, sale) =
+    let ShopWithSale { app, admin, sale } =
         shop_with_sale(5, json!({ "perCustomerLimit": 3, "price": "0.99" })).await;
-    let (first, second) = (app.customer(), app.customer());
+    let first = app.customer();
+    let second = app.customer();
     let buy = async |buyer, quantity: i32| {
         ask(buyer, "seckillBuy", &sale, &format!(r#"quantity: {quantity}, idempotencyKey: "k""#))
             .await
@@ -55,7 +58,8 @@ async fn limits_and_keys_are_honoured_and_a_refusal_consumes_nothing() {
     let order = first.settled_ticket(ticket.id()).await["order"].take();
     let paid = first.order_pay_sandbox(order.id()).await.accepted();
     assert_eq!(paid["order"]["total"]["amount"], "2.97");
-    eventually_eq(async || units(&admin, &sale).await, [0, 2, 3]).await;
+    eventually_eq(async || units(&admin, &sale).await, Units { available: 0, held: 2, sold: 3 })
+        .await;
     assert_clean(&app).await;
 }
 
@@ -75,14 +79,19 @@ async fn losers_are_answered_without_postgres() {
 
 #[tokio::test]
 async fn the_unit_of_an_expired_order_is_sold_again_through_any_instance() {
-    let (app, _, sale) = shop_with_sale(1, json!({ "paymentWindowSeconds": 1 })).await;
+    let ShopWithSale { app, sale, .. } =
+        shop_with_sale(1, json!({ "paymentWindowSeconds": 1 })).await;
     let other = app.start_instance().await;
     let mut stock = app.guest().on(&other).subscribe(STOCK, json!({ "id": sale })).await;
 
-    let walker = app.customer();
-    let order = walker.win(&sale).await["order"].take();
-    eventually_eq(async || walker.order(order.id()).await["status"].take(), "EXPIRED").await;
-    eventually_eq(async || units(&walker, &sale).await, [1, 0, 0]).await;
+    let non_payer = app.customer();
+    let order = non_payer.win(&sale).await["order"].take();
+    eventually_eq(async || non_payer.order(order.id()).await["status"].take(), "EXPIRED").await;
+    eventually_eq(
+        async || units(&non_payer, &sale).await,
+        Units { available: 1, held: 0, sold: 0 },
+    )
+    .await;
 
     app.customer().on(&other).win(&sale).await;
     stock.until(|stock| stock["state"] == "SOLD_OUT").await;
@@ -92,7 +101,7 @@ async fn the_unit_of_an_expired_order_is_sold_again_through_any_instance() {
 
 #[tokio::test]
 async fn many_sales_of_one_product_run_at_once() {
-    let (app, admin, first) = shop_with_sale(3, json!({})).await;
+    let ShopWithSale { app, admin, sale: first } = shop_with_sale(3, json!({})).await;
     let mut sales = in_parallel((0..9).map(|_| create_sale(&admin, 3, json!({})))).await;
     sales.push(first);
     let buyers: Vec<_> = (0..8).map(|_| app.customer()).collect();
@@ -105,5 +114,5 @@ async fn many_sales_of_one_product_run_at_once() {
         ["SOLD_OUT"; 50]
     );
     assert_clean(&app).await;
-    assert_eq!(app.count("SELECT count(*) FROM seckills WHERE ordered = 3").await, 10);
+    assert_eq!(app.count("SELECT count(*) FROM seckill_items WHERE ordered = 3").await, 10);
 }

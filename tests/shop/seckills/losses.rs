@@ -5,10 +5,6 @@ use redis::AsyncTypedCommands;
 use super::*;
 use crate::{audit::assert_clean, drops::full_ticket};
 
-async fn state_key(app: &TestApp) -> String {
-    app.redis_keys("*seckill*:state").await.pop().unwrap()
-}
-
 #[tokio::test]
 async fn an_admission_whose_publish_died_gets_its_order_even_while_others_keep_buying() {
     let app = TestApp::builder().proxy(Server::RabbitMq).start().await;
@@ -55,29 +51,28 @@ async fn after_redis_forgets_a_sale_winners_stay_and_queued_buyers_may_try_again
     app.proxy(Server::RabbitMq).restore();
     queued.win(&sale).await;
     assert_eq!(full_ticket(&queued, &lost).await["rejectionCode"], "INTERRUPTED");
-    // RabbitMQ has not carried this place to Postgres.
     assert_eq!(waiter.seckill_buy(&sale).await.user_error_codes(), ["SOLD_OUT"]);
     assert_clean(&app).await;
 }
 
 #[tokio::test]
 async fn postgres_refuses_what_a_mistaken_redis_admits() {
-    let (app, admin, sale) = shop_with_sale(2, json!({})).await;
+    let ShopWithSale { app, admin, sale } = shop_with_sale(2, json!({})).await;
     let winner = app.customer();
     winner.win(&sale).await;
     let mut redis = app.redis().await;
-    let verdict = async |buyer: &Client| {
+    let final_status = async |buyer: &Client| {
         let admitted = buyer.seckill_buy(&sale).await.accepted();
         buyer.settled_ticket(admitted["ticket"].id()).await["status"].take()
     };
 
     redis.del(app.redis_keys("*seckill*:tickets").await).await.unwrap();
-    assert_eq!(verdict(&winner).await, "REJECTED", "a customer wins once");
-    assert_eq!(verdict(&app.customer()).await, "CONFIRMED");
+    assert_eq!(final_status(&winner).await, "REJECTED", "a customer wins once");
+    assert_eq!(final_status(&app.customer()).await, "CONFIRMED");
     redis.hset(state_key(&app).await, "admitted", 0).await.unwrap();
-    assert_eq!(verdict(&app.customer()).await, "REJECTED", "no unit is sold twice");
+    assert_eq!(final_status(&app.customer()).await, "REJECTED", "no unit is sold twice");
 
-    assert_eq!(units(&admin, &sale).await, [0, 2, 0]);
+    assert_eq!(units(&admin, &sale).await, Units { available: 0, held: 2, sold: 0 });
     assert_clean(&app).await;
 }
 
@@ -94,10 +89,10 @@ async fn a_redis_restarted_from_an_old_snapshot_does_not_tell_a_winner_that_they
     redis.hset(state_key(&app).await, "run_id", "an earlier one").await.unwrap();
     redis.del(app.redis_keys("*seckill*:tickets").await).await.unwrap();
 
-    let ask = "query($id: ID!) { seckillTicket(id: $id) { status } }";
+    let read_ticket = "query($id: ID!) { seckillTicket(id: $id) { status } }";
     let retry = "mutation($id: ID!) { seckillBuy(id: $id) { ticket { id } } }";
     let (asked, retried) = tokio::join!(
-        winner.send(ask, json!({ "id": won.id() })),
+        winner.send(read_ticket, json!({ "id": won.id() })),
         winner.send(retry, json!({ "id": sale }))
     );
     assert_eq!([asked.error_code(), retried.error_code()], [Some("UNAVAILABLE"); 2]);

@@ -46,7 +46,7 @@ async fn a_sale_is_checked_and_preloaded_and_its_times_mean_the_same_in_every_zo
 
 #[tokio::test]
 async fn the_clock_opens_and_closes_a_sale_and_watchers_hear_of_it() {
-    let (app, admin, _) = shop_with_sale(1, json!({})).await;
+    let ShopWithSale { app, admin, .. } = shop_with_sale(1, json!({})).await;
     let terms = json!({ "startsAt": seconds_from_now(2), "endsAt": seconds_from_now(4) });
     let sale = create_sale(&admin, 5, terms).await;
 
@@ -61,23 +61,23 @@ async fn the_clock_opens_and_closes_a_sale_and_watchers_hear_of_it() {
 
 #[tokio::test]
 async fn an_admin_pauses_resumes_and_ends_a_sale_and_every_unsold_unit_goes_back() {
-    let (app, admin, sale) = shop_with_sale(10, json!({})).await;
-    let [payer, walker, late] = [(); 3].map(|()| app.customer());
-    let listed = async |state: &str| {
+    let ShopWithSale { app, admin, sale } = shop_with_sale(10, json!({})).await;
+    let [payer, non_payer, late] = [(); 3].map(|()| app.customer());
+    let count_listed = async |state: &str| {
         let document = format!("{{ seckills(states: [{state}]) {{ nodes {{ id }} }} }}");
         admin.call(&document, json!({})).await["nodes"].list().len()
     };
 
     admin.act_on("seckillPause", &sale, "").await.accepted();
     assert_eq!(payer.seckill_buy(&sale).await.user_error_codes(), ["PAUSED"]);
-    assert_eq!([listed("PAUSED").await, listed("LIVE").await], [1, 0]);
+    assert_eq!([count_listed("PAUSED").await, count_listed("LIVE").await], [1, 0]);
     admin.act_on("seckillResume", &sale, "").await.accepted();
     assert_eq!(add_stock(&admin, &sale, 99_991).await.user_error_codes(), ["INSUFFICIENT_STOCK"]);
     add_stock(&admin, &sale, 2).await.accepted();
-    assert_eq!(units(&admin, &sale).await, [12, 0, 0]);
-    let with_key = async || ask(&payer, "seckillBuy", &sale, r#"idempotencyKey: "k""#).await;
-    let ticket = with_key().await.accepted()["ticket"].take();
-    let unpaid = walker.win(&sale).await["order"].take();
+    assert_eq!(units(&admin, &sale).await, Units { available: 12, held: 0, sold: 0 });
+    let buy_with_key = async || ask(&payer, "seckillBuy", &sale, r#"idempotencyKey: "k""#).await;
+    let ticket = buy_with_key().await.accepted()["ticket"].take();
+    let unpaid = non_payer.win(&sale).await["order"].take();
 
     for _ in 0..2 {
         admin.act_on("seckillEnd", &sale, "").await.accepted();
@@ -90,18 +90,20 @@ async fn an_admin_pauses_resumes_and_ends_a_sale_and_every_unsold_unit_goes_back
     assert_eq!(add_stock(&admin, &sale, 1).await.user_error_codes(), ["INVALID_STATE"]);
     eventually_eq(async || stock(&admin, "CONSOLE").await, (100_000, 2)).await;
 
-    let (mut redis, keys) = (app.redis().await, app.redis_keys("v*:seckill:{*").await);
+    let mut redis = app.redis().await;
+    let keys = app.redis_keys("v*:seckill:{*").await;
     assert!(!keys.is_empty());
     for key in keys {
         assert!(redis.ttl(&key).await.unwrap().raw() > 0, "{key} would stay for ever");
         redis.del(key).await.unwrap();
     }
     assert_eq!(late.seckill_buy(&sale).await.user_error_codes(), ["ENDED"]);
-    assert_eq!(with_key().await.accepted()["ticket"].id(), ticket.id());
+    assert_eq!(buy_with_key().await.accepted()["ticket"].id(), ticket.id());
     payer.order_pay_sandbox(my_ticket(&payer, &sale).await["order"].id()).await.accepted();
-    walker.order_cancel(unpaid.id()).await.accepted();
+    non_payer.order_cancel(unpaid.id()).await.accepted();
     assert_eq!(stock(&admin, "CONSOLE").await, (99_999, 0));
-    eventually_eq(async || units(&admin, &sale).await, [0, 0, 1]).await;
+    eventually_eq(async || units(&admin, &sale).await, Units { available: 0, held: 0, sold: 1 })
+        .await;
     assert_clean(&app).await;
     assert_eq!(app.redis_keys("v*:seckill:{*").await, [""; 0]);
 }

@@ -7,9 +7,9 @@ use crate::audit::assert_clean;
 async fn no_buy_that_comes_after_the_admins_answer_gets_an_order() {
     for (mutation, refusal) in [("seckillEnd", "ENDED"), ("seckillPause", "PAUSED")] {
         let app = TestApp::builder().proxy(Server::Redis).set("RUSHCART_ROLE", "api").start().await;
-        // This instance still reaches Redis, and so admits buyers on the old terms.
         let url = app.url(Server::Redis);
         let direct = ("REDIS_URL", url.as_str());
+        // This instance still reaches Redis, and so admits buyers on the old terms.
         let other = app.start_instance_with(&[direct]).await;
         let admin = app.admin().await;
         let sale = create_sale(&admin, 100, json!({})).await;

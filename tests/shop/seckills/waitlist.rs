@@ -1,4 +1,4 @@
-//! The waitlist.
+//! Joining and leaving the waitlist, and being served from it.
 
 use super::*;
 use crate::audit::assert_clean;
@@ -9,7 +9,7 @@ async fn join(buyer: &Client, sale: &str) -> Value {
 
 #[tokio::test]
 async fn waiters_are_served_in_turn_before_anyone_else_until_the_sale_ends() {
-    let (app, admin, sale) = shop_with_sale(1, json!({})).await;
+    let ShopWithSale { app, admin, sale } = shop_with_sale(1, json!({})).await;
     let winner = app.customer();
     let won = join(&winner, &sale).await;
     assert_eq!(won["status"], "QUEUED", "joining while there is stock buys");
@@ -48,7 +48,7 @@ async fn waiters_are_served_in_turn_before_anyone_else_until_the_sale_ends() {
     assert_clean(&app).await;
 
     admin.act_on("seckillEnd", &sale, "").await.accepted();
-    let verdict = updates.rest().await.pop().unwrap();
-    assert_eq!(verdict["status"], "REJECTED");
-    assert!(verdict["rejectionReason"].text().contains("ended"), "{verdict}");
+    let last_update = updates.rest().await.pop().unwrap();
+    assert_eq!(last_update["status"], "REJECTED");
+    assert!(last_update["rejectionReason"].text().contains("ended"), "{last_update}");
 }
