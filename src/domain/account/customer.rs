@@ -26,7 +26,8 @@ pub const ERASED: Error = Error::Unauthenticated("This account has been erased."
 pub struct Customer {
     pub id: CustomerId,
     pub email: Option<String>,
-    /// The `iss` and `sub` of the shop's JWT; both are `None` for a password account and for a guest.
+    /// The `iss` and `sub` of the shop's JWT; both are `None` for a password account and for a
+    /// guest.
     pub issuer: Option<String>,
     pub subject: Option<String>,
 }
@@ -86,9 +87,9 @@ pub async fn keep_rows(tx: &mut Tx, wanted: &[&Customer]) -> Result<Vec<Customer
     Ok(password_accounts.map(|customer| customer.id).filter(|id| !kept.contains(id)).collect())
 }
 
-/// Stores the emails that these JWT customers' tokens hold. The shop may have changed an email since
-/// the row was made, and an order's events and the search must show the current one. A token without
-/// an email changes nothing.
+/// Stores the emails that these JWT customers' tokens hold. The shop may have changed an email
+/// since the row was made, and an order's events and the search must show the current one. A token
+/// without an email changes nothing.
 pub fn update_emails(tx: &mut Tx, customers: &[&Customer]) {
     let from_tokens: Vec<_> = customers
         .iter()

@@ -7,7 +7,8 @@ use crate::common::error::{UserError, check_text};
 
 const MAX_CHARS: usize = 254;
 
-/// Checks a new address, and returns it as it is stored: in lower case, with no invisible characters.
+/// Checks a new address, and returns it as it is stored: in lower case, with no invisible
+/// characters.
 pub fn normal_email(text: &str) -> Result<String, UserError> {
     let email = plausible_email(&without_invisible(text))?;
     let is_valid = email.rsplit_once('@').is_some_and(|(name, host)| {
@@ -32,9 +33,9 @@ pub(super) fn plausible_email(text: &str) -> Result<String, UserError> {
 
 /// The two forms under which an address may be stored. Every lookup by email tries both.
 ///
-/// Rushcart 0.1 stored any [plausible](plausible_email) address, invisible characters included. Those
-/// rows cannot be converted, because two accounts may differ in nothing else, and one of them would
-/// be lost. So a lookup prefers the account with the typed spelling.
+/// Rushcart 0.1 stored any [plausible](plausible_email) address, invisible characters included.
+/// Those rows cannot be converted, because two accounts may differ in nothing else, and one of them
+/// would be lost. So a lookup prefers the account with the typed spelling.
 ///
 /// A form is empty, and so matches nothing, if the text cannot be an address.
 pub(super) struct Spellings {

@@ -1,7 +1,8 @@
 //! Works out who is calling, and keeps the accounts that callers sign in to.
 //!
 //! - A customer (`customer`) signs in with a password (`password_account`, `session`) or with a JWT
-//!   that the shop has issued (`jwt`, `jwks`). A guest gets a customer row with each order (`guest`).
+//!   that the shop has issued (`jwt`, `jwks`). A guest gets a customer row with each order
+//!   (`guest`).
 //! - Staff sign in to the dashboard (`admin`, `admin_session`), and the shop's servers send an API
 //!   key (`api_key`). Scopes limit what both may do (`scope`).
 //! - Staff can search for customers (`lookup`), and export or erase their data (`person`).
@@ -106,8 +107,8 @@ impl Accounts {
         })
     }
 
-    /// Identifies the caller by their `Authorization` header. A token that is not valid is an error,
-    /// so that its holder is never silently treated as a guest.
+    /// Identifies the caller by their `Authorization` header. A token that is not valid is an
+    /// error, so that its holder is never silently treated as a guest.
     pub async fn by_bearer(&self, token: &str, from: IpAddr) -> Result<Identity> {
         if token.starts_with(api_key::PREFIX) {
             let unknown = Error::Unauthenticated("This API key is not valid.");

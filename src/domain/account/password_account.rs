@@ -104,7 +104,8 @@ impl Accounts {
         Ok(())
     }
 
-    /// Returns `None` if the email or the password is wrong. Every call counts towards the rate limit.
+    /// Returns `None` if the email or the password is wrong. Every call counts towards the rate
+    /// limit.
     async fn authenticate(
         &self,
         email: &str,

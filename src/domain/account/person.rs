@@ -1,5 +1,5 @@
-//! The person whom an export or an erasure is about, and this feature's part in both: their customer
-//! rows and their sessions.
+//! The person whom an export or an erasure is about, and this feature's part in both: their
+//! customer rows and their sessions.
 
 use chrono::{DateTime, Utc};
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! Makes the customers for `rushcart rehearse`.
 //!
-//! Signing a crowd up would spend minutes on password hashes, so they get sessions directly. They are
-//! stored like JWT customers whose issuer is the rehearsal's name, which no shop's JWT has.
+//! Signing a crowd up would spend minutes on password hashes, so they get sessions directly. They
+//! are stored like JWT customers whose issuer is the rehearsal's name, which no shop's JWT has.
 
 use chrono::TimeDelta;
 

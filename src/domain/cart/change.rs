@@ -38,7 +38,8 @@ impl Serialize for LineAddition {
     }
 }
 
-/// New values for a line. A field that is `None` stays as it is, and a quantity of 0 removes the line.
+/// New values for a line. A field that is `None` stays as it is, and a quantity of 0 removes the
+/// line.
 #[derive(Serialize)]
 pub struct LineUpdate {
     pub sku: String,
@@ -75,8 +76,8 @@ pub(super) struct PreparedChange {
 }
 
 impl PreparedChange {
-    /// Returns the cart after the change, or `None` if it stays as it is. If any line is refused, the
-    /// whole change is.
+    /// Returns the cart after the change, or `None` if it stays as it is. If any line is refused,
+    /// the whole change is.
     pub fn apply(&self, cart: &Contents) -> Result<Option<Contents>> {
         if let Some(expected) = self.expected_version.filter(|expected| *expected != cart.version) {
             let message = format!("The cart is at version {}, not {expected}.", cart.version);

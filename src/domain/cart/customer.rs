@@ -1,8 +1,8 @@
 //! Customers' carts. Each is a row in Postgres, and is read through the cache.
 //!
-//! A change locks the row ([`lock`]), writes it ([`CustomerCarts::save`]), commits, and then updates
-//! the cache ([`CustomerCarts::publish`]). A message commits with it, and its consumer repairs the
-//! cache entry in case the instance died before that last step.
+//! A change locks the row ([`lock`]), writes it ([`CustomerCarts::save`]), commits, and then
+//! updates the cache ([`CustomerCarts::publish`]). A message commits with it, and its consumer
+//! repairs the cache entry in case the instance died before that last step.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -128,8 +128,8 @@ impl CustomerCarts {
         }
     }
 
-    /// Removes a deleted cart from the cache. If its customer comes back, their versions start from 0
-    /// again, and the old entry would outrank them.
+    /// Removes a deleted cart from the cache. If its customer comes back, their versions start from
+    /// 0 again, and the old entry would outrank them.
     pub async fn forget(&self, id: CustomerId) -> Result<()> {
         self.cache.evict(&id.to_string()).await?;
         self.infra.hub.notify(topic(id));

@@ -162,7 +162,8 @@ impl GuestCarts {
         Err(Server::Rushcart.unavailable("a guest cart is changing too fast"))
     }
 
-    /// The braces put a cart and its receipts into one slot of a cluster, where one script reaches both.
+    /// The braces put a cart and its receipts into one slot of a cluster, where one script reaches
+    /// both.
     fn key(&self, id: &str) -> String {
         self.infra.redis.key(format_args!("guest-cart:{{{id}}}"))
     }

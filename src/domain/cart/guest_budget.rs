@@ -1,9 +1,9 @@
 //! Bounds what guests may store in Redis, so that sales keep their room.
 //!
 //! Redis may refuse to say how full it is, and on a cluster a cart's script cannot reach a shared
-//! counter. So each instance counts the bytes that it writes, and adds them to a shared total once a
-//! second. That total is kept in buckets by time of expiry, and a bucket is dropped when its time has
-//! passed. So bytes leave the total soon after they leave Redis.
+//! counter. So each instance counts the bytes that it writes, and adds them to a shared total once
+//! a second. That total is kept in buckets by time of expiry, and a bucket is dropped when its time
+//! has passed. So bytes leave the total soon after they leave Redis.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -32,7 +32,8 @@ const BUCKETS_PER_LIFETIME: u64 = 100;
 
 /// From this share of the budget on, the dashboard and `rushcart check` warn of it.
 pub const WARN_FROM: f64 = 0.75;
-/// From this share on, only small carts may grow, so that a bot fills the rest of the budget slowly.
+/// From this share on, only small carts may grow, so that a bot fills the rest of the budget
+/// slowly.
 pub const SMALL_CARTS_FROM: f64 = 0.9;
 const SMALL_CART_LINES: usize = 20;
 
@@ -112,8 +113,8 @@ impl GuestBudget {
         }
     }
 
-    /// Sends this instance's counts and reads back the total. A report that fails is not sent again,
-    /// since Redis may have counted it.
+    /// Sends this instance's counts and reads back the total. A report that fails is not sent
+    /// again, since Redis may have counted it.
     async fn report(&self) -> Result<()> {
         let changes = Vec::from_iter(self.counts.lock().unreported.drain());
         let total: i64 = REPORT

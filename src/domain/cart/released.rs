@@ -1,5 +1,5 @@
-//! Reads the guest carts that Rushcart 0.1 stored in Redis. The next change to such a cart stores it
-//! in the current form.
+//! Reads the guest carts that Rushcart 0.1 stored in Redis. The next change to such a cart stores
+//! it in the current form.
 //!
 //! The guest budget never counted these carts, and counts each from that change on.
 

@@ -1,5 +1,5 @@
--- Replaces a guest cart and stores the change's receipt. Returns 1, or returns 0 and changes nothing
--- if the cart has been written since the caller read it.
+-- Replaces a guest cart and stores the change's receipt. Returns 1, or returns 0 and changes
+-- nothing if the cart has been written since the caller read it.
 local cart = KEYS[1]
 local receipt = KEYS[2]
 

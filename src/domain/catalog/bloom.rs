@@ -1,8 +1,8 @@
 //! A Bloom filter of SKUs in Redis, which keeps lookups of made-up ones away from Postgres.
 //!
-//! The filter must never hide a product. So Postgres holds a number, the catalog's generation, which
-//! grows whenever SKUs are added, and the filter records the generation that it covers. A filter that
-//! is missing or behind lets every SKU through until it is rebuilt.
+//! The filter must never hide a product. So Postgres holds a number, the catalog's generation,
+//! which grows whenever SKUs are added, and the filter records the generation that it covers. A
+//! filter that is missing or behind lets every SKU through until it is rebuilt.
 
 use std::{
     sync::Arc,
@@ -79,7 +79,8 @@ impl Bloom {
         Self { infra: infra.clone(), key: infra.redis.key("bloom"), generation: Mutex::default() }
     }
 
-    /// Keeps the SKUs that may exist. That is all of them if the filter cannot be trusted or reached.
+    /// Keeps the SKUs that may exist. That is all of them if the filter cannot be trusted or
+    /// reached.
     pub async fn filter(&self, skus: Vec<String>) -> Vec<String> {
         let reading =
             self.generation.lock().filter(|reading| reading.read_at.elapsed() < TRUSTED_FOR);
@@ -102,8 +103,8 @@ impl Bloom {
         Ok(generation.for_update().get_result(tx).await?)
     }
 
-    /// Raises the generation and adds new SKUs to the filter. Both happen before the SKUs commit, so
-    /// that nobody can find the product missing afterwards.
+    /// Raises the generation and adds new SKUs to the filter. Both happen before the SKUs commit,
+    /// so that nobody can find the product missing afterwards.
     pub async fn add(
         self: &Arc<Self>,
         tx: &mut Tx,
@@ -194,8 +195,8 @@ impl Bloom {
     }
 }
 
-/// A SKU's bits are at `start + probe * step`, for each probe. Both numbers have 32 bits, so that the
-/// script's arithmetic stays exact in a double.
+/// A SKU's bits are at `start + probe * step`, for each probe. Both numbers have 32 bits, so that
+/// the script's arithmetic stays exact in a double.
 struct SkuHash {
     start: u32,
     step: u32,

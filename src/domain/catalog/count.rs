@@ -61,8 +61,9 @@ impl Count {
         true
     }
 
-    /// Stores the applied quantities as the products' latest counts. It also deletes the adjustments
-    /// from before this count, since only an older count could need them, and that would be ignored.
+    /// Stores the applied quantities as the products' latest counts. It also deletes the
+    /// adjustments from before this count, since only an older count could need them, and that
+    /// would be ignored.
     pub async fn record(self, tx: &mut Tx) -> Result<()> {
         statement(
             "WITH counts AS (
@@ -83,8 +84,8 @@ impl Count {
     }
 }
 
-/// Adds up each product's sales and adjustments since `as_of`. Sales are read from the orders, so that
-/// paying for one has to write nothing for the sake of counts.
+/// Adds up each product's sales and adjustments since `as_of`. Sales are read from the orders, so
+/// that paying for one has to write nothing for the sake of counts.
 async fn change_since(
     conn: &mut Conn,
     as_of: DateTime<Utc>,

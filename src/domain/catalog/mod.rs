@@ -1,7 +1,7 @@
 //! Products and their stock.
 //!
-//! Shoppers read products (`product`) through the cache, which `bloom` shields from made-up SKUs and
-//! `cache_workers` keeps up to date. Whatever changes a product locks its row in Postgres:
+//! Shoppers read products (`product`) through the cache, which `bloom` shields from made-up SKUs
+//! and `cache_workers` keeps up to date. Whatever changes a product locks its row in Postgres:
 //!
 //! - Orders and sales hold, release and sell units through `stock`.
 //! - Admins edit products (`edit`), import them (`file`), and adjust or count their stock

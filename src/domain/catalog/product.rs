@@ -41,8 +41,8 @@ pub struct ProductRow {
     pub on_hand: i32,
     /// Units that unpaid orders hold, or that are reserved for a seckill.
     pub reserved: i32,
-    /// Units that are reserved or paid for, but that the last count did not find. Nothing is available
-    /// while there are any.
+    /// Units that are reserved or paid for, but that the last count did not find. Nothing is
+    /// available while there are any.
     pub shortfall: i32,
     /// This grows with every change, and keeps an older cache entry from replacing a newer one.
     pub version: i64,
@@ -62,14 +62,14 @@ impl ProductRow {
         self.on_hand - self.reserved
     }
 
-    /// The units that physically exist for unpaid and future orders. It is negative if there are not
-    /// even enough for the paid ones.
+    /// The units that physically exist for unpaid and future orders. It is negative if there are
+    /// not even enough for the paid ones.
     pub(super) fn real_units(&self) -> i32 {
         self.on_hand - self.shortfall
     }
 
-    /// Sets [`Self::real_units`]. Reservations are kept, so those that `units` does not cover become
-    /// the shortfall.
+    /// Sets [`Self::real_units`]. Reservations are kept, so those that `units` does not cover
+    /// become the shortfall.
     pub(super) fn set_real_units(&mut self, units: i32) {
         self.on_hand = units.max(self.reserved);
         self.shortfall = self.on_hand.saturating_sub(units);

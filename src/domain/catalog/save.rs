@@ -18,8 +18,8 @@ impl Catalog {
         Ok(())
     }
 
-    /// Writes rows that `tx` has locked or that are new. Pass them to [`Self::cache_rows`] after the
-    /// commit.
+    /// Writes rows that `tx` has locked or that are new. Pass them to [`Self::cache_rows`] after
+    /// the commit.
     pub(super) async fn write_rows(&self, tx: &mut Tx, rows: &[ProductRow]) -> Result<()> {
         if rows.is_empty() {
             return Ok(());

@@ -94,8 +94,8 @@ impl Catalog {
         self.apply_counts(actor, counts.collect(), as_of).await
     }
 
-    /// Sets stock from counts that were all taken at `as_of`, or just now. Returns a result for each
-    /// count, in the order given.
+    /// Sets stock from counts that were all taken at `as_of`, or just now. Returns a result for
+    /// each count, in the order given.
     pub async fn apply_counts(
         &self,
         actor: &Actor,
@@ -176,8 +176,8 @@ impl Catalog {
     }
 }
 
-/// The SQL condition that a product has a shortfall. It is literal text, since Postgres would not use
-/// the partial index for a bound value.
+/// The SQL condition that a product has a shortfall. It is literal text, since Postgres would not
+/// use the partial index for a bound value.
 pub(super) fn is_short() -> diesel::expression::SqlLiteral<diesel::sql_types::Bool> {
     diesel::dsl::sql("shortfall > 0")
 }

@@ -1,8 +1,8 @@
 //! Posts events to the shop's webhook, until each is accepted.
 //!
-//! Events wait in a table of their own, so a receiver that is down or slow holds up nothing else. An
-//! attempt leases its row by moving `next_attempt_at` ahead, and so holds no lock or connection while
-//! it waits for the answer.
+//! Events wait in a table of their own, so a receiver that is down or slow holds up nothing else.
+//! An attempt leases its row by moving `next_attempt_at` ahead, and so holds no lock or connection
+//! while it waits for the answer.
 //!
 //! Many attempts are in flight at once, and each answer makes room for the next event, so a slow
 //! answer holds up no other. Retries have a lane of their own, so a new event never queues behind
@@ -30,8 +30,8 @@ use crate::{
 
 /// If an instance dies during an attempt, another makes the next one after this.
 const LEASE: Duration = Duration::from_secs(30);
-/// The longest wait between two attempts. It also caps `Retry-After`, so that a mistaken header does
-/// little harm.
+/// The longest wait between two attempts. It also caps `Retry-After`, so that a mistaken header
+/// does little harm.
 const LONGEST_BACKOFF: Duration = Duration::from_secs(600);
 /// A commit on this instance wakes the worker. Polling finds other instances' events, and retries
 /// that have come due.
@@ -120,7 +120,8 @@ impl Deliveries {
     async fn deliver(self: Arc<Self>, lane: Lane) -> Result<()> {
         let mut in_flight = JoinSet::new();
         let outcome = self.keep_lane_full(lane, &mut in_flight).await;
-        // The attempts that are still in flight are recorded even if the lane stopped with an error.
+        // The attempts that are still in flight are recorded even if the lane stopped with an
+        // error.
         self.infra.tasks.clone().spawn(async move {
             if let Err(error) = self.record(lane, in_flight.join_all().await).await {
                 tracing::warn!(%error, "some events will be delivered again");
@@ -225,7 +226,8 @@ impl Deliveries {
             diesel::delete(done).execute(&mut self.infra.db.conn().await?).await?;
         }
         let Some(first_failed) = failed.first() else { return Ok(()) };
-        // Only retries are logged, since first attempts would fill the log while the receiver is down.
+        // Only retries are logged, since first attempts would fill the log while the receiver is
+        // down.
         if lane == Lane::Retries {
             let events = failed.len();
             let reason = &first_failed.failure.reason;
@@ -234,8 +236,8 @@ impl Deliveries {
         self.schedule_retries(failed).await
     }
 
-    /// The wait doubles from about a second, with jitter, and is at least what the receiver asked for.
-    /// An event that is due already was retried by an admin during its attempt, and stays due.
+    /// The wait doubles from about a second, with jitter, and is at least what the receiver asked
+    /// for. An event that is due already was retried by an admin during its attempt, and stays due.
     async fn schedule_retries(&self, failed: Vec<FailedAttempt>) -> Result<()> {
         let retry_after_seconds =
             |attempt: &FailedAttempt| attempt.failure.retry_after.as_secs_f64();

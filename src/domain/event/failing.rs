@@ -68,7 +68,8 @@ impl Events {
         FailingEvent::count(&self.infra.db).await
     }
 
-    /// Lists a page of failing events. They come oldest first, since an event's id begins with its time.
+    /// Lists a page of failing events. They come oldest first, since an event's id begins with its
+    /// time.
     pub async fn failing(&self, request: PageRequest<Uuid>) -> Result<Page<FailingEvent>> {
         let failing = deliveries::table
             .filter(deliveries::attempts.gt(0))
@@ -90,8 +91,8 @@ impl Events {
         self.deliveries.is_some()
     }
 
-    /// Makes the failing event with this id due at once, or all of them if there is no id. Returns how
-    /// many it made due.
+    /// Makes the failing event with this id due at once, or all of them if there is no id. Returns
+    /// how many it made due.
     pub async fn retry(&self, actor: &Actor, id: Option<Uuid>) -> Result<usize> {
         if !self.has_webhook() {
             let message = "Nothing can be posted, as RUSHCART_EVENT_WEBHOOK_URL is not set.";

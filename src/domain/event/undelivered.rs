@@ -21,7 +21,8 @@ impl Events {
         customers: &[CustomerId],
         fields: Value,
     ) -> Result<Vec<String>> {
-        // Inside a JSON string these quotes would be escaped, so nothing that a shopper typed matches.
+        // Inside a JSON string these quotes would be escaped, so nothing that a shopper typed
+        // matches.
         let patterns = Vec::from_iter(customers.iter().map(|id| format!(r#"%"id":"{id}"%"#)));
         let overwrite = statement(
             "WITH given AS (SELECT $patterns::text[] AS patterns, $fields::jsonb AS fields),

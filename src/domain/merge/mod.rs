@@ -100,8 +100,9 @@ impl Merges {
         Ok(Some(self.with_fresh_preview(merge).await?))
     }
 
-    /// Makes the cached cart show these merges, which all belong to one customer. The cache is written
-    /// only after a merge commits, and a customer who is told of a merge must also see its lines.
+    /// Makes the cached cart show these merges, which all belong to one customer. The cache is
+    /// written only after a merge commits, and a customer who is told of a merge must also see its
+    /// lines.
     async fn catch_up_cart(&self, merges: &[Merge]) {
         let may_lag = |merge: &&Merge| {
             merge.is_unfinished() && matches!(merge.status, Status::Applied | Status::Undone)
@@ -132,7 +133,8 @@ impl Merges {
         Ok(())
     }
 
-    /// Returns the merge once the consumer has finished with it, or as it stands after a short wait.
+    /// Returns the merge once the consumer has finished with it, or as it stands after a short
+    /// wait.
     async fn wait_until_finished(&self, mut merge: Merge) -> Result<Merge> {
         let give_up_at = Instant::now() + WAIT_FOR_CONSUMER;
         let mut signal = self.infra.hub.listen(topic(merge.id));

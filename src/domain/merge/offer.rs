@@ -17,8 +17,8 @@ use crate::{
     },
 };
 
-/// Loads open offers into the cache, by customer, guest and version of the guest cart. A browser that
-/// still has a guest cart asks for its offer with every read of the customer's cart.
+/// Loads open offers into the cache, by customer, guest and version of the guest cart. A browser
+/// that still has a guest cart asks for its offer with every read of the customer's cart.
 pub(super) struct OfferSource;
 
 impl OfferSource {
@@ -49,8 +49,8 @@ impl Source for OfferSource {
 }
 
 impl Merges {
-    /// Offers or merges the guest's cart, as the mode decides. Returns `None` if there is nothing to
-    /// merge, or if the customer has declined this version of the cart.
+    /// Offers or merges the guest's cart, as the mode decides. Returns `None` if there is nothing
+    /// to merge, or if the customer has declined this version of the cart.
     pub async fn start(
         &self,
         customer: &Customer,
@@ -165,8 +165,8 @@ impl Merges {
     }
 }
 
-/// Locks the merges between this customer and guest that bear on a new one: open offers, merges with
-/// work left, and a decline or an undo that left the guest cart at its present version.
+/// Locks the merges between this customer and guest that bear on a new one: open offers, merges
+/// with work left, and a decline or an undo that left the guest cart at its present version.
 async fn lock_earlier(
     tx: &mut Tx,
     customer_id: CustomerId,

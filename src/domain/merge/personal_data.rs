@@ -13,8 +13,8 @@ impl Merges {
         Ok(theirs.order(cart_merges::created_at).select(Merge::as_select()).load(conn).await?)
     }
 
-    /// Deletes a customer's merges. Returns their cache keys, to be passed to [`Self::forget_offer`]
-    /// after the commit.
+    /// Deletes a customer's merges. Returns their cache keys, to be passed to
+    /// [`Self::forget_offer`] after the commit.
     pub async fn erase(&self, tx: &mut Tx, customer: CustomerId) -> Result<Vec<String>> {
         let theirs = cart_merges::table.filter(cart_merges::customer_id.eq(customer));
         let erased: Vec<Merge> =

@@ -35,8 +35,8 @@ pub struct Merged {
     pub steps: Vec<Step>,
 }
 
-/// Merges the guest's lines into the account's. Stock plays no part: a line with more units than are
-/// available is kept whole, and the cart shows its problem.
+/// Merges the guest's lines into the account's. Stock plays no part: a line with more units than
+/// are available is kept whole, and the cart shows its problem.
 pub fn merge(account: &[Line], guest: &[Line], strategy: Strategy) -> Merged {
     let mut lines = account.to_vec();
     let mut steps = Vec::with_capacity(guest.len());

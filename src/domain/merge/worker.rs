@@ -69,7 +69,8 @@ impl Merges {
                 set_lines(cart, rest);
                 cart.claims.insert(merge.id, chosen.clone());
                 if !cart.contents.lines.is_empty() {
-                    // The customer saw these lines and left them, so SMART must not take them later.
+                    // The customer saw these lines and left them, so SMART must not take them
+                    // later.
                     cart.changed_at = None;
                 }
             }

@@ -39,8 +39,8 @@ impl Message for CustomerErased {
 }
 
 impl Privacy {
-    /// Erases the customer and the guests with their email. Returns the id of the placeholder that now
-    /// has their orders.
+    /// Erases the customer and the guests with their email. Returns the id of the placeholder that
+    /// now has their orders.
     pub async fn erase(&self, actor: &Actor, id: CustomerId) -> Result<CustomerId> {
         // Redis is asked first, so that no connection to Postgres waits for it.
         self.seckills.check_no_live_ticket(id).await?;
@@ -50,8 +50,8 @@ impl Privacy {
             return Ok(id);
         }
 
-        // A transaction that has locked a cart or an order may need the customer's row next. So that
-        // row is locked last here too, or the two could deadlock.
+        // A transaction that has locked a cart or an order may need the customer's row next. So
+        // that row is locked last here too, or the two could deadlock.
         let ids = person.ids();
         cart::lock_one(&mut tx, id).await?;
         self.orders.lock_all_of(&mut tx, &ids).await?;

@@ -1,4 +1,5 @@
-//! Exports all that is stored about a person, as JSON. `docs/personal-data.md` describes the format.
+//! Exports all that is stored about a person, as JSON. `docs/personal-data.md` describes the
+//! format.
 
 use serde_json::{Value, json};
 
@@ -14,8 +15,8 @@ use crate::{
 };
 
 impl Privacy {
-    /// Returns the JSON text, or `None` for an unknown customer. The export is recorded in the audit
-    /// log before anything is returned.
+    /// Returns the JSON text, or `None` for an unknown customer. The export is recorded in the
+    /// audit log before anything is returned.
     pub async fn export(&self, actor: &Actor, id: CustomerId) -> Result<Option<String>> {
         let mut tx = self.infra.db.begin().await?;
         // An erasure takes this lock first, and so cannot come between the reads below.

@@ -117,8 +117,8 @@ async fn apply(ctx: &Context<'_>, request: ChangeRequest) -> Result<CartPayload>
     payload(ctx, changed).await
 }
 
-/// Answers a cart mutation. After a refusal it reads the cart as it stands. After a success it hands a
-/// guest their token, which may be new.
+/// Answers a cart mutation. After a refusal it reads the cart as it stands. After a success it
+/// hands a guest their token, which may be new.
 async fn payload(ctx: &Context<'_>, outcome: Result<cart::Cart>) -> Result<CartPayload> {
     let (cart, user_errors) = split(outcome)?;
     let Some(cart) = cart else {

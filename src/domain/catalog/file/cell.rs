@@ -13,7 +13,8 @@ use crate::{
     domain::catalog::stock::MAX_UNITS,
 };
 
-/// The characters that may group digits, besides whichever of point and comma is not the decimal mark.
+/// The characters that may group digits, besides whichever of point and comma is not the decimal
+/// mark.
 const GROUP_MARKS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 const MAX_NUMBER_BYTES: usize = 64;
 /// A fault quotes at most this much of its cell.
@@ -63,8 +64,8 @@ pub(super) fn price(cell: &str, currency: Currency) -> Result<Decimal, UserError
 
 /// Reads a number of units, or `None` from a blank cell.
 ///
-/// The row's `price` cell can settle what would be ambiguous. Beside a price of `12.50`, the comma in
-/// a stock of `1,200` can only mark thousands.
+/// The row's `price` cell can settle what would be ambiguous. Beside a price of `12.50`, the comma
+/// in a stock of `1,200` can only mark thousands.
 pub(super) fn stock(cell: &str, price: &str) -> Result<Option<i32>, UserError> {
     if cell.is_empty() {
         return Ok(None);

@@ -67,8 +67,8 @@ impl Column {
     }
 }
 
-/// The user's instruction to read a column from the one with this title. An empty title says that the
-/// column is not to be read at all.
+/// The user's instruction to read a column from the one with this title. An empty title says that
+/// the column is not to be read at all.
 #[derive(Clone)]
 pub struct Choice {
     pub column: Column,

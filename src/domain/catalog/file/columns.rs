@@ -1,7 +1,7 @@
 //! Decides which of a file's columns holds the SKU, the name, the price and so on.
 //!
-//! The user's choice comes first, then Rushcart's own title, and then the title that the file's layout
-//! uses or, failing that, a common one.
+//! The user's choice comes first, then Rushcart's own title, and then the title that the file's
+//! layout uses or, failing that, a common one.
 
 use std::collections::HashMap;
 
@@ -77,8 +77,8 @@ impl Columns {
         titled.filter(|(column, title)| !column.is_own_title(title))
     }
 
-    /// The titles of the columns that are not read. None are listed for a known layout, since most of
-    /// its many columns are expected to be of no use.
+    /// The titles of the columns that are not read. None are listed for a known layout, since most
+    /// of its many columns are expected to be of no use.
     pub fn ignored(&self) -> Vec<&str> {
         let is_ignored = |title: &&str| self.layout.is_none() && !self.is_read(title);
         self.titles().filter(is_ignored).collect()

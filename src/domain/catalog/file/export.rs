@@ -17,8 +17,8 @@ use crate::{
     },
 };
 
-/// Exports every product as of one moment, in SKU order. The `stock` column holds the units on hand,
-/// reserved or not.
+/// Exports every product as of one moment, in SKU order. The `stock` column holds the units on
+/// hand, reserved or not.
 pub async fn export(db: &Db) -> Result<Vec<u8>> {
     let mut sheet = Sheet::new(&Vec::from_iter(Column::VARIANTS.iter().map(Column::as_ref)))?;
     let mut conn = db.conn().await?;

@@ -1,7 +1,7 @@
 //! Loads a file in one transaction, while the shop goes on selling.
 //!
-//! A locked product cannot be ordered. So only those that change are locked, and only after the slow
-//! work on the search index is done.
+//! A locked product cannot be ordered. So only those that change are locked, and only after the
+//! slow work on the search index is done.
 
 use std::ops::Range;
 
@@ -22,8 +22,8 @@ use crate::{
 const PASSES: usize = 3;
 
 impl Catalog {
-    /// Says what [`Self::import`] would do, or why it would refuse, and changes nothing. The summary
-    /// describes the changes in the range `described`.
+    /// Says what [`Self::import`] would do, or why it would refuse, and changes nothing. The
+    /// summary describes the changes in the range `described`.
     pub async fn preview(
         &self,
         file: &File,
@@ -35,8 +35,8 @@ impl Catalog {
         Ok(Summary::new(file, stock_mode, &planned, described, self.currency))
     }
 
-    /// Saves all of the file or none of it. `file_name` is for the audit log, and `progress` is told
-    /// the share that is done, up to 1.
+    /// Saves all of the file or none of it. `file_name` is for the audit log, and `progress` is
+    /// told the share that is done, up to 1.
     pub async fn import(
         &self,
         actor: &Actor,

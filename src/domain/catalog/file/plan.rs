@@ -94,7 +94,8 @@ pub(super) fn check_no_faults(mut faults: Vec<RowFault>) -> Result<()> {
 }
 
 impl<'a> PlannedRow<'a> {
-    /// Plans a row against `old`, the product's row if it has one. `count` is given if the file is one.
+    /// Plans a row against `old`, the product's row if it has one. `count` is given if the file is
+    /// one.
     pub fn new(
         row: &'a Row,
         old: Option<ProductRow>,

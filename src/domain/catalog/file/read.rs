@@ -44,8 +44,8 @@ pub struct File {
 }
 
 impl Source {
-    /// Decodes a file and finds its columns. If the columns are not usable, [`Self::read`] says so, and
-    /// the caller can meanwhile offer the header's titles to choose from.
+    /// Decodes a file and finds its columns. If the columns are not usable, [`Self::read`] says so,
+    /// and the caller can meanwhile offer the header's titles to choose from.
     pub fn open(
         bytes: &[u8],
         encoding: Option<&'static Encoding>,
@@ -84,9 +84,9 @@ impl Source {
         Ok(source)
     }
 
-    /// Stops reading a column that was only guessed from a common title, if most of its cells do not
-    /// fit: a `quantity` of `500 g` is not stock. This applies only to a file that otherwise has
-    /// Rushcart's own titles.
+    /// Stops reading a column that was only guessed from a common title, if most of its cells do
+    /// not fit: a `quantity` of `500 g` is not stock. This applies only to a file that otherwise
+    /// has Rushcart's own titles.
     fn drop_bad_guess(&mut self, column: Column, choices: &[Choice], fits: fn(&str) -> bool) {
         let is_guess = self.columns.layout.is_none()
             && Column::has_own_titles(&self.columns.titles)
@@ -176,8 +176,8 @@ impl Source {
     }
 }
 
-/// Refuses a row of `count` cells that is wider than the header, or that ends before a column that is
-/// read. Its values may have slipped into the wrong columns.
+/// Refuses a row of `count` cells that is wider than the header, or that ends before a column that
+/// is read. Its values may have slipped into the wrong columns.
 fn check_width(count: usize, columns: &Columns) -> Result<(), String> {
     let width = columns.titles.len();
     let last_index_read = columns.indexes.values().max().copied().unwrap_or_default();
@@ -193,7 +193,8 @@ fn check_width(count: usize, columns: &Columns) -> Result<(), String> {
     Ok(())
 }
 
-/// Reads a SKU, and refuses one that an earlier row had. `first_lines` holds the line of each so far.
+/// Reads a SKU, and refuses one that an earlier row had. `first_lines` holds the line of each so
+/// far.
 fn unique_sku(
     cell: &str,
     line: u64,

@@ -28,7 +28,8 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// Counts what the planned rows do. Of their changes, it describes those in the range `described`.
+    /// Counts what the planned rows do. Of their changes, it describes those in the range
+    /// `described`.
     pub(super) fn new(
         file: &File,
         stock_mode: StockMode,

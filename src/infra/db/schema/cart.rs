@@ -1,5 +1,5 @@
-//! The tables of `domain::cart` and `domain::merge`: customers' carts, and the merges of guest carts
-//! into them. Guest carts themselves are in Redis.
+//! The tables of `domain::cart` and `domain::merge`: customers' carts, and the merges of guest
+//! carts into them. Guest carts themselves are in Redis.
 
 diesel::table! {
     carts (customer_id) {

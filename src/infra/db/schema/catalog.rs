@@ -9,8 +9,8 @@ diesel::table! {
         deleted -> Bool,
         on_hand -> Integer,
         reserved -> Integer,
-        /// All units ever added by admins and restocks, less those taken away. `rushcart audit` checks
-        /// that `on_hand` is this less the units sold.
+        /// All units ever added by admins and restocks, less those taken away. `rushcart audit`
+        /// checks that `on_hand` is this less the units sold.
         supplied -> BigInt,
         version -> BigInt,
         updated_at -> Timestamptz,
@@ -47,7 +47,8 @@ diesel::table! {
 }
 
 diesel::table! {
-    /// A number that grows whenever SKUs are added, by which the Bloom filter knows if it is behind.
+    /// A number that grows whenever SKUs are added, by which the Bloom filter knows if it is
+    /// behind.
     catalog_generation (only_row) {
         only_row -> Bool,
         generation -> BigInt,

@@ -92,8 +92,8 @@ impl<'a> Draft<'a> {
         self.extras(kind).next().unwrap_or_default()
     }
 
-    /// Rewrites the `active` cell from the system's words to `true` or `false`, and returns its value
-    /// if it has one.
+    /// Rewrites the `active` cell from the system's words to `true` or `false`, and returns its
+    /// value if it has one.
     pub fn read_active(&mut self, words: StatusWords) -> Option<bool> {
         let word = cell::keyword(self.active);
         if words.active.contains(&word.as_str()) {
@@ -115,15 +115,15 @@ impl<'a> Draft<'a> {
         };
     }
 
-    /// Whether the stock is negative. Some exports put an apostrophe before the minus sign, so that a
-    /// spreadsheet does not take it for a formula.
+    /// Whether the stock is negative. Some exports put an apostrophe before the minus sign, so that
+    /// a spreadsheet does not take it for a formula.
     pub fn is_oversold(&self) -> bool {
         let units = self.stock.trim_start_matches('\'').strip_prefix(['-', '−']);
         units.is_some_and(|units| units.starts_with(|digit: char| digit.is_ascii_digit()))
     }
 
-    /// Blanks a stock of 0 or less, for a product whose units the system does not count. Such a number
-    /// does not mean that the product is sold out.
+    /// Blanks a stock of 0 or less, for a product whose units the system does not count. Such a
+    /// number does not mean that the product is sold out.
     pub fn forget_uncounted_stock(&mut self) {
         if self.is_oversold() || cell::stock(self.stock, self.price) == Ok(Some(0)) {
             self.stock = "";

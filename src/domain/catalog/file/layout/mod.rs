@@ -108,7 +108,8 @@ impl Layout {
         self.extras.iter().filter_map(locate).collect()
     }
 
-    /// The notes about a file with this header. `is_read` tells whether the column with a title is read.
+    /// The notes about a file with this header. `is_read` tells whether the column with a title is
+    /// read.
     pub fn notes_on(&self, header: &[String], is_read: impl Fn(&str) -> bool) -> Notes {
         let is_about_read_column =
             |note: &ColumnNote| note.titles.iter().any(|title| is_read(title));

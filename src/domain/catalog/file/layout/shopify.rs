@@ -103,8 +103,8 @@ fn read_sku(row: &mut Draft) {
     }
 }
 
-/// Makes up a SKU such as `camp-mug-tall`. One that would be too long is cut short, and ends in a hash
-/// of the whole.
+/// Makes up a SKU such as `camp-mug-tall`. One that would be too long is cut short, and ends in a
+/// hash of the whole.
 fn sku_from(handle: &str, options: &[&str]) -> String {
     let words =
         std::iter::once(handle).chain(options.iter().flat_map(|option| option.split_whitespace()));
