@@ -14,7 +14,7 @@ use crate::{
     },
     domain::audit_log::{Action, Actor, Via},
     infra::{
-        cache::{CacheName, Entry, Policy, Source},
+        cache::{CacheEntry, CacheName, Policy, Source},
         db::{Conn, Db, prelude::*, schema::api_keys},
     },
 };
@@ -47,11 +47,11 @@ impl Source for ApiKeySource {
     const POLICY: Policy =
         Policy { name: CacheName::ApiKey, ttl: Duration::from_secs(2), may_lag: false };
 
-    async fn load(conn: &mut Conn, hashes: &[String]) -> Result<Vec<Entry<ApiKey>>> {
+    async fn load(conn: &mut Conn, hashes: &[String]) -> Result<Vec<CacheEntry<ApiKey>>> {
         let keys = api_keys::table.filter(api_keys::key_hash.eq_any(hashes));
         let keys = keys.select(ApiKey::as_select()).load(conn).await?;
         // A key never changes, so its entry needs only one version.
-        let entry = |key: ApiKey| Entry::new(key.key_hash.clone(), 0, Some(key));
+        let entry = |key: ApiKey| CacheEntry::new(key.key_hash.clone(), 0, Some(key));
         Ok(keys.into_iter().map(entry).collect())
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     common::{
         error::Result,
         ids::{CustomerId, new_id},
-        token::Kind,
+        token::TokenKind,
     },
     infra::db::{Conn, prelude::*, statement},
 };
@@ -36,11 +36,11 @@ impl Customer {
 impl Accounts {
     /// The bearer token for a guest's order. It is derived and not stored, so a retry gets it too.
     pub fn order_token(&self, guest: CustomerId) -> String {
-        self.infra.signer.sign(Kind::Order, guest.0.as_bytes())
+        self.infra.signer.sign(TokenKind::Order, guest.0.as_bytes())
     }
 
     /// The customer row that an order token names, or `None` if its signature is wrong.
     pub(super) fn order_holder(&self, order_token: &str) -> Option<CustomerId> {
-        self.infra.signer.open(Kind::Order, order_token).map(|id| Uuid::from_bytes(id).into())
+        self.infra.signer.open(TokenKind::Order, order_token).map(|id| Uuid::from_bytes(id).into())
     }
 }

@@ -51,7 +51,7 @@ use crate::{
         error::{Error, Result},
         ids::CustomerId,
         time,
-        token::Kind,
+        token::TokenKind,
     },
     infra::{Infra, cache::Cache, rate_limit::Limit},
 };
@@ -114,12 +114,12 @@ impl Accounts {
             let unknown = Error::Unauthenticated("This API key is not valid.");
             return self.find_api_key(token, from).await?.map(Identity::Admin).ok_or(unknown);
         }
-        if token.starts_with(Kind::Order.prefix()) {
+        if token.starts_with(TokenKind::Order.prefix()) {
             let unknown = Error::Unauthenticated("This order token is not valid.");
             return self.order_holder(token).map(Identity::OrderHolder).ok_or(unknown);
         }
         if let Some(verifier) = &self.jwt_verifier
-            && !token.starts_with(Kind::Session.prefix())
+            && !token.starts_with(TokenKind::Session.prefix())
         {
             return verifier.verify(token).await.map(Identity::Customer);
         }

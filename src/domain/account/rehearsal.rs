@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 
 use super::{Accounts, Customer, customer::ensure_rows};
 use crate::{
-    common::{clock, error::Result, token::Kind},
+    common::{clock, error::Result, token::TokenKind},
     infra::db::{
         prelude::*,
         schema::{customers, sessions},
@@ -32,7 +32,7 @@ impl Accounts {
         let mut conn = self.infra.db.conn().await?;
         for chunk in crowd.chunks(CUSTOMERS_PER_STATEMENT) {
             let tokens: Vec<_> =
-                chunk.iter().map(|_| self.infra.signer.issue(Kind::Session)).collect();
+                chunk.iter().map(|_| self.infra.signer.issue(TokenKind::Session)).collect();
             ensure_rows(&mut conn, &Vec::from_iter(chunk)).await?;
             statement(
                 "INSERT INTO sessions (expires_at, customer_id, token_hash)

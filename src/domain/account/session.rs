@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Accounts, Customer, SignedIn};
 use crate::{
-    common::{clock, error::Result, token::Kind},
+    common::{clock, error::Result, token::TokenKind},
     infra::{
-        cache::{CacheName, Entry, Policy, Source},
+        cache::{CacheEntry, CacheName, Policy, Source},
         db::{
             Conn,
             prelude::*,
@@ -60,7 +60,7 @@ impl Source for SessionSource {
         Policy { name: CacheName::Session, ttl: Duration::from_secs(30), may_lag: false };
     const BATCHES_LOADS: bool = true;
 
-    async fn load(conn: &mut Conn, hashes: &[String]) -> Result<Vec<Entry<Session>>> {
+    async fn load(conn: &mut Conn, hashes: &[String]) -> Result<Vec<CacheEntry<Session>>> {
         let rows: Vec<SessionRow> = sessions::table
             .inner_join(customers::table)
             .filter(sessions::token_hash.eq_any(hashes))
@@ -69,7 +69,7 @@ impl Source for SessionSource {
             .await?;
         let entry = |row: SessionRow| {
             let session = Session { customer: Arc::new(row.customer), expires_at: row.expires_at };
-            Entry::new(row.token_hash, LIVE_VERSION, Some(session))
+            CacheEntry::new(row.token_hash, LIVE_VERSION, Some(session))
         };
         Ok(rows.into_iter().map(entry).collect())
     }
@@ -88,7 +88,7 @@ impl Accounts {
     /// Tells the cache and open sockets about sessions whose rows were deleted.
     pub async fn announce_ended_sessions(&self, hashes: &[String]) {
         let ended: Vec<_> =
-            hashes.iter().map(|hash| Entry::new(hash, REVOKED_VERSION, None)).collect();
+            hashes.iter().map(|hash| CacheEntry::new(hash, REVOKED_VERSION, None)).collect();
         self.sessions.put(&ended).await;
         for hash in hashes {
             self.infra.hub.notify(topic(hash));
@@ -97,7 +97,9 @@ impl Accounts {
 
     /// Returns `None` for a token that is made up, expired or revoked.
     pub(super) async fn find_session(&self, token: &str) -> Result<Option<SignedIn>> {
-        let Some(token) = self.infra.signer.verify(Kind::Session, token) else { return Ok(None) };
+        let Some(token) = self.infra.signer.verify(TokenKind::Session, token) else {
+            return Ok(None);
+        };
         let session = self.sessions.get(&token.hash).await?;
         Ok(session.filter(|session| session.expires_at > clock::now()).map(|session| SignedIn {
             customer: session.customer.clone(),
@@ -126,7 +128,7 @@ impl Accounts {
         customer: Customer,
         password_hash: String,
     ) -> Result<Option<NewSession>> {
-        let token = self.infra.signer.issue(Kind::Session);
+        let token = self.infra.signer.issue(TokenKind::Session);
         let customer = Arc::new(customer);
         let expires_at = clock::now().trunc_subsecs(0) + LIFETIME;
         let opened = statement(
@@ -144,7 +146,7 @@ impl Accounts {
             return Ok(None);
         }
         let session = Session { customer: customer.clone(), expires_at };
-        self.sessions.put(&[Entry::new(&token.hash, LIVE_VERSION, Some(session))]).await;
+        self.sessions.put(&[CacheEntry::new(&token.hash, LIVE_VERSION, Some(session))]).await;
         let signed_in = SignedIn { customer, expires_at, session_hash: Some(token.hash) };
         Ok(Some(NewSession { token: token.secret, signed_in }))
     }

@@ -14,7 +14,7 @@ use crate::{
     domain::account::{Customer, customer::ensure_rows},
     infra::{
         Infra,
-        cache::{Cache, CacheName, Entry, Policy, Source},
+        cache::{Cache, CacheEntry, CacheName, KeyVersion, Policy, Source},
         db::{Conn, Json, Locking, Tx, prelude::*, schema::carts, statement},
         queue::{Message, Queue},
     },
@@ -38,8 +38,8 @@ fn by_id(rows: Vec<CartRow>) -> CartsById {
     rows.into_iter().map(contents).collect()
 }
 
-fn cache_entry(id: &CustomerId, cart: Arc<Contents>) -> Entry<Contents> {
-    Entry { key: id.to_string(), version: cart.version.into(), value: Some(cart) }
+fn cache_entry(id: &CustomerId, cart: Arc<Contents>) -> CacheEntry<Contents> {
+    CacheEntry { key: id.to_string(), version: cart.version.into(), value: Some(cart) }
 }
 
 /// Loads carts into the cache, by their customers' ids. A customer without a row has an empty cart.
@@ -50,7 +50,7 @@ impl Source for CartSource {
     const POLICY: Policy =
         Policy { name: CacheName::Cart, ttl: Duration::from_secs(300), may_lag: false };
 
-    async fn load(conn: &mut Conn, keys: &[String]) -> Result<Vec<Entry<Contents>>> {
+    async fn load(conn: &mut Conn, keys: &[String]) -> Result<Vec<CacheEntry<Contents>>> {
         let ids: Vec<CustomerId> = keys.iter().filter_map(|key| key.parse().ok()).collect();
         let rows =
             carts::table.filter(carts::customer_id.eq_any(&ids)).select(CartRow::as_select());
@@ -122,7 +122,7 @@ impl CustomerCarts {
 
     /// Refreshes a cart's cache entry from Postgres. It is for a caller who knows of a change that
     /// another task has committed, but may not have published yet.
-    pub async fn catch_up(&self, id: CustomerId) {
+    pub async fn refresh(&self, id: CustomerId) {
         if let Err(error) = self.cache.refresh(&[id.to_string()]).await {
             tracing::debug!(%error, "a cached cart may lag");
         }
@@ -147,8 +147,11 @@ impl CustomerCarts {
             let known = newest.entry(id).or_insert(version);
             *known = version.max(*known);
         }
-        let versions = newest.iter().map(|(id, version)| (id.to_string(), i64::from(*version)));
-        self.cache.repair(versions.collect()).await?;
+        let wanted = newest
+            .iter()
+            .map(|(id, version)| KeyVersion { key: id.to_string(), version: i64::from(*version) })
+            .collect();
+        self.cache.catch_up(wanted).await?;
         newest.keys().for_each(|id| self.infra.hub.notify(topic(*id)));
         Ok(())
     }

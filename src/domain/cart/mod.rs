@@ -43,7 +43,7 @@ use crate::{
         error::Result,
         ids::CustomerId,
         time,
-        token::{Kind, Token},
+        token::{Token, TokenKind},
     },
     domain::{account::Customer, catalog::Catalog},
     infra::{
@@ -253,6 +253,6 @@ impl Carts {
 
     async fn new_guest_token(&self, from: IpAddr) -> Result<Token> {
         self.infra.limits.count(Limit::NEW_GUEST_CART, from, None).await?;
-        Ok(self.infra.signer.issue(Kind::Guest))
+        Ok(self.infra.signer.issue(TokenKind::Guest))
     }
 }

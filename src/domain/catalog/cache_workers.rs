@@ -14,6 +14,7 @@ use super::{
 use crate::{
     common::error::Result,
     infra::{
+        cache::KeyVersion,
         db::{prelude::*, schema::products},
         queue::{Message, Queue},
         stats::{CacheEvent, Metric},
@@ -108,9 +109,12 @@ impl Catalog {
     }
 
     async fn repair(self: Arc<Self>, messages: Vec<CatalogChanged>) -> Result<()> {
-        let versions: Vec<_> = messages.into_iter().flat_map(|message| message.versions).collect();
-        for chunk in versions.chunks(PRODUCTS_PER_CACHE_WRITE) {
-            self.cache.repair(chunk.to_vec()).await?;
+        let versions = messages.into_iter().flat_map(|message| message.versions);
+        let mut wanted: Vec<_> =
+            versions.map(|(key, version)| KeyVersion { key, version }).collect();
+        while !wanted.is_empty() {
+            let chunk = wanted.split_off(wanted.len().saturating_sub(PRODUCTS_PER_CACHE_WRITE));
+            self.cache.catch_up(chunk).await?;
         }
         Ok(())
     }

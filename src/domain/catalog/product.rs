@@ -8,7 +8,7 @@ use super::bloom::Bloom;
 use crate::{
     common::{error::Result, ids::Sku, money::Amount},
     infra::{
-        cache::{CacheName, Entry, Policy, Source},
+        cache::{CacheEntry, CacheName, Policy, Source},
         db::{Conn, prelude::*, schema::products},
     },
 };
@@ -80,8 +80,8 @@ impl ProductRow {
         Product { sku, name, price, available: self.available(), sale_only }
     }
 
-    pub(super) fn cache_entry(&self) -> Entry<Product> {
-        Entry::new(&self.sku, self.version, self.is_on_sale().then(|| self.product()))
+    pub(super) fn cache_entry(&self) -> CacheEntry<Product> {
+        CacheEntry::new(&self.sku, self.version, self.is_on_sale().then(|| self.product()))
     }
 }
 
@@ -95,7 +95,7 @@ impl Source for ProductSource {
     const POLICY: Policy =
         Policy { name: CacheName::Product, ttl: Duration::from_secs(600), may_lag: true };
 
-    async fn load(conn: &mut Conn, skus: &[String]) -> Result<Vec<Entry<Product>>> {
+    async fn load(conn: &mut Conn, skus: &[String]) -> Result<Vec<CacheEntry<Product>>> {
         let rows = products::table.filter(products::sku.eq_any(skus));
         let rows = rows.select(ProductRow::as_select()).load(conn).await?;
         Ok(rows.iter().map(ProductRow::cache_entry).collect())

@@ -108,7 +108,7 @@ impl Merges {
             merge.is_unfinished() && matches!(merge.status, Status::Applied | Status::Undone)
         };
         if let Some(merge) = merges.iter().find(may_lag) {
-            self.carts.customers.catch_up(merge.customer_id).await;
+            self.carts.customers.refresh(merge.customer_id).await;
         }
     }
 

@@ -12,7 +12,7 @@ use crate::{
     },
     domain::{account::Customer, cart::customer},
     infra::{
-        cache::{CacheName, Entry, Policy, Source},
+        cache::{CacheEntry, CacheName, Policy, Source},
         db::{self, Conn, Json, Locking, Tx, prelude::*, schema::cart_merges},
     },
 };
@@ -26,9 +26,13 @@ impl OfferSource {
         format!("{customer_id}:{guest_id}:{guest_version}")
     }
 
-    pub fn cache_entry(merge: &Merge) -> Entry<Merge> {
+    pub fn cache_entry(merge: &Merge) -> CacheEntry<Merge> {
         let key = Self::key(merge.customer_id, &merge.guest_id, merge.guest_version);
-        Entry::new(key, merge.version, (merge.status == Status::Offered).then(|| merge.clone()))
+        CacheEntry::new(
+            key,
+            merge.version,
+            (merge.status == Status::Offered).then(|| merge.clone()),
+        )
     }
 }
 
@@ -37,7 +41,7 @@ impl Source for OfferSource {
     const POLICY: Policy =
         Policy { name: CacheName::MergeOffer, ttl: Duration::from_secs(300), may_lag: false };
 
-    async fn load(conn: &mut Conn, keys: &[String]) -> Result<Vec<Entry<Merge>>> {
+    async fn load(conn: &mut Conn, keys: &[String]) -> Result<Vec<CacheEntry<Merge>>> {
         let customers: Vec<CustomerId> =
             keys.iter().filter_map(|key| key.split(':').next()?.parse().ok()).collect();
         let open = cart_merges::table

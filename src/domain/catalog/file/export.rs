@@ -22,7 +22,7 @@ use crate::{
 pub async fn export(db: &Db) -> Result<Vec<u8>> {
     let mut sheet = Sheet::new(&Vec::from_iter(Column::VARIANTS.iter().map(Column::as_ref)))?;
     let mut conn = db.conn().await?;
-    let code = shop::table.select(shop::currency).get_result::<String>(&mut conn).await;
+    let code = shop::table.select(shop::currency_code).get_result::<String>(&mut conn).await;
     // A shop that has never started has neither a currency nor products.
     let Some(code) = code.optional()? else { return sheet.finish() };
     let currency: Currency = code.parse().map_err(Error::internal)?;
