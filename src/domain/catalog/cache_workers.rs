@@ -43,7 +43,6 @@ impl Message for CatalogChanged {
 impl Catalog {
     pub fn start_workers(self: &Arc<Self>) {
         self.infra.consumers.start(self, Self::repair);
-        self.infra.tasks.supervise("search index", self, Self::fold_old_rows);
     }
 
     /// Starts the workers that every instance needs in order to serve products.
