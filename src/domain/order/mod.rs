@@ -4,34 +4,20 @@
 //! out. The deadline decides: an overdue order reads as EXPIRED, and is expired by whoever locks
 //! it first, whether or not the worker has come round to it.
 
-mod adjustment;
-mod amend;
-mod attempt;
+mod change;
 mod checkout;
-mod countdown;
-mod current;
-mod details;
-mod events;
 mod expiry;
 mod export;
-mod filter;
+mod follow;
 pub mod guest;
 pub mod lifecycle;
-mod list;
-mod mark_paid;
 mod model;
-mod money_back;
-mod overview;
-mod pay;
-mod pay_together;
 mod personal_data;
-mod place;
 mod provider_event;
-mod query;
+mod read;
 mod refund;
 mod sale_ledger;
-mod timeline;
-mod transition;
+mod write;
 
 use std::{sync::Arc, time::Duration};
 
@@ -56,11 +42,27 @@ pub use self::{
     transition::{Locked, not_found},
 };
 use self::{
+    change::amend,
+    change::attempt,
+    change::job as pay_together,
+    change::pay,
     checkout::CustomerCheckout,
     countdown::Deadline,
     current::{CurrentOrders, CurrentReads},
+    follow::countdown,
+    follow::current,
+    model::address as details,
+    model::adjustment,
     pay_together::OrdinaryPayment,
+    read::filter,
+    read::list,
+    read::load as query,
+    read::overview,
+    refund::locked_payment as money_back,
     timeline::TimelineReads,
+    write::buffer as transition,
+    write::news as timeline,
+    write::place,
 };
 use crate::{
     common::{ids::CustomerId, money::Currency},

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{
+use crate::domain::order::{
     Access, Order, Orders, Status, TimelineEvent, amend::Amendment, model::Head, not_found,
     pay::MAX_REFERENCE_CHARS, transition::impossible,
 };
@@ -110,7 +110,7 @@ impl Head {
         self.payment_attempt.as_ref().map(|attempt| attempt.reference.as_str())
     }
 
-    pub(super) fn check_no_attempt(&self) -> Result<(), UserError> {
+    pub(in crate::domain::order) fn check_no_attempt(&self) -> Result<(), UserError> {
         match self.attempt_reference() {
             Some(_) => {
                 Err(refusal("A payment of this order has begun, and must be aborted first."))

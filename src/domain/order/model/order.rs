@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
 
-use super::{Address, Adjustment, Attribute, PaymentAttempt, Status};
+use crate::domain::order::{Address, Adjustment, Attribute, PaymentAttempt, Status};
 use crate::{
     common::{
         error::Result,
@@ -45,16 +45,16 @@ pub struct Head {
     pub attributes: Json<Vec<Attribute>>,
     pub created_at: DateTime<Utc>,
     pub expires_at: DateTime<Utc>,
-    pub(super) ended_at: Option<DateTime<Utc>>,
+    pub(in crate::domain::order) ended_at: Option<DateTime<Utc>>,
     /// Grows with every change.
     pub version: i32,
-    pub(super) updated_at: Option<DateTime<Utc>>,
+    pub(in crate::domain::order) updated_at: Option<DateTime<Utc>>,
     /// `None` until adjustments are set.
-    pub(super) adjustments_stale: Option<bool>,
+    pub(in crate::domain::order) adjustments_stale: Option<bool>,
     /// It outlasts the order's end, so that the shop knows which payment page to close.
     pub payment_attempt: Json<Option<PaymentAttempt>>,
     /// Whether beginning a payment has moved the deadline.
-    pub(super) grace_given: bool,
+    pub(in crate::domain::order) grace_given: bool,
 }
 
 impl std::ops::Deref for Order {
@@ -80,7 +80,11 @@ impl Head {
     }
 
     /// Stores a change to a locked order, or to its money, as the order's next version.
-    pub(super) async fn save(&mut self, tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
+    pub(in crate::domain::order) async fn save(
+        &mut self,
+        tx: &mut Tx,
+        now: DateTime<Utc>,
+    ) -> Result<()> {
         (self.version, self.updated_at) = (self.version + 1, Some(now));
         diesel::update(orders::table.find(self.id))
             .set((

@@ -6,7 +6,7 @@ use std::{collections::HashSet, slice, sync::Arc};
 
 use chrono::{DateTime, Utc};
 
-use super::{
+use crate::domain::order::{
     Access, Order, Orders, Status, TimelineEvent,
     lifecycle::{self, Outcome, Trigger},
     query,
@@ -84,7 +84,7 @@ impl Orders {
 
     /// The orders that [`Self::trigger`] would wait for, since their sale or one of their products
     /// is locked elsewhere. There are none for a caller that chooses to wait.
-    pub(super) async fn blocked(
+    pub(in crate::domain::order) async fn blocked(
         &self,
         tx: &mut Tx,
         orders: &[Order],
@@ -153,7 +153,7 @@ pub fn not_found() -> UserError {
     UserErrorCode::NotFound.because("There is no order with this id.").at("id")
 }
 
-pub(super) fn impossible(verb: &str, status: Status) -> UserError {
+pub(in crate::domain::order) fn impossible(verb: &str, status: Status) -> UserError {
     UserErrorCode::InvalidState
         .because(format!("An order that is {status} cannot be {verb}."))
         .at("id")

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 
-use super::{Access, Order, OrderLine, Orders, model::Head};
+use crate::domain::order::{Access, Order, OrderLine, Orders, model::Head};
 use crate::{
     common::{
         error::Result,
@@ -44,7 +44,10 @@ pub async fn has_ordered_since(
 }
 
 /// The orders as a reader must see them, with overdue ones as EXPIRED.
-pub(super) async fn load_for_reading(conn: &mut Conn, ids: &[OrderId]) -> Result<Vec<Order>> {
+pub(in crate::domain::order) async fn load_for_reading(
+    conn: &mut Conn,
+    ids: &[OrderId],
+) -> Result<Vec<Order>> {
     let (mut found, now) = load(conn, ids).await?;
     if wait_if_overdue(conn, Vec::from_iter(found.iter().map(|order| &order.head)), now).await? {
         found = load(conn, ids).await?.0;
@@ -58,7 +61,7 @@ pub(super) async fn load_for_reading(conn: &mut Conn, ids: &[OrderId]) -> Result
 /// A payment or an extension that began just before the deadline may commit just after it. Until
 /// it has, nobody may be told that the order expired. So this waits for the locks on overdue
 /// orders, and returns whether there were any; the caller must then read them again.
-pub(super) async fn wait_if_overdue(
+pub(in crate::domain::order) async fn wait_if_overdue(
     conn: &mut Conn,
     heads: Vec<&Head>,
     now: DateTime<Utc>,
@@ -78,7 +81,10 @@ pub(super) async fn wait_if_overdue(
 }
 
 /// The orders as they are stored, in the order of `ids`, and Postgres's clock.
-pub(super) async fn load(conn: &Conn, ids: &[OrderId]) -> Result<(Vec<Order>, DateTime<Utc>)> {
+pub(in crate::domain::order) async fn load(
+    conn: &Conn,
+    ids: &[OrderId],
+) -> Result<(Vec<Order>, DateTime<Utc>)> {
     // These are one round trip. If one fails, the first error is the cause.
     let [a, b, c, d] = &mut [conn; 4];
     let heads = orders::table

@@ -1,5 +1,6 @@
 //! Refunds on an admin's word. The shop gives the money back with its provider, and says so here.
 
+pub(super) mod locked_payment;
 mod rules;
 
 use std::sync::Arc;

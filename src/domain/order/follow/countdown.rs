@@ -6,7 +6,7 @@ use std::{sync::Arc, time::Duration};
 use chrono::{DateTime, Utc};
 use futures_util::{Stream, stream};
 
-use super::{Access, Orders, Status, model::Head, query};
+use crate::domain::order::{Access, Orders, Status, model::Head, query};
 use crate::{
     common::{
         clock,
@@ -20,11 +20,11 @@ use crate::{
     },
 };
 
-pub(super) const PACE: Duration = Duration::from_millis(50);
+pub(in crate::domain::order) const PACE: Duration = Duration::from_millis(50);
 const SECOND: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Deadline {
+pub(in crate::domain::order) struct Deadline {
     customer_id: CustomerId,
     status: Status,
     expires_at: DateTime<Utc>,
@@ -91,6 +91,6 @@ impl Orders {
     }
 }
 
-pub(super) fn topic(id: OrderId) -> String {
+pub(in crate::domain::order) fn topic(id: OrderId) -> String {
     format!("order:{id}")
 }

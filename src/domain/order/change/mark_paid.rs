@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rust_decimal::Decimal;
 
-use super::{Access, Order, Orders, not_found, pay::Recorded};
+use crate::domain::order::{Access, Order, Orders, not_found, pay::Recorded};
 use crate::{
     common::{
         error::{Error, Result, UserError, UserErrorCode},
@@ -65,7 +65,7 @@ impl Orders {
         Ok(recorded.order.ok_or_else(not_found)?)
     }
 
-    pub(super) fn incoming(
+    pub(in crate::domain::order) fn incoming(
         &self,
         provider: &'static str,
         reference: String,

@@ -9,7 +9,7 @@ use std::{cmp::Reverse, collections::HashMap, sync::Arc, time::Duration};
 use diesel::sql_types;
 use futures_util::{Stream, StreamExt};
 
-use super::{Order, Orders, Status, query};
+use crate::domain::order::{Order, Orders, Status, query};
 use crate::{
     common::{
         clock,
@@ -25,12 +25,12 @@ use crate::{
     },
 };
 
-pub(super) const PACE: Duration = Duration::from_millis(100);
+pub(in crate::domain::order) const PACE: Duration = Duration::from_millis(100);
 const MOST_UNPAID: i32 = 100;
 const MOST_ENDED: i32 = 10;
 
 /// The unpaid orders, the nearest deadline first, and then the others that changed last.
-pub(super) struct CurrentOrders(Vec<Order>);
+pub(in crate::domain::order) struct CurrentOrders(Vec<Order>);
 
 impl CurrentOrders {
     fn sorted(orders: Vec<Order>) -> Self {
@@ -75,7 +75,7 @@ impl Orders {
     }
 }
 
-pub(super) struct CurrentReads(pub Arc<Infra>);
+pub(in crate::domain::order) struct CurrentReads(pub Arc<Infra>);
 
 impl Batch for CurrentReads {
     type Key = ();
@@ -114,6 +114,6 @@ impl Batch for CurrentReads {
     }
 }
 
-pub(super) fn topic(customer: CustomerId) -> String {
+pub(in crate::domain::order) fn topic(customer: CustomerId) -> String {
     format!("orders-of:{customer}")
 }

@@ -5,7 +5,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::{Orders, Status, lifecycle::Trigger, pay::new_payment, query};
+use crate::domain::order::{Orders, Status, lifecycle::Trigger, pay::new_payment, query};
 use crate::{
     common::{error::Result, ids::OrderId},
     domain::payment::{IncomingPayment, Payment, known_references, reference_lock},
@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-pub(super) struct OrdinaryPayment {
+pub(in crate::domain::order) struct OrdinaryPayment {
     order_id: OrderId,
     incoming: IncomingPayment,
 }
@@ -29,7 +29,10 @@ impl OrdinaryPayment {
 
 impl Orders {
     /// `None` if the payment is not an ordinary one, and is still to be recorded.
-    pub(super) async fn pay_together(&self, incoming: IncomingPayment) -> Result<Option<Payment>> {
+    pub(in crate::domain::order) async fn pay_together(
+        &self,
+        incoming: IncomingPayment,
+    ) -> Result<Option<Payment>> {
         let Ok(order_id) = incoming.order_id.parse() else { return Ok(None) };
         self.payments.run(OrdinaryPayment { order_id, incoming }).await
     }

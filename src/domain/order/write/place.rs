@@ -5,7 +5,9 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use chrono::{DateTime, Utc};
 use diesel::sql_types;
 
-use super::{Address, Attribute, Order, OrderLine, Orders, Status, TimelineEvent, model::Head};
+use crate::domain::order::{
+    Address, Attribute, Order, OrderLine, Orders, Status, TimelineEvent, model::Head,
+};
 use crate::{
     common::{
         error::Result,

@@ -9,7 +9,7 @@ use std::{
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Order, Orders, Status, countdown, current};
+use crate::domain::order::{Order, Orders, Status, countdown, current};
 use crate::{
     common::{
         error::Result,
@@ -31,7 +31,7 @@ text_enum! {
 }
 
 impl TimelineEvent {
-    pub(super) fn reaching(status: Status) -> Self {
+    pub(in crate::domain::order) fn reaching(status: Status) -> Self {
         match status {
             Status::PendingPayment => Self::Created,
             Status::Paid => Self::Paid,
@@ -50,7 +50,7 @@ pub struct TimelineEntry {
 }
 
 /// Lets the orders of a page share one query for their timelines.
-pub(super) struct TimelineReads(pub Db);
+pub(in crate::domain::order) struct TimelineReads(pub Db);
 
 impl Batch for TimelineReads {
     type Key = ();
@@ -75,7 +75,7 @@ impl Batch for TimelineReads {
 
 /// Announced just after the commit, and again through the queue in case that instance died first.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct OrdersChanged {
+pub(in crate::domain::order) struct OrdersChanged {
     ids: Vec<OrderId>,
     /// Rushcart 0.1 sends none.
     #[serde(default)]
@@ -139,7 +139,7 @@ impl Orders {
         Ok(())
     }
 
-    pub(super) async fn repeat_announcements(
+    pub(in crate::domain::order) async fn repeat_announcements(
         self: Arc<Self>,
         messages: Vec<OrdersChanged>,
     ) -> Result<()> {

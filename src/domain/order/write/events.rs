@@ -4,7 +4,7 @@
 use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
-use super::{Adjustment, Order, Orders, TimelineEvent, money_back::LockedPayment};
+use crate::domain::order::{Adjustment, Order, Orders, TimelineEvent, money_back::LockedPayment};
 use crate::{
     common::error::Result,
     domain::{
@@ -15,7 +15,7 @@ use crate::{
 };
 
 impl Orders {
-    pub(super) fn publish(
+    pub(in crate::domain::order) fn publish(
         &self,
         tx: &mut Tx,
         orders: &[Order],
@@ -37,7 +37,11 @@ impl Orders {
     }
 
     /// Tells the shop of a new address, new adjustments or a new deadline.
-    pub(super) fn publish_update(&self, tx: &mut Tx, order: &Order) -> Result<()> {
+    pub(in crate::domain::order) fn publish_update(
+        &self,
+        tx: &mut Tx,
+        order: &Order,
+    ) -> Result<()> {
         let data = json!({ "order": self.order_json(order) });
         self.events.publish(tx, &[Event::new("order.updated", order.updated_at(), data)])
     }
@@ -54,7 +58,7 @@ impl Orders {
         self.events.publish(tx, &[Event::new("payment.refund_due", now, data)])
     }
 
-    pub(super) fn publish_refund(
+    pub(in crate::domain::order) fn publish_refund(
         &self,
         tx: &mut Tx,
         locked: &LockedPayment,
@@ -68,7 +72,7 @@ impl Orders {
         )
     }
 
-    pub(super) fn publish_dispute(
+    pub(in crate::domain::order) fn publish_dispute(
         &self,
         tx: &mut Tx,
         locked: &LockedPayment,
@@ -96,7 +100,7 @@ impl Orders {
         self.events.publish(tx, &[Event::new(kind, *now, data)])
     }
 
-    pub(super) fn order_json(&self, order: &Order) -> Value {
+    pub(in crate::domain::order) fn order_json(&self, order: &Order) -> Value {
         let money = |amount| self.currency.decimal(amount).to_string();
         let lines = order.lines.iter().map(|line| {
             json!({ "sku": line.sku, "name": line.name, "quantity": line.quantity, "unitPrice": money(line.unit_price) })

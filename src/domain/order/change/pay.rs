@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 
-use super::{
+use crate::domain::order::{
     Locked, Order, Orders, TimelineEvent,
     lifecycle::{self, Outcome, Trigger},
     money_back::LockedPayment,
@@ -25,7 +25,7 @@ use crate::{
     },
 };
 
-pub(super) const MAX_REFERENCE_CHARS: usize = 255;
+pub(in crate::domain::order) const MAX_REFERENCE_CHARS: usize = 255;
 
 pub struct Recorded {
     /// The earlier record, if the provider has reported this payment before.
@@ -50,7 +50,7 @@ impl Orders {
         self.record_payment_in(tx, actor, locked, incoming).await
     }
 
-    pub(super) async fn record_payment_in(
+    pub(in crate::domain::order) async fn record_payment_in(
         self: &Arc<Self>,
         mut tx: Tx,
         actor: Option<&Actor>,
@@ -105,7 +105,11 @@ impl Orders {
         Ok(Recorded { payment, order })
     }
 
-    pub(super) fn is_right_amount(&self, order: &Order, incoming: &IncomingPayment) -> bool {
+    pub(in crate::domain::order) fn is_right_amount(
+        &self,
+        order: &Order,
+        incoming: &IncomingPayment,
+    ) -> bool {
         incoming.currency == self.currency.code
             && incoming.amount == self.currency.decimal(order.total)
     }
@@ -130,7 +134,7 @@ impl Orders {
 }
 
 /// `flag` is why it pays nothing, if it does not.
-pub(super) fn new_payment(
+pub(in crate::domain::order) fn new_payment(
     incoming: IncomingPayment,
     order: Option<&Order>,
     flag: Option<PaymentFlag>,

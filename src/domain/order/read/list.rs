@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use diesel::{pg::Pg, sql_types::Timestamptz};
 
-use super::{Filter, Order, Orders, query::load_for_reading};
+use crate::domain::order::{Filter, Order, Orders, query::load_for_reading};
 use crate::{
     common::{
         error::Result,
@@ -61,7 +61,7 @@ impl Orders {
 }
 
 /// The sort keys of the `rows` that follow the request's cursor.
-pub(super) async fn keys(
+pub(in crate::domain::order) async fn keys(
     conn: &mut Conn,
     rows: orders::BoxedQuery<'static, Pg>,
     filter: &Filter,

@@ -2,7 +2,7 @@
 
 use diesel::sql_types::{self, BigInt, Text};
 
-use super::{Order, Orders, query::load_for_reading};
+use crate::domain::order::{Order, Orders, query::load_for_reading};
 use crate::{
     common::{
         error::Result,

@@ -31,7 +31,7 @@ impl Address {
     }
 
     /// Drops the fields that a form left blank, and checks the rest. `path` leads to the address.
-    pub(super) fn normalize(&mut self, path: &str, user_errors: &mut UserErrors) {
+    pub(in crate::domain::order) fn normalize(&mut self, path: &str, user_errors: &mut UserErrors) {
         let is_blank = |text: &str| text.trim().is_empty();
         let mut check = |field: &str, text: &str| {
             user_errors.check(check_text(format_args!("{path}.{field}"), text, MAX_TEXT_CHARS));
@@ -81,7 +81,11 @@ impl Attribute {
     }
 }
 
-pub(super) fn check_attributes(path: &str, attributes: &[Attribute], user_errors: &mut UserErrors) {
+pub(in crate::domain::order) fn check_attributes(
+    path: &str,
+    attributes: &[Attribute],
+    user_errors: &mut UserErrors,
+) {
     if user_errors.check(check_count(path, attributes, MAX_ATTRIBUTES)).is_none() {
         return;
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Order, Orders, TimelineEvent, amend::Amendment};
+use crate::domain::order::{Access, Order, Orders, TimelineEvent, amend::Amendment};
 use crate::{
     common::{
         error::{Result, UserError, UserErrors, check_count, check_text},

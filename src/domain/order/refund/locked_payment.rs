@@ -4,7 +4,7 @@ use std::{slice, sync::Arc};
 
 use chrono::{DateTime, Utc};
 
-use super::{Order, Orders, TimelineEvent};
+use crate::domain::order::{Order, Orders, TimelineEvent};
 use crate::{
     common::error::Result,
     domain::{
@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// A payment, and its order if it has one, which no other transaction can change.
-pub(super) struct LockedPayment {
+pub(in crate::domain::order) struct LockedPayment {
     pub history: PaymentHistory,
     pub order: Option<Order>,
     pub now: DateTime<Utc>,
@@ -25,7 +25,7 @@ pub(super) struct LockedPayment {
 
 impl Orders {
     /// If there is no such payment, none can be recorded until the transaction ends.
-    pub(super) async fn lock_payment(
+    pub(in crate::domain::order) async fn lock_payment(
         self: &Arc<Self>,
         tx: &mut Tx,
         provider: &str,
@@ -45,7 +45,7 @@ impl Orders {
 
     /// Gives a new payment the refunds and disputes that were reported before it. If it paid
     /// nothing, the shop has just been told so, and an early failure does not tell it again.
-    pub(super) async fn attach_early_events(
+    pub(in crate::domain::order) async fn attach_early_events(
         self: &Arc<Self>,
         tx: &mut Tx,
         locked: &mut LockedPayment,
@@ -61,7 +61,7 @@ impl Orders {
     }
 
     /// Returns whether the shop must now make another refund.
-    pub(super) async fn apply_refund(
+    pub(in crate::domain::order) async fn apply_refund(
         self: &Arc<Self>,
         tx: &mut Tx,
         locked: &mut LockedPayment,
@@ -106,7 +106,7 @@ impl Orders {
         Ok(is_due_again)
     }
 
-    pub(super) async fn apply_dispute(
+    pub(in crate::domain::order) async fn apply_dispute(
         self: &Arc<Self>,
         tx: &mut Tx,
         locked: &mut LockedPayment,
@@ -124,7 +124,7 @@ impl Orders {
     }
 
     /// Makes what happened to the payment the next version of its order.
-    pub(super) async fn record_on_order(
+    pub(in crate::domain::order) async fn record_on_order(
         self: &Arc<Self>,
         tx: &mut Tx,
         LockedPayment { history, order, now }: &mut LockedPayment,
@@ -141,7 +141,7 @@ impl Orders {
 }
 
 /// Such as `9.50 USD, re_1 (pending); 1 × MUG restocked`.
-pub(super) fn describe(refund: &Refund) -> String {
+pub(in crate::domain::order) fn describe(refund: &Refund) -> String {
     let remark = match refund.status {
         RefundStatus::Pending => " (pending)",
         _ if refund.excess => " (more than was paid)",

@@ -10,7 +10,7 @@ use diesel::{
     sql_types::{Bool, Timestamptz},
 };
 
-use super::Status;
+use crate::domain::order::Status;
 use crate::{
     common::{
         ids::{CustomerId, OrderId, SaleId},
@@ -38,7 +38,7 @@ pub struct Filter {
 impl Filter {
     /// Sorting by the time that is asked about makes each page one range of an index. Sorted by
     /// creation, the last page would search all older orders for one that was paid late.
-    pub(super) fn sort_time(&self) -> Sql<Timestamptz> {
+    pub(in crate::domain::order) fn sort_time(&self) -> Sql<Timestamptz> {
         match (self.updated_from, self.paid) {
             (Some(_), _) => updated_at(),
             (None, Some(_)) => Box::new(orders::ended_at.assume_not_null()),
@@ -46,7 +46,7 @@ impl Filter {
         }
     }
 
-    pub(super) fn rows(&self) -> orders::BoxedQuery<'static, Pg> {
+    pub(in crate::domain::order) fn rows(&self) -> orders::BoxedQuery<'static, Pg> {
         let Self { ids, number, customer_id, seckill_id, status, created, paid, updated_from } =
             self.clone();
         let conditions = [
@@ -70,7 +70,7 @@ impl Filter {
 
     /// An order changes for its readers at its deadline, and in its row only when it is expired.
     /// These are the orders that `updated_from` misses in between.
-    pub(super) fn overdue_rows(&self) -> Option<orders::BoxedQuery<'static, Pg>> {
+    pub(in crate::domain::order) fn overdue_rows(&self) -> Option<orders::BoxedQuery<'static, Pg>> {
         let from = self.updated_from?;
         let others = Self { updated_from: None, ..self.clone() }.rows();
         Some(

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use super::{
+use crate::domain::order::{
     Access, Address, Locked, Order, Orders, Status, TimelineEvent, model::Head,
     transition::impossible,
 };
@@ -22,7 +22,7 @@ pub const MAX_EXTENSION_SECONDS: i32 = 30 * 24 * 60 * 60;
 const MAX_CHANGES: i64 = 100;
 
 /// An order's row as it is to be, and how the change reads on the timeline and in the audit log.
-pub(super) struct Amendment {
+pub(in crate::domain::order) struct Amendment {
     pub head: Head,
     pub event: TimelineEvent,
     pub action: Action,
@@ -30,14 +30,17 @@ pub(super) struct Amendment {
 }
 
 impl Head {
-    pub(super) fn check_unpaid(&self) -> Result<(), UserError> {
+    pub(in crate::domain::order) fn check_unpaid(&self) -> Result<(), UserError> {
         match self.status {
             Status::PendingPayment => Ok(()),
             status => Err(impossible("changed", status)),
         }
     }
 
-    pub(super) fn check_version(&self, expected: Option<i32>) -> Result<(), UserError> {
+    pub(in crate::domain::order) fn check_version(
+        &self,
+        expected: Option<i32>,
+    ) -> Result<(), UserError> {
         let Some(expected) = expected.filter(|expected| *expected != self.version) else {
             return Ok(());
         };
@@ -105,7 +108,7 @@ impl Orders {
     }
 
     /// An amendment that leaves the order as it was shows on its timeline, and nowhere else.
-    pub(super) async fn amend(
+    pub(in crate::domain::order) async fn amend(
         self: &Arc<Self>,
         tx: &mut Tx,
         actor: Option<&Actor>,

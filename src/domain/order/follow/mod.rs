@@ -1,0 +1,2 @@
+pub(super) mod countdown;
+pub(super) mod current;

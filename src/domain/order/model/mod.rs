@@ -1,0 +1,5 @@
+pub(super) mod address;
+pub(super) mod adjustment;
+pub(super) mod order;
+
+pub use self::order::{Head, Order, OrderLine};
