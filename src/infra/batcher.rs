@@ -16,10 +16,13 @@ use tokio::sync::oneshot;
 use super::tasks::{Tasks, catch_panic};
 use crate::common::error::{Error, Result};
 
+/// A call that serves many requests at once.
 pub trait Batch: Send + Sync + 'static {
+    /// Only requests with the same key share a call.
     type Key: Copy + Eq + Hash + Send + Sync;
     type Request: Send;
     type Response: Send;
+    /// The most requests that one call takes.
     const MAX_SIZE: usize;
     /// The wait after a batch that was not full. It caps the calls a second, at a cost in latency.
     const PAUSE: Duration = Duration::ZERO;
@@ -32,7 +35,11 @@ pub trait Batch: Send + Sync + 'static {
     ) -> impl Future<Output = Result<Vec<Self::Response>>> + Send;
 }
 
-type Pending<B> = (<B as Batch>::Request, oneshot::Sender<Result<<B as Batch>::Response>>);
+/// A request that waits for its batch.
+struct Pending<B: Batch> {
+    request: B::Request,
+    reply: oneshot::Sender<Result<B::Response>>,
+}
 
 pub struct Batcher<B: Batch> {
     batch: B,
@@ -46,22 +53,29 @@ impl<B: Batch> Batcher<B> {
         Arc::new(Self { batch, tasks: tasks.clone(), queues: Mutex::default() })
     }
 
+    pub fn batch(&self) -> &B {
+        &self.batch
+    }
+
     pub async fn submit(self: &Arc<Self>, key: B::Key, request: B::Request) -> Result<B::Response> {
         let (reply, response) = oneshot::channel();
+        let pending = Pending { request, reply };
         match self.queues.lock().entry(key) {
-            Entry::Occupied(mut queue) => queue.get_mut().push_back((request, reply)),
+            Entry::Occupied(mut queue) => queue.get_mut().push_back(pending),
             Entry::Vacant(queue) => {
-                queue.insert([(request, reply)].into());
+                queue.insert(VecDeque::from([pending]));
                 self.tasks.spawn(self.clone().drain(key));
             }
         }
         response.await.map_err(|_| Error::internal("a batch left a request unanswered"))?
     }
 
+    /// Runs one batch after another, until no request with this key waits.
     async fn drain(self: Arc<Self>, key: B::Key) {
-        while let Some(pending) = self.next_batch(key) {
-            let (requests, replies): (Vec<_>, Vec<_>) = pending.into_iter().unzip();
-            let is_full = replies.len() == B::MAX_SIZE;
+        while let Some(batch) = self.next_batch(key) {
+            let is_full = batch.len() == B::MAX_SIZE;
+            let (requests, replies): (Vec<_>, Vec<_>) =
+                batch.into_iter().map(|pending| (pending.request, pending.reply)).unzip();
             match catch_panic(self.batch.run(key, requests)).await {
                 Ok(responses) => {
                     for (reply, response) in replies.into_iter().zip(responses) {
@@ -69,7 +83,9 @@ impl<B: Batch> Batcher<B> {
                     }
                 }
                 Err(error) => {
-                    replies.into_iter().for_each(|reply| _ = reply.send(Err(error.clone())))
+                    for reply in replies {
+                        reply.send(Err(error.clone())).ok();
+                    }
                 }
             }
             if !is_full && !B::PAUSE.is_zero() {
@@ -78,7 +94,7 @@ impl<B: Batch> Batcher<B> {
         }
     }
 
-    /// Removes the key's entry once nothing waits.
+    /// Takes the requests that have waited longest. If none waits, it removes the key's entry.
     fn next_batch(&self, key: B::Key) -> Option<Vec<Pending<B>>> {
         let mut queues = self.queues.lock();
         let mut queue = queues.remove(&key).filter(|queue| !queue.is_empty())?;
@@ -92,9 +108,10 @@ impl<B: Batch> Batcher<B> {
 mod tests {
     use super::*;
 
-    struct Shares;
+    /// Divides twelve by each request, and so panics on a zero.
+    struct Division;
 
-    impl Batch for Shares {
+    impl Batch for Division {
         type Key = ();
         type Request = u32;
         type Response = u32;
@@ -107,7 +124,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_batch_that_panics_fails_its_own_requests_and_no_later_one() {
-        let batcher = Batcher::new(&Tasks::default(), Shares);
+        let batcher = Batcher::new(&Tasks::default(), Division);
         let answers =
             tokio::join!(batcher.submit((), 0), batcher.submit((), 3), batcher.submit((), 4));
         assert!(matches!(answers, (Err(Error::Internal(_)), Err(Error::Internal(_)), Ok(3))));

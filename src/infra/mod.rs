@@ -8,6 +8,7 @@ pub mod cache;
 pub mod db;
 pub mod deadline;
 pub mod group_commit;
+pub mod halving;
 pub mod pubsub;
 pub mod queue;
 pub mod rate_limit;

@@ -20,11 +20,13 @@ const MAX_CHARS: usize = 255;
 #[derive(Debug, Clone, Queryable, Selectable)]
 #[diesel(table_name = idempotency_keys)]
 pub struct IdempotencyKey {
+    /// A hash of the caller, the mutation and the key that the caller sent.
     pub id: String,
+    /// A hash of the request's input.
     pub fingerprint: String,
-    /// What the first request made, if it made an order.
+    /// The order that the first request placed, if it placed one.
     pub order_id: Option<OrderId>,
-    /// Likewise, if it made a sale.
+    /// The sale that the first request created, if it created one.
     pub seckill_id: Option<SaleId>,
 }
 
@@ -46,7 +48,7 @@ impl IdempotencyKey {
         if self.fingerprint == first_fingerprint { Ok(()) } else { Err(reused()) }
     }
 
-    /// For a request that has no row to lock. Waits until any twin of it has ended.
+    /// Waits until no other request with this key is running, for work that has no row to lock.
     pub async fn lock(&self, tx: &mut Tx) -> Result<()> {
         tx.lock_name(self.id.clone()).await
     }
@@ -57,6 +59,7 @@ impl IdempotencyKey {
     }
 }
 
+/// The refusal of a key that comes again with other input.
 pub fn reused() -> UserError {
     UserErrorCode::IdempotencyKeyReused
         .because("This idempotency key was already used with other input.")
@@ -65,17 +68,18 @@ pub fn reused() -> UserError {
 /// Which keys of a batch have been used, by an earlier transaction or earlier in the batch.
 pub struct UsedKeys {
     by_id: HashMap<String, IdempotencyKey>,
-    new: Vec<IdempotencyKey>,
+    unsaved: Vec<IdempotencyKey>,
 }
 
 impl UsedKeys {
+    /// Looks up which of `keys` an earlier transaction has used.
     pub async fn among(
         conn: &Conn,
         keys: impl IntoIterator<Item = &IdempotencyKey>,
     ) -> Result<Self> {
         let ids = keys.into_iter().map(|key| key.id.clone()).collect();
         let by_id = find(conn, ids).await?.into_iter().map(|key| (key.id.clone(), key)).collect();
-        Ok(Self { by_id, new: Vec::new() })
+        Ok(Self { by_id, unsaved: Vec::new() })
     }
 
     pub fn contains(&self, key: &IdempotencyKey) -> bool {
@@ -84,19 +88,20 @@ impl UsedKeys {
 
     /// The record of this key's first use, if this is a retry.
     pub fn first_use(&self, key: &IdempotencyKey) -> Result<Option<&IdempotencyKey>, UserError> {
-        let first = self.by_id.get(&key.id);
-        first.map(|first| key.check_same_input(&first.fingerprint).map(|()| first)).transpose()
+        let Some(first) = self.by_id.get(&key.id) else { return Ok(None) };
+        key.check_same_input(&first.fingerprint)?;
+        Ok(Some(first))
     }
 
     pub fn add(&mut self, key: IdempotencyKey) {
         self.by_id.insert(key.id.clone(), key.clone());
-        self.new.push(key);
+        self.unsaved.push(key);
     }
 
-    /// Stores those that were added. `tx` must hold a lock that any other use of them would need.
+    /// Stores the keys that were added. `tx` must hold a lock that any other use of them would need.
     pub fn save(&self, tx: &mut Tx) {
-        if !self.new.is_empty() {
-            tx.defer(insert(&self.new));
+        if !self.unsaved.is_empty() {
+            tx.defer(insert(&self.unsaved));
         }
     }
 }
@@ -117,12 +122,14 @@ pub async fn store(conn: &mut Conn, key: IdempotencyKey) -> Result<()> {
 fn insert(keys: &[IdempotencyKey]) -> Statement {
     statement(
         "INSERT INTO idempotency_keys (id, fingerprint, order_id, seckill_id)
-         SELECT * FROM unnest(?::text[], ?::text[], ?::uuid[], ?::uuid[]) ON CONFLICT DO NOTHING",
+         SELECT * FROM unnest($ids::text[], $fingerprints::text[], $order_ids::uuid[],
+                              $seckill_ids::uuid[])
+         ON CONFLICT DO NOTHING",
     )
-    .bind_next_each(keys.iter().map(|key| key.id.clone()))
-    .bind_next_each(keys.iter().map(|key| key.fingerprint.clone()))
-    .bind_next_each(keys.iter().map(|key| key.order_id))
-    .bind_next_each(keys.iter().map(|key| key.seckill_id))
+    .bind_each("ids", keys.iter().map(|key| key.id.clone()))
+    .bind_each("fingerprints", keys.iter().map(|key| key.fingerprint.clone()))
+    .bind_each("order_ids", keys.iter().map(|key| key.order_id))
+    .bind_each("seckill_ids", keys.iter().map(|key| key.seckill_id))
 }
 
 pub async fn delete_for_orders(conn: &mut Conn, orders: &[OrderId]) -> Result<()> {

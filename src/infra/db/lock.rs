@@ -21,23 +21,28 @@ impl Tx {
         self.lock_names(BTreeSet::from([name]), Locking::Wait).await.map(drop)
     }
 
-    /// Returns the names that it locked. Their order is fixed, so two callers cannot deadlock.
+    /// Takes an advisory lock for each name, and returns the names that it locked. Every caller
+    /// takes them in sorted order, so two callers cannot deadlock.
     pub async fn lock_names(
         &mut self,
         names: BTreeSet<String>,
         locking: Locking,
     ) -> Result<HashSet<String>> {
+        if names.is_empty() {
+            return Ok(HashSet::new());
+        }
         let sql = match locking {
             Locking::Wait => {
-                "SELECT name FROM unnest(?::text[]) AS name
+                "SELECT name FROM unnest($names::text[]) AS name
                  WHERE pg_advisory_xact_lock(hashtextextended(name, 0)) IS NOT NULL"
             }
             Locking::Skip => {
-                "SELECT name FROM unnest(?::text[]) AS name
+                "SELECT name FROM unnest($names::text[]) AS name
                  WHERE pg_try_advisory_xact_lock(hashtextextended(name, 0))"
             }
         };
-        let locked = statement(sql).bind_next_each(names).returns::<Text>().load::<String>(self);
-        Ok(HashSet::from_iter(locked.await?))
+        let locked: Vec<String> =
+            statement(sql).bind_each("names", names).returns::<Text>().load(self).await?;
+        Ok(HashSet::from_iter(locked))
     }
 }

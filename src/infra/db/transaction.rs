@@ -9,14 +9,17 @@ use diesel_async::{SimpleAsyncConnection, pooled_connection::deadpool::Object};
 use futures_util::future::{BoxFuture, join_all};
 
 use super::{Conn, Statement, prelude::*};
-use crate::common::error::{Error, Result};
+use crate::{
+    common::error::{Error, Result},
+    infra::halving::{Blame, Halving},
+};
 
 const ROLLBACK_TIMEOUT: Duration = Duration::from_secs(5);
 /// `join_all` polls up to 30 futures strictly in order, and so sends them in order.
 const PIPELINE_DEPTH: usize = 30;
 
 pub struct Tx {
-    /// Taken only by `drop`.
+    /// The connection is here until `drop` takes it.
     conn: Option<Object<Conn>>,
     is_open: bool,
     deferred: Vec<Statement>,
@@ -24,11 +27,14 @@ pub struct Tx {
 }
 
 impl Tx {
-    /// `begin` is the SQL that opens it.
-    pub(super) async fn begin(conn: Object<Conn>, begin: &str) -> Result<Self> {
-        let (deferred, after_commit) = Default::default();
-        let mut tx = Self { conn: Some(conn), is_open: true, deferred, after_commit };
-        tx.batch_execute(begin).await?;
+    pub(super) async fn begin(conn: Object<Conn>, begin_sql: &str) -> Result<Self> {
+        let mut tx = Self {
+            conn: Some(conn),
+            is_open: true,
+            deferred: Vec::new(),
+            after_commit: Vec::new(),
+        };
+        tx.batch_execute(begin_sql).await?;
         Ok(tx)
     }
 
@@ -38,7 +44,7 @@ impl Tx {
         self.deferred.push(write);
     }
 
-    /// For the rare transaction that must read back what it has deferred.
+    /// Sends the deferred writes now, for the rare transaction that must read them back.
     pub async fn send_deferred(&mut self) -> Result<()> {
         while !self.deferred.is_empty() {
             let count = self.deferred.len().min(PIPELINE_DEPTH);
@@ -46,14 +52,15 @@ impl Tx {
             let mut conns: Vec<&Conn> = vec![self; count];
             let sent = writes.into_iter().zip(&mut conns).map(|(write, conn)| write.execute(conn));
             // The first error is the cause. Later ones say only that the transaction has failed.
-            for outcome in join_all(Vec::from_iter(sent)).await {
-                outcome?;
+            for result in join_all(Vec::from_iter(sent)).await {
+                result?;
             }
         }
         Ok(())
     }
 
-    /// For wake-ups and hints only: a crash just after the commit skips them.
+    /// Runs `action` once the transaction has committed. Use it only for wake-ups and hints, since
+    /// a crash just after the commit skips it.
     pub fn after_commit(&mut self, action: impl FnOnce() + Send + 'static) {
         self.after_commit.push(Box::new(action));
     }
@@ -68,26 +75,24 @@ impl Tx {
         work: for<'a> fn(&'a Context, &'a mut Self, &'a [Item]) -> BoxFuture<'a, Result<()>>,
     ) -> Result<Vec<(usize, Error)>> {
         self.send_deferred().await?;
-        let (mut parts, mut failures) = (vec![(0, items)], Vec::new());
-        while let Some((start, part)) = parts.pop().filter(|(_, part)| !part.is_empty()) {
+        let mut failures = Vec::new();
+        let mut halving = Halving::of(items);
+        while let Some(part) = halving.next_part() {
             self.batch_execute("SAVEPOINT part").await?;
             let actions_before = self.after_commit.len();
-            let outcome = match work(context, self, part).await {
+            let result = match work(context, self, part).await {
                 Ok(()) => self.send_deferred().await,
                 failed => failed,
             };
-            let error = match outcome {
-                Ok(()) => continue,
-                Err(outage) if outage.is_unavailable() => return Err(outage),
-                Err(error) => error,
-            };
+            let Err(error) = result else { continue };
+            match halving.blame(&error) {
+                Blame::Outage => return Err(error),
+                Blame::Item { position } => failures.push((position, error)),
+                Blame::Undecided => {}
+            }
             self.batch_execute("ROLLBACK TO part").await?;
             self.deferred.clear();
             self.after_commit.truncate(actions_before);
-            match part.split_at(part.len() / 2) {
-                ([], _) => failures.push((start, error)),
-                (first, second) => parts.extend([(start + first.len(), second), (start, first)]),
-            }
         }
         Ok(failures)
     }
