@@ -8,21 +8,17 @@ use rust_decimal::Decimal;
 
 use crate::common::error::{Error, Result};
 
+/// A spreadsheet shows what follows this character as text.
 const GUARD: char = '\'';
 /// Spreadsheets set up for East Asian languages also take the full-width forms.
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+/// Excel reads a file as UTF-8 only if it starts with this mark.
 pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub enum Cell {
     Text(String),
-    /// Written without a guard, so that a negative amount can be added up.
+    /// A number is written without a guard, so that a negative amount can be added up.
     Number(Decimal),
-}
-
-impl Cell {
-    pub fn is_ascii(&self) -> bool {
-        !matches!(self, Self::Text(text) if !text.is_ascii())
-    }
 }
 
 impl From<String> for Cell {
@@ -55,6 +51,7 @@ impl<T: Into<Self>> From<Option<T>> for Cell {
     }
 }
 
+/// A CSV file, or a part of one, that is being written in memory.
 pub struct Sheet(csv::Writer<Vec<u8>>);
 
 impl Sheet {
@@ -64,7 +61,7 @@ impl Sheet {
         Ok(sheet)
     }
 
-    /// A later part of a file that is sent as it is made.
+    /// Begins a later part of a file that is sent as it is made. It has no header.
     pub fn continued() -> Self {
         Self(csv::Writer::from_writer(Vec::new()))
     }
@@ -77,13 +74,14 @@ impl Sheet {
         self.0.write_record(fields).map_err(Error::internal)
     }
 
-    /// A whole file. Excel needs a byte-order mark to see UTF-8, and scripts trip over one, so
-    /// ASCII goes without.
+    /// Returns the sheet as a whole file. Some scripts trip over a byte-order mark, so a file that
+    /// is all ASCII goes without.
     pub fn finish(self) -> Result<Vec<u8>> {
         let bytes = self.finish_part()?;
         Ok(if bytes.is_ascii() { bytes } else { [BYTE_ORDER_MARK, &bytes].concat() })
     }
 
+    /// Returns the rows alone, without a byte-order mark.
     pub fn finish_part(self) -> Result<Vec<u8>> {
         self.0.into_inner().map_err(Error::internal)
     }

@@ -2,81 +2,105 @@
 //! a batch and not once a request.
 //!
 //! No job may hold up or fail the others. A batch waits only briefly for a lock, and then starts
-//! again without the rows that are locked. The jobs that need those rows try again in a lane of their
-//! own. A batch that fails is halved until the job at fault stands alone.
+//! again without the rows that are locked. The jobs that need those rows try again in a lane of
+//! their own. A batch that fails is halved until the job at fault stands alone.
 
 use std::{
     sync::{Arc, Weak},
     time::{Duration, Instant},
 };
 
+use futures_util::FutureExt;
 use tokio::time::sleep;
 
 use super::{
     batcher::{Batch, Batcher},
     db::{Db, Locking, Tx},
+    halving::{Blame, Halving},
     tasks::Tasks,
 };
 use crate::common::error::{Error, Result, Server};
 
 /// After this long, a job whose rows are still locked is answered UNAVAILABLE.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(10);
-/// Between their tries, blocked jobs hold no lock on the other rows that they need.
+/// The pause between the tries of blocked jobs, during which they hold no lock.
 const RETRY_AFTER: Duration = Duration::from_millis(100);
 
+/// How far a batch got with one job. Nothing is written for a job that is not `Done`.
 pub enum Progress<T> {
     Done(T),
-    /// A row that the job needs is locked elsewhere, and nothing was written for it.
+    /// A row that the job needs is locked elsewhere, so the job tries again in a later batch.
     Blocked,
+    /// The job would hold up the others, or must keep its locks while it waits for more. It runs
+    /// again as in [`GroupCommit::run_alone`].
+    NeedsOwnTransaction,
 }
 
-impl<T> Progress<T> {
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Progress<U> {
-        match self {
-            Self::Done(output) => Progress::Done(convert(output)),
-            Self::Blocked => Progress::Blocked,
-        }
-    }
-}
-
-/// An error refuses this job alone, and nothing was written for it.
-pub type Outcome<T> = Result<Progress<T>>;
+/// What a batch did with one job. An error refuses this job alone, and nothing was written for it.
+pub type JobResult<T> = Result<Progress<T>>;
+// TRANSITIONAL: now JobResult
+pub type Outcome<T> = JobResult<T>;
 
 pub trait Job: Sized + Send + Sync + 'static {
     /// The service that holds the [`GroupCommit`].
     type Owner: Send + Sync;
     type Output: Send;
 
-    /// Does the jobs, commits, and returns their outcomes in order. It may be called again with
+    /// Does the jobs, commits, and returns their results in order. It may be called again with
     /// the same jobs after it has failed.
     fn commit_all(
         owner: &Arc<Self::Owner>,
         tx: Tx,
         locking: Locking,
         jobs: &[Arc<Self>],
-    ) -> impl Future<Output = Result<Vec<Outcome<Self::Output>>>> + Send;
+    ) -> impl Future<Output = Result<Vec<JobResult<Self::Output>>>> + Send;
 }
 
-pub struct GroupCommit<J: Job>(Arc<Batcher<Committer<J>>>);
+pub struct GroupCommit<J: Job> {
+    batcher: Arc<Batcher<Committer<J>>>,
+}
 
 impl<J: Job> GroupCommit<J> {
     pub fn new(db: &Db, tasks: &Tasks, owner: &Weak<J::Owner>) -> Self {
-        Self(Batcher::new(tasks, Committer { db: db.clone(), owner: owner.clone() }))
+        Self { batcher: Batcher::new(tasks, Committer { db: db.clone(), owner: owner.clone() }) }
     }
 
-    /// Returns once the job is committed.
+    /// Runs the job together with those that are waiting, and returns once it is committed.
     pub async fn run(&self, job: J) -> Result<J::Output> {
-        let (job, began, mut lane) = (Arc::new(job), Instant::now(), Lane::FirstTries);
+        let job = Arc::new(job);
+        let began = Instant::now();
+        let mut lane = Lane::FirstTries;
         while lane == Lane::FirstTries || began.elapsed() < LONGEST_WAIT {
-            match self.0.submit(lane, job.clone()).await?? {
+            match self.batcher.submit(lane, job.clone()).await?? {
                 Progress::Done(output) => return Ok(output),
                 Progress::Blocked => lane = Lane::Retries,
+                Progress::NeedsOwnTransaction => return self.run_alone(job).await,
             }
         }
         Err(Server::Postgres.unavailable("a row stays locked"))
     }
+
+    /// Runs the job in a transaction of its own, which waits for its locks and is tried only once.
+    pub async fn run_alone(&self, job: Arc<J>) -> Result<J::Output> {
+        let committer = self.batcher.batch();
+        let owner = committer.owner()?;
+        let tx = committer.db.begin().await?;
+        commit_alone(&owner, tx, job).await
+    }
 }
 
+/// Does one job as the last step of a transaction that the caller has begun.
+pub async fn commit_alone<J: Job>(owner: &Arc<J::Owner>, tx: Tx, job: Arc<J>) -> Result<J::Output> {
+    let jobs = [job];
+    // The box keeps the future of every caller of `GroupCommit::run` small.
+    let mut results = J::commit_all(owner, tx, Locking::Wait, &jobs).boxed().await?;
+    match results.pop().transpose()? {
+        Some(Progress::Done(output)) => Ok(output),
+        _ => Err(Error::internal("a job was left undone in a transaction of its own")),
+    }
+}
+
+/// Each lane runs one batch at a time, so blocked jobs take one connection however many they are.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Lane {
     FirstTries,
@@ -91,31 +115,37 @@ struct Committer<J: Job> {
 impl<J: Job> Batch for Committer<J> {
     type Key = Lane;
     type Request = Arc<J>;
-    type Response = Outcome<J::Output>;
+    type Response = JobResult<J::Output>;
     const MAX_SIZE: usize = 256;
 
     async fn run(&self, lane: Lane, jobs: Vec<Arc<J>>) -> Result<Vec<Self::Response>> {
         if lane == Lane::Retries {
             sleep(RETRY_AFTER).await;
         }
-        let (mut parts, mut outcomes) = (vec![jobs.as_slice()], Vec::with_capacity(jobs.len()));
-        while let Some(part) = parts.pop() {
+        let mut results = Vec::with_capacity(jobs.len());
+        let mut halving = Halving::of(&jobs);
+        while let Some(part) = halving.next_part() {
             match self.commit(part).await {
-                Ok(done) => outcomes.extend(done),
-                // An outage is no job's fault.
-                Err(error) if error.is_unavailable() || part.len() == 1 => {
-                    outcomes.extend(part.iter().map(|_| Err(error.clone())));
-                }
-                Err(_) => parts.extend(part.chunks(part.len().div_ceil(2)).rev()),
+                Ok(done) => results.extend(done),
+                Err(error) => match halving.blame(&error) {
+                    Blame::Outage | Blame::Item { .. } => {
+                        results.extend(part.iter().map(|_| Err(error.clone())));
+                    }
+                    Blame::Undecided => {}
+                },
             }
         }
-        Ok(outcomes)
+        Ok(results)
     }
 }
 
 impl<J: Job> Committer<J> {
-    async fn commit(&self, jobs: &[Arc<J>]) -> Result<Vec<Outcome<J::Output>>> {
-        let owner = self.owner.upgrade().ok_or_else(|| Error::internal("the shop has stopped"))?;
+    async fn commit(&self, jobs: &[Arc<J>]) -> Result<Vec<JobResult<J::Output>>> {
+        let owner = self.owner()?;
         self.db.without_long_waits(|tx, locking| J::commit_all(&owner, tx, locking, jobs)).await
+    }
+
+    fn owner(&self) -> Result<Arc<J::Owner>> {
+        self.owner.upgrade().ok_or_else(|| Error::internal("the shop has stopped"))
     }
 }

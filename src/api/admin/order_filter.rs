@@ -5,8 +5,8 @@ use super::{links::link, prelude::*};
 use crate::{
     common::{error::UserError, time::Period},
     domain::{
-        order::{Filter, Status},
-        payment::{PaymentFilter, PaymentStatus},
+        order::{Filter, SearchScope, Status},
+        payment::{PaymentFilter, PaymentSearch, PaymentStatus},
     },
 };
 
@@ -18,11 +18,12 @@ pub const STATUSES: [Status; 4] =
 /// Which of an order's times `from` and `before` are about.
 #[derive(Clone, Copy, Debug, strum::Display, strum::EnumString)]
 #[strum(ascii_case_insensitive)]
-pub enum By {
+pub enum OrderTime {
     Placed,
     Paid,
 }
 
+/// A list of payments that need a person.
 #[derive(Clone, Copy, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum PaymentList {
@@ -42,7 +43,10 @@ impl PaymentList {
 impl AdminRequest {
     pub async fn payment_filter(&self, list: PaymentList) -> Result<PaymentFilter> {
         let orders = self.timeless_order_filter().await?.ids;
-        let search = self.search_text()?.map(String::from).zip(orders);
+        let search = match (self.search_text()?, orders) {
+            (Some(text), Some(orders)) => Some(PaymentSearch { text: text.into(), orders }),
+            _ => None,
+        };
         Ok(match list {
             PaymentList::RefundsDue => {
                 PaymentFilter { search, ..PaymentFilter::with_status(PaymentStatus::RefundDue) }
@@ -52,17 +56,25 @@ impl AdminRequest {
     }
 
     pub async fn order_filter(&self) -> Result<Filter> {
-        let (filter, period) = (self.timeless_order_filter().await?, self.period()?);
+        let filter = self.timeless_order_filter().await?;
+        let period = self.period()?;
         Ok(match self.input.choice("by")? {
-            None | Some(By::Placed) => Filter { created: period, ..filter },
-            Some(By::Paid) => Filter { paid: Some(period), ..filter },
+            None | Some(OrderTime::Placed) => Filter { created: period, ..filter },
+            Some(OrderTime::Paid) => Filter { paid: Some(period), ..filter },
         })
     }
 
+    /// The request's filter without its period.
     pub async fn timeless_order_filter(&self) -> Result<Filter> {
-        let (seckill_id, status) = (self.input.choice("seckill")?, self.input.choice("status")?);
+        let seckill_id = self.input.choice("seckill")?;
+        let status = self.input.choice("status")?;
+        let scope = if self.sees_personal_data() {
+            SearchScope::WithPersonalData
+        } else {
+            SearchScope::Identifiers
+        };
         let ids = match self.search_text()? {
-            Some(text) => Some(self.app.orders.matching(text, self.sees_personal_data()).await?),
+            Some(text) => Some(self.app.orders.matching(text, scope).await?),
             None => None,
         };
         Ok(Filter { ids, seckill_id, status, ..Filter::default() })
@@ -71,12 +83,11 @@ impl AdminRequest {
     pub fn period(&self) -> Result<Period, UserError> {
         let time =
             |name| self.input.filled(name).map(|_| self.input.time(name, self.zone())).transpose();
-        let (from, before) = (time("from")?, time("before")?);
+        let from = time("from")?;
+        let before = time("before")?;
         if from.zip(before).is_some_and(|(from, before)| from >= before) {
-            return Err(UserError::invalid(
-                "before",
-                "The second time must be later than the first.",
-            ));
+            let message = "The second time must be later than the first.";
+            return Err(UserError::invalid("before", message));
         }
         Ok(Period { from, before })
     }

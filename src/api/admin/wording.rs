@@ -1,26 +1,27 @@
-//! Rewords texts that the API gives with codes and seconds in them. Those stay as they are there,
-//! since programs may rely on them.
-
-use strum::VariantArray;
+//! The dashboard's wording of what the API gives with codes and seconds in it.
 
 use super::order_filter::STATUSES;
 use crate::{
     common::time::in_words,
     domain::{
         audit_log::{Action, Entry},
-        order::{TimelineEntry, TimelineEvent},
-        payment::PaymentFlag,
+        order::{TimelineDetail, TimelineEntry},
     },
 };
 
+impl TimelineDetail {
+    pub(super) fn in_words(&self) -> String {
+        match self {
+            Self::Extension { seconds } => format!("by {}", in_words(*seconds)),
+            Self::StrayPayment { payment, flag } => format!("{payment}. {}.", flag.reason()),
+            as_in_the_api => as_in_the_api.to_string(),
+        }
+    }
+}
+
 impl TimelineEntry {
     pub(super) fn detail_in_words(&self) -> String {
-        let reworded = match self.event {
-            TimelineEvent::Extended => extension(&self.detail),
-            TimelineEvent::RefundDue => stray_payment(&self.detail),
-            _ => None,
-        };
-        reworded.unwrap_or_else(|| self.detail.clone())
+        self.detail.as_deref().map(TimelineDetail::in_words).unwrap_or_default()
     }
 }
 
@@ -42,12 +43,4 @@ pub fn statuses_in_words(message: String) -> String {
 fn extension(detail: &str) -> Option<String> {
     let seconds = detail.strip_prefix("by ")?.strip_suffix(" s")?.parse().ok()?;
     Some(format!("by {}", in_words(seconds)))
-}
-
-/// A closing `(LATE)` becomes a sentence.
-fn stray_payment(detail: &str) -> Option<String> {
-    PaymentFlag::VARIANTS.iter().find_map(|flag| {
-        let payment = detail.strip_suffix(&format!(" ({flag})"))?;
-        Some(format!("{payment}. {}.", flag.reason()))
-    })
 }

@@ -10,7 +10,10 @@ use super::{
 };
 use crate::{
     common::error::Result,
-    domain::{order::NewRefund, payment},
+    domain::{
+        order::{MarkedPaid, NewRefund, NewRefundLine},
+        payment,
+    },
     infra::db::page::PageRequest,
 };
 
@@ -79,7 +82,7 @@ impl PaymentMutation {
     ) -> Result<OrderPayload> {
         let admin = admin(ctx)?;
         let marked = shop(ctx).orders.mark_paid(&admin, &id, amount.0, reference).await;
-        Ok(split_both(marked)?.into())
+        Ok(split_both(marked.map(|MarkedPaid { order, mistake }| (order, mistake)))?.into())
     }
 
     /// Admin only. Records that a payment flagged REFUND_DUE was given back.
@@ -94,12 +97,13 @@ impl PaymentMutation {
     /// With the reference of a refund that a webhook brought, it only adds the lines.
     async fn refund_record(&self, ctx: &Context<'_>, input: RefundInput) -> Result<OrderPayload> {
         let admin = admin(ctx)?;
-        let lines = input.lines.into_iter().flatten();
+        let line =
+            |RefundLineInput { sku, quantity, restock }| NewRefundLine { sku, quantity, restock };
         let refund = NewRefund {
             payment_id: parse_id(&input.payment_id),
             reference: input.reference,
             amount: input.amount.0,
-            lines: lines.map(|line| (line.sku, line.quantity, line.restock)).collect(),
+            lines: input.lines.into_iter().flatten().map(line).collect(),
         };
         let recorded = shop(ctx).orders.record_refund(&admin, refund).await;
         let (recorded, user_errors) = split(recorded.map_err(|error| error.within("input")))?;

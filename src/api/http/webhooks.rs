@@ -30,9 +30,9 @@ pub fn routes(config: &Config) -> Router<Arc<AppState>> {
     let mut routes = Router::new();
     if let Some(secret) = config.payment_webhook_secret.clone() {
         let receive = async move |State(app), headers: HeaderMap, body: Bytes| {
-            let [id, timestamp, signatures] =
-                ["webhook-id", "webhook-timestamp", "webhook-signature"]
-                    .map(|name| header(&headers, name));
+            let id = header(&headers, "webhook-id");
+            let timestamp = header(&headers, "webhook-timestamp");
+            let signatures = header(&headers, "webhook-signature");
             let signed = secret.verify(id, timestamp, signatures, &body);
             answer(record(app, signed, provider::standard::parse, &body).await)
         };
@@ -55,13 +55,15 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
 async fn record(
     app: Arc<AppState>,
     signed: Result<(), BadSignature>,
-    read: fn(&[u8]) -> Result<Option<ProviderEvent>>,
+    parse: fn(&[u8]) -> Result<Option<ProviderEvent>>,
     body: &[u8],
 ) -> Result<Value> {
     signed.map_err(|why| Error::BadRequest(why.into()))?;
-    let Some(event) = read(body)? else { return Ok(json!({ "recorded": false })) };
+    let Some(event) = parse(body)? else { return Ok(json!({ "recorded": false })) };
+    // A provider that hangs up must not stop the event halfway.
     let tasks = app.tasks.clone();
-    Ok(match tasks.finish(async move { app.orders.receive(event).await }).await?? {
+    let receipt = tasks.finish(async move { app.orders.receive(event).await }).await??;
+    Ok(match receipt {
         Receipt::Payment(payment) => {
             json!({ "recorded": true, "status": payment.status, "refundReason": payment.flag })
         }
@@ -70,8 +72,8 @@ async fn record(
     })
 }
 
-fn answer(outcome: Result<Value>) -> (StatusCode, Json<Value>) {
-    let error = match outcome {
+fn answer(recorded: Result<Value>) -> (StatusCode, Json<Value>) {
+    let error = match recorded {
         Ok(body) => return (StatusCode::OK, Json(body)),
         Err(error) => error,
     };

@@ -20,6 +20,7 @@ impl Status {
     }
 }
 
+/// Something that happens to an order, and may change its status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Trigger {
     Deadline,
@@ -31,8 +32,10 @@ pub enum Trigger {
     },
 }
 
+/// What a trigger does to an order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Outcome {
+pub enum Effect {
+    /// The order gets this status, and its units make this move.
     Becomes(Status, Move),
     /// The order stays as it is, and the payment is owed back.
     RefundDue(PaymentFlag),
@@ -40,8 +43,8 @@ pub enum Outcome {
     Impossible,
 }
 
-pub fn outcome(status: Status, trigger: Trigger) -> Outcome {
-    use Outcome::*;
+pub fn effect(status: Status, trigger: Trigger) -> Effect {
+    use Effect::*;
     use Status::*;
     use Trigger::*;
     match (status, trigger) {
@@ -76,20 +79,24 @@ mod tests {
 
         #[test]
         fn stock_and_money_match_the_status_whatever_happens(triggers in triggers()) {
-            let (mut status, mut held, mut sold, mut kept) = (Status::PendingPayment, 1, 0, 0);
+            let mut status = Status::PendingPayment;
+            let mut units_held = 1;
+            let mut units_sold = 0;
+            let mut payments_kept = 0;
             for trigger in triggers {
-                let outcome = outcome(status, trigger);
-                if let Outcome::Becomes(next, how) = outcome {
+                let effect = effect(status, trigger);
+                if let Effect::Becomes(next, how) = effect {
                     status = next;
-                    held -= i32::from(matches!(how, Move::Release | Move::SellHeld));
-                    sold += i32::from(matches!(how, Move::SellHeld | Move::SellAvailable));
+                    units_held -= i32::from(matches!(how, Move::Release | Move::SellHeld));
+                    units_sold += i32::from(matches!(how, Move::SellHeld | Move::SellAvailable));
                 }
-                if matches!(trigger, Trigger::Payment { .. }) && !matches!(outcome, Outcome::RefundDue(_)) {
-                    kept += 1;
+                let is_payment = matches!(trigger, Trigger::Payment { .. });
+                if is_payment && !matches!(effect, Effect::RefundDue(_)) {
+                    payments_kept += 1;
                 }
-                prop_assert_eq!(held, i32::from(status == Status::PendingPayment));
-                prop_assert_eq!(sold, i32::from(status == Status::Paid));
-                prop_assert_eq!(kept, sold);
+                prop_assert_eq!(units_held, i32::from(status == Status::PendingPayment));
+                prop_assert_eq!(units_sold, i32::from(status == Status::Paid));
+                prop_assert_eq!(payments_kept, units_sold);
             }
         }
     }

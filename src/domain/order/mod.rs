@@ -1,76 +1,72 @@
-//! Orders: checkout, the deadline, and every way an order can end.
+//! Orders: checkout, the deadline, and every way in which an order can change or end.
 //!
-//! `lifecycle` is the table of transitions, and `transition` is the only code that carries one
-//! out. The deadline decides: an overdue order reads as EXPIRED, and is expired by whoever locks
-//! it first, whether or not the worker has come round to it.
+//! [`Orders`] is the way in. Its methods are in the module of their job:
+//!
+//! | Module | Job |
+//! | --- | --- |
+//! | `checkout` | Turns a customer's or a guest's cart into an order. |
+//! | `change` | Amends, pays and cancels orders. |
+//! | `refund` | Records refunds and disputes. |
+//! | `provider_event` | Takes a payment provider's event to `change` or `refund`. |
+//! | `expiry` | Expires the orders whose deadline has passed. |
+//! | `read`, `follow`, `export` | Show orders: once, as they change, and as CSV files. |
+//! | `personal_data` | Exports and erases what orders hold of a person. |
+//!
+//! They all build on `model`, which says what an order is, and on `lifecycle`, which is the table
+//! of its transitions. Those that change an order lock it and store the change through `write`.
+//!
+//! The deadline decides: an overdue order reads as EXPIRED and is treated as such, whether or not
+//! the expiry worker has come round to it.
 
+mod access;
 mod change;
 mod checkout;
+mod deadline_set;
 mod expiry;
 mod export;
 mod follow;
-pub mod guest;
-pub mod lifecycle;
+mod lifecycle;
 mod model;
 mod personal_data;
 mod provider_event;
 mod read;
 mod refund;
+mod released;
 mod sale_ledger;
 mod write;
+
+// TRANSITIONAL: now order::{GuestCaps, GuestCheckout}
+pub mod guest {
+    pub use super::{GuestCaps as Caps, GuestCheckout};
+}
 
 use std::{sync::Arc, time::Duration};
 
 pub use self::{
-    adjustment::{Adjustment, AdjustmentKind},
-    amend::MAX_EXTENSION_SECONDS,
-    attempt::{BeginPayment, PaymentAttempt},
-    checkout::Checkout,
-    countdown::Countdown,
-    details::{Address, Attribute},
-    export::File as ExportFile,
-    filter::Filter,
+    access::Access,
+    change::{BeginPayment, MAX_EXTENSION_SECONDS, MarkedPaid},
+    checkout::{Checkout, GuestCaps, GuestCheckout},
+    export::ExportFile,
+    follow::Countdown,
     lifecycle::Status,
-    model::{Order, OrderLine},
-    overview::{Stuck, Unpaid},
-    place::NewOrder,
+    model::{
+        Address, Adjustment, AdjustmentKind, Attribute, Order, OrderLine, PaymentAttempt,
+        TimelineDetail, TimelineEntry, TimelineEvent,
+    },
     provider_event::{Ignored, Receipt},
-    query::has_ordered_since,
-    refund::NewRefund,
+    read::{Filter, SearchScope, StuckOrder, Unpaid, has_ordered_since},
+    refund::{NewRefund, NewRefundLine},
     sale_ledger::SaleLedger,
-    timeline::{TimelineEntry, TimelineEvent},
-    transition::{Locked, not_found},
+    write::NewOrder,
 };
 use self::{
-    change::amend,
-    change::attempt,
-    change::job as pay_together,
-    change::pay,
-    checkout::CustomerCheckout,
-    countdown::Deadline,
-    current::{CurrentOrders, CurrentReads},
-    follow::countdown,
-    follow::current,
-    model::address as details,
-    model::adjustment,
-    pay_together::OrdinaryPayment,
-    read::filter,
-    read::list,
-    read::load as query,
-    read::overview,
-    refund::locked_payment as money_back,
-    timeline::TimelineReads,
-    write::buffer as transition,
-    write::news as timeline,
-    write::place,
+    change::OrderChange, checkout::CheckoutJob, deadline_set::DeadlineSet, follow::Followers,
+    read::TimelineReads,
 };
 use crate::{
-    common::{ids::CustomerId, money::Currency},
-    domain::{
-        audit_log::Actor, cart::customer::CustomerCarts, catalog::Catalog, event::Events,
-        payment::LiveMode,
-    },
-    infra::{Infra, batcher::Batcher, group_commit::GroupCommit, pubsub::Feeds},
+    common::money::Currency,
+    domain::{cart::customer::CustomerCarts, catalog::Catalog, event::Events, payment::LiveMode},
+    infra::{Infra, batcher::Batcher, group_commit::GroupCommit},
 };
 
 pub struct Config {
@@ -83,22 +79,21 @@ pub struct Config {
 }
 
 pub struct Orders {
+    pub currency: Currency,
+    pub time_to_pay: Duration,
+    pub followers: Followers,
+    max_unpaid: u32,
+    sandbox_payments: bool,
     infra: Arc<Infra>,
     catalog: Arc<Catalog>,
     carts: Arc<CustomerCarts>,
     events: Arc<Events>,
-    checkouts: GroupCommit<CustomerCheckout>,
-    payments: GroupCommit<OrdinaryPayment>,
-    timeline_reads: Arc<Batcher<TimelineReads>>,
-    deadlines: Feeds<Option<Deadline>>,
-    current_feeds: Feeds<CurrentOrders>,
-    current_reads: Arc<Batcher<CurrentReads>>,
-    pub currency: Currency,
-    pub time_to_pay: Duration,
-    max_unpaid: u32,
-    sandbox_payments: bool,
-    live_mode: LiveMode,
     sale_ledger: Box<dyn SaleLedger>,
+    checkouts: GroupCommit<CheckoutJob>,
+    changes: GroupCommit<OrderChange>,
+    timeline_reads: Arc<Batcher<TimelineReads>>,
+    deadline_set: DeadlineSet,
+    live_mode: LiveMode,
 }
 
 impl Orders {
@@ -111,49 +106,26 @@ impl Orders {
         config: &Config,
     ) -> Arc<Self> {
         Arc::new_cyclic(|this| Self {
+            currency: catalog.currency,
+            time_to_pay: config.time_to_pay,
+            followers: Followers::new(infra),
+            max_unpaid: config.max_unpaid,
+            sandbox_payments: config.sandbox_payments,
             infra: infra.clone(),
             catalog: catalog.clone(),
             carts: carts.clone(),
             events: events.clone(),
-            checkouts: GroupCommit::new(&infra.db, &infra.tasks, this),
-            payments: GroupCommit::new(&infra.db, &infra.tasks, this),
-            timeline_reads: Batcher::new(&infra.tasks, TimelineReads(infra.db.clone())),
-            deadlines: Feeds::new(infra.hub.clone(), countdown::PACE),
-            current_feeds: Feeds::new(infra.hub.clone(), current::PACE),
-            current_reads: Batcher::new(&infra.tasks, CurrentReads(infra.clone())),
-            currency: catalog.currency,
-            time_to_pay: config.time_to_pay,
-            max_unpaid: config.max_unpaid,
-            sandbox_payments: config.sandbox_payments,
-            live_mode: LiveMode::new(&infra.db, config.stripe_live),
             sale_ledger,
+            checkouts: GroupCommit::new(&infra.db, &infra.tasks, this),
+            changes: GroupCommit::new(&infra.db, &infra.tasks, this),
+            timeline_reads: Batcher::new(&infra.tasks, TimelineReads(infra.db.clone())),
+            deadline_set: DeadlineSet::new(infra),
+            live_mode: LiveMode::new(&infra.db, config.stripe_live),
         })
     }
 
     pub fn start_workers(self: &Arc<Self>) {
-        self.infra.consumers.start(self, Self::repeat_announcements);
-        self.infra.tasks.supervise("order expiry", self, Self::expiry_loop);
-    }
-}
-
-/// Whose orders a call may reach. Other orders are treated as if they did not exist.
-pub enum Access {
-    Customer(CustomerId),
-    Admin(Actor),
-}
-
-impl Access {
-    fn admin(&self) -> Option<&Actor> {
-        match self {
-            Self::Customer(_) => None,
-            Self::Admin(actor) => Some(actor),
-        }
-    }
-
-    fn reaches(&self, customer_id: CustomerId) -> bool {
-        match self {
-            Self::Customer(id) => *id == customer_id,
-            Self::Admin(_) => true,
-        }
+        self.infra.consumers.start(self, write::announce_again);
+        self.infra.tasks.supervise("order expiry", self, expiry::run);
     }
 }

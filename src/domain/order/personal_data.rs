@@ -1,51 +1,53 @@
 //! What orders hold of a person, for exporting and erasing it.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
-use diesel::sql_types::{BigInt, Jsonb, Text, Uuid};
+use diesel::sql_types::Jsonb;
 use serde_json::{Value, json};
 
-use super::{Orders, Status, TimelineEntry, lifecycle::Trigger, query};
+use super::{
+    Orders, Status, TimelineDetail, TimelineEntry,
+    read::{self, Loaded},
+    write::{OrderWrites, events::order_json, lock},
+};
 use crate::{
     common::{
         error::{Result, UserErrorCode},
         ids::{CustomerId, OrderId},
     },
     infra::db::{
-        Conn, Tx, idempotency,
+        Conn, Json, Locking, Tx, idempotency,
         prelude::*,
         schema::{guest_checkouts, order_timeline, orders},
         statement,
     },
 };
 
+#[derive(Queryable, QueryableByName, Selectable)]
+#[diesel(table_name = orders)]
+struct OrderSummary {
+    id: OrderId,
+    number: i64,
+    status: Status,
+}
+
 impl Orders {
-    /// Oldest first, each as an event shows it and with its timeline.
+    /// These customers' orders, oldest first, each as an event shows it and with its timeline.
     pub async fn export_of(&self, conn: &mut Conn, customers: &[CustomerId]) -> Result<Value> {
         let theirs = orders::table.filter(orders::customer_id.eq_any(customers));
         let ids: Vec<OrderId> = theirs.order(orders::number).select(orders::id).load(conn).await?;
-        let entries: Vec<(OrderId, TimelineEntry)> = order_timeline::table
-            .filter(order_timeline::order_id.eq_any(&ids))
-            .order(order_timeline::id)
-            .select((order_timeline::order_id, TimelineEntry::as_select()))
-            .load(conn)
-            .await?;
-        let mut timelines = HashMap::<_, Vec<_>>::new();
-        for (id, TimelineEntry { at, event, detail }) in entries {
-            timelines
-                .entry(id)
-                .or_default()
-                .push(json!({ "at": at, "event": event, "detail": detail }));
+        let mut timelines = read::timelines(conn, &ids).await?;
+        let mut exported = Vec::new();
+        for order in read::load_for_reading(conn, &ids).await? {
+            let timeline = timelines.remove(&order.id).unwrap_or_default();
+            let mut json = order_json(&order, self.currency);
+            json["timeline"] = timeline.iter().map(timeline_entry_json).collect();
+            exported.push(json);
         }
-        let orders = query::load_for_reading(conn, &ids).await?;
-        let with_timeline = |order| {
-            let mut json = self.order_json(order);
-            json["timeline"] = timelines.remove(&order.id).unwrap_or_default().into();
-            json
-        };
-        Ok(orders.iter().map(with_timeline).collect())
+        Ok(exported.into())
     }
 
+    /// The network from which each of these guests checked out, while that is still stored.
     pub async fn export_guest_checkouts(
         &self,
         conn: &mut Conn,
@@ -53,9 +55,9 @@ impl Orders {
     ) -> Result<Value> {
         Ok(statement(
             "SELECT coalesce(jsonb_agg(jsonb_build_object('customerId', customer_id, 'network', network)), '[]')
-             FROM guest_checkouts WHERE customer_id = ANY (?)",
+             FROM guest_checkouts WHERE customer_id = ANY ($customers)",
         )
-        .bind_next(customers.to_vec())
+        .bind("customers", customers.to_vec())
         .returns::<Jsonb>()
         .get_result(conn)
         .await?)
@@ -67,13 +69,21 @@ impl Orders {
         tx: &mut Tx,
         customers: &[CustomerId],
     ) -> Result<()> {
-        let theirs = orders::table.filter(orders::customer_id.eq_any(customers)).order(orders::id);
-        let locked: Vec<(OrderId, Status)> =
-            theirs.select((orders::id, orders::status)).for_no_key_update().load(tx).await?;
-        let unpaid = locked.into_iter().filter(|(_, status)| *status == Status::PendingPayment);
-        let (mut overdue, now) = query::load(tx, &Vec::from_iter(unpaid.map(|(id, _)| id))).await?;
-        overdue.retain(|order| order.is_overdue(now));
-        self.trigger(tx, &mut overdue, Trigger::Deadline, now).await?;
+        let theirs = orders::table.filter(orders::customer_id.eq_any(customers));
+        let mut theirs: Vec<OrderSummary> =
+            theirs.select(OrderSummary::as_select()).load(tx).await?;
+        let ids = Vec::from_iter(theirs.iter().map(|order| order.id));
+        lock::rows(tx, &ids, Locking::Wait).await?;
+
+        // An order that has ended never becomes unpaid again, so it need not be read.
+        theirs.retain(|order| order.status == Status::PendingPayment);
+        let unpaid_ids = Vec::from_iter(theirs.iter().map(|order| order.id));
+        let Loaded { orders: mut unpaid, now } = read::load(tx, &unpaid_ids).await?;
+        let mut writes = OrderWrites::new(self, now);
+        for order in &mut unpaid {
+            writes.expire_if_overdue(order);
+        }
+        writes.send(tx).await?;
         // An expiry's event names the customer, so it must be stored before `anonymize` looks.
         tx.send_deferred().await
     }
@@ -86,19 +96,17 @@ impl Orders {
         customers: &[CustomerId],
         placeholder: CustomerId,
     ) -> Result<Vec<i64>> {
-        let moved: Vec<(OrderId, i64, Status)> = statement(
-            "UPDATE orders SET customer_id = ?, shipping_address = 'null', attributes = '[]',
+        let moved: Vec<OrderSummary> = statement(
+            "UPDATE orders SET customer_id = $placeholder, shipping_address = 'null', attributes = '[]',
                  version = version + 1, updated_at = clock_timestamp()
-             WHERE customer_id = ANY (?) RETURNING id, number, status",
+             WHERE customer_id = ANY ($customers) RETURNING id, number, status",
         )
-        .bind_next(placeholder)
-        .bind_next(customers.to_vec())
-        .returns::<(Uuid, BigInt, Text)>()
+        .bind("placeholder", placeholder)
+        .bind("customers", customers.to_vec())
         .load(tx)
         .await?;
-        if let Some((_, number, _)) =
-            moved.iter().find(|(.., status)| *status == Status::PendingPayment)
-        {
+        if let Some(unpaid) = moved.iter().find(|order| order.status == Status::PendingPayment) {
+            let number = unpaid.number;
             let message =
                 format!("Order {number} is unpaid. Cancel it, or wait until it has ended.");
             return Err(UserErrorCode::InvalidState.because(message).into());
@@ -106,21 +114,32 @@ impl Orders {
 
         let nobody = json!({ "id": placeholder, "email": null, "subject": null });
         let blank = json!({ "customer": nobody, "shippingAddress": null, "attributes": [] });
-        let waiting = self.events.overwrite_undelivered(tx, customers, blank).await?;
-        if waiting.iter().any(|kind| kind == "order.paid") {
+        let undelivered_kinds = self.events.overwrite_undelivered(tx, customers, blank).await?;
+        if undelivered_kinds.iter().any(|kind| kind == "order.paid") {
             let message = "An order.paid event of this customer has not been delivered yet, and \
                            the shop needs its address in order to ship.";
             return Err(UserErrorCode::InvalidState.because(message).into());
         }
 
-        let (ids, numbers): (Vec<_>, _) =
-            moved.into_iter().map(|(id, number, _)| (id, number)).unzip();
-        let details = order_timeline::order_id.eq_any(&ids).and(order_timeline::detail.ne(""));
-        let details = diesel::update(order_timeline::table.filter(details));
-        details.set(order_timeline::detail.eq("")).execute(tx).await?;
+        let ids = Vec::from_iter(moved.iter().map(|order| order.id));
+        clear_timeline_details(tx, &ids).await?;
         idempotency::delete_for_orders(tx, &ids).await?;
         let origins = guest_checkouts::table.filter(guest_checkouts::customer_id.eq_any(customers));
         diesel::delete(origins).execute(tx).await?;
-        Ok(numbers)
+        Ok(moved.iter().map(|order| order.number).collect())
     }
+}
+
+fn timeline_entry_json(entry: &TimelineEntry) -> Value {
+    json!({ "at": entry.at, "event": entry.event, "detail": entry.detail_text() })
+}
+
+/// A detail may hold a reference that somebody typed, and that can name a person.
+async fn clear_timeline_details(tx: &mut Tx, ids: &[OrderId]) -> Result<()> {
+    let with_detail = order_timeline::table
+        .filter(order_timeline::order_id.eq_any(ids))
+        .filter(order_timeline::detail.is_not_null());
+    let no_detail = order_timeline::detail.eq(None::<Json<TimelineDetail>>);
+    diesel::update(with_detail).set(no_detail).execute(tx).await?;
+    Ok(())
 }

@@ -21,12 +21,21 @@ pub trait SaleLedger: Send + Sync {
     ) -> BoxFuture<'a, Result<Vec<SaleId>>>;
 
     /// Locks those of these sales that nobody else has locked, and returns them.
+    fn try_lock<'a>(
+        &'a self,
+        tx: &'a mut Tx,
+        ids: Vec<SaleId>,
+    ) -> BoxFuture<'a, Result<Vec<SaleId>>> {
+        self.lock_free(tx, ids)
+    }
+
+    // TRANSITIONAL: now try_lock
     fn lock_free<'a>(
         &'a self,
         tx: &'a mut Tx,
         ids: Vec<SaleId>,
     ) -> BoxFuture<'a, Result<Vec<SaleId>>>;
 
-    /// Called after a change to a seckill's order has been committed.
+    /// Tells the seckills that a change to one of their orders has been committed.
     fn notify(&self);
 }

@@ -1,7 +1,5 @@
 //! A dispute, in which a cardholder asks their bank for a payment back, as Postgres records it.
 
-use std::fmt;
-
 use chrono::{DateTime, Utc};
 use diesel::AsChangeset;
 
@@ -11,7 +9,7 @@ use crate::{
 };
 
 text_enum! {
-    /// From the least to the most in need of the shop's attention.
+    /// The statuses are ordered from the least to the most in need of the shop's attention.
     #[derive(PartialOrd, Ord)]
     pub enum DisputeStatus { Won, Lost, Open }
 }
@@ -21,9 +19,11 @@ text_enum! {
 #[diesel(treat_none_as_default_value = false)]
 pub struct Dispute {
     pub provider: String,
+    /// The provider's id for the dispute.
     pub reference: String,
+    /// The provider's id for the payment that is disputed.
     pub payment_reference: String,
-    /// `None` until that payment arrives.
+    /// This is `None` until that payment arrives.
     pub payment_id: Option<PaymentId>,
     pub amount: DecimalText,
     pub currency: String,
@@ -33,18 +33,15 @@ pub struct Dispute {
     pub created_at: DateTime<Utc>,
 }
 
-/// For an order's timeline.
-impl fmt::Display for Dispute {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let status = self.status.to_string().to_lowercase();
-        write!(f, "{} {}, {} ({status})", self.amount, self.currency, self.reference)
-    }
-}
-
 impl Dispute {
     /// The disputes that wait for this payment to arrive, oldest first.
-    pub async fn unmatched(conn: &mut Conn, provider: &str, payment: &str) -> Result<Vec<Self>> {
-        let named = disputes::provider.eq(provider).and(disputes::payment_reference.eq(payment));
+    pub async fn unmatched(
+        conn: &mut Conn,
+        provider: &str,
+        payment_reference: &str,
+    ) -> Result<Vec<Self>> {
+        let named =
+            disputes::provider.eq(provider).and(disputes::payment_reference.eq(payment_reference));
         let waiting = disputes::table.filter(named.and(disputes::payment_id.is_null()));
         Ok(waiting.order(disputes::created_at).select(Self::as_select()).load(conn).await?)
     }

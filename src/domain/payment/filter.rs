@@ -15,8 +15,16 @@ use crate::{
 pub struct PaymentFilter {
     pub status: Option<PaymentStatus>,
     pub has_open_dispute: bool,
-    /// A payment's reference or the order id that it gave, and the orders that this text finds.
-    pub search: Option<(String, Vec<OrderId>)>,
+    pub search: Option<PaymentSearch>,
+}
+
+/// A search finds the payments that match its text, and also those of its orders.
+#[derive(Clone)]
+pub struct PaymentSearch {
+    /// A payment's reference, or what the payment gave as its order's id.
+    pub text: String,
+    /// The orders that the same text finds.
+    pub orders: Vec<OrderId>,
 }
 
 impl PaymentFilter {
@@ -35,7 +43,7 @@ impl PaymentFilter {
                 "payments.id = ANY (ARRAY (SELECT payment_id FROM disputes WHERE status = 'OPEN'))",
             ));
         }
-        if let Some((text, orders)) = self.search.clone() {
+        if let Some(PaymentSearch { text, orders }) = self.search.clone() {
             let named = payments::reference.eq(text.clone()).or(payments::claimed_order.eq(text));
             query = query.filter(named.or(payments::order_id.assume_not_null().eq_any(orders)));
         }
@@ -43,7 +51,8 @@ impl PaymentFilter {
     }
 }
 
-/// For the audit log, which must not hold what was searched for: that may be a customer's email.
+/// Describes the filter for the audit log. It leaves out what was searched for, which may be a
+/// customer's email.
 impl fmt::Display for PaymentFilter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let conditions = [

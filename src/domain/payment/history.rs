@@ -15,7 +15,7 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct PaymentHistory {
     pub payment: Payment,
-    /// Oldest first, whatever their status.
+    /// All of the payment's refunds, whatever their status, oldest first.
     pub refunds: Vec<Refund>,
     pub disputes: Vec<Dispute>,
 }
@@ -35,28 +35,34 @@ impl std::ops::Deref for PaymentHistory {
 }
 
 impl PaymentHistory {
-    /// One round trip, or none if there are no payments.
+    /// Adds the refunds and disputes of these payments in one round trip, or in none if there are
+    /// no payments.
     pub async fn load(conn: &Conn, payments: Vec<Payment>) -> Result<Vec<Self>> {
         if payments.is_empty() {
             return Ok(Vec::new());
         }
         let ids = Vec::from_iter(payments.iter().map(|payment| payment.id));
-        let [a, b] = &mut [conn; 2];
+        let [for_refunds, for_disputes] = &mut [conn; 2];
         let refunds = refunds::table
             .filter(refunds::payment_id.eq_any(&ids))
             .order((refunds::created_at, refunds::id))
             .select(Refund::as_select())
-            .load::<Refund>(a);
+            .load::<Refund>(for_refunds);
         let disputes = disputes::table
             .filter(disputes::payment_id.eq_any(&ids))
             .order(disputes::created_at)
             .select(Dispute::as_select())
-            .load::<Dispute>(b);
+            .load::<Dispute>(for_disputes);
         let (refunds, disputes) = tokio::join!(refunds, disputes);
-        let (mut refunds, mut disputes) = (refunds?, disputes?);
+        let mut refunds = refunds?;
+        let mut disputes = disputes?;
         let history = |payment: Payment| Self {
-            refunds: refunds.extract_if(.., |one| one.payment_id == Some(payment.id)).collect(),
-            disputes: disputes.extract_if(.., |one| one.payment_id == Some(payment.id)).collect(),
+            refunds: refunds
+                .extract_if(.., |refund| refund.payment_id == Some(payment.id))
+                .collect(),
+            disputes: disputes
+                .extract_if(.., |dispute| dispute.payment_id == Some(payment.id))
+                .collect(),
             payment,
         };
         Ok(payments.into_iter().map(history).collect())
@@ -72,10 +78,12 @@ impl PaymentHistory {
         with_decimals(sum.min(self.amount.0), self.amount.0.scale())
     }
 
-    /// Of those in the payment's currency whose status `counts`.
+    /// Adds up the refunds that are in the payment's currency and whose status `counts`.
     pub(super) fn sum_of_refunds(&self, counts: impl Fn(RefundStatus) -> bool) -> Decimal {
-        let refunds =
-            self.refunds.iter().filter(|one| counts(one.status) && one.currency == self.currency);
+        let refunds = self
+            .refunds
+            .iter()
+            .filter(|refund| counts(refund.status) && refund.currency == self.currency);
         refunds.map(|refund| refund.amount.0).fold(Decimal::ZERO, Decimal::saturating_add)
     }
 
@@ -84,12 +92,12 @@ impl PaymentHistory {
         with_decimals(self.amount.0 - self.refunded(), self.amount.0.scale())
     }
 
-    /// Never true of a payment of nothing.
+    /// Whether all the money has gone back. A payment of zero never counts as refunded.
     pub fn is_fully_refunded(&self) -> bool {
         self.remaining().is_zero() && !self.amount.0.is_zero()
     }
 
-    /// Of several disputes, the one that most needs attention speaks for all.
+    /// The status of the dispute that most needs attention, if there is any.
     pub fn dispute_status(&self) -> Option<DisputeStatus> {
         self.disputes.iter().map(|dispute| dispute.status).max()
     }

@@ -1,30 +1,39 @@
-//! Finds the order of a payment that does not name it, by an id that is linked to the order.
+//! Finds the order of a payment that does not name it, by a provider's id that is linked to the
+//! order.
 //!
 //! The money can be reported before the link is, so it is kept as unclaimed until then.
 
-use super::provider::{Charge, Money};
+use std::collections::BTreeMap;
+
+use super::{Money, provider::Charge};
 use crate::{
     common::{error::Result, ids::OrderId},
     infra::db::{
-        Conn, DecimalText,
+        Conn, DecimalText, Tx,
         prelude::*,
         schema::{payment_links, unclaimed_payments},
+        statement,
     },
 };
 
-pub async fn add(conn: &mut Conn, reference: &str, order_id: OrderId) -> Result<()> {
-    let order = payment_links::order_id.eq(order_id);
-    diesel::insert_into(payment_links::table)
-        .values((payment_links::reference.eq(reference), order))
-        .on_conflict(payment_links::reference)
-        .do_update()
-        .set(order)
-        .execute(conn)
-        .await?;
-    Ok(())
+/// Links each reference to its order, in place of any order that it was linked to before.
+pub fn add_all(tx: &mut Tx, order_by_reference: BTreeMap<String, OrderId>) {
+    if order_by_reference.is_empty() {
+        return;
+    }
+    let upsert = statement(
+        "INSERT INTO payment_links (order_id, reference)
+         SELECT * FROM unnest($order_ids::uuid[], $references::text[])
+         ON CONFLICT (reference) DO UPDATE SET order_id = excluded.order_id",
+    )
+    .bind_each("order_ids", order_by_reference.values().copied())
+    .bind_each("references", order_by_reference.into_keys());
+    tx.defer(upsert);
 }
 
-pub async fn find(conn: &mut Conn, references: Vec<&String>) -> Result<Option<OrderId>> {
+/// The order that the charge, or its payment page, is linked to.
+pub async fn order_of(conn: &mut Conn, charge: &Charge) -> Result<Option<OrderId>> {
+    let references = Vec::from_iter(charge.page.iter().chain([&charge.reference]));
     let links = payment_links::table.filter(payment_links::reference.eq_any(references));
     Ok(links.select(payment_links::order_id).limit(1).get_result(conn).await.optional()?)
 }
@@ -41,12 +50,20 @@ pub async fn keep_unclaimed(conn: &mut Conn, charge: &Charge, money: Money) -> R
     Ok(())
 }
 
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = unclaimed_payments)]
+struct UnclaimedRow {
+    amount: DecimalText,
+    currency: String,
+}
+
+/// Removes and returns the money that was kept for this charge, if any was.
 pub async fn claim(conn: &mut Conn, charge: &Charge) -> Result<Option<Money>> {
-    let kept: Option<(DecimalText, String)> =
+    let kept: Option<UnclaimedRow> =
         diesel::delete(unclaimed_payments::table.find((charge.provider, &charge.reference)))
-            .returning((unclaimed_payments::amount, unclaimed_payments::currency))
+            .returning(UnclaimedRow::as_returning())
             .get_result(conn)
             .await
             .optional()?;
-    Ok(kept.map(|(amount, currency)| Money { amount: amount.0, currency }))
+    Ok(kept.map(|row| Money { amount: row.amount.0, currency: row.currency }))
 }

@@ -10,7 +10,7 @@ use crate::{
 
 pub struct LiveMode {
     db: Db,
-    /// A shop that is live stays so.
+    /// A shop that is live stays live, so Postgres need not be asked once this is set.
     known_live: AtomicBool,
 }
 

@@ -9,22 +9,21 @@ pub mod fold;
 mod history;
 pub mod link;
 mod live;
+mod money;
 mod overview;
 pub mod provider;
 mod record;
+pub mod reference;
 mod refund;
-
-use rust_decimal::Decimal;
 
 pub use self::{
     dispute::{Dispute, DisputeStatus},
-    filter::PaymentFilter,
+    filter::{PaymentFilter, PaymentSearch},
     history::PaymentHistory,
     live::LiveMode,
-    record::{
-        Payment, PaymentFlag, PaymentStatus, known_references, lock_reference, reference_lock,
-    },
-    refund::{Refund, RefundLine, RefundStatus},
+    money::Money,
+    record::{Payment, PaymentFlag, PaymentStatus},
+    refund::{Refund, RefundLine, RefundStatus, ReportedRefund},
 };
 use crate::infra::db::Db;
 
@@ -32,17 +31,19 @@ use crate::infra::db::Db;
 #[derive(Clone)]
 pub struct IncomingPayment {
     pub provider: &'static str,
-    /// Unique for each payment, within the provider.
+    /// The provider's id for the payment.
     pub reference: String,
     /// What the provider gives as the order's id, which may be anything.
-    pub order_id: String,
-    /// Not negative, and written with its currency's decimals.
-    pub amount: Decimal,
-    /// ISO 4217, in upper case.
-    pub currency: String,
+    pub claimed_order: String,
+    pub money: Money,
 }
 
 impl IncomingPayment {
+    /// The name of the lock on the payment's reference.
+    pub fn lock_name(&self) -> String {
+        reference::lock_name(self.provider, &self.reference)
+    }
+
     /// Only a payment that came by webhook can have been overtaken by its own refund.
     pub fn is_from_webhook(&self) -> bool {
         [provider::standard::NAME, provider::stripe::NAME].contains(&self.provider)

@@ -16,14 +16,14 @@ use crate::{
     },
 };
 
-const MAX_LISTED: i64 = 200;
+const MAX_EXCESS_REFUNDS_LISTED: i64 = 200;
 
 impl Payments {
     pub async fn get(&self, id: PaymentId) -> Result<Option<PaymentHistory>> {
         Ok(self.histories(vec![id]).await?.pop())
     }
 
-    /// Oldest first.
+    /// The payments that pass the filter, oldest first.
     pub async fn page(
         &self,
         filter: PaymentFilter,
@@ -50,16 +50,19 @@ impl Payments {
 
     /// Payments of which a provider has, in the last week, refunded more than there was.
     pub async fn over_refunded(&self) -> Result<Vec<PaymentHistory>> {
-        let ids = recent_excess().order(refunds::created_at.desc()).limit(MAX_LISTED);
-        let ids = ids
+        let ids = recent_excess_refunds()
+            .order(refunds::created_at.desc())
+            .limit(MAX_EXCESS_REFUNDS_LISTED)
             .select(refunds::payment_id.assume_not_null())
             .load(&mut self.db.conn().await?)
             .await?;
         self.histories(ids).await
     }
 
+    /// How many payments [`Self::over_refunded`] would list if it had no limit.
     pub async fn count_over_refunded(&self) -> Result<i64> {
-        let payments = recent_excess().select(count(refunds::payment_id).aggregate_distinct());
+        let payments =
+            recent_excess_refunds().select(count(refunds::payment_id).aggregate_distinct());
         Ok(payments.get_result(&mut self.db.conn().await?).await?)
     }
 
@@ -70,13 +73,14 @@ impl Payments {
         PaymentHistory::load(&conn, found).await
     }
 
+    /// How many payments are owed back, and since when.
     pub async fn refunds_due(&self) -> Result<QueueDepth> {
         let sql = "SELECT count(*), min(received_at) FROM payments WHERE status = 'REFUND_DUE'";
         QueueDepth::query(&self.db, sql).await
     }
 }
 
-fn recent_excess() -> refunds::BoxedQuery<'static, Pg> {
+fn recent_excess_refunds() -> refunds::BoxedQuery<'static, Pg> {
     let is_recent = refunds::created_at.gt(clock::now() - TimeDelta::weeks(1));
     refunds::table.filter(refunds::excess.and(is_recent)).into_boxed()
 }

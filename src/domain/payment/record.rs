@@ -1,7 +1,5 @@
 //! A payment as Postgres records it.
 
-use std::{collections::HashSet, fmt};
-
 use chrono::{DateTime, Utc};
 
 use crate::{
@@ -13,6 +11,7 @@ use crate::{
 };
 
 text_enum! {
+    /// Only an order can be `Unpaid`. A payment has one of the other statuses.
     pub enum PaymentStatus { Unpaid, Paid, RefundDue, Refunded }
 }
 
@@ -34,12 +33,14 @@ impl PaymentFlag {
     }
 }
 
-#[derive(Debug, Clone, Queryable, Selectable, Insertable)]
-#[diesel(table_name = payments, treat_none_as_default_value = false)]
+#[derive(Debug, Clone, Queryable, Selectable)]
+#[diesel(table_name = payments)]
 pub struct Payment {
     pub id: PaymentId,
     pub provider: String,
+    /// The provider's id for the payment.
     pub reference: String,
+    /// This is `None` if the payment named no order of this shop.
     pub order_id: Option<OrderId>,
     /// What the provider gave as the order's id.
     pub claimed_order: String,
@@ -51,13 +52,6 @@ pub struct Payment {
     pub received_at: DateTime<Utc>,
     /// When an admin last said that it had been given back.
     pub marked_refunded_at: Option<DateTime<Utc>>,
-}
-
-/// A payment as an order's timeline and the audit log show it.
-impl fmt::Display for Payment {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}, {}", self.amount, self.currency, self.reference)
-    }
 }
 
 impl Payment {
@@ -79,33 +73,35 @@ impl Payment {
             .optional()?)
     }
 
-    /// Stores the payment, unless its provider has sent this reference before. Then it returns
-    /// that first record.
-    pub async fn insert_once(&self, conn: &mut Conn) -> Result<Option<Self>> {
-        let insert = diesel::insert_into(payments::table).values(self);
-        let insert = insert.on_conflict((payments::provider, payments::reference)).do_nothing();
-        if insert.execute(conn).await? > 0 {
-            return Ok(None);
-        }
-        Self::by_reference(conn, &self.provider, &self.reference).await
+    /// The payments that have one of these references, with any provider.
+    pub async fn by_references(mut conn: &Conn, references: Vec<String>) -> Result<Vec<Self>> {
+        let rows = payments::table.filter(payments::reference.eq_any(references));
+        Ok(rows.select(Self::as_select()).load(&mut conn).await?)
     }
 
-    /// Stores payments that have paid their orders, and whose references are locked and new.
-    pub fn insert_paid(tx: &mut Tx, paid: &[&Self]) {
+    /// Stores payments that are known to be new, under a lock that any repeat of them would need.
+    pub fn insert_all(tx: &mut Tx, new: &[Self]) {
+        if new.is_empty() {
+            return;
+        }
         let insert = statement(
-            "INSERT INTO payments (status, id, provider, reference, order_id, claimed_order, amount,
-                                   currency, received_at)
-             SELECT 'PAID', * FROM unnest(?::uuid[], ?::text[], ?::text[], ?::uuid[], ?::text[],
-                                          ?::text[], ?::text[], ?::timestamptz[])",
+            "INSERT INTO payments (id, provider, reference, order_id, claimed_order, amount,
+                                   currency, status, flag, received_at)
+             SELECT * FROM unnest($ids::uuid[], $providers::text[], $references::text[],
+                                  $order_ids::uuid[], $claimed_orders::text[], $amounts::text[],
+                                  $currencies::text[], $statuses::text[], $flags::text[],
+                                  $received_at::timestamptz[])",
         )
-        .bind_next_each(paid.iter().map(|payment| payment.id))
-        .bind_next_each(paid.iter().map(|payment| payment.provider.clone()))
-        .bind_next_each(paid.iter().map(|payment| payment.reference.clone()))
-        .bind_next_each(paid.iter().map(|payment| payment.order_id))
-        .bind_next_each(paid.iter().map(|payment| payment.claimed_order.clone()))
-        .bind_next_each(paid.iter().map(|payment| payment.amount.to_string()))
-        .bind_next_each(paid.iter().map(|payment| payment.currency.clone()))
-        .bind_next_each(paid.iter().map(|payment| payment.received_at));
+        .bind_each("ids", new.iter().map(|payment| payment.id))
+        .bind_each("providers", new.iter().map(|payment| payment.provider.clone()))
+        .bind_each("references", new.iter().map(|payment| payment.reference.clone()))
+        .bind_each("order_ids", new.iter().map(|payment| payment.order_id))
+        .bind_each("claimed_orders", new.iter().map(|payment| payment.claimed_order.clone()))
+        .bind_each("amounts", new.iter().map(|payment| payment.amount.to_string()))
+        .bind_each("currencies", new.iter().map(|payment| payment.currency.clone()))
+        .bind_each("statuses", new.iter().map(|payment| <&str>::from(payment.status)))
+        .bind_each("flags", new.iter().map(|payment| payment.flag.map(<&str>::from)))
+        .bind_each("received_at", new.iter().map(|payment| payment.received_at));
         tx.defer(insert);
     }
 
@@ -117,31 +113,4 @@ impl Payment {
         diesel::update(payments::table.find(self.id)).set(status).execute(conn).await?;
         Ok(())
     }
-}
-
-/// Makes all events about one payment take turns, also before the payment has a row to lock.
-/// Take it before the lock on the payment's order.
-pub async fn lock_reference(tx: &mut Tx, provider: &str, reference: &str) -> Result<()> {
-    tx.lock_name(reference_lock(provider, reference)).await
-}
-
-/// The name of that lock.
-pub fn reference_lock(provider: &str, reference: &str) -> String {
-    format!("payment {provider} {reference}")
-}
-
-/// Those of these references that a payment, a refund or a dispute has named, with any provider.
-pub async fn known_references(mut conn: &Conn, references: Vec<String>) -> Result<HashSet<String>> {
-    let known = statement(
-        "SELECT asked FROM unnest(?::text[]) AS asked, LATERAL (
-             SELECT FROM payments WHERE reference = asked
-             UNION ALL SELECT FROM refunds WHERE payment_reference = asked AND payment_id IS NULL
-             UNION ALL SELECT FROM disputes WHERE payment_reference = asked AND payment_id IS NULL
-             LIMIT 1
-         ) AS known",
-    )
-    .bind_next(references)
-    .returns::<diesel::sql_types::Text>()
-    .load::<String>(&mut conn);
-    Ok(HashSet::from_iter(known.await?))
 }

@@ -1,12 +1,10 @@
 //! A refund as Postgres records it.
 
-use std::fmt;
-
 use chrono::{DateTime, SubsecRound, Utc};
 use diesel::AsChangeset;
 use serde::{Deserialize, Serialize};
 
-use super::provider::Money;
+use super::Money;
 use crate::{
     common::{
         clock,
@@ -25,17 +23,20 @@ text_enum! {
 pub struct Refund {
     pub id: RefundId,
     pub provider: String,
+    /// The provider's id for the refund.
     pub reference: String,
+    /// The provider's id for the payment that is refunded.
     pub payment_reference: String,
-    /// `None` until that payment arrives.
+    /// This is `None` until that payment arrives.
     pub payment_id: Option<PaymentId>,
     pub amount: DecimalText,
     pub currency: String,
     pub status: RefundStatus,
-    /// It succeeded, and does not fit into what was left of its payment.
+    /// Whether the refund succeeded although it does not fit into what was left of its payment.
     pub excess: bool,
     pub lines: Json<Vec<RefundLine>>,
-    /// The time of the provider's event that decided the status. `None` if only an admin told of it.
+    /// The time of the provider's event that decided the status, or `None` if only an admin has
+    /// reported the refund.
     pub reported_at: Option<DateTime<Utc>>,
     /// When Rushcart first heard of it.
     pub created_at: DateTime<Utc>,
@@ -49,65 +50,65 @@ pub struct RefundLine {
     pub restocked: bool,
 }
 
-/// For an order's timeline.
-impl fmt::Display for Refund {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}, {}", self.amount, self.currency, self.reference)
-    }
+/// What one provider's event, or an admin, says of a refund. The fields mean what they do in
+/// [`Refund`].
+pub struct ReportedRefund {
+    pub provider: String,
+    pub reference: String,
+    pub payment_reference: String,
+    pub money: Money,
+    pub status: RefundStatus,
+    pub reported_at: Option<DateTime<Utc>>,
 }
 
 impl Refund {
-    /// A refund as one event, or an admin, tells of it. `payment` is the payment's reference.
-    pub fn new(
-        provider: &str,
-        reference: String,
-        payment: String,
-        Money { amount, currency }: Money,
-        status: RefundStatus,
-        reported_at: Option<DateTime<Utc>>,
-    ) -> Self {
+    pub fn new(reported: ReportedRefund) -> Self {
         Self {
             id: new_id(),
-            provider: provider.into(),
-            reference,
-            payment_reference: payment,
+            provider: reported.provider,
+            reference: reported.reference,
+            payment_reference: reported.payment_reference,
             payment_id: None,
-            amount: DecimalText(amount),
-            currency,
-            status,
+            amount: DecimalText(reported.money.amount),
+            currency: reported.money.currency,
+            status: reported.status,
             excess: false,
             lines: Json(Vec::new()),
-            reported_at,
+            reported_at: reported.reported_at,
+            // Postgres keeps microseconds, and the time must read the same before and after saving.
             created_at: clock::now().trunc_subsecs(6),
         }
     }
 
-    /// Only a provider reports a failure, so each has a time.
+    /// When the refund failed, if it did. Only a provider reports a failure, so each has a time.
     pub(super) fn failed_at(&self) -> Option<DateTime<Utc>> {
         self.reported_at.filter(|_| self.status == RefundStatus::Failed)
     }
 
     /// The refunds that wait for this payment to arrive, oldest first.
-    pub async fn unmatched(conn: &mut Conn, provider: &str, payment: &str) -> Result<Vec<Self>> {
-        let named = refunds::provider.eq(provider).and(refunds::payment_reference.eq(payment));
+    pub async fn unmatched(
+        conn: &mut Conn,
+        provider: &str,
+        payment_reference: &str,
+    ) -> Result<Vec<Self>> {
+        let named =
+            refunds::provider.eq(provider).and(refunds::payment_reference.eq(payment_reference));
         let waiting = refunds::table.filter(named.and(refunds::payment_id.is_null()));
         Ok(waiting.order(refunds::created_at).select(Self::as_select()).load(conn).await?)
     }
 
-    /// Refuses a reference that the provider has used for a refund of another payment.
+    /// Inserts or updates the refund. Refuses a reference that the provider has used for a refund
+    /// of another payment.
     pub async fn save(&self, conn: &mut Conn) -> Result<()> {
         let upsert = diesel::insert_into(refunds::table)
             .values(self)
             .on_conflict((refunds::provider, refunds::reference))
             .do_update()
             .set(self);
-        match diesel::query_dsl::methods::FilterDsl::filter(upsert, refunds::id.eq(self.id))
-            .execute(conn)
-            .await?
-        {
-            0 => Err(Self::reference_reused().into()),
-            _ => Ok(()),
-        }
+        let unless_another_refund =
+            diesel::query_dsl::methods::FilterDsl::filter(upsert, refunds::id.eq(self.id));
+        let saved_rows = unless_another_refund.execute(conn).await?;
+        if saved_rows == 0 { Err(Self::reference_reused().into()) } else { Ok(()) }
     }
 
     pub fn reference_reused() -> UserError {

@@ -1,13 +1,18 @@
 //! Giving an order its shipping address, or correcting it.
 
-use super::orders::find;
+use super::orders::page_of;
 use crate::{
     api::admin::prelude::*,
     domain::order::{Address, Status},
 };
 
+/// The form has at least this many fields for the lines of an address.
+const MIN_LINE_FIELDS: usize = 2;
+
 pub async fn edit(request: AdminRequest) -> Reply {
-    let ((order, page), input) = (find(&request).await?, &request.input);
+    let order = request.order().await?;
+    let page = page_of(&order);
+    let input = &request.input;
     let old = order.shipping_address.0.clone().unwrap_or_default();
     let about = match order.status {
         Status::Paid => "The order is paid, and its shipping and tax stay as they were charged.",
@@ -21,8 +26,8 @@ pub async fn edit(request: AdminRequest) -> Reply {
             .about(about)
             .field(Field::hidden("expectedVersion", order.version))
             .field(Field::text("name", "Name").value(&old.name));
-    let line_names =
-        Vec::from_iter((0..old.lines.len().max(2)).map(|index| format!("line-{index}")));
+    let line_count = old.lines.len().max(MIN_LINE_FIELDS);
+    let line_names = Vec::from_iter((0..line_count).map(|index| format!("line-{index}")));
     for (index, name) in line_names.iter().enumerate() {
         let line = Field::text(name, format!("Address line {}", index + 1));
         let line = line.value(old.lines.get(index).map_or("", String::as_str));
@@ -50,10 +55,12 @@ pub async fn edit(request: AdminRequest) -> Reply {
             country_code: input.text("countryCode").into(),
             phone: filled("phone"),
         };
-        let (access, seen) = (request.order_access(), input.choice("expectedVersion")?);
-        request.app.orders.set_address(&access, order.id, address, seen).await?;
-        let outcome = Outcome::done("Saved the address.").or("The address is as it was");
-        request.report(outcome, &page).await
+        let access = request.order_access();
+        let expected_version = input.choice("expectedVersion")?;
+        request.app.orders.set_address(&access, order.id, address, expected_version).await?;
+        let report =
+            ActionReport::done("Saved the address.").if_unchanged("The address is as it was");
+        request.report(report, &page).await
     };
     dialog.answer(act).await
 }

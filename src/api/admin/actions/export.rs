@@ -8,7 +8,7 @@ use axum::{
 
 use crate::{
     api::admin::{
-        order_filter::{By, PaymentList, STATUSES},
+        order_filter::{OrderTime, PaymentList, STATUSES},
         prelude::*,
     },
     domain::order::ExportFile,
@@ -38,7 +38,9 @@ async fn orders(request: &AdminRequest) -> Reply {
     let files = [("orders", "Orders"), ("payments", "Payments and refunds")];
     let statuses = STATUSES.map(|status| (status.to_string(), status.words()));
     let statuses = [(String::new(), "Any".to_owned())].into_iter().chain(statuses);
-    let of_sale = request.input.filled("seckill").map_or("", |_| "Only this sale's orders. ");
+    let is_of_one_sale = request.input.filled("seckill").is_some();
+    let of_sale = if is_of_one_sale { "Only this sale's orders. " } else { "" };
+    let times = [(OrderTime::Placed, "Placed"), (OrderTime::Paid, "Paid")];
     let back = request.with_order_filter("/admin/orders/all");
     let dialog = Dialog::new(request, "Export", "Download CSV", &back)
         .about(format!("{of_sale}The file's times are in UTC."))
@@ -49,24 +51,23 @@ async fn orders(request: &AdminRequest) -> Reply {
         )
         .field(Field::text("q", "Number, email or reference").optional())
         .field(Field::select("status", "Order status", statuses).half())
-        .field(
-            Field::select("by", "Orders that were", [(By::Placed, "Placed"), (By::Paid, "Paid")])
-                .half(),
-        )
+        .field(Field::select("by", "Orders that were", times).half())
         .field(
             Field::time("from", "From").hint(format!("In {}.", request.zone())).optional().half(),
         )
         .field(Field::time("before", "Before").optional().half())
         .field(Field::hidden("seckill", ""));
     let act = async {
-        let (orders, actor) = (&request.app.orders, request.actor());
-        let (name, file) = if request.input.text("rows") == "payments" {
+        let orders = &request.app.orders;
+        let actor = request.actor();
+        if request.input.text("rows") == "payments" {
             let filter = request.timeless_order_filter().await?;
-            ("payments", orders.export_money(&actor, filter, request.period()?).await?)
+            let file = orders.export_money(&actor, filter, request.period()?).await?;
+            Ok(attachment("payments", file))
         } else {
-            ("orders", orders.export(&actor, request.order_filter().await?).await?)
-        };
-        Ok(attachment(name, file))
+            let file = orders.export(&actor, request.order_filter().await?).await?;
+            Ok(attachment("orders", file))
+        }
     };
     dialog.answer(act).await
 }

@@ -1,8 +1,8 @@
-//! Extending, cancelling, and marking paid.
+//! Extending an order, cancelling it, and marking it paid.
 
 use crate::{
     api::admin::{prelude::*, warnings::Warnings},
-    common::{error::UserError, ids::OrderId, time::in_words},
+    common::{error::UserError, time::in_words},
     domain::{
         audit_log::Action,
         order::{MAX_EXTENSION_SECONDS, Order, Status},
@@ -10,14 +10,14 @@ use crate::{
     },
 };
 
-/// The order, and its page.
-pub(super) async fn find(request: &AdminRequest) -> Result<(Order, String)> {
-    let order = request.order().await?;
-    Ok((order, format!("/admin/orders/{}", request.id::<OrderId>())))
+/// The path of the order's page.
+pub(super) fn page_of(order: &Order) -> String {
+    format!("/admin/orders/{}", order.id)
 }
 
 pub async fn extend(request: AdminRequest) -> Reply {
-    let (order, page) = find(&request).await?;
+    let order = request.order().await?;
+    let page = page_of(&order);
     let number = order.number;
     let dialog = Dialog::new(&request, format!("Extend order {number}"), "Extend", &page)
         .about(format!("Its deadline is {}.", request.time(&order.expires_at)))
@@ -29,33 +29,41 @@ pub async fn extend(request: AdminRequest) -> Reply {
             let message = format!("Enter a time from 1 s to {}.", in_words(MAX_EXTENSION_SECONDS));
             return Err(UserError::invalid("seconds", message).into());
         }
-        let seen = request.input.choice("expectedVersion")?;
-        request.app.orders.extend(&request.actor(), order.id, seconds, seen).await?;
-        let what = format!("Extended order {number} by {}.", in_words(seconds));
-        request.report(Outcome::done(what), &page).await
+        let expected_version = request.input.choice("expectedVersion")?;
+        request.app.orders.extend(&request.actor(), order.id, seconds, expected_version).await?;
+        let done = format!("Extended order {number} by {}.", in_words(seconds));
+        request.report(ActionReport::done(done), &page).await
     };
     dialog.answer(act).await
 }
 
 pub async fn cancel(request: AdminRequest) -> Reply {
-    let (order, page) = find(&request).await?;
-    let (number, total) = (order.number, request.money(&order.total));
+    let order = request.order().await?;
+    let page = page_of(&order);
+    let number = order.number;
+    let about = format!(
+        "{} can no longer pay its {}, and its stock goes back on sale. This cannot be undone.",
+        request.name_of(&order.customer),
+        request.money(&order.total),
+    );
     let dialog = Dialog::new(&request, format!("Cancel order {number}?"), "Cancel order", &page)
-        .about(format!("{} can no longer pay its {total}, and its stock goes back on sale. This cannot be undone.", request.name_of(&order.customer)))
+        .about(about)
         .destructive();
     let act = async {
         request.app.orders.cancel(&request.order_access(), order.id).await?;
-        let outcome = Outcome::done(format!("Cancelled order {number}."))
-            .or(format!("Order {number} was cancelled already"))
-            .by(number, &[Action::OrderCancelled]);
-        request.report(outcome, &page).await
+        let report = ActionReport::done(format!("Cancelled order {number}."))
+            .if_unchanged(format!("Order {number} was cancelled already"))
+            .naming_earlier_actor(number, &[Action::OrderCancelled]);
+        request.report(report, &page).await
     };
     dialog.answer(act).await
 }
 
 pub async fn mark_paid(request: AdminRequest) -> Reply {
-    let (order, page) = find(&request).await?;
-    let (number, total) = (order.number, request.app.currency.decimal(order.total));
+    let order = request.order().await?;
+    let page = page_of(&order);
+    let number = order.number;
+    let total = request.app.currency.decimal(order.total);
     let dialog = Dialog::new(&request, format!("Mark order {number} paid"), "Mark paid", &page)
         .about("For money that came another way, such as by bank transfer. This cannot be undone.")
         .warn(payment_warnings(&order, request.input.text("reference")))
@@ -65,41 +73,44 @@ pub async fn mark_paid(request: AdminRequest) -> Reply {
         )
         .field(Field::text("amount", "Amount").value(total));
     let act = async {
-        // The shop would record a wrong amount as money to give back; here it is likely a typing
-        // mistake.
+        // The shop would record a wrong amount as money to give back. Here it is more likely a
+        // typing mistake.
         if request.input.decimal("amount")? != total {
-            return Err(
-                UserError::invalid("amount", format!("The order's total is {total}.")).into()
-            );
+            let message = format!("The order's total is {total}.");
+            return Err(UserError::invalid("amount", message).into());
         }
-        let (id, reference) = (order.id.to_string(), request.input.text("reference"));
-        let (order, _) =
+        let id = order.id.to_string();
+        let reference = request.input.text("reference");
+        let marked =
             request.app.orders.mark_paid(&request.actor(), &id, total, reference.into()).await?;
-        let mut payments = order.iter().flat_map(|order| &order.payments);
-        let payment = payments.find(|one| one.reference == reference);
-        let outcome = match payment.and_then(|payment| payment.flag).map(PaymentFlag::reason) {
-            None => {
-                Outcome::done(format!("Marked order {number} paid, with reference {reference}."))
-            }
-            Some(why) => {
-                Outcome::done(format!("Recorded {reference}, but it did not pay order {number}."))
-                    .but(Some(format!("{why}, so it must be refunded.")))
-            }
+        let mut payments = marked.order.iter().flat_map(|order| &order.payments);
+        let payment = payments.find(|payment| payment.reference == reference);
+        let report = match payment.and_then(|payment| payment.flag).map(PaymentFlag::reason) {
+            None => ActionReport::done(format!(
+                "Marked order {number} paid, with reference {reference}."
+            )),
+            Some(why) => ActionReport::done(format!(
+                "Recorded {reference}, but it did not pay order {number}."
+            ))
+            .with_caveat(Some(format!("{why}, so it must be refunded."))),
         };
-        let actions = [Action::OrderMarkedPaid, Action::StrayPaymentRecorded];
-        let outcome = outcome
-            .or(format!("The payment {reference} was recorded already"))
-            .by_entry_with(&format!(", {reference}."), number, &actions);
-        request.report(outcome, &page).await
+        let report = report
+            .if_unchanged(format!("The payment {reference} was recorded already"))
+            .naming_earlier_actor(number, &[Action::OrderMarkedPaid, Action::StrayPaymentRecorded])
+            .whose_entry_mentions(&format!(", {reference}."));
+        request.report(report, &page).await
     };
     dialog.answer(act).await
 }
 
-/// A payment that is known already does nothing, and so needs no warning.
+/// Warns if a payment with this reference would pay nothing. One that is known already does
+/// nothing, and so needs no warning.
 fn payment_warnings(order: &Order, reference: &str) -> Warnings {
     let mut warnings = Warnings::default();
     let why = match order.status {
-        _ if order.payments.iter().any(|one| one.reference == reference) => return warnings,
+        _ if order.payments.iter().any(|payment| payment.reference == reference) => {
+            return warnings;
+        }
         Status::PendingPayment => return warnings,
         Status::Paid => "This order is paid already, so",
         Status::Cancelled => "This order was cancelled, so",

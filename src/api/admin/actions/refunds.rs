@@ -5,20 +5,24 @@ use crate::{
     common::error::{UserError, check_range},
     domain::{
         audit_log::Action,
-        order::{NewRefund, OrderLine},
+        order::{NewRefund, NewRefundLine, OrderLine},
         payment::{PaymentHistory, PaymentStatus, RefundStatus},
     },
 };
 
-/// An order's line, and how many of its units can still be refunded.
-struct Refundable<'a> {
-    index: usize,
+/// An order's line, with the form's two fields for it.
+struct LineFields<'a> {
     line: &'a OrderLine,
-    left: i32,
+    refundable_units: i32,
+    /// The name of the field for the units that are refunded.
+    refunded: String,
+    /// The name of the field for those of them that go back into stock.
+    restocked: String,
 }
 
 pub async fn record(request: AdminRequest) -> Reply {
-    let (orders, input) = (&request.app.orders, &request.input);
+    let orders = &request.app.orders;
+    let input = &request.input;
     let payment = find(&request).await?;
     let paid_order = match payment.order_id.filter(|_| payment.status == PaymentStatus::Paid) {
         Some(id) => orders.get(&request.order_access(), id).await?,
@@ -26,10 +30,11 @@ pub async fn record(request: AdminRequest) -> Reply {
     };
     let lines = Vec::from_iter(paid_order.iter().flat_map(|order| {
         let numbered = order.lines.iter().enumerate();
-        numbered.map(|(index, line)| Refundable {
-            index,
+        numbered.map(|(index, line)| LineFields {
             line,
-            left: order.refundable_units(&line.sku),
+            refundable_units: order.refundable_units(&line.sku),
+            refunded: format!("refunded-{index}"),
+            restocked: format!("restocked-{index}"),
         })
     }));
 
@@ -41,18 +46,19 @@ pub async fn record(request: AdminRequest) -> Reply {
             Field::text("reference", "Reference").hint("The provider's id for the refund.").half(),
         )
         .field(Field::text("amount", "Amount").hint(left).half());
-    for Refundable { index, line, left } in &lines {
-        let [refunded, restocked] = field_names(*index);
-        if *left > 0 || input.filled(&refunded).is_some() {
+    for LineFields { line, refundable_units, refunded, restocked } in &lines {
+        if *refundable_units > 0 || input.filled(refunded).is_some() {
             let refunded = Field::text(refunded, "Units refunded");
             let restocked = Field::text(restocked, "Of those, back in stock");
+            let up_to = format!("{}: up to {refundable_units}.", line.name);
             dialog = dialog
-                .field(refunded.hint(format!("{}: up to {left}.", line.name)).optional().half())
+                .field(refunded.hint(up_to).optional().half())
                 .field(restocked.hint(&line.name).optional().half());
         }
     }
     let act = async {
-        let (reference, amount) = (input.text("reference"), input.decimal("amount")?);
+        let reference = input.text("reference");
+        let amount = input.decimal("amount")?;
         let lines = read_lines(&request, &lines)?;
         let refund =
             NewRefund { payment_id: payment.id, reference: reference.into(), amount, lines };
@@ -62,10 +68,11 @@ pub async fn record(request: AdminRequest) -> Reply {
             None => format!("Recorded refund {reference}, of {amount} {}.", payment.currency),
         };
         let number = order.map(|order| order.number.to_string()).unwrap_or_default();
-        let outcome = Outcome::done(done)
-            .or(format!("Refund {reference} was recorded already"))
-            .by_entry_with(&format!(", {reference}"), number, &[Action::RefundRecorded]);
-        request.report(outcome, back).await
+        let report = ActionReport::done(done)
+            .if_unchanged(format!("Refund {reference} was recorded already"))
+            .naming_earlier_actor(number, &[Action::RefundRecorded])
+            .whose_entry_mentions(&format!(", {reference}"));
+        request.report(report, back).await
     };
     dialog.answer(act).await
 }
@@ -80,26 +87,24 @@ fn about(payment: &PaymentHistory) -> String {
     )
 }
 
-fn field_names(index: usize) -> [String; 2] {
-    [format!("refunded-{index}"), format!("restocked-{index}")]
-}
-
-fn read_lines(request: &AdminRequest, lines: &[Refundable]) -> Result<Vec<(String, i32, bool)>> {
+/// An order's line gives up to two lines of the refund: its restocked units, and the others.
+fn read_lines(request: &AdminRequest, lines: &[LineFields]) -> Result<Vec<NewRefundLine>> {
     let units =
         |name: &str| request.input.filled(name).map_or(Ok(0), |_| request.input.whole(name));
     let mut read = Vec::new();
-    for Refundable { index, line, .. } in lines {
-        let names = field_names(*index);
-        let (refunded, restocked) = (units(&names[0])?, units(&names[1])?);
-        check_range(&names[0], refunded, 0..=line.quantity)?;
+    for fields in lines {
+        let refunded = units(&fields.refunded)?;
+        let restocked = units(&fields.restocked)?;
+        check_range(&fields.refunded, refunded, 0..=fields.line.quantity)?;
         if !(0..=refunded).contains(&restocked) {
             let message = "Only units that are refunded can go back in stock.";
-            return Err(UserError::invalid(&names[1], message).into());
+            return Err(UserError::invalid(&fields.restocked, message).into());
         }
-        let parts = [(restocked, true), (refunded - restocked, false)];
-        let parts = parts.into_iter().filter(|(units, _)| *units > 0);
-        read.extend(parts.map(|(units, restock)| (line.sku.to_string(), units, restock)));
+        let sku = fields.line.sku.to_string();
+        read.push(NewRefundLine { sku: sku.clone(), quantity: restocked, restock: true });
+        read.push(NewRefundLine { sku, quantity: refunded - restocked, restock: false });
     }
+    read.retain(|line| line.quantity > 0);
     Ok(read)
 }
 
@@ -113,10 +118,12 @@ pub async fn mark_refunded(request: AdminRequest) -> Reply {
     let act = async {
         let order = request.app.orders.mark_refunded(&request.actor(), payment.id).await?;
         let number = order.map(|order| order.number.to_string()).unwrap_or_default();
-        let outcome = Outcome::done(format!("Marked {money} refunded."))
-            .or(format!("The payment {} was refunded already", payment.reference))
-            .by_entry_with(&format!("{}.", payment.payment), number, &[Action::PaymentRefunded]);
-        request.report(outcome, back).await
+        let mention = format!("{} {}, {}.", payment.amount, payment.currency, payment.reference);
+        let report = ActionReport::done(format!("Marked {money} refunded."))
+            .if_unchanged(format!("The payment {} was refunded already", payment.reference))
+            .naming_earlier_actor(number, &[Action::PaymentRefunded])
+            .whose_entry_mentions(&mention);
+        request.report(report, back).await
     };
     dialog.answer(act).await
 }

@@ -1,29 +1,30 @@
-//! Orders: the unpaid by deadline, all by search, and one in full.
+//! The pages of orders: the unpaid ones by deadline, all of them with a filter, and one in full.
 
 use axum::{http::StatusCode, response::IntoResponse};
 
 use crate::{
     api::admin::{
         format::share,
-        order_filter::{By, STATUSES},
+        order_filter::{OrderTime, STATUSES},
         prelude::*,
     },
     domain::{
-        order::{Order, Status, Stuck, TimelineEntry, TimelineEvent, Unpaid},
+        order::{Order, Status, StuckOrder, TimelineEntry, TimelineEvent, Unpaid},
         payment::PaymentStatus,
     },
     infra::stats::History,
 };
 
-const STUCK_SHOWN: i64 = 25;
+const MAX_STUCK_SHOWN: i64 = 25;
 
+/// The chart of how many orders were placed, were paid and expired.
 pub fn outcomes(request: &AdminRequest, history: &History) -> Chart {
     let lines = [
-        (TimelineEvent::Created, "Placed", "accent"),
-        (TimelineEvent::Paid, "Paid", "good"),
-        (TimelineEvent::Expired, "Expired", "warn"),
+        RateLine { label: TimelineEvent::Created, name: "Placed", color: Color::Accent },
+        RateLine { label: TimelineEvent::Paid, name: "Paid", color: Color::Good },
+        RateLine { label: TimelineEvent::Expired, name: "Expired", color: Color::Warn },
     ];
-    Chart::of_rates(request, history, "Orders", Metric::Order, &lines)
+    Chart::of_rate_lines(request, history, "Orders", Metric::Order, &lines)
 }
 
 #[derive(Template)]
@@ -33,11 +34,12 @@ struct UnpaidPage<'a> {
     history: &'a History,
     charts: [Chart; 2],
     unpaid: Unpaid,
-    stuck: Vec<Stuck>,
+    stuck: Vec<StuckOrder>,
     orders: Page<Order>,
 }
 
 impl UnpaidPage<'_> {
+    /// The share of paid orders among those that were paid or expired.
     fn paid_share(&self) -> Option<f64> {
         let paid = self.history.total(Metric::Order, TimelineEvent::Paid);
         share(paid, paid + self.history.total(Metric::Order, TimelineEvent::Expired))
@@ -45,11 +47,12 @@ impl UnpaidPage<'_> {
 }
 
 pub async fn unpaid(request: AdminRequest) -> Reply {
-    let (request, app) = (&request, &request.app);
+    let request = &request;
+    let app = &request.app;
     let (history, unpaid, stuck, orders) = tokio::try_join!(
         request.history(&[Metric::Order, Metric::ExpiryLag]),
         app.orders.unpaid(),
-        app.orders.stuck(STUCK_SHOWN),
+        app.orders.stuck(MAX_STUCK_SHOWN),
         app.orders.by_deadline(request.page("after")?),
     )?;
     let history = &history;
@@ -64,7 +67,7 @@ pub async fn unpaid(request: AdminRequest) -> Reply {
 #[template(path = "admin/orders_all.html")]
 struct AllPage<'a> {
     request: &'a AdminRequest,
-    /// Or what is wrong with the filter.
+    /// The orders, or what is wrong with the filter.
     orders: Result<Page<Order>, String>,
 }
 

@@ -13,6 +13,7 @@ use crate::{
 struct RefundsPage<'a> {
     request: &'a AdminRequest,
     payments: Page<PaymentHistory>,
+    /// The orders that the payments are for.
     orders: Vec<Order>,
 }
 
@@ -28,6 +29,7 @@ struct DisputesPage<'a> {
     request: &'a AdminRequest,
     disputed: Page<PaymentHistory>,
     over_refunded: Vec<PaymentHistory>,
+    /// The orders that the payments of both lists are for.
     orders: Vec<Order>,
 }
 
@@ -47,6 +49,7 @@ async fn page(request: &AdminRequest, list: PaymentList) -> Result<Page<PaymentH
 }
 
 impl PaymentHistory {
+    /// The payment's order, if it is one of these.
     pub(in crate::api::admin) fn order_among<'a>(&self, orders: &'a [Order]) -> Option<&'a Order> {
         orders.iter().find(|order| Some(order.id) == self.order_id)
     }

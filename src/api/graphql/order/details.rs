@@ -20,9 +20,8 @@ pub struct Address {
 }
 
 impl From<Address> for order::Address {
-    fn from(
-        Address { name, lines, city, region, postal_code, country_code, phone }: Address,
-    ) -> Self {
+    fn from(address: Address) -> Self {
+        let Address { name, lines, city, region, postal_code, country_code, phone } = address;
         Self { name, lines, city, region, postal_code, country_code, phone }
     }
 }

@@ -49,14 +49,14 @@ impl OrderListQuery {
         first: Option<i32>,
         after: Option<String>,
     ) -> Result<OrderConnection> {
-        let (customer, request) =
-            (caller(ctx).customer()?.id, PageRequest::new(first, after.as_deref())?);
+        let customer = caller(ctx).customer()?.id;
+        let request = PageRequest::new(first, after.as_deref())?;
         let page = shop(ctx).orders.page_of(customer, request).await?;
         // Orders are read whole, whichever of their fields were asked for.
         let lines = page.items.iter().map(|order| order.lines.len()).sum();
         let attributes = page.items.iter().flat_map(|order| &order.attributes.0);
-        let text = attributes.map(order::Attribute::text_bytes).sum();
-        answer_size::count(ctx, lines, text).await?;
+        let text_bytes = attributes.map(order::Attribute::text_bytes).sum();
+        answer_size::count(ctx, lines, text_bytes).await?;
         Ok(page.into())
     }
 
@@ -81,7 +81,8 @@ impl OrderListQuery {
         seckill_id: Option<ID>,
     ) -> Result<OrderConnection> {
         admin(ctx)?;
-        let (orders, request) = (&shop(ctx).orders, PageRequest::new(first, after.as_deref())?);
+        let orders = &shop(ctx).orders;
+        let request = PageRequest::new(first, after.as_deref())?;
         let filter = Filter {
             ids: None,
             // Text that is no number finds nothing, like an unknown one.
@@ -93,7 +94,7 @@ impl OrderListQuery {
             paid: period(paid_from, paid_before).if_bounded(),
             updated_from: updated_from.map(|time| time.0),
         };
-        // It must be read before any page is.
+        // This time is read before the first page, so that the pages hold every change before it.
         let next_updated_from = match (updated_from, after) {
             (Some(_), None) => Some(orders.settled_until().await?.into()),
             _ => None,

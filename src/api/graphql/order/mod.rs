@@ -102,10 +102,12 @@ impl OrderMutation {
             shipping_address: input.shipping_address.map(Into::into),
             attributes: input.attributes.into_iter().flatten().map(Into::into).collect(),
         };
-        let (shop, caller) = (shop(ctx), caller(ctx));
+        let shop = shop(ctx);
+        let caller = caller(ctx);
         let is_guest = caller.is_guest();
         let order = if is_guest {
-            let (token, email) = (caller.guest(), input.email.as_deref());
+            let token = caller.guest();
+            let email = input.email.as_deref();
             shop.guest_checkout.checkout(token.as_ref(), caller.address, email, checkout).await
         } else {
             shop.orders.checkout(&*caller.customer()?, checkout).await
@@ -150,8 +152,8 @@ impl OrderMutation {
         expected_version: Option<i32>,
     ) -> Result<OrderPayload> {
         let admin = admin(ctx)?;
-        Ok(split(shop(ctx).orders.extend(&admin, parse_id(&id), seconds, expected_version).await)?
-            .into())
+        let order = shop(ctx).orders.extend(&admin, parse_id(&id), seconds, expected_version).await;
+        Ok(split(order)?.into())
     }
 }
 
@@ -167,7 +169,8 @@ impl OrderSubscription {
         &self,
         ctx: &Context<'_>,
     ) -> Result<impl Stream<Item = Vec<Order>> + use<>> {
-        let current = shop(ctx).orders.watch_current(caller(ctx).order_owner()?).await?;
+        let followers = &shop(ctx).orders.followers;
+        let current = followers.current_orders(caller(ctx).order_owner()?).await?;
         Ok(current.map(|orders| orders.into_iter().map(Order).collect::<Vec<_>>()))
     }
 
@@ -177,7 +180,8 @@ impl OrderSubscription {
         ctx: &Context<'_>,
         id: ID,
     ) -> Result<impl Stream<Item = OrderCountdown> + use<>> {
-        let ticks = shop(ctx).orders.countdown(order_access(ctx)?, parse_id(&id)).await?;
+        let followers = &shop(ctx).orders.followers;
+        let ticks = followers.countdown(order_access(ctx)?, parse_id(&id)).await?;
         Ok(ticks.map(Into::into))
     }
 }

@@ -100,8 +100,9 @@ impl PricingMutation {
             included,
         };
         let wanted = adjustments.into_iter().map(adjustment).collect();
-        let set = shop(ctx).orders.set_adjustments(&admin, parse_id(&id), wanted, expected_version);
-        Ok(split(set.await)?.into())
+        let order =
+            shop(ctx).orders.set_adjustments(&admin, parse_id(&id), wanted, expected_version).await;
+        Ok(split(order)?.into())
     }
 
     /// Admin only. Freezes the address and the adjustments; show the payment page only if this
@@ -128,6 +129,7 @@ impl PricingMutation {
         reference: String,
     ) -> Result<OrderPayload> {
         let admin = admin(ctx)?;
-        Ok(split(shop(ctx).orders.abort_payment(&admin, parse_id(&id), &reference).await)?.into())
+        let order = shop(ctx).orders.abort_payment(&admin, parse_id(&id), reference).await;
+        Ok(split(order)?.into())
     }
 }

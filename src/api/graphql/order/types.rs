@@ -70,8 +70,8 @@ impl Order {
 
     #[graphql(complexity = "5 * child_complexity")]
     async fn lines(&self, ctx: &Context<'_>) -> Result<Vec<OrderLine>> {
-        let text = self.0.lines.iter().map(|line| line.name.len()).sum();
-        count_list(ctx, self.0.lines.len(), text).await?;
+        let text_bytes = self.0.lines.iter().map(|line| line.name.len()).sum();
+        count_list(ctx, self.0.lines.len(), text_bytes).await?;
         let line = |line: &order::OrderLine| {
             Ok(OrderLine {
                 sku: line.sku.to_string(),
@@ -89,8 +89,8 @@ impl Order {
     }
 
     async fn adjustments(&self, ctx: &Context<'_>) -> Result<Vec<Adjustment>> {
-        let text = self.0.adjustments.iter().map(|stored| stored.label.len()).sum();
-        count_list(ctx, self.0.adjustments.len(), text).await?;
+        let text_bytes = self.0.adjustments.iter().map(|stored| stored.label.len()).sum();
+        count_list(ctx, self.0.adjustments.len(), text_bytes).await?;
         Ok(self.0.adjustments.iter().map(|stored| Adjustment::new(ctx, stored)).collect())
     }
 
@@ -140,8 +140,8 @@ impl Order {
     /// Empty for a key without the scope `orders` or `customers`.
     async fn attributes(&self, ctx: &Context<'_>) -> Result<Vec<Attribute>> {
         let attributes = &self.0.attributes.0;
-        let text = attributes.iter().map(order::Attribute::text_bytes).sum();
-        count_list(ctx, attributes.len(), text).await?;
+        let text_bytes = attributes.iter().map(order::Attribute::text_bytes).sum();
+        count_list(ctx, attributes.len(), text_bytes).await?;
         Ok(personal(ctx, attributes).into_iter().map(Into::into).collect())
     }
 
@@ -172,15 +172,16 @@ impl Order {
     /// All that has happened to the order, oldest first.
     #[graphql(complexity = "20 + 5 * child_complexity")]
     async fn timeline(&self, ctx: &Context<'_>) -> Result<Vec<OrderTimelineEntry>> {
-        let entry = |stored: order::TimelineEntry| OrderTimelineEntry {
-            at: stored.at.into(),
-            event: stored.event.into(),
-            detail: personal(ctx, &stored.detail),
-        };
-        let timeline = shop(ctx).orders.timeline(self.0.id).await?;
-        let text = timeline.iter().map(|stored| stored.detail.len()).sum();
-        count_list(ctx, timeline.len(), text).await?;
-        Ok(timeline.into_iter().map(entry).collect())
+        let stored = shop(ctx).orders.timeline(self.0.id).await?;
+        let sees_details = caller(ctx).sees_personal_data();
+        let timeline = Vec::from_iter(stored.iter().map(|entry| OrderTimelineEntry {
+            at: entry.at.into(),
+            event: entry.event.into(),
+            detail: if sees_details { entry.detail_text() } else { String::new() },
+        }));
+        let text_bytes = timeline.iter().map(|entry| entry.detail.len()).sum();
+        count_list(ctx, timeline.len(), text_bytes).await?;
+        Ok(timeline)
     }
 }
 

@@ -1,140 +1,258 @@
-//! Changes to an order's address and deadline, and the steps that every such change takes.
+//! The rules of amendments, which change an order and leave its status. This module does no I/O.
 
-use std::sync::Arc;
+use chrono::{DateTime, TimeDelta, Utc};
 
-use chrono::TimeDelta;
-
-use crate::domain::order::{
-    Access, Address, Locked, Order, Orders, Status, TimelineEvent, model::Head,
-    transition::impossible,
-};
 use crate::{
     common::{
-        error::{Result, UserError, UserErrorCode, UserErrors, check_range},
-        ids::OrderId,
+        error::{Result, UserError, UserErrorCode},
+        money::{Amount, Currency},
     },
-    domain::audit_log::{Action, Actor},
-    infra::db::{Json, Tx, prelude::*, schema::order_timeline},
+    domain::{
+        audit_log::Action,
+        order::{
+            Address, Adjustment, Order, PaymentAttempt, Status, TimelineDetail, TimelineEvent,
+            model::OrderRow,
+        },
+    },
+    infra::db::Json,
 };
 
-pub const MAX_EXTENSION_SECONDS: i32 = 30 * 24 * 60 * 60;
-/// Of each kind. Every one lengthens the timeline, which is read whole.
-const MAX_CHANGES: i64 = 100;
+/// Every amendment lengthens the order's timeline, which is read whole.
+const MAX_OF_A_KIND: i64 = 100;
 
-/// An order's row as it is to be, and how the change reads on the timeline and in the audit log.
-pub(in crate::domain::order) struct Amendment {
-    pub head: Head,
-    pub event: TimelineEvent,
-    pub action: Action,
-    pub detail: String,
+pub enum Amendment {
+    SetAddress { address: Address, expected_version: Option<i32> },
+    SetAdjustments { adjustments: Vec<Adjustment>, expected_version: Option<i32> },
+    Extend { seconds: i32, expected_version: Option<i32> },
+    BeginPayment(BeginPayment),
+    AbortPayment { reference: String },
 }
 
-impl Head {
-    pub(in crate::domain::order) fn check_unpaid(&self) -> Result<(), UserError> {
-        match self.status {
-            Status::PendingPayment => Ok(()),
-            status => Err(impossible("changed", status)),
-        }
-    }
+pub struct BeginPayment {
+    /// The provider's id for its payment page.
+    pub reference: String,
+    pub expected_version: Option<i32>,
+    /// The least time that the shopper should have left to pay.
+    pub grace_seconds: i32,
+    pub require_address: bool,
+}
 
-    pub(in crate::domain::order) fn check_version(
+/// What the rules need to know beside the order.
+pub struct Circumstances {
+    pub now: DateTime<Utc>,
+    pub currency: Currency,
+    pub is_by_admin: bool,
+    /// How many amendments of the same kind the order has had.
+    pub earlier_of_its_kind: i64,
+}
+
+impl Amendment {
+    /// Returns the order's row as the amendment leaves it, or `None` if the amendment repeats one
+    /// that has been made.
+    pub fn applied_to(
         &self,
-        expected: Option<i32>,
-    ) -> Result<(), UserError> {
-        let Some(expected) = expected.filter(|expected| *expected != self.version) else {
-            return Ok(());
-        };
-        let message = format!(
-            "The order has changed since version {expected}, and is now at {}. Look at it again.",
-            self.version
-        );
-        Err(UserErrorCode::VersionConflict.because(message).at("expectedVersion"))
-    }
-}
-
-impl Orders {
-    pub async fn extend(
-        self: &Arc<Self>,
-        actor: &Actor,
-        id: OrderId,
-        seconds: i32,
-        expected_version: Option<i32>,
-    ) -> Result<Order> {
-        check_range("seconds", seconds, 1..=MAX_EXTENSION_SECONDS)?;
-        let (mut tx, mut locked) = self.lock_for(&Access::Admin(actor.clone()), id).await?;
-        let mut head = locked.order.head.clone();
-        head.check_unpaid()?;
-        head.check_version(expected_version)?;
-        head.expires_at += TimeDelta::seconds(seconds.into());
-        let (event, action) = (TimelineEvent::Extended, Action::OrderExtended);
-        let amendment = Amendment { head, event, action, detail: format!("by {seconds} s") };
-        self.amend(&mut tx, Some(actor), &mut locked, amendment).await?;
-        tx.commit().await?;
-        Ok(locked.order)
-    }
-
-    /// Once an order is paid, only an admin can correct its address.
-    pub async fn set_address(
-        self: &Arc<Self>,
-        access: &Access,
-        id: OrderId,
-        mut address: Address,
-        expected_version: Option<i32>,
-    ) -> Result<Order> {
-        let mut user_errors = UserErrors::default();
-        address.normalize("address", &mut user_errors);
-        user_errors.finish()?;
-        let (mut tx, mut locked) = self.lock_for(access, id).await?;
-        let (mut head, address) = (locked.order.head.clone(), Json(Some(address)));
-        if locked.order.customer.is_erased() {
-            let message = "This order's customer has been erased, so it takes no address.";
-            return Err(UserErrorCode::InvalidState.because(message).at("id").into());
+        order: &Order,
+        circumstances: &Circumstances,
+    ) -> Result<Option<OrderRow>> {
+        let mut row = order.row.clone();
+        row.status = row.status_at(circumstances.now);
+        if self.is_repeat(&row) {
+            return Ok(None);
         }
-        let is_correction = head.status == Status::Paid && access.admin().is_some();
-        if !is_correction {
-            head.check_unpaid()?;
-            head.check_no_attempt()?;
-            if head.shipping_address != address {
-                head.adjustments_stale = head.adjustments_stale.and(Some(true));
+        match self {
+            Self::SetAddress { address, expected_version } => {
+                if order.customer.is_erased() {
+                    let message = "This order's customer has been erased, so it takes no address.";
+                    return Err(invalid_state(message).into());
+                }
+                set_address(&mut row, address, circumstances)?;
+                check_version(&row, *expected_version)?;
             }
+            Self::SetAdjustments { adjustments, expected_version } => {
+                check_unpaid(&row)?;
+                check_no_attempt(&row)?;
+                check_version(&row, *expected_version)?;
+                set_adjustments(&mut row, adjustments, circumstances.currency)?;
+            }
+            Self::Extend { seconds, expected_version } => {
+                check_unpaid(&row)?;
+                check_version(&row, *expected_version)?;
+                row.expires_at += TimeDelta::seconds((*seconds).into());
+            }
+            Self::BeginPayment(begin) => begin_payment(&mut row, begin, circumstances.now)?,
+            Self::AbortPayment { reference } => abort_payment(&mut row, reference)?,
         }
-        head.check_version(expected_version)?;
-        head.shipping_address = address;
-        let (event, action) = (TimelineEvent::AddressSet, Action::OrderAddressSet);
-        let amendment = Amendment { head, event, action, detail: String::new() };
-        self.amend(&mut tx, access.admin(), &mut locked, amendment).await?;
-        tx.commit().await?;
-        Ok(locked.order)
-    }
-
-    /// An amendment that leaves the order as it was shows on its timeline, and nowhere else.
-    pub(in crate::domain::order) async fn amend(
-        self: &Arc<Self>,
-        tx: &mut Tx,
-        actor: Option<&Actor>,
-        Locked { order, now }: &mut Locked,
-        Amendment { head, event, action, detail }: Amendment,
-    ) -> Result<()> {
-        let alike = order_timeline::order_id.eq(order.id).and(order_timeline::event.eq(event));
-        let earlier: i64 = order_timeline::table.filter(alike).count().get_result(tx).await?;
-        if earlier >= MAX_CHANGES {
+        if circumstances.earlier_of_its_kind >= MAX_OF_A_KIND {
             let message =
-                format!("An order can be changed in this way at most {MAX_CHANGES} times.");
+                format!("An order can be changed in this way at most {MAX_OF_A_KIND} times.");
             return Err(UserErrorCode::LimitExceeded.because(message).at("id").into());
         }
-        let before = std::mem::replace(&mut order.head, head);
-        if order.head != before {
-            order.head.save(tx, *now).await?;
-            if let Some(actor) = actor {
-                actor.log(tx, action, order.number, &detail).await?;
+        Ok(Some(row))
+    }
+
+    fn is_repeat(&self, row: &OrderRow) -> bool {
+        let is_unpaid = row.status == Status::PendingPayment;
+        match self {
+            // The shop shows its payment page on success, so a repeat must fail once the order has
+            // ended, unless it was the first call that paid it.
+            Self::BeginPayment(begin) => {
+                (is_unpaid || is_free(row)) && attempt_reference(row) == Some(&begin.reference)
+            }
+            Self::AbortPayment { .. } => is_unpaid && row.payment_attempt.is_none(),
+            Self::SetAddress { .. } | Self::SetAdjustments { .. } | Self::Extend { .. } => false,
+        }
+    }
+
+    pub fn timeline_event(&self) -> TimelineEvent {
+        match self {
+            Self::SetAddress { .. } => TimelineEvent::AddressSet,
+            Self::SetAdjustments { .. } => TimelineEvent::AdjustmentsSet,
+            Self::Extend { .. } => TimelineEvent::Extended,
+            Self::BeginPayment(_) => TimelineEvent::PaymentBegun,
+            Self::AbortPayment { .. } => TimelineEvent::PaymentAborted,
+        }
+    }
+
+    pub fn audit_action(&self) -> Action {
+        match self {
+            Self::SetAddress { .. } => Action::OrderAddressSet,
+            Self::SetAdjustments { .. } => Action::OrderAdjusted,
+            Self::Extend { .. } => Action::OrderExtended,
+            Self::BeginPayment(_) => Action::PaymentBegun,
+            Self::AbortPayment { .. } => Action::PaymentAborted,
+        }
+    }
+
+    /// What the timeline and the audit log say of the amendment, given the row that it led to.
+    pub fn detail(&self, amended: &OrderRow, currency: Currency) -> Option<TimelineDetail> {
+        match self {
+            Self::SetAddress { .. } => None,
+            Self::SetAdjustments { .. } => Some(TimelineDetail::Total {
+                amount: currency.decimal(amended.total),
+                currency: currency.code.into(),
+            }),
+            Self::Extend { seconds, .. } => Some(TimelineDetail::Extension { seconds: *seconds }),
+            Self::BeginPayment(BeginPayment { reference, .. })
+            | Self::AbortPayment { reference } => {
+                Some(TimelineDetail::PaymentPage { reference: reference.clone() })
             }
         }
-        if order.shipping_address != before.shipping_address
-            || order.adjustments != before.adjustments
-            || order.expires_at != before.expires_at
-        {
-            self.publish_update(tx, order)?;
-        }
-        self.record_change(tx, std::slice::from_ref(order), event, &detail, *now)
     }
+}
+
+fn set_address(
+    row: &mut OrderRow,
+    address: &Address,
+    circumstances: &Circumstances,
+) -> Result<(), UserError> {
+    let is_correction = row.status == Status::Paid && circumstances.is_by_admin;
+    if !is_correction {
+        check_unpaid(row)?;
+        check_no_attempt(row)?;
+        let has_been_adjusted = row.adjustments_stale.is_some();
+        if has_been_adjusted && row.shipping_address.as_ref() != Some(address) {
+            row.adjustments_stale = Some(true);
+        }
+    }
+    row.shipping_address = Json(Some(address.clone()));
+    Ok(())
+}
+
+fn set_adjustments(
+    row: &mut OrderRow,
+    adjustments: &[Adjustment],
+    currency: Currency,
+) -> Result<()> {
+    let added = adjustments.iter().filter(|adjustment| !adjustment.included);
+    let total =
+        Amount::sum(added.map(|adjustment| adjustment.amount).chain([row.subtotal]).map(Ok))?;
+    if total < Amount(0) {
+        let total = currency.decimal(total);
+        let message = format!("The total would be {total} {}, which is below zero.", currency.code);
+        return Err(UserError::invalid("adjustments", message).into());
+    }
+    row.total = total;
+    row.adjustments = Json(adjustments.to_vec());
+    row.adjustments_stale = Some(false);
+    Ok(())
+}
+
+fn begin_payment(
+    row: &mut OrderRow,
+    begin: &BeginPayment,
+    now: DateTime<Utc>,
+) -> Result<(), UserError> {
+    if row.status != Status::PendingPayment {
+        return Err(cannot_be("paid", row.status));
+    }
+    check_no_attempt(row)?;
+    check_version(row, begin.expected_version)?;
+    if row.adjustments_stale() {
+        let message = "The address has changed since the adjustments were set. Set them again.";
+        return Err(invalid_state(message));
+    }
+    if begin.require_address && row.shipping_address.is_none() {
+        return Err(invalid_state("The order has no shipping address."));
+    }
+    let end_of_grace = now + TimeDelta::seconds(begin.grace_seconds.into());
+    if end_of_grace > row.expires_at && !row.grace_given && !is_free(row) {
+        row.expires_at = end_of_grace;
+        row.grace_given = true;
+    }
+    row.payment_attempt =
+        Json(Some(PaymentAttempt { reference: begin.reference.clone(), began_at: now }));
+    Ok(())
+}
+
+fn abort_payment(row: &mut OrderRow, reference: &str) -> Result<(), UserError> {
+    check_unpaid(row)?;
+    if let Some(open) = attempt_reference(row).filter(|open| *open != reference) {
+        let message = format!("The open payment attempt is another one: {open}.");
+        return Err(UserErrorCode::InvalidState.because(message).at("reference"));
+    }
+    row.payment_attempt = Json(None);
+    Ok(())
+}
+
+pub fn is_free(row: &OrderRow) -> bool {
+    row.total == Amount(0)
+}
+
+fn attempt_reference(row: &OrderRow) -> Option<&str> {
+    row.payment_attempt.as_ref().map(|attempt| attempt.reference.as_str())
+}
+
+fn check_unpaid(row: &OrderRow) -> Result<(), UserError> {
+    match row.status {
+        Status::PendingPayment => Ok(()),
+        status => Err(cannot_be("changed", status)),
+    }
+}
+
+/// While the provider's payment page is open, what it charges for cannot change.
+fn check_no_attempt(row: &OrderRow) -> Result<(), UserError> {
+    if row.payment_attempt.is_some() {
+        return Err(invalid_state("A payment of this order has begun, and must be aborted first."));
+    }
+    Ok(())
+}
+
+fn check_version(row: &OrderRow, expected: Option<i32>) -> Result<(), UserError> {
+    let Some(expected) = expected.filter(|expected| *expected != row.version) else {
+        return Ok(());
+    };
+    let message = format!(
+        "The order has changed since version {expected}, and is now at {}. Look at it again.",
+        row.version
+    );
+    Err(UserErrorCode::VersionConflict.because(message).at("expectedVersion"))
+}
+
+/// The refusal of what an order's status rules out. `participle` is a word such as `cancelled`.
+pub fn cannot_be(participle: &str, status: Status) -> UserError {
+    invalid_state(&format!("An order that is {status} cannot be {participle}."))
+}
+
+fn invalid_state(message: &str) -> UserError {
+    UserErrorCode::InvalidState.because(message).at("id")
 }

@@ -1,5 +1,197 @@
-pub(super) mod amend;
-pub(super) mod attempt;
-pub(super) mod job;
-pub(super) mod mark_paid;
-pub(super) mod pay;
+//! Changes to an order that exists: amending it, paying it and cancelling it.
+//!
+//! Each method here checks its input and submits one [`OrderChange`], which `request` defines. The
+//! changes that arrive together share a transaction, which is `job`. It takes the rules of
+//! amendments from `amend`, records payments through `pay`, and gathers audit entries in `audit`.
+
+mod amend;
+mod audit;
+mod job;
+mod pay;
+mod request;
+
+use std::sync::Arc;
+
+use rust_decimal::Decimal;
+
+use self::{
+    amend::Amendment,
+    request::{Changed, order_not_found},
+};
+pub use self::{
+    amend::BeginPayment,
+    request::{Change, OrderChange},
+};
+use super::{Access, Address, Adjustment, Order, Orders, model::check_adjustments};
+use crate::{
+    common::{
+        error::{Error, Result, UserError, UserErrorCode, UserErrors, check_range},
+        ids::OrderId,
+    },
+    domain::{
+        audit_log::{Actor, Via},
+        payment::{IncomingPayment, Money, Payment, PaymentFlag, reference},
+    },
+};
+
+pub const MAX_EXTENSION_SECONDS: i32 = 30 * 24 * 60 * 60;
+const MAX_GRACE_SECONDS: i32 = 900;
+
+/// What came of a payment that an admin recorded.
+pub struct MarkedPaid {
+    pub order: Option<Order>,
+    /// Why the payment paid nothing, if the admin gave the wrong order or amount.
+    pub mistake: Option<UserError>,
+}
+
+impl Orders {
+    /// Once an order is paid, only an admin can correct its address.
+    pub async fn set_address(
+        &self,
+        access: &Access,
+        id: OrderId,
+        mut address: Address,
+        expected_version: Option<i32>,
+    ) -> Result<Order> {
+        let mut user_errors = UserErrors::default();
+        address.normalize("address", &mut user_errors);
+        user_errors.finish()?;
+        let amendment = Amendment::SetAddress { address, expected_version };
+        self.change(access.clone(), id, Change::Amend(amendment)).await
+    }
+
+    /// Replaces the adjustments, which then count as worked out for the present address.
+    pub async fn set_adjustments(
+        &self,
+        actor: &Actor,
+        id: OrderId,
+        wanted: Vec<Adjustment<Decimal>>,
+        expected_version: Option<i32>,
+    ) -> Result<Order> {
+        let adjustments = check_adjustments(wanted, self.currency)?;
+        let amendment = Amendment::SetAdjustments { adjustments, expected_version };
+        self.amend_as_admin(actor, id, amendment).await
+    }
+
+    /// Moves the deadline later.
+    pub async fn extend(
+        &self,
+        actor: &Actor,
+        id: OrderId,
+        seconds: i32,
+        expected_version: Option<i32>,
+    ) -> Result<Order> {
+        check_range("seconds", seconds, 1..=MAX_EXTENSION_SECONDS)?;
+        self.amend_as_admin(actor, id, Amendment::Extend { seconds, expected_version }).await
+    }
+
+    /// Opens a payment attempt, during which the address and the adjustments cannot change. An
+    /// order whose total is zero is paid at once.
+    pub async fn begin_payment(
+        &self,
+        actor: &Actor,
+        id: OrderId,
+        begin: BeginPayment,
+    ) -> Result<Order> {
+        reference::check(&begin.reference)?;
+        check_range("graceSeconds", begin.grace_seconds, 0..=MAX_GRACE_SECONDS)?;
+        self.amend_as_admin(actor, id, Amendment::BeginPayment(begin)).await
+    }
+
+    /// Lets the order change again. The shop must have closed the payment page first.
+    pub async fn abort_payment(
+        &self,
+        actor: &Actor,
+        id: OrderId,
+        reference: String,
+    ) -> Result<Order> {
+        self.amend_as_admin(actor, id, Amendment::AbortPayment { reference }).await
+    }
+
+    pub async fn cancel(&self, access: &Access, id: OrderId) -> Result<Order> {
+        self.change(access.clone(), id, Change::Cancel).await
+    }
+
+    /// Pays the order's total without money, and otherwise like any payment.
+    pub async fn pay_in_sandbox(&self, access: &Access, id: OrderId) -> Result<Order> {
+        if !self.sandbox_payments {
+            return Err(Error::Forbidden("Sandbox payments are switched off."));
+        }
+        self.change(access.clone(), id, Change::PayInSandbox).await
+    }
+
+    /// Records a payment that an admin vouches for, even if the order or the amount is wrong.
+    pub async fn mark_paid(
+        &self,
+        actor: &Actor,
+        claimed_order: &str,
+        amount: Decimal,
+        reference: String,
+    ) -> Result<MarkedPaid> {
+        let exact_amount = self.currency.decimal(self.currency.total("amount", amount)?);
+        reference::check(&reference)?;
+        let incoming = IncomingPayment {
+            provider: "manual",
+            reference,
+            claimed_order: claimed_order.into(),
+            money: Money { amount: exact_amount, currency: self.currency.code.into() },
+        };
+        let job = OrderChange {
+            order_id: claimed_order.parse().ok(),
+            access: Some(Access::Admin(actor.clone())),
+            change: Change::Pay(incoming),
+        };
+        let mut changed = self.submit(job).await?;
+        let order = changed.order.take();
+        let payment = changed.into_payment()?;
+        let is_this_payment =
+            payment.amount.0 == amount && payment.order_id == order.as_ref().map(|order| order.id);
+        if !is_this_payment {
+            let message = "Another payment has this reference.";
+            return Err(UserErrorCode::IdempotencyKeyReused
+                .because(message)
+                .at("reference")
+                .into());
+        }
+        Ok(MarkedPaid { order, mistake: admins_mistake(&payment) })
+    }
+
+    async fn amend_as_admin(
+        &self,
+        actor: &Actor,
+        id: OrderId,
+        amendment: Amendment,
+    ) -> Result<Order> {
+        self.change(Access::Admin(actor.clone()), id, Change::Amend(amendment)).await
+    }
+
+    async fn change(&self, access: Access, id: OrderId, change: Change) -> Result<Order> {
+        let job = OrderChange { order_id: Some(id), access: Some(access), change };
+        Ok(self.submit(job).await?.order.ok_or_else(order_not_found)?)
+    }
+
+    async fn submit(&self, job: OrderChange) -> Result<Changed> {
+        // A dashboard form remembers that it has written an audit entry, and a rollback does not
+        // make it forget. So its change cannot join a batch, which may roll back and run again.
+        if job.admin().is_some_and(|actor| actor.via == Via::Dashboard) {
+            self.changes.run_alone(Arc::new(job)).await
+        } else {
+            self.changes.run(job).await
+        }
+    }
+}
+
+fn admins_mistake(payment: &Payment) -> Option<UserError> {
+    let owed_back = |why| format!("{why} The payment is recorded, to be refunded.");
+    match payment.flag? {
+        PaymentFlag::UnknownOrder => {
+            let message = owed_back("There is no order with this id.");
+            Some(UserErrorCode::NotFound.because(message).at("id"))
+        }
+        PaymentFlag::WrongAmount => {
+            let message = owed_back("This is not the order's total.");
+            Some(UserErrorCode::AmountMismatch.because(message).at("amount"))
+        }
+        PaymentFlag::Late | PaymentFlag::Cancelled | PaymentFlag::Second => None,
+    }
+}

@@ -1,154 +1,230 @@
-//! What a payment does to its order. Money that arrives is always recorded, once; if it cannot pay
+//! What a payment does to its order. Money that arrives is always recorded, once. If it cannot pay
 //! the order, it is flagged to be given back.
 
-use std::sync::Arc;
+use std::{
+    collections::{HashMap, HashSet},
+    mem,
+    sync::Arc,
+};
 
 use chrono::{DateTime, Utc};
 
-use crate::domain::order::{
-    Locked, Order, Orders, TimelineEvent,
-    lifecycle::{self, Outcome, Trigger},
-    money_back::LockedPayment,
-};
 use crate::{
-    common::{
-        error::{Result, check_text},
-        ids::new_id,
-    },
+    common::{error::Result, ids::new_id, money::Currency},
     domain::{
-        audit_log::{Action, Actor},
-        payment::{IncomingPayment, Payment, PaymentFlag, PaymentStatus, lock_reference},
+        catalog::stock,
+        order::{
+            Order, Status, TimelineDetail, TimelineEvent,
+            lifecycle::{self, Effect, Trigger},
+            refund::LockedPayment,
+            write::{OrderWrites, events},
+        },
+        payment::{
+            IncomingPayment, Money, Payment, PaymentFlag, PaymentHistory, PaymentStatus, reference,
+        },
     },
     infra::{
-        db::{self, DecimalText, Tx},
+        Infra,
+        db::{Conn, DecimalText, Tx},
         stats::Metric,
     },
 };
 
-pub(in crate::domain::order) const MAX_REFERENCE_CHARS: usize = 255;
-
-pub struct Recorded {
-    /// The earlier record, if the provider has reported this payment before.
-    pub payment: Payment,
-    pub order: Option<Order>,
+/// The payments of one batch: those that were recorded before under its references, and its own.
+#[derive(Default)]
+pub struct BatchPayments {
+    by_lock_name: HashMap<String, Payment>,
+    /// The references whose refund or dispute has arrived before their payment.
+    with_early_events: HashSet<String>,
+    unsaved: Vec<Payment>,
 }
 
-impl Orders {
-    /// `actor` is the admin who vouches for the payment, if no provider does.
-    pub async fn record_payment(
-        self: &Arc<Self>,
-        actor: Option<&Actor>,
-        incoming: IncomingPayment,
-    ) -> Result<Recorded> {
-        check_text("reference", &incoming.reference, MAX_REFERENCE_CHARS)?;
-        let mut tx = self.infra.db.begin().await?;
-        lock_reference(&mut tx, incoming.provider, &incoming.reference).await?;
-        let locked = match incoming.order_id.parse() {
-            Ok(id) => self.lock(&mut tx, id).await?,
-            Err(_) => None,
-        };
-        self.record_payment_in(tx, actor, locked, incoming).await
+impl BatchPayments {
+    /// What this reads stays true while `conn` holds the locks on these references.
+    pub async fn load(conn: &Conn, references: Vec<String>) -> Result<Self> {
+        if references.is_empty() {
+            return Ok(Self::default());
+        }
+        let (recorded, with_early_events) = tokio::join!(
+            Payment::by_references(conn, references.clone()),
+            reference::with_early_events(conn, references),
+        );
+        let mut payments = Self::default();
+        for payment in recorded? {
+            payments.remember(payment);
+        }
+        payments.with_early_events = with_early_events?;
+        Ok(payments)
     }
 
-    pub(in crate::domain::order) async fn record_payment_in(
-        self: &Arc<Self>,
-        mut tx: Tx,
-        actor: Option<&Actor>,
-        locked: Option<Locked>,
-        incoming: IncomingPayment,
-    ) -> Result<Recorded> {
-        let (mut order, now) = match locked {
-            Some(Locked { order, now }) => (Some(order), now),
-            None => (None, db::now(&tx).await?),
-        };
-        let effect = self.payment_effect(&mut tx, order.as_ref(), &incoming).await?;
-        let is_from_webhook = incoming.is_from_webhook();
-        let payment = new_payment(incoming, order.as_ref(), effect.err(), now);
-        if let Some(first) = payment.insert_once(&mut tx).await? {
-            return Ok(Recorded { payment: first, order });
-        }
-
-        order.iter_mut().for_each(|order| order.payments.push(payment.clone().into()));
-        match effect {
-            Ok(trigger) => {
-                self.trigger(&mut tx, order.as_mut_slice(), trigger, now).await?;
-            }
-            Err(flag) => {
-                if let Some(order) = &mut order {
-                    order.head.save(&mut tx, now).await?;
-                }
-                let (detail, event) = (format!("{payment} ({flag})"), TimelineEvent::RefundDue);
-                self.record_change(&mut tx, order.as_slice(), event, &detail, now)?;
-                self.publish_refund_due(&mut tx, &payment, order.as_ref(), now)?;
-            }
-        }
-        if let Some(actor) = actor {
-            let number = order.as_ref().map(|order| order.number.to_string()).unwrap_or_default();
-            let detail = match payment.flag {
-                None => format!("Paid with {payment}."),
-                Some(flag) => {
-                    format!("Recorded {payment}. {}, so it must be refunded.", flag.reason())
-                }
-            };
-            let is_stray = payment.flag.is_some();
-            let action =
-                if is_stray { Action::StrayPaymentRecorded } else { Action::OrderMarkedPaid };
-            actor.log(&mut tx, action, number, detail).await?;
-        }
-        let mut locked = LockedPayment { history: payment.into(), order, now };
-        if is_from_webhook {
-            self.attach_early_events(&mut tx, &mut locked).await?;
-        }
-        tx.commit().await?;
-        let (payment, order) = (locked.history.payment, locked.order);
-        self.infra.stats.counter(Metric::Payment, payment.flag.map_or("PAID", Into::into)).add(1);
-        Ok(Recorded { payment, order })
-    }
-
-    pub(in crate::domain::order) fn is_right_amount(
-        &self,
-        order: &Order,
+    /// The first record of this payment, if it is a repeat.
+    pub fn first_record<'a>(
+        &'a self,
         incoming: &IncomingPayment,
-    ) -> bool {
-        incoming.currency == self.currency.code
-            && incoming.amount == self.currency.decimal(order.total)
-    }
-
-    /// The trigger that pays the order, or why this money cannot.
-    async fn payment_effect(
-        &self,
-        tx: &mut Tx,
-        order: Option<&Order>,
-        incoming: &IncomingPayment,
-    ) -> Result<Result<Trigger, PaymentFlag>> {
-        let Some(order) = order else { return Ok(Err(PaymentFlag::UnknownOrder)) };
-        if !self.is_right_amount(order, incoming) {
-            return Ok(Err(PaymentFlag::WrongAmount));
-        }
-        let trigger = self.payment_trigger(tx, order).await?;
-        Ok(match lifecycle::outcome(order.status, trigger) {
-            Outcome::RefundDue(flag) => Err(flag),
-            _ => Ok(trigger),
+        order: Option<&'a Order>,
+    ) -> Option<&'a Payment> {
+        // The reference of a payment without money was not looked up, but its order has it.
+        self.by_lock_name.get(&incoming.lock_name()).or_else(|| {
+            let mut payments = order?.payments.iter().map(|history| &history.payment);
+            payments.find(|payment| {
+                payment.provider == incoming.provider && payment.reference == incoming.reference
+            })
         })
     }
+
+    /// Whether [`Self::record`] may make round trips of its own for this payment, for which the
+    /// rest of a batch should not wait.
+    pub fn is_slow(
+        &self,
+        incoming: &IncomingPayment,
+        order: Option<&Order>,
+        now: DateTime<Utc>,
+    ) -> bool {
+        let is_late = order.is_some_and(|order| order.status_at(now) == Status::Expired);
+        is_late || self.has_early_events(incoming)
+    }
+
+    fn has_early_events(&self, incoming: &IncomingPayment) -> bool {
+        incoming.is_from_webhook() && self.with_early_events.contains(&incoming.reference)
+    }
+
+    /// Records a payment that is no repeat, and pays the order with it if it can.
+    pub async fn record(
+        &mut self,
+        tx: &mut Tx,
+        writes: &mut OrderWrites<'_>,
+        mut order: Option<&mut Order>,
+        incoming: &IncomingPayment,
+    ) -> Result<Payment> {
+        let verdict = match order.as_deref_mut() {
+            Some(order) => judge(tx, writes, order, &incoming.money).await?,
+            None => Verdict::OwedBack(PaymentFlag::UnknownOrder),
+        };
+        let payment = new_payment(incoming, order.as_deref(), verdict, writes.now);
+        self.remember(payment.clone());
+        self.unsaved.push(payment.clone());
+
+        if let Some(order) = order.as_deref_mut() {
+            order.payments.push(payment.clone().into());
+            match verdict {
+                Verdict::Pays(trigger) => writes.trigger(order, trigger),
+                Verdict::OwedBack(flag) => {
+                    let detail = TimelineDetail::StrayPayment { payment: (&payment).into(), flag };
+                    writes.save(order);
+                    writes.add_to_timeline(order, TimelineEvent::RefundDue, Some(detail));
+                }
+            }
+        }
+        if payment.flag.is_some() {
+            let event =
+                events::refund_due(&payment, order.as_deref(), writes.currency(), writes.now);
+            writes.publish(event);
+        }
+        if !self.has_early_events(incoming) {
+            return Ok(payment);
+        }
+        // Refunds and disputes refer to the payment's row, so that must exist first.
+        self.write(tx, writes.infra());
+        tx.send_deferred().await?;
+        let mut history = PaymentHistory::from(payment);
+        LockedPayment { history: &mut history, order, writes }.attach_early_events(tx).await?;
+        Ok(history.payment)
+    }
+
+    /// Stores the new payments with the commit of `tx`, and counts them after it.
+    pub fn write(&mut self, tx: &mut Tx, infra: &Arc<Infra>) {
+        let new = mem::take(&mut self.unsaved);
+        Payment::insert_all(tx, &new);
+        let infra = infra.clone();
+        tx.after_commit(move || {
+            for alike in new.chunk_by(|payment, next| payment.flag == next.flag) {
+                let label = alike[0].flag.map_or("PAID", Into::into);
+                infra.stats.counter(Metric::Payment, label).add(alike.len() as u64);
+            }
+        });
+    }
+
+    fn remember(&mut self, payment: Payment) {
+        let lock_name = reference::lock_name(&payment.provider, &payment.reference);
+        self.by_lock_name.insert(lock_name, payment);
+    }
 }
 
-/// `flag` is why it pays nothing, if it does not.
-pub(in crate::domain::order) fn new_payment(
-    incoming: IncomingPayment,
+/// A payment of the order's total for which no money moves. Its reference follows from the order's
+/// id, so the order's lock is enough to keep it from being recorded twice.
+pub fn without_money(provider: &'static str, order: &Order, currency: Currency) -> IncomingPayment {
+    IncomingPayment {
+        provider,
+        reference: format!("{provider}-{}", order.id),
+        claimed_order: order.id.to_string(),
+        money: Money { amount: currency.decimal(order.total), currency: currency.code.into() },
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Verdict {
+    /// The money pays the order, by this trigger.
+    Pays(Trigger),
+    OwedBack(PaymentFlag),
+}
+
+/// Decides what the money does, after expiring the order if it is overdue.
+async fn judge(
+    tx: &mut Tx,
+    writes: &mut OrderWrites<'_>,
+    order: &mut Order,
+    money: &Money,
+) -> Result<Verdict> {
+    writes.expire_if_overdue(order);
+    let currency = writes.currency();
+    if money.currency != currency.code || money.amount != currency.decimal(order.total) {
+        return Ok(Verdict::OwedBack(PaymentFlag::WrongAmount));
+    }
+    let trigger = Trigger::Payment { can_restock: can_restock(tx, writes, order).await? };
+    Ok(match lifecycle::effect(order.status, trigger) {
+        Effect::RefundDue(flag) => Verdict::OwedBack(flag),
+        _ => Verdict::Pays(trigger),
+    })
+}
+
+/// Whether the order has expired and can have its units again. This locks its products, so that the
+/// answer holds until the commit.
+async fn can_restock(tx: &mut Tx, writes: &mut OrderWrites<'_>, order: &Order) -> Result<bool> {
+    // A seckill's units have gone back to its sale, and an erased customer's order has no address.
+    if order.status != Status::Expired || order.seckill_id.is_some() || order.customer.is_erased() {
+        return Ok(false);
+    }
+    // If the order expired just now, its own units must be back in stock before they are counted.
+    writes.send(tx).await?;
+    let skus = order.lines.iter().map(|line| line.sku.clone()).collect();
+    let products = stock::lock(tx, skus).await?;
+    Ok(order.lines.iter().all(|line| {
+        let product = products.get(&line.sku);
+        product.is_some_and(|product| {
+            product.is_on_open_sale() && product.available() >= line.quantity
+        })
+    }))
+}
+
+fn new_payment(
+    incoming: &IncomingPayment,
     order: Option<&Order>,
-    flag: Option<PaymentFlag>,
+    verdict: Verdict,
     now: DateTime<Utc>,
 ) -> Payment {
-    let printable = incoming.order_id.chars().filter(|char| !char.is_control());
+    let flag = match verdict {
+        Verdict::Pays(_) => None,
+        Verdict::OwedBack(flag) => Some(flag),
+    };
+    let printable_claim = incoming.claimed_order.chars().filter(|char| !char.is_control());
     Payment {
         id: new_id(),
         provider: incoming.provider.into(),
-        reference: incoming.reference,
+        reference: incoming.reference.clone(),
         order_id: order.map(|order| order.id),
-        claimed_order: printable.take(MAX_REFERENCE_CHARS).collect(),
-        amount: DecimalText(incoming.amount),
-        currency: incoming.currency,
+        claimed_order: printable_claim.take(reference::MAX_CHARS).collect(),
+        amount: DecimalText(incoming.money.amount),
+        currency: incoming.money.currency.clone(),
         status: if flag.is_none() { PaymentStatus::Paid } else { PaymentStatus::RefundDue },
         flag,
         received_at: now,

@@ -1,128 +1,104 @@
-//! The checkout of signed-in customers. The order and the emptied cart commit together.
+//! The signed-in customers of a batch of checkouts. The lock on a customer's cart makes their
+//! checkouts take turns.
 
 use std::{collections::HashMap, sync::Arc};
 
 use diesel::sql_types::{BigInt, Uuid};
 
-use super::{Checkout, OrderBatch, Placed, Terms, cart_empty};
 use crate::{
     common::{
-        error::{Result, UserErrorCode, UserErrors},
+        error::{Result, UserErrorCode},
         ids::CustomerId,
     },
     domain::{
         account::{Customer, customer::update_emails},
         cart::{
             Contents,
-            customer::{self, CartsById},
+            customer::{self, CartsById, CustomerCarts},
         },
-        order::{Order, Orders},
     },
-    infra::{
-        db::{
-            self, Conn, Locking, Tx,
-            idempotency::{IdempotencyKey, UsedKeys},
-            prelude::*,
-            statement,
-        },
-        group_commit::{Job, Outcome, Progress},
-    },
+    infra::db::{Conn, Locking, Tx, prelude::*, statement},
 };
 
-pub struct CustomerCheckout {
-    buyer: Customer,
-    key: IdempotencyKey,
-    terms: Terms,
+/// Locks these customers' carts, and returns them.
+pub async fn lock(tx: &mut Tx, ids: Vec<CustomerId>, locking: Locking) -> Result<CartsById> {
+    if ids.is_empty() {
+        return Ok(CartsById::new());
+    }
+    customer::lock(tx, ids, locking).await
 }
 
-impl Orders {
-    pub async fn checkout(&self, buyer: &Customer, input: Checkout) -> Result<Order> {
-        let (key, terms) = self.check_input(input, UserErrors::default())?;
-        let scope = [&buyer.id.to_string(), "checkout"];
-        let key = IdempotencyKey::new("idempotencyKey", &key, scope, &terms)?;
-        let job = CustomerCheckout { buyer: buyer.clone(), key, terms };
-        let (placed, cart) = self.checkouts.run(job).await?;
-        // A retry publishes too, since the first try may have died before it did so.
-        self.carts.publish_one(buyer.id, &cart).await;
-        placed.order(self).await
+pub struct LockedCustomers<'a> {
+    /// The carts as the checkouts so far have left them.
+    carts: CartsById,
+    unpaid_orders: HashMap<CustomerId, i64>,
+    /// The customers who have placed an order in this batch.
+    accepted: Vec<&'a Customer>,
+}
+
+impl<'a> LockedCustomers<'a> {
+    pub async fn load(conn: &Conn, carts: CartsById) -> Result<Self> {
+        let ids = carts.keys().copied().collect();
+        let unpaid_orders = count_unpaid(conn, ids).await?;
+        Ok(Self { carts, unpaid_orders, accepted: Vec::new() })
+    }
+
+    pub fn cart_of(&self, customer: &Customer) -> Option<&Arc<Contents>> {
+        self.carts.get(&customer.id)
     }
 
     /// Stops one person from holding all the stock without paying.
-    fn check_unpaid(&self, unpaid: i64) -> Result<()> {
-        if unpaid < self.max_unpaid.into() {
+    pub fn check_cap(&self, customer: &Customer, max_unpaid: u32) -> Result<()> {
+        let unpaid = self.unpaid_orders.get(&customer.id).copied().unwrap_or(0);
+        if unpaid < max_unpaid.into() {
             return Ok(());
         }
         let message = format!("You have {unpaid} unpaid orders. Pay or cancel one first.");
         Err(UserErrorCode::LimitExceeded.because(message).into())
     }
-}
 
-impl Job for CustomerCheckout {
-    type Owner = Orders;
-    /// Also what is left in the cart.
-    type Output = (Placed, Arc<Contents>);
-
-    async fn commit_all(
-        orders: &Arc<Orders>,
-        mut tx: Tx,
-        locking: Locking,
-        jobs: &[Arc<Self>],
-    ) -> Result<Vec<Outcome<Self::Output>>> {
-        let ids = Vec::from_iter(jobs.iter().map(|job| job.buyer.id));
-        let mut carts = customer::lock(&mut tx, ids.clone(), locking).await?;
-        let keys = Vec::from_iter(jobs.iter().map(|job| &job.key));
-        let (keys, unpaid, now) =
-            tokio::join!(UsedKeys::among(&tx, keys), count_unpaid(&tx, ids), db::now(&tx));
-        let (keys, mut unpaid, now) = (keys?, unpaid?, now?);
-        let wanted = jobs.iter().filter_map(|job| Some((&job.key, &**carts.get(&job.buyer.id)?)));
-        let wanted = wanted.collect();
-        let mut batch = OrderBatch::lock(orders, &mut tx, locking, keys, wanted).await?;
-
-        // A customer's second tab sees the cart and the keys as their first has left them.
-        let (mut changed, mut buyers) = (CartsById::new(), Vec::new());
-        let mut check_out = |Self { buyer, key, terms }: &Self| {
-            let cart = match carts.get_mut(&buyer.id) {
-                Some(cart) => cart,
-                None if locking == Locking::Skip => return Ok(Progress::Blocked),
-                None => return Err(cart_empty().into()),
-            };
-            if let Some(id) = batch.first_order(key)? {
-                return Ok(Progress::Done((id, cart.clone())));
-            }
-            let kept = cart.lines.iter().filter(|line| !line.selected).cloned().collect();
-            let rest = cart.with_lines(kept).ok_or_else(cart_empty)?;
-            orders.check_unpaid(unpaid.get(&buyer.id).copied().unwrap_or(0))?;
-            if batch.is_blocked(cart) {
-                return Ok(Progress::Blocked);
-            }
-            let id = batch.add(buyer, key, cart, terms)?;
-            *unpaid.entry(buyer.id).or_default() += 1;
+    /// Counts one more unpaid order, and takes the selected lines out of the cart.
+    pub fn note_order(&mut self, customer: &'a Customer) {
+        *self.unpaid_orders.entry(customer.id).or_default() += 1;
+        self.accepted.push(customer);
+        let Some(cart) = self.carts.get_mut(&customer.id) else { return };
+        let unselected = cart.lines.iter().filter(|line| !line.selected).cloned().collect();
+        if let Some(rest) = cart.with_lines(unselected) {
             *cart = Arc::new(rest);
-            changed.insert(buyer.id, cart.clone());
-            buyers.push(buyer.clone());
-            Ok(Progress::Done((id, cart.clone())))
-        };
-        let outcomes: Vec<Outcome<_>> = jobs.iter().map(|job| check_out(job)).collect();
+        }
+    }
 
-        update_emails(&mut tx, &Vec::from_iter(&buyers));
-        orders.carts.save(&mut tx, &changed)?;
-        let mut new = batch.commit(tx, now).await?;
-        let mut with_order = |(id, cart)| (Placed::take(id, &mut new), cart);
-        Ok(outcomes.into_iter().map(|outcome| Ok(outcome?.map(&mut with_order))).collect())
+    pub fn write(mut self, tx: &mut Tx, service: &CustomerCarts) -> Result<()> {
+        update_emails(tx, &self.accepted);
+        let changed =
+            self.accepted.iter().filter_map(|customer| self.carts.remove_entry(&customer.id));
+        service.save(tx, &changed.collect())
     }
 }
 
+#[derive(QueryableByName)]
+struct UnpaidCount {
+    #[diesel(sql_type = Uuid)]
+    buyer: CustomerId,
+    #[diesel(sql_type = BigInt)]
+    unpaid: i64,
+}
+
 async fn count_unpaid(mut conn: &Conn, ids: Vec<CustomerId>) -> Result<HashMap<CustomerId, i64>> {
-    // With the status in WHERE, Postgres may read every unpaid order, and a rush makes many.
-    let counts = statement(
+    if ids.is_empty() {
+        return Ok(HashMap::new());
+    }
+    // `ended_at IS NULL` selects the index `unpaid_orders_by_customer`. Asked by status, Postgres
+    // may read everybody's unpaid orders, and a rush makes many.
+    let counts: Vec<UnpaidCount> = statement(
         "SELECT buyer, (
-             SELECT count(*) FILTER (WHERE status = 'PENDING_PAYMENT' AND expires_at > clock_timestamp())
-             FROM orders WHERE customer_id = buyer
-         )
-         FROM unnest(?::uuid[]) AS buyer",
+             SELECT count(*) FROM orders
+             WHERE customer_id = buyer AND ended_at IS NULL AND expires_at > clock_timestamp()
+         ) AS unpaid
+         FROM unnest($buyers::uuid[]) AS buyer",
     )
-    .bind_next(ids)
-    .returns::<(Uuid, BigInt)>()
-    .load::<(CustomerId, i64)>(&mut conn);
-    Ok(HashMap::from_iter(counts.await?))
+    .bind("buyers", ids)
+    .load(&mut conn)
+    .await?;
+    Ok(counts.into_iter().map(|count| (count.buyer, count.unpaid)).collect())
 }

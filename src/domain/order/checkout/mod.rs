@@ -1,54 +1,51 @@
 //! Checkout turns a cart's selected lines into an order.
 //!
-//! Checkouts that arrive together share a transaction. `customers` is that transaction for
-//! signed-in shoppers, and `batch` is the part that it has in common with guests' checkouts.
+//! `input` checks what the shopper sends. The checkouts that arrive together share a transaction,
+//! which is `job`, whoever they are from. It holds units through `stock`, and leaves what differs
+//! between the two kinds of buyer to `customers` and `guests`.
+//!
+//! A customer's order and their emptied cart commit together. A guest's cart is in Redis, so
+//! `guest_service` takes further steps around the job, with `guest_cart` and `guest_caps`.
 
-mod batch;
 mod customers;
+mod guest_caps;
+mod guest_cart;
+mod guest_service;
+mod guests;
+mod input;
+mod job;
+mod stock;
 
-use rust_decimal::Decimal;
-use serde::Serialize;
-
-pub(super) use self::{
-    batch::{OrderBatch, Placed},
-    customers::CustomerCheckout,
+use self::job::{Buyer, CheckedOut};
+pub use self::{
+    guest_caps::GuestCaps, guest_service::GuestCheckout, input::Checkout, job::CheckoutJob,
 };
-use super::{Address, Attribute, Orders, details::check_attributes};
-use crate::common::{
-    error::{Result, UserError, UserErrorCode, UserErrors},
-    money::Amount,
+use super::{Order, Orders};
+use crate::{
+    common::error::{Error, Result, UserErrors},
+    domain::account::Customer,
+    infra::db::idempotency::IdempotencyKey,
 };
-
-pub struct Checkout {
-    pub idempotency_key: String,
-    pub expected_total: Option<Decimal>,
-    pub shipping_address: Option<Address>,
-    pub attributes: Vec<Attribute>,
-}
-
-/// A [`Checkout`] that is valid and in its normal form. This is what its idempotency key stands for.
-#[derive(Clone, Serialize)]
-pub(super) struct Terms(Option<Amount>, Option<Address>, Vec<Attribute>);
 
 impl Orders {
-    /// Returns the idempotency key and the rest. `user_errors` are those that the caller has found.
-    pub(super) fn check_input(
-        &self,
-        input: Checkout,
-        mut user_errors: UserErrors,
-    ) -> Result<(String, Terms)> {
-        let Checkout { idempotency_key, expected_total, mut shipping_address, attributes } = input;
-        let expected = expected_total
-            .and_then(|total| user_errors.check(self.currency.total("expectedTotal", total)));
-        if let Some(address) = &mut shipping_address {
-            address.normalize("shippingAddress", &mut user_errors);
+    /// Checks out a signed-in customer's cart.
+    pub async fn checkout(&self, customer: &Customer, input: Checkout) -> Result<Order> {
+        let input = input.check(self.currency, UserErrors::default())?;
+        let scope = [&customer.id.to_string(), "checkout"];
+        let key = IdempotencyKey::new(
+            "idempotencyKey",
+            &input.idempotency_key,
+            scope,
+            &input.fingerprinted(),
+        )?;
+        let job = CheckoutJob { buyer: Buyer::Customer(customer.clone()), key, input };
+        let CheckedOut::Placed(placed) = self.checkouts.run(job).await? else {
+            return Err(Error::internal("a customer's checkout was answered as a guest's"));
+        };
+        // A retry publishes the cart too, since the first try may have died before it did so.
+        if let Some(cart) = &placed.customer_cart {
+            self.carts.publish_one(customer.id, cart).await;
         }
-        check_attributes("attributes", &attributes, &mut user_errors);
-        user_errors.finish()?;
-        Ok((idempotency_key, Terms(expected, shipping_address, attributes)))
+        placed.into_order(&self.infra.db).await
     }
-}
-
-pub(super) fn cart_empty() -> UserError {
-    UserErrorCode::CartEmpty.because("The cart has no selected lines.")
 }

@@ -1,13 +1,13 @@
-//! One row for each payment and for each refund.
+//! The file of money: one row for each payment and for each refund.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 use diesel::JoinOnDsl;
-use futures_util::StreamExt;
+use futures_util::Stream;
 use rust_decimal::Decimal;
 
-use super::{BATCH, File, Row, walk};
+use super::file::{BATCH_SIZE, Row, RowBatch, in_batches};
 use crate::{
     common::{
         error::Result,
@@ -15,19 +15,18 @@ use crate::{
         time::{Period, Timestamp},
     },
     domain::{
-        audit_log::Actor,
-        order::{Filter, Orders},
+        order::Filter,
         payment::{Payment, PaymentFilter, Refund},
     },
     infra::db::{
-        Conn,
+        Conn, Db,
         page::{Direction, PageRequest, TimeKey},
         prelude::*,
         schema::{orders, payments, refunds},
     },
 };
 
-const COLUMNS: [&str; 11] = [
+pub const HEADER: [&str; 11] = [
     "type",
     "at",
     "amount",
@@ -41,139 +40,131 @@ const COLUMNS: [&str; 11] = [
     "order_id",
 ];
 
+/// Which money a file has. The default takes all.
+#[derive(Clone, Default)]
+pub struct MoneyFilter {
+    /// This narrows only the rows of payments, and not those of refunds.
+    pub payments: PaymentFilter,
+    pub orders: Filter,
+    /// When the money moved.
+    pub period: Period,
+}
+
 /// Money that came in or went back.
 struct Movement {
     kind: &'static str,
     at: DateTime<Utc>,
-    /// Negative if it went back.
+    /// The amount is negative if the money went back.
     amount: Decimal,
     currency: String,
     status: String,
     reference: String,
+    /// The payment itself, or the one that was refunded.
     payment: Payment,
 }
 
-impl Orders {
-    /// The money that moved in `period` for the orders of `filter`: the payments, oldest first, and
-    /// then the refunds. An empty filter also takes money that belongs to no order.
-    pub async fn export_money(
-        self: &Arc<Self>,
-        actor: &Actor,
-        filter: Filter,
-        period: Period,
-    ) -> Result<File> {
-        let description = format!("Payments and refunds {period}. Orders: {filter}.");
-        let rows = || {
-            let (this, same) = (self.clone(), filter.clone());
-            let payments = walk(move |after| {
-                this.clone().payment_rows(PaymentFilter::default(), same.clone(), period, after)
-            });
-            let (this, same) = (self.clone(), filter.clone());
-            payments.chain(walk(move |after| this.clone().refund_rows(same.clone(), period, after)))
-        };
-        self.file(actor, description, &COLUMNS, rows).await
-    }
-
-    /// The same file for a list of payments, without their refunds.
-    pub async fn export_payments(
-        self: &Arc<Self>,
-        actor: &Actor,
-        which: PaymentFilter,
-    ) -> Result<File> {
-        let rows = || {
-            let (this, which) = (self.clone(), which.clone());
-            walk(move |after| {
-                let (any_order, any_time) = (Filter::default(), Period::default());
-                this.clone().payment_rows(which.clone(), any_order, any_time, after)
-            })
-        };
-        self.file(actor, format!("Payments: {which}."), &COLUMNS, rows).await
-    }
-
-    async fn payment_rows(
-        self: Arc<Self>,
-        which: PaymentFilter,
-        filter: Filter,
-        period: Period,
-        after: Option<TimeKey<PaymentId>>,
-    ) -> Result<(Vec<Row>, Option<TimeKey<PaymentId>>)> {
-        let (request, key) =
-            (PageRequest::batch(BATCH, after), (payments::received_at, payments::id));
-        let mut query = which.rows().order(key).limit(request.limit()).select(Payment::as_select());
-        if filter != Filter::default() {
-            query = query
-                .filter(payments::order_id.eq_any(filter.rows().select(orders::id.nullable())));
-        }
-        if let Some(from) = period.from {
-            query = query.filter(payments::received_at.ge(from));
-        }
-        if let Some(before) = period.before {
-            query = query.filter(payments::received_at.lt(before));
-        }
-        if let Some(past_cursor) = request.past_cursor(key, Direction::Ascending) {
-            query = query.filter(past_cursor);
-        }
-        let mut conn = self.infra.db.conn().await?;
-        let found: Vec<Payment> = query.load(&mut conn).await?;
-        let last = found.last().map(|payment| (Timestamp(payment.received_at), payment.id));
-        let movement = |payment: Payment| Movement {
-            kind: "payment",
-            at: payment.received_at,
-            amount: payment.amount.0,
-            currency: payment.currency.clone(),
-            status: payment.status.to_string(),
-            reference: payment.reference.clone(),
-            payment,
-        };
-        Ok((rows(&mut conn, found.into_iter().map(movement).collect()).await?, last))
-    }
-
-    async fn refund_rows(
-        self: Arc<Self>,
-        filter: Filter,
-        period: Period,
-        after: Option<TimeKey<RefundId>>,
-    ) -> Result<(Vec<Row>, Option<TimeKey<RefundId>>)> {
-        let (request, key) = (PageRequest::batch(BATCH, after), (refunds::created_at, refunds::id));
-        let mut query = refunds::table
-            .inner_join(payments::table.on(refunds::payment_id.eq(payments::id.nullable())))
-            .order(key)
-            .limit(request.limit())
-            .select((Refund::as_select(), Payment::as_select()))
-            .into_boxed();
-        if filter != Filter::default() {
-            query = query
-                .filter(payments::order_id.eq_any(filter.rows().select(orders::id.nullable())));
-        }
-        if let Some(from) = period.from {
-            query = query.filter(refunds::created_at.ge(from));
-        }
-        if let Some(before) = period.before {
-            query = query.filter(refunds::created_at.lt(before));
-        }
-        if let Some(past_cursor) = request.past_cursor(key, Direction::Ascending) {
-            query = query.filter(past_cursor);
-        }
-        let mut conn = self.infra.db.conn().await?;
-        let found: Vec<(Refund, Payment)> = query.load(&mut conn).await?;
-        let last = found.last().map(|(refund, _)| (Timestamp(refund.created_at), refund.id));
-        let movement = |(refund, payment): (Refund, Payment)| Movement {
-            kind: "refund",
-            at: refund.created_at,
-            amount: -refund.amount.0,
-            currency: refund.currency,
-            status: refund.status.to_string(),
-            reference: refund.reference,
-            payment,
-        };
-        Ok((rows(&mut conn, found.into_iter().map(movement).collect()).await?, last))
-    }
+pub fn payment_batches(db: Db, filter: MoneyFilter) -> impl Stream<Item = Result<Vec<Row>>> {
+    in_batches(move |after| read_payments(db.clone(), filter.clone(), after))
 }
 
+pub fn refund_batches(db: Db, filter: MoneyFilter) -> impl Stream<Item = Result<Vec<Row>>> {
+    in_batches(move |after| read_refunds(db.clone(), filter.clone(), after))
+}
+
+async fn read_payments(
+    db: Db,
+    filter: MoneyFilter,
+    after: Option<TimeKey<PaymentId>>,
+) -> Result<RowBatch<TimeKey<PaymentId>>> {
+    let request = PageRequest::batch(BATCH_SIZE, after);
+    let key = (payments::received_at, payments::id);
+    let mut query =
+        filter.payments.rows().order(key).limit(request.limit()).select(Payment::as_select());
+    if filter.orders != Filter::default() {
+        let order_ids = filter.orders.rows().select(orders::id.nullable());
+        query = query.filter(payments::order_id.eq_any(order_ids));
+    }
+    if let Some(from) = filter.period.from {
+        query = query.filter(payments::received_at.ge(from));
+    }
+    if let Some(before) = filter.period.before {
+        query = query.filter(payments::received_at.lt(before));
+    }
+    if let Some(past_cursor) = request.past_cursor(key, Direction::Ascending) {
+        query = query.filter(past_cursor);
+    }
+    let mut conn = db.conn().await?;
+    let found: Vec<Payment> = query.load(&mut conn).await?;
+    let last_key = found.last().map(|payment| (Timestamp(payment.received_at), payment.id));
+    let movement = |payment: Payment| Movement {
+        kind: "payment",
+        at: payment.received_at,
+        amount: payment.amount.0,
+        currency: payment.currency.clone(),
+        status: payment.status.to_string(),
+        reference: payment.reference.clone(),
+        payment,
+    };
+    let rows = rows(&mut conn, found.into_iter().map(movement).collect()).await?;
+    Ok(RowBatch { rows, last_key })
+}
+
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = refunds)]
+struct RefundWithPayment {
+    #[diesel(embed)]
+    refund: Refund,
+    #[diesel(embed)]
+    payment: Payment,
+}
+
+async fn read_refunds(
+    db: Db,
+    filter: MoneyFilter,
+    after: Option<TimeKey<RefundId>>,
+) -> Result<RowBatch<TimeKey<RefundId>>> {
+    let request = PageRequest::batch(BATCH_SIZE, after);
+    let key = (refunds::created_at, refunds::id);
+    let mut query = refunds::table
+        .inner_join(payments::table.on(refunds::payment_id.eq(payments::id.nullable())))
+        .order(key)
+        .limit(request.limit())
+        .select(RefundWithPayment::as_select())
+        .into_boxed();
+    if filter.orders != Filter::default() {
+        let order_ids = filter.orders.rows().select(orders::id.nullable());
+        query = query.filter(payments::order_id.eq_any(order_ids));
+    }
+    if let Some(from) = filter.period.from {
+        query = query.filter(refunds::created_at.ge(from));
+    }
+    if let Some(before) = filter.period.before {
+        query = query.filter(refunds::created_at.lt(before));
+    }
+    if let Some(past_cursor) = request.past_cursor(key, Direction::Ascending) {
+        query = query.filter(past_cursor);
+    }
+    let mut conn = db.conn().await?;
+    let found: Vec<RefundWithPayment> = query.load(&mut conn).await?;
+    let last_key = found.last().map(|last| (Timestamp(last.refund.created_at), last.refund.id));
+    let movement = |RefundWithPayment { refund, payment }| Movement {
+        kind: "refund",
+        at: refund.created_at,
+        amount: -refund.amount.0,
+        currency: refund.currency,
+        status: refund.status.to_string(),
+        reference: refund.reference,
+        payment,
+    };
+    let rows = rows(&mut conn, found.into_iter().map(movement).collect()).await?;
+    Ok(RowBatch { rows, last_key })
+}
+
+/// Gives each movement its cells, in the order of [`HEADER`].
 async fn rows(conn: &mut Conn, movements: Vec<Movement>) -> Result<Vec<Row>> {
-    let ids = Vec::from_iter(movements.iter().filter_map(|one| one.payment.order_id));
+    let ids = Vec::from_iter(movements.iter().filter_map(|movement| movement.payment.order_id));
     let numbers = orders::table.filter(orders::id.eq_any(ids)).select((orders::id, orders::number));
-    let numbers: HashMap<_, _> = numbers.load::<(OrderId, i64)>(conn).await?.into_iter().collect();
+    let numbers: HashMap<OrderId, i64> = numbers.load(conn).await?.into_iter().collect();
     let row = |Movement { kind, at, amount, currency, status, reference, payment }| {
         vec![
             kind.into(),

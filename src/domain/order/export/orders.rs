@@ -1,111 +1,139 @@
-//! One row for each order, with what an accountant and a packer need.
+//! The file of orders: one row for each, with what an accountant and a packer need.
 
-use std::sync::Arc;
+use futures_util::Stream;
 
-use super::{BATCH, File, Row, walk};
+use super::file::{BATCH_SIZE, Row, RowBatch, in_batches};
 use crate::{
     common::{
         error::Result,
-        ids::OrderId,
         money::{Amount, Currency},
         spreadsheet::Cell,
     },
-    domain::{
-        audit_log::Actor,
-        order::{Address, AdjustmentKind, Filter, Order, Orders, list, query},
+    domain::order::{
+        Address, Adjustment, AdjustmentKind, Filter, Order,
+        read::{self, OrderKey},
     },
-    infra::db::page::{Direction, PageRequest, TimeKey},
+    infra::db::{
+        Db,
+        page::{Direction, PageRequest},
+    },
 };
 
-type Column = (&'static str, fn(&Order, Currency) -> Cell);
+struct Column {
+    name: &'static str,
+    cell: fn(&Order, Currency) -> Cell,
+}
+
+const fn column(name: &'static str, cell: fn(&Order, Currency) -> Cell) -> Column {
+    Column { name, cell }
+}
 
 /// Scripts read columns by position, so a new one goes at the end.
 const COLUMNS: &[Column] = {
     use AdjustmentKind::*;
     &[
-        ("number", |order, _| order.number.to_string().into()),
-        ("id", |order, _| order.id.to_string().into()),
-        ("status", |order, _| order.status.to_string().into()),
-        ("payment_status", |order, _| order.payment_status().to_string().into()),
-        ("created_at", |order, _| order.created_at.into()),
-        ("expires_at", |order, _| order.expires_at.into()),
-        ("customer", |order, _| order.customer.label().into()),
-        ("items", |order, _| {
+        column("number", |order, _| order.number.to_string().into()),
+        column("id", |order, _| order.id.to_string().into()),
+        column("status", |order, _| order.status.to_string().into()),
+        column("payment_status", |order, _| order.payment_status().to_string().into()),
+        column("created_at", |order, _| order.created_at.into()),
+        column("expires_at", |order, _| order.expires_at.into()),
+        column("customer", |order, _| order.customer.label().into()),
+        column("items", |order, _| {
             joined(&order.lines, |line| format!("{} x {}", line.quantity, line.sku))
         }),
-        ("subtotal", |order, currency| currency.decimal(order.subtotal).into()),
-        ("total", |order, currency| currency.decimal(order.total).into()),
-        ("currency", |_, currency| currency.code.into()),
-        ("payment_references", |order, _| joined(&order.payments, |one| one.reference.clone())),
-        ("seckill_id", |order, _| order.seckill_id.map(|id| id.to_string()).into()),
-        ("paid_at", |order, _| order.paid_at().into()),
-        ("updated_at", |order, _| order.updated_at().into()),
-        ("shipping", |order, currency| adjustments(order, currency, Shipping, false)),
-        ("tax", |order, currency| adjustments(order, currency, Tax, false)),
-        ("discount", |order, currency| adjustments(order, currency, Discount, false)),
-        ("other", |order, currency| adjustments(order, currency, Other, false)),
-        ("included_shipping", |order, currency| adjustments(order, currency, Shipping, true)),
-        ("included_tax", |order, currency| adjustments(order, currency, Tax, true)),
-        ("included_discount", |order, currency| adjustments(order, currency, Discount, true)),
-        ("included_other", |order, currency| adjustments(order, currency, Other, true)),
-        ("payment_providers", |order, _| joined(&order.payments, |one| one.provider.clone())),
-        ("customer_id", |order, _| order.customer.id.to_string().into()),
-        ("email", |order, _| order.customer.email.as_deref().into()),
-        ("ship_name", |order, _| address(order, |to| to.name.as_str().into())),
-        ("ship_address", |order, _| address(order, |to| to.lines.join(", ").into())),
-        ("ship_city", |order, _| address(order, |to| to.city.as_str().into())),
-        ("ship_region", |order, _| address(order, |to| to.region.as_deref().into())),
-        ("ship_postal_code", |order, _| address(order, |to| to.postal_code.as_deref().into())),
-        ("ship_country", |order, _| address(order, |to| to.country_code.as_str().into())),
-        ("ship_phone", |order, _| address(order, |to| to.phone.as_deref().into())),
-        ("lines", |order, currency| {
+        column("subtotal", |order, currency| currency.decimal(order.subtotal).into()),
+        column("total", |order, currency| currency.decimal(order.total).into()),
+        column("currency", |_, currency| currency.code.into()),
+        column("payment_references", |order, _| {
+            joined(&order.payments, |payment| payment.reference.clone())
+        }),
+        column("seckill_id", |order, _| order.seckill_id.map(|id| id.to_string()).into()),
+        column("paid_at", |order, _| order.paid_at().into()),
+        column("updated_at", |order, _| order.updated_at().into()),
+        column("shipping", |order, currency| added(order, currency, Shipping)),
+        column("tax", |order, currency| added(order, currency, Tax)),
+        column("discount", |order, currency| added(order, currency, Discount)),
+        column("other", |order, currency| added(order, currency, Other)),
+        column("included_shipping", |order, currency| included(order, currency, Shipping)),
+        column("included_tax", |order, currency| included(order, currency, Tax)),
+        column("included_discount", |order, currency| included(order, currency, Discount)),
+        column("included_other", |order, currency| included(order, currency, Other)),
+        column("payment_providers", |order, _| {
+            joined(&order.payments, |payment| payment.provider.clone())
+        }),
+        column("customer_id", |order, _| order.customer.id.to_string().into()),
+        column("email", |order, _| order.customer.email.as_deref().into()),
+        column("ship_name", |order, _| address(order, |to| to.name.as_str().into())),
+        column("ship_address", |order, _| address(order, |to| to.lines.join(", ").into())),
+        column("ship_city", |order, _| address(order, |to| to.city.as_str().into())),
+        column("ship_region", |order, _| address(order, |to| to.region.as_deref().into())),
+        column("ship_postal_code", |order, _| {
+            address(order, |to| to.postal_code.as_deref().into())
+        }),
+        column("ship_country", |order, _| address(order, |to| to.country_code.as_str().into())),
+        column("ship_phone", |order, _| address(order, |to| to.phone.as_deref().into())),
+        column("lines", |order, currency| {
             joined(&order.lines, |line| {
                 let price = currency.decimal(line.unit_price);
                 format!("{} x {} ({}) at {price}", line.quantity, line.name, line.sku)
             })
         }),
-        ("attributes", |order, _| {
-            joined(&order.attributes, |one| format!("{}: {}", one.key, one.value))
+        column("attributes", |order, _| {
+            joined(&order.attributes, |attribute| format!("{}: {}", attribute.key, attribute.value))
         }),
-        ("refunded", |order, currency| order.refunded_total(currency).into()),
-        ("refund_references", |order, _| joined(&order.refunds(), |one| one.reference.clone())),
-        ("dispute", |order, _| order.dispute().map(|status| status.to_string()).into()),
+        column("refunded", |order, currency| order.refunded_total(currency).into()),
+        column("refund_references", |order, _| {
+            joined(&order.refunds(), |refund| refund.reference.clone())
+        }),
+        column("dispute", |order, _| order.dispute().map(|status| status.to_string()).into()),
     ]
 };
 
-impl Orders {
-    /// The orders that [`Self::page`] would list, oldest first.
-    pub async fn export(self: &Arc<Self>, actor: &Actor, filter: Filter) -> Result<File> {
-        let header: Vec<_> = COLUMNS.iter().map(|(name, _)| *name).collect();
-        let rows = || {
-            let (this, filter) = (self.clone(), filter.clone());
-            walk(move |after| this.clone().order_rows(filter.clone(), after))
-        };
-        self.file(actor, format!("Orders: {filter}."), &header, rows).await
-    }
+pub fn header() -> Vec<&'static str> {
+    COLUMNS.iter().map(|column| column.name).collect()
+}
 
-    async fn order_rows(
-        self: Arc<Self>,
-        filter: Filter,
-        after: Option<TimeKey<OrderId>>,
-    ) -> Result<(Vec<Row>, Option<TimeKey<OrderId>>)> {
-        let (mut conn, request) = (self.infra.db.conn().await?, PageRequest::batch(BATCH, after));
-        let keys =
-            list::keys(&mut conn, filter.rows(), &filter, &request, Direction::Ascending).await?;
-        let ids: Vec<_> = keys.iter().map(|(_, id)| *id).collect();
-        let orders = query::load_for_reading(&mut conn, &ids).await?;
-        let row = |order| COLUMNS.iter().map(|(_, cell)| cell(order, self.currency)).collect();
-        Ok((orders.iter().map(row).collect(), keys.last().copied()))
-    }
+pub fn batches(db: Db, filter: Filter, currency: Currency) -> impl Stream<Item = Result<Vec<Row>>> {
+    in_batches(move |after| read_orders(db.clone(), filter.clone(), currency, after))
+}
+
+async fn read_orders(
+    db: Db,
+    filter: Filter,
+    currency: Currency,
+    after: Option<OrderKey>,
+) -> Result<RowBatch<OrderKey>> {
+    let mut conn = db.conn().await?;
+    let request = PageRequest::batch(BATCH_SIZE, after);
+    let keys =
+        read::sort_keys(&mut conn, filter.rows(), &filter, &request, Direction::Ascending).await?;
+    let ids: Vec<_> = keys.iter().map(|(_, id)| *id).collect();
+    let orders = read::load_for_reading(&mut conn, &ids).await?;
+    let row = |order| COLUMNS.iter().map(|column| (column.cell)(order, currency)).collect();
+    Ok(RowBatch { rows: orders.iter().map(row).collect(), last_key: keys.last().copied() })
 }
 
 fn joined<T>(items: &[T], text: impl Fn(&T) -> String) -> Cell {
     items.iter().map(text).collect::<Vec<_>>().join("; ").into()
 }
 
-fn adjustments(order: &Order, currency: Currency, kind: AdjustmentKind, included: bool) -> Cell {
-    let alike = order.adjustments.iter().filter(|one| (one.kind, one.included) == (kind, included));
-    alike.fold(currency.decimal(Amount(0)), |sum, one| sum + currency.decimal(one.amount)).into()
+/// The sum of the adjustments of this kind that are added to the total.
+fn added(order: &Order, currency: Currency, kind: AdjustmentKind) -> Cell {
+    sum(order, currency, |adjustment| adjustment.kind == kind && !adjustment.included)
+}
+
+/// The sum of the adjustments of this kind that are already in the prices.
+fn included(order: &Order, currency: Currency, kind: AdjustmentKind) -> Cell {
+    sum(order, currency, |adjustment| adjustment.kind == kind && adjustment.included)
+}
+
+fn sum(order: &Order, currency: Currency, counts: impl Fn(&Adjustment) -> bool) -> Cell {
+    let mut sum = currency.decimal(Amount(0));
+    for adjustment in order.adjustments.iter().filter(|adjustment| counts(adjustment)) {
+        sum += currency.decimal(adjustment.amount);
+    }
+    sum.into()
 }
 
 fn address(order: &Order, part: impl Fn(&Address) -> Cell) -> Cell {

@@ -1,19 +1,14 @@
 //! Shipping, tax and discounts, which the shop works out and sets on an unpaid order.
 
-use std::sync::Arc;
-
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use crate::domain::order::{Access, Order, Orders, TimelineEvent, amend::Amendment};
 use crate::{
     common::{
-        error::{Result, UserError, UserErrors, check_count, check_text},
-        ids::OrderId,
-        money::Amount,
+        error::{Result, UserErrors, check_count, check_text},
+        money::{Amount, Currency},
     },
-    domain::audit_log::{Action, Actor},
-    infra::db::{Json, text_enum},
+    infra::db::text_enum,
 };
 
 const MAX_ADJUSTMENTS: usize = 50;
@@ -29,54 +24,30 @@ text_enum! {
 pub struct Adjustment<Money = Amount> {
     pub label: String,
     pub amount: Money,
+    /// A stored adjustment that names no kind is `Other`.
     #[serde(default)]
     pub kind: AdjustmentKind,
-    /// Already in the prices, as VAT is in Europe, and so not added to the total.
+    /// Whether the amount is already in the prices, as VAT is in Europe, and so is not added to the
+    /// total.
     #[serde(default)]
     pub included: bool,
 }
 
-impl Orders {
-    /// Replaces the adjustments, which then count as worked out for the present address.
-    pub async fn set_adjustments(
-        self: &Arc<Self>,
-        actor: &Actor,
-        id: OrderId,
-        wanted: Vec<Adjustment<Decimal>>,
-        expected_version: Option<i32>,
-    ) -> Result<Order> {
-        let adjustments = self.check_adjustments(wanted)?;
-        let (mut tx, mut locked) = self.lock_for(&Access::Admin(actor.clone()), id).await?;
-        let mut head = locked.order.head.clone();
-        head.check_unpaid()?;
-        head.check_no_attempt()?;
-        head.check_version(expected_version)?;
-
-        let added = adjustments.iter().filter(|one| !one.included).map(|one| one.amount);
-        head.total = Amount::sum(added.chain([head.subtotal]).map(Ok))?;
-        (head.adjustments, head.adjustments_stale) = (Json(adjustments), Some(false));
-        let total = format!("{} {}", self.currency.decimal(head.total), self.currency.code);
-        if head.total < Amount(0) {
-            let message = format!("The total would be {total}, which is below zero.");
-            return Err(UserError::invalid("adjustments", message).into());
+pub fn check_adjustments(
+    wanted: Vec<Adjustment<Decimal>>,
+    currency: Currency,
+) -> Result<Vec<Adjustment>> {
+    check_count("adjustments", &wanted, MAX_ADJUSTMENTS)?;
+    let mut user_errors = UserErrors::default();
+    let mut checked = Vec::new();
+    for (index, adjustment) in wanted.into_iter().enumerate() {
+        let Adjustment { label, amount, kind, included } = adjustment;
+        let field = |name| format!("adjustments.{index}.{name}");
+        user_errors.check(check_text(field("label"), &label, MAX_LABEL_CHARS));
+        if let Some(amount) = user_errors.check(currency.adjustment(field("amount"), amount)) {
+            checked.push(Adjustment { label, amount, kind, included });
         }
-        let (event, action) = (TimelineEvent::AdjustmentsSet, Action::OrderAdjusted);
-        let amendment = Amendment { head, event, action, detail: format!("total {total}") };
-        self.amend(&mut tx, Some(actor), &mut locked, amendment).await?;
-        tx.commit().await?;
-        Ok(locked.order)
     }
-
-    fn check_adjustments(&self, wanted: Vec<Adjustment<Decimal>>) -> Result<Vec<Adjustment>> {
-        check_count("adjustments", &wanted, MAX_ADJUSTMENTS)?;
-        let (mut user_errors, mut checked) = (UserErrors::default(), Vec::new());
-        for (index, Adjustment { label, amount, kind, included }) in wanted.into_iter().enumerate()
-        {
-            let field = |name| format!("adjustments.{index}.{name}");
-            user_errors.check(check_text(field("label"), &label, MAX_LABEL_CHARS));
-            let amount = user_errors.check(self.currency.adjustment(field("amount"), amount));
-            checked.extend(amount.map(|amount| Adjustment { label, amount, kind, included }));
-        }
-        user_errors.finish().map(|()| checked)
-    }
+    user_errors.finish()?;
+    Ok(checked)
 }

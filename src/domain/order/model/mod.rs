@@ -1,5 +1,16 @@
-pub(super) mod address;
-pub(super) mod adjustment;
-pub(super) mod order;
+//! What an order is: its row, its parts and its timeline, with the checks of their shape. Nothing
+//! here does I/O.
 
-pub use self::order::{Head, Order, OrderLine};
+mod address;
+mod adjustment;
+mod attribute;
+mod order;
+mod timeline;
+
+pub use self::{
+    address::Address,
+    adjustment::{Adjustment, AdjustmentKind, check_adjustments},
+    attribute::{Attribute, check_attributes},
+    order::{Order, OrderLine, OrderRow, PaymentAttempt},
+    timeline::{TimelineDetail, TimelineEntry, TimelineEvent, Transfer},
+};

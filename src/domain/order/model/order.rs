@@ -2,8 +2,9 @@
 
 use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
 
-use crate::domain::order::{Address, Adjustment, Attribute, PaymentAttempt, Status};
+use super::{Address, Adjustment, Attribute};
 use crate::{
     common::{
         error::Result,
@@ -12,10 +13,11 @@ use crate::{
     },
     domain::{
         account::Customer,
-        payment::{DisputeStatus, PaymentHistory, PaymentStatus, Refund},
+        order::lifecycle::Status,
+        payment::{DisputeStatus, PaymentHistory, PaymentStatus, Refund, RefundStatus},
     },
     infra::db::{
-        Json, Tx,
+        Json,
         prelude::*,
         schema::{order_lines, orders},
     },
@@ -23,16 +25,17 @@ use crate::{
 
 #[derive(Debug, Clone)]
 pub struct Order {
-    pub head: Head,
+    pub row: OrderRow,
     pub customer: Customer,
     pub lines: Vec<OrderLine>,
+    /// All money that has arrived for the order, oldest first, whether or not it paid it.
     pub payments: Vec<PaymentHistory>,
 }
 
 /// The order's own row.
 #[derive(Debug, Clone, PartialEq, Queryable, Selectable)]
 #[diesel(table_name = orders)]
-pub struct Head {
+pub struct OrderRow {
     pub id: OrderId,
     pub number: i64,
     pub customer_id: CustomerId,
@@ -45,27 +48,38 @@ pub struct Head {
     pub attributes: Json<Vec<Attribute>>,
     pub created_at: DateTime<Utc>,
     pub expires_at: DateTime<Utc>,
+    /// When the order reached its present status, or `None` while it is unpaid.
     pub(in crate::domain::order) ended_at: Option<DateTime<Utc>>,
-    /// Grows with every change.
+    /// The version grows with every change to the order or to its money.
     pub version: i32,
+    /// This may be `None` if nothing has changed since the order was placed or since it ended.
     pub(in crate::domain::order) updated_at: Option<DateTime<Utc>>,
-    /// `None` until adjustments are set.
+    /// Whether the address has changed since the adjustments were set, or `None` if none were.
     pub(in crate::domain::order) adjustments_stale: Option<bool>,
-    /// It outlasts the order's end, so that the shop knows which payment page to close.
+    /// The attempt outlasts the order's end, so that the shop knows which payment page to close.
     pub payment_attempt: Json<Option<PaymentAttempt>>,
-    /// Whether beginning a payment has moved the deadline.
+    /// Whether beginning a payment has moved the deadline, which it may do once.
     pub(in crate::domain::order) grace_given: bool,
 }
 
-impl std::ops::Deref for Order {
-    type Target = Head;
+/// A provider's payment page that the shop has opened for an order.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PaymentAttempt {
+    /// The provider's id for its payment page.
+    pub reference: String,
+    pub began_at: DateTime<Utc>,
+}
 
-    fn deref(&self) -> &Head {
-        &self.head
+impl std::ops::Deref for Order {
+    type Target = OrderRow;
+
+    fn deref(&self) -> &OrderRow {
+        &self.row
     }
 }
 
-impl Head {
+impl OrderRow {
     pub fn updated_at(&self) -> DateTime<Utc> {
         self.updated_at.or(self.ended_at).unwrap_or(self.created_at)
     }
@@ -77,30 +91,6 @@ impl Head {
     /// Whether the address has changed since the adjustments were set.
     pub fn adjustments_stale(&self) -> bool {
         self.adjustments_stale == Some(true)
-    }
-
-    /// Stores a change to a locked order, or to its money, as the order's next version.
-    pub(in crate::domain::order) async fn save(
-        &mut self,
-        tx: &mut Tx,
-        now: DateTime<Utc>,
-    ) -> Result<()> {
-        (self.version, self.updated_at) = (self.version + 1, Some(now));
-        diesel::update(orders::table.find(self.id))
-            .set((
-                orders::version.eq(self.version),
-                orders::updated_at.eq(now),
-                orders::expires_at.eq(self.expires_at),
-                orders::shipping_address.eq(&self.shipping_address),
-                orders::adjustments.eq(&self.adjustments),
-                orders::adjustments_stale.eq(self.adjustments_stale),
-                orders::total.eq(self.total),
-                orders::payment_attempt.eq(&self.payment_attempt),
-                orders::grace_given.eq(self.grace_given),
-            ))
-            .execute(tx)
-            .await?;
-        Ok(())
     }
 
     /// Whether the deadline has passed, and the expiry has not been carried out yet.
@@ -120,7 +110,7 @@ impl Order {
         self.payments.iter().find(|payment| payment.status == PaymentStatus::Paid)
     }
 
-    /// Those of all its payments, whatever their status, oldest first.
+    /// The refunds of all its payments, whatever their status, oldest first.
     pub fn refunds(&self) -> Vec<&Refund> {
         let mut refunds = Vec::from_iter(self.payments.iter().flat_map(|payment| &payment.refunds));
         refunds.sort_by_key(|refund| refund.created_at);
@@ -132,10 +122,22 @@ impl Order {
         self.paying_payment().map_or(currency.decimal(Amount(0)), PaymentHistory::refunded)
     }
 
+    /// The units of this SKU that a refund can still name. A refund that failed frees its units,
+    /// except those that it restocked.
+    pub fn refundable_units(&self, sku: &Sku) -> i32 {
+        let ordered = self.lines.iter().filter(|line| line.sku == *sku).map(|line| line.quantity);
+        let taken = self.refunds().into_iter().flat_map(|refund| {
+            let stands = refund.status != RefundStatus::Failed;
+            refund.lines.iter().filter(move |line| line.sku == *sku && (stands || line.restocked))
+        });
+        ordered.sum::<i32>() - taken.map(|line| line.quantity).sum::<i32>()
+    }
+
     pub fn has_refund_due(&self) -> bool {
         self.payments.iter().any(|payment| payment.status == PaymentStatus::RefundDue)
     }
 
+    /// The status of the dispute that most needs attention, if there is any.
     pub fn dispute(&self) -> Option<DisputeStatus> {
         self.payments.iter().filter_map(PaymentHistory::dispute_status).max()
     }

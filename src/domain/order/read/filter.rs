@@ -10,12 +10,12 @@ use diesel::{
     sql_types::{Bool, Timestamptz},
 };
 
-use crate::domain::order::Status;
 use crate::{
     common::{
         ids::{CustomerId, OrderId, SaleId},
         time::Period,
     },
+    domain::order::Status,
     infra::db::{prelude::*, schema::orders},
 };
 
@@ -30,15 +30,16 @@ pub struct Filter {
     pub seckill_id: Option<SaleId>,
     pub status: Option<Status>,
     pub created: Period,
-    /// Set, even without bounds, it keeps only paid orders.
+    /// A period here keeps only paid orders, even if it has no bounds.
     pub paid: Option<Period>,
     pub updated_from: Option<DateTime<Utc>>,
 }
 
 impl Filter {
-    /// Sorting by the time that is asked about makes each page one range of an index. Sorted by
-    /// creation, the last page would search all older orders for one that was paid late.
-    pub(in crate::domain::order) fn sort_time(&self) -> Sql<Timestamptz> {
+    /// The time by which the orders are sorted. It is the one that the filter asks about, so that
+    /// each page is one range of an index. Sorted by creation, the last page would search all older
+    /// orders for one that was paid late.
+    pub fn sort_time(&self) -> Sql<Timestamptz> {
         match (self.updated_from, self.paid) {
             (Some(_), _) => updated_at(),
             (None, Some(_)) => Box::new(orders::ended_at.assume_not_null()),
@@ -46,7 +47,7 @@ impl Filter {
         }
     }
 
-    pub(in crate::domain::order) fn rows(&self) -> orders::BoxedQuery<'static, Pg> {
+    pub fn rows(&self) -> orders::BoxedQuery<'static, Pg> {
         let Self { ids, number, customer_id, seckill_id, status, created, paid, updated_from } =
             self.clone();
         let conditions = [
@@ -57,7 +58,7 @@ impl Filter {
             status.map(reads_as),
             created.from.map(|from| boxed(orders::created_at.ge(from))),
             created.before.map(|before| boxed(orders::created_at.lt(before))),
-            // Spelled out, since Postgres cannot match a bound value to the partial index.
+            // The status is in the text, since Postgres cannot match a bound value to a partial index.
             paid.map(|_| boxed(sql("status = 'PAID'"))),
             paid.and_then(|paid| paid.from)
                 .map(|from| boxed(orders::ended_at.assume_not_null().ge(from))),
@@ -68,9 +69,9 @@ impl Filter {
         conditions.into_iter().flatten().fold(orders::table.into_boxed(), QueryDsl::filter)
     }
 
-    /// An order changes for its readers at its deadline, and in its row only when it is expired.
-    /// These are the orders that `updated_from` misses in between.
-    pub(in crate::domain::order) fn overdue_rows(&self) -> Option<orders::BoxedQuery<'static, Pg>> {
+    /// The overdue orders that `updated_from` misses. An order changes for its readers at its
+    /// deadline, but its row changes only when the expiry is carried out.
+    pub fn overdue_rows(&self) -> Option<orders::BoxedQuery<'static, Pg>> {
         let from = self.updated_from?;
         let others = Self { updated_from: None, ..self.clone() }.rows();
         Some(
@@ -82,7 +83,8 @@ impl Filter {
     }
 }
 
-/// For the audit log, which must not hold what was searched for: that may be a customer's email.
+/// Describes the filter for the audit log. It leaves out what was searched for, which may be a
+/// customer's email.
 impl fmt::Display for Filter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let conditions = [
@@ -106,7 +108,7 @@ fn boxed(
     Box::new(condition)
 }
 
-/// The SQL twin of `Head::updated_at`, as the index `orders_by_change` has it.
+/// `OrderRow::updated_at` in SQL, written as the index `orders_by_change` has it.
 fn updated_at() -> Sql<Timestamptz> {
     Box::new(sql("coalesce(updated_at, ended_at, created_at)"))
 }
@@ -118,7 +120,7 @@ fn is_overdue() -> Sql<Bool> {
         SELECT id FROM orders WHERE status = 'PENDING_PAYMENT' AND expires_at <= now()))"))
 }
 
-/// The SQL twin of `Head::status_at`.
+/// Whether `OrderRow::status_at` gives this status now.
 fn reads_as(status: Status) -> Sql<Bool> {
     let stored = orders::status.eq(status);
     match status {

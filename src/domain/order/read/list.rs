@@ -3,13 +3,14 @@
 use chrono::{DateTime, Utc};
 use diesel::{pg::Pg, sql_types::Timestamptz};
 
-use crate::domain::order::{Filter, Order, Orders, query::load_for_reading};
+use super::{filter::Filter, load::load_for_reading};
 use crate::{
     common::{
         error::Result,
         ids::{CustomerId, OrderId},
         time::Timestamp,
     },
+    domain::order::{Order, Orders},
     infra::db::{
         Conn,
         page::{Direction, Page, PageRequest, TimeKey},
@@ -19,7 +20,9 @@ use crate::{
     },
 };
 
-type Request = PageRequest<TimeKey<OrderId>>;
+/// Where an order stands in a list: the time by which the list is sorted, and the order's id.
+pub type OrderKey = TimeKey<OrderId>;
+type Request = PageRequest<OrderKey>;
 
 impl Orders {
     /// A customer's own orders, newest first.
@@ -28,16 +31,16 @@ impl Orders {
         self.page(Filter { customer_id: Some(customer), ..Filter::default() }, request).await
     }
 
-    /// Newest first: by the last change if the filter asks about that, else by payment if it asks
-    /// about that, else by creation.
+    /// The orders that pass the filter, newest first: by their last change if the filter asks about
+    /// that, else by payment if it asks about that, else by creation.
     pub async fn page(&self, filter: Filter, request: Request) -> Result<Page<Order>> {
-        let (mut conn, direction) = (self.infra.db.conn().await?, Direction::Descending);
-        let mut found = keys(&mut conn, filter.rows(), &filter, &request, direction).await?;
-        // Their rows changed before those of all the others, so they come last.
-        if let Some(overdue) =
-            filter.overdue_rows().filter(|_| (found.len() as i64) < request.limit())
-        {
-            found.extend(keys(&mut conn, overdue, &filter, &request, direction).await?);
+        let mut conn = self.infra.db.conn().await?;
+        let direction = Direction::Descending;
+        let mut found = sort_keys(&mut conn, filter.rows(), &filter, &request, direction).await?;
+        // The rows of overdue orders changed before those of all the others, so they come last.
+        let has_room = (found.len() as i64) < request.limit();
+        if let Some(overdue) = filter.overdue_rows().filter(|_| has_room) {
+            found.extend(sort_keys(&mut conn, overdue, &filter, &request, direction).await?);
         }
         // The cursor is where the order stood in the list, even if it has changed by now.
         let Page { items, has_next, end_cursor } = request.page(found, |key| *key)?;
@@ -61,13 +64,13 @@ impl Orders {
 }
 
 /// The sort keys of the `rows` that follow the request's cursor.
-pub(in crate::domain::order) async fn keys(
+pub async fn sort_keys(
     conn: &mut Conn,
     rows: orders::BoxedQuery<'static, Pg>,
     filter: &Filter,
     request: &Request,
     direction: Direction,
-) -> Result<Vec<TimeKey<OrderId>>> {
+) -> Result<Vec<OrderKey>> {
     let mut query = match direction {
         Direction::Ascending => rows.order((filter.sort_time().asc(), orders::id.asc())),
         Direction::Descending => rows.order((filter.sort_time().desc(), orders::id.desc())),

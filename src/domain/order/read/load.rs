@@ -1,17 +1,14 @@
-//! Reading orders.
+//! Reads whole orders: their rows, customers, lines and payments.
 
 use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 
-use crate::domain::order::{Access, Order, OrderLine, Orders, model::Head};
 use crate::{
-    common::{
-        error::Result,
-        ids::{CustomerId, OrderId, Sku},
-    },
+    common::{error::Result, ids::OrderId},
     domain::{
         account::Customer,
+        order::{Order, OrderLine, model::OrderRow},
         payment::{Payment, PaymentHistory},
     },
     infra::db::{
@@ -21,102 +18,93 @@ use crate::{
     },
 };
 
-impl Orders {
-    pub async fn get(&self, access: &Access, id: OrderId) -> Result<Option<Order>> {
-        let mut conn = self.infra.db.conn().await?;
-        let order = load_for_reading(&mut conn, &[id]).await?.pop();
-        Ok(order.filter(|order| access.reaches(order.customer.id)))
-    }
-}
-
-/// Whether the customer has ordered any of these products since then.
-pub async fn has_ordered_since(
-    conn: &mut Conn,
-    customer: CustomerId,
-    skus: Vec<&Sku>,
-    since: DateTime<Utc>,
-) -> Result<bool> {
-    let lines = order_lines::table
-        .inner_join(orders::table)
-        .filter(orders::customer_id.eq(customer).and(orders::created_at.ge(since)))
-        .filter(order_lines::sku.eq_any(skus));
-    Ok(diesel::select(diesel::dsl::exists(lines)).get_result(conn).await?)
+pub struct Loaded {
+    /// The orders as they are stored, so an overdue one is still unpaid.
+    pub orders: Vec<Order>,
+    /// Postgres's clock when they were read.
+    pub now: DateTime<Utc>,
 }
 
 /// The orders as a reader must see them, with overdue ones as EXPIRED.
-pub(in crate::domain::order) async fn load_for_reading(
-    conn: &mut Conn,
-    ids: &[OrderId],
-) -> Result<Vec<Order>> {
-    let (mut found, now) = load(conn, ids).await?;
-    if wait_if_overdue(conn, Vec::from_iter(found.iter().map(|order| &order.head)), now).await? {
-        found = load(conn, ids).await?.0;
+pub async fn load_for_reading(conn: &mut Conn, ids: &[OrderId]) -> Result<Vec<Order>> {
+    let Loaded { orders: mut found, now } = load(conn, ids).await?;
+    let overdue: Vec<OrderId> =
+        found.iter().filter(|order| order.is_overdue(now)).map(|order| order.id).collect();
+    if !overdue.is_empty() {
+        wait_for_changes(conn, &overdue).await?;
+        found = load(conn, ids).await?.orders;
     }
-    for Order { head, .. } in &mut found {
-        head.status = head.status_at(now);
+    for Order { row, .. } in &mut found {
+        row.status = row.status_at(now);
     }
     Ok(found)
 }
 
-/// A payment or an extension that began just before the deadline may commit just after it. Until
-/// it has, nobody may be told that the order expired. So this waits for the locks on overdue
-/// orders, and returns whether there were any; the caller must then read them again.
-pub(in crate::domain::order) async fn wait_if_overdue(
-    conn: &mut Conn,
-    heads: Vec<&Head>,
-    now: DateTime<Utc>,
-) -> Result<bool> {
-    let overdue: Vec<_> =
-        heads.iter().filter(|head| head.is_overdue(now)).map(|head| head.id).collect();
-    if overdue.is_empty() {
-        return Ok(false);
-    }
-    orders::table
-        .filter(orders::id.eq_any(overdue))
-        .select(orders::id)
-        .for_share()
-        .execute(conn)
-        .await?;
-    Ok(true)
+/// Waits until nobody is changing these overdue orders. The caller must then read them again.
+///
+/// A payment or an extension that began just before the deadline may commit just after it. Until it
+/// has, nobody may be told that the order expired.
+pub async fn wait_for_changes(conn: &mut Conn, overdue: &[OrderId]) -> Result<()> {
+    let rows = orders::table.filter(orders::id.eq_any(overdue)).select(orders::id);
+    rows.for_share().execute(conn).await?;
+    Ok(())
 }
 
-/// The orders as they are stored, in the order of `ids`, and Postgres's clock.
-pub(in crate::domain::order) async fn load(
-    conn: &Conn,
-    ids: &[OrderId],
-) -> Result<(Vec<Order>, DateTime<Utc>)> {
-    // These are one round trip. If one fails, the first error is the cause.
-    let [a, b, c, d] = &mut [conn; 4];
-    let heads = orders::table
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = orders)]
+struct RowWithCustomer {
+    #[diesel(embed)]
+    row: OrderRow,
+    #[diesel(embed)]
+    customer: Customer,
+}
+
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = order_lines)]
+struct LineRow {
+    order_id: OrderId,
+    #[diesel(embed)]
+    line: OrderLine,
+}
+
+/// Reads those of the orders that exist, in the order of `ids`. It takes one round trip, and a
+/// second if any of them has a payment.
+pub async fn load(conn: &Conn, ids: &[OrderId]) -> Result<Loaded> {
+    let [for_rows, for_lines, for_payments] = &mut [conn; 3];
+    let rows = orders::table
         .inner_join(customers::table)
         .filter(orders::id.eq_any(ids))
-        .select((Head::as_select(), Customer::as_select()))
-        .load::<(Head, Customer)>(a);
+        .select(RowWithCustomer::as_select())
+        .load::<RowWithCustomer>(for_rows);
     let lines = order_lines::table
         .filter(order_lines::order_id.eq_any(ids))
         .order(order_lines::position)
-        .select((order_lines::order_id, OrderLine::as_select()))
-        .load::<(OrderId, OrderLine)>(b);
+        .select(LineRow::as_select())
+        .load::<LineRow>(for_lines);
+    // The payments of one batch have the same time, and their ids say which came first.
     let payments = payments::table
         .filter(payments::order_id.eq_any(ids))
-        .order(payments::received_at)
+        .order((payments::received_at, payments::id))
         .select(Payment::as_select())
-        .load::<Payment>(c);
-    let now = diesel::select(db::clock_timestamp()).get_result(d);
-    let (heads, lines, payments, now) = tokio::join!(heads, lines, payments, now);
-    let (heads, lines, payments, now) = (heads?, lines?, payments?, now?);
+        .load::<Payment>(for_payments);
+    let (rows, lines, payments, now) = tokio::join!(rows, lines, payments, db::now(conn));
 
-    let bare = |(head, customer): (Head, Customer)| {
-        (head.id, Order { head, customer, lines: Vec::new(), payments: Vec::new() })
-    };
-    let mut found: HashMap<OrderId, Order> = heads.into_iter().map(bare).collect();
-    for (id, line) in lines {
-        found.entry(id).and_modify(|order| order.lines.push(line));
+    // The results are checked in the order of their queries, since the first error is the cause.
+    let mut found = HashMap::with_capacity(ids.len());
+    for RowWithCustomer { row, customer } in rows? {
+        found.insert(row.id, Order { row, customer, lines: Vec::new(), payments: Vec::new() });
     }
+    for LineRow { order_id, line } in lines? {
+        if let Some(order) = found.get_mut(&order_id) {
+            order.lines.push(line);
+        }
+    }
+    let payments = payments?;
+    let now = now?;
     for payment in PaymentHistory::load(conn, payments).await? {
-        found
-            .entry(payment.order_id.unwrap_or_default())
-            .and_modify(|order| order.payments.push(payment));
+        if let Some(order) = payment.order_id.and_then(|id| found.get_mut(&id)) {
+            order.payments.push(payment);
+        }
     }
-    Ok((ids.iter().filter_map(|id| found.remove(id)).collect(), now))
+    Ok(Loaded { orders: ids.iter().filter_map(|id| found.remove(id)).collect(), now })
 }

@@ -1,4 +1,60 @@
-pub(super) mod filter;
-pub(super) mod list;
-pub(super) mod load;
-pub(super) mod overview;
+//! Reads orders.
+//!
+//! `load` reads whole orders by their ids, and every other reader ends in it. `list` finds the ids
+//! of a page that passes a `filter`, and `overview` has the dashboard's queries. `timeline` reads
+//! timelines, which are not part of an order.
+
+mod filter;
+mod list;
+mod load;
+mod overview;
+mod timeline;
+
+use chrono::{DateTime, Utc};
+
+pub use self::{
+    filter::Filter,
+    list::{OrderKey, sort_keys},
+    load::{Loaded, load, load_for_reading, wait_for_changes},
+    overview::{SearchScope, StuckOrder, Unpaid},
+    timeline::{TimelineReads, timelines},
+};
+use super::{Access, Order, Orders, TimelineEntry};
+use crate::{
+    common::{
+        error::Result,
+        ids::{CustomerId, OrderId, Sku},
+    },
+    infra::db::{
+        Conn,
+        prelude::*,
+        schema::{order_lines, orders},
+    },
+};
+
+impl Orders {
+    pub async fn get(&self, access: &Access, id: OrderId) -> Result<Option<Order>> {
+        let mut conn = self.infra.db.conn().await?;
+        let order = load_for_reading(&mut conn, &[id]).await?.pop();
+        Ok(order.filter(|order| access.reaches(order.customer.id)))
+    }
+
+    /// The order's timeline, oldest entry first.
+    pub async fn timeline(&self, id: OrderId) -> Result<Vec<TimelineEntry>> {
+        self.timeline_reads.submit((), id).await
+    }
+}
+
+/// Whether the customer has ordered any of these products since then.
+pub async fn has_ordered_since(
+    conn: &mut Conn,
+    customer: CustomerId,
+    skus: Vec<&Sku>,
+    since: DateTime<Utc>,
+) -> Result<bool> {
+    let lines = order_lines::table
+        .inner_join(orders::table)
+        .filter(orders::customer_id.eq(customer).and(orders::created_at.ge(since)))
+        .filter(order_lines::sku.eq_any(skus));
+    Ok(diesel::select(diesel::dsl::exists(lines)).get_result(conn).await?)
+}

@@ -2,7 +2,7 @@
 
 use diesel::sql_types::{self, BigInt, Text};
 
-use crate::domain::order::{Order, Orders, query::load_for_reading};
+use super::load::load_for_reading;
 use crate::{
     common::{
         error::Result,
@@ -10,7 +10,10 @@ use crate::{
         money::Amount,
         time::Timestamp,
     },
-    domain::payment::PaymentHistory,
+    domain::{
+        order::{Order, Orders},
+        payment::PaymentHistory,
+    },
     infra::{
         db::{
             page::{Direction, Page, PageRequest, TimeKey},
@@ -22,49 +25,66 @@ use crate::{
     },
 };
 
-/// What unpaid orders hold.
-#[derive(Queryable)]
+/// How many orders are unpaid, and what they hold.
+#[derive(QueryableByName)]
 pub struct Unpaid {
+    #[diesel(sql_type = BigInt)]
     pub orders: i64,
+    #[diesel(sql_type = BigInt)]
     pub due_within_a_minute: i64,
+    #[diesel(sql_type = BigInt)]
     pub units: i64,
+    /// The sum of their totals, or the largest amount if the sum is larger still.
+    #[diesel(sql_type = BigInt)]
     pub money: Amount,
 }
 
 /// An overdue order that the worker could not expire.
-#[derive(Queryable)]
-pub struct Stuck {
+#[derive(QueryableByName)]
+pub struct StuckOrder {
+    #[diesel(sql_type = sql_types::Uuid)]
     pub id: OrderId,
+    #[diesel(sql_type = BigInt)]
     pub number: i64,
+    #[diesel(sql_type = Text)]
     pub reason: String,
+}
+
+/// What a search for orders may look at.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SearchScope {
+    /// An order's number and id, its customer's id, and its payments' references.
+    Identifiers,
+    /// The identifiers, and also the customer's email and subject.
+    WithPersonalData,
 }
 
 impl Orders {
     pub async fn unpaid(&self) -> Result<Unpaid> {
         Ok(statement(
-            "SELECT count(*), count(*) FILTER (WHERE expires_at < now() + interval '1 minute'),
-                 coalesce(sum(units), 0), least(coalesce(sum(total), 0), 9223372036854775807)::bigint
+            "SELECT count(*) AS orders,
+                    count(*) FILTER (WHERE expires_at < now() + interval '1 minute') AS due_within_a_minute,
+                    coalesce(sum(units), 0) AS units,
+                    least(coalesce(sum(total), 0), 9223372036854775807)::bigint AS money
              FROM orders WHERE status = 'PENDING_PAYMENT' AND expires_at > now()",
         )
-        .returns::<(BigInt, BigInt, BigInt, BigInt)>()
         .get_result(&mut self.infra.db.conn().await?)
         .await?)
     }
 
-    /// Orders that are past their deadline and still hold stock.
+    /// How many orders are past their deadline and still hold stock, and since when.
     pub async fn overdue(&self) -> Result<QueueDepth> {
         let sql = "SELECT count(*), min(expires_at) FROM orders
                    WHERE status = 'PENDING_PAYMENT' AND expires_at <= now()";
         QueueDepth::query(&self.infra.db, sql).await
     }
 
-    pub async fn stuck(&self, limit: i64) -> Result<Vec<Stuck>> {
+    pub async fn stuck(&self, limit: i64) -> Result<Vec<StuckOrder>> {
         Ok(statement(
             "SELECT id, number, reason FROM stuck_orders JOIN orders ON id = order_id
-             WHERE status = 'PENDING_PAYMENT' ORDER BY expires_at LIMIT ?",
+             WHERE status = 'PENDING_PAYMENT' ORDER BY expires_at LIMIT $limit",
         )
-        .bind_next(limit)
-        .returns::<(sql_types::Uuid, BigInt, Text)>()
+        .bind("limit", limit)
         .load(&mut self.infra.db.conn().await?)
         .await?)
     }
@@ -96,22 +116,20 @@ impl Orders {
         load_for_reading(&mut *self.infra.db.conn().await?, &ids).await
     }
 
-    /// The orders with exactly this number, id, customer id or payment reference; and if
-    /// `by_person`, those of the customers with this email or subject.
-    pub async fn matching(&self, text: &str, by_person: bool) -> Result<Vec<OrderId>> {
-        let person = by_person.then(|| text.to_owned());
+    /// The orders of which something in `scope` is exactly this text.
+    pub async fn matching(&self, text: &str, scope: SearchScope) -> Result<Vec<OrderId>> {
+        let person = (scope == SearchScope::WithPersonalData).then(|| text.to_owned());
         Ok(statement(
-            "SELECT id FROM orders WHERE number = ? OR id = ?
+            "SELECT id FROM orders WHERE number = $number OR id = $order_id
              UNION SELECT orders.id FROM orders JOIN customers ON customers.id = customer_id
-                   WHERE lower(email) = lower(?) OR subject = ? OR customers.id = ?
-             UNION SELECT order_id FROM payments WHERE reference = ? AND order_id IS NOT NULL",
+                   WHERE lower(email) = lower($person) OR subject = $person OR customers.id = $customer_id
+             UNION SELECT order_id FROM payments WHERE reference = $reference AND order_id IS NOT NULL",
         )
-        .bind_next(text.trim_start_matches('#').parse::<i64>().unwrap_or_default())
-        .bind_next(text.parse::<OrderId>().unwrap_or_default())
-        .bind_next(person.clone())
-        .bind_next(person)
-        .bind_next(text.parse::<CustomerId>().unwrap_or_default())
-        .bind_next(text.to_owned())
+        .bind("number", text.trim_start_matches('#').parse::<i64>().unwrap_or_default())
+        .bind("order_id", text.parse::<OrderId>().unwrap_or_default())
+        .bind("person", person)
+        .bind("customer_id", text.parse::<CustomerId>().unwrap_or_default())
+        .bind("reference", text.to_owned())
         .returns::<sql_types::Uuid>()
         .load(&mut self.infra.db.conn().await?)
         .await?)

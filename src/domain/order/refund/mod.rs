@@ -1,76 +1,95 @@
-//! Refunds on an admin's word. The shop gives the money back with its provider, and says so here.
+//! Refunds and disputes. Rushcart moves no money: the shop gives it back with its provider, and an
+//! admin or the provider says so here.
+//!
+//! Each has a transaction of its own, which locks the payment and its order. `locked_payment` says
+//! what it then does to them, and `rules` says which refunds an admin may record.
 
-pub(super) mod locked_payment;
+mod locked_payment;
 mod rules;
 
 use std::sync::Arc;
 
 use rust_decimal::Decimal;
 
-use self::rules::{check_amount, check_lines, parse_lines};
+pub use self::{locked_payment::LockedPayment, rules::NewRefundLine};
 use super::{
-    Order, Orders, TimelineEvent,
-    money_back::{LockedPayment, describe},
-    pay::MAX_REFERENCE_CHARS,
+    Order, Orders, TimelineDetail, TimelineEvent,
+    model::Transfer,
+    read::Loaded,
+    write::{OrderWrites, lock},
 };
 use crate::{
     common::{
-        error::{Result, UserErrorCode, check_text},
+        error::{Result, UserErrorCode},
         ids::PaymentId,
         money::with_decimals,
     },
     domain::{
         audit_log::{Action, Actor},
-        payment::{Payment, PaymentStatus, Refund, RefundStatus, provider::Money},
+        payment::{
+            Dispute, Money, Payment, PaymentHistory, PaymentStatus, Refund, RefundStatus,
+            ReportedRefund, fold::Fold, reference,
+        },
     },
-    infra::db::{Json, Tx},
+    infra::db::{Json, Locking, Tx},
 };
 
 pub struct NewRefund {
     pub payment_id: PaymentId,
+    /// The provider's id for the refund.
     pub reference: String,
-    /// In the payment's currency.
+    /// The amount, in the payment's currency.
     pub amount: Decimal,
-    /// A SKU, its units, and whether they go back into stock.
-    pub lines: Vec<(String, i32, bool)>,
+    pub lines: Vec<NewRefundLine>,
+}
+
+/// What became of a provider's event about a refund or a dispute.
+pub enum Matched {
+    ToItsPayment,
+    /// The event is kept until its payment arrives.
+    NotYet,
 }
 
 impl Orders {
-    /// With the reference of a refund that a webhook brought, this only adds the lines.
-    /// Returns the payment's order, if it has one.
+    /// Records a refund on an admin's word. With the reference of a refund that a webhook brought,
+    /// this only adds the lines. Returns the payment's order, if it has one.
     pub async fn record_refund(
         self: &Arc<Self>,
         actor: &Actor,
         new: NewRefund,
     ) -> Result<Option<Order>> {
-        check_text("reference", &new.reference, MAX_REFERENCE_CHARS)?;
-        let lines = parse_lines(new.lines)?;
-        let (mut tx, mut locked) = self.lock_payment_by_id("paymentId", new.payment_id).await?;
+        reference::check(&new.reference)?;
+        let lines = rules::parse_lines(new.lines)?;
+        let mut tx = self.infra.db.begin().await?;
+        let mut locked = lock_by_id(self, &mut tx, new.payment_id, "paymentId").await?;
         let payment = &locked.history;
         match payment.refund(&new.reference) {
-            None => check_amount(payment, new.amount, &lines)?,
+            None => rules::check_amount(payment, new.amount, &lines)?,
             Some(known) if known.amount.0 != new.amount => {
                 return Err(Refund::reference_reused().into());
             }
-            Some(known) if lines.is_empty() || *known.lines == lines => {
-                return Ok(locked.order);
-            }
+            Some(known) if lines.is_empty() || *known.lines == lines => return Ok(locked.order),
             Some(known) if !known.lines.is_empty() => return Err(Refund::reference_reused().into()),
-            Some(_) => {}
+            Some(_without_lines) => {}
         }
-        check_lines(&locked, &lines)?;
+        rules::check_lines(payment, locked.order.as_ref(), &lines)?;
 
-        let Payment { provider, reference, currency, amount: paid, .. } = payment.payment.clone();
-        let money = Money { amount: with_decimals(new.amount, paid.0.scale()), currency };
-        let refund =
-            Refund::new(&provider, new.reference, reference, money, RefundStatus::Succeeded, None);
-        let refund = Refund { lines: Json(lines), ..refund };
-        actor
-            .log(&mut tx, Action::RefundRecorded, order_number(&locked), describe(&refund))
-            .await?;
-        self.apply_refund(&mut tx, &mut locked, refund).await?;
-        tx.commit().await?;
-        Ok(locked.order)
+        let mut refund = Refund::new(ReportedRefund {
+            provider: payment.provider.clone(),
+            reference: new.reference,
+            payment_reference: payment.reference.clone(),
+            money: Money {
+                amount: with_decimals(new.amount, payment.amount.0.scale()),
+                currency: payment.currency.clone(),
+            },
+            status: RefundStatus::Succeeded,
+            reported_at: None,
+        });
+        refund.lines = Json(lines);
+        let detail = TimelineDetail::from(&refund).to_string();
+        actor.log(&mut tx, Action::RefundRecorded, locked.order_number(), detail).await?;
+        locked.payment().apply_refund(&mut tx, refund).await?;
+        locked.commit(tx).await
     }
 
     /// Closes a refund that is due. Returns the payment's order, if it has one.
@@ -79,39 +98,127 @@ impl Orders {
         actor: &Actor,
         id: PaymentId,
     ) -> Result<Option<Order>> {
-        let (mut tx, mut locked) = self.lock_payment_by_id("id", id).await?;
+        let mut tx = self.infra.db.begin().await?;
+        let mut locked = lock_by_id(self, &mut tx, id, "id").await?;
         if locked.history.status == PaymentStatus::Paid {
             let message = "This payment paid its order, and no refund is due.";
             return Err(UserErrorCode::InvalidState.because(message).at("id").into());
         }
         let was_due = locked.history.status == PaymentStatus::RefundDue;
-        locked.history.mark_refunded(locked.now);
+        locked.history.mark_refunded(locked.writes.now);
         locked.history.save_status(&mut tx).await?;
         if was_due {
-            let (number, detail) = (order_number(&locked), locked.history.payment.to_string());
-            self.record_on_order(&mut tx, &mut locked, TimelineEvent::Refunded, &detail).await?;
-            actor
-                .log(&mut tx, Action::PaymentRefunded, number, format!("Refunded {detail}."))
-                .await?;
+            let payment = Transfer::from(&locked.history.payment);
+            let text = format!("Refunded {payment}.");
+            actor.log(&mut tx, Action::PaymentRefunded, locked.order_number(), text).await?;
+            let detail = TimelineDetail::MarkedRefunded { payment };
+            locked.payment().record_on_order(TimelineEvent::Refunded, detail);
         }
-        tx.commit().await?;
-        Ok(locked.order)
-    }
-
-    async fn lock_payment_by_id(
-        self: &Arc<Self>,
-        field: &str,
-        id: PaymentId,
-    ) -> Result<(Tx, LockedPayment)> {
-        let unknown =
-            || UserErrorCode::NotFound.because("There is no payment with this id.").at(field);
-        let mut tx = self.infra.db.begin().await?;
-        let payment = Payment::find(&mut tx, id).await?.ok_or_else(unknown)?;
-        let locked = self.lock_payment(&mut tx, &payment.provider, &payment.reference).await?;
-        Ok((tx, locked.ok_or_else(unknown)?))
+        locked.commit(tx).await
     }
 }
 
-fn order_number(locked: &LockedPayment) -> String {
-    locked.order.as_ref().map(|order| order.number.to_string()).unwrap_or_default()
+/// Records what a provider reports of a refund.
+pub async fn receive_refund(service: &Arc<Orders>, refund: Refund) -> Result<Matched> {
+    reference::check(&refund.reference)?;
+    reference::check(&refund.payment_reference)?;
+    let mut tx = service.infra.db.begin().await?;
+    let locked =
+        lock_by_reference(service, &mut tx, &refund.provider, &refund.payment_reference).await?;
+    let Some(mut locked) = locked else {
+        let mut waiting =
+            Refund::unmatched(&mut tx, &refund.provider, &refund.payment_reference).await?;
+        refund.fold_into(&mut waiting).save(&mut tx).await?;
+        tx.commit().await?;
+        return Ok(Matched::NotYet);
+    };
+    let mut payment = locked.payment();
+    let needs_another_refund = payment.apply_refund(&mut tx, refund).await?;
+    if needs_another_refund {
+        payment.publish_refund_due();
+    }
+    locked.commit(tx).await?;
+    Ok(Matched::ToItsPayment)
+}
+
+/// Records what a provider reports of a dispute.
+pub async fn receive_dispute(service: &Arc<Orders>, dispute: Dispute) -> Result<Matched> {
+    reference::check(&dispute.reference)?;
+    reference::check(&dispute.payment_reference)?;
+    let mut tx = service.infra.db.begin().await?;
+    let locked =
+        lock_by_reference(service, &mut tx, &dispute.provider, &dispute.payment_reference).await?;
+    let Some(mut locked) = locked else {
+        let mut waiting =
+            Dispute::unmatched(&mut tx, &dispute.provider, &dispute.payment_reference).await?;
+        dispute.fold_into(&mut waiting).save(&mut tx).await?;
+        tx.commit().await?;
+        return Ok(Matched::NotYet);
+    };
+    locked.payment().apply_dispute(&mut tx, dispute).await?;
+    locked.commit(tx).await?;
+    Ok(Matched::ToItsPayment)
+}
+
+/// The payment and the order that a transaction has locked, and what it has done to the order.
+struct LockedRows<'a> {
+    history: PaymentHistory,
+    order: Option<Order>,
+    writes: OrderWrites<'a>,
+}
+
+impl<'a> LockedRows<'a> {
+    fn payment(&mut self) -> LockedPayment<'_, 'a> {
+        LockedPayment {
+            history: &mut self.history,
+            order: self.order.as_mut(),
+            writes: &mut self.writes,
+        }
+    }
+
+    /// The subject of an audit entry, which is empty for a payment without an order.
+    fn order_number(&self) -> String {
+        self.order.as_ref().map(|order| order.number.to_string()).unwrap_or_default()
+    }
+
+    async fn commit(mut self, mut tx: Tx) -> Result<Option<Order>> {
+        self.writes.send(&mut tx).await?;
+        tx.commit().await?;
+        Ok(self.order)
+    }
+}
+
+/// If there is no such payment, none can be recorded until the transaction ends.
+async fn lock_by_reference<'a>(
+    service: &'a Arc<Orders>,
+    tx: &mut Tx,
+    provider: &str,
+    payment_reference: &str,
+) -> Result<Option<LockedRows<'a>>> {
+    reference::lock(tx, provider, payment_reference).await?;
+    let found = Payment::by_reference(tx, provider, payment_reference).await?;
+    let Some(history) = PaymentHistory::load(tx, Vec::from_iter(found)).await?.pop() else {
+        return Ok(None);
+    };
+    let Loaded { mut orders, now } =
+        lock::and_load(tx, history.order_id.as_slice(), Locking::Wait).await?;
+    let mut order = orders.pop();
+    let mut writes = OrderWrites::new(service, now);
+    if let Some(order) = &mut order {
+        writes.expire_if_overdue(order);
+    }
+    Ok(Some(LockedRows { history, order, writes }))
+}
+
+/// `field` is the argument that holds the id, which a refusal names.
+async fn lock_by_id<'a>(
+    service: &'a Arc<Orders>,
+    tx: &mut Tx,
+    id: PaymentId,
+    field: &str,
+) -> Result<LockedRows<'a>> {
+    let unknown = || UserErrorCode::NotFound.because("There is no payment with this id.").at(field);
+    let payment = Payment::find(tx, id).await?.ok_or_else(unknown)?;
+    let locked = lock_by_reference(service, tx, &payment.provider, &payment.reference).await?;
+    Ok(locked.ok_or_else(unknown)?)
 }

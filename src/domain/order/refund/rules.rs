@@ -9,37 +9,35 @@ use crate::{
     },
     domain::{
         catalog::stock::MAX_UNITS,
-        order::{Order, money_back::LockedPayment},
-        payment::{PaymentHistory, PaymentStatus, RefundLine, RefundStatus},
+        order::Order,
+        payment::{PaymentHistory, PaymentStatus, RefundLine},
     },
 };
 
-/// Of one payment. They are read whole with its order.
+/// A payment's refunds are all read whenever its order is.
 const MAX_REFUNDS: usize = 250;
 const MAX_LINES: usize = 500;
 
-impl Order {
-    /// The units of this SKU that a refund can still name. One that failed frees its units, except
-    /// those that it restocked.
-    pub fn refundable_units(&self, sku: &Sku) -> i32 {
-        let ordered = self.lines.iter().filter(|line| line.sku == *sku).map(|line| line.quantity);
-        let taken = self.refunds().into_iter().flat_map(|refund| {
-            let stands = refund.status != RefundStatus::Failed;
-            refund.lines.iter().filter(move |line| line.sku == *sku && (stands || line.restocked))
-        });
-        ordered.sum::<i32>() - taken.map(|line| line.quantity).sum::<i32>()
-    }
+/// Units that an admin says a refund is for.
+pub struct NewRefundLine {
+    pub sku: String,
+    pub quantity: i32,
+    /// Whether the units go back into stock.
+    pub restock: bool,
 }
 
-pub fn parse_lines(given: Vec<(String, i32, bool)>) -> Result<Vec<RefundLine>> {
+pub fn parse_lines(given: Vec<NewRefundLine>) -> Result<Vec<RefundLine>> {
     check_count("lines", &given, MAX_LINES)?;
-    let (mut user_errors, mut lines) = (UserErrors::default(), Vec::new());
-    for (index, (sku, quantity, restocked)) in given.into_iter().enumerate() {
+    let mut user_errors = UserErrors::default();
+    let mut lines = Vec::new();
+    for (index, NewRefundLine { sku, quantity, restock }) in given.into_iter().enumerate() {
         user_errors.check(check_range(format!("lines.{index}.quantity"), quantity, 1..=MAX_UNITS));
-        let sku = user_errors.check(Sku::parse(&format!("lines.{index}.sku"), sku));
-        lines.extend(sku.map(|sku| RefundLine { sku, quantity, restocked }));
+        if let Some(sku) = user_errors.check(Sku::parse(&format!("lines.{index}.sku"), sku)) {
+            lines.push(RefundLine { sku, quantity, restocked: restock });
+        }
     }
-    user_errors.finish().map(|()| lines)
+    user_errors.finish()?;
+    Ok(lines)
 }
 
 pub fn check_amount(
@@ -51,7 +49,8 @@ pub fn check_amount(
         let message = format!("A payment can have at most {MAX_REFUNDS} refunds.");
         return Err(UserErrorCode::LimitExceeded.because(message).at("paymentId"));
     }
-    let (paid, currency) = (payment.amount.0, &payment.currency);
+    let paid = payment.amount.0;
+    let currency = &payment.currency;
     let returns_free_goods = paid.is_zero() && amount.is_zero() && !lines.is_empty();
     let message = if amount <= Decimal::ZERO && !returns_free_goods {
         "The amount must be above zero.".into()
@@ -65,8 +64,12 @@ pub fn check_amount(
     Err(UserError::invalid("amount", message))
 }
 
-pub fn check_lines(locked: &LockedPayment, lines: &[RefundLine]) -> Result<()> {
-    let paid_order = locked.order.as_ref().filter(|_| locked.history.status == PaymentStatus::Paid);
+pub fn check_lines(
+    payment: &PaymentHistory,
+    order: Option<&Order>,
+    lines: &[RefundLine],
+) -> Result<()> {
+    let paid_order = order.filter(|_| payment.status == PaymentStatus::Paid);
     let mut user_errors = UserErrors::default();
     for (index, RefundLine { sku, .. }) in lines.iter().enumerate() {
         let Some(order) = paid_order else {
@@ -76,15 +79,15 @@ pub fn check_lines(locked: &LockedPayment, lines: &[RefundLine]) -> Result<()> {
         let so_far = lines[..=index].iter().filter(|line| line.sku == *sku);
         let wanted: i64 = so_far.map(|line| i64::from(line.quantity)).sum();
         let left = order.refundable_units(sku);
-        let (field, message) = if order.lines.iter().all(|line| line.sku != *sku) {
-            ("sku", format!("The order has no {sku}."))
+        if order.lines.iter().all(|line| line.sku != *sku) {
+            let message = format!("The order has no {sku}.");
+            user_errors
+                .push(UserError::invalid(format!("lines.{index}.sku"), message).for_sku(sku));
         } else if wanted > left.into() {
-            ("quantity", format!("Of {sku}, {left} can still be refunded, and not {wanted}."))
-        } else {
-            continue;
-        };
-        user_errors
-            .push(UserError::invalid(format!("lines.{index}.{field}"), message).for_sku(sku));
+            let message = format!("Of {sku}, {left} can still be refunded, and not {wanted}.");
+            user_errors
+                .push(UserError::invalid(format!("lines.{index}.quantity"), message).for_sku(sku));
+        }
     }
     user_errors.finish()
 }

@@ -1,160 +1,195 @@
-//! Carries out the transitions of `lifecycle`: the status, the stock and the timeline together.
+//! Gathers what one transaction does to its locked orders, and writes it together.
 //!
-//! Rows are locked in one order everywhere: orders, then seckills, then products.
+//! This is the only code that carries out a transition of `lifecycle`, so an order's status, its
+//! stock and its timeline always change together.
 
-use std::{collections::HashSet, slice, sync::Arc};
+use std::{collections::HashMap, mem, sync::Arc};
 
 use chrono::{DateTime, Utc};
 
-use crate::domain::order::{
-    Access, Order, Orders, Status, TimelineEvent,
-    lifecycle::{self, Outcome, Trigger},
-    query,
-};
+use super::{events, news::News};
 use crate::{
     common::{
-        error::{Result, UserError, UserErrorCode},
-        ids::OrderId,
+        error::Result,
+        ids::{OrderId, Sku},
+        money::Currency,
     },
     domain::{
-        audit_log::Action,
-        catalog::stock::{self, Move, Moves},
+        catalog::stock::{Move, Moves},
+        event::Event,
+        order::{
+            Order, Orders, Status, TimelineDetail, TimelineEvent,
+            lifecycle::{self, Effect, Trigger},
+            model::OrderRow,
+        },
     },
-    infra::db::{Locking, Tx, prelude::*, schema::orders},
+    infra::{
+        Infra,
+        db::{Tx, prelude::*, statement},
+    },
 };
 
-/// An order that the transaction has locked, and that is not overdue.
-pub struct Locked {
-    pub order: Order,
-    /// Postgres's clock, read after the lock was acquired.
+/// Each method changes the order that it is given at once, so a later change sees an earlier one.
+/// Postgres hears of none of them until [`Self::send`].
+pub struct OrderWrites<'a> {
+    service: &'a Arc<Orders>,
+    /// Postgres's clock, as it was read once the orders were locked. It dates every change.
     pub now: DateTime<Utc>,
+    changed_rows: HashMap<OrderId, OrderRow>,
+    /// The moves of stock, except those of seckills' orders, which depend on their sales.
+    moves: Moves,
+    paid_seckill_orders: Vec<Order>,
+    released_seckill_orders: Vec<Order>,
+    news: News,
 }
 
-impl Orders {
-    /// Locks an order, and expires it first if its deadline has passed.
-    pub async fn lock(self: &Arc<Self>, tx: &mut Tx, id: OrderId) -> Result<Option<Locked>> {
-        orders::table.find(id).select(orders::id).for_no_key_update().execute(tx).await?;
-        let (mut found, now) = query::load(tx, &[id]).await?;
-        if found.iter().any(|order| order.is_overdue(now)) {
-            self.trigger(tx, &mut found, Trigger::Deadline, now).await?;
+impl<'a> OrderWrites<'a> {
+    pub fn new(service: &'a Arc<Orders>, now: DateTime<Utc>) -> Self {
+        Self {
+            service,
+            now,
+            changed_rows: HashMap::new(),
+            moves: Moves::default(),
+            paid_seckill_orders: Vec::new(),
+            released_seckill_orders: Vec::new(),
+            news: News::default(),
         }
-        Ok(found.pop().map(|order| Locked { order, now }))
     }
 
-    pub async fn lock_for(self: &Arc<Self>, access: &Access, id: OrderId) -> Result<(Tx, Locked)> {
-        let mut tx = self.infra.db.begin().await?;
-        let locked =
-            self.lock(&mut tx, id).await?.filter(|locked| access.reaches(locked.order.customer.id));
-        Ok((tx, locked.ok_or_else(not_found)?))
+    pub fn infra(&self) -> &'a Arc<Infra> {
+        &self.service.infra
     }
 
-    pub async fn cancel(self: &Arc<Self>, access: &Access, id: OrderId) -> Result<Order> {
-        let (mut tx, Locked { mut order, now }) = self.lock_for(access, id).await?;
-        let outcome = self.trigger(&mut tx, slice::from_mut(&mut order), Trigger::Cancel, now);
-        match (outcome.await?, access.admin()) {
-            (Outcome::Impossible, _) => return Err(impossible("cancelled", order.status).into()),
-            (Outcome::Becomes(..), Some(actor)) => {
-                actor.log(&mut tx, Action::OrderCancelled, order.number, "").await?;
-            }
-            _ => {}
+    pub fn currency(&self) -> Currency {
+        self.service.currency
+    }
+
+    /// Makes a change to the order, or to its money, the order's next version.
+    pub fn save(&mut self, order: &mut Order) {
+        order.row.version += 1;
+        order.row.updated_at = Some(self.now);
+        self.changed_rows.insert(order.id, order.row.clone());
+    }
+
+    /// Adds an entry to the timeline of an order that already holds the change.
+    pub fn add_to_timeline(
+        &mut self,
+        order: &Order,
+        event: TimelineEvent,
+        detail: Option<TimelineDetail>,
+    ) {
+        self.news.add_to_timeline(order, event, detail);
+    }
+
+    /// Sends an event to the shop.
+    pub fn publish(&mut self, event: Event) {
+        self.news.publish(event);
+    }
+
+    /// Puts units that were sold back into stock.
+    pub fn restock(&mut self, sku: &Sku, units: i32) {
+        self.moves.add(Move::Restock, sku, units);
+    }
+
+    pub fn expire_if_overdue(&mut self, order: &mut Order) {
+        if order.is_overdue(self.now) {
+            self.trigger(order, Trigger::Deadline);
         }
-        tx.commit().await?;
-        Ok(order)
     }
 
-    /// What a new payment of the right amount would do. For an expired order this locks its
-    /// products, so that the answer still holds when it is carried out.
-    pub async fn payment_trigger(&self, tx: &mut Tx, order: &Order) -> Result<Trigger> {
-        // An erased customer's order has nowhere to go.
-        if order.status != Status::Expired
-            || order.seckill_id.is_some()
-            || order.customer.is_erased()
-        {
-            return Ok(Trigger::Payment { can_restock: false });
+    /// Carries out the transition that the trigger causes, if it causes one.
+    pub fn trigger(&mut self, order: &mut Order, trigger: Trigger) {
+        let Effect::Becomes(status, how) = lifecycle::effect(order.status, trigger) else { return };
+        order.row.status = status;
+        order.row.ended_at = Some(self.now);
+        self.save(order);
+        self.add_to_timeline(order, event_of_reaching(status), None);
+        self.publish(events::status_reached(order, self.currency(), self.now));
+        match (order.seckill_id, how) {
+            (None, _) => add_units(&mut self.moves, order, how),
+            (Some(_), Move::Release) => self.released_seckill_orders.push(order.clone()),
+            (Some(_), _) => self.paid_seckill_orders.push(order.clone()),
         }
-        let products =
-            stock::lock(tx, order.lines.iter().map(|line| line.sku.clone()).collect()).await?;
-        let can_restock = order.lines.iter().all(|line| {
-            products.get(&line.sku).is_some_and(|product| {
-                product.is_on_open_sale() && product.available() >= line.quantity
-            })
-        });
-        Ok(Trigger::Payment { can_restock })
     }
 
-    /// The orders that [`Self::trigger`] would wait for, since their sale or one of their products
-    /// is locked elsewhere. There are none for a caller that chooses to wait.
-    pub(in crate::domain::order) async fn blocked(
-        &self,
-        tx: &mut Tx,
-        orders: &[Order],
-        locking: Locking,
-    ) -> Result<HashSet<OrderId>> {
-        if locking == Locking::Wait {
-            return Ok(HashSet::new());
+    /// Writes all that has been gathered so far. Other transactions queue for a popular product's
+    /// row, so the stock comes last, and the caller should commit next.
+    pub async fn send(&mut self, tx: &mut Tx) -> Result<()> {
+        let empty = Self::new(self.service, self.now);
+        let mut gathered = mem::replace(self, empty);
+        update_rows(tx, &gathered.changed_rows).await?;
+        gathered.settle_sales(tx).await?;
+        gathered.news.send(self.service, tx, self.now)?;
+        self.service.catalog.move_stock(tx, gathered.moves).await
+    }
+
+    /// Counts the units of seckills' orders in their sales, and adds the moves that follow.
+    ///
+    /// A batch with both paid and released orders locks its sales in two steps, and so not in the
+    /// order of their ids. It cannot deadlock, since a batch waits only briefly for a lock.
+    async fn settle_sales(&mut self, tx: &mut Tx) -> Result<()> {
+        let ledger = &self.service.sale_ledger;
+        ledger.settle(tx, &self.paid_seckill_orders, Move::SellHeld).await?;
+        for order in &self.paid_seckill_orders {
+            add_units(&mut self.moves, order, Move::SellHeld);
         }
-        let sales = orders.iter().filter_map(|order| order.seckill_id).collect();
-        let sales = self.sale_ledger.lock_free(tx, sales).await?;
-        let skus =
-            orders.iter().flat_map(|order| &order.lines).map(|line| line.sku.clone()).collect();
-        let products = stock::lock_with(tx, skus, locking).await?;
-        let is_blocked = |order: &&Order| {
-            order.seckill_id.is_some_and(|id| !sales.contains(&id))
-                || order.lines.iter().any(|line| !products.contains_key(&line.sku))
-        };
-        Ok(orders.iter().filter(is_blocked).map(|order| order.id).collect())
-    }
-
-    /// Applies one trigger to locked orders that all have the same status.
-    pub async fn trigger(
-        self: &Arc<Self>,
-        tx: &mut Tx,
-        locked: &mut [Order],
-        trigger: Trigger,
-        now: DateTime<Utc>,
-    ) -> Result<Outcome> {
-        let outcome = locked
-            .first()
-            .map_or(Outcome::Unchanged, |order| lifecycle::outcome(order.status, trigger));
-        let Outcome::Becomes(status, how) = outcome else { return Ok(outcome) };
-        for Order { head, .. } in &mut *locked {
-            (head.status, head.version) = (status, head.version + 1);
-            (head.ended_at, head.updated_at) = (Some(now), Some(now));
-        }
-        let ids: Vec<_> = locked.iter().map(|order| order.id).collect();
-        let ended = (
-            orders::status.eq(status),
-            orders::version.eq(orders::version + 1),
-            orders::ended_at.eq(now),
-            orders::updated_at.eq(now),
-        );
-        diesel::update(orders::table.filter(orders::id.eq_any(ids))).set(ended).execute(tx).await?;
-        self.record_change(tx, locked, TimelineEvent::reaching(status), "", now)?;
-        self.move_units(tx, locked, how).await?;
-        Ok(outcome)
-    }
-
-    async fn move_units(&self, tx: &mut Tx, ended: &[Order], how: Move) -> Result<()> {
-        let open_sales = self.sale_ledger.settle(tx, ended, how).await?;
-        let mut moves = Moves::default();
-        for order in ended {
+        let open_sales = ledger.settle(tx, &self.released_seckill_orders, Move::Release).await?;
+        for order in &self.released_seckill_orders {
             // Units that return to an open sale stay reserved for it.
-            let stays_in_sale =
-                how == Move::Release && order.seckill_id.is_some_and(|id| open_sales.contains(&id));
-            if !stays_in_sale {
-                order.lines.iter().for_each(|line| moves.add(how, &line.sku, line.quantity));
+            if !order.seckill_id.is_some_and(|id| open_sales.contains(&id)) {
+                add_units(&mut self.moves, order, Move::Release);
             }
         }
-        self.catalog.move_stock(tx, moves).await
+        Ok(())
     }
 }
 
-pub fn not_found() -> UserError {
-    UserErrorCode::NotFound.because("There is no order with this id.").at("id")
+fn event_of_reaching(status: Status) -> TimelineEvent {
+    match status {
+        Status::PendingPayment => TimelineEvent::Created,
+        Status::Paid => TimelineEvent::Paid,
+        Status::Expired => TimelineEvent::Expired,
+        Status::Cancelled => TimelineEvent::Cancelled,
+    }
 }
 
-pub(in crate::domain::order) fn impossible(verb: &str, status: Status) -> UserError {
-    UserErrorCode::InvalidState
-        .because(format!("An order that is {status} cannot be {verb}."))
-        .at("id")
+fn add_units(moves: &mut Moves, order: &Order, how: Move) {
+    for line in &order.lines {
+        moves.add(how, &line.sku, line.quantity);
+    }
+}
+
+async fn update_rows(tx: &mut Tx, rows: &HashMap<OrderId, OrderRow>) -> Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let update = statement(
+        "UPDATE orders SET
+             version = new.version, updated_at = new.updated_at, status = new.status,
+             ended_at = new.ended_at, expires_at = new.expires_at, grace_given = new.grace_given,
+             shipping_address = new.shipping_address, adjustments = new.adjustments,
+             adjustments_stale = new.adjustments_stale, total = new.total,
+             payment_attempt = new.payment_attempt
+         FROM unnest($id::uuid[], $version::integer[], $updated_at::timestamptz[], $status::text[],
+                     $ended_at::timestamptz[], $expires_at::timestamptz[], $grace_given::boolean[],
+                     $shipping_address::jsonb[], $adjustments::jsonb[],
+                     $adjustments_stale::boolean[], $total::bigint[], $payment_attempt::jsonb[])
+             AS new (id, version, updated_at, status, ended_at, expires_at, grace_given,
+                     shipping_address, adjustments, adjustments_stale, total, payment_attempt)
+         WHERE orders.id = new.id",
+    )
+    .bind_each("id", rows.values().map(|row| row.id))
+    .bind_each("version", rows.values().map(|row| row.version))
+    .bind_each("updated_at", rows.values().map(|row| row.updated_at))
+    .bind_each("status", rows.values().map(|row| <&str>::from(row.status)))
+    .bind_each("ended_at", rows.values().map(|row| row.ended_at))
+    .bind_each("expires_at", rows.values().map(|row| row.expires_at))
+    .bind_each("grace_given", rows.values().map(|row| row.grace_given))
+    .bind_each("shipping_address", rows.values().map(|row| row.shipping_address.clone()))
+    .bind_each("adjustments", rows.values().map(|row| row.adjustments.clone()))
+    .bind_each("adjustments_stale", rows.values().map(|row| row.adjustments_stale))
+    .bind_each("total", rows.values().map(|row| row.total))
+    .bind_each("payment_attempt", rows.values().map(|row| row.payment_attempt.clone()));
+    update.execute(tx).await?;
+    Ok(())
 }

@@ -3,19 +3,21 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use chrono::{DateTime, Utc};
-use diesel::sql_types;
 
-use crate::domain::order::{
-    Address, Attribute, Order, OrderLine, Orders, Status, TimelineEvent, model::Head,
-};
+use super::{events, news::News};
 use crate::{
     common::{
         error::Result,
         ids::{OrderId, SaleId},
         money::Amount,
     },
-    domain::account::Customer,
-    infra::db::{Json, Tx, prelude::*, statement},
+    domain::{
+        account::Customer,
+        order::{
+            Address, Attribute, Order, OrderLine, Orders, Status, TimelineEvent, model::OrderRow,
+        },
+    },
+    infra::db::{Json, Tx, prelude::*, schema::orders, statement},
 };
 
 pub struct NewOrder {
@@ -36,76 +38,111 @@ impl Orders {
         new: Vec<NewOrder>,
         now: DateTime<Utc>,
     ) -> Result<Vec<Order>> {
-        let order = |new: NewOrder| {
-            let subtotal = Amount::sum(new.lines.iter().map(OrderLine::total))?;
-            let head = Head {
-                id: new.id,
-                number: 0,
-                customer_id: new.customer.id,
-                seckill_id: new.seckill_id,
-                status: Status::PendingPayment,
-                subtotal,
-                adjustments: Json(Vec::new()),
-                total: subtotal,
-                shipping_address: Json(new.shipping_address),
-                attributes: Json(new.attributes),
-                created_at: now,
-                expires_at: now + new.time_to_pay,
-                ended_at: None,
-                version: 1,
-                updated_at: None,
-                adjustments_stale: None,
-                payment_attempt: Json(None),
-                grace_given: false,
-            };
-            Ok(Order { head, customer: new.customer, lines: new.lines, payments: Vec::new() })
-        };
-        let mut placed = new.into_iter().map(order).collect::<Result<Vec<_>>>()?;
-
-        let numbers: Vec<(OrderId, i64)> = statement(
-            "INSERT INTO orders (status, created_at, subtotal, seckill_id, expires_at,
-                                 id, customer_id, units, total, shipping_address, attributes)
-             SELECT 'PENDING_PAYMENT', ?, total, *
-             FROM unnest(?::uuid[], ?::timestamptz[], ?::uuid[], ?::uuid[], ?::integer[], ?::bigint[], ?::jsonb[], ?::jsonb[])
-                 AS new (seckill_id, expires_at, id, customer_id, units, total, address, attributes)
-             RETURNING id, number",
-        )
-        .bind_next(now)
-        .bind_next_each(placed.iter().map(|order| order.seckill_id))
-        .bind_next_each(placed.iter().map(|order| order.expires_at))
-        .bind_next_each(placed.iter().map(|order| order.id))
-        .bind_next_each(placed.iter().map(|order| order.customer.id))
-        .bind_next_each(placed.iter().map(|order| order.lines.iter().map(|line| line.quantity).sum::<i32>()))
-        .bind_next_each(placed.iter().map(|order| order.total))
-        .bind_next_each(placed.iter().map(|order| order.shipping_address.clone()))
-        .bind_next_each(placed.iter().map(|order| order.attributes.clone()))
-        .returns::<(sql_types::Uuid, sql_types::BigInt)>()
-        .load(tx)
-        .await?;
-        let numbers: HashMap<_, _> = numbers.into_iter().collect();
-        for Order { head, .. } in &mut placed {
-            head.number = numbers.get(&head.id).copied().unwrap_or_default();
+        let mut placed = Vec::with_capacity(new.len());
+        for new in new {
+            placed.push(unnumbered_order(new, now)?);
         }
-
-        let lines: Vec<(OrderId, i32, &OrderLine)> = placed
-            .iter()
-            .flat_map(|order| {
-                (0..).zip(&order.lines).map(|(position, line)| (order.id, position, line))
-            })
-            .collect();
-        let insert_lines = statement(
-            "INSERT INTO order_lines (order_id, position, sku, name, quantity, unit_price)
-             SELECT * FROM unnest(?::uuid[], ?::integer[], ?::text[], ?::text[], ?::integer[],
-                                  ?::bigint[])",
-        )
-        .bind_next_each(lines.iter().map(|(id, ..)| *id))
-        .bind_next_each(lines.iter().map(|(_, position, _)| *position))
-        .bind_next_each(lines.iter().map(|(.., line)| line.sku.clone()))
-        .bind_next_each(lines.iter().map(|(.., line)| line.name.clone()))
-        .bind_next_each(lines.iter().map(|(.., line)| line.quantity))
-        .bind_next_each(lines.iter().map(|(.., line)| line.unit_price));
-        tx.defer(insert_lines);
-        self.record_change(tx, &placed, TimelineEvent::Created, "", now)?;
+        insert_and_number(tx, &mut placed).await?;
+        insert_lines(tx, &placed);
+        let mut news = News::default();
+        for order in &placed {
+            news.add_to_timeline(order, TimelineEvent::Created, None);
+            news.publish(events::status_reached(order, self.currency, now));
+        }
+        news.send(self, tx, now)?;
         Ok(placed)
     }
+}
+
+/// The order as it will be stored, but for its number, which Postgres gives it.
+fn unnumbered_order(new: NewOrder, now: DateTime<Utc>) -> Result<Order> {
+    let subtotal = Amount::sum(new.lines.iter().map(OrderLine::total))?;
+    let row = OrderRow {
+        id: new.id,
+        number: 0,
+        customer_id: new.customer.id,
+        seckill_id: new.seckill_id,
+        status: Status::PendingPayment,
+        subtotal,
+        adjustments: Json(Vec::new()),
+        total: subtotal,
+        shipping_address: Json(new.shipping_address),
+        attributes: Json(new.attributes),
+        created_at: now,
+        expires_at: now + new.time_to_pay,
+        ended_at: None,
+        version: 1,
+        updated_at: None,
+        adjustments_stale: None,
+        payment_attempt: Json(None),
+        grace_given: false,
+    };
+    Ok(Order { row, customer: new.customer, lines: new.lines, payments: Vec::new() })
+}
+
+#[derive(QueryableByName)]
+#[diesel(table_name = orders)]
+struct GivenNumber {
+    id: OrderId,
+    number: i64,
+}
+
+async fn insert_and_number(tx: &mut Tx, new: &mut [Order]) -> Result<()> {
+    let insert = statement(
+        "INSERT INTO orders (status, subtotal, id, customer_id, seckill_id, units, total,
+                             shipping_address, attributes, created_at, expires_at)
+         SELECT 'PENDING_PAYMENT', total, *
+         FROM unnest($id::uuid[], $customer_id::uuid[], $seckill_id::uuid[], $units::integer[],
+                     $total::bigint[], $shipping_address::jsonb[], $attributes::jsonb[],
+                     $created_at::timestamptz[], $expires_at::timestamptz[])
+             AS new (id, customer_id, seckill_id, units, total, shipping_address, attributes,
+                     created_at, expires_at)
+         RETURNING id, number",
+    )
+    .bind_each("id", new.iter().map(|order| order.id))
+    .bind_each("customer_id", new.iter().map(|order| order.customer_id))
+    .bind_each("seckill_id", new.iter().map(|order| order.seckill_id))
+    .bind_each("units", new.iter().map(units_of))
+    .bind_each("total", new.iter().map(|order| order.total))
+    .bind_each("shipping_address", new.iter().map(|order| order.shipping_address.clone()))
+    .bind_each("attributes", new.iter().map(|order| order.attributes.clone()))
+    .bind_each("created_at", new.iter().map(|order| order.created_at))
+    .bind_each("expires_at", new.iter().map(|order| order.expires_at));
+    let given: Vec<GivenNumber> = insert.load(tx).await?;
+    let numbers: HashMap<_, _> = given.into_iter().map(|given| (given.id, given.number)).collect();
+    for order in new {
+        order.row.number = numbers.get(&order.id).copied().unwrap_or_default();
+    }
+    Ok(())
+}
+
+fn units_of(order: &Order) -> i32 {
+    order.lines.iter().map(|line| line.quantity).sum()
+}
+
+struct LineRow<'a> {
+    order_id: OrderId,
+    position: i32,
+    line: &'a OrderLine,
+}
+
+fn insert_lines(tx: &mut Tx, new: &[Order]) {
+    let mut rows = Vec::new();
+    for order in new {
+        for (position, line) in (0..).zip(&order.lines) {
+            rows.push(LineRow { order_id: order.id, position, line });
+        }
+    }
+    let insert = statement(
+        "INSERT INTO order_lines (order_id, position, sku, name, quantity, unit_price)
+         SELECT * FROM unnest($order_id::uuid[], $position::integer[], $sku::text[], $name::text[],
+                              $quantity::integer[], $unit_price::bigint[])",
+    )
+    .bind_each("order_id", rows.iter().map(|row| row.order_id))
+    .bind_each("position", rows.iter().map(|row| row.position))
+    .bind_each("sku", rows.iter().map(|row| row.line.sku.clone()))
+    .bind_each("name", rows.iter().map(|row| row.line.name.clone()))
+    .bind_each("quantity", rows.iter().map(|row| row.line.quantity))
+    .bind_each("unit_price", rows.iter().map(|row| row.line.unit_price));
+    tx.defer(insert);
 }

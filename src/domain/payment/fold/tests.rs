@@ -1,7 +1,10 @@
 //! Delivers one payment's events in every order, with repeats.
 
+use std::collections::BTreeMap;
+
 use chrono::DateTime;
 use proptest::prelude::*;
+use rust_decimal::Decimal;
 
 use super::*;
 use crate::{
@@ -9,26 +12,35 @@ use crate::{
     infra::db::{DecimalText, Json},
 };
 
+/// The payment's amount.
 const PAID: i64 = 10;
 
 #[derive(Debug, Clone)]
 enum Event {
     Payment,
-    /// Its amount, which is also its reference; its status; and the second of the event, which an
-    /// admin's word lacks.
-    Refund(i64, RefundStatus, Option<i64>),
-    Dispute(DisputeStatus, i64),
-    /// An admin marks the payment refunded, in this second.
-    Mark(i64),
+    /// The amount is also the refund's reference. An admin's report has no second.
+    Refund {
+        amount: i64,
+        status: RefundStatus,
+        second: Option<i64>,
+    },
+    Dispute {
+        status: DisputeStatus,
+        second: i64,
+    },
+    /// An admin marks the payment refunded.
+    Mark {
+        second: i64,
+    },
 }
 
 /// What a shop can see of a payment.
 #[derive(Debug, PartialEq)]
-struct Outcome {
+struct Visible {
     status: PaymentStatus,
     refunded: Decimal,
     has_excess: bool,
-    refunds: Vec<(Decimal, RefundStatus)>,
+    refund_status_by_amount: BTreeMap<Decimal, RefundStatus>,
     dispute: Option<DisputeStatus>,
 }
 
@@ -80,31 +92,40 @@ fn dispute(status: DisputeStatus, second: i64) -> Dispute {
 }
 
 /// As in the shop, what comes before the payment waits, and is added when that arrives.
-fn deliver(status: PaymentStatus, events: &[Event]) -> Outcome {
+fn deliver(status: PaymentStatus, events: &[Event]) -> Visible {
     let mut history = PaymentHistory::from(payment(status));
-    let (mut has_arrived, mut refunds, mut disputes) = (false, Vec::new(), Vec::new());
+    let mut has_arrived = false;
+    let mut waiting_refunds = Vec::new();
+    let mut waiting_disputes = Vec::new();
     for event in events {
         match *event {
             Event::Payment => has_arrived = true,
-            Event::Refund(amount, status, at) => {
-                _ = refund(amount, status, at).fold_into(&mut refunds)
+            Event::Refund { amount, status, second } => {
+                refund(amount, status, second).fold_into(&mut waiting_refunds);
             }
-            Event::Dispute(status, at) => _ = dispute(status, at).fold_into(&mut disputes),
-            Event::Mark(_) if status == PaymentStatus::Paid => {}
-            Event::Mark(at) => history.mark_refunded(DateTime::from_timestamp_secs(at).unwrap()),
+            Event::Dispute { status, second } => {
+                dispute(status, second).fold_into(&mut waiting_disputes);
+            }
+            Event::Mark { .. } if status == PaymentStatus::Paid => {}
+            Event::Mark { second } => {
+                history.mark_refunded(DateTime::from_timestamp_secs(second).unwrap());
+            }
         }
         if has_arrived {
-            refunds.drain(..).for_each(|refund| _ = history.add_refund(refund));
-            disputes.drain(..).for_each(|dispute| _ = history.add_dispute(dispute));
+            for refund in waiting_refunds.drain(..) {
+                history.add_refund(refund);
+            }
+            for dispute in waiting_disputes.drain(..) {
+                history.add_dispute(dispute);
+            }
         }
     }
-    let mut refunds = Vec::from_iter(history.refunds.iter().map(|one| (one.amount.0, one.status)));
-    refunds.sort_by_key(|(amount, _)| *amount);
-    Outcome {
+    let refunds = history.refunds.iter().map(|refund| (refund.amount.0, refund.status));
+    Visible {
         status: history.status,
         refunded: history.refunded(),
         has_excess: history.refunds.iter().any(|refund| refund.excess),
-        refunds,
+        refund_status_by_amount: refunds.collect(),
         dispute: history.dispute_status(),
     }
 }
@@ -112,14 +133,17 @@ fn deliver(status: PaymentStatus, events: &[Event]) -> Outcome {
 /// A provider's event may come at any time. A mark is never late: it comes after its payment, and
 /// before whatever happens in a later second.
 fn is_possible(events: &[Event]) -> bool {
-    let (mut has_arrived, mut now) = (false, 0);
+    let mut has_arrived = false;
+    let mut now = 0;
     events.iter().all(|event| {
         match *event {
             Event::Payment => has_arrived = true,
-            Event::Refund(_, _, Some(at)) | Event::Mark(at) => now = at.max(now),
-            Event::Refund(_, _, None) | Event::Dispute(..) => {}
+            Event::Refund { second: Some(second), .. } | Event::Mark { second } => {
+                now = second.max(now);
+            }
+            Event::Refund { second: None, .. } | Event::Dispute { .. } => {}
         }
-        !matches!(*event, Event::Mark(at) if !has_arrived || at < now)
+        !matches!(*event, Event::Mark { second } if !has_arrived || second < now)
     })
 }
 
@@ -137,10 +161,11 @@ fn events() -> impl Strategy<Value = Vec<Event>> {
     let amount = || select(vec![4, 6, PAID]);
     let event = prop_oneof![
         4 => (amount(), select(vec![Pending, Succeeded, Failed]), 0..3_i64)
-            .prop_map(|(amount, status, at)| Event::Refund(amount, status, Some(at))),
-        1 => amount().prop_map(|amount| Event::Refund(amount, Succeeded, None)),
-        2 => (select(vec![Open, Won, Lost]), 0..2_i64).prop_map(|(status, at)| Event::Dispute(status, at)),
-        2 => (0..3_i64).prop_map(Event::Mark),
+            .prop_map(|(amount, status, second)| Event::Refund { amount, status, second: Some(second) }),
+        1 => amount().prop_map(|amount| Event::Refund { amount, status: Succeeded, second: None }),
+        2 => (select(vec![Open, Won, Lost]), 0..2_i64)
+            .prop_map(|(status, second)| Event::Dispute { status, second }),
+        2 => (0..3_i64).prop_map(|second| Event::Mark { second }),
     ];
     prop::collection::vec(event, 1..=4).prop_map(|events| [events, vec![Event::Payment]].concat())
 }
@@ -174,15 +199,16 @@ proptest! {
 #[test]
 fn a_failure_is_final_then_the_later_event_wins_and_within_a_second_success_does() {
     use RefundStatus::*;
-    for (first, second, expected) in [
-        ((Failed, Some(1)), (Succeeded, Some(2)), Failed),
-        ((Succeeded, Some(1)), (Pending, Some(2)), Pending),
-        ((Succeeded, Some(1)), (Pending, Some(1)), Succeeded),
-        ((Succeeded, None), (Pending, Some(1)), Pending),
+    let report = |status, second| refund(PAID, status, second);
+    for (first, next, expected) in [
+        (report(Failed, Some(1)), report(Succeeded, Some(2)), Failed),
+        (report(Succeeded, Some(1)), report(Pending, Some(2)), Pending),
+        (report(Succeeded, Some(1)), report(Pending, Some(1)), Succeeded),
+        (report(Succeeded, None), report(Pending, Some(1)), Pending),
     ] {
-        let mut known = refund(PAID, first.0, first.1);
-        known.absorb(refund(PAID, second.0, second.1));
-        assert_eq!(known.status, expected, "{first:?}, then {second:?}");
+        let mut known = first.clone();
+        known.absorb(next.clone());
+        assert_eq!(known.status, expected, "{first:?}, then {next:?}");
     }
 }
 
@@ -190,14 +216,17 @@ fn a_failure_is_final_then_the_later_event_wins_and_within_a_second_success_does
 fn only_a_failure_after_the_mark_undoes_it() {
     use PaymentStatus::*;
     for (failed_at, expected) in [(1, Refunded), (2, Refunded), (3, RefundDue)] {
-        let failure = Event::Refund(PAID, RefundStatus::Failed, Some(failed_at));
-        assert_eq!(deliver(RefundDue, &[Event::Payment, Event::Mark(2), failure]).status, expected);
+        let failure =
+            Event::Refund { amount: PAID, status: RefundStatus::Failed, second: Some(failed_at) };
+        let events = [Event::Payment, Event::Mark { second: 2 }, failure];
+        assert_eq!(deliver(RefundDue, &events).status, expected);
     }
 }
 
 #[test]
-fn a_mark_without_a_time_stands_until_a_refund_fails() {
-    let mut history = PaymentHistory::from(payment(PaymentStatus::Refunded));
+fn a_mark_as_old_as_its_payment_stands_until_a_refund_fails() {
+    let mut history = PaymentHistory::from(payment(PaymentStatus::RefundDue));
+    history.mark_refunded(history.received_at);
     history.add_refund(refund(4, RefundStatus::Pending, Some(1)));
     assert_eq!(history.status, PaymentStatus::Refunded);
     history.add_refund(refund(4, RefundStatus::Failed, Some(2)));

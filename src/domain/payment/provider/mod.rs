@@ -3,11 +3,10 @@
 pub mod standard;
 pub mod stripe;
 
-use rust_decimal::Decimal;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Dispute, IncomingPayment, Refund};
+use super::{Dispute, IncomingPayment, Money, Refund};
 use crate::common::{
     error::{Error, Result},
     money::Currency,
@@ -15,7 +14,7 @@ use crate::common::{
 
 pub struct ProviderEvent {
     pub report: Report,
-    /// False in the provider's test mode, and `None` if it does not say.
+    /// This is false in the provider's test mode, and `None` if the provider does not say.
     pub is_live: Option<bool>,
 }
 
@@ -32,35 +31,44 @@ pub struct Charge {
     pub reference: String,
     /// The id of the payment page on which it was made.
     pub page: Option<String>,
+    /// What the provider gives as the order's id, which may be anything.
     pub claimed_order: Option<String>,
-    /// `None` while the money is still to come.
+    /// This is `None` while the money is still to come.
     pub received: Option<Money>,
 }
 
 impl Charge {
-    pub fn payment_of(&self, Money { amount, currency }: Money) -> IncomingPayment {
-        let order_id = self.claimed_order.clone().unwrap_or_default();
-        let (provider, reference) = (self.provider, self.reference.clone());
-        IncomingPayment { provider, reference, order_id, amount, currency }
+    /// The payment that this charge is, once `money` has arrived for it.
+    pub fn payment_of(&self, money: Money) -> IncomingPayment {
+        IncomingPayment {
+            provider: self.provider,
+            reference: self.reference.clone(),
+            claimed_order: self.claimed_order.clone().unwrap_or_default(),
+            money,
+        }
     }
 }
 
-/// An amount as a provider reports it, which need not be in the shop's currency.
-#[derive(Clone)]
-pub struct Money {
-    /// Not negative, and written with at least its currency's decimals.
-    pub amount: Decimal,
-    /// ISO 4217, in upper case.
-    pub currency: String,
+/// A currency that a provider names. An unknown one is still money, which is recorded as a payment
+/// in the wrong currency.
+struct ReportedCurrency {
+    /// The code, in upper case.
+    code: String,
+    decimals: u32,
 }
 
-/// The code in upper case, and its decimals. One that we do not know is still money, and is
-/// recorded as the wrong currency.
-fn currency(code: &str) -> Result<(String, u32)> {
-    if !(3..=8).contains(&code.len()) || !code.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
-        return Err(unreadable("the currency must be a code such as USD"));
+impl ReportedCurrency {
+    const DECIMALS_IF_UNKNOWN: u32 = 2;
+
+    fn parse(code: &str) -> Result<Self> {
+        if !(3..=8).contains(&code.len()) || !code.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        {
+            return Err(unreadable("the currency must be a code such as USD"));
+        }
+        let decimals =
+            code.parse().map_or(Self::DECIMALS_IF_UNKNOWN, |known: Currency| known.decimals);
+        Ok(Self { code: code.to_ascii_uppercase(), decimals })
     }
-    Ok((code.to_ascii_uppercase(), code.parse().map_or(2, |known: Currency| known.decimals)))
 }
 
 fn read<T: DeserializeOwned>(data: &Value) -> Result<T> {

@@ -1,17 +1,17 @@
-//! Our own format, for any provider that a shop relays.
+//! Rushcart's own format of events, in which a shop can relay those of any provider.
 
 use chrono::DateTime;
 use rust_decimal::Decimal;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Money, ProviderEvent, Report, currency, read, unreadable};
+use super::{ProviderEvent, Report, ReportedCurrency, read, unreadable};
 use crate::{
     common::{
         error::Result,
         money::{parse_decimal, with_decimals},
     },
-    domain::payment::{IncomingPayment, Refund, RefundStatus},
+    domain::payment::{IncomingPayment, Money, Refund, RefundStatus, ReportedRefund},
 };
 
 pub const NAME: &str = "webhook";
@@ -26,21 +26,21 @@ struct Event {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Paid {
+struct PaymentFields {
     order_id: String,
     reference: String,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Refunded {
+struct RefundFields {
     payment_reference: String,
     reference: String,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Sum {
+struct MoneyFields {
     amount: String,
     currency_code: String,
 }
@@ -49,28 +49,25 @@ pub fn parse(body: &[u8]) -> Result<Option<ProviderEvent>> {
     let Event { kind, data } = serde_json::from_slice(body).map_err(unreadable)?;
     let report = match kind.as_str() {
         "payment.succeeded" => {
-            let (Paid { order_id, reference }, Money { amount, currency }) =
-                (read(&data)?, money(&data)?);
+            let PaymentFields { order_id, reference } = read(&data)?;
             Report::Payment(IncomingPayment {
                 provider: NAME,
                 reference,
-                order_id,
-                amount,
-                currency,
+                claimed_order: order_id,
+                money: money(&data)?,
             })
         }
         "refund.succeeded" => {
-            let Refunded { payment_reference, reference } = read(&data)?;
-            // These events have no time. Giving all the same one lets the first stand.
-            let (status, at) = (RefundStatus::Succeeded, Some(DateTime::UNIX_EPOCH));
-            Report::Refund(Refund::new(
-                NAME,
+            let RefundFields { payment_reference, reference } = read(&data)?;
+            Report::Refund(Refund::new(ReportedRefund {
+                provider: NAME.into(),
                 reference,
                 payment_reference,
-                money(&data)?,
-                status,
-                at,
-            ))
+                money: money(&data)?,
+                status: RefundStatus::Succeeded,
+                // These events have no time. With the same one for all, the first to arrive stands.
+                reported_at: Some(DateTime::UNIX_EPOCH),
+            }))
         }
         _ => return Ok(None),
     };
@@ -78,9 +75,9 @@ pub fn parse(body: &[u8]) -> Result<Option<ProviderEvent>> {
 }
 
 fn money(data: &Value) -> Result<Money> {
-    let Sum { amount, currency_code } = read(data)?;
+    let MoneyFields { amount, currency_code } = read(data)?;
     let amount = parse_decimal(&amount).filter(Decimal::is_sign_positive);
     let amount = amount.ok_or_else(|| unreadable("amount must be a decimal such as \"19.90\""))?;
-    let (currency, decimals) = currency(&currency_code)?;
-    Ok(Money { amount: with_decimals(amount, decimals), currency })
+    let currency = ReportedCurrency::parse(&currency_code)?;
+    Ok(Money { amount: with_decimals(amount, currency.decimals), currency: currency.code })
 }

@@ -5,10 +5,10 @@ use rust_decimal::Decimal;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Charge, Money, ProviderEvent, Report, currency, read, unreadable};
+use super::{Charge, ProviderEvent, Report, ReportedCurrency, read, unreadable};
 use crate::{
     common::{clock, error::Result, money::with_decimals, time::Timestamp},
-    domain::payment::{Dispute, DisputeStatus, Refund, RefundStatus},
+    domain::payment::{Dispute, DisputeStatus, Money, Refund, RefundStatus, ReportedRefund},
     infra::db::DecimalText,
 };
 
@@ -19,7 +19,7 @@ struct Event {
     #[serde(rename = "type")]
     kind: String,
     livemode: Option<bool>,
-    /// In seconds since 1970.
+    /// When the event happened, in seconds since 1970.
     #[serde(default)]
     created: i64,
     #[serde(default)]
@@ -87,8 +87,14 @@ fn refund(object: &Value, at: DateTime<Utc>) -> Result<Option<Report>> {
         Some("failed" | "canceled") => RefundStatus::Failed,
         _ => RefundStatus::Pending,
     };
-    let money = money(object, "amount")?;
-    Ok(Some(Report::Refund(Refund::new(NAME, id, payment, money, status, Some(at)))))
+    Ok(Some(Report::Refund(Refund::new(ReportedRefund {
+        provider: NAME.into(),
+        reference: id,
+        payment_reference: payment,
+        money: money(object, "amount")?,
+        status,
+        reported_at: Some(at),
+    }))))
 }
 
 fn dispute(object: &Value, at: DateTime<Utc>) -> Result<Option<Report>> {
@@ -96,7 +102,7 @@ fn dispute(object: &Value, at: DateTime<Utc>) -> Result<Option<Report>> {
         return Ok(None);
     };
     let status = match status.as_deref() {
-        // The last two ended without becoming a chargeback.
+        // `warning_closed` and `prevented` mean that the dispute ended without a chargeback.
         Some("won" | "warning_closed" | "prevented") => DisputeStatus::Won,
         Some("lost") => DisputeStatus::Lost,
         _ => DisputeStatus::Open,
@@ -123,15 +129,15 @@ fn claimed_order(object: &Value) -> Option<String> {
 fn money(object: &Value, field: &str) -> Result<Money> {
     let units = object[field].as_u64();
     let units = units.ok_or_else(|| unreadable(format!("{field} must be a whole number")))?;
-    let (currency, iso_decimals) = currency(object["currency"].as_str().unwrap_or_default())?;
-    // Where Stripe's smallest unit is not ISO 4217's.
-    let stripe_decimals = match currency.as_str() {
+    let currency = ReportedCurrency::parse(object["currency"].as_str().unwrap_or_default())?;
+    // For a few currencies, Stripe's smallest unit is not that of ISO 4217.
+    let stripe_decimals = match currency.code.as_str() {
         "ISK" | "UGX" => 2,
         "MGA" => 0,
-        _ => iso_decimals,
+        _ => currency.decimals,
     };
     let amount = Decimal::from_i128_with_scale(units.into(), stripe_decimals);
-    Ok(Money { amount: with_decimals(amount, iso_decimals), currency })
+    Ok(Money { amount: with_decimals(amount, currency.decimals), currency: currency.code })
 }
 
 fn time(seconds: i64) -> Result<DateTime<Utc>> {

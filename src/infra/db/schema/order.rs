@@ -41,8 +41,7 @@ diesel::table! {
         id -> BigInt,
         at -> Timestamptz,
         event -> Text,
-        detail -> Text,
-        version -> Nullable<Integer>,
+        detail -> Nullable<Jsonb>,
     }
 }
 

@@ -1,0 +1,58 @@
+//! Gathers the audit entries of a batch, so that those of one admin and action share a statement.
+
+use crate::{
+    common::error::Result,
+    domain::{
+        audit_log::{Action, Actor},
+        order::Order,
+    },
+    infra::db::Tx,
+};
+
+#[derive(Default)]
+pub struct AuditEntries {
+    groups: Vec<Group>,
+}
+
+struct Group {
+    actor: Actor,
+    action: Action,
+    /// The subject and the detail of each entry.
+    entries: Vec<(String, String)>,
+}
+
+impl AuditEntries {
+    /// There is no order for a payment that named none.
+    pub fn add(&mut self, actor: &Actor, action: Action, order: Option<&Order>, detail: String) {
+        let subject = order.map(|order| order.number.to_string()).unwrap_or_default();
+        // An entry must not be written before an earlier one about the same order.
+        let first_allowed =
+            self.groups.iter().rposition(|group| group.is_about(&subject)).unwrap_or(0);
+        let mut allowed = self.groups.iter_mut().skip(first_allowed);
+        match allowed.find(|group| group.takes(actor, action)) {
+            Some(group) => group.entries.push((subject, detail)),
+            None => self.groups.push(Group {
+                actor: actor.clone(),
+                action,
+                entries: vec![(subject, detail)],
+            }),
+        }
+    }
+
+    pub async fn write(self, tx: &mut Tx) -> Result<()> {
+        for Group { actor, action, entries } in self.groups {
+            actor.log_each(tx, action, entries).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Group {
+    fn is_about(&self, subject: &str) -> bool {
+        self.entries.iter().any(|(other, _detail)| other == subject)
+    }
+
+    fn takes(&self, actor: &Actor, action: Action) -> bool {
+        self.action == action && self.actor.via == actor.via && self.actor.name == actor.name
+    }
+}

@@ -1,0 +1,78 @@
+//! A request to change one order, and its answer.
+
+use super::amend::Amendment;
+use crate::{
+    common::{
+        error::{Error, Result, UserError, UserErrorCode},
+        ids::OrderId,
+    },
+    domain::{
+        audit_log::Actor,
+        order::{Access, Order},
+        payment::{IncomingPayment, Payment},
+    },
+};
+
+pub struct OrderChange {
+    /// This is `None` for a payment that gives no order's id.
+    pub order_id: Option<OrderId>,
+    /// Who asks for the change, or `None` for a payment provider.
+    pub access: Option<Access>,
+    pub change: Change,
+}
+
+pub enum Change {
+    Amend(Amendment),
+    Cancel,
+    /// Records the money, whether or not its order exists.
+    Pay(IncomingPayment),
+    /// Records the money if its order exists, and is refused otherwise.
+    PayIfOrderExists(IncomingPayment),
+    PayInSandbox,
+}
+
+impl OrderChange {
+    pub fn admin(&self) -> Option<&Actor> {
+        self.access.as_ref()?.admin()
+    }
+
+    pub fn may_reach(&self, order: &Order) -> bool {
+        self.access.as_ref().is_none_or(|access| access.reaches(order.customer_id))
+    }
+
+    /// The payment that the request brings, whose reference must be locked.
+    pub fn incoming_payment(&self) -> Option<&IncomingPayment> {
+        match &self.change {
+            Change::Pay(incoming) | Change::PayIfOrderExists(incoming) => Some(incoming),
+            Change::Amend(_) | Change::Cancel | Change::PayInSandbox => None,
+        }
+    }
+
+    /// Whether the change could end the order, and so move its stock.
+    pub fn may_end_order(&self) -> bool {
+        match &self.change {
+            Change::Amend(amendment) => matches!(amendment, Amendment::BeginPayment(_)),
+            Change::Cancel
+            | Change::Pay(_)
+            | Change::PayIfOrderExists(_)
+            | Change::PayInSandbox => true,
+        }
+    }
+}
+
+pub struct Changed {
+    /// The order as the change left it. A payment provider is not given it.
+    pub order: Option<Order>,
+    /// The record of the change's payment, which for a repeat is the first one.
+    pub payment: Option<Payment>,
+}
+
+impl Changed {
+    pub fn into_payment(self) -> Result<Payment> {
+        self.payment.ok_or_else(|| Error::internal("a payment was answered without its record"))
+    }
+}
+
+pub fn order_not_found() -> UserError {
+    UserErrorCode::NotFound.because("There is no order with this id.").at("id")
+}

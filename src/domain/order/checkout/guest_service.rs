@@ -1,0 +1,110 @@
+//! Checkout without an account.
+//!
+//! The cart is in Redis and the order in Postgres, so no transaction covers both. This service reads
+//! the cart, has the order placed, and then takes the order out of the cart.
+
+use std::{net::IpAddr, sync::Arc};
+
+use super::{
+    guest_caps::GuestCaps,
+    guest_cart::{self, CartOrdered},
+    guests::Guest,
+    input::{Checkout, cart_empty},
+    job::{Buyer, CheckedOut, CheckoutJob},
+};
+use crate::{
+    common::{
+        error::{Error, Result, Server, UserErrors},
+        ids::OrderId,
+        token::Token,
+    },
+    domain::{
+        account::{Customer, normal_email},
+        cart::Carts,
+        order::{Order, Orders},
+    },
+    infra::{db::idempotency::IdempotencyKey, rate_limit::network_of},
+};
+
+/// A further try is needed only if the same guest has placed another order meanwhile.
+const MAX_TRIES: usize = 3;
+
+pub struct GuestCheckout {
+    orders: Arc<Orders>,
+    carts: Arc<Carts>,
+    /// This is `None` if the shop does not offer guest checkout.
+    caps: Option<GuestCaps>,
+}
+
+impl GuestCheckout {
+    pub fn new(orders: &Arc<Orders>, carts: &Arc<Carts>, caps: Option<GuestCaps>) -> Arc<Self> {
+        Arc::new(Self { orders: orders.clone(), carts: carts.clone(), caps })
+    }
+
+    pub fn start_workers(self: &Arc<Self>) {
+        self.orders.infra.consumers.start(self, Self::repair_carts);
+    }
+
+    pub async fn checkout(
+        &self,
+        token: Option<&Token>,
+        from: IpAddr,
+        email: Option<&str>,
+        input: Checkout,
+    ) -> Result<Order> {
+        let caps = self.caps.ok_or(Error::Unauthenticated("Sign in first."))?;
+        let mut user_errors = UserErrors::default();
+        let email = user_errors.check(normal_email(email.unwrap_or_default())).unwrap_or_default();
+        let input = input.check(self.orders.currency, user_errors)?;
+        let guest_id = &token.ok_or_else(cart_empty)?.hash;
+        let key = IdempotencyKey::new(
+            "idempotencyKey",
+            &input.idempotency_key,
+            [guest_id, "checkout"],
+            &(input.fingerprinted(), &email),
+        )?;
+
+        for _ in 0..MAX_TRIES {
+            let guest = Guest {
+                id: guest_id.clone(),
+                network: network_of(from).to_string(),
+                customer: Customer::new_guest(email.clone()),
+                cart: self.carts.guests.get(guest_id).await?,
+                caps,
+            };
+            let job = CheckoutJob {
+                buyer: Buyer::Guest(Box::new(guest)),
+                key: key.clone(),
+                input: input.clone(),
+            };
+            match self.orders.checkouts.run(job).await? {
+                CheckedOut::GuestCartIsBehind => self.take_out_orders(guest_id).await?,
+                CheckedOut::Placed(placed) => {
+                    let order = placed.into_order(&self.orders.infra.db).await?;
+                    // The order stands whatever Redis says. If this fails, its message updates the cart.
+                    if let Err(error) = self.take_out_orders(guest_id).await {
+                        tracing::warn!(order = %order.id, %error, "a guest's cart still has what was ordered");
+                    }
+                    return Ok(order);
+                }
+            }
+        }
+        Err(Server::Rushcart.unavailable("a guest is checking out too fast"))
+    }
+
+    /// The last day's orders that are still in their carts, for the audit.
+    pub async fn orders_still_in_carts(&self) -> Result<Vec<OrderId>> {
+        guest_cart::orders_still_in_carts(&self.orders.infra.db, &self.carts).await
+    }
+
+    async fn repair_carts(self: Arc<Self>, messages: Vec<CartOrdered>) -> Result<()> {
+        for CartOrdered { guest_id } in &messages {
+            self.take_out_orders(guest_id).await?;
+        }
+        Ok(())
+    }
+
+    async fn take_out_orders(&self, guest_id: &str) -> Result<()> {
+        guest_cart::take_out_orders(&self.orders.infra.db, &self.carts, guest_id).await
+    }
+}

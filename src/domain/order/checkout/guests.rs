@@ -1,0 +1,155 @@
+//! The guests of a batch of checkouts.
+//!
+//! A guest's cart is in Redis, where the transaction cannot change it. So `guest_checkouts` records
+//! which version of the cart was ordered, and that cart cannot be ordered again until the order has
+//! been taken out of it.
+
+use std::collections::{HashMap, HashSet};
+
+use diesel::sql_types::{Integer, Text};
+
+use super::{
+    guest_caps::{self, GuestCaps, NetworkUnpaid},
+    guest_cart::CartOrdered,
+};
+use crate::{
+    common::error::Result,
+    domain::{account::Customer, cart::guest::GuestCart},
+    infra::{
+        db::{Conn, Locking, Tx, prelude::*, statement},
+        queue::{Outbox, OutboxMessage},
+    },
+};
+
+pub struct Guest {
+    /// The hash of the guest's token.
+    pub id: String,
+    pub network: String,
+    /// The customer that the order will have, which gets its row together with the order.
+    pub customer: Customer,
+    /// The cart as it was read from Redis just before the checkout.
+    pub cart: GuestCart,
+    pub caps: GuestCaps,
+}
+
+impl Guest {
+    /// Neither a guest nor a network has a row, so advisory locks make their checkouts take turns.
+    fn lock_names(&self) -> [String; 2] {
+        [format!("guest {}", self.id), format!("network {}", self.network)]
+    }
+
+    fn selected_units(&self) -> i64 {
+        self.cart.contents.selected().map(|line| i64::from(line.quantity)).sum()
+    }
+}
+
+/// Locks these guests and their networks, and returns the names of the locks that it got.
+pub async fn lock(tx: &mut Tx, guests: &[&Guest], locking: Locking) -> Result<HashSet<String>> {
+    let names = guests.iter().flat_map(|guest| guest.lock_names()).collect();
+    tx.lock_names(names, locking).await
+}
+
+#[derive(Default)]
+pub struct LockedGuests<'a> {
+    locked_names: HashSet<String>,
+    /// The latest version of each guest's cart that has been ordered.
+    ordered_versions: HashMap<String, i32>,
+    unpaid_by_network: HashMap<String, NetworkUnpaid>,
+    /// The guests who have placed an order in this batch.
+    accepted: Vec<&'a Guest>,
+}
+
+impl<'a> LockedGuests<'a> {
+    pub async fn load(
+        conn: &Conn,
+        guests: &[&Guest],
+        locked_names: HashSet<String>,
+    ) -> Result<Self> {
+        if guests.is_empty() {
+            return Ok(Self::default());
+        }
+        let ids = guests.iter().map(|guest| guest.id.clone()).collect();
+        let networks = guests.iter().map(|guest| guest.network.clone()).collect();
+        let (versions, unpaid) = tokio::join!(
+            last_ordered_versions(conn, ids),
+            guest_caps::unpaid_by_network(conn, networks)
+        );
+        Ok(Self {
+            locked_names,
+            ordered_versions: versions?,
+            unpaid_by_network: unpaid?,
+            accepted: Vec::new(),
+        })
+    }
+
+    pub fn is_locked(&self, guest: &Guest) -> bool {
+        guest.lock_names().iter().all(|name| self.locked_names.contains(name))
+    }
+
+    /// Whether the guest's cart still holds the lines of an earlier order.
+    pub fn cart_is_behind(&self, guest: &Guest) -> bool {
+        self.ordered_versions
+            .get(&guest.id)
+            .is_some_and(|ordered| *ordered > guest.cart.ordered_version)
+    }
+
+    pub fn check_caps(&self, guest: &Guest) -> Result<()> {
+        let unpaid = self.unpaid_by_network.get(&guest.network).copied().unwrap_or_default();
+        guest.caps.check(unpaid, guest.selected_units())
+    }
+
+    pub fn note_order(&mut self, guest: &'a Guest) {
+        let unpaid = self.unpaid_by_network.entry(guest.network.clone()).or_default();
+        unpaid.orders += 1;
+        unpaid.units += guest.selected_units();
+        self.ordered_versions.insert(guest.id.clone(), guest.cart.contents.version);
+        self.accepted.push(guest);
+    }
+
+    /// Gives each order its customer, and notes which version of which cart it was made of.
+    pub async fn write(self, tx: &mut Tx, outbox: &Outbox) -> Result<()> {
+        let guests = self.accepted;
+        if guests.is_empty() {
+            return Ok(());
+        }
+        let customers = Vec::from_iter(guests.iter().map(|guest| &guest.customer));
+        Customer::insert_guests(tx, &customers).await?;
+        let insert = statement(
+            "INSERT INTO guest_checkouts (customer_id, guest_id, cart_version, network)
+             SELECT * FROM unnest($customer_ids::uuid[], $guest_ids::text[], $cart_versions::integer[],
+                                  $networks::text[])",
+        )
+        .bind_each("customer_ids", guests.iter().map(|guest| guest.customer.id))
+        .bind_each("guest_ids", guests.iter().map(|guest| guest.id.clone()))
+        .bind_each("cart_versions", guests.iter().map(|guest| guest.cart.contents.version))
+        .bind_each("networks", guests.iter().map(|guest| guest.network.clone()));
+        tx.defer(insert);
+        let messages = guests
+            .iter()
+            .map(|guest| OutboxMessage::work(&CartOrdered { guest_id: guest.id.clone() }));
+        outbox.send_all(tx, messages.collect::<Result<_>>()?);
+        Ok(())
+    }
+}
+
+#[derive(QueryableByName)]
+struct OrderedVersion {
+    #[diesel(sql_type = Text)]
+    guest_id: String,
+    #[diesel(sql_type = Integer)]
+    cart_version: i32,
+}
+
+async fn last_ordered_versions(
+    mut conn: &Conn,
+    guest_ids: Vec<String>,
+) -> Result<HashMap<String, i32>> {
+    let rows: Vec<OrderedVersion> = statement(
+        "SELECT guest_id, max(cart_version) AS cart_version FROM guest_checkouts
+         WHERE guest_id = ANY ($guest_ids) GROUP BY guest_id",
+    )
+    .bind("guest_ids", guest_ids)
+    .load(&mut conn)
+    .await?;
+    Ok(rows.into_iter().map(|row| (row.guest_id, row.cart_version)).collect())
+}

@@ -1,0 +1,59 @@
+//! What a shopper sends with a checkout.
+
+use rust_decimal::Decimal;
+use serde::Serialize;
+
+use crate::{
+    common::{
+        error::{Result, UserError, UserErrorCode, UserErrors},
+        money::{Amount, Currency},
+    },
+    domain::order::{Address, Attribute, model::check_attributes},
+};
+
+pub struct Checkout {
+    pub idempotency_key: String,
+    pub expected_total: Option<Decimal>,
+    pub shipping_address: Option<Address>,
+    pub attributes: Vec<Attribute>,
+}
+
+/// A [`Checkout`] that is valid and in its normal form.
+#[derive(Clone)]
+pub struct ValidCheckout {
+    pub idempotency_key: String,
+    pub expected_total: Option<Amount>,
+    pub shipping_address: Option<Address>,
+    pub attributes: Vec<Attribute>,
+}
+
+impl Checkout {
+    /// A refusal lists the `user_errors` that the caller has found, and then those found here.
+    pub(super) fn check(
+        self,
+        currency: Currency,
+        mut user_errors: UserErrors,
+    ) -> Result<ValidCheckout> {
+        let Self { idempotency_key, expected_total, mut shipping_address, attributes } = self;
+        let expected_total = expected_total
+            .and_then(|total| user_errors.check(currency.total("expectedTotal", total)));
+        if let Some(address) = &mut shipping_address {
+            address.normalize("shippingAddress", &mut user_errors);
+        }
+        check_attributes("attributes", &attributes, &mut user_errors);
+        user_errors.finish()?;
+        Ok(ValidCheckout { idempotency_key, expected_total, shipping_address, attributes })
+    }
+}
+
+impl ValidCheckout {
+    /// What a retry must repeat. Stored idempotency keys hold a hash of this as JSON, so its shape
+    /// must not change.
+    pub fn fingerprinted(&self) -> impl Serialize {
+        (&self.expected_total, &self.shipping_address, &self.attributes)
+    }
+}
+
+pub fn cart_empty() -> UserError {
+    UserErrorCode::CartEmpty.because("The cart has no selected lines.")
+}

@@ -1,0 +1,249 @@
+//! The transaction that checkouts share.
+//!
+//! It locks its buyers, reads what it must know of them, and locks their products. Then it takes the
+//! checkouts in turn, so each sees the carts, the keys and the stock as the earlier ones left them.
+//! All is written together at the end.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use chrono::{DateTime, Utc};
+
+use super::{
+    customers::{self, LockedCustomers},
+    guests::{self, Guest, LockedGuests},
+    input::{ValidCheckout, cart_empty},
+    stock::LockedStock,
+};
+use crate::{
+    common::{
+        error::{Error, Result},
+        ids::{OrderId, Sku, new_id},
+    },
+    domain::{
+        account::Customer,
+        cart::Contents,
+        order::{NewOrder, Order, Orders, read},
+    },
+    infra::{
+        db::{
+            self, Db, Locking, Tx,
+            idempotency::{IdempotencyKey, UsedKeys},
+        },
+        group_commit::{Job, JobResult, Progress},
+    },
+};
+
+pub struct CheckoutJob {
+    pub buyer: Buyer,
+    pub key: IdempotencyKey,
+    pub input: ValidCheckout,
+}
+
+pub enum Buyer {
+    Customer(Customer),
+    Guest(Box<Guest>),
+}
+
+pub enum CheckedOut {
+    Placed(Placed),
+    /// An earlier order has not been taken out of the guest's cart yet, so nothing was done.
+    GuestCartIsBehind,
+}
+
+/// The order that a checkout has placed, now or on an earlier try.
+pub struct Placed {
+    order_id: OrderId,
+    /// The order, if it was placed just now and so need not be read back.
+    order: Option<Box<Order>>,
+    /// What is left in the cart, if the buyer is a customer.
+    pub customer_cart: Option<Arc<Contents>>,
+}
+
+impl Placed {
+    pub async fn into_order(self, db: &Db) -> Result<Order> {
+        if let Some(order) = self.order {
+            return Ok(*order);
+        }
+        let mut found = read::load_for_reading(&mut *db.conn().await?, &[self.order_id]).await?;
+        found.pop().ok_or_else(key_without_order)
+    }
+}
+
+impl Job for CheckoutJob {
+    type Owner = Orders;
+    type Output = CheckedOut;
+
+    async fn commit_all(
+        service: &Arc<Orders>,
+        mut tx: Tx,
+        locking: Locking,
+        jobs: &[Arc<Self>],
+    ) -> Result<Vec<JobResult<CheckedOut>>> {
+        let mut batch = CheckoutBatch::lock(service, &mut tx, locking, jobs).await?;
+        let mut results = Vec::with_capacity(jobs.len());
+        for job in jobs {
+            results.push(batch.check_out(job));
+        }
+        let mut new_orders = batch.commit(tx).await?;
+        for result in &mut results {
+            if let Ok(Progress::Done(CheckedOut::Placed(placed))) = result {
+                placed.order = new_orders.remove(&placed.order_id).map(Box::new);
+            }
+        }
+        Ok(results)
+    }
+}
+
+/// The buyers of a batch, of both kinds.
+struct Buyers<'a> {
+    customers: LockedCustomers<'a>,
+    guests: LockedGuests<'a>,
+}
+
+impl Buyers<'_> {
+    /// Returns `None` if the buyer is locked elsewhere, or is a customer who has never had a cart.
+    fn cart_of<'a>(&'a self, buyer: &'a Buyer) -> Option<&'a Contents> {
+        match buyer {
+            Buyer::Customer(customer) => self.customers.cart_of(customer).map(|cart| &**cart),
+            Buyer::Guest(guest) => self.guests.is_locked(guest).then_some(&guest.cart.contents),
+        }
+    }
+
+    /// The products that these checkouts will order. A retry orders none.
+    fn wanted_skus(&self, jobs: &[Arc<CheckoutJob>], keys: &UsedKeys) -> Vec<Sku> {
+        let first_tries = jobs.iter().filter(|job| !keys.contains(&job.key));
+        let lines =
+            first_tries.filter_map(|job| self.cart_of(&job.buyer)).flat_map(Contents::selected);
+        BTreeSet::from_iter(lines.map(|line| &line.sku)).into_iter().cloned().collect()
+    }
+}
+
+struct CheckoutBatch<'a> {
+    service: &'a Arc<Orders>,
+    locking: Locking,
+    now: DateTime<Utc>,
+    buyers: Buyers<'a>,
+    keys: UsedKeys,
+    stock: LockedStock,
+    new_orders: Vec<NewOrder>,
+}
+
+impl<'a> CheckoutBatch<'a> {
+    async fn lock(
+        service: &'a Arc<Orders>,
+        tx: &mut Tx,
+        locking: Locking,
+        jobs: &'a [Arc<CheckoutJob>],
+    ) -> Result<Self> {
+        let mut customer_ids = Vec::new();
+        let mut all_guests = Vec::new();
+        let mut all_keys = Vec::new();
+        for job in jobs {
+            match &job.buyer {
+                Buyer::Customer(customer) => customer_ids.push(customer.id),
+                Buyer::Guest(guest) => all_guests.push(&**guest),
+            }
+            all_keys.push(&job.key);
+        }
+        let carts = customers::lock(tx, customer_ids, locking).await?;
+        let guest_locks = guests::lock(tx, &all_guests, locking).await?;
+
+        let (keys, customers, guests, now) = tokio::join!(
+            UsedKeys::among(tx, all_keys),
+            LockedCustomers::load(tx, carts),
+            LockedGuests::load(tx, &all_guests, guest_locks),
+            db::now(tx),
+        );
+        let keys = keys?;
+        let buyers = Buyers { customers: customers?, guests: guests? };
+        let now = now?;
+
+        // Other batches queue for a popular product's row, so it is locked after all else is read.
+        let stock = LockedStock::lock(tx, buyers.wanted_skus(jobs, &keys), locking).await?;
+        Ok(Self { service, locking, now, buyers, keys, stock, new_orders: Vec::new() })
+    }
+
+    /// Nothing is altered until the checkout has passed every check.
+    fn check_out(&mut self, job: &'a CheckoutJob) -> JobResult<CheckedOut> {
+        let CheckoutJob { buyer, key, input } = job;
+        let cart = match self.buyers.cart_of(buyer) {
+            Some(cart) => cart,
+            None if self.locking == Locking::Skip => return Ok(Progress::Blocked),
+            None => return Err(cart_empty().into()),
+        };
+        if let Some(first_use) = self.keys.first_use(key)? {
+            let order_id = first_use.order_id.ok_or_else(key_without_order)?;
+            return Ok(Progress::Done(self.placed(buyer, order_id)));
+        }
+        if cart.selected().next().is_none() {
+            return Err(cart_empty().into());
+        }
+        match buyer {
+            Buyer::Customer(customer) => {
+                self.buyers.customers.check_cap(customer, self.service.max_unpaid)?
+            }
+            Buyer::Guest(guest) if self.buyers.guests.cart_is_behind(guest) => {
+                return Ok(Progress::Done(CheckedOut::GuestCartIsBehind));
+            }
+            Buyer::Guest(guest) => self.buyers.guests.check_caps(guest)?,
+        }
+        if self.locking == Locking::Skip && !self.stock.has_all_products_of(cart) {
+            return Ok(Progress::Blocked);
+        }
+        let lines = self.stock.price(cart, input.expected_total, self.service.currency)?;
+
+        self.stock.hold(&lines);
+        let customer = match buyer {
+            Buyer::Customer(customer) => {
+                self.buyers.customers.note_order(customer);
+                customer
+            }
+            Buyer::Guest(guest) => {
+                self.buyers.guests.note_order(guest);
+                &guest.customer
+            }
+        };
+        let id = new_id();
+        self.keys.add(IdempotencyKey { order_id: Some(id), ..key.clone() });
+        self.new_orders.push(NewOrder {
+            id,
+            customer: customer.clone(),
+            seckill_id: None,
+            time_to_pay: self.service.time_to_pay,
+            lines,
+            shipping_address: input.shipping_address.clone(),
+            attributes: input.attributes.clone(),
+        });
+        Ok(Progress::Done(self.placed(buyer, id)))
+    }
+
+    fn placed(&self, buyer: &Buyer, order_id: OrderId) -> CheckedOut {
+        let customer_cart = match buyer {
+            Buyer::Customer(customer) => self.buyers.customers.cart_of(customer).cloned(),
+            Buyer::Guest(_) => None,
+        };
+        CheckedOut::Placed(Placed { order_id, order: None, customer_cart })
+    }
+
+    /// Returns the new orders.
+    async fn commit(self, mut tx: Tx) -> Result<HashMap<OrderId, Order>> {
+        let Self { service, now, buyers, keys, stock, new_orders, .. } = self;
+        let mut placed = Vec::new();
+        if !new_orders.is_empty() {
+            buyers.customers.write(&mut tx, &service.carts)?;
+            buyers.guests.write(&mut tx, &service.infra.outbox).await?;
+            stock.write(&mut tx, &service.catalog).await?;
+            placed = service.place(&mut tx, new_orders, now).await?;
+            keys.save(&mut tx);
+        }
+        tx.commit().await?;
+        Ok(placed.into_iter().map(|order| (order.id, order)).collect())
+    }
+}
+
+fn key_without_order() -> Error {
+    Error::internal("an idempotency key names no order")
+}

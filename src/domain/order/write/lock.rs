@@ -1,0 +1,62 @@
+//! The one way to lock orders.
+//!
+//! Locks are taken in one order everywhere: payments' references, then orders, then seckills, then
+//! products, and within each kind by its key.
+
+use std::collections::HashSet;
+
+use crate::{
+    common::{error::Result, ids::OrderId},
+    domain::{
+        catalog::stock,
+        order::{
+            Order, Orders,
+            read::{self, Loaded},
+        },
+    },
+    infra::db::{Locking, Tx, prelude::*, schema::orders},
+};
+
+/// Returns the orders that it has locked, which leaves out those that do not exist.
+///
+/// Read the orders and Postgres's clock only after this has returned. A statement that waited for a
+/// lock sees other tables as they were before, and a deadline may pass during the wait.
+pub async fn rows(tx: &mut Tx, ids: &[OrderId], locking: Locking) -> Result<Vec<OrderId>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let rows = orders::table.filter(orders::id.eq_any(ids)).order(orders::id);
+    let rows = rows.select(orders::id).for_no_key_update();
+    Ok(match locking {
+        Locking::Wait => rows.load(tx).await?,
+        Locking::Skip => rows.skip_locked().load(tx).await?,
+    })
+}
+
+/// Locks the orders, and then reads them and the clock.
+pub async fn and_load(tx: &mut Tx, ids: &[OrderId], locking: Locking) -> Result<Loaded> {
+    let locked = rows(tx, ids, locking).await?;
+    read::load(tx, &locked).await
+}
+
+/// Locks the sales and products of these orders without waiting. Returns the orders that cannot end
+/// now, because one of those rows is locked elsewhere.
+pub async fn try_stock(
+    service: &Orders,
+    tx: &mut Tx,
+    ending: Vec<&Order>,
+) -> Result<HashSet<OrderId>> {
+    let mut sale_ids = Vec::new();
+    let mut skus = Vec::new();
+    for order in &ending {
+        sale_ids.extend(order.seckill_id);
+        skus.extend(order.lines.iter().map(|line| line.sku.clone()));
+    }
+    let sales = service.sale_ledger.try_lock(tx, sale_ids).await?;
+    let products = stock::lock_with(tx, skus, Locking::Skip).await?;
+    let is_blocked = |order: &&Order| {
+        order.seckill_id.is_some_and(|id| !sales.contains(&id))
+            || order.lines.iter().any(|line| !products.contains_key(&line.sku))
+    };
+    Ok(ending.into_iter().filter(is_blocked).map(|order| order.id).collect())
+}
