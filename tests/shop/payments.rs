@@ -6,21 +6,26 @@ use crate::{
     support::*,
 };
 
-/// The reference and the refund reason of each payment with this status, and their ids.
-async fn listed(admin: &Client, status: &str) -> (Value, Vec<String>) {
+/// The payments with this status, from all pages.
+async fn listed(admin: &Client, status: &str) -> Vec<Value> {
     let document = "query($status: PaymentStatus!, $after: String) {
         payments(status: $status, first: 2, after: $after) {
             nodes { id reference refundReason } pageInfo { hasNextPage endCursor } } }";
-    let (mut all, mut variables) = (Vec::new(), json!({ "status": status }));
+    let mut all = Vec::new();
+    let mut variables = json!({ "status": status });
     loop {
         let mut page = admin.call(document, variables.clone()).await;
         all.extend_from_slice(page["nodes"].list());
         variables["after"] = page["pageInfo"]["endCursor"].take();
         if page["pageInfo"]["hasNextPage"] == false {
-            let brief = all.iter().map(|one| json!([one["reference"], one["refundReason"]]));
-            return (brief.collect(), all.iter().map(|one| one.id().into()).collect());
+            return all;
         }
     }
+}
+
+/// The reference and the refund reason of each payment.
+fn reasons(payments: &[Value]) -> Value {
+    payments.iter().map(|payment| json!([payment["reference"], payment["refundReason"]])).collect()
 }
 
 #[tokio::test]
@@ -44,26 +49,26 @@ async fn money_that_cannot_pay_an_order_is_recorded_listed_and_marked_refunded()
     let reused = mark_paid(&admin, cancelled.id(), "9.50", "right").await;
     assert_eq!(faults(&reused), ["IDEMPOTENCY_KEY_REUSED reference"]);
 
-    let (due, ids) = listed(&admin, "REFUND_DUE").await;
+    let due = listed(&admin, "REFUND_DUE").await;
     let expected = json!([
         ["short", "WRONG_AMOUNT"],
         ["second", "SECOND"],
         ["cancelled", "CANCELLED"],
         ["stray", "UNKNOWN_ORDER"],
     ]);
-    assert_eq!(due, expected);
-    for id in ids.iter().chain(&ids) {
-        act(&admin, "paymentMarkRefunded", id, "").await.accepted();
+    assert_eq!(reasons(&due), expected);
+    for payment in due.iter().chain(&due) {
+        act(&admin, "paymentMarkRefunded", payment.id(), "").await.accepted();
     }
-    assert_eq!(listed(&admin, "REFUND_DUE").await.0, json!([]));
-    assert_eq!(listed(&admin, "REFUNDED").await.0, expected);
+    assert_eq!(reasons(&listed(&admin, "REFUND_DUE").await), json!([]));
+    assert_eq!(reasons(&listed(&admin, "REFUNDED").await), expected);
     assert_eq!(customer.order(cancelled.id()).await["paymentStatus"], "REFUNDED");
     let events = timeline(&customer, cancelled.id()).await;
     assert_eq!(events, ["CREATED", "CANCELLED", "REFUND_DUE", "REFUNDED"]);
 
-    let kept = &listed(&admin, "PAID").await.1[0];
+    let kept = &listed(&admin, "PAID").await[0];
     assert_eq!(
-        act(&admin, "paymentMarkRefunded", kept, "").await.user_error_codes(),
+        act(&admin, "paymentMarkRefunded", kept.id(), "").await.user_error_codes(),
         ["INVALID_STATE"]
     );
     assert_eq!(stock(&admin, "MUG").await, (9, 0));
@@ -79,8 +84,8 @@ async fn payments_that_arrive_together_pay_once_and_each_is_recorded_once() {
     let notices = notices.repeat(8).into_iter();
     in_parallel(notices.map(|(id, reference)| mark_paid(&admin, id, "9.50", reference))).await;
 
-    assert_eq!(listed(&admin, "PAID").await.1.len(), 1);
-    assert_eq!(listed(&admin, "REFUND_DUE").await.1.len(), 3);
+    assert_eq!(listed(&admin, "PAID").await.len(), 1);
+    assert_eq!(listed(&admin, "REFUND_DUE").await.len(), 3);
     assert_eq!(timeline(&admin, order.id()).await, ["CREATED", "PAID", "REFUND_DUE", "REFUND_DUE"]);
     assert_eq!(stock(&admin, "MUG").await, (9, 0));
 }

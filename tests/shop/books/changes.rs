@@ -4,19 +4,21 @@ use super::{all, ids, page};
 use crate::orders::{act, make_overdue, mark_paid, shop_with_mugs};
 use crate::support::*;
 
+/// A program that keeps up with the changes to orders.
 struct Follower<'a> {
     admin: &'a Client,
     from: Value,
 }
 
 impl<'a> Follower<'a> {
-    /// One who has seen all that has happened, and then nothing more.
+    /// Returns a follower that has read every change so far.
     async fn caught_up(admin: &'a Client) -> Self {
         let mut follower = Self { admin, from: "1970-01-01T00:00:00Z".into() };
         eventually("a round without changes", async || follower.round().await.is_empty()).await;
         follower
     }
 
+    /// Reads the orders that have changed since the last round.
     async fn round(&mut self) -> Vec<Value> {
         let arguments = format!("updatedFrom: {}", self.from);
         self.from = page(self.admin, &arguments).await["nextUpdatedFrom"].take();
@@ -52,7 +54,8 @@ async fn a_payment_that_commits_after_later_changes_were_read_is_not_missed() {
     let (app, admin) = shop_with_mugs(&[]).await;
     admin.create_product("TEA", "4", 10).await;
     let slow = app.customer().place_order(&[("MUG", 1)]).await;
-    let (mut follower, postgres) = (Follower::caught_up(&admin).await, app.postgres().await);
+    let mut follower = Follower::caught_up(&admin).await;
+    let postgres = app.postgres().await;
     postgres
         .batch_execute("BEGIN; SELECT FROM products WHERE sku = 'MUG' FOR UPDATE")
         .await

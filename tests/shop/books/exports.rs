@@ -4,7 +4,7 @@ use reqwest::Method;
 
 use super::{Row, export};
 use crate::orders::{act, mark_paid, shop_with_mugs};
-use crate::refunds::{mugs, paid_order, record};
+use crate::refunds::{paid_order, record, restocked_mugs};
 use crate::support::*;
 
 const FORM: &str = "/admin/orders/export";
@@ -53,7 +53,7 @@ async fn an_order_has_its_paid_time_adjustments_address_and_lines_with_text_as_t
 #[tokio::test]
 async fn refunds_show_on_their_order_and_as_negative_rows_after_the_payments() {
     let (app, admin, order) = paid_order().await;
-    record(&admin, &order["payments"][0], "re_1", "9.50", mugs(1, true)).await.accepted();
+    record(&admin, &order["payments"][0], "re_1", "9.50", restocked_mugs(1)).await.accepted();
     record(&admin, &order["payments"][0], "re_2", "1", Value::Null).await.accepted();
     let dashboard = app.dashboard().await;
 
@@ -81,13 +81,13 @@ async fn refunds_show_on_their_order_and_as_negative_rows_after_the_payments() {
 async fn a_short_file_begins_as_it_did_in_the_release() {
     let app = TestApp::start().await;
     let file = app.dashboard().await.fill_in(FORM, &[]).await;
-    assert!(file.body.starts_with(
+    assert!(file.body.trim_start_matches('\u{feff}').starts_with(
         "number,id,status,payment_status,created_at,expires_at,customer,items,subtotal,total,\
          currency,payment_references,seckill_id,"
     ));
 }
 
-/// Copies the one order, and its payment, until there are this many with the same times.
+/// Starts a shop with this many paid orders, which are copies of one and so have the same times.
 async fn shop_with_orders(count: usize) -> (TestApp, Dashboard) {
     let (app, _) = shop_with_mugs(&[]).await;
     app.customer().buy(&[("MUG", 1)]).await;
@@ -126,37 +126,29 @@ async fn a_file_of_many_batches_has_each_row_once_and_one_audit_entry() {
     );
 }
 
-/// Returns as soon as the file begins.
+/// Sends the export's form, and returns as soon as the file begins.
 async fn download(dashboard: &Dashboard) -> reqwest::Response {
     let token = dashboard.open(FORM).await.attribute("[name=token]", "value");
     let request = dashboard.0.request(Method::POST, FORM).form(&[("token", token)]);
     dashboard.0.execute(request).await.unwrap()
 }
 
-/// Gives the first or the last order of a file a letter that is not ASCII.
-async fn add_umlaut(app: &TestApp, direction: &str) {
-    app.run_sql(&format!(
-        r#"UPDATE orders SET attributes = '[{{"key": "city", "value": "Köln"}}]'
-           WHERE id = (SELECT id FROM orders ORDER BY id {direction} LIMIT 1)"#
-    ))
-    .await;
-}
-
 #[tokio::test]
-async fn a_long_file_has_a_byte_order_mark_only_if_it_is_not_all_ascii() {
+async fn a_file_has_a_byte_order_mark_even_if_it_is_all_ascii_and_its_rows_are_read_once() {
     let (app, dashboard) = shop_with_orders(300).await;
-    let file = async || download(&dashboard).await.bytes().await.unwrap();
+    let reads = async || app.statements(r#"ORDER BY "orders"."created_at" ASC"#).await;
+    let reads_before = reads().await;
 
-    assert!(file().await.starts_with(b"number,"));
-    add_umlaut(&app, "DESC").await;
-    assert!(file().await.starts_with("\u{feff}number,".as_bytes()));
+    let file = download(&dashboard).await.bytes().await.unwrap();
+
+    assert!(file.starts_with("\u{feff}number,".as_bytes()));
+    assert_eq!(reads().await - reads_before, 3, "two batches, and a read that finds the end");
 }
 
 #[tokio::test]
 async fn a_file_is_made_as_it_is_read_and_breaks_off_visibly_after_a_fault() {
-    // It is larger than what the sockets can hold.
+    // The file is larger than what the sockets can hold.
     let (app, dashboard) = shop_with_orders(20_000).await;
-    add_umlaut(&app, "ASC").await;
     let response = download(&dashboard).await;
     assert!(response.status().is_success());
 

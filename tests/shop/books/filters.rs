@@ -24,12 +24,13 @@ async fn orders_paid_since_a_time_include_one_that_was_placed_before_it() {
 #[tokio::test]
 async fn orders_are_found_by_number_customer_and_sale_and_nonsense_finds_none() {
     let (app, admin) = shop_with_mugs(&[]).await;
-    let (ann, sale) = (app.customer(), admin.create_seckill("MUG", 2).await);
+    let ann = app.customer();
+    let sale = admin.create_seckill("MUG", 2).await;
     let bought = ann.buy(&[("MUG", 1)]).await;
     let won = ann.win(sale.id()).await["order"].take();
     let another = app.customer().win(sale.id()).await["order"].take();
-    let (by_ann, in_sale) =
-        (format!("customerId: {}", ann.viewer().await["id"]), format!("seckillId: {}", sale["id"]));
+    let by_ann = format!("customerId: {}", ann.viewer().await["id"]);
+    let in_sale = format!("seckillId: {}", sale["id"]);
 
     for (arguments, expected) in [
         (&format!("number: {}", bought["number"])[..], vec![&bought]),
@@ -48,7 +49,8 @@ async fn orders_are_found_by_number_customer_and_sale_and_nonsense_finds_none() 
 #[tokio::test]
 async fn the_export_of_a_filtered_list_has_the_rows_of_that_list() {
     let (app, admin) = shop_with_mugs(&[]).await;
-    let (dashboard, ann) = (app.dashboard().await, app.customer_named("ann"));
+    let dashboard = app.dashboard().await;
+    let ann = app.customer_named("ann");
     let sale = admin.create_seckill("MUG", 2).await;
     ann.buy(&[("MUG", 1)]).await;
     ann.win(sale.id()).await;

@@ -19,7 +19,8 @@ async fn page(admin: &Client, arguments: &str) -> Value {
 
 /// The orders of every page, which are read one order at a time.
 async fn all(admin: &Client, arguments: &str) -> Vec<Value> {
-    let (mut orders, mut after) = (Vec::new(), Value::Null);
+    let mut orders = Vec::new();
+    let mut after = Value::Null;
     loop {
         let mut page = page(admin, &format!("first: 1, after: {after}, {arguments}")).await;
         orders.extend_from_slice(page["nodes"].list());

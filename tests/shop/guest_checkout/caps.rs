@@ -9,7 +9,9 @@ async fn guests_who_arrive_together_from_one_address_get_no_more_orders_than_the
     let (app, admin) = shop_with_mugs(&[ON, ("RUSHCART_GUEST_MAX_UNPAID_ORDERS", "3")]).await;
     let guests = in_parallel((0..8).map(|_| guest_with(&app, &[("MUG", 1)]))).await;
 
-    let answers = in_parallel(guests.iter().map(|guest| check_out(guest, "k"))).await;
+    let from_one_address =
+        async |guest: &Client| check_out(&guest.at_address("192.0.2.1"), "k").await;
+    let answers = in_parallel(guests.iter().map(from_one_address)).await;
 
     assert_eq!(
         Vec::from_iter(answers.iter().flat_map(Json::user_error_codes)),
@@ -21,13 +23,12 @@ async fn guests_who_arrive_together_from_one_address_get_no_more_orders_than_the
 
 #[tokio::test]
 async fn units_count_by_network_until_they_are_paid_for_or_overdue() {
-    let settings =
-        [ON, ("RUSHCART_GUEST_MAX_UNPAID_UNITS", "3"), ("RUSHCART_TRUSTED_PROXIES", "127.0.0.1")];
+    let settings = [ON, ("RUSHCART_GUEST_MAX_UNPAID_UNITS", "3")];
     let (app, admin) = shop_with_mugs(&settings).await;
     admin.adjust_stock_by("MUG", 10).await.accepted();
     let order_from = async |address, units| {
         let guest = guest_with(&app, &[("MUG", units)]).await;
-        check_out(&guest.with_header("x-forwarded-for", address), "k").await
+        check_out(&guest.at_address(address), "k").await
     };
 
     assert_eq!(order_from("2001:db8::1", 4).await.user_error_codes(), ["LIMIT_EXCEEDED"]);

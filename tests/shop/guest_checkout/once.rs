@@ -44,7 +44,8 @@ async fn after_a_crash() -> (TestApp, Client) {
     let app = builder.start().await;
     app.admin().await.create_product("MUG", "9.50", 10).await;
     let guest = guest_with(&app, &[("MUG", 2)]).await;
-    let (gate, checkouts) = (app.hold_orders_at_their_commit().await, app.postgres().await);
+    let gate = app.hold_orders_at_their_commit().await;
+    let checkouts = app.postgres().await;
 
     let checkout = "mutation($email: String) { checkout(input: { idempotencyKey: \"k\", email: $email }) { orderToken } }";
     let crash = async {

@@ -68,7 +68,7 @@ async fn a_refusal_names_its_field_and_leaves_the_cart_and_the_key() {
 }
 
 #[tokio::test]
-async fn it_is_off_unless_the_shop_asks_for_it() {
+async fn guest_checkout_is_off_unless_the_shop_asks_for_it() {
     let app = TestApp::start().await;
     let checkout = r#"mutation { checkout(input: { idempotencyKey: "k", email: "a@example.com" }) { orderToken } }"#;
     assert_eq!(app.guest().send(checkout, json!({})).await.error_code(), Some("UNAUTHENTICATED"));

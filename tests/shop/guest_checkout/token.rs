@@ -9,10 +9,11 @@ const ADDRESS: &str =
     r#"address: { name: "A", lines: ["1 High St"], city: "Leeds", countryCode: "GB" }"#;
 
 #[tokio::test]
-async fn it_reads_follows_addresses_and_cancels_its_order() {
+async fn an_order_token_reads_follows_addresses_and_cancels_its_order() {
     let (app, _) = start().await;
     let placed = check_out(&guest_with(&app, &[("MUG", 1)]).await, "k").await.accepted();
-    let (holder, id) = (holder(&app, &placed), placed["order"].id());
+    let holder = holder(&app, &placed);
+    let id = placed["order"].id();
     let countdown = "subscription($id: ID!) { orderCountdown(id: $id) { status } }";
 
     let mut ticks = holder.subscribe(countdown, json!({ "id": id })).await;
@@ -28,7 +29,7 @@ async fn it_reads_follows_addresses_and_cancels_its_order() {
 }
 
 #[tokio::test]
-async fn it_reaches_no_other_order_and_is_no_customer() {
+async fn an_order_token_reaches_no_other_order_and_is_no_customer() {
     let (app, admin) = start().await;
     let sale = admin.create_seckill("MUG", 1).await;
     let guest = guest_with(&app, &[("MUG", 1)]).await;
@@ -52,7 +53,7 @@ async fn it_reaches_no_other_order_and_is_no_customer() {
 }
 
 #[tokio::test]
-async fn neither_a_damaged_one_nor_the_guest_token_stands_in_for_it() {
+async fn neither_a_damaged_order_token_nor_the_guest_token_reads_the_order() {
     let (app, _) = start().await;
     let guest = guest_with(&app, &[("MUG", 1)]).await;
     let placed = check_out(&guest, "k").await.accepted();

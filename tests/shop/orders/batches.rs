@@ -1,4 +1,4 @@
-//! Checkouts and payments that share a transaction.
+//! Checkouts and payments that share a transaction. `shared_changes` has the other changes.
 
 use std::collections::HashSet;
 
@@ -14,7 +14,7 @@ use crate::{
 const CHECKOUT: &str = "mutation($key: String!) {
     checkout(input: { idempotencyKey: $key }) { order { id createdAt } userErrors { code } } }";
 
-async fn mutations_begun(admin: &Client) -> usize {
+pub async fn mutations_begun(admin: &Client) -> usize {
     let metrics = admin.get("/metrics").await.text().await.unwrap();
     let name = r#"rushcart_graphql_operations_total{type="mutation"} "#;
     metrics.lines().find_map(|line| line.strip_prefix(name)).unwrap().parse().unwrap()
@@ -23,7 +23,8 @@ async fn mutations_begun(admin: &Client) -> usize {
 /// Sends the checkouts while an earlier one is held at its commit, so that they make up the next
 /// batch. Each has a customer and an idempotency key.
 async fn in_one_batch(app: &TestApp, checkouts: &[(&Client, &str)]) -> Vec<Response> {
-    let (admin, earlier) = (app.admin().await, app.customer());
+    let admin = app.admin().await;
+    let earlier = app.customer();
     admin.create_product("PEN", "1", 1).await;
     earlier.fill_cart(&[("PEN", 1)]).await;
     let gate = app.hold_orders_at_their_commit().await;
@@ -155,8 +156,9 @@ async fn a_locked_product_holds_up_only_its_own_checkouts_payments_and_expiry() 
     admin.create_product("TEA", "4", 100).await;
     admin.create_product("JUG", "9.50", 100).await;
     let sale = admin.create_seckill("TEA", 15).await;
-    let (mut buyers, mut payments) = (Vec::new(), Vec::new());
-    // More than the pool has connections.
+    let mut buyers = Vec::new();
+    let mut payments = Vec::new();
+    // There are more buyers than the pool has connections.
     for _ in 0..25 {
         let buyer = app.customer();
         let order = buyer.place_order(&[("TEA", 1)]).await;
@@ -180,7 +182,8 @@ async fn a_locked_product_holds_up_only_its_own_checkouts_payments_and_expiry() 
         app.until_blocked().await;
         let order = app.customer().place_order(&[("JUG", 1)]).await;
         assert_eq!(post(&admin, &payment_event(order.id(), "jug", "9.50")).await.0, 200);
-        let (tea, mug) = (due[0].id(), due[1].id());
+        let tea = due[0].id();
+        let mug = due[1].id();
         let both = format!("UPDATE orders SET expires_at = now() WHERE id IN ('{tea}', '{mug}')");
         app.postgres().await.batch_execute(&both).await.unwrap();
         eventually_eq(async || stock(&admin, "MUG").await, (10, 0)).await;

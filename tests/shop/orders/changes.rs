@@ -59,7 +59,8 @@ async fn an_unpaid_order_takes_adjustments_an_address_and_more_time_and_a_paid_o
 #[tokio::test]
 async fn only_its_customer_or_an_admin_reaches_an_order_and_a_second_cancel_changes_nothing() {
     let (app, admin) = shop_with_mugs(&[]).await;
-    let (customer, stranger) = (app.customer(), app.customer());
+    let customer = app.customer();
+    let stranger = app.customer();
     let order = customer.place_order(&[("MUG", 2)]).await;
     let id = order.id();
 
@@ -88,7 +89,8 @@ async fn only_its_customer_or_an_admin_reaches_an_order_and_a_second_cancel_chan
 #[tokio::test]
 async fn an_admin_pages_through_all_orders_by_status_and_time() {
     let (app, admin) = shop_with_mugs(&[]).await;
-    let (first, second) = (app.customer(), app.customer());
+    let first = app.customer();
+    let second = app.customer();
     let mut orders = Vec::new();
     for customer in [&first, &second, &first, &second, &first] {
         orders.push(customer.place_order(&[("MUG", 1)]).await);
@@ -100,7 +102,8 @@ async fn an_admin_pages_through_all_orders_by_status_and_time() {
             "query($after: String) {{ {field}(first: 2, after: $after, {filter}) {{
                 nodes {{ id }} pageInfo {{ hasNextPage endCursor }} }} }}"
         );
-        let (mut places, mut after) = (Vec::new(), Value::Null);
+        let mut places = Vec::new();
+        let mut after = Value::Null;
         loop {
             let mut page = caller.call(&document, json!({ "after": after })).await;
             let place = |node: &Value| orders.iter().position(|order| order.id() == node.id());
@@ -117,7 +120,8 @@ async fn an_admin_pages_through_all_orders_by_status_and_time() {
     assert_eq!(list(&admin, "allOrders", "status: PAID").await, [0]);
     assert_eq!(list(&admin, "allOrders", "status: EXPIRED").await, [3]);
     assert_eq!(list(&admin, "allOrders", "status: PENDING_PAYMENT").await, [4, 2, 1]);
-    let (from, before) = (&orders[1]["createdAt"], &orders[4]["createdAt"]);
+    let from = &orders[1]["createdAt"];
+    let before = &orders[4]["createdAt"];
     let between = format!("createdFrom: {from}, createdBefore: {before}");
     assert_eq!(list(&admin, "allOrders", &between).await, [3, 2, 1]);
 }

@@ -54,7 +54,8 @@ async fn an_order_with_bad_data_is_reported_and_holds_up_no_other() {
     let (app, admin) = shop_with_mugs(&[]).await;
     let place = async |_| app.customer().place_order(&[("MUG", 1)]).await;
     let orders = in_parallel((0..10).map(place)).await;
-    let (postgres, bad) = (app.postgres().await, orders[3].id());
+    let postgres = app.postgres().await;
+    let bad = orders[3].id();
 
     let damage = format!(
         "UPDATE orders SET attributes = '\"no list\"' WHERE id = '{bad}';

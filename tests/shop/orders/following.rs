@@ -13,7 +13,8 @@ fn shown(order: &Value, status: &str) -> Value {
 async fn orders_placed_won_paid_and_expired_elsewhere_appear_with_the_unpaid_first() {
     let (app, admin) = shop_with_mugs(&[]).await;
     admin.create_product("TEA", "1", 100).await;
-    let (customer, other_instance) = (app.customer(), app.start_instance().await);
+    let customer = app.customer();
+    let other_instance = app.start_instance().await;
     let mut orders = customer.on(&other_instance).subscribe(ORDERS, json!({})).await;
     assert_eq!(orders.next().await, Some(json!([])));
     let mut sees = async |wanted: Vec<Value>| {
@@ -51,7 +52,8 @@ async fn a_change_is_read_once_for_all_of_its_watchers_and_for_nobody_else() {
     customer.place_order(&[("MUG", 1)]).await;
     assert_eq!(reads().await, 0, "orders that nobody watches are not read");
 
-    let (mut devices, mut onlookers) = (Vec::new(), Vec::new());
+    let mut devices = Vec::new();
+    let mut onlookers = Vec::new();
     for _ in 0..WATCHERS {
         devices.push(customer.subscribe(ORDERS, json!({})).await);
         onlookers.push(app.customer().subscribe(ORDERS, json!({})).await);

@@ -7,10 +7,11 @@ mod deadline;
 mod following;
 pub mod payment_step;
 mod races;
+mod shared_changes;
 
 use crate::support::*;
 
-/// What the payment step adds to an order.
+/// The fields that the payment step adds to an order.
 pub const PRICING: &str = "version updatedAt paidAt adjustmentsStale paymentAttempt { reference }
     adjustments { kind included amount { amount } } shippingAddress { countryCode }";
 
@@ -28,13 +29,13 @@ pub async fn shop_with_mugs(settings: &[(&str, &str)]) -> (TestApp, Client) {
     (app, admin)
 }
 
-/// Units on hand, and how many of them are reserved.
+/// Returns a product's units on hand, and then how many of them are reserved.
 pub async fn stock(admin: &Client, sku: &str) -> (i64, i64) {
     let level = admin.stock_level(sku).await;
     (level["onHand"].int(), level["reserved"].int())
 }
 
-/// A mutation that takes an id and these further arguments, and returns an order.
+/// Calls a mutation that takes an id and these further arguments, and that returns an order.
 pub async fn act(caller: &Client, mutation: &str, id: &str, arguments: &str) -> Value {
     let document = format!(
         "mutation($id: ID!) {{ {mutation}(id: $id, {arguments}) {{

@@ -192,7 +192,8 @@ async fn included_tax_is_shown_and_not_added_to_the_total() {
 #[tokio::test]
 async fn only_an_admin_gives_an_address_to_a_seckill_order_that_was_paid_without_one() {
     let (app, admin) = shop_with_mugs(&[]).await;
-    let (customer, sale) = (app.customer(), admin.create_seckill("MUG", 1).await);
+    let customer = app.customer();
+    let sale = admin.create_seckill("MUG", 1).await;
     let id = &customer.win(sale.id()).await["order"].id().to_owned();
     assert_eq!(begin(&admin, id, "page", "").await.user_error_codes(), ["INVALID_STATE"]);
     customer.order_pay_sandbox(id).await.accepted();

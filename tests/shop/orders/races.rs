@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{make_overdue, mark_paid, shop_with_mugs, stock, timeline};
 use crate::{audit::assert_clean, support::*};
 
-/// Customers with these lines in their carts, every second one on the other instance.
+/// Makes a customer for each of these carts. Every second one uses the other instance.
 async fn ready(app: &TestApp, other: &Instance, carts: &[&[(&str, i64)]]) -> Vec<Client> {
     let fill = async |(number, lines): (usize, &&[(&str, i64)])| {
         let customer = app.customer().on([&app.instance, other][number % 2]);
@@ -43,7 +43,8 @@ async fn checkouts_neither_oversell_the_last_unit_nor_deadlock() {
 #[tokio::test]
 async fn place_order_clicked_many_times_gives_one_order_and_unpaid_orders_are_capped() {
     let (app, admin) = shop_with_mugs(&[("RUSHCART_MAX_UNPAID_ORDERS", "2")]).await;
-    let (customer, input) = (app.customer(), json!({ "idempotencyKey": "click" }));
+    let customer = app.customer();
+    let input = json!({ "idempotencyKey": "click" });
     customer.fill_cart(&[("MUG", 2)]).await;
 
     let clicks = in_parallel((0..10).map(|_| customer.checkout_with(input.clone()))).await;
@@ -77,7 +78,7 @@ async fn payment_cancel_and_expiry_race_to_exactly_one_outcome() {
 
     let race = async |(number, customer): (i64, &Client)| {
         let order = customer.checkout().await.accepted()["order"].take();
-        // From just before the deadline to just after it.
+        // The races are spread from just before the deadline to just after it.
         let deadline: chrono::DateTime<chrono::Utc> = order["expiresAt"].text().parse().unwrap();
         let wait =
             deadline + chrono::TimeDelta::milliseconds(10 * number - 300) - chrono::Utc::now();

@@ -1,12 +1,12 @@
 //! The audit's checks of refunds, restocks and included adjustments.
 
-use super::{mugs, paid_order, record};
+use super::{paid_order, record, restocked_mugs};
 use crate::{audit::complaints, support::*};
 
 #[tokio::test]
 async fn each_kind_of_damage_to_an_orders_money_is_named() {
     let (app, admin, order) = paid_order().await;
-    record(&admin, &order["payments"][0], "back", "28.50", mugs(3, true)).await.accepted();
+    record(&admin, &order["payments"][0], "back", "28.50", restocked_mugs(3)).await.accepted();
     app.instance.terminate().await;
     app.flush_redis().await;
     let postgres = app.postgres().await;

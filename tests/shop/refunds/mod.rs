@@ -32,10 +32,17 @@ async fn money(caller: &Client, id: &str) -> Value {
     caller.by_id("order", id, MONEY).await
 }
 
-pub fn mugs(quantity: i64, restock: bool) -> Value {
-    json!([{ "sku": "MUG", "quantity": quantity, "restock": restock }])
+/// The lines of a refund for mugs that go back into stock.
+pub fn restocked_mugs(quantity: i64) -> Value {
+    json!([{ "sku": "MUG", "quantity": quantity, "restock": true }])
 }
 
+/// The lines of a refund for mugs that do not go back into stock.
+fn written_off_mugs(quantity: i64) -> Value {
+    json!([{ "sku": "MUG", "quantity": quantity, "restock": false }])
+}
+
+/// Calls `refundRecord`.
 pub async fn record(
     admin: &Client,
     payment: &Value,
@@ -66,7 +73,9 @@ pub async fn post(via: &Client, event: &Value) -> (u16, Value) {
 }
 
 pub async fn try_post(via: &Client, event: &Value) -> reqwest::Result<(u16, Value)> {
-    let (id, now, body) = (unique("msg"), Utc::now().timestamp(), event.to_string());
+    let id = unique("msg");
+    let now = Utc::now().timestamp();
+    let body = event.to_string();
     let key = BASE64_STANDARD.decode(WEBHOOK.1.trim_start_matches("whsec_")).unwrap();
     let mac =
         Hmac::<Sha256>::new_from_slice(&key).unwrap().chain_update(format!("{id}.{now}.{body}"));

@@ -1,6 +1,6 @@
 //! `refundRecord`: an admin's word that money went back.
 
-use super::{money, mugs, paid_order, record};
+use super::{money, paid_order, record, restocked_mugs, written_off_mugs};
 use crate::{
     audit::assert_clean,
     events::bind,
@@ -19,11 +19,11 @@ async fn partial_refunds_add_up_and_the_order_stays_paid() {
     assert_eq!(brief(&order), json!(["PAID", "PAID", "PAID", "0.00"]));
 
     for _ in 0..2 {
-        let first = record(&admin, payment, "first", "9.5", mugs(1, true)).await.accepted();
+        let first = record(&admin, payment, "first", "9.5", restocked_mugs(1)).await.accepted();
         assert_eq!(brief(&first["order"]), json!(["PAID", "PAID", "PAID", "9.50"]));
         assert_eq!(first["order"]["version"], order["version"].int() + 1);
     }
-    let rest = record(&admin, payment, "rest", "19", mugs(2, false)).await.accepted();
+    let rest = record(&admin, payment, "rest", "19", written_off_mugs(2)).await.accepted();
 
     assert_eq!(brief(&rest["order"]), json!(["PAID", "PAID", "REFUNDED", "28.50"]));
     assert_eq!(rest["order"], money(&admin, order.id()).await);
@@ -40,8 +40,8 @@ async fn a_refund_that_cannot_be_is_refused_and_changes_nothing() {
     let (_app, admin, order) = paid_order().await;
     let payment = &order["payments"][0];
     let before =
-        record(&admin, payment, "first", "10", mugs(1, true)).await.accepted()["order"].take();
-    let twice = json!([mugs(2, true)[0], mugs(1, false)[0]]);
+        record(&admin, payment, "first", "10", restocked_mugs(1)).await.accepted()["order"].take();
+    let twice = json!([restocked_mugs(2)[0], written_off_mugs(1)[0]]);
 
     for (reference, amount, lines, fault) in [
         ("next", "18.51", Value::Null, "INVALID_INPUT input.amount"),
@@ -49,11 +49,11 @@ async fn a_refund_that_cannot_be_is_refused_and_changes_nothing() {
         ("next", "-1", Value::Null, "INVALID_INPUT input.amount"),
         ("next", "1.001", Value::Null, "INVALID_INPUT input.amount"),
         (" ", "1", Value::Null, "INVALID_INPUT input.reference"),
-        ("next", "1", mugs(0, true), "INVALID_INPUT input.lines.0.quantity"),
+        ("next", "1", restocked_mugs(0), "INVALID_INPUT input.lines.0.quantity"),
         ("next", "1", twice, "INVALID_INPUT input.lines.1.quantity"),
         ("next", "1", json!([{ "sku": "TEA", "quantity": 1 }]), "INVALID_INPUT input.lines.0.sku"),
-        ("first", "11", mugs(1, true), "IDEMPOTENCY_KEY_REUSED input.reference"),
-        ("first", "10", mugs(2, true), "IDEMPOTENCY_KEY_REUSED input.reference"),
+        ("first", "11", restocked_mugs(1), "IDEMPOTENCY_KEY_REUSED input.reference"),
+        ("first", "10", restocked_mugs(2), "IDEMPOTENCY_KEY_REUSED input.reference"),
     ] {
         assert_eq!(faults(&record(&admin, payment, reference, amount, lines).await), [fault]);
     }
@@ -70,7 +70,7 @@ async fn refunds_that_race_restock_each_unit_once_and_give_back_no_more_than_was
     let payment = &order["payments"][0];
     let references = Vec::from_iter((0..24).map(|n| format!("refund {}", n % 8)));
 
-    in_parallel(references.iter().map(|one| record(&admin, payment, one, "1", mugs(1, true))))
+    in_parallel(references.iter().map(|one| record(&admin, payment, one, "1", restocked_mugs(1))))
         .await;
     assert_eq!(stock(&admin, "MUG").await, (10, 0));
     in_parallel(references.iter().map(|one| record(&admin, payment, one, "10", Value::Null))).await;
@@ -88,7 +88,7 @@ async fn a_full_refund_closes_a_refund_due_and_counts_once_beside_marking_it_in_
         let late = mark_paid(&admin, order.id(), "9.50", order.id()).await.accepted();
         let payment = &late["order"]["payments"][0];
         let mark = async || act(&admin, "paymentMarkRefunded", payment.id(), "").await.accepted();
-        let with_lines = record(&admin, payment, order.id(), "9.50", mugs(1, true)).await;
+        let with_lines = record(&admin, payment, order.id(), "9.50", restocked_mugs(1)).await;
         assert_eq!(faults(&with_lines), ["INVALID_INPUT input.lines"]);
 
         if mark_first {
@@ -108,12 +108,15 @@ async fn a_full_refund_closes_a_refund_due_and_counts_once_beside_marking_it_in_
 async fn a_seckills_unit_goes_back_to_the_product_and_the_shop_hears_of_the_refund_once() {
     let (app, admin) = shop_with_mugs(&[]).await;
     let mut next_event = bind(&app).await;
-    let (customer, sale) = (app.customer(), admin.create_seckill("MUG", 2).await);
+    let customer = app.customer();
+    let sale = admin.create_seckill("MUG", 2).await;
     let id = &customer.win(sale.id()).await["order"].id().to_owned();
     let paid = customer.order_pay_sandbox(id).await.accepted();
 
     for _ in 0..2 {
-        record(&admin, &paid["order"]["payments"][0], "back", "1", mugs(1, true)).await.accepted();
+        record(&admin, &paid["order"]["payments"][0], "back", "1", restocked_mugs(1))
+            .await
+            .accepted();
     }
 
     assert_eq!(stock(&admin, "MUG").await, (10, 1), "the sale keeps only its unsold unit");
@@ -133,7 +136,7 @@ async fn a_seckills_unit_goes_back_to_the_product_and_the_shop_hears_of_the_refu
 async fn a_count_that_is_older_than_a_restock_keeps_the_restocked_units() {
     let (app, admin, order) = paid_order().await;
     let counted_at = app.now().await;
-    record(&admin, &order["payments"][0], "back", "19", mugs(2, true)).await.accepted();
+    record(&admin, &order["payments"][0], "back", "19", restocked_mugs(2)).await.accepted();
 
     admin.stock_set(&[("MUG", 5)], Some(&counted_at)).await.accepted();
 

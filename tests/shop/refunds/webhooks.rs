@@ -1,6 +1,8 @@
 //! Refunds that a provider reports through `/webhooks/payment`.
 
-use super::{WEBHOOK, money, mugs, paid_order, payment_event, post, record, refund_event};
+use super::{
+    WEBHOOK, money, paid_order, payment_event, post, record, refund_event, restocked_mugs,
+};
 use crate::{
     audit::assert_clean,
     orders::{shop_with_mugs, stock},
@@ -10,7 +12,8 @@ use crate::{
 #[tokio::test]
 async fn a_refund_that_races_with_its_payment_is_attached_once() {
     let (app, admin) = shop_with_mugs(&[WEBHOOK]).await;
-    let (mut ids, mut events) = (Vec::new(), Vec::new());
+    let mut ids = Vec::new();
+    let mut events = Vec::new();
     for _ in 0..10 {
         let id = app.customer().place_order(&[("MUG", 1)]).await.id().to_owned();
         let refund = refund_event(&id, &format!("refund of {id}"), "4");
@@ -58,7 +61,7 @@ async fn an_admin_adds_lines_to_a_providers_refund_and_it_counts_once_in_either_
 
     post(&admin, &refund_event("pay", "webhook first", "9.50")).await;
     for reference in ["webhook first", "admin first"].repeat(2) {
-        record(&admin, payment, reference, "9.50", mugs(1, true)).await.accepted();
+        record(&admin, payment, reference, "9.50", restocked_mugs(1)).await.accepted();
         assert_eq!(post(&admin, &refund_event("pay", reference, "9.50")).await.1["recorded"], true);
     }
 

@@ -1,0 +1,160 @@
+//! Changes to orders that arrive together, and so share a transaction.
+
+use futures_util::future::join_all;
+
+use super::{
+    act, address_in, batches::mutations_begun, make_overdue, shop_with_mugs, stock, timeline,
+};
+use crate::{audit::assert_clean, support::*};
+
+/// A call of [`act`].
+struct Call<'a> {
+    caller: &'a Client,
+    mutation: &'a str,
+    order: &'a Value,
+    arguments: &'a str,
+}
+
+fn call<'a>(
+    caller: &'a Client,
+    mutation: &'a str,
+    order: &'a Value,
+    arguments: &'a str,
+) -> Call<'a> {
+    Call { caller, mutation, order, arguments }
+}
+
+/// Makes the calls while an earlier change is held at its commit, so that they make up the next
+/// batch.
+async fn in_one_batch(app: &TestApp, admin: &Client, calls: &[Call<'_>]) -> Vec<Value> {
+    admin.create_product("PEN", "1", 1).await;
+    let earlier = app.customer().place_order(&[("PEN", 1)]).await;
+    app.run_sql(&format!(
+        "CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0
+             AS $$ BEGIN PERFORM pg_advisory_xact_lock_shared(7); RETURN NULL; END $$;
+         CREATE CONSTRAINT TRIGGER gate AFTER UPDATE ON orders INITIALLY DEFERRED
+             FOR EACH ROW WHEN (NEW.id = '{}') EXECUTE FUNCTION gate()",
+        earlier.id()
+    ))
+    .await;
+    let gate = app.postgres().await;
+    gate.batch_execute("SELECT pg_advisory_lock(7)").await.unwrap();
+
+    let batch = async {
+        app.until_blocked().await;
+        let all = mutations_begun(admin).await + calls.len();
+        let open_the_gate = async {
+            eventually_eq(async || mutations_begun(admin).await, all).await;
+            drop(gate);
+        };
+        let sent = calls
+            .iter()
+            .map(|call| act(call.caller, call.mutation, call.order.id(), call.arguments));
+        tokio::join!(join_all(sent), open_the_gate).0
+    };
+    tokio::join!(admin.order_cancel(earlier.id()), batch).1
+}
+
+async fn orders_of_a_mug(customer: &Client, count: usize) -> Vec<Value> {
+    let mut orders = Vec::new();
+    for _ in 0..count {
+        orders.push(customer.place_order(&[("MUG", 1)]).await);
+    }
+    orders
+}
+
+async fn timeline_details(admin: &Client, order: &Value) -> Vec<String> {
+    let order = admin.by_id("order", order.id(), "timeline { detail }").await;
+    order["timeline"].list().iter().map(|entry| entry["detail"].text().into()).collect()
+}
+
+#[tokio::test]
+async fn changes_of_every_kind_commit_together_with_their_audit_entries_and_a_refusal_writes_nothing()
+ {
+    let (app, admin) = shop_with_mugs(&[]).await;
+    let customer = app.customer();
+    let orders = orders_of_a_mug(&customer, 8).await;
+    let address = address_in("DE");
+    let shipping = r#"adjustments: [{ label: "Post", amount: "4.90" }]"#;
+    let page = r#"input: { reference: "page", requireAddress: false }"#;
+    let calls = [
+        call(&customer, "orderShippingAddressSet", &orders[0], &address),
+        call(&admin, "orderAdjustmentsSet", &orders[1], shipping),
+        call(&admin, "orderExtend", &orders[2], "seconds: 900"),
+        call(&admin, "orderPaymentBegin", &orders[3], page),
+        call(&admin, "orderMarkPaid", &orders[4], r#"amount: "9.50", reference: "bank""#),
+        call(&customer, "orderPaySandbox", &orders[5], ""),
+        call(&admin, "orderCancel", &orders[6], ""),
+        call(&admin, "orderExtend", &orders[7], "seconds: 900, expectedVersion: 9"),
+    ];
+
+    let answers = in_one_batch(&app, &admin, &calls).await;
+
+    let refusals = Vec::from_iter(answers.iter().flat_map(Json::user_error_codes));
+    assert_eq!(refusals, ["VERSION_CONFLICT"]);
+    assert_eq!(customer.order(orders[7].id()).await, orders[7]);
+    assert_eq!(timeline(&admin, orders[7].id()).await, ["CREATED"]);
+    let changed =
+        "SELECT number::text, xmin::text FROM orders WHERE version = 2 AND subtotal = 950";
+    let logged = format!(
+        "SELECT audit_log.xmin::text FROM audit_log JOIN ({changed}) AS changed ON subject = number"
+    );
+    assert_eq!(app.count(&format!("SELECT count(*) FROM ({changed}) AS changed")).await, 7);
+    assert_eq!(app.count(&format!("SELECT count(*) FROM ({logged}) AS logged")).await, 5);
+    let commits = format!(
+        "SELECT count(*) FROM (SELECT xmin FROM ({changed}) AS changed UNION {logged}) AS commits"
+    );
+    assert_eq!(app.count(&commits).await, 1);
+    assert_eq!(timeline_details(&admin, &orders[1]).await, ["", "total 14.40 USD"]);
+    assert_eq!(timeline_details(&admin, &orders[2]).await, ["", "by 900 s"]);
+    assert_eq!(timeline_details(&admin, &orders[3]).await, ["", "page"]);
+    assert_eq!(stock(&admin, "MUG").await, (8, 5));
+    assert_clean(&app).await;
+}
+
+#[tokio::test]
+async fn a_change_sees_the_earlier_ones_of_its_batch_and_a_late_payment_still_pays() {
+    let (app, admin) = shop_with_mugs(&[]).await;
+    let orders = orders_of_a_mug(&app.customer(), 3).await;
+    make_overdue(&app, orders[2].id()).await;
+    let extend = "seconds: 60, expectedVersion: 1";
+    let first = r#"amount: "9.50", reference: "first""#;
+    let calls = [
+        call(&admin, "orderExtend", &orders[0], extend),
+        call(&admin, "orderExtend", &orders[0], extend),
+        call(&admin, "orderMarkPaid", &orders[1], first),
+        call(&admin, "orderMarkPaid", &orders[1], first),
+        call(&admin, "orderMarkPaid", &orders[1], r#"amount: "9.50", reference: "second""#),
+        call(&admin, "orderMarkPaid", &orders[2], r#"amount: "9.50", reference: "late""#),
+    ];
+
+    let answers = in_one_batch(&app, &admin, &calls).await;
+
+    let refusals = Vec::from_iter(answers.iter().flat_map(Json::user_error_codes));
+    assert_eq!(refusals, ["VERSION_CONFLICT"]);
+    assert_eq!(timeline(&admin, orders[0].id()).await, ["CREATED", "EXTENDED"]);
+    assert_eq!(timeline(&admin, orders[1].id()).await, ["CREATED", "PAID", "REFUND_DUE"]);
+    assert_eq!(timeline(&admin, orders[2].id()).await, ["CREATED", "EXPIRED", "PAID"]);
+    assert_eq!(stock(&admin, "MUG").await, (8, 1));
+    assert_clean(&app).await;
+}
+
+#[tokio::test]
+async fn a_payment_that_is_in_time_pays_though_its_product_stays_locked_past_the_deadline() {
+    let (app, admin) = shop_with_mugs(&[]).await;
+    let customer = app.customer();
+    let order = customer.place_order(&[("MUG", 1)]).await;
+    let locker = app.postgres().await;
+    locker.batch_execute("BEGIN; SELECT FROM products FOR UPDATE").await.unwrap();
+    app.run_sql("UPDATE orders SET expires_at = now() + '3 seconds'").await;
+
+    let unlock_after_the_deadline = async {
+        let overdue = "SELECT count(*) FROM orders WHERE expires_at < now()";
+        eventually_eq(async || app.count(overdue).await, 1).await;
+        locker.batch_execute("COMMIT").await.unwrap();
+    };
+    tokio::join!(customer.order_pay_sandbox(order.id()), unlock_after_the_deadline);
+
+    assert_eq!(timeline(&customer, order.id()).await, ["CREATED", "PAID"]);
+    assert_eq!(stock(&admin, "MUG").await, (9, 0));
+}
