@@ -7,5 +7,6 @@ pub mod admin;
 pub mod cli;
 pub mod graphql;
 pub mod http;
+mod product_words;
 mod scopes;
 pub mod state;

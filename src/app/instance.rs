@@ -29,8 +29,7 @@ pub struct Instance<'a> {
 impl<'a> Instance<'a> {
     /// Opens the shop, and starts the workers of this instance's role.
     pub async fn start(deployment: &Deployment, settings: &'a Settings) -> Result<Self> {
-        let shop = wiring::open_shop(deployment, settings).await?;
-        shop.fix_currency().await?;
+        let shop = wiring::open_shop_to_serve(deployment, settings).await?;
         shop.start_request_workers();
         shop.tasks.supervise("postgres startup checks", &shop.infra, startup_checks::postgres);
         shop.tasks.supervise("redis startup checks", &shop.infra, startup_checks::redis);

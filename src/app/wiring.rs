@@ -13,15 +13,33 @@ use crate::{
         merge, order,
         shop::{self, Shop},
     },
-    infra::{self, Infra},
+    infra::{self, Infra, db::Db},
     ops::instances::{Role, Safeguards},
     settings::{Deployment, Settings},
 };
 
 /// Applies migrations and connects, but starts no worker. Only Postgres has to be up.
 pub async fn open_shop(deployment: &Deployment, settings: &Settings) -> Result<Arc<Shop>> {
+    let db = open_database(deployment, settings).await?;
+    shop::check_currency(&db, settings.currency).await?;
+    build_shop(db, deployment, settings).await
+}
+
+/// Does the same for an instance, which also gives a new shop its currency.
+pub async fn open_shop_to_serve(deployment: &Deployment, settings: &Settings) -> Result<Arc<Shop>> {
+    let db = open_database(deployment, settings).await?;
+    shop::fix_currency(&db, settings.currency).await?;
+    build_shop(db, deployment, settings).await
+}
+
+async fn open_database(deployment: &Deployment, settings: &Settings) -> Result<Db> {
     settings.check_pass_secret(deployment)?;
-    let db = deployment.database.open_with(settings.pool_size, settings.server_timeout).await?;
+    deployment.database.open_with(settings.pool_size, settings.server_timeout).await
+}
+
+/// From here on a watchdog ends any query once Postgres is slow to answer, so a query that a start
+/// cannot do without comes before this.
+async fn build_shop(db: Db, deployment: &Deployment, settings: &Settings) -> Result<Arc<Shop>> {
     let config = infra::Config {
         redis_url: &deployment.redis_url,
         amqp_url: &deployment.amqp_url,
@@ -31,7 +49,7 @@ pub async fn open_shop(deployment: &Deployment, settings: &Settings) -> Result<A
         rate_limits: settings.rate_limits,
         timeout: settings.server_timeout,
     };
-    Shop::new(Infra::start(db, config).await?, shop_config(settings)).await
+    Shop::new(Infra::start(db, config).await?, shop_config(settings))
 }
 
 pub fn safeguards(deployment: &Deployment, settings: &Settings) -> Safeguards {
@@ -64,7 +82,7 @@ fn shop_config(settings: &Settings) -> shop::Config {
             stripe_live: settings.stripe_live,
         },
         pass_secret: settings.pass_secret.clone(),
-        guest_caps: settings.guest_checkout.then_some(order::guest::Caps {
+        guest_caps: settings.guest_checkout.then_some(order::GuestCaps {
             unpaid_orders: settings.guest_max_unpaid_orders,
             unpaid_units: settings.guest_max_unpaid_units,
         }),

@@ -119,7 +119,7 @@ impl TryFrom<String> for Sku {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        Self::parse("sku", text).map_err(|error| error.message)
+        Self::parse("sku", text).map_err(|error| error.message.to_string())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use chrono::{DateTime, Datelike, Utc};
+use chrono::{DateTime, Datelike, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 
 /// An instant that Postgres, Redis scripts and RFC 3339 can all hold.
@@ -62,6 +62,11 @@ impl fmt::Display for Period {
 /// How long it is from `now` until `then`, or zero if that has passed.
 pub fn until(then: DateTime<Utc>, now: DateTime<Utc>) -> std::time::Duration {
     (then - now).to_std().unwrap_or_default()
+}
+
+/// Writes an instant for a person to read.
+pub fn in_utc(at: DateTime<Utc>) -> String {
+    at.to_rfc3339_opts(SecondsFormat::Millis, true)
 }
 
 /// Writes a length of time without rounding it, such as `1 h 30 min`.

@@ -24,9 +24,6 @@ pub enum TokenKind {
     Order,
 }
 
-// TRANSITIONAL: now TokenKind
-pub use self::TokenKind as Kind;
-
 impl TokenKind {
     pub fn prefix(self) -> &'static str {
         match self {

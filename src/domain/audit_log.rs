@@ -3,24 +3,26 @@
 //! The function that makes a change takes its [`Actor`], and writes the entry in the change's own
 //! transaction. So there is one entry for each real change, and none for a repeat or a refusal.
 
+mod detail;
 mod form;
 mod read;
 
 use std::{fmt::Display, sync::Arc};
 
 pub use self::{
+    detail::{Detail, Diff, FieldDiff, Loggable, NoDetail, ProductDiff},
     form::SentForm,
-    read::{Entry, Filter, latest, page},
+    read::{AuditEntry, Filter, latest, page},
 };
 use crate::{
     common::{error::Result, ids::CustomerId},
-    infra::db::{Conn, prelude::*, statement, text_enum},
+    infra::db::{Conn, prelude::*, schema::audit_log, statement, text_enum},
 };
 
 const MAX_SUBJECT_CHARS: usize = 255;
-const MAX_DETAIL_CHARS: usize = 500;
 
 text_enum! {
+    /// The way in by which a change was made.
     #[derive(strum::VariantArray)]
     pub enum Via { Dashboard, ApiKey, CommandLine }
 }
@@ -42,7 +44,7 @@ text_enum! {
 }
 
 impl Action {
-    /// Their subject is an order's number. Their detail may quote what somebody typed, such as a
+    /// The subject of these actions is an order's number. Their detail may quote what somebody typed, such as a
     /// bank transfer's reference, and so counts as personal data.
     const ABOUT_ORDERS: [Self; 10] = [
         Self::OrderExtended,
@@ -62,10 +64,11 @@ impl Action {
     }
 }
 
+/// Whoever makes a change.
 #[derive(Clone)]
 pub struct Actor {
     pub via: Via,
-    /// An admin's email, a key's name, or a user of the machine.
+    /// This is an admin's email, a key's name, or the name of a user of the machine.
     pub name: String,
     form: Option<Arc<SentForm>>,
 }
@@ -75,7 +78,8 @@ impl Actor {
         Self { via, name, form: None }
     }
 
-    /// The same actor, whose change is refused if this form has made one before.
+    /// Returns the same actor as the sender of a dashboard form. The change is refused if
+    /// the form has made one before.
     pub fn sending(self, form: Arc<SentForm>) -> Self {
         Self { form: Some(form), ..self }
     }
@@ -91,41 +95,49 @@ impl Actor {
         conn: &mut Conn,
         action: Action,
         subject: impl Display,
-        detail: impl Display,
+        detail: impl Loggable,
     ) -> Result<()> {
-        self.log_each(conn, action, vec![(subject.to_string(), detail.to_string())]).await
+        self.log_each(conn, action, vec![NewEntry { subject: subject.to_string(), detail }]).await
     }
 
-    /// Writes one entry for each subject and its detail.
+    /// Writes the entries of one action on many subjects, in one statement.
     pub async fn log_each(
         &self,
         conn: &mut Conn,
         action: Action,
-        entries: Vec<(String, String)>,
+        entries: Vec<NewEntry<impl Loggable>>,
     ) -> Result<()> {
         if entries.is_empty() {
             return Ok(());
         }
-        let last: i64 = statement(
+        let details = entries.iter().map(|entry| serde_json::to_string(&entry.detail));
+        let last_entry_id: i64 = statement(
             "WITH new AS (
                  INSERT INTO audit_log (via, actor, action, subject, detail)
-                 SELECT ?, ?, ?, * FROM unnest(?::text[], ?::text[]) RETURNING id
+                 SELECT $via, $actor, $action, subject, detail::jsonb
+                 FROM unnest($subjects::text[], $details::text[]) AS entry (subject, detail)
+                 RETURNING id
              )
              SELECT max(id) FROM new",
         )
-        .bind_next(<&str>::from(self.via))
-        .bind_next(self.name.clone())
-        .bind_next(<&str>::from(action))
-        .bind_next_each(entries.iter().map(|(subject, _)| clip(subject, MAX_SUBJECT_CHARS)))
-        .bind_next_each(entries.iter().map(|(_, detail)| clip(detail, MAX_DETAIL_CHARS)))
+        .bind("via", <&str>::from(self.via))
+        .bind("actor", self.name.clone())
+        .bind("action", <&str>::from(action))
+        .bind_each("subjects", entries.iter().map(|entry| clip_subject(&entry.subject)))
+        .bind("details", details.collect::<Result<Vec<_>, _>>()?)
         .returns::<diesel::sql_types::BigInt>()
         .get_result(conn)
         .await?;
         match &self.form {
-            Some(form) => form.record(conn, last).await,
+            Some(form) => form.record(conn, last_entry_id).await,
             None => Ok(()),
         }
     }
+}
+
+pub struct NewEntry<D> {
+    pub subject: String,
+    pub detail: D,
 }
 
 /// Keeps who did what and when to these customers and their orders, and nothing of the person.
@@ -135,22 +147,23 @@ pub async fn anonymize(
     order_numbers: &[i64],
     placeholder: CustomerId,
 ) -> Result<()> {
-    statement("UPDATE audit_log SET detail = '' WHERE subject = ANY (?) AND action = ANY (?)")
-        .bind_next_each(order_numbers.iter().map(ToString::to_string))
-        .bind_next_each(Action::ABOUT_ORDERS.map(<&str>::from))
-        .execute(conn)
-        .await?;
-    statement("UPDATE audit_log SET subject = ? WHERE subject = ANY (?)")
-        .bind_next(placeholder.to_string())
-        .bind_next_each(customers.iter().map(ToString::to_string))
-        .execute(conn)
-        .await?;
+    let about_their_orders = audit_log::table
+        .filter(audit_log::subject.eq_any(order_numbers.iter().map(ToString::to_string)))
+        .filter(audit_log::action.eq_any(Action::ABOUT_ORDERS));
+    let no_detail = audit_log::detail.eq(serde_json::Value::Null);
+    diesel::update(about_their_orders).set(no_detail).execute(conn).await?;
+
+    let about_them = audit_log::table
+        .filter(audit_log::subject.eq_any(customers.iter().map(ToString::to_string)));
+    let about_the_placeholder = audit_log::subject.eq(placeholder.to_string());
+    diesel::update(about_them).set(about_the_placeholder).execute(conn).await?;
     Ok(())
 }
 
-fn clip(text: &str, max_chars: usize) -> String {
+/// Cuts a subject short and drops its control characters, since a file's name can be anything.
+fn clip_subject(text: &str) -> String {
     let mut chars = text.chars().filter(|char| !char.is_control());
-    let mut clipped: String = chars.by_ref().take(max_chars).collect();
+    let mut clipped: String = chars.by_ref().take(MAX_SUBJECT_CHARS).collect();
     clipped.extend(chars.next().map(|_| '…'));
     clipped
 }

@@ -12,10 +12,7 @@ use super::{
     catalog::Catalog,
     event::Events,
     merge::{self, Merges},
-    order::{
-        self, Orders,
-        guest::{self, GuestCheckout},
-    },
+    order::{self, GuestCaps, GuestCheckout, Orders},
     payment::Payments,
     privacy::Privacy,
     seckill::{Ledger, Passes, Seckills},
@@ -38,7 +35,7 @@ pub struct Config {
     pub merges: merge::Config,
     pub orders: order::Config,
     /// This is `None` unless the shop offers guest checkout.
-    pub guest_caps: Option<guest::Caps>,
+    pub guest_caps: Option<GuestCaps>,
     /// Events are posted to this URL, and signed with this secret.
     pub event_webhook: Option<(Url, StandardSecret)>,
     pub pass_secret: Option<SecretString>,
@@ -60,9 +57,7 @@ pub struct Shop {
 }
 
 impl Shop {
-    /// Fails if the database is that of a shop with another currency.
-    pub async fn new(infra: Arc<Infra>, config: Config) -> anyhow::Result<Arc<Self>> {
-        check_currency(&infra.db, config.currency).await?;
+    pub fn new(infra: Arc<Infra>, config: Config) -> anyhow::Result<Arc<Self>> {
         let catalog = Catalog::new(&infra, config.currency);
         let carts = Carts::new(&infra, &catalog, config.guest_cart_ttl, config.guest_budget_bytes);
         let events = Events::new(&infra, config.event_webhook)?;
@@ -97,17 +92,6 @@ impl Shop {
         }))
     }
 
-    /// Stores the currency for good. Amounts are stored without one, so this must come before the
-    /// first of them.
-    pub async fn fix_currency(&self) -> anyhow::Result<()> {
-        diesel::insert_into(shop::table)
-            .values(shop::currency_code.eq(self.currency.code))
-            .on_conflict_do_nothing()
-            .execute(&mut self.db.conn().await?)
-            .await?;
-        check_currency(&self.db, self.currency).await
-    }
-
     /// Starts the workers that finish what this instance's own requests begin.
     pub fn start_request_workers(&self) {
         // This instance cannot know what happened to Redis before it started, so it distrusts older
@@ -137,6 +121,17 @@ impl Deref for Shop {
     fn deref(&self) -> &Infra {
         &self.infra
     }
+}
+
+/// Stores the currency for good. Amounts are stored without one, so this must come before the first
+/// of them.
+pub async fn fix_currency(db: &Db, currency: Currency) -> anyhow::Result<()> {
+    diesel::insert_into(shop::table)
+        .values(shop::currency_code.eq(currency.code))
+        .on_conflict_do_nothing()
+        .execute(&mut db.conn().await?)
+        .await?;
+    check_currency(db, currency).await
 }
 
 /// Fails if the database is that of a shop with another currency.

@@ -38,9 +38,6 @@ pub enum Progress<T> {
 
 /// What a batch did with one job. An error refuses this job alone, and nothing was written for it.
 pub type JobResult<T> = Result<Progress<T>>;
-// TRANSITIONAL: now JobResult
-pub type Outcome<T> = JobResult<T>;
-
 pub trait Job: Sized + Send + Sync + 'static {
     /// The service that holds the [`GroupCommit`].
     type Owner: Send + Sync;

@@ -175,21 +175,6 @@ impl OutageCauses {
     }
 }
 
-// TRANSITIONAL: now BACKOFF
-pub struct Backoff(backon::ExponentialBackoff);
-
-impl Default for Backoff {
-    fn default() -> Self {
-        Self(BACKOFF.build())
-    }
-}
-
-impl Backoff {
-    pub async fn wait(&mut self) {
-        sleep(self.0.next().unwrap_or(LONGEST_PAUSE)).await;
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,7 +3,7 @@
 use crate::{
     common::error::Result,
     domain::{
-        audit_log::{Action, Actor},
+        audit_log::{Action, Actor, Detail},
         shop::Shop,
     },
     infra::queue::DeadLetter,
@@ -13,7 +13,8 @@ use crate::{
 pub async fn retry(shop: &Shop, actor: &Actor, id: &str) -> Result<String> {
     let mut tx = shop.db.begin().await?;
     let queue = DeadLetter::retry(&mut tx, &shop.outbox, id).await?;
-    actor.log(&mut tx, Action::MessageRetried, id, format!("Sent to {queue} again.")).await?;
+    let detail = Detail::MessageRetried { queue: queue.clone() };
+    actor.log(&mut tx, Action::MessageRetried, id, detail).await?;
     tx.commit().await?;
     Ok(queue)
 }
@@ -22,7 +23,8 @@ pub async fn retry(shop: &Shop, actor: &Actor, id: &str) -> Result<String> {
 pub async fn discard(shop: &Shop, actor: &Actor, id: &str) -> Result<String> {
     let mut tx = shop.db.begin().await?;
     let queue = DeadLetter::discard(&mut tx, id).await?;
-    actor.log(&mut tx, Action::MessageDiscarded, id, format!("From {queue}.")).await?;
+    let detail = Detail::MessageDiscarded { queue: queue.clone() };
+    actor.log(&mut tx, Action::MessageDiscarded, id, detail).await?;
     tx.commit().await?;
     Ok(queue)
 }

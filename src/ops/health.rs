@@ -14,9 +14,6 @@ pub struct HealthCheck {
     pub outcome: Result<Duration>,
 }
 
-// TRANSITIONAL: now HealthCheck
-pub type Check = HealthCheck;
-
 /// Asks all three servers at once, and waits no longer than a request would.
 pub async fn check(infra: &Infra) -> [HealthCheck; 3] {
     tokio::join!(

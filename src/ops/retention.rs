@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 
 use crate::{
     common::error::Result,
-    domain::merge::Outcome,
+    domain::merge::MergeOutcome,
     infra::{
         Infra,
         db::{prelude::*, statement},
@@ -83,7 +83,7 @@ const DELETIONS: &[&str] = &[
 pub async fn prune(infra: Arc<Infra>) -> Result<()> {
     let expired_offers = run_in_batches(&infra, EXPIRE_OFFERS).await?;
     if expired_offers > 0 {
-        infra.stats.counter(Metric::Merge, Outcome::Expired).add(expired_offers as u64);
+        infra.stats.counter(Metric::Merge, MergeOutcome::Expired).add(expired_offers as u64);
     }
     for sql in DELETIONS {
         run_in_batches(&infra, sql).await?;

@@ -6,8 +6,8 @@ INSERT INTO seckill_entries (seckill_id, customer_id, claim_id, entry_id, item, 
 SELECT seckills.id, customers.id, gen_random_uuid(), gen_random_uuid(), 0, 1, email, sha256(email::bytea) FROM seckills, customers;
 INSERT INTO seckill_waiters (seckill_id, claim_id, customer_id, item, position)
 SELECT seckill_id, claim_id, customer_id, 0, 1 FROM seckill_entries TABLESAMPLE SYSTEM (10);
-INSERT INTO order_timeline (order_id, at, event, detail, version) SELECT id, created_at, 'CREATED', 'a detail', 1 FROM orders;
-INSERT INTO audit_log (via, actor, action, subject, detail) SELECT 'API_KEY', 'shop', 'ORDER_ADJUSTED', number, 'total 5.90' FROM orders;
+INSERT INTO order_timeline (order_id, at, event, detail) SELECT id, created_at, 'CREATED', '{"kind": "text", "text": "a detail"}' FROM orders;
+INSERT INTO audit_log (via, actor, action, subject, detail) SELECT 'API_KEY', 'shop', 'ORDER_ADJUSTED', number, '{"kind": "total", "amount": "5.90", "currency": "USD"}' FROM orders;
 INSERT INTO idempotency_keys (id, fingerprint, order_id) SELECT id, id, id FROM orders ORDER BY id DESC LIMIT 100000;
 INSERT INTO carts (customer_id) SELECT id FROM customers;
 INSERT INTO sessions (token_hash, customer_id, expires_at) SELECT id, id, now() + interval '1 day' FROM customers;

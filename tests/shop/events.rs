@@ -12,7 +12,7 @@ use tokio::{net::TcpListener, sync::watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
-    drops::{Release, draw_terms},
+    drops::{TestSale, draw_terms},
     orders::{make_overdue, mark_paid, shop_with_mugs},
     support::*,
 };
@@ -251,7 +251,7 @@ async fn a_new_event_does_not_queue_behind_retries() {
 
 #[tokio::test]
 async fn each_turn_of_a_sale_is_told_once_with_its_counts() {
-    let sale = Release::start(&[1], draw_terms()).await;
+    let sale = TestSale::start(&[1], draw_terms()).await;
     let _second = sale.app.start_instance().await;
     let mut next_event = bind(&sale.app).await;
 

@@ -5,6 +5,7 @@
 //! whoever made the same change earlier.
 
 use axum::response::Response;
+use serde::Deserialize;
 
 use super::{
     cookies::{Notice, Tone},
@@ -13,7 +14,10 @@ use super::{
 };
 use crate::{
     common::error::{Error, Result, UserErrorCode},
-    domain::audit_log::{self, Action, Filter},
+    domain::{
+        audit_log::{self, Action, AuditEntry, Filter},
+        order::TimelineDetail,
+    },
 };
 
 pub struct ActionReport {
@@ -26,8 +30,8 @@ pub struct ActionReport {
 /// How to find the audit log's entry for the same change, made by somebody who was quicker.
 struct EarlierChange {
     filter: Filter,
-    /// Text that the entry's detail must contain. If it is empty, any detail will do.
-    mention: String,
+    /// If this is set, the entry must be about the payment or refund with this reference.
+    reference: Option<String>,
 }
 
 impl ActionReport {
@@ -50,37 +54,15 @@ impl ActionReport {
     /// If there was nothing to change, names whoever last did one of `actions` to `subject`.
     pub fn naming_earlier_actor(self, subject: impl ToString, actions: &[Action]) -> Self {
         let filter = Filter::about(subject, actions);
-        Self { earlier_change: Some(EarlierChange { filter, mention: String::new() }), ..self }
+        Self { earlier_change: Some(EarlierChange { filter, reference: None }), ..self }
     }
 
-    /// Narrows [`Self::naming_earlier_actor`] to the entries whose detail contains `mention`.
-    pub fn whose_entry_mentions(mut self, mention: &str) -> Self {
+    /// Narrows [`Self::naming_earlier_actor`] to the entries about one payment or refund.
+    pub fn about_reference(mut self, reference: &str) -> Self {
         if let Some(earlier_change) = &mut self.earlier_change {
-            earlier_change.mention = mention.into();
+            earlier_change.reference = Some(reference.into());
         }
         self
-    }
-}
-
-impl ActionReport {
-    // TRANSITIONAL: now with_caveat
-    pub fn but(self, caveat: Option<impl Into<String>>) -> Self {
-        self.with_caveat(caveat)
-    }
-
-    // TRANSITIONAL: now if_unchanged
-    pub fn or(self, text: impl Into<String>) -> Self {
-        self.if_unchanged(text)
-    }
-
-    // TRANSITIONAL: now naming_earlier_actor
-    pub fn by(self, subject: impl ToString, actions: &[Action]) -> Self {
-        self.naming_earlier_actor(subject, actions)
-    }
-
-    // TRANSITIONAL: now naming_earlier_actor(subject, actions).whose_entry_mentions(mention)
-    pub fn by_entry_with(self, mention: &str, subject: impl ToString, actions: &[Action]) -> Self {
-        self.naming_earlier_actor(subject, actions).whose_entry_mentions(mention)
     }
 }
 
@@ -117,10 +99,13 @@ impl AdminRequest {
 
     /// Returns a clause such as ", by ann@example.com at 12:00:00 UTC", or an empty text.
     async fn by_whom(&self, earlier_change: Option<EarlierChange>) -> Result<String> {
-        let Some(EarlierChange { filter, mention }) = earlier_change else {
+        let Some(EarlierChange { filter, reference }) = earlier_change else {
             return Ok(String::new());
         };
-        Ok(match audit_log::latest(&self.app.db, filter, &mention).await? {
+        let is_wanted = |entry: &AuditEntry| {
+            reference.as_deref().is_none_or(|reference| is_about(entry, reference))
+        };
+        Ok(match audit_log::latest(&self.app.db, filter, is_wanted).await? {
             Some(entry) => format!(", by {} at {}", entry.actor, self.time(&entry.at)),
             None => String::new(),
         })
@@ -134,4 +119,10 @@ impl AdminRequest {
             notice.redirect(self.back(), &self.app.config)
         })
     }
+}
+
+fn is_about(entry: &AuditEntry, reference: &str) -> bool {
+    TimelineDetail::deserialize(&entry.detail).is_ok_and(|detail| {
+        detail.transfer().is_some_and(|transfer| transfer.reference == reference)
+    })
 }

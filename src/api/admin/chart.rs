@@ -158,29 +158,6 @@ impl Chart {
     }
 }
 
-impl Chart {
-    // TRANSITIONAL: now with_rate
-    pub fn rate(self, name: &'static str, color: &str, history: &History, counts: &Series) -> Self {
-        let colors = [Color::Good, Color::Warn, Color::Bad, Color::Muted];
-        let color = colors.into_iter().find(|known| known.to_string() == color);
-        self.with_rate(name, color.unwrap_or(Color::Accent), history, counts)
-    }
-
-    // TRANSITIONAL: now of_rate_lines
-    pub fn of_rates(
-        request: &AdminRequest,
-        history: &History,
-        title: &str,
-        metric: Metric,
-        lines: &[(impl Label, &'static str, &'static str)],
-    ) -> Self {
-        let chart = Self::new(request, history, title, Unit::Rate);
-        lines.iter().fold(chart, |chart, (label, name, color)| {
-            chart.rate(name, color, history, &history.sum_of(&[metric], &[*label]))
-        })
-    }
-}
-
 /// The template calls these methods to draw the chart.
 impl Chart {
     fn format_value(&self, value: Option<f64>) -> String {

@@ -17,9 +17,9 @@ use super::{
     repeat::{FORM_ID_FIELD, new_form_id},
     request::AdminRequest,
     warnings::Warnings,
-    wording,
 };
-use crate::common::error::{Error, Result, UserError, UserErrorCode};
+use crate::common::error::{ApiName, Error, Result, UserError, UserErrorCode};
+use crate::domain::order::Status;
 
 #[derive(Template)]
 #[template(path = "admin/dialog.html")]
@@ -186,14 +186,10 @@ impl<'a> Dialog<'a> {
                     "The order has changed since this form was opened. Go back and look at it."
                         .into();
             }
-            (UserErrorCode::InvalidState, _) => message = wording::statuses_in_words(message),
             _ => {}
         }
-        for Field { name, label, .. } in self.visible_fields() {
-            if message.starts_with(&format!("{name} ")) || name.contains(char::is_uppercase) {
-                message = message.replacen(name, label, 1);
-            }
-        }
+        message.reword(|name| self.words_for(name));
+        let message = message.to_string();
         let name = field.as_deref().and_then(|path| path.rsplit('.').next());
         let is_at_fault = |field: &&mut Field| {
             Some(field.name.as_str()) == name && field.kind != FieldKind::Hidden
@@ -201,6 +197,19 @@ impl<'a> Dialog<'a> {
         match self.sections.iter_mut().flat_map(|section| &mut section.fields).find(is_at_fault) {
             Some(field) if field.error.is_none() => field.error = Some(message),
             _ => self.problems.push(message),
+        }
+    }
+
+    /// Calls an argument by the label of its field, and a status what the pages call it.
+    fn words_for(&self, name: &ApiName) -> Option<String> {
+        match name {
+            ApiName::Argument(argument) => {
+                let field = self.visible_fields().find(|field| field.name == *argument)?;
+                Some(field.label.to_string())
+            }
+            ApiName::Status(status) => {
+                status.parse::<Status>().ok().map(|status| status.in_words().to_string())
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! Builds links to the dashboard's pages.
 
-use crate::domain::audit_log::{Action, Entry};
+use crate::domain::audit_log::{Action, AuditEntry};
 
 /// A link to `path` with these names and values in its query string.
 pub fn link(path: &str, parameters: &[(&str, &str)]) -> String {
@@ -15,7 +15,7 @@ pub fn product_link(sku: &str) -> String {
     link("/admin/products", &[("q", sku)])
 }
 
-impl Entry {
+impl AuditEntry {
     /// The page of the product, order, customer or sale that this entry of the audit log is about.
     pub(super) fn subject_page(&self) -> Option<String> {
         use Action::*;

@@ -53,9 +53,6 @@ use crate::{
 mod prelude {
     pub(super) use askama::Template;
 
-    // TRANSITIONAL: now ActionReport
-    pub(super) use super::action_report::ActionReport as Outcome;
-
     pub(super) use super::{
         action_report::ActionReport,
         chart::{Chart, Color, RateLine, Unit},

@@ -44,7 +44,9 @@ pub fn sent_form(session: &AdminSession, path: &str, input: &Input) -> SentForm 
 impl AdminRequest {
     /// If this form has made its change before, returns a redirect whose banner says so.
     pub async fn answer_if_repeated(&self) -> Result<Option<Response>> {
-        let Some(entry) = self.form.first_outcome(&self.app.db).await? else { return Ok(None) };
+        let Some(entry) = self.form.entry_of_first_sending(&self.app.db).await? else {
+            return Ok(None);
+        };
         let text = format!(
             "This form was sent before, and acted only then. {} at {}.",
             entry.action.words(),

@@ -12,10 +12,12 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::{Database, OpenShop};
 use crate::{
-    common::{error::Error, time::Timestamp},
+    api::product_words::product_diff_in_words,
+    common::{error::Error, money::Currency, time::Timestamp},
     domain::{
         audit_log::Actor,
         catalog::file::{self, Choice, Columns, FIRST_CHANGES, Remedy, Source, StockMode, Summary},
+        shop::fix_currency,
     },
 };
 
@@ -61,7 +63,7 @@ pub async fn import(args: ImportArgs, shop: impl OpenShop) -> Result<()> {
     let summary = if dry_run {
         shop.catalog.preview(&file, stock, FIRST_CHANGES).await
     } else {
-        shop.fix_currency().await?;
+        fix_currency(&shop.db, shop.currency).await?;
         let bar = ProgressBar::new(100)
             .with_style(ProgressStyle::with_template("Importing {wide_bar} {percent:>3}%")?)
             .with_finish(ProgressFinish::AndClear);
@@ -74,7 +76,7 @@ pub async fn import(args: ImportArgs, shop: impl OpenShop) -> Result<()> {
     let summary = summary.map_err(list_faults)?;
 
     let heading = if dry_run { "Dry run, nothing saved" } else { "Imported" };
-    Ok(print_report(heading, &summary, &file.columns)?)
+    Ok(print_report(heading, &summary, &file.columns, shop.currency)?)
 }
 
 pub async fn export(database: Database) -> Result<()> {
@@ -107,15 +109,21 @@ fn list_faults(error: Error) -> anyhow::Error {
         }
         Remedy::SetStock => "Add --set-stock to set their stock from the file.",
     });
-    let lines: Vec<_> = faults.iter().map(|fault| fault.message.as_str()).chain(advice).collect();
+    let messages = faults.iter().map(|fault| fault.message.to_string());
+    let lines = Vec::from_iter(messages.chain(advice.map(String::from)));
     anyhow!("nothing was imported\n{}", lines.join("\n"))
 }
 
-fn print_report(heading: &str, summary: &Summary, columns: &Columns) -> io::Result<()> {
+fn print_report(
+    heading: &str,
+    summary: &Summary,
+    columns: &Columns,
+    currency: Currency,
+) -> io::Result<()> {
     let mut out = io::stdout().lock();
     writeln!(out, "{heading}: {summary}.")?;
     for change in &summary.changes {
-        writeln!(out, "  {change}")?;
+        writeln!(out, "  {}", product_diff_in_words(change, currency))?;
     }
     match summary.change_count() - summary.changes.len() {
         0 => {}

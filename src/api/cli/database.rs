@@ -46,9 +46,12 @@ impl Database {
         self.open_with(DEFAULT_POOL_SIZE, CONNECT_TIMEOUT).await
     }
 
+    /// The same, with an instance's pool size and timeout. Until it is connected it has a command's
+    /// patience, so that a start does not fail on a machine that is busy for a moment.
     pub async fn open_with(&self, pool_size: u32, timeout: Duration) -> anyhow::Result<Db> {
-        let db = self.connect(pool_size, timeout).await?;
-        upgrade::migrate(&db).await.context("DATABASE_URL")?;
+        self.migrate().await?;
+        let db = Db::new(self.connector()?, pool_size, timeout)?;
+        db.open_first_connections(CONNECT_TIMEOUT).await.context("DATABASE_URL")?;
         Ok(db)
     }
 
@@ -60,10 +63,13 @@ impl Database {
 
     /// Connects without migrating, so the tables may be another version's.
     pub async fn connect(&self, pool_size: u32, timeout: Duration) -> anyhow::Result<Db> {
-        let connector =
-            Connector::new(&self.database_url, &self.ca.trust()).context("DATABASE_URL")?;
+        let connector = self.connector()?;
         connector.require_own_sessions().await.context("DATABASE_URL")?;
         Ok(Db::new(connector, pool_size, timeout)?)
+    }
+
+    fn connector(&self) -> anyhow::Result<Connector> {
+        Connector::new(&self.database_url, &self.ca.trust()).context("DATABASE_URL")
     }
 }
 

@@ -11,7 +11,7 @@ use crate::{
     common::{
         error::{Error, Result},
         ids::CustomerId,
-        token::{Kind, Token},
+        token::{Token, TokenKind},
     },
     domain::{
         account::{Customer, Identity, NewSession, SignedIn},
@@ -67,7 +67,7 @@ impl Caller {
             (None, None) => Identity::Guest,
         };
         let guest =
-            credentials.guest_token.and_then(|token| shop.signer.verify(Kind::Guest, &token));
+            credentials.guest_token.and_then(|token| shop.signer.verify(TokenKind::Guest, &token));
         Ok(Arc::new(Self {
             address,
             identity: identity.into(),

@@ -51,7 +51,7 @@ impl From<error::UserError> for UserError {
         Self {
             code: user_error.code.into(),
             field: user_error.field.map(|path| path.split('.').map(String::from).collect()),
-            message: user_error.message,
+            message: user_error.message.to_string(),
             sku: user_error.sku,
             available_quantity: user_error.available,
         }

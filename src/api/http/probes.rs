@@ -9,7 +9,7 @@ use tokio::{sync::Mutex, time::Instant};
 use crate::{
     api::state::AppState,
     common::error::Server,
-    ops::health::{self, Check},
+    ops::health::{self, HealthCheck},
 };
 
 /// Anyone may ask, so the servers are asked no more often than this.
@@ -17,7 +17,7 @@ const REUSE_FOR: Duration = Duration::from_millis(250);
 
 struct RecentChecks {
     checked_at: Instant,
-    checks: [Check; 3],
+    checks: [HealthCheck; 3],
 }
 
 type SharedChecks = Arc<Mutex<Option<RecentChecks>>>;
@@ -41,7 +41,7 @@ async fn ready(
             outdated.insert(RecentChecks { checked_at: Instant::now(), checks })
         }
     };
-    let is_down = |check: &Check| check.outcome.is_err();
+    let is_down = |check: &HealthCheck| check.outcome.is_err();
     let (code, status) =
         if checks.iter().any(|check| check.server == Server::Postgres && is_down(check)) {
             (StatusCode::SERVICE_UNAVAILABLE, "unavailable")

@@ -2,6 +2,7 @@
 //!
 //! `Display` is for logs. A client is shown only [`Error::code`] and [`Error::public_message`].
 
+mod message;
 mod user_error;
 
 use std::{fmt, sync::Arc, time::Duration};
@@ -9,13 +10,13 @@ use std::{fmt, sync::Arc, time::Duration};
 use diesel::result::DatabaseErrorKind;
 use redis::{ErrorKind, ServerErrorKind};
 
+pub use self::message::{ApiName, Message};
 pub use self::user_error::{
     UserError, UserErrorCode, UserErrors, check_count, check_range, check_text,
 };
 
 // These are Postgres's error codes, or SQLSTATEs.
 const LOCK_TIMEOUT: &str = "55P03";
-const DEADLOCK: &str = "40P01";
 
 /// An error whose SQLSTATE starts with one of these may well not happen again.
 const TRANSIENT_SQLSTATES: [&str; 8] = [
@@ -34,7 +35,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {
     /// The shop's rules refused the request, and nothing changed.
-    #[error("{}", .0.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join(" "))]
+    #[error("{}", .0.iter().map(|error| error.message.to_string()).collect::<Vec<_>>().join(" "))]
     User(Vec<UserError>),
     #[error("{0}")]
     BadRequest(String),
@@ -175,11 +176,6 @@ impl Error {
             _ => self.to_string(),
         }
     }
-}
-
-/// Whether a statement gave up waiting for a lock, or was ended to break a deadlock.
-pub fn is_lock_conflict(error: &diesel::result::Error) -> bool {
-    has_sqlstate(error, LOCK_TIMEOUT) || has_sqlstate(error, DEADLOCK)
 }
 
 fn has_sqlstate(error: &diesel::result::Error, expected: &str) -> bool {

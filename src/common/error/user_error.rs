@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, ops::RangeInclusive};
 
-use super::{Error, Result};
+use super::{Error, Message, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
@@ -29,7 +29,7 @@ pub enum UserErrorCode {
 }
 
 impl UserErrorCode {
-    pub fn because(self, message: impl Into<String>) -> UserError {
+    pub fn because(self, message: impl Into<Message>) -> UserError {
         UserError { code: self, message: message.into(), field: None, sku: None, available: None }
     }
 }
@@ -37,16 +37,24 @@ impl UserErrorCode {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct UserError {
     pub code: UserErrorCode,
-    pub message: String,
+    pub message: Message,
     /// The argument at fault, as a dotted path such as `lines.0.quantity`.
     pub field: Option<String>,
     pub sku: Option<String>,
+    /// How many units the caller could have had, if they asked for too many.
     pub available: Option<i32>,
 }
 
 impl UserError {
-    pub fn invalid(field: impl Display, message: impl Into<String>) -> Self {
+    pub fn invalid(field: impl Display, message: impl Into<Message>) -> Self {
         UserErrorCode::InvalidInput.because(message).at(field)
+    }
+
+    /// Refuses an argument that breaks a `rule`, which is worded as in "must not be blank".
+    pub fn breaking(field: impl Display, rule: impl Display) -> Self {
+        let field = field.to_string();
+        let message = Message::argument(name_of(&field)).then(format!(" {rule}."));
+        Self::invalid(field, message)
     }
 
     pub fn at(self, field: impl Display) -> Self {
@@ -77,6 +85,7 @@ impl UserErrors {
         self.0.push(error);
     }
 
+    /// Returns the checked value, or notes the error and returns `None`.
     pub fn check<T>(&mut self, result: Result<T, UserError>) -> Option<T> {
         result.map_err(|error| self.push(error)).ok()
     }
@@ -86,14 +95,14 @@ impl UserErrors {
     }
 }
 
-/// The last name in a dotted path, for messages.
+/// Returns the last name in a dotted path, such as `quantity` for `lines.0.quantity`.
 fn name_of(field: &str) -> &str {
     field.rsplit('.').find(|part| part.parse::<usize>().is_err()).unwrap_or(field)
 }
 
 /// Checks that `text` is one line, is not blank, and is not too long.
 pub fn check_text(field: impl Display, text: &str, max_chars: usize) -> Result<(), UserError> {
-    let fault = if text.trim().is_empty() {
+    let rule = if text.trim().is_empty() {
         "must not be blank".to_owned()
     } else if text.chars().count() > max_chars {
         format!("must have at most {max_chars} characters")
@@ -102,8 +111,7 @@ pub fn check_text(field: impl Display, text: &str, max_chars: usize) -> Result<(
     } else {
         return Ok(());
     };
-    let field = field.to_string();
-    Err(UserError::invalid(&field, format!("{} {fault}.", name_of(&field))))
+    Err(UserError::breaking(field, rule))
 }
 
 pub fn check_range(
@@ -114,15 +122,15 @@ pub fn check_range(
     if range.contains(&value) {
         return Ok(());
     }
-    let field = field.to_string();
-    let (name, low, high) = (name_of(&field), range.start(), range.end());
-    Err(UserError::invalid(&field, format!("{name} must be from {low} to {high}, not {value}.")))
+    let rule = format!("must be from {} to {}, not {value}", range.start(), range.end());
+    Err(UserError::breaking(field, rule))
 }
 
 pub fn check_count<T>(field: &str, items: &[T], max: usize) -> Result<(), UserError> {
     if items.len() <= max {
         return Ok(());
     }
-    let message = format!("{} takes at most {max} items, not {}.", name_of(field), items.len());
+    let message = Message::argument(name_of(field))
+        .then(format!(" takes at most {max} items, not {}.", items.len()));
     Err(UserErrorCode::LimitExceeded.because(message).at(field))
 }

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use super::{Manager, Scope, Scopes, email::Spellings, normal_email, password};
 use crate::{
     common::error::{Result, UserError, UserErrorCode},
-    domain::audit_log::{Action, Actor, Via},
+    domain::audit_log::{Action, Actor, Detail, NoDetail, Via},
     infra::db::{
         Db, Tx,
         prelude::*,
@@ -88,7 +88,8 @@ pub async fn create(
         let message = format!("{email} is already an admin.");
         return Err(UserErrorCode::EmailTaken.because(message).at("email").into());
     }
-    by.actor.log(&mut tx, Action::AdminCreated, email, format!("Scopes: {scopes}.")).await?;
+    let detail = Detail::ScopesGranted { scopes: scopes.names() };
+    by.actor.log(&mut tx, Action::AdminCreated, email, detail).await?;
     tx.commit().await
 }
 
@@ -107,7 +108,7 @@ pub async fn remove(db: &Db, by: &Actor, email: &str) -> Result<()> {
     let login = logins.find(email)?;
     logins.check_dispensable(login, by)?;
     diesel::delete(admins::table.find(&login.email)).execute(&mut tx).await?;
-    by.log(&mut tx, Action::AdminRemoved, &login.email, "").await?;
+    by.log(&mut tx, Action::AdminRemoved, &login.email, NoDetail).await?;
     tx.commit().await
 }
 
@@ -140,7 +141,8 @@ pub async fn set_scopes(
     }
     let update = diesel::update(admins::table.find(email)).set(admins::scopes.eq(scopes.names()));
     update.execute(&mut tx).await?;
-    by.actor.log(&mut tx, Action::ScopesChanged, email, format!("From {old} to {scopes}.")).await?;
+    let detail = Detail::ScopesChanged { old: old.names(), new: scopes.names() };
+    by.actor.log(&mut tx, Action::ScopesChanged, email, detail).await?;
     tx.commit().await
 }
 
@@ -172,7 +174,7 @@ pub(super) async fn store_password(
         .filter(admin_sessions::email.eq(email))
         .filter(admin_sessions::token_hash.ne(kept_session_hash.unwrap_or_default()));
     diesel::delete(other_sessions).execute(tx).await?;
-    by.log(tx, Action::PasswordChanged, email, "").await
+    by.log(tx, Action::PasswordChanged, email, NoDetail).await
 }
 
 /// The error for a login or a key that does not exist, which names those that do.

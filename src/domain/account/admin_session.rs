@@ -12,7 +12,7 @@ use crate::{
         error::{Result, UserErrorCode},
         token::Token,
     },
-    domain::audit_log::{Action, Actor, Via},
+    domain::audit_log::{Action, Actor, Detail, NoDetail, Via},
     infra::{
         Infra,
         db::{
@@ -51,7 +51,7 @@ impl AdminSession {
         );
         diesel::insert_into(sessions::table).values(row).execute(&mut tx).await?;
         let session = Self { email, scopes, token };
-        session.actor().log(&mut tx, Action::SignedIn, "", format!("From {from}.")).await?;
+        session.actor().log(&mut tx, Action::SignedIn, "", Detail::SignIn { from }).await?;
         tx.commit().await?;
         Ok(session)
     }
@@ -93,7 +93,7 @@ impl AdminSession {
     pub async fn close(&self, db: &Db) -> Result<()> {
         let mut tx = db.begin().await?;
         if diesel::delete(sessions::table.find(&self.token.hash)).execute(&mut tx).await? > 0 {
-            self.actor().log(&mut tx, Action::SignedOut, "", "").await?;
+            self.actor().log(&mut tx, Action::SignedOut, "", NoDetail).await?;
         }
         tx.commit().await
     }
@@ -127,14 +127,6 @@ impl AdminSession {
         Ok(())
     }
 
-    // TRANSITIONAL: now store_upload and discard_upload
-    pub async fn keep_upload(&self, db: &Db, upload: Option<(Uuid, &[u8])>) -> Result<()> {
-        match upload {
-            Some((id, bytes)) => self.store_upload(db, id, bytes).await,
-            None => self.discard_upload(db).await,
-        }
-    }
-
     /// Returns the file that was stored under `id`, unless it has been replaced or discarded.
     pub async fn upload(&self, db: &Db, id: Uuid) -> Result<Option<Vec<u8>>> {
         let kept = sessions::table.find(&self.token.hash).filter(sessions::upload_id.eq(id));
@@ -151,7 +143,7 @@ async fn log_failure(db: &Db, email: &str, from: IpAddr) -> Result<()> {
     let logins = admins::table.filter(admins::email.eq_any(email.both())).select(admins::email);
     let login = logins.load::<String>(&mut conn).await?.pop();
     let actor = Actor::new(Via::Dashboard, login.unwrap_or("unknown login".into()));
-    actor.log(&mut conn, Action::SignInFailed, "", format!("From {from}.")).await
+    actor.log(&mut conn, Action::SignInFailed, "", Detail::SignIn { from }).await
 }
 
 /// A login whose password has just been checked.

@@ -12,7 +12,7 @@ use crate::{
         error::{Result, UserError, check_text},
         token::Token,
     },
-    domain::audit_log::{Action, Actor, Via},
+    domain::audit_log::{Action, Actor, Detail, NoDetail, Via},
     infra::{
         cache::{CacheEntry, CacheName, Policy, Source},
         db::{Conn, Db, prelude::*, schema::api_keys},
@@ -77,7 +77,8 @@ pub async fn create(db: &Db, by: &Manager, name: &str, scopes: Scopes) -> Result
         let message = format!("There is already a key named {name}.");
         return Err(UserError::invalid("name", message).into());
     }
-    by.actor.log(&mut tx, Action::KeyCreated, name, format!("Scopes: {scopes}.")).await?;
+    let detail = Detail::ScopesGranted { scopes: scopes.names() };
+    by.actor.log(&mut tx, Action::KeyCreated, name, detail).await?;
     tx.commit().await?;
     Ok(key.secret)
 }
@@ -98,7 +99,7 @@ pub async fn revoke(db: &Db, actor: &Actor, name: &str) -> Result<()> {
         let names = names.load(&mut tx).await?;
         return Err(not_found_among(&format!("key named {name}"), "keys", names).into());
     }
-    actor.log(&mut tx, Action::KeyRevoked, name, "").await?;
+    actor.log(&mut tx, Action::KeyRevoked, name, NoDetail).await?;
     tx.commit().await
 }
 

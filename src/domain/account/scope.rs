@@ -101,8 +101,8 @@ impl Scopes {
     }
 
     /// The scopes' names, as the `scopes` columns store them.
-    pub(super) fn names(self) -> Vec<&'static str> {
-        self.iter().map(Into::into).collect()
+    pub(super) fn names(self) -> Vec<String> {
+        self.iter().map(|scope| <&str>::from(scope).to_owned()).collect()
     }
 }
 

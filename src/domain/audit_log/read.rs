@@ -1,4 +1,4 @@
-//! Finding entries.
+//! Reads the audit log.
 
 use chrono::{DateTime, Utc};
 use diesel::{dsl::sql, pg::Pg, sql_types::Bool};
@@ -19,17 +19,19 @@ const MAX_SEARCHED: i64 = 200;
 
 #[derive(Queryable, Selectable)]
 #[diesel(table_name = audit_log)]
-pub struct Entry {
+pub struct AuditEntry {
     pub id: i64,
     pub at: DateTime<Utc>,
     pub via: Via,
     pub actor: String,
     pub action: Action,
     pub subject: String,
-    pub detail: String,
+    /// This is a [`Loggable`](super::Loggable) value as JSON.
+    pub detail: serde_json::Value,
 }
 
-/// An entry must meet each condition that is set. Of a list, any one value will do.
+/// An entry must meet each condition that is set. Where a condition is a list, any one of its
+/// values will do.
 #[derive(Clone, Default)]
 pub struct Filter {
     pub via: Option<Via>,
@@ -62,7 +64,8 @@ impl Filter {
         match &self.subjects[..] {
             [] => query,
             [only] => query.filter(audit_log::subject.eq(only.clone())),
-            // The sum makes it sort these subjects' entries, and not walk the whole log for them.
+            // Adding 0 hides the order of the primary key from Postgres. It then finds these
+            // subjects' entries and sorts them, and does not walk the whole log for them.
             _ => query
                 .filter(audit_log::subject.eq_any(self.subjects))
                 .order((audit_log::id + 0_i64).desc()),
@@ -70,17 +73,21 @@ impl Filter {
     }
 }
 
-/// Newest first.
-pub async fn page(db: &Db, filter: Filter, request: PageRequest<i64>) -> Result<Page<Entry>> {
+/// Lists entries, the newest first.
+pub async fn page(db: &Db, filter: Filter, request: PageRequest<i64>) -> Result<Page<AuditEntry>> {
     let rest = filter.newest_first().filter(audit_log::id.lt(request.after.unwrap_or(i64::MAX)));
-    let query = rest.limit(request.limit()).select(Entry::as_select());
-    let found: Vec<Entry> = query.load(&mut db.conn().await?).await?;
+    let query = rest.limit(request.limit()).select(AuditEntry::as_select());
+    let found: Vec<AuditEntry> = query.load(&mut db.conn().await?).await?;
     request.page(found, |entry| entry.id)
 }
 
-/// The newest entry of the filter whose detail holds `mention`.
-pub async fn latest(db: &Db, filter: Filter, mention: &str) -> Result<Option<Entry>> {
-    let query = filter.newest_first().limit(MAX_SEARCHED).select(Entry::as_select());
-    let found: Vec<Entry> = query.load(&mut db.conn().await?).await?;
-    Ok(found.into_iter().find(|entry| entry.detail.contains(mention)))
+/// Returns the newest of the filter's entries for which `is_wanted` holds.
+pub async fn latest(
+    db: &Db,
+    filter: Filter,
+    is_wanted: impl Fn(&AuditEntry) -> bool,
+) -> Result<Option<AuditEntry>> {
+    let query = filter.newest_first().limit(MAX_SEARCHED).select(AuditEntry::as_select());
+    let found: Vec<AuditEntry> = query.load(&mut db.conn().await?).await?;
+    Ok(found.into_iter().find(is_wanted))
 }

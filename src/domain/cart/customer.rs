@@ -137,8 +137,8 @@ impl CustomerCarts {
     }
 
     /// Compares these customers' cache entries with Postgres, for `rushcart audit`.
-    pub async fn wrong_entries(&self, ids: &[String]) -> Result<Vec<(String, i64)>> {
-        self.cache.wrong_entries(ids).await
+    pub async fn wrong_entries(&self, ids: &[String]) -> Result<Vec<KeyVersion>> {
+        self.cache.find_wrong(ids).await
     }
 
     async fn repair_cache(self: Arc<Self>, messages: Vec<CartsChanged>) -> Result<()> {

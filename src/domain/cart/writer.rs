@@ -17,7 +17,7 @@ use crate::{
     infra::{
         Infra,
         db::{Locking, Tx, idempotency::UsedKeys},
-        group_commit::{GroupCommit, Job, Outcome, Progress},
+        group_commit::{GroupCommit, Job, JobResult, Progress},
     },
 };
 
@@ -61,7 +61,7 @@ impl Job for CartWrite {
         mut tx: Tx,
         locking: Locking,
         jobs: &[Arc<Self>],
-    ) -> Result<Vec<Outcome<Arc<Contents>>>> {
+    ) -> Result<Vec<JobResult<Arc<Contents>>>> {
         let customers = Vec::from_iter(jobs.iter().map(|job| &*job.customer));
         let LockedCarts { mut carts, erased } = lock_or_create(&mut tx, customers, locking).await?;
         let keys = Vec::from_iter(jobs.iter().filter_map(|job| job.change.key.as_ref()));

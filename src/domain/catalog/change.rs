@@ -1,9 +1,7 @@
 //! What an edit does to one product, whether it comes from a call or from a file.
 
-use std::fmt::Display;
-
 use super::ProductRow;
-use crate::common::money::Currency;
+use crate::domain::audit_log::{Diff, FieldDiff, ProductDiff};
 
 /// A product before and after an edit.
 pub(super) struct ProductChange {
@@ -66,30 +64,27 @@ impl ProductChange {
         Self::rows_to_write(changes.into_iter().filter(is_replaced))
     }
 
-    /// Describes the change, as in `MUG: price 9.50 → 12.50`.
-    pub fn describe(&self, currency: Currency) -> String {
+    pub fn diff(&self) -> ProductDiff {
         let new = &self.new;
-        let price = currency.decimal(new.price);
+        let sku = new.sku.clone();
         let Some(old) = self.old.as_ref().filter(|old| !old.deleted) else {
-            let stock = new.available();
-            let inactive = if new.active { "" } else { ", not active" };
-            let sale_only = if new.sale_only { ", seckills only" } else { "" };
-            let ProductRow { sku, name, .. } = new;
-            return format!("{sku}: new, {name} at {price}, stock {stock}{inactive}{sale_only}");
+            return ProductDiff::Created {
+                sku,
+                name: new.name.clone(),
+                price: new.price,
+                stock: new.available(),
+                active: new.active,
+                sale_only: new.sale_only,
+            };
         };
-        let differences = [
-            difference("name", &old.name, &new.name),
-            difference("price", currency.decimal(old.price).to_string(), price.to_string()),
-            difference("stock", old.on_hand, new.on_hand),
-            difference("shortfall", old.shortfall, new.shortfall),
-            difference("active", old.active, new.active),
-            difference("seckills only", old.sale_only, new.sale_only),
+        let fields = [
+            Diff::between(&old.name, &new.name).map(FieldDiff::Name),
+            Diff::between(&old.price, &new.price).map(FieldDiff::Price),
+            Diff::between(&old.on_hand, &new.on_hand).map(FieldDiff::Stock),
+            Diff::between(&old.shortfall, &new.shortfall).map(FieldDiff::Shortfall),
+            Diff::between(&old.active, &new.active).map(FieldDiff::Active),
+            Diff::between(&old.sale_only, &new.sale_only).map(FieldDiff::SaleOnly),
         ];
-        let differences: Vec<_> = differences.into_iter().flatten().collect();
-        format!("{}: {}", new.sku, differences.join(", "))
+        ProductDiff::Changed { sku, fields: fields.into_iter().flatten().collect() }
     }
-}
-
-fn difference<T: Display + PartialEq>(field: &str, old: T, new: T) -> Option<String> {
-    (old != new).then(|| format!("{field} {old} → {new}"))
 }

@@ -16,7 +16,7 @@ use crate::{
         ids::Sku,
         money::Amount,
     },
-    domain::audit_log::{Action, Actor},
+    domain::audit_log::{Action, Actor, Detail, NewEntry},
     infra::db::Tx,
 };
 
@@ -121,7 +121,10 @@ impl Catalog {
             .await?;
         let changed = changes.iter().filter(|change| change.changes_anything());
         let log_entries = changed
-            .map(|change| (change.new.sku.to_string(), change.describe(self.currency)))
+            .map(|change| NewEntry {
+                subject: change.new.sku.to_string(),
+                detail: Detail::ProductSaved { change: change.diff() },
+            })
             .collect();
         actor.log_each(&mut tx, Action::ProductSaved, log_entries).await?;
         self.commit_rows(tx, &ProductChange::rows_to_write(&changes)).await?;
@@ -132,7 +135,8 @@ impl Catalog {
     pub async fn delete(&self, actor: &Actor, sku: &str) -> Result<()> {
         let mut tx = self.infra.db.begin().await?;
         let row = stock::lock_one(&mut tx, sku).await?;
-        actor.log(&mut tx, Action::ProductDeleted, sku, &row.name).await?;
+        let detail = Detail::ProductDeleted { name: row.name.clone() };
+        actor.log(&mut tx, Action::ProductDeleted, sku, detail).await?;
         self.commit_rows(tx, &[ProductRow { deleted: true, version: row.version + 1, ..row }]).await
     }
 

@@ -6,7 +6,7 @@ use crate::{
         error::{Result, UserErrorCode},
         ids::Sku,
     },
-    domain::audit_log::{Action, Actor},
+    domain::audit_log::{Action, Actor, Detail, Loggable, NoDetail},
 };
 
 impl Catalog {
@@ -17,7 +17,7 @@ impl Catalog {
 
     pub async fn rebuild_filter(&self, actor: &Actor) -> Result<()> {
         if self.bloom.rebuild().await? {
-            return self.log(actor, Action::FilterRebuilt, "", "").await;
+            return self.log(actor, Action::FilterRebuilt, "", NoDetail).await;
         }
         Err(UserErrorCode::InvalidState.because("The catalog is being changed. Try again.").into())
     }
@@ -26,7 +26,7 @@ impl Catalog {
     pub async fn evict(&self, actor: &Actor, sku: &str) -> Result<bool> {
         let was_cached = self.cache.evict(&Sku::parse("sku", sku)?).await?;
         if was_cached {
-            self.log(actor, Action::CacheKeyEvicted, sku, "").await?;
+            self.log(actor, Action::CacheKeyEvicted, sku, NoDetail).await?;
         }
         Ok(was_cached)
     }
@@ -34,12 +34,18 @@ impl Catalog {
     /// Warms the cache up at an admin's request, and returns how many products were loaded.
     pub async fn warm_up_now(&self, actor: &Actor) -> Result<usize> {
         let products = self.warm_up().await?;
-        self.log(actor, Action::CacheWarmed, "", &format!("Products: {products}.")).await?;
+        self.log(actor, Action::CacheWarmed, "", Detail::CacheWarmed { products }).await?;
         Ok(products)
     }
 
     /// These actions change only Redis, so there is no transaction for their audit entry to join.
-    async fn log(&self, actor: &Actor, action: Action, subject: &str, detail: &str) -> Result<()> {
+    async fn log(
+        &self,
+        actor: &Actor,
+        action: Action,
+        subject: &str,
+        detail: impl Loggable,
+    ) -> Result<()> {
         actor.log(&mut *self.infra.db.conn().await?, action, subject, detail).await
     }
 }

@@ -41,7 +41,7 @@ use crate::{
     common::{error::Result, ids::Sku, money::Currency},
     infra::{
         Infra,
-        cache::{Cache, Found},
+        cache::{Cache, Found, KeyVersion},
         stats::{CacheEvent, Metric},
     },
 };
@@ -94,8 +94,8 @@ impl Catalog {
     }
 
     /// Compares these products' cache entries with Postgres, for `rushcart audit`.
-    pub async fn wrong_entries(&self, skus: &[String]) -> Result<Vec<(String, i64)>> {
-        self.cache.wrong_entries(skus).await
+    pub async fn wrong_entries(&self, skus: &[String]) -> Result<Vec<KeyVersion>> {
+        self.cache.find_wrong(skus).await
     }
 
     /// Counts a read in the statistics. Returns false for text that cannot be a SKU, which is not

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{DateTime, Utc};
 
 use super::{
     Catalog, MAX_PRODUCTS_PER_CALL, ProductRow,
@@ -14,8 +14,9 @@ use crate::{
     common::{
         error::{Error, Result, UserError, UserErrorCode, UserErrors, check_count, check_range},
         ids::Sku,
+        time::in_utc,
     },
-    domain::audit_log::{Action, Actor},
+    domain::audit_log::{Action, Actor, Detail, NewEntry},
     infra::db::{
         self,
         idempotency::{self, IdempotencyKey},
@@ -73,7 +74,7 @@ impl Catalog {
             return Err(error.at("delta").for_sku(sku).into());
         }
         if delta != 0 {
-            let detail = format!("By {delta:+}, to {} on hand.", row.on_hand);
+            let detail = Detail::StockAdjusted { delta, on_hand: row.on_hand };
             actor.log(&mut tx, Action::StockAdjusted, sku, detail).await?;
             let adjustment = SkuUnits { sku: row.sku.clone(), units: delta.into() };
             count::record_adjustments(&mut tx, &[adjustment]).await?;
@@ -81,17 +82,6 @@ impl Catalog {
         row.version += 1;
         self.commit_rows(tx, std::slice::from_ref(&row)).await?;
         Ok(row)
-    }
-
-    // TRANSITIONAL: now apply_counts
-    pub async fn set_stock(
-        &self,
-        actor: &Actor,
-        counts: Vec<(String, i32)>,
-        as_of: Option<DateTime<Utc>>,
-    ) -> Result<Vec<CountResult>> {
-        let counts = counts.into_iter().map(|(sku, quantity)| CountedStock { sku, quantity });
-        self.apply_counts(actor, counts.collect(), as_of).await
     }
 
     /// Sets stock from counts that were all taken at `as_of`, or just now. Returns a result for
@@ -122,10 +112,8 @@ impl Catalog {
             let is_applied = count.apply(&mut new, quantity);
             let change = ProductChange::new(Some(old), new);
             if change.changes_anything() {
-                let what = change.describe(self.currency);
-                let when = in_utc(as_of);
-                log_entries
-                    .push((sku.clone(), format!("{what}. Counted {quantity} as of {when}.")));
+                let detail = Detail::StockCounted { change: change.diff(), quantity, as_of };
+                log_entries.push(NewEntry { subject: sku.clone(), detail });
                 changed.push(change.new.clone());
             }
             results.push(CountResult { sku, product: Some(change.new), is_applied });
@@ -185,7 +173,7 @@ pub(super) fn is_short() -> diesel::expression::SqlLiteral<diesel::sql_types::Bo
 /// Checks that a query does not ask for too many SKUs, and keeps those that are well formed.
 pub(super) fn skus_to_look_up(skus: &[String]) -> Result<Vec<Sku>> {
     check_count("skus", skus, MAX_PRODUCTS_PER_CALL)
-        .map_err(|error| Error::BadRequest(error.message))?;
+        .map_err(|error| Error::BadRequest(error.message.to_string()))?;
     Ok(valid_skus(skus))
 }
 
@@ -208,8 +196,4 @@ fn check_counts(counts: &[CountedStock]) -> Result<()> {
         user_errors.check(in_range.map_err(|user_error| user_error.for_sku(sku)));
     }
     user_errors.finish()
-}
-
-fn in_utc(at: DateTime<Utc>) -> String {
-    at.to_rfc3339_opts(SecondsFormat::Millis, true)
 }

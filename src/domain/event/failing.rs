@@ -6,7 +6,7 @@ use uuid::Uuid;
 use super::Events;
 use crate::{
     common::error::{Result, UserErrorCode},
-    domain::audit_log::{Action, Actor},
+    domain::audit_log::{Action, Actor, Detail},
     infra::{
         db::{
             Db,
@@ -44,10 +44,9 @@ impl FailingEvent {
         self.text_at("/data/order/number")
     }
 
-    /// Names the event for staff, as in `order.paid of order 100001`.
-    pub fn name(&self) -> String {
-        let of_order = self.order_number().map(|number| format!(" of order {number}"));
-        self.kind() + &of_order.unwrap_or_default()
+    /// Returns what the audit log keeps of the event.
+    pub fn log_detail(&self) -> Detail {
+        Detail::Event { event_type: self.kind(), order_number: self.order_number() }
     }
 
     /// The text at a JSON pointer into the event's body.
@@ -100,17 +99,18 @@ impl Events {
         }
         let mut failing =
             diesel::update(deliveries::table).filter(deliveries::attempts.gt(0)).into_boxed();
-        let mut name = None;
+        let mut only_event = None;
         if let Some(id) = id {
             failing = failing.filter(deliveries::event_id.eq(id));
-            name = self.waiting(id).await?.map(|event| event.name());
+            only_event = self.waiting(id).await?;
         }
         let retry = failing.set(deliveries::next_attempt_at.eq(diesel::dsl::now));
         let mut tx = self.infra.db.begin().await?;
         let events = retry.execute(&mut tx).await?;
         if events > 0 {
             let subject = id.map(|id| id.to_string()).unwrap_or_default();
-            let detail = name.unwrap_or(format!("Events: {events}."));
+            let detail =
+                only_event.map_or(Detail::AllEvents { count: events }, |event| event.log_detail());
             actor.log(&mut tx, Action::WebhookRetried, subject, detail).await?;
         }
         tx.commit().await?;
@@ -124,7 +124,7 @@ impl Events {
         let mut tx = self.infra.db.begin().await?;
         let discarded: Option<FailingEvent> = discard.get_result(&mut tx).await.optional()?;
         if let Some(event) = discarded {
-            actor.log(&mut tx, Action::WebhookDiscarded, id, event.name()).await?;
+            actor.log(&mut tx, Action::WebhookDiscarded, id, event.log_detail()).await?;
         }
         tx.commit().await
     }

@@ -16,8 +16,6 @@ use serde::Serialize;
 use url::Url;
 use uuid::Uuid;
 
-// TRANSITIONAL: now FailingEvent
-pub use self::FailingEvent as Failing;
 pub use self::failing::FailingEvent;
 use self::{delivery::Deliveries, webhook::Webhook};
 use crate::{

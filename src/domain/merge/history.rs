@@ -28,9 +28,6 @@ pub struct MergeWithCustomer {
     pub customer: Customer,
 }
 
-// TRANSITIONAL: now MergeWithCustomer
-pub use self::MergeWithCustomer as Record;
-
 impl Merges {
     /// Lists a page of merges, newest first.
     pub async fn history(

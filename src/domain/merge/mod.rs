@@ -18,8 +18,6 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
-// TRANSITIONAL: now MergeOutcome
-pub use self::MergeOutcome as Outcome;
 use self::offer::OfferSource;
 pub use self::{
     plan::{Step, Strategy},

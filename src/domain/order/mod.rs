@@ -35,11 +35,6 @@ mod released;
 mod sale_ledger;
 mod write;
 
-// TRANSITIONAL: now order::{GuestCaps, GuestCheckout}
-pub mod guest {
-    pub use super::{GuestCaps as Caps, GuestCheckout};
-}
-
 use std::{sync::Arc, time::Duration};
 
 pub use self::{

@@ -25,15 +25,6 @@ pub trait SaleLedger: Send + Sync {
         &'a self,
         tx: &'a mut Tx,
         ids: Vec<SaleId>,
-    ) -> BoxFuture<'a, Result<Vec<SaleId>>> {
-        self.lock_free(tx, ids)
-    }
-
-    // TRANSITIONAL: now try_lock
-    fn lock_free<'a>(
-        &'a self,
-        tx: &'a mut Tx,
-        ids: Vec<SaleId>,
     ) -> BoxFuture<'a, Result<Vec<SaleId>>>;
 
     /// Tells the seckills that a change to one of their orders has been committed.

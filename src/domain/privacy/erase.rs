@@ -15,7 +15,7 @@ use crate::{
     },
     domain::{
         account::{Customer, Person},
-        audit_log::{self, Action, Actor},
+        audit_log::{self, Action, Actor, Detail},
         cart::customer as cart,
     },
     infra::queue::{DeadLetter, Message, Queue},
@@ -70,7 +70,7 @@ impl Privacy {
 
         let erased = CustomerErased { customer: id, sessions, offers, sales };
         self.infra.outbox.send(&mut tx, &erased)?;
-        let detail = format!("Orders kept: {}.", order_numbers.len());
+        let detail = Detail::CustomerErased { orders_kept: order_numbers.len() };
         actor.log(&mut tx, Action::CustomerErased, placeholder, detail).await?;
         tx.commit().await?;
         if let Err(error) = self.clear_redis(&erased).await {

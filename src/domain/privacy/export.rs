@@ -8,7 +8,7 @@ use crate::{
     common::{clock, error::Result, ids::CustomerId},
     domain::{
         account::Person,
-        audit_log::{Action, Actor},
+        audit_log::{Action, Actor, NoDetail},
         cart::{Line, customer},
         merge::Merge,
     },
@@ -28,7 +28,7 @@ impl Privacy {
         let orders = self.orders.export_of(&mut tx, &ids).await?;
         let guest_checkouts = self.orders.export_guest_checkouts(&mut tx, &ids).await?;
         let tickets = self.seckills.export_of(&mut tx, id).await?;
-        actor.log(&mut tx, Action::CustomerExported, id, "").await?;
+        actor.log(&mut tx, Action::CustomerExported, id, NoDetail).await?;
         tx.commit().await?;
 
         let export = json!({

@@ -33,7 +33,7 @@ impl SaleLedger for Ledger {
         settle(tx, ended, how).boxed()
     }
 
-    fn lock_free<'a>(
+    fn try_lock<'a>(
         &'a self,
         tx: &'a mut Tx,
         ids: Vec<SaleId>,

@@ -48,8 +48,6 @@ use tokio::{
 };
 use uuid::Uuid;
 
-// TRANSITIONAL: now SaleState
-pub use self::sale::SaleState as State;
 use self::{
     admission::Admissions,
     draw::{EntryReads, EntryWrites, Withdrawals},
@@ -63,7 +61,7 @@ pub use self::{
     follow::{Audience, ItemStock, SaleSummary, Stock, Units},
     ledger::Ledger,
     sale::{Item, Sale, SaleState},
-    schedule::{ItemTerms, MAX_ITEMS, Restock, Terms},
+    schedule::{ItemTerms, MAX_ITEMS, OfferedItem, Restock, SaleDetail, Term, Terms},
     snapshot::{AuditSnapshot, RedisSale},
     ticket::{RejectionCode, Ticket, TicketStatus},
 };

@@ -43,15 +43,4 @@ impl<S: Source> Cache<S> {
         }
         Ok(wrong)
     }
-
-    // TRANSITIONAL: now catch_up
-    pub async fn repair(&self, versions: Vec<(String, i64)>) -> Result<()> {
-        let wanted = versions.into_iter().map(|(key, version)| KeyVersion { key, version });
-        self.catch_up(wanted.collect()).await
-    }
-
-    // TRANSITIONAL: now find_wrong
-    pub async fn wrong_entries(&self, keys: &[String]) -> Result<Vec<(String, i64)>> {
-        Ok(self.find_wrong(keys).await?.into_iter().map(|it| (it.key, it.version)).collect())
-    }
 }

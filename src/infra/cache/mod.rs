@@ -22,8 +22,6 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, future::try_join_all};
 
-// TRANSITIONAL: now CacheEntry
-pub use self::source::CacheEntry as Entry;
 use self::{counters::Counters, flights::Flights, loader::Loader, stored::StoredEntry};
 pub use self::{
     limiter::LoadLimiter,

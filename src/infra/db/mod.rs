@@ -20,6 +20,7 @@ mod watchdog;
 use std::{sync::Arc, time::Duration};
 
 use chrono::{DateTime, Utc};
+use deadpool::managed::{QueueMode, Timeouts};
 use diesel::{ConnectionError, ConnectionResult};
 use diesel_async::{
     AsyncPgConnection,
@@ -89,7 +90,7 @@ impl Db {
             config.custom_setup = Box::new(move |_| establish(watchdog.clone()).boxed());
             Pool::builder(AsyncDieselConnectionManager::new_with_config("", config))
                 .max_size(size as usize)
-                .queue_mode(deadpool::managed::QueueMode::Lifo)
+                .queue_mode(QueueMode::Lifo)
                 .post_recycle(plans::discard_when_old())
                 .runtime(deadpool::Runtime::Tokio1)
                 .wait_timeout(Some(wait))
@@ -104,6 +105,14 @@ impl Db {
             health: pool(1, timeout)?,
             watchdog,
         })
+    }
+
+    /// Opens the connections that a start uses, and allows each of them `timeout`.
+    pub async fn open_first_connections(&self, timeout: Duration) -> Result<()> {
+        let timeouts = Timeouts { create: Some(timeout), ..Timeouts::default() };
+        tokio::try_join!(self.requests.timeout_get(&timeouts), self.health.timeout_get(&timeouts))
+            .map(drop)
+            .map_err(|error| Server::Postgres.unavailable(error))
     }
 
     /// How many connections requests can have at once.

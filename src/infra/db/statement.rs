@@ -66,24 +66,6 @@ impl Statement {
         self.bind(name, Vec::from_iter(values))
     }
 
-    /// TRANSITIONAL: binds the next `?`.
-    pub fn bind_next<T>(self, value: T) -> Self
-    where
-        T: Param + ToSql<T::Sql, Pg> + Send + Sync + 'static,
-        Pg: HasSqlType<T::Sql>,
-    {
-        self.bind("", value)
-    }
-
-    /// TRANSITIONAL: binds the next `?`.
-    pub fn bind_next_each<T: Param>(self, values: impl IntoIterator<Item = T>) -> Self
-    where
-        Vec<T>: ToSql<sql_types::Array<T::Sql>, Pg> + Send + Sync + 'static,
-        Pg: HasSqlType<sql_types::Array<T::Sql>>,
-    {
-        self.bind_each("", values)
-    }
-
     /// Names the SQL type of a statement's only column, so that its rows need no struct.
     pub fn returns<Column>(self) -> Statement<Column> {
         Statement { text: self.text, parameters: self.parameters, row: PhantomData }
@@ -92,17 +74,6 @@ impl Statement {
 
 impl<Row> QueryFragment<Pg> for Statement<Row> {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, Pg>) -> QueryResult<()> {
-        // TRANSITIONAL
-        if self.parameters.iter().any(|parameter| parameter.name.is_empty()) {
-            let mut values = self.parameters.iter();
-            for part in self.text.split('?') {
-                out.push_sql(part);
-                if let Some(parameter) = values.next() {
-                    parameter.value.walk_ast(out.reborrow())?;
-                }
-            }
-            return Ok(());
-        }
         let mut unused = Vec::from_iter(self.parameters.iter().map(|parameter| parameter.name));
         let mut parts = self.text.split('$');
         out.push_sql(parts.next().unwrap_or_default());
@@ -110,6 +81,12 @@ impl<Row> QueryFragment<Pg> for Statement<Row> {
             let rest =
                 part.trim_start_matches(|char: char| char.is_ascii_lowercase() || char == '_');
             let name = &part[..part.len() - rest.len()];
+            if name.is_empty() {
+                // This dollar sign is the SQL's own, as in the JSON path `$[*]`.
+                out.push_sql("$");
+                out.push_sql(rest);
+                continue;
+            }
             let parameter = self.parameters.iter().find(|parameter| parameter.name == name);
             let parameter = parameter.ok_or_else(|| self.mismatch(name, "has no value"))?;
             parameter.value.walk_ast(out.reborrow())?;
@@ -193,8 +170,9 @@ mod tests {
 
     #[test]
     fn a_parameter_is_found_by_its_whole_name_wherever_it_stands() {
-        let query = statement("SHOW $id_list::int, $id, ($id)").bind("id", 1).bind("id_list", 2);
-        assert_eq!(sql_of(query).unwrap(), "SHOW $1::int, $2, ($3)");
+        let query =
+            statement("SHOW $id_list::int, $id, ($id), '$[*]'").bind("id", 1).bind("id_list", 2);
+        assert_eq!(sql_of(query).unwrap(), "SHOW $1::int, $2, ($3), '$[*]'");
     }
 
     #[test]

@@ -55,11 +55,6 @@ impl Broker {
         });
         futures_util::future::join_all(probes).await
     }
-
-    // TRANSITIONAL: now probe_nodes
-    pub async fn probes(&self) -> Vec<(String, Result<Probe<'_>>)> {
-        self.probe_nodes().await.into_iter().map(|node| (node.address, node.probe)).collect()
-    }
 }
 
 impl Probe<'_> {

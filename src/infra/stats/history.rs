@@ -116,11 +116,6 @@ impl Stats {
         .load(&mut self.db.conn().await?)
         .await?)
     }
-
-    // TRANSITIONAL: now hot_keys
-    pub async fn hottest_keys(&self, limit: i64) -> Result<Vec<(String, i64)>> {
-        Ok(self.hot_keys(limit).await?.into_iter().map(|hot| (hot.key, hot.reads)).collect())
-    }
 }
 
 impl History {

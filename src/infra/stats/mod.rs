@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 
 pub use self::{
     histogram::{BUCKETS, Histogram, SUM_MICROS},
-    history::{History, Series},
+    history::{History, HotKey, Series},
     metric::{CacheEvent, Label, Metric},
     range::Range,
 };

@@ -10,8 +10,9 @@ use crate::{
 
 pub async fn check(findings: &mut Findings, broker: &Broker) -> Result<()> {
     let mut reached = Vec::new();
-    for (address, probe) in broker.probes().await {
-        match probe {
+    for node in broker.probe_nodes().await {
+        let address = node.address;
+        match node.probe {
             Ok(probe) => {
                 findings.ok(format!("{address} answers."));
                 reached.push(probe);

@@ -9,6 +9,7 @@ use super::Violation;
 use crate::{
     common::error::Result,
     domain::shop::Shop,
+    infra::cache::KeyVersion,
     infra::db::{prelude::*, statement},
 };
 
@@ -91,7 +92,7 @@ impl CheckedCache {
             Self::Products => shop.catalog.wrong_entries(keys).await?,
             Self::Carts => shop.carts.customers.wrong_entries(keys).await?,
         };
-        let violation = |(key, version)| Violation {
+        let violation = |KeyVersion { key, version }| Violation {
             check: self.check_name(),
             subject: format!("{}{key}", self.subject_prefix()),
             detail: format!("Redis's copy, of version {version}, is not what Postgres has"),

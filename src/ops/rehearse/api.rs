@@ -7,15 +7,16 @@ use std::{
 };
 
 use anyhow::Context;
+use backon::Retryable;
 use hdrhistogram::Histogram;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::infra::{tasks::Backoff, trust::Trust};
+use crate::infra::{tasks::BACKOFF, trust::Trust};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_ATTEMPTS: u32 = 6;
+const MAX_RETRIES: usize = 5;
 /// The code that a successful request is counted under.
 const OK: &str = "OK";
 /// The code that a request is counted under if no GraphQL answer came back.
@@ -86,24 +87,21 @@ impl Api {
         variables: Value,
     ) -> Result<Value, CallError> {
         let body = json!({ "query": document, "variables": variables });
-        let mut backoff = Backoff::default();
-        let mut attempts = 0;
-        loop {
+        let attempt = || async {
             let started = Instant::now();
             let response = self.ask_next_instance(caller, &body).await.unwrap_or_default();
             let answer = field_of(response, field);
-            let code = match &answer {
-                Ok(_) => OK,
-                Err(error) => error.code.as_str(),
-            };
+            let code = answer.as_ref().map_or_else(|error| error.code.as_str(), |_| OK);
             self.tally(field, code, started.elapsed());
-            attempts += 1;
-            let is_outcome_known = !matches!(code, NO_ANSWER | "UNAVAILABLE");
-            if is_outcome_known || attempts == MAX_ATTEMPTS {
-                return answer;
-            }
-            backoff.wait().await;
-        }
+            answer
+        };
+        let is_outcome_unknown =
+            |error: &CallError| matches!(error.code.as_str(), NO_ANSWER | "UNAVAILABLE");
+        attempt
+            .retry(BACKOFF.with_max_times(MAX_RETRIES))
+            .sleep(tokio::time::sleep)
+            .when(is_outcome_unknown)
+            .await
     }
 
     /// Makes sure that each instance knows the admin's key, and so serves our database.

@@ -31,7 +31,7 @@ use crate::{
     common::error::Error,
     domain::{
         account::{Manager, Scopes, api_key},
-        audit_log::{Action, Actor},
+        audit_log::{Action, Actor, Detail},
         shop::Shop,
     },
     ops::consistency,
@@ -80,7 +80,7 @@ pub async fn run(
     let admin =
         Caller::with_bearer(api_key::create(&shop.db, &manager, &name, Scopes::all()).await?);
     let actor = manager.actor;
-    let crowd = format!("{} shoppers for {} units.", plan.shoppers, plan.units);
+    let crowd = Detail::Rehearsal { shoppers: plan.shoppers, units: plan.units };
     actor.log(&mut *shop.db.conn().await?, Action::RehearsalStarted, &name, crowd).await?;
     let played = tokio::select! {
         played = play(shop, instances, plan.clone(), pass_key, &name, admin) => played,

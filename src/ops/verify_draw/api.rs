@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use backon::BackoffBuilder;
 use indicatif::ProgressBar;
 use reqwest::StatusCode;
 use serde::de::DeserializeOwned;
@@ -10,10 +11,10 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::published::{EntryPage, PublishedSale, READ_ENTRIES, READ_SALE, Untrusted};
-use crate::infra::tasks::Backoff;
+use crate::infra::tasks::BACKOFF;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_ATTEMPTS: u32 = 10;
+const MAX_ATTEMPTS: usize = 10;
 /// A shop's rate limits reset within a minute, so there is never a reason to wait for longer.
 const LONGEST_WAIT_SECONDS: u64 = 60;
 /// The longest answer that we read. A page of entries takes a small part of this.
@@ -60,8 +61,7 @@ impl PublicApi {
         pointer: &str,
     ) -> Result<T> {
         let body = json!({ "query": document, "variables": variables });
-        let mut backoff = Backoff::default();
-        for _ in 0..MAX_ATTEMPTS {
+        for pause in BACKOFF.build().take(MAX_ATTEMPTS) {
             match self.ask(&body).await? {
                 ShopAnswer::Data(mut data) => {
                     let part = data.pointer_mut(pointer).map(Value::take);
@@ -74,7 +74,7 @@ impl PublicApi {
                     self.progress.suspend(|| eprintln!("{notice}"));
                     tokio::time::sleep(Duration::from_secs(seconds)).await;
                 }
-                ShopAnswer::Unavailable => backoff.wait().await,
+                ShopAnswer::Unavailable => tokio::time::sleep(pause).await,
             }
         }
         bail!(

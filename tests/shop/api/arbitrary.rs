@@ -174,7 +174,8 @@ async fn throw_at(app: &TestApp, operation: &str, field: &Value, types: &Types) 
 
 #[tokio::test]
 async fn no_arguments_make_a_query_or_a_mutation_fail_on_our_side() {
-    let app = TestApp::start().await;
+    // The limits on sign-ins and sign-ups would turn most of those cases away unread.
+    let app = TestApp::builder().without_rate_limits().start().await;
     let types = Types::of(&app.guest()).await;
     let roots = [("query", "Query"), ("mutation", "Mutation")].into_iter();
     let fields = roots.flat_map(|(operation, root)| {

@@ -4,7 +4,10 @@ use super::*;
 
 #[tokio::test]
 async fn two_thousand_reads_of_a_cached_cart_cost_next_to_nothing() {
-    let (app, second) = two_instances().await;
+    // One customer reads more often than their limit of 1,200 requests a minute allows.
+    let app = settled(TestApp::builder().without_rate_limits().start().await).await;
+    let second = app.start_instance().await;
+    warmed_up(&app, 2).await;
     app.admin().await.create_products(&["MUG", "TEA"]).await;
     let token = app.guest().fill_cart(&[("TEA", 1)]).await["guestToken"].take();
     let customer = app.customer().with_guest_token(token.text());

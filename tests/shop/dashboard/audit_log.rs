@@ -176,7 +176,8 @@ impl Fixture {
             Change::by_id("SALE_PAUSED", "seckillPause", "/admin/seckills/{id}/pause", sale),
             Change::by_id("SALE_ENDED", "seckillEnd", "/admin/seckills/{id}/end", sale),
         ];
-        let form_token = dashboard.open("/admin").await.attribute("[name=token]", "value");
+        let form_token =
+            dashboard.open("/admin/staff/own-password").await.attribute("[name=token]", "value");
         Self { app, admin, dashboard, form_token, changes }
     }
 

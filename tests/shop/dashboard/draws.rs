@@ -1,13 +1,13 @@
 //! A draw's page, before the draw and after it.
 
 use crate::{
-    drops::{Release, draw_terms, size},
+    drops::{TestSale, draw_terms, size},
     support::*,
 };
 
 #[tokio::test]
 async fn a_draw_shows_its_entries_and_then_its_result_but_never_its_seed_beforehand() {
-    let release = Release::start(&[2], draw_terms()).await;
+    let release = TestSale::start(&[2], draw_terms()).await;
     let dashboard = release.app.dashboard().await;
     let id = &release.id;
     let path = format!("/admin/seckills/{id}");

@@ -1,8 +1,13 @@
 //! Requests, workers and health checks each have connections to Postgres of their own.
 
+use std::time::Duration;
+
 use futures_util::future::join_all;
 
-use crate::{orders::shop_with_mugs, support::*};
+use crate::{
+    orders::{make_overdue, shop_with_mugs},
+    support::*,
+};
 
 #[tokio::test]
 async fn orders_expire_and_probes_answer_while_requests_hold_all_their_connections() {
@@ -10,6 +15,8 @@ async fn orders_expire_and_probes_answer_while_requests_hold_all_their_connectio
     let customer = app.customer();
     let locked = customer.place_order(&[("MUG", 1)]).await;
     let overdue = customer.place_order(&[("MUG", 1)]).await;
+    // Whoever reads an overdue order waits for its lock, on a connection of their own.
+    make_overdue(&app, locked.id()).await;
     let locker = app.postgres().await;
     let lock = format!("BEGIN; SELECT FROM orders WHERE id = '{}' FOR UPDATE", locked.id());
     locker.batch_execute(&lock).await.unwrap();
@@ -26,7 +33,20 @@ async fn orders_expire_and_probes_answer_while_requests_hold_all_their_connectio
         assert_eq!(app.count(waiting).await, 6, "requests get three fifths of the pool");
         locker.batch_execute("COMMIT").await.unwrap();
     };
-    tokio::join!(join_all((0..8).map(|_| customer.order_cancel(locked.id()))), meanwhile);
+    tokio::join!(join_all((0..8).map(|_| customer.order(locked.id()))), meanwhile);
+}
+
+/// Opening a connection takes several round trips, which together exceed a request's timeout here.
+#[tokio::test]
+async fn an_instance_starts_although_its_first_connections_are_slow() {
+    let app = TestApp::builder().proxy(Server::Postgres).start().await;
+    app.instance.terminate().await;
+    app.proxy(Server::Postgres).delay_replies(Duration::from_millis(350));
+    let instance = app.start_instance_with(&[("RUSHCART_SERVER_TIMEOUT", "1s")]).await;
+
+    app.proxy(Server::Postgres).delay_replies(Duration::ZERO);
+    let guest = app.guest().on(&instance);
+    eventually_eq(async || guest.get("/readyz").await.status().as_u16(), 200).await;
 }
 
 /// After five runs of a prepared statement, Postgres keeps one plan until the table is next analysed.

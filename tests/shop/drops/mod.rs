@@ -25,9 +25,6 @@ pub struct TestSale {
     pub id: String,
 }
 
-// TRANSITIONAL: now TestSale
-pub type Release = TestSale;
-
 /// The SKU of the item with this number.
 pub fn size(number: usize) -> String {
     format!("SHOE-{number}")

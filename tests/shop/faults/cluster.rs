@@ -50,7 +50,10 @@ async fn the_journeys_pass_and_a_seckill_outlives_its_primary() {
         traffic.keeps_answering().await;
 
         eventually_some("a replica to take over", node_with_the_sale).await;
-        let ordered = format!("SELECT ordered FROM seckills WHERE id = '{}'", traffic.sale_id);
+        let ordered = format!(
+            "SELECT sum(ordered)::bigint FROM seckill_items WHERE seckill_id = '{}'",
+            traffic.sale_id
+        );
         let orders = async || app.count(&ordered).await;
         let before = orders().await;
         eventually("the sale to go on", async || orders().await > before).await;

@@ -7,7 +7,7 @@ use reqwest::StatusCode;
 use super::{traces::traces, *};
 use crate::{
     audit::{assert_clean, complaints},
-    drops::{Release, draw_terms, published},
+    drops::{TestSale, draw_terms, published},
     events::Receiver,
     guest_checkout::ON,
     orders::{act, make_overdue, mark_paid, shop_with_mugs},
@@ -104,7 +104,7 @@ async fn a_password_account_is_signed_out_and_another_account_with_its_email_sta
 async fn a_draw_still_verifies_without_its_winner_and_its_waiters() {
     let mut terms = draw_terms();
     terms["passRequired"] = true.into();
-    let sale = Release::start(&[1], terms).await;
+    let sale = TestSale::start(&[1], terms).await;
     let take_part = async |mutation| {
         let customer = sale.app.customer();
         let pass = sale.pass(&customer, json!({ "person": unique("person") })).await;

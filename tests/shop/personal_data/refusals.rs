@@ -4,7 +4,7 @@ use reqwest::StatusCode;
 
 use super::{traces::traces, *};
 use crate::{
-    drops::{Release, draw_terms},
+    drops::{TestSale, draw_terms},
     events::Receiver,
 };
 
@@ -62,7 +62,7 @@ async fn what_waits_for_rabbitmq_counts_too() {
 
 #[tokio::test]
 async fn an_entrant_can_be_erased_once_they_have_withdrawn() {
-    let sale = Release::start(&[1], draw_terms()).await;
+    let sale = TestSale::start(&[1], draw_terms()).await;
     let customer = ann(&sale.app);
     sale.take_part(&customer, "seckillEnter", 0).await;
 

@@ -69,7 +69,7 @@ async fn crawl(dashboard: &Dashboard) -> Crawl {
 async fn a_login_is_offered_the_actions_of_its_scopes_and_refused_the_others() {
     let BusyShop { app, .. } = &busy_shop().await;
     let reader = app.dashboard_with("read").await;
-    let token = reader.open("/admin").await.attribute("[name=token]", "value");
+    let token = reader.open("/admin/staff/own-password").await.attribute("[name=token]", "value");
     let for_anybody = crawl(&reader).await.actions;
     assert_eq!(Vec::from_iter(for_anybody.keys()), ["/admin/logout", "/admin/staff/own-password"]);
 

@@ -37,7 +37,8 @@ fn every_statement_binds_the_parameters_that_it_names() {
     for file in files_in("src") {
         for Call { sql, bound } in calls(&file.tokens(), HashMap::new()) {
             checked += 1;
-            let named = BTreeSet::from_iter(sql.split('$').skip(1).map(leading_name));
+            let mut named = BTreeSet::from_iter(sql.split('$').skip(1).map(leading_name));
+            named.remove("");
             if bound != named {
                 problems.push(format!("{}: {bound:?} are bound in: {sql}", file.path));
             }
@@ -90,6 +91,10 @@ fn with_numbered_parameters(sql: &str) -> String {
     let mut numbers = HashMap::new();
     for part in parts {
         let name = leading_name(part);
+        if name.is_empty() {
+            numbered += &format!("${part}");
+            continue;
+        }
         let next = numbers.len() + 1;
         let number = numbers.entry(name).or_insert(next);
         numbered += &format!("${number}{}", &part[name.len()..]);

@@ -6,7 +6,7 @@ mod tampering;
 mod trouble;
 
 use crate::{
-    drops::{Release, draw_terms, rank, size},
+    drops::{TestSale, draw_terms, rank, size},
     support::*,
 };
 
@@ -17,7 +17,7 @@ async fn verify(url: &str, args: &[&str]) -> Output {
 
 #[tokio::test]
 async fn a_real_draw_of_several_pages_is_verified_and_an_entrant_learns_their_result() {
-    let sale = Release::start(&[3, 2], draw_terms()).await;
+    let sale = TestSale::start(&[3, 2], draw_terms()).await;
     let url = sale.app.instance.url("");
     let commitment = sale.read("draw { commitment }").await["draw"]["commitment"].take();
     let mut entrants = sale.enter(120, 0).await;
@@ -47,7 +47,7 @@ async fn a_real_draw_of_several_pages_is_verified_and_an_entrant_learns_their_re
 
 #[tokio::test]
 async fn a_draw_that_nobody_entered_is_verified() {
-    let sale = Release::start(&[1], draw_terms()).await;
+    let sale = TestSale::start(&[1], draw_terms()).await;
     sale.draw().await;
 
     let report = verify(&sale.app.instance.url("/graphql"), &[&sale.id]).await.success();
@@ -57,7 +57,7 @@ async fn a_draw_that_nobody_entered_is_verified() {
 
 #[tokio::test]
 async fn a_sale_with_no_draw_to_check_is_told_apart_from_one_that_does_not_exist() {
-    let sale = Release::start(&[1], draw_terms()).await;
+    let sale = TestSale::start(&[1], draw_terms()).await;
     let commitment = sale.read("draw { commitment }").await["draw"]["commitment"].take();
     let first_come = sale.admin.create_seckill(&size(0), 1).await;
     let refusal = async |id: &str| verify(&sale.app.instance.url(""), &[id]).await.failure();

@@ -9,8 +9,12 @@ use uuid::Uuid;
 
 use crate::{
     api::admin::{input::MAX_UPLOAD_MIB, links::link, prelude::*},
+    api::product_words::product_diff_in_words,
     common::error::{UserError, UserErrorCode},
-    domain::catalog::file::{self, Choice, Column, Columns, File, Remedy, Source, Stock, Summary},
+    domain::audit_log::ProductDiff,
+    domain::catalog::file::{
+        self, Choice, Column, Columns, File, Remedy, Source, StockMode, Summary,
+    },
 };
 
 const CHANGES_PER_PAGE: usize = 100;
@@ -48,6 +52,12 @@ struct PreviewPage<'a> {
 }
 
 impl PreviewPage<'_> {
+    fn in_words(&self, change: &ProductDiff) -> String {
+        product_diff_in_words(change, self.request.app.currency)
+    }
+}
+
+impl PreviewPage<'_> {
     fn is_upload_gone(&self) -> bool {
         self.preview.as_ref().is_err_and(|faults| faults == &[upload_gone()])
     }
@@ -81,7 +91,7 @@ pub async fn upload(request: AdminRequest) -> Reply {
         let bytes = request.input.file()?;
         file::check_is_text(bytes)?;
         let id = Uuid::new_v4();
-        request.session.keep_upload(&request.app.db, Some((id, bytes))).await?;
+        request.session.store_upload(&request.app.db, id, bytes).await?;
         let preview = link("/admin/products/import", &[("id", &id.to_string())]);
         Ok(Redirect::to(&preview).into_response())
     };
@@ -121,7 +131,7 @@ async fn import_upload(request: &AdminRequest) -> Result<Response> {
     let stock = stock_choice(request)?;
     let file = read_rows(request, source).await?;
     let summary = request.app.catalog.import(&request.actor(), "", &file, stock, |_| {}).await?;
-    request.session.keep_upload(&request.app.db, None).await?;
+    request.session.discard_upload(&request.app.db).await?;
     let report = ActionReport::done(format!("Imported: {summary}."))
         .if_unchanged("The catalog is as the file has it");
     request.report(report, "/admin/products").await
@@ -144,12 +154,12 @@ async fn open_upload(request: &AdminRequest) -> Result<Source> {
 }
 
 /// Reads what the admin wants done with the stock of the products that exist already.
-fn stock_choice(request: &AdminRequest) -> Result<Stock> {
+fn stock_choice(request: &AdminRequest) -> Result<StockMode> {
     let input = &request.input;
     match (input.text("existing"), input.filled("asOf")) {
-        ("set", Some(_)) => Ok(Stock::Count(input.time("asOf", request.zone())?)),
-        ("set", None) => Ok(Stock::Set),
-        (_, None) => Ok(Stock::Keep),
+        ("set", Some(_)) => Ok(StockMode::Count(input.time("asOf", request.zone())?)),
+        ("set", None) => Ok(StockMode::Set),
+        (_, None) => Ok(StockMode::Keep),
         (_, Some(_)) => {
             let message = "The time of the count matters only when the stock is set from the file.";
             Err(UserError::invalid(Remedy::SetStock, message).into())

@@ -97,7 +97,7 @@ pub async fn mark_paid(request: AdminRequest) -> Reply {
         let report = report
             .if_unchanged(format!("The payment {reference} was recorded already"))
             .naming_earlier_actor(number, &[Action::OrderMarkedPaid, Action::StrayPaymentRecorded])
-            .whose_entry_mentions(&format!(", {reference}."));
+            .about_reference(reference);
         request.report(report, &page).await
     };
     dialog.answer(act).await

@@ -4,7 +4,7 @@ use axum::response::Response;
 use uuid::Uuid;
 
 use crate::{
-    api::admin::{action_report::unless_gone, prelude::*},
+    api::admin::{action_report::unless_gone, prelude::*, wording::event_in_words},
     common::error::Server,
     domain::audit_log::Action,
     ops::dead_letters,
@@ -74,7 +74,9 @@ pub async fn discard_event(request: AdminRequest) -> Reply {
     let id: Uuid = request.id();
     let back = request.back_or(QUEUES_PAGE);
     let event = request.app.events.waiting(id).await?;
-    let name = event.map_or("this event".into(), |event| event.name());
+    let name = event.map_or("this event".into(), |event| {
+        event_in_words(&event.kind(), event.order_number().as_deref())
+    });
     let dialog = Dialog::new(&request, format!("Discard {name}?"), "Discard", back)
         .about("The shop's webhook will never hear of it. This cannot be undone.")
         .destructive();

@@ -71,7 +71,7 @@ pub async fn record(request: AdminRequest) -> Reply {
         let report = ActionReport::done(done)
             .if_unchanged(format!("Refund {reference} was recorded already"))
             .naming_earlier_actor(number, &[Action::RefundRecorded])
-            .whose_entry_mentions(&format!(", {reference}"));
+            .about_reference(reference);
         request.report(report, back).await
     };
     dialog.answer(act).await
@@ -118,11 +118,10 @@ pub async fn mark_refunded(request: AdminRequest) -> Reply {
     let act = async {
         let order = request.app.orders.mark_refunded(&request.actor(), payment.id).await?;
         let number = order.map(|order| order.number.to_string()).unwrap_or_default();
-        let mention = format!("{} {}, {}.", payment.amount, payment.currency, payment.reference);
         let report = ActionReport::done(format!("Marked {money} refunded."))
             .if_unchanged(format!("The payment {} was refunded already", payment.reference))
             .naming_earlier_actor(number, &[Action::PaymentRefunded])
-            .whose_entry_mentions(&mention);
+            .about_reference(&payment.reference);
         request.report(report, back).await
     };
     dialog.answer(act).await

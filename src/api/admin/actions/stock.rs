@@ -4,7 +4,7 @@ use super::products::{PRODUCTS_PAGE, find_product};
 use crate::{
     api::admin::{links::product_link, prelude::*},
     common::{error::UserError, time::Timestamp},
-    domain::catalog::{CountResult, ProductRow},
+    domain::catalog::{CountResult, CountedStock, ProductRow},
     infra::db,
 };
 
@@ -45,9 +45,10 @@ pub async fn count(request: AdminRequest) -> Reply {
             )
             .field(Field::hidden("asOf", now.to_rfc3339()));
     let act = async {
-        let counts = vec![(sku.to_string(), request.input.whole("quantity")?)];
+        let quantity = request.input.whole("quantity")?;
+        let counts = vec![CountedStock { sku: sku.to_string(), quantity }];
         let as_of = request.input.choice("asOf")?.map(|Timestamp(as_of)| as_of);
-        let result = request.app.catalog.set_stock(&request.actor(), counts, as_of).await?.pop();
+        let result = request.app.catalog.apply_counts(&request.actor(), counts, as_of).await?.pop();
         let Some(CountResult { product: Some(product), is_applied: true, .. }) = result else {
             let message = "A later count has come in since this form was opened. \
                            Nothing was changed. Open the form again.";

@@ -5,7 +5,7 @@ use strum::VariantArray;
 use crate::{
     api::admin::prelude::*,
     domain::{
-        audit_log::{self, Action, Entry, Filter, Via},
+        audit_log::{self, Action, AuditEntry, Filter, Via},
         catalog::Shown,
     },
     infra::db::page::PageRequest,
@@ -15,7 +15,7 @@ use crate::{
 #[template(path = "admin/audit.html")]
 struct AuditPage<'a> {
     request: &'a AdminRequest,
-    entries: Page<Entry>,
+    entries: Page<AuditEntry>,
 }
 
 pub async fn list(request: AdminRequest) -> Reply {

@@ -8,7 +8,7 @@ use crate::{
     domain::catalog::FilterState,
     infra::{
         cache::CacheName,
-        stats::{CacheEvent, History, Series},
+        stats::{CacheEvent, History, HotKey, Series},
     },
 };
 
@@ -123,7 +123,7 @@ struct CachePage<'a> {
     /// The Bloom filter is `None` while it is being rebuilt, and an error while Redis is down.
     filter: Result<Option<FilterState>>,
     /// The SKUs that are read most, each with its number of reads.
-    hottest: Vec<(String, i64)>,
+    hottest: Vec<HotKey>,
 }
 
 impl CachePage<'_> {
@@ -181,6 +181,6 @@ pub async fn show(request: AdminRequest) -> Reply {
         rows: CacheName::VARIANTS.iter().map(row).collect(),
         charts: [hit_rate, traffic],
         filter,
-        hottest: app.stats.hottest_keys(HOT_KEYS_SHOWN).await?,
+        hottest: app.stats.hot_keys(HOT_KEYS_SHOWN).await?,
     })
 }

@@ -5,7 +5,7 @@ use crate::{
     domain::{
         account::{CustomerKind, Person, Profile, Search},
         cart::{Owner, PricedCart},
-        merge::history::{self, Record},
+        merge::history::{self, MergeWithCustomer},
         order::{self, Order},
     },
 };
@@ -32,7 +32,7 @@ struct CustomerPage<'a> {
     request: &'a AdminRequest,
     person: Person,
     cart: PricedCart,
-    merges: Page<Record>,
+    merges: Page<MergeWithCustomer>,
     orders: Page<Order>,
 }
 

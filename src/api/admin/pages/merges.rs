@@ -8,24 +8,24 @@ use crate::{
         account::{Customer, CustomerKind, Search},
         cart::Line,
         merge::{
-            Merge, Outcome, Status,
-            history::{Filter, Record},
+            Merge, MergeOutcome, Status,
+            history::{Filter, MergeWithCustomer},
         },
     },
     infra::{db::page::PageRequest, stats::History},
 };
 
-const OUTCOME_LINES: [RateLine<Outcome>; 5] = [
-    RateLine { label: Outcome::Automatic, name: "Automatic", color: Color::Accent },
-    RateLine { label: Outcome::Accepted, name: "Accepted", color: Color::Good },
-    RateLine { label: Outcome::Declined, name: "Declined", color: Color::Warn },
-    RateLine { label: Outcome::Undone, name: "Undone", color: Color::Bad },
-    RateLine { label: Outcome::Expired, name: "Expired", color: Color::Muted },
+const OUTCOME_LINES: [RateLine<MergeOutcome>; 5] = [
+    RateLine { label: MergeOutcome::Automatic, name: "Automatic", color: Color::Accent },
+    RateLine { label: MergeOutcome::Accepted, name: "Accepted", color: Color::Good },
+    RateLine { label: MergeOutcome::Declined, name: "Declined", color: Color::Warn },
+    RateLine { label: MergeOutcome::Undone, name: "Undone", color: Color::Bad },
+    RateLine { label: MergeOutcome::Expired, name: "Expired", color: Color::Muted },
 ];
 
 /// Counts the merges that took effect, whether or not the customer was asked.
 pub fn count_applied(history: &History) -> i64 {
-    history.sum_of(&[Metric::Merge], &[Outcome::Automatic, Outcome::Accepted]).total()
+    history.sum_of(&[Metric::Merge], &[MergeOutcome::Automatic, MergeOutcome::Accepted]).total()
 }
 
 #[derive(Template)]
@@ -36,7 +36,7 @@ struct MergesPage<'a> {
     charts: [Chart; 2],
     /// The customers that the search found.
     customers: Vec<Customer>,
-    merges: Page<Record>,
+    merges: Page<MergeWithCustomer>,
 }
 
 pub async fn list(request: AdminRequest) -> Reply {
@@ -133,7 +133,7 @@ pub async fn show(request: AdminRequest) -> Reply {
     let filter = Filter { id: Some(request.id()), ..Filter::default() };
     let mut found = request.app.merges.history(filter, PageRequest::new(None, None)?).await?;
     let missing = Error::NotFound("There is no such merge. Merges are kept for 90 days.");
-    let Record { merge, customer } = found.items.pop().ok_or(missing)?;
+    let MergeWithCustomer { merge, customer } = found.items.pop().ok_or(missing)?;
     let merge = request.app.merges.with_fresh_preview(merge).await?;
     request.show(MergePage { request: &request, merge, customer })
 }

@@ -3,7 +3,7 @@
 
 use crate::{
     api::admin::{links::link, prelude::*},
-    domain::event::Failing,
+    domain::event::FailingEvent,
     infra::queue::DeadLetter,
     ops::{
         backlog::{self, Backlog, TOO_OLD},
@@ -19,7 +19,7 @@ struct QueuesPage<'a> {
     request: &'a AdminRequest,
     backlogs: Vec<Backlog>,
     dead_letters: Page<DeadLetter>,
-    failing_events: Page<Failing>,
+    failing_events: Page<FailingEvent>,
 }
 
 fn excerpt(body: &[u8]) -> String {

@@ -171,7 +171,7 @@ mod tests {
 
     fn read(code: &str, cell: &str) -> Result<String, String> {
         let price = price(cell, code.parse().unwrap());
-        price.map(|price| price.normalize().to_string()).map_err(|error| error.message)
+        price.map(|price| price.normalize().to_string()).map_err(|error| error.message.to_string())
     }
 
     #[test]
@@ -219,7 +219,10 @@ mod tests {
         assert_eq!(stock("15,000", "$9.50"), Ok(Some(15_000)));
         assert_eq!(stock("15.000", "9,5 €"), Ok(Some(15_000)));
         for (cell, price) in [("15.000", "9.50"), ("15,000", "9,50"), ("15,000", "1.234")] {
-            assert!(stock(cell, price).unwrap_err().message.contains("ambiguous"), "{cell}");
+            assert!(
+                stock(cell, price).unwrap_err().message.to_string().contains("ambiguous"),
+                "{cell}"
+            );
         }
     }
 }

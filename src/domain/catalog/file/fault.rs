@@ -27,5 +27,6 @@ pub(super) fn line_fault(line: u64, message: impl Display) -> UserError {
 }
 
 pub(super) fn cell_fault(line: u64, column: impl Display, error: UserError) -> UserError {
-    UserError { message: format!("Line {line}, column {column}: {}", error.message), ..error }
+    let message = format!("Line {line}, column {column}: {}", error.message);
+    UserError { message: message.into(), ..error }
 }

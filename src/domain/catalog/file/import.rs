@@ -12,7 +12,7 @@ use super::{
 use crate::{
     common::error::{Result, UserError},
     domain::{
-        audit_log::{Action, Actor},
+        audit_log::{Action, Actor, Detail, NewEntry},
         catalog::{Catalog, change::ProductChange, count, search, stock},
     },
     infra::db::Tx,
@@ -32,7 +32,7 @@ impl Catalog {
     ) -> Result<Summary> {
         self.check_stock_mode(file, stock_mode).await?;
         let planned = plan(&mut *self.infra.db.conn().await?, file, stock_mode).await?;
-        Ok(Summary::new(file, stock_mode, &planned, described, self.currency))
+        Ok(Summary::new(file, stock_mode, &planned, described))
     }
 
     /// Saves all of the file or none of it. `file_name` is for the audit log, and `progress` is
@@ -62,14 +62,18 @@ impl Catalog {
         }
         for chunk in planned.chunks_mut(ROWS_PER_STATEMENT) {
             self.lock_and_write(&mut tx, chunk, stock_mode).await?;
-            actor.log_each(&mut tx, Action::ProductSaved, self.log_entries(chunk)).await?;
+            actor.log_each(&mut tx, Action::ProductSaved, Self::log_entries(chunk)).await?;
             advance(chunk.len());
         }
         let new_skus = ProductChange::new_skus(changes(&planned));
         self.bloom.add(&mut tx, generation, &new_skus).await?;
-        let summary = Summary::new(file, stock_mode, &planned, FIRST_CHANGES, self.currency);
+        let summary = Summary::new(file, stock_mode, &planned, FIRST_CHANGES);
         if summary.change_count() > 0 {
-            let detail = format!("Imported: {summary}.");
+            let detail = Detail::CatalogImported {
+                created: summary.created,
+                changed: summary.changed,
+                unchanged: summary.unchanged,
+            };
             actor.log(&mut tx, Action::CatalogImported, file_name, detail).await?;
         }
         tx.commit().await?;
@@ -83,10 +87,10 @@ impl Catalog {
 
     /// The subjects and details for the audit log. New products and changes of stock alone get no
     /// entry, or a regular import from a warehouse would bury the log.
-    fn log_entries(&self, planned: &[PlannedRow<'_>]) -> Vec<(String, String)> {
-        let entry = |change: &ProductChange| {
-            let detail = format!("{}, by an import", change.describe(self.currency));
-            (change.new.sku.to_string(), detail)
+    fn log_entries(planned: &[PlannedRow<'_>]) -> Vec<NewEntry<Detail>> {
+        let entry = |change: &ProductChange| NewEntry {
+            subject: change.new.sku.to_string(),
+            detail: Detail::ProductImported { change: change.diff() },
         };
         changes(planned).filter(|change| change.changes_more_than_stock()).map(entry).collect()
     }

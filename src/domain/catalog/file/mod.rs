@@ -27,8 +27,6 @@ mod table;
 mod text;
 mod title;
 
-// TRANSITIONAL: now StockMode
-pub use self::plan::StockMode as Stock;
 pub use self::{
     column::{Choice, Column},
     columns::Columns,

@@ -3,7 +3,7 @@
 use std::{fmt, ops::Range};
 
 use super::{File, StockMode, notes::Notes, plan::PlannedRow};
-use crate::common::money::Currency;
+use crate::domain::audit_log::ProductDiff;
 
 /// The changes that a short report describes.
 pub const FIRST_CHANGES: Range<usize> = 0..10;
@@ -22,9 +22,9 @@ pub struct Summary {
     /// Products that are left with a shortfall.
     pub short: usize,
     pub notes: Notes,
-    /// Some of the changes in words, such as `MUG: price 9.50 → 12.50`. Those to existing products
-    /// come first, since a mistake there does the most harm.
-    pub changes: Vec<String>,
+    /// These are some of the changes. Those to existing products come first,
+    /// since a mistake there does the most harm.
+    pub changes: Vec<ProductDiff>,
 }
 
 impl Summary {
@@ -35,7 +35,6 @@ impl Summary {
         stock_mode: StockMode,
         planned: &[PlannedRow<'_>],
         described: Range<usize>,
-        currency: Currency,
     ) -> Self {
         let mut summary = Self { notes: file.notes.clone(), ..Self::default() };
         for PlannedRow { row, change, is_passed_over } in planned {
@@ -66,7 +65,7 @@ impl Summary {
         let to_existing = changes.clone().filter(|change| !change.is_creation());
         let creations = changes.filter(|change| change.is_creation());
         let wanted = to_existing.chain(creations).skip(described.start).take(described.len());
-        summary.changes = wanted.map(|change| change.describe(currency)).collect();
+        summary.changes = wanted.map(|change| change.diff()).collect();
         summary
     }
 

@@ -41,11 +41,4 @@ impl Catalog {
             index::write(conn, texts.collect()).await?;
         }
     }
-
-    // TRANSITIONAL: now nothing. Delete it with the "search index" worker in `cache_workers.rs`.
-    pub(in crate::domain::catalog) async fn fold_old_rows(
-        self: std::sync::Arc<Self>,
-    ) -> Result<()> {
-        Ok(())
-    }
 }

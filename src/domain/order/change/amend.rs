@@ -4,7 +4,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::{
     common::{
-        error::{Result, UserError, UserErrorCode},
+        error::{Message, Result, UserError, UserErrorCode},
         money::{Amount, Currency},
     },
     domain::{
@@ -250,9 +250,13 @@ fn check_version(row: &OrderRow, expected: Option<i32>) -> Result<(), UserError>
 
 /// The refusal of what an order's status rules out. `participle` is a word such as `cancelled`.
 pub fn cannot_be(participle: &str, status: Status) -> UserError {
-    invalid_state(&format!("An order that is {status} cannot be {participle}."))
+    invalid_state(
+        Message::from("An order that is ")
+            .then_status(status)
+            .then(format!(" cannot be {participle}.")),
+    )
 }
 
-fn invalid_state(message: &str) -> UserError {
+fn invalid_state(message: impl Into<Message>) -> UserError {
     UserErrorCode::InvalidState.because(message).at("id")
 }

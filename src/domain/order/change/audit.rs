@@ -3,8 +3,8 @@
 use crate::{
     common::error::Result,
     domain::{
-        audit_log::{Action, Actor},
-        order::Order,
+        audit_log::{Action, Actor, NewEntry},
+        order::{Order, TimelineDetail},
     },
     infra::db::Tx,
 };
@@ -17,24 +17,29 @@ pub struct AuditEntries {
 struct Group {
     actor: Actor,
     action: Action,
-    /// The subject and the detail of each entry.
-    entries: Vec<(String, String)>,
+    entries: Vec<NewEntry<Option<TimelineDetail>>>,
 }
 
 impl AuditEntries {
     /// There is no order for a payment that named none.
-    pub fn add(&mut self, actor: &Actor, action: Action, order: Option<&Order>, detail: String) {
+    pub fn add(
+        &mut self,
+        actor: &Actor,
+        action: Action,
+        order: Option<&Order>,
+        detail: Option<TimelineDetail>,
+    ) {
         let subject = order.map(|order| order.number.to_string()).unwrap_or_default();
         // An entry must not be written before an earlier one about the same order.
         let first_allowed =
             self.groups.iter().rposition(|group| group.is_about(&subject)).unwrap_or(0);
         let mut allowed = self.groups.iter_mut().skip(first_allowed);
         match allowed.find(|group| group.takes(actor, action)) {
-            Some(group) => group.entries.push((subject, detail)),
+            Some(group) => group.entries.push(NewEntry { subject, detail }),
             None => self.groups.push(Group {
                 actor: actor.clone(),
                 action,
-                entries: vec![(subject, detail)],
+                entries: vec![NewEntry { subject, detail }],
             }),
         }
     }
@@ -49,7 +54,7 @@ impl AuditEntries {
 
 impl Group {
     fn is_about(&self, subject: &str) -> bool {
-        self.entries.iter().any(|(other, _detail)| other == subject)
+        self.entries.iter().any(|entry| entry.subject == subject)
     }
 
     fn takes(&self, actor: &Actor, action: Action) -> bool {

@@ -24,7 +24,7 @@ use crate::{
     domain::{
         audit_log::{Action, Actor},
         order::{
-            Order, Orders, Status, TimelineEvent,
+            Order, Orders, Status, TimelineDetail, TimelineEvent,
             lifecycle::{self, Effect, Trigger},
             model::{OrderRow, Transfer},
             read::{self, Loaded},
@@ -71,7 +71,7 @@ enum Plan<'job> {
     Repeat(Option<Payment>),
     Amend {
         amendment: &'job Amendment,
-        amended: OrderRow,
+        amended: Box<OrderRow>,
     },
     Cancel,
     Pay(Cow<'job, IncomingPayment>),
@@ -217,7 +217,7 @@ impl<'a> ChangeBatch<'a> {
                         .count_on_timeline(order.id, amendment.timeline_event()),
                 };
                 Ok(match amendment.applied_to(order, &circumstances)? {
-                    Some(amended) => Plan::Amend { amendment, amended },
+                    Some(amended) => Plan::Amend { amendment, amended: Box::new(amended) },
                     None => Plan::Repeat(None),
                 })
             }
@@ -260,7 +260,7 @@ impl<'a> ChangeBatch<'a> {
                 None
             }
             (Plan::Amend { amendment, amended }, Some(order)) => {
-                self.amend(job.admin(), order, amendment, amended);
+                self.amend(job.admin(), order, amendment, *amended);
                 if let Amendment::BeginPayment(begin) = amendment {
                     self.begin_payment(tx, order, &begin.reference).await?;
                 }
@@ -290,12 +290,11 @@ impl<'a> ChangeBatch<'a> {
         let transfer = Transfer::from(&payment);
         match payment.flag {
             None => {
-                let detail = format!("Paid with {transfer}.");
+                let detail = Some(TimelineDetail::Payment { payment: transfer });
                 self.audit.add(actor, Action::OrderMarkedPaid, order.as_deref(), detail);
             }
             Some(flag) => {
-                let detail =
-                    format!("Recorded {transfer}. {}, so it must be refunded.", flag.reason());
+                let detail = Some(TimelineDetail::StrayPayment { payment: transfer, flag });
                 self.audit.add(actor, Action::StrayPaymentRecorded, order.as_deref(), detail);
             }
         }
@@ -305,7 +304,7 @@ impl<'a> ChangeBatch<'a> {
     fn cancel(&mut self, admin: Option<&Actor>, order: &mut Order) {
         self.writes.trigger(order, Trigger::Cancel);
         if let Some(actor) = admin {
-            self.audit.add(actor, Action::OrderCancelled, Some(order), String::new());
+            self.audit.add(actor, Action::OrderCancelled, Some(order), None);
         }
     }
 
@@ -323,8 +322,7 @@ impl<'a> ChangeBatch<'a> {
         if order.row != before {
             self.writes.save(order);
             if let Some(actor) = admin {
-                let text = detail.as_ref().map(ToString::to_string).unwrap_or_default();
-                self.audit.add(actor, amendment.audit_action(), Some(order), text);
+                self.audit.add(actor, amendment.audit_action(), Some(order), detail.clone());
             }
         }
         if order.shipping_address != before.shipping_address

@@ -14,7 +14,7 @@ use super::{Filter, Orders};
 use crate::{
     common::{error::Result, time::Period},
     domain::{
-        audit_log::{Action, Actor},
+        audit_log::{Action, Actor, Detail},
         payment::PaymentFilter,
     },
 };
@@ -63,7 +63,9 @@ impl Orders {
         batches: impl Stream<Item = Result<Vec<Row>>> + Send + 'static,
     ) -> Result<ExportFile> {
         let mut conn = self.infra.db.conn().await?;
-        actor.log(&mut conn, Action::OrdersExported, "", description).await?;
+        actor
+            .log(&mut conn, Action::OrdersExported, "", Detail::Text { text: description })
+            .await?;
         file::of(header, batches)
     }
 }

@@ -7,8 +7,9 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    domain::payment::{
-        Dispute, DisputeStatus, Payment, PaymentFlag, Refund, RefundLine, RefundStatus,
+    domain::{
+        audit_log::Loggable,
+        payment::{Dispute, DisputeStatus, Payment, PaymentFlag, Refund, RefundLine, RefundStatus},
     },
     infra::db::{Json, prelude::*, schema::order_timeline, text_enum},
 };
@@ -36,7 +37,8 @@ impl TimelineEntry {
     }
 }
 
-/// What there is to say about an event. It is stored as JSON, so its names must not change.
+/// What there is to say about an event, on the timeline and in the audit log. It is stored as JSON,
+/// so its names must not change.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum TimelineDetail {
@@ -50,6 +52,8 @@ pub enum TimelineDetail {
     },
     /// The provider's payment page with this id was opened or closed.
     PaymentPage { reference: String },
+    /// This payment paid the order.
+    Payment { payment: Transfer },
     /// This payment paid nothing, for the reason in `flag`.
     StrayPayment { payment: Transfer, flag: PaymentFlag },
     /// An admin marked this payment refunded.
@@ -61,6 +65,25 @@ pub enum TimelineDetail {
     /// An earlier release stored this detail as words.
     Text { text: String },
 }
+
+impl TimelineDetail {
+    /// Returns the payment, refund or dispute that this is about.
+    pub fn transfer(&self) -> Option<&Transfer> {
+        match self {
+            Self::Payment { payment }
+            | Self::StrayPayment { payment, .. }
+            | Self::MarkedRefunded { payment } => Some(payment),
+            Self::Refund { refund, .. } => Some(refund),
+            Self::Dispute { dispute, .. } => Some(dispute),
+            Self::Extension { .. }
+            | Self::Total { .. }
+            | Self::PaymentPage { .. }
+            | Self::Text { .. } => None,
+        }
+    }
+}
+
+impl Loggable for TimelineDetail {}
 
 impl From<&Refund> for TimelineDetail {
     fn from(refund: &Refund) -> Self {
@@ -98,7 +121,7 @@ impl fmt::Display for TimelineDetail {
             Self::Total { amount, currency } => write!(f, "total {amount} {currency}"),
             Self::PaymentPage { reference } => f.write_str(reference),
             Self::StrayPayment { payment, flag } => write!(f, "{payment} ({flag})"),
-            Self::MarkedRefunded { payment } => write!(f, "{payment}"),
+            Self::Payment { payment } | Self::MarkedRefunded { payment } => write!(f, "{payment}"),
             Self::Refund { refund, status, excess, lines } => {
                 let remark = match status {
                     RefundStatus::Pending => " (pending)",

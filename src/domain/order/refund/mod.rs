@@ -86,7 +86,7 @@ impl Orders {
             reported_at: None,
         });
         refund.lines = Json(lines);
-        let detail = TimelineDetail::from(&refund).to_string();
+        let detail = TimelineDetail::from(&refund);
         actor.log(&mut tx, Action::RefundRecorded, locked.order_number(), detail).await?;
         locked.payment().apply_refund(&mut tx, refund).await?;
         locked.commit(tx).await
@@ -109,9 +109,10 @@ impl Orders {
         locked.history.save_status(&mut tx).await?;
         if was_due {
             let payment = Transfer::from(&locked.history.payment);
-            let text = format!("Refunded {payment}.");
-            actor.log(&mut tx, Action::PaymentRefunded, locked.order_number(), text).await?;
             let detail = TimelineDetail::MarkedRefunded { payment };
+            actor
+                .log(&mut tx, Action::PaymentRefunded, locked.order_number(), detail.clone())
+                .await?;
             locked.payment().record_on_order(TimelineEvent::Refunded, detail);
         }
         locked.commit(tx).await

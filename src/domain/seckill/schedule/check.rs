@@ -8,7 +8,8 @@ use super::terms::{ItemTerms, Terms};
 use crate::{
     common::{
         error::{
-            Result, UserError, UserErrorCode, UserErrors, check_count, check_range, check_text,
+            Message, Result, UserError, UserErrorCode, UserErrors, check_count, check_range,
+            check_text,
         },
         ids::Sku,
         money::Currency,
@@ -102,28 +103,32 @@ fn check_items(wanted: Vec<ItemTerms>, currency: Currency, errors: &mut UserErro
 }
 
 fn check_times(sale: &SaleRow, now: DateTime<Utc>, errors: &mut UserErrors) {
-    let mut refuse = |field: &str, message: &str| errors.push(UserError::invalid(field, message));
     if sale.ends_at <= sale.starts_at.max(now) {
-        refuse("endsAt", "endsAt must be after startsAt, and in the future.");
+        errors.push(on_wrong_side_of_start("endsAt", "after", ", and in the future."));
     }
     if sale.early_access_at.is_some_and(|at| at >= sale.starts_at) {
-        refuse("earlyAccessAt", "earlyAccessAt must be before startsAt.");
+        errors.push(on_wrong_side_of_start("earlyAccessAt", "before", "."));
     }
     if sale.early_access_at.is_some() && sale.is_draw() {
-        refuse("earlyAccessAt", "A draw has no early access.");
+        errors.push(UserError::invalid("earlyAccessAt", "A draw has no early access."));
     }
     if sale.entries_open_at.is_some_and(|at| at >= sale.starts_at) {
-        refuse(
-            "entriesOpenAt",
-            "entriesOpenAt must be before startsAt, which is the time of the draw.",
-        );
+        let ending = ", which is the time of the draw.";
+        errors.push(on_wrong_side_of_start("entriesOpenAt", "before", ending));
     }
     if sale.visible_from.is_some_and(|at| at > sale.opens_at()) {
-        refuse(
-            "visibleFrom",
-            "visibleFrom must be no later than the sale opens, to passes and entries too.",
-        );
+        let rule = "must be no later than the sale opens, to passes and entries too";
+        errors.push(UserError::breaking("visibleFrom", rule));
     }
+}
+
+/// Builds an error such as "earlyAccessAt must be before startsAt."
+fn on_wrong_side_of_start(field: &str, right_side: &str, ending: &'static str) -> UserError {
+    let message = Message::argument(field)
+        .then(format!(" must be {right_side} "))
+        .then_argument("startsAt")
+        .then(ending);
+    UserError::invalid(field, message)
 }
 
 pub fn check_unended(sale: &Sale, now: DateTime<Utc>) -> Result<(), UserError> {

@@ -8,15 +8,17 @@ use uuid::Uuid;
 use super::{
     check::{check_unended, unavailable},
     commit::Effect,
-    terms::{Term, TermChange, Terms},
+    log::{log_creation, log_update},
+    term::Term,
+    terms::Terms,
 };
 use crate::{
     common::{
-        error::{Result, UserError, UserErrorCode, UserErrors},
+        error::{Message, Result, UserError, UserErrorCode, UserErrors},
         ids::{SaleId, new_id},
     },
     domain::{
-        audit_log::Actor,
+        audit_log::{Actor, Diff},
         catalog::stock::{self, Move, Moves},
         seckill::{
             Seckills,
@@ -66,7 +68,7 @@ impl Seckills {
         self.check_can_open(&sale, now)?;
         self.reserve(&mut tx, Reservation { give_back: &[], take: &sale.items }).await?;
         sales::insert(&mut tx, &sale).await?;
-        self.log_creation(&mut tx, actor, &sale).await?;
+        log_creation(&mut tx, actor, &sale).await?;
         self.commit(tx, sale, Effect::TurnsNobodyAway).await
     }
 
@@ -85,7 +87,7 @@ impl Seckills {
         let mut terms = Terms::of(&old, self.orders.currency);
         edit(&mut terms);
         let mut sale = self.sale_with_terms(old.row.clone(), terms, now)?;
-        let changes = TermChange::all_between(&old, &sale, self.orders.currency);
+        let changes = Term::changes_between(&old, &sale);
         if changes.is_empty() {
             return self.commit(tx, old, Effect::TurnsNobodyAway).await;
         }
@@ -97,7 +99,7 @@ impl Seckills {
             // Whomever Redis admits on the old terms gets no order.
             sale.epoch = Uuid::new_v4();
         }
-        if changes.iter().any(|change| matches!(change.after, Term::Items(_))) {
+        if changes.iter().any(|change| matches!(change.new, Term::Items(_))) {
             self.reserve(&mut tx, Reservation { give_back: &old.items, take: &sale.items }).await?;
             sales::replace_items(&mut tx, &sale).await?;
         } else {
@@ -105,7 +107,7 @@ impl Seckills {
             sale.items.clone_from(&old.items);
         }
         sales::save(&mut tx, &mut sale).await?;
-        self.log_update(&mut tx, actor, &sale, &old.items, &changes).await?;
+        log_update(&mut tx, actor, &sale, &old.items, &changes).await?;
 
         let ends_sooner = sale.ends_at < old.ends_at;
         let effect = if ends_sooner { Effect::TurnsBuyersAway } else { Effect::TurnsNobodyAway };
@@ -149,9 +151,9 @@ impl Seckills {
     /// Refuses a sale in which nobody could take part.
     fn check_can_open(&self, sale: &Sale, now: DateTime<Utc>) -> Result<(), UserError> {
         if sale.is_draw() && sale.starts_at <= now {
-            return Err(UserError::invalid(
+            return Err(UserError::breaking(
                 "startsAt",
-                "startsAt is the time of the draw, so it must be in the future.",
+                "is the time of the draw, so it must be in the future",
             ));
         }
         if (sale.pass_required || sale.early_access_at.is_some()) && !self.passes.are_set_up() {
@@ -163,11 +165,11 @@ impl Seckills {
     }
 }
 
-fn check_allowed_once_open(changes: &[TermChange]) -> Result<()> {
+fn check_allowed_once_open(changes: &[Diff<Term>]) -> Result<()> {
     let mut errors = UserErrors::default();
-    for change in changes.iter().filter(|change| !change.after.may_change_once_open()) {
-        let field = <&str>::from(&change.after);
-        let message = format!("{field} cannot change once the sale has opened.");
+    for change in changes.iter().filter(|change| !change.new.may_change_once_open()) {
+        let field = <&str>::from(&change.new);
+        let message = Message::argument(field).then(" cannot change once the sale has opened.");
         errors.push(UserErrorCode::InvalidState.because(message).at(field));
     }
     errors.finish()

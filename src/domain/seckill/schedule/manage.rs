@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use chrono::SubsecRound;
 
+use super::log::SaleDetail;
 use super::{check::check_unended, commit::Effect, edit::Reservation};
 use crate::{
     common::{
@@ -11,7 +12,7 @@ use crate::{
         ids::SaleId,
     },
     domain::{
-        audit_log::{Action, Actor},
+        audit_log::{Action, Actor, NoDetail},
         catalog::stock::MAX_UNITS,
         seckill::{
             Seckills,
@@ -41,7 +42,7 @@ impl Seckills {
         if !sale.paused {
             sale.paused = true;
             sales::save(&mut tx, &mut sale).await?;
-            actor.log(&mut tx, Action::SalePaused, id, "").await?;
+            actor.log(&mut tx, Action::SalePaused, id, NoDetail).await?;
         }
         self.commit(tx, sale, Effect::TurnsBuyersAway).await
     }
@@ -53,7 +54,7 @@ impl Seckills {
         if sale.paused {
             sale.paused = false;
             sales::save(&mut tx, &mut sale).await?;
-            actor.log(&mut tx, Action::SaleResumed, id, "").await?;
+            actor.log(&mut tx, Action::SaleResumed, id, NoDetail).await?;
         }
         self.commit(tx, sale, Effect::TurnsNobodyAway).await
     }
@@ -67,7 +68,7 @@ impl Seckills {
             sale.stopped = true;
             sale.ends_at = now.trunc_subsecs(3).max(sale.starts_at);
             sales::save(&mut tx, &mut sale).await?;
-            actor.log(&mut tx, Action::SaleEnded, id, "").await?;
+            actor.log(&mut tx, Action::SaleEnded, id, NoDetail).await?;
         }
         self.commit(tx, sale, Effect::TurnsBuyersAway).await
     }
@@ -111,7 +112,8 @@ impl Seckills {
         reserved.map_err(|error| error.map_fields(argument_for))?;
 
         item.total += quantity;
-        let detail = format!("{quantity} more of {}, to {}.", item.sku, item.total);
+        let detail =
+            SaleDetail::Restocked { sku: item.sku.clone(), added: quantity, total: item.total };
         actor.log(&mut tx, Action::SaleRestocked, id, detail).await?;
         sales::save(&mut tx, &mut sale).await?;
         self.commit(tx, sale, Effect::TurnsNobodyAway).await

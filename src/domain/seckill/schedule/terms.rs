@@ -1,4 +1,4 @@
-//! What an admin decides about a sale, as a whole and term by term.
+//! What an admin decides about a sale.
 
 use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
@@ -78,59 +78,6 @@ impl Terms {
             per_customer_limit: sale.per_customer_limit,
             payment_window_seconds: Some(sale.payment_window_seconds),
         }
-    }
-}
-
-/// One term of a sale, with its value. It converts into its name in the API, such as `startsAt`.
-#[derive(PartialEq, strum::IntoStaticStr)]
-#[strum(serialize_all = "camelCase")]
-pub enum Term {
-    Name(Option<String>),
-    StartsAt(DateTime<Utc>),
-    EndsAt(DateTime<Utc>),
-    VisibleFrom(Option<DateTime<Utc>>),
-    EarlyAccessAt(Option<DateTime<Utc>>),
-    EntriesOpenAt(Option<DateTime<Utc>>),
-    PassRequired(bool),
-    PerCustomerLimit(i32),
-    PaymentWindowSeconds(i32),
-    Items(Vec<ItemTerms>),
-}
-
-impl Term {
-    /// Every term of a sale, in the order in which errors and the audit log list them.
-    pub fn all_of(sale: &Sale, currency: Currency) -> Vec<Self> {
-        let terms = Terms::of(sale, currency);
-        vec![
-            Self::Name(terms.name),
-            Self::StartsAt(terms.starts_at),
-            Self::EndsAt(terms.ends_at),
-            Self::VisibleFrom(terms.visible_from),
-            Self::EarlyAccessAt(terms.early_access_at),
-            Self::EntriesOpenAt(terms.entries_open_at),
-            Self::PassRequired(terms.pass_required),
-            Self::PerCustomerLimit(terms.per_customer_limit),
-            Self::PaymentWindowSeconds(sale.payment_window_seconds),
-            Self::Items(terms.items),
-        ]
-    }
-
-    /// People take part on the strength of all the other terms, so those are then fixed.
-    pub fn may_change_once_open(&self) -> bool {
-        matches!(self, Self::Name(_) | Self::EndsAt(_) | Self::PaymentWindowSeconds(_))
-    }
-}
-
-pub struct TermChange {
-    pub before: Term,
-    pub after: Term,
-}
-
-impl TermChange {
-    pub fn all_between(before: &Sale, after: &Sale, currency: Currency) -> Vec<Self> {
-        let pairs = Term::all_of(before, currency).into_iter().zip(Term::all_of(after, currency));
-        let changes = pairs.map(|(before, after)| Self { before, after });
-        changes.filter(|change| change.before != change.after).collect()
     }
 }
 

@@ -8,7 +8,7 @@ diesel::table! {
         actor -> Text,
         action -> Text,
         subject -> Text,
-        detail -> Text,
+        detail -> Jsonb,
     }
 }
 

@@ -1,17 +1,9 @@
 //! The shop itself, its migrations, its instances and their statistics.
 
-// TRANSITIONAL: `shop::currency` is now `shop::currency_code`. Once `catalog/file/export.rs` uses
-// that, delete this module and take the table out of `renamed`.
-pub mod shop {
-    pub use super::renamed::shop::{currency_code as currency, *};
-}
-
-mod renamed {
-    diesel::table! {
-        shop (only_row) {
-            only_row -> Bool,
-            currency_code -> Text,
-        }
+diesel::table! {
+    shop (only_row) {
+        only_row -> Bool,
+        currency_code -> Text,
     }
 }
 

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     api::admin::{input::Input, prelude::*},
-    common::error::{UserError, UserErrors},
+    common::error::{ApiName, UserError, UserErrors},
     domain::seckill::Terms,
 };
 
@@ -173,11 +173,12 @@ pub fn in_form_words(error: Error, row_of_each_item: &[usize]) -> Error {
     let mut error = error.map_fields(|path| items::field_for(path, row_of_each_item));
     if let Error::User(errors) = &mut error {
         for UserError { field, message, .. } in errors {
-            *message = match field.as_deref() {
-                Some(PAYMENT_WINDOW) => "Enter a time from one second to a year.".into(),
-                // The form of a sale that has opened has no field to take this label from.
-                _ => message.replace("startsAt", "Start"),
-            };
+            if field.as_deref() == Some(PAYMENT_WINDOW) {
+                *message = "Enter a time from one second to a year.".into();
+            }
+            // The form of a sale that has opened has no field to take this label from.
+            let starts_at = ApiName::Argument("startsAt".into());
+            message.reword(|name| (*name == starts_at).then(|| "Start".into()));
         }
     }
     error

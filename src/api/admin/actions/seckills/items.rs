@@ -35,7 +35,7 @@ fn fields_of_row(terms: Option<&Terms>, row: usize) -> [Field; 3] {
     let field = |column: &str, label: &str, value: Option<String>| {
         let label = if row == 1 { label.to_owned() } else { format!("{label} {row}") };
         let field =
-            Field::text(&field_name(column, row), &label).value(value.unwrap_or_default()).third();
+            Field::text(field_name(column, row), &label).value(value.unwrap_or_default()).third();
         if is_required { field } else { field.optional() }
     };
     let price_label = if row == 1 { "Sale price" } else { "Price" };

@@ -9,7 +9,7 @@ use crate::{
     api::admin::prelude::*,
     common::ids::Sku,
     domain::{
-        audit_log::{self, Action, Entry, Filter},
+        audit_log::{self, Action, AuditEntry, Filter},
         catalog::ProductRow,
         seckill::{Item, SaleState, SaleSummary, Units},
     },
@@ -24,7 +24,7 @@ struct SalePage<'a> {
     products: HashMap<Sku, ProductRow>,
     draw: Option<DrawCards<'a>>,
     /// The audit log's entry for ending the sale early, which says who did so and when.
-    ending: Option<Entry>,
+    ending: Option<AuditEntry>,
 }
 
 struct ItemLine<'a> {
@@ -74,7 +74,7 @@ pub async fn one(headers: HeaderMap, request: AdminRequest) -> Reply {
     let draw = DrawCards::of(request, &headers, summary, history).await?;
     let ending = if summary.sale.stopped {
         let filter = Filter::about(summary.sale.id, &[Action::SaleEnded]);
-        audit_log::latest(&request.app.db, filter, "").await?
+        audit_log::latest(&request.app.db, filter, |_| true).await?
     } else {
         None
     };

@@ -1,0 +1,79 @@
+//! Puts the values in the audit log, and on an order's timeline, into the dashboard's words.
+
+mod order;
+mod sale;
+
+use serde::Deserialize;
+
+use crate::{
+    api::product_words::product_diff_in_words,
+    common::{money::Currency, time::in_utc},
+    domain::{
+        audit_log::{AuditEntry, Detail},
+        order::TimelineDetail,
+        seckill::SaleDetail,
+    },
+};
+
+/// The detail of an entry about anything. The `kind` in its JSON decides which type it has.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum AnyDetail {
+    General(Detail),
+    Order(TimelineDetail),
+    Sale(SaleDetail),
+}
+
+impl AuditEntry {
+    /// The text is empty for an entry that has no detail.
+    pub(super) fn detail_in_words(&self, currency: &Currency) -> String {
+        match AnyDetail::deserialize(&self.detail) {
+            Ok(AnyDetail::General(detail)) => in_words(&detail, *currency),
+            Ok(AnyDetail::Order(detail)) => order::in_audit_log(&detail),
+            Ok(AnyDetail::Sale(detail)) => sale::in_words(&detail, *currency),
+            Err(_) if self.detail.is_null() => String::new(),
+            Err(_) => self.detail.to_string(),
+        }
+    }
+}
+
+fn in_words(detail: &Detail, currency: Currency) -> String {
+    match detail {
+        Detail::Text { text } => text.clone(),
+        Detail::SignIn { from } => format!("From {from}."),
+        Detail::ScopesGranted { scopes } => format!("Scopes: {}.", scopes.join(",")),
+        Detail::ScopesChanged { old, new } => {
+            format!("From {} to {}.", old.join(","), new.join(","))
+        }
+        Detail::CustomerErased { orders_kept } => format!("Orders kept: {orders_kept}."),
+        Detail::ProductSaved { change } => product_diff_in_words(change, currency),
+        Detail::ProductImported { change } => {
+            format!("{}, by an import", product_diff_in_words(change, currency))
+        }
+        Detail::ProductDeleted { name } => name.clone(),
+        Detail::StockAdjusted { delta, on_hand } => format!("By {delta:+}, to {on_hand} on hand."),
+        Detail::StockCounted { change, quantity, as_of } => {
+            let change = product_diff_in_words(change, currency);
+            format!("{change}. Counted {quantity} as of {}.", in_utc(*as_of))
+        }
+        Detail::CatalogImported { created, changed, unchanged } => {
+            format!("Imported: {created} created, {changed} changed, {unchanged} unchanged.")
+        }
+        Detail::CacheWarmed { products } => format!("Products: {products}."),
+        Detail::MessageRetried { queue } => format!("Sent to {queue} again."),
+        Detail::MessageDiscarded { queue } => format!("From {queue}."),
+        Detail::Event { event_type, order_number } => {
+            event_in_words(event_type, order_number.as_deref())
+        }
+        Detail::AllEvents { count } => format!("Events: {count}."),
+        Detail::Rehearsal { shoppers, units } => format!("{shoppers} shoppers for {units} units."),
+    }
+}
+
+/// Names an event, as in `order.paid of order 100001`.
+pub fn event_in_words(event_type: &str, order_number: Option<&str>) -> String {
+    match order_number {
+        Some(number) => format!("{event_type} of order {number}"),
+        None => event_type.to_owned(),
+    }
+}

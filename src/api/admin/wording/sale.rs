@@ -1,0 +1,81 @@
+//! Puts what the audit log keeps of a sale into words.
+
+use chrono::{DateTime, Utc};
+
+use crate::{
+    common::{money::Currency, time},
+    domain::{
+        audit_log::Diff,
+        seckill::{OfferedItem, SaleDetail, Term},
+    },
+};
+
+pub fn in_words(detail: &SaleDetail, currency: Currency) -> String {
+    match detail {
+        SaleDetail::Created { terms } => {
+            let terms = terms.iter().filter_map(|term| term_in_words(term, currency));
+            Vec::from_iter(terms).join("; ")
+        }
+        SaleDetail::Updated { changes } => {
+            let changes = changes.iter().filter_map(|change| change_in_words(change, currency));
+            Vec::from_iter(changes).join("; ")
+        }
+        SaleDetail::PriceSet { sale, sku, price } => {
+            let old = currency.decimal(price.old);
+            let new = currency.decimal(price.new);
+            format!("{sku}: price {old} → {new}, in the sale {sale}")
+        }
+        SaleDetail::Restocked { sku, added, total } => {
+            format!("{added} more of {sku}, to {total}.")
+        }
+    }
+}
+
+/// Returns `None` for a term that is not set.
+fn term_in_words(term: &Term, currency: Currency) -> Option<String> {
+    Some(format!("{} {}", label(term), value_in_words(term, currency)?))
+}
+
+/// Returns `None` for a time that has moved by less than the second that the log shows.
+fn change_in_words(change: &Diff<Term>, currency: Currency) -> Option<String> {
+    let old = value_in_words(&change.old, currency);
+    let new = value_in_words(&change.new, currency);
+    if old == new {
+        return None;
+    }
+    let old = old.as_deref().unwrap_or("none");
+    let new = new.as_deref().unwrap_or("none");
+    Some(format!("{} {old} → {new}", label(&change.new)))
+}
+
+fn label(term: &Term) -> &'static str {
+    match term {
+        Term::Name(_) => "name",
+        Term::StartsAt(_) => "start",
+        Term::EndsAt(_) => "end",
+        Term::VisibleFrom(_) => "hidden until",
+        Term::EarlyAccessAt(_) => "early access",
+        Term::EntriesOpenAt(_) => "entries open",
+        Term::PassRequired(_) => "open to",
+        Term::PerCustomerLimit(_) => "units per customer",
+        Term::PaymentWindowSeconds(_) => "time to pay",
+        Term::Items(_) => "items",
+    }
+}
+
+fn value_in_words(term: &Term, currency: Currency) -> Option<String> {
+    let in_utc = |at: DateTime<Utc>| at.format("%F %T %Z").to_string();
+    let item = |item: &OfferedItem| {
+        format!("{} of {} at {}", item.quantity, item.sku, currency.decimal(item.price))
+    };
+    match term {
+        Term::Name(name) => name.clone(),
+        Term::StartsAt(at) | Term::EndsAt(at) => Some(in_utc(*at)),
+        Term::VisibleFrom(at) | Term::EarlyAccessAt(at) | Term::EntriesOpenAt(at) => at.map(in_utc),
+        Term::PassRequired(true) => Some("pass holders".into()),
+        Term::PassRequired(false) => Some("everybody".into()),
+        Term::PerCustomerLimit(units) => Some(units.to_string()),
+        Term::PaymentWindowSeconds(seconds) => Some(time::in_words(*seconds)),
+        Term::Items(items) => Some(Vec::from_iter(items.iter().map(item)).join(", ")),
+    }
+}

@@ -1,0 +1,122 @@
+//! What an entry records beside its action and its subject.
+//!
+//! A detail is stored as JSON, and is put into words only when somebody reads it. These types are
+//! therefore a stored format: add to them, and convert the rows in a migration to change one.
+
+use std::net::IpAddr;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::common::{ids::Sku, money::Amount};
+
+/// A value that can be an entry's detail. Orders and sales have detail types of their own.
+pub trait Loggable: Serialize + Send + Sync {}
+
+/// The detail of an entry whose action and subject say everything. It is stored as JSON's `null`.
+#[derive(Serialize)]
+pub struct NoDetail;
+
+impl Loggable for NoDetail {}
+
+impl<D: Loggable> Loggable for Option<D> {}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum Detail {
+    /// A sentence, which is how an export describes its filter, and how earlier releases stored
+    /// every detail.
+    Text {
+        text: String,
+    },
+    SignIn {
+        from: IpAddr,
+    },
+    ScopesGranted {
+        scopes: Vec<String>,
+    },
+    ScopesChanged {
+        old: Vec<String>,
+        new: Vec<String>,
+    },
+    CustomerErased {
+        orders_kept: usize,
+    },
+    ProductSaved {
+        change: ProductDiff,
+    },
+    ProductImported {
+        change: ProductDiff,
+    },
+    ProductDeleted {
+        name: String,
+    },
+    StockAdjusted {
+        delta: i32,
+        on_hand: i32,
+    },
+    StockCounted {
+        change: ProductDiff,
+        quantity: i32,
+        as_of: DateTime<Utc>,
+    },
+    CatalogImported {
+        created: usize,
+        changed: usize,
+        unchanged: usize,
+    },
+    CacheWarmed {
+        products: usize,
+    },
+    MessageRetried {
+        queue: String,
+    },
+    MessageDiscarded {
+        queue: String,
+    },
+    Event {
+        event_type: String,
+        order_number: Option<String>,
+    },
+    AllEvents {
+        count: usize,
+    },
+    Rehearsal {
+        shoppers: u32,
+        units: u32,
+    },
+}
+
+impl Loggable for Detail {}
+
+/// What an edit, an import or a count does to one product.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ProductDiff {
+    Created { sku: Sku, name: String, price: Amount, stock: i32, active: bool, sale_only: bool },
+    Changed { sku: Sku, fields: Vec<FieldDiff> },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum FieldDiff {
+    Name(Diff<String>),
+    Price(Diff<Amount>),
+    Stock(Diff<i32>),
+    Shortfall(Diff<i32>),
+    Active(Diff<bool>),
+    SaleOnly(Diff<bool>),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Diff<T> {
+    pub old: T,
+    pub new: T,
+}
+
+impl<T: PartialEq + Clone> Diff<T> {
+    /// Returns `None` if the two are equal.
+    pub fn between(old: &T, new: &T) -> Option<Self> {
+        (old != new).then(|| Self { old: old.clone(), new: new.clone() })
+    }
+}
