@@ -28,7 +28,7 @@ pub async fn open_shop(deployment: &Deployment, settings: &Settings) -> Result<A
 /// Does the same for an instance, which also gives a new shop its currency.
 pub async fn open_shop_to_serve(deployment: &Deployment, settings: &Settings) -> Result<Arc<Shop>> {
     let db = open_database(deployment, settings).await?;
-    shop::fix_currency(&db, settings.currency).await?;
+    shop::lock_in_currency(&db, settings.currency).await?;
     build_shop(db, deployment, settings).await
 }
 

@@ -97,7 +97,8 @@ impl Actor {
         subject: impl Display,
         detail: impl Loggable,
     ) -> Result<()> {
-        self.log_each(conn, action, vec![NewEntry { subject: subject.to_string(), detail }]).await
+        self.log_each(conn, action, vec![NewAuditEntry { subject: subject.to_string(), detail }])
+            .await
     }
 
     /// Writes the entries of one action on many subjects, in one statement.
@@ -105,7 +106,7 @@ impl Actor {
         &self,
         conn: &mut Conn,
         action: Action,
-        entries: Vec<NewEntry<impl Loggable>>,
+        entries: Vec<NewAuditEntry<impl Loggable>>,
     ) -> Result<()> {
         if entries.is_empty() {
             return Ok(());
@@ -135,7 +136,7 @@ impl Actor {
     }
 }
 
-pub struct NewEntry<D> {
+pub struct NewAuditEntry<D> {
     pub subject: String,
     pub detail: D,
 }

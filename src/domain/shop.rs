@@ -125,7 +125,7 @@ impl Deref for Shop {
 
 /// Stores the currency for good. Amounts are stored without one, so this must come before the first
 /// of them.
-pub async fn fix_currency(db: &Db, currency: Currency) -> anyhow::Result<()> {
+pub async fn lock_in_currency(db: &Db, currency: Currency) -> anyhow::Result<()> {
     diesel::insert_into(shop::table)
         .values(shop::currency_code.eq(currency.code))
         .on_conflict_do_nothing()

@@ -29,16 +29,16 @@ const PROBE_WAIT_IN_TIMEOUTS: f64 = 0.1;
 const PROBE_EVERY: Duration = Duration::from_millis(50);
 
 tokio::task_local! {
-    static CURRENT: Option<Arc<Deadline>>;
+    static CURRENT: Option<Arc<RequestDeadline>>;
 }
 
-struct Deadline {
+struct RequestDeadline {
     at: Instant,
     /// Whether the request has waited in vain for a worker, which counts as one server being down.
     missed_a_worker: AtomicBool,
 }
 
-fn current() -> Option<Arc<Deadline>> {
+fn current() -> Option<Arc<RequestDeadline>> {
     CURRENT.try_get().ok().flatten()
 }
 
@@ -86,7 +86,7 @@ impl Deadlines {
     /// own.
     pub async fn enforce<T>(&self, request: impl Future<Output = T>) -> Result<T> {
         let at = Instant::now() + self.timeout.mul_f64(DEADLINE_IN_TIMEOUTS);
-        let deadline = Arc::new(Deadline { at, missed_a_worker: AtomicBool::new(false) });
+        let deadline = Arc::new(RequestDeadline { at, missed_a_worker: AtomicBool::new(false) });
         tokio::select! {
             biased;
             answer = CURRENT.scope(Some(deadline.clone()), request) => Ok(answer),
@@ -95,7 +95,7 @@ impl Deadlines {
     }
 
     /// Completes once the deadline has passed, one server is down and another hangs.
-    async fn second_outage(&self, deadline: &Deadline) -> Error {
+    async fn second_outage(&self, deadline: &RequestDeadline) -> Error {
         sleep_until(deadline.at).await;
         loop {
             // The future is boxed, since few requests get this far.

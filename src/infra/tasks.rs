@@ -73,7 +73,7 @@ impl Tasks {
 
     /// Runs `work` to its end even if the caller is dropped, as a handler is when its client
     /// disconnects. A write must not stop between its commit and the steps that follow.
-    pub async fn finish<T: Send + 'static>(
+    pub async fn run_to_completion<T: Send + 'static>(
         &self,
         work: impl Future<Output = T> + Send + 'static,
     ) -> Result<T> {

@@ -40,7 +40,7 @@ pub enum Role {
 
 /// What an instance says about itself with each heartbeat.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Report {
+pub struct InstanceReport {
     pub version: String,
     pub started_at: DateTime<Utc>,
     pub requests_a_second: f64,
@@ -79,7 +79,7 @@ pub struct Instance {
     pub name: String,
     /// How long ago it wrote its last heartbeat.
     pub last_heard: Duration,
-    pub report: Report,
+    pub report: InstanceReport,
 }
 
 impl Instance {
@@ -95,7 +95,7 @@ struct InstanceRow {
     #[diesel(sql_type = Double)]
     silent_seconds: f64,
     #[diesel(sql_type = Jsonb)]
-    report: Json<Report>,
+    report: Json<InstanceReport>,
 }
 
 /// Lists instances by name. One that crashed stays listed for ten minutes, so that an admin notices.
@@ -164,7 +164,7 @@ impl Heartbeat {
         let failed = checks.iter().filter(|check| check.outcome.is_err());
         let in_flight = self.shop.consumers.in_flight.now().into_iter();
         let guest_usage = self.shop.carts.guests.budget.usage();
-        let report = Report {
+        let report = InstanceReport {
             version: env!("CARGO_PKG_VERSION").into(),
             started_at: self.started_at,
             requests_a_second,

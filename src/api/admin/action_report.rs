@@ -52,12 +52,12 @@ impl ActionReport {
     }
 
     /// If there was nothing to change, names whoever last did one of `actions` to `subject`.
-    pub fn naming_earlier_actor(self, subject: impl ToString, actions: &[Action]) -> Self {
+    pub fn if_unchanged_say_who_did(self, subject: impl ToString, actions: &[Action]) -> Self {
         let filter = Filter::about(subject, actions);
         Self { earlier_change: Some(EarlierChange { filter, reference: None }), ..self }
     }
 
-    /// Narrows [`Self::naming_earlier_actor`] to the entries about one payment or refund.
+    /// Narrows [`Self::if_unchanged_say_who_did`] to the entries about one payment or refund.
     pub fn about_reference(mut self, reference: &str) -> Self {
         if let Some(earlier_change) = &mut self.earlier_change {
             earlier_change.reference = Some(reference.into());

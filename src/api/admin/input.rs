@@ -126,7 +126,7 @@ impl Input {
     }
 
     /// Parses a whole number.
-    pub fn whole(&self, name: &str) -> Result<i32, UserError> {
+    pub fn integer(&self, name: &str) -> Result<i32, UserError> {
         let message = "Enter a whole number of up to nine digits.";
         self.text(name).parse().map_err(|_| UserError::invalid(name, message))
     }

@@ -95,7 +95,7 @@ async fn middleware(State(app): State<Arc<AppState>>, request: Request, next: Ne
     let context = FailureContext::of(&request);
     let response = if request.method() == Method::POST {
         // A POST runs in a task of its own, so a browser that disconnects cannot stop it halfway.
-        app.tasks.finish(next.run(request)).await.map_err(Failure::Error).into_response()
+        app.tasks.run_to_completion(next.run(request)).await.map_err(Failure::Error).into_response()
     } else {
         next.run(request).await
     };

@@ -16,8 +16,8 @@ use crate::{
     common::{error::Error, money::Currency, time::Timestamp},
     domain::{
         audit_log::Actor,
-        catalog::file::{self, Choice, Columns, FIRST_CHANGES, Remedy, Source, StockMode, Summary},
-        shop::fix_currency,
+        catalog::file::{self, CHANGES_SHOWN, Choice, Columns, Remedy, Source, StockMode, Summary},
+        shop::lock_in_currency,
     },
 };
 
@@ -61,9 +61,9 @@ pub async fn import(args: ImportArgs, shop: impl OpenShop) -> Result<()> {
         None => StockMode::Keep,
     };
     let summary = if dry_run {
-        shop.catalog.preview(&file, stock, FIRST_CHANGES).await
+        shop.catalog.preview(&file, stock, CHANGES_SHOWN).await
     } else {
-        fix_currency(&shop.db, shop.currency).await?;
+        lock_in_currency(&shop.db, shop.currency).await?;
         let bar = ProgressBar::new(100)
             .with_style(ProgressStyle::with_template("Importing {wide_bar} {percent:>3}%")?)
             .with_finish(ProgressFinish::AndClear);
@@ -144,15 +144,15 @@ fn print_report(
         let count = summary.stock_kept;
         writeln!(out, "Existing products that kept their stock: {count}. --set-stock sets it.")?;
     }
-    if summary.passed_over > 0 {
+    if summary.with_later_count > 0 {
         writeln!(
             out,
             "Products that have a later count, and kept their stock: {}.",
-            summary.passed_over
+            summary.with_later_count
         )?;
     }
-    if summary.short > 0 {
-        writeln!(out, "Products with fewer units than were promised: {}.", summary.short)?;
+    if summary.with_shortfall > 0 {
+        writeln!(out, "Products with fewer units than were promised: {}.", summary.with_shortfall)?;
     }
     let ignored = columns.ignored();
     if !ignored.is_empty() {

@@ -5,7 +5,7 @@ use async_graphql::{ComplexObject, Context, Enum, ID, Object, SimpleObject};
 use super::{
     cart::{Cart, CartMerge},
     context::{caller, shop},
-    scalars::parse_id,
+    scalars::id_or_nil,
     shared::{UserError, split},
 };
 use crate::{
@@ -71,7 +71,7 @@ impl MergeQuery {
     async fn cart_merge(&self, ctx: &Context<'_>, id: ID) -> Option<Result<CartMerge>> {
         let merge = async {
             let customer = caller(ctx).customer()?;
-            shop(ctx).merges.get(customer.id, parse_id(&id)).await
+            shop(ctx).merges.get(customer.id, id_or_nil(&id)).await
         };
         Some(merge.await.transpose()?.map(CartMerge::from))
     }
@@ -111,16 +111,16 @@ impl MergeMutation {
     ) -> Result<CartMergePayload> {
         let customer = caller(ctx).customer()?;
         let strategy = strategy.map(Into::into);
-        payload(shop(ctx).merges.accept(customer.id, parse_id(&id), skus, strategy).await)
+        payload(shop(ctx).merges.accept(customer.id, id_or_nil(&id), skus, strategy).await)
     }
 
     /// Leaves the guest cart whole. It is not offered to this customer again until it changes.
     async fn cart_merge_decline(&self, ctx: &Context<'_>, id: ID) -> Result<CartMergePayload> {
-        payload(shop(ctx).merges.decline(caller(ctx).customer()?.id, parse_id(&id)).await)
+        payload(shop(ctx).merges.decline(caller(ctx).customer()?.id, id_or_nil(&id)).await)
     }
 
     /// Restores both carts. Works for 24 hours, unless a merged SKU has been ordered since.
     async fn cart_merge_undo(&self, ctx: &Context<'_>, id: ID) -> Result<CartMergePayload> {
-        payload(shop(ctx).merges.undo(caller(ctx).customer()?.id, parse_id(&id)).await)
+        payload(shop(ctx).merges.undo(caller(ctx).customer()?.id, id_or_nil(&id)).await)
     }
 }

@@ -5,7 +5,7 @@ use async_graphql::{Context, ID, InputObject, Object};
 use super::{
     context::{admin, order_access, shop},
     order::{OrderPayload, Payment, PaymentStatus},
-    scalars::{Decimal, parse_id},
+    scalars::{Decimal, id_or_nil},
     shared::{connection, page_cost, split, split_both},
 };
 use crate::{
@@ -68,7 +68,7 @@ impl PaymentMutation {
     /// Pays without money. FORBIDDEN unless sandbox payments are switched on.
     async fn order_pay_sandbox(&self, ctx: &Context<'_>, id: ID) -> Result<OrderPayload> {
         let access = order_access(ctx)?;
-        Ok(split(shop(ctx).orders.pay_in_sandbox(&access, parse_id(&id)).await)?.into())
+        Ok(split(shop(ctx).orders.pay_in_sandbox(&access, id_or_nil(&id)).await)?.into())
     }
 
     /// Admin only. Records a payment; the same reference again changes nothing. A wrong amount or
@@ -88,7 +88,7 @@ impl PaymentMutation {
     /// Admin only. Records that a payment flagged REFUND_DUE was given back.
     async fn payment_mark_refunded(&self, ctx: &Context<'_>, id: ID) -> Result<OrderPayload> {
         let admin = admin(ctx)?;
-        let marked = shop(ctx).orders.mark_refunded(&admin, parse_id(&id)).await;
+        let marked = shop(ctx).orders.mark_refunded(&admin, id_or_nil(&id)).await;
         let (order, user_errors) = split(marked)?;
         Ok((order.flatten(), user_errors).into())
     }
@@ -100,13 +100,13 @@ impl PaymentMutation {
         let line =
             |RefundLineInput { sku, quantity, restock }| NewRefundLine { sku, quantity, restock };
         let refund = NewRefund {
-            payment_id: parse_id(&input.payment_id),
+            payment_id: id_or_nil(&input.payment_id),
             reference: input.reference,
             amount: input.amount.0,
             lines: input.lines.into_iter().flatten().map(line).collect(),
         };
         let recorded = shop(ctx).orders.record_refund(&admin, refund).await;
-        let (recorded, user_errors) = split(recorded.map_err(|error| error.within("input")))?;
+        let (recorded, user_errors) = split(recorded.map_err(|error| error.fields_under("input")))?;
         Ok((recorded.flatten(), user_errors).into())
     }
 }

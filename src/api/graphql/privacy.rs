@@ -5,7 +5,7 @@ use async_graphql::{Context, ID, Object, SimpleObject};
 use super::{
     account::Customer,
     context::{admin, shop},
-    scalars::parse_id,
+    scalars::id_or_nil,
     shared::{UserError, split},
 };
 use crate::{
@@ -47,7 +47,7 @@ impl PrivacyQuery {
     async fn customer_export(&self, ctx: &Context<'_>, id: ID) -> Option<Result<String>> {
         let export = async {
             let admin = admin(ctx)?;
-            shop(ctx).privacy.export(&admin, parse_id(&id)).await
+            shop(ctx).privacy.export(&admin, id_or_nil(&id)).await
         };
         export.await.transpose()
     }
@@ -62,7 +62,7 @@ impl PrivacyMutation {
     /// lines and payments. INVALID_STATE while they have an unpaid order, a ticket in a running sale
     /// or an undelivered `order.paid`; NOT_FOUND once it is done.
     async fn customer_erase(&self, ctx: &Context<'_>, id: ID) -> Result<CustomerErasePayload> {
-        let erased = shop(ctx).privacy.erase(&admin(ctx)?, parse_id(&id)).await;
+        let erased = shop(ctx).privacy.erase(&admin(ctx)?, id_or_nil(&id)).await;
         let (_, user_errors) = split(erased)?;
         Ok(CustomerErasePayload { user_errors })
     }

@@ -48,6 +48,6 @@ impl ScalarType for Decimal {
 }
 
 /// Text that is no UUID becomes the nil one, which names nothing and so is simply not found.
-pub fn parse_id<Id: From<Uuid>>(id: &ID) -> Id {
+pub fn id_or_nil<Id: From<Uuid>>(id: &ID) -> Id {
     id.parse::<Uuid>().unwrap_or_default().into()
 }

@@ -21,7 +21,7 @@ use crate::{
         webhook_signature::BadSignature,
     },
     domain::{
-        order::Receipt,
+        order::RecordedEvent,
         payment::provider::{self, ProviderEvent},
     },
 };
@@ -62,13 +62,13 @@ async fn record(
     let Some(event) = parse(body)? else { return Ok(json!({ "recorded": false })) };
     // A provider that hangs up must not stop the event halfway.
     let tasks = app.tasks.clone();
-    let receipt = tasks.finish(async move { app.orders.receive(event).await }).await??;
+    let receipt = tasks.run_to_completion(async move { app.orders.receive(event).await }).await??;
     Ok(match receipt {
-        Receipt::Payment(payment) => {
+        RecordedEvent::Payment(payment) => {
             json!({ "recorded": true, "status": payment.status, "refundReason": payment.flag })
         }
-        Receipt::Attached => json!({ "recorded": true }),
-        Receipt::Nothing => json!({ "recorded": false }),
+        RecordedEvent::Attached => json!({ "recorded": true }),
+        RecordedEvent::Nothing => json!({ "recorded": false }),
     })
 }
 

@@ -126,7 +126,7 @@ impl Error {
     }
 
     /// Puts each user error's field under `parent`, for a caller that nests the rule's input.
-    pub fn within(self, parent: &str) -> Self {
+    pub fn fields_under(self, parent: &str) -> Self {
         self.map_fields(|field| format!("{parent}.{field}"))
     }
 
@@ -141,7 +141,7 @@ impl Error {
     }
 
     /// Puts every field but `id` under `parent`, for a mutation such as `update(id, input)`.
-    pub fn within_except_id(self, parent: &str) -> Self {
+    pub fn fields_under_except_id(self, parent: &str) -> Self {
         self.map_fields(
             |field| if field == "id" { field.to_owned() } else { format!("{parent}.{field}") },
         )

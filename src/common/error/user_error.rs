@@ -51,7 +51,7 @@ impl UserError {
     }
 
     /// Refuses an argument that breaks a `rule`, which is worded as in "must not be blank".
-    pub fn breaking(field: impl Display, rule: impl Display) -> Self {
+    pub fn breaks_rule(field: impl Display, rule: impl Display) -> Self {
         let field = field.to_string();
         let message = Message::argument(name_of(&field)).then(format!(" {rule}."));
         Self::invalid(field, message)
@@ -111,7 +111,7 @@ pub fn check_text(field: impl Display, text: &str, max_chars: usize) -> Result<(
     } else {
         return Ok(());
     };
-    Err(UserError::breaking(field, rule))
+    Err(UserError::breaks_rule(field, rule))
 }
 
 pub fn check_range(
@@ -123,7 +123,7 @@ pub fn check_range(
         return Ok(());
     }
     let rule = format!("must be from {} to {}, not {value}", range.start(), range.end());
-    Err(UserError::breaking(field, rule))
+    Err(UserError::breaks_rule(field, rule))
 }
 
 pub fn check_count<T>(field: &str, items: &[T], max: usize) -> Result<(), UserError> {

@@ -156,7 +156,7 @@ struct Authenticated {
 
 #[derive(Queryable, Selectable)]
 #[diesel(table_name = admins)]
-struct Credentials {
+struct LoginRow {
     email: String,
     password_hash: String,
 }
@@ -171,17 +171,17 @@ async fn authenticate(
     let email = Spellings::of(email);
     infra.limits.count(Limit::ADMIN_SIGN_IN, from, Some(&email.visible)).await?;
     // `false` sorts first, so a login with the typed spelling is preferred.
-    let stored: Option<Credentials> = admins::table
+    let stored: Option<LoginRow> = admins::table
         .filter(admins::email.eq_any(email.both()))
         .order(admins::email.ne(&email.typed))
         .limit(1)
-        .select(Credentials::as_select())
+        .select(LoginRow::as_select())
         .get_result(&mut infra.db.conn().await?)
         .await
         .optional()?;
     let stored_hash = stored.as_ref().map(|stored| stored.password_hash.clone());
     let is_right = password::verify(password, stored_hash).await?;
-    let Some(Credentials { email, password_hash }) = stored.filter(|_| is_right) else {
+    let Some(LoginRow { email, password_hash }) = stored.filter(|_| is_right) else {
         return Ok(None);
     };
 

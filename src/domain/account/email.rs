@@ -64,7 +64,7 @@ fn without_invisible(text: &str) -> String {
 }
 
 fn not_an_address() -> UserError {
-    UserError::breaking("email", "must be an address such as name@example.com")
+    UserError::breaks_rule("email", "must be an address such as name@example.com")
 }
 
 #[cfg(test)]

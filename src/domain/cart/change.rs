@@ -17,7 +17,7 @@ use crate::{
 /// An idempotency key is stored with a hash of this as JSON, so a retry is recognised only while
 /// that JSON stays the same.
 #[derive(Serialize)]
-pub enum Change {
+pub enum CartChange {
     Add(Vec<LineAddition>),
     Update(Vec<LineUpdate>),
     /// Removes the lines with these SKUs.
@@ -47,7 +47,7 @@ pub struct LineUpdate {
     pub selected: Option<bool>,
 }
 
-impl Change {
+impl CartChange {
     pub(super) fn check_size(&self) -> Result<(), UserError> {
         match self {
             Self::Add(lines) => check_count("lines", lines, MAX_LINES),
@@ -69,7 +69,7 @@ impl Change {
 
 /// A change, with all that is needed to apply it without further I/O.
 pub(super) struct PreparedChange {
-    pub change: Change,
+    pub change: CartChange,
     pub products: Found<Product>,
     pub expected_version: Option<i32>,
     pub key: Option<IdempotencyKey>,
@@ -87,22 +87,24 @@ impl PreparedChange {
         let mut lines = cart.lines.clone();
         let mut user_errors = UserErrors::default();
         match &self.change {
-            Change::Add(additions) => {
+            CartChange::Add(additions) => {
                 for (index, addition) in additions.iter().enumerate() {
                     if let Err(error) = add(&mut lines, addition, self.product(&addition.sku)) {
                         user_errors.push(at_input_line(error, index, &addition.sku));
                     }
                 }
             }
-            Change::Update(updates) => {
+            CartChange::Update(updates) => {
                 for (index, wanted) in updates.iter().enumerate() {
                     if let Err(error) = update(&mut lines, wanted, self.product(&wanted.sku)) {
                         user_errors.push(at_input_line(error, index, &wanted.sku));
                     }
                 }
             }
-            Change::Remove(skus) => lines.retain(|line| skus.iter().all(|sku| **sku != *line.sku)),
-            Change::Clear => lines.clear(),
+            CartChange::Remove(skus) => {
+                lines.retain(|line| skus.iter().all(|sku| **sku != *line.sku))
+            }
+            CartChange::Clear => lines.clear(),
         }
         user_errors.finish().map(|()| cart.with_lines(lines))
     }
@@ -208,7 +210,7 @@ mod tests {
         let products = ["A", "B", "C"].map(|sku| (sku.to_owned(), Arc::new(product(sku))));
         let additions = lines.into_iter().map(|(sku, quantity)| LineAddition { sku, quantity });
         PreparedChange {
-            change: Change::Add(additions.collect()),
+            change: CartChange::Add(additions.collect()),
             products: products.into_iter().collect(),
             expected_version: None,
             key: None,

@@ -33,7 +33,7 @@ use self::{
     writer::CartWriter,
 };
 pub use self::{
-    change::{Change, LineAddition, LineUpdate},
+    change::{CartChange, LineAddition, LineUpdate},
     line::{Contents, Line, MAX_LINES, MAX_QUANTITY, next_position},
     priced::{PricedCart, PricedLine, Problem},
 };
@@ -93,7 +93,7 @@ impl Cart {
 }
 
 pub struct ChangeRequest {
-    pub change: Change,
+    pub change: CartChange,
     /// If this is given, the change is refused unless the cart is at this version.
     pub expected_version: Option<i32>,
     pub idempotency_key: Option<String>,

@@ -16,7 +16,7 @@ use crate::{
         ids::Sku,
         money::Amount,
     },
-    domain::audit_log::{Action, Actor, Detail, NewEntry},
+    domain::audit_log::{Action, Actor, Detail, NewAuditEntry},
     infra::db::Tx,
 };
 
@@ -121,7 +121,7 @@ impl Catalog {
             .await?;
         let changed = changes.iter().filter(|change| change.changes_anything());
         let log_entries = changed
-            .map(|change| NewEntry {
+            .map(|change| NewAuditEntry {
                 subject: change.new.sku.to_string(),
                 detail: Detail::ProductSaved { change: change.diff() },
             })

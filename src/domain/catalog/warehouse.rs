@@ -16,7 +16,7 @@ use crate::{
         ids::Sku,
         time::in_utc,
     },
-    domain::audit_log::{Action, Actor, Detail, NewEntry},
+    domain::audit_log::{Action, Actor, Detail, NewAuditEntry},
     infra::db::{
         self,
         idempotency::{self, IdempotencyKey},
@@ -113,7 +113,7 @@ impl Catalog {
             let change = ProductChange::new(Some(old), new);
             if change.changes_anything() {
                 let detail = Detail::StockCounted { change: change.diff(), quantity, as_of };
-                log_entries.push(NewEntry { subject: sku.clone(), detail });
+                log_entries.push(NewAuditEntry { subject: sku.clone(), detail });
                 changed.push(change.new.clone());
             }
             results.push(CountResult { sku, product: Some(change.new), is_applied });

@@ -41,12 +41,12 @@ const POLL_EVERY: Duration = Duration::from_secs(1);
 const GATHER_FOR: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Copy, PartialEq)]
-enum Lane {
+enum DeliveryLane {
     FirstAttempts,
     Retries,
 }
 
-impl Lane {
+impl DeliveryLane {
     /// How many requests may wait for an answer.
     fn max_in_flight(self) -> usize {
         match self {
@@ -65,7 +65,7 @@ struct LeasedEvent {
 }
 
 /// How one attempt to post an event ended.
-struct Attempt {
+struct DeliveryAttempt {
     event_id: Uuid,
     result: Result<(), PostFailure>,
 }
@@ -96,10 +96,10 @@ impl Deliveries {
     }
 
     pub fn start_workers(self: &Arc<Self>) {
-        for lane in [Lane::FirstAttempts, Lane::Retries] {
+        for lane in [DeliveryLane::FirstAttempts, DeliveryLane::Retries] {
             // Shutdown waits for the answers, or the receiver would get those events again.
             self.infra.tasks.supervise("event webhook", self, move |this| async move {
-                this.infra.tasks.finish(this.clone().deliver(lane)).await?
+                this.infra.tasks.run_to_completion(this.clone().deliver(lane)).await?
             });
         }
     }
@@ -117,7 +117,7 @@ impl Deliveries {
         tx.after_commit(move || this.committed.notify_one());
     }
 
-    async fn deliver(self: Arc<Self>, lane: Lane) -> Result<()> {
+    async fn deliver(self: Arc<Self>, lane: DeliveryLane) -> Result<()> {
         let mut in_flight = JoinSet::new();
         let outcome = self.keep_lane_full(lane, &mut in_flight).await;
         // The attempts that are still in flight are recorded even if the lane stopped with an
@@ -133,8 +133,8 @@ impl Deliveries {
     /// Starts new attempts as earlier ones end, until shutdown.
     async fn keep_lane_full(
         self: &Arc<Self>,
-        lane: Lane,
-        in_flight: &mut JoinSet<Attempt>,
+        lane: DeliveryLane,
+        in_flight: &mut JoinSet<DeliveryAttempt>,
     ) -> Result<()> {
         while !self.infra.tasks.is_stopping() {
             let room = lane.max_in_flight() - in_flight.len();
@@ -143,7 +143,7 @@ impl Deliveries {
             }
             let first_ended = tokio::select! {
                 Some(attempt) = in_flight.join_next() => Some(attempt),
-                () = self.committed.notified(), if lane == Lane::FirstAttempts => None,
+                () = self.committed.notified(), if lane == DeliveryLane::FirstAttempts => None,
                 () = sleep(POLL_EVERY) => None,
                 () = self.infra.tasks.stopping() => None,
             };
@@ -156,7 +156,7 @@ impl Deliveries {
                 !ended.is_empty() && ended.iter().all(|attempt| attempt.result.is_err());
             self.record(lane, ended).await?;
             // While every retry fails, there is no point in rushing through the backlog.
-            if all_failed && lane == Lane::Retries {
+            if all_failed && lane == DeliveryLane::Retries {
                 sleep(POLL_EVERY).await;
             }
         }
@@ -164,25 +164,25 @@ impl Deliveries {
     }
 
     /// Posts one event, and notes any pause that the receiver asks for.
-    async fn attempt(self: Arc<Self>, event: LeasedEvent) -> Attempt {
+    async fn attempt(self: Arc<Self>, event: LeasedEvent) -> DeliveryAttempt {
         let mut result = self.webhook.post(event.event_id, event.body).await;
         if let Err(failure) = &mut result {
             failure.retry_after = failure.retry_after.min(LONGEST_BACKOFF);
             let mut paused_until = self.paused_until.lock();
             *paused_until = (Instant::now() + failure.retry_after).max(*paused_until);
         }
-        Attempt { event_id: event.event_id, result }
+        DeliveryAttempt { event_id: event.event_id, result }
     }
 
     /// Leases up to `room` events that are due, those that have been due longest first.
-    async fn lease(&self, lane: Lane, room: usize) -> Result<Vec<LeasedEvent>> {
+    async fn lease(&self, lane: DeliveryLane, room: usize) -> Result<Vec<LeasedEvent>> {
         // Retries ignore the pause. Each has its own time to wait, which an admin may cut short.
-        if lane == Lane::FirstAttempts && *self.paused_until.lock() > Instant::now() {
+        if lane == DeliveryLane::FirstAttempts && *self.paused_until.lock() > Instant::now() {
             return Ok(Vec::new());
         }
         // Postgres uses a partial index only if the statement spells out its condition.
         let sql = match lane {
-            Lane::FirstAttempts => {
+            DeliveryLane::FirstAttempts => {
                 "UPDATE webhook_deliveries
                  SET next_attempt_at = now() + make_interval(secs => $lease_seconds)
                  WHERE event_id = ANY (ARRAY(
@@ -192,7 +192,7 @@ impl Deliveries {
                  ))
                  RETURNING event_id, body"
             }
-            Lane::Retries => {
+            DeliveryLane::Retries => {
                 "UPDATE webhook_deliveries
                  SET next_attempt_at = now() + make_interval(secs => $lease_seconds)
                  WHERE event_id = ANY (ARRAY(
@@ -209,10 +209,10 @@ impl Deliveries {
     }
 
     /// Deletes the events that were accepted, and schedules a retry of the others.
-    async fn record(&self, lane: Lane, attempts: Vec<Attempt>) -> Result<()> {
+    async fn record(&self, lane: DeliveryLane, attempts: Vec<DeliveryAttempt>) -> Result<()> {
         let mut accepted = Vec::new();
         let mut failed = Vec::new();
-        for Attempt { event_id, result } in attempts {
+        for DeliveryAttempt { event_id, result } in attempts {
             match result {
                 Ok(()) => accepted.push(event_id),
                 Err(failure) => failed.push(FailedAttempt { event_id, failure }),
@@ -228,7 +228,7 @@ impl Deliveries {
         let Some(first_failed) = failed.first() else { return Ok(()) };
         // Only retries are logged, since first attempts would fill the log while the receiver is
         // down.
-        if lane == Lane::Retries {
+        if lane == DeliveryLane::Retries {
             let events = failed.len();
             let reason = &first_failed.failure.reason;
             tracing::warn!(events, reason, "the shop's webhook did not take some events");

@@ -48,7 +48,7 @@ pub use self::{
         Address, Adjustment, AdjustmentKind, Attribute, Order, OrderLine, PaymentAttempt,
         TimelineDetail, TimelineEntry, TimelineEvent,
     },
-    provider_event::{Ignored, Receipt},
+    provider_event::{Ignored, RecordedEvent},
     read::{Filter, SearchScope, StuckOrder, Unpaid, has_ordered_since},
     refund::{NewRefund, NewRefundLine},
     sale_ledger::SaleLedger,

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     Orders,
-    change::{Change, OrderChange},
+    change::{ChangeKind, OrderChange},
     refund::{self, Matched},
 };
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
     },
     domain::payment::{
         IncomingPayment, Payment, link,
-        provider::{Charge, ProviderEvent, Report},
+        provider::{Charge, ProviderEvent, ProviderReport},
         reference,
     },
     infra::{
@@ -34,7 +34,7 @@ pub enum Ignored {
 }
 
 /// What has been recorded of a provider's event.
-pub enum Receipt {
+pub enum RecordedEvent {
     /// The payment's record, which for a repeat is the first one.
     Payment(Box<Payment>),
     /// A refund or a dispute is on its payment.
@@ -43,13 +43,13 @@ pub enum Receipt {
     Nothing,
 }
 
-impl From<Payment> for Receipt {
+impl From<Payment> for RecordedEvent {
     fn from(payment: Payment) -> Self {
         Self::Payment(Box::new(payment))
     }
 }
 
-impl From<Matched> for Receipt {
+impl From<Matched> for RecordedEvent {
     fn from(matched: Matched) -> Self {
         match matched {
             Matched::ToItsPayment => Self::Attached,
@@ -59,31 +59,33 @@ impl From<Matched> for Receipt {
 }
 
 impl Orders {
-    pub async fn receive(self: &Arc<Self>, event: ProviderEvent) -> Result<Receipt> {
+    pub async fn receive(self: &Arc<Self>, event: ProviderEvent) -> Result<RecordedEvent> {
         if event.is_live == Some(false) && self.live_mode.is_live().await? {
             return Ok(ignore(self, Ignored::TestMode));
         }
         let receipt = match event.report {
-            Report::Payment(incoming) => receive_payment(self, incoming).await?,
-            Report::Charge(charge) => receive_charge(self, charge).await?,
-            Report::Refund(refund) => refund::receive_refund(self, refund).await?.into(),
-            Report::Dispute(dispute) => refund::receive_dispute(self, dispute).await?.into(),
+            ProviderReport::Payment(incoming) => receive_payment(self, incoming).await?,
+            ProviderReport::Charge(charge) => receive_charge(self, charge).await?,
+            ProviderReport::Refund(refund) => refund::receive_refund(self, refund).await?.into(),
+            ProviderReport::Dispute(dispute) => {
+                refund::receive_dispute(self, dispute).await?.into()
+            }
         };
-        if event.is_live == Some(true) && matches!(receipt, Receipt::Payment(_)) {
+        if event.is_live == Some(true) && matches!(receipt, RecordedEvent::Payment(_)) {
             self.live_mode.note_live_payment().await?;
         }
         Ok(receipt)
     }
 }
 
-async fn receive_payment(service: &Orders, incoming: IncomingPayment) -> Result<Receipt> {
+async fn receive_payment(service: &Orders, incoming: IncomingPayment) -> Result<RecordedEvent> {
     reference::check(&incoming.reference)?;
     let order_id = incoming.claimed_order.parse().ok();
-    let job = OrderChange { order_id, access: None, change: Change::Pay(incoming) };
+    let job = OrderChange { order_id, access: None, change: ChangeKind::Pay(incoming) };
     Ok(service.changes.run(job).await?.into_payment()?.into())
 }
 
-async fn receive_charge(service: &Arc<Orders>, charge: Charge) -> Result<Receipt> {
+async fn receive_charge(service: &Arc<Orders>, charge: Charge) -> Result<RecordedEvent> {
     reference::check(&charge.reference)?;
     if let Some(page) = &charge.page {
         reference::check(page)?;
@@ -91,7 +93,7 @@ async fn receive_charge(service: &Arc<Orders>, charge: Charge) -> Result<Receipt
     if let Some(money) = charge.received.clone()
         && let Some(order_id) = claimed_id(&charge)
     {
-        let change = Change::PayIfOrderExists(charge.payment_of(money));
+        let change = ChangeKind::PayIfOrderExists(charge.payment_of(money));
         let job = OrderChange { order_id: Some(order_id), access: None, change };
         match service.changes.run(job).await {
             // There is no such order, but the charge may be linked to one.
@@ -104,7 +106,7 @@ async fn receive_charge(service: &Arc<Orders>, charge: Charge) -> Result<Receipt
 
 /// Handles a charge that lacks its money or its order, which another event may have brought or may
 /// still bring. The lock on its reference keeps two such events from missing each other.
-async fn match_charge(service: &Arc<Orders>, charge: Charge) -> Result<Receipt> {
+async fn match_charge(service: &Arc<Orders>, charge: Charge) -> Result<RecordedEvent> {
     let mut tx = service.infra.db.begin().await?;
     reference::lock(&mut tx, charge.provider, &charge.reference).await?;
     let order_id = find_order(&mut tx, &charge).await?;
@@ -123,16 +125,17 @@ async fn match_charge(service: &Arc<Orders>, charge: Charge) -> Result<Receipt> 
             return Ok(if names_an_order {
                 ignore(service, Ignored::OtherSystem)
             } else {
-                Receipt::Nothing
+                RecordedEvent::Nothing
             });
         }
         (None, None) => None,
     };
     let Some(money) = money else {
         tx.commit().await?;
-        return Ok(Receipt::Nothing);
+        return Ok(RecordedEvent::Nothing);
     };
-    let job = OrderChange { order_id, access: None, change: Change::Pay(charge.payment_of(money)) };
+    let job =
+        OrderChange { order_id, access: None, change: ChangeKind::Pay(charge.payment_of(money)) };
     Ok(group_commit::commit_alone(service, tx, Arc::new(job)).await?.into_payment()?.into())
 }
 
@@ -162,9 +165,9 @@ async fn could_be_ours(tx: &mut Tx, charge: &Charge) -> Result<bool> {
     Ok(diesel::select(diesel::dsl::exists(order)).get_result(tx).await?)
 }
 
-fn ignore(service: &Orders, reason: Ignored) -> Receipt {
+fn ignore(service: &Orders, reason: Ignored) -> RecordedEvent {
     let reason: &'static str = reason.into();
     tracing::info!(reason, "a provider's event was ignored");
     service.infra.stats.counter(Metric::IgnoredProviderEvent, reason).add(1);
-    Receipt::Nothing
+    RecordedEvent::Nothing
 }

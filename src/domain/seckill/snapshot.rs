@@ -8,7 +8,7 @@ use super::{
     Seckills,
     in_postgres::{
         waitlist,
-        wins::{self, Winners},
+        wins::{self, WhoseWins},
     },
     in_redis::item_field,
     ticket::StoredTicket,
@@ -59,7 +59,7 @@ impl Seckills {
         let state_after = store.state().await?;
         let epoch = state_after.get("epoch").and_then(|epoch| epoch.parse().ok());
         let mut conn = self.infra.db.conn().await?;
-        let winners = wins::confirmed_admissions(&mut conn, id, Winners::All).await?;
+        let winners = wins::confirmed_admissions(&mut conn, id, WhoseWins::All).await?;
         let waiters = waitlist::waiting(&mut conn, id).await?;
         Ok(AuditSnapshot {
             in_redis: epoch.map(|epoch| RedisSale { epoch, tickets, state_before, state_after }),

@@ -14,14 +14,14 @@ use crate::common::error::{Result, Server};
 const MAX_WAITING: usize = 2_000;
 
 pub struct LoadLimiter {
-    all: Lane,
-    lists: Lane,
-    searches: Lane,
+    all: PermitQueue,
+    lists: PermitQueue,
+    searches: PermitQueue,
 }
 
 impl LoadLimiter {
     pub fn new(loads_at_once: usize, timeout: Duration) -> Self {
-        let lane = |permits: usize| Lane {
+        let lane = |permits: usize| PermitQueue {
             loading: Semaphore::new(permits.max(1)),
             waiting: Semaphore::new(MAX_WAITING),
             timeout,
@@ -48,13 +48,13 @@ impl LoadLimiter {
 }
 
 /// A number of permits, and a bounded queue for them.
-struct Lane {
+struct PermitQueue {
     loading: Semaphore,
     waiting: Semaphore,
     timeout: Duration,
 }
 
-impl Lane {
+impl PermitQueue {
     async fn acquire(&self) -> Result<SemaphorePermit<'_>> {
         let shed = || Server::Postgres.unavailable("too many loads are waiting");
         let _place_in_queue = self.waiting.try_acquire().map_err(|_| shed())?;

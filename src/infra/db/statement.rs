@@ -74,7 +74,8 @@ impl Statement {
 
 impl<Row> QueryFragment<Pg> for Statement<Row> {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, Pg>) -> QueryResult<()> {
-        let mut unused = Vec::from_iter(self.parameters.iter().map(|parameter| parameter.name));
+        // Diesel walks a query several times, so the parameters in use are kept as bits.
+        let mut used = 0_u64;
         let mut parts = self.text.split('$');
         out.push_sql(parts.next().unwrap_or_default());
         for part in parts {
@@ -87,13 +88,17 @@ impl<Row> QueryFragment<Pg> for Statement<Row> {
                 out.push_sql(rest);
                 continue;
             }
-            let parameter = self.parameters.iter().find(|parameter| parameter.name == name);
-            let parameter = parameter.ok_or_else(|| self.mismatch(name, "has no value"))?;
+            let mut parameters = self.parameters.iter().enumerate();
+            let found = parameters.find(|(_, parameter)| parameter.name == name);
+            let (position, parameter) = found.ok_or_else(|| self.mismatch(name, "has no value"))?;
             parameter.value.walk_ast(out.reborrow())?;
             out.push_sql(rest);
-            unused.retain(|unused| *unused != name);
+            used |= 1 << position;
         }
-        unused.first().map_or(Ok(()), |name| Err(self.mismatch(name, "is not used")))
+        match self.parameters.get(used.trailing_ones() as usize) {
+            Some(unused) => Err(self.mismatch(unused.name, "is not used")),
+            None => Ok(()),
+        }
     }
 }
 

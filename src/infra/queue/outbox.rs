@@ -79,7 +79,7 @@ impl From<OutboxRow> for OutboxMessage {
 }
 
 /// What came of publishing some of the outbox's rows.
-struct Relayed {
+struct PublishedRows {
     rows_taken: usize,
     /// The messages that the broker refused, which stay in the outbox.
     refused: Vec<OutboxMessage>,
@@ -162,7 +162,7 @@ impl Outbox {
     /// Publishes one batch, and returns whether more rows may be waiting.
     async fn relay_batch(&self) -> Result<bool> {
         let take = if self.holds_events() { Take::OnlyWork } else { Take::All };
-        let Relayed { rows_taken, refused } = self.relay_rows(take, BATCH_SIZE).await?;
+        let PublishedRows { rows_taken, refused } = self.relay_rows(take, BATCH_SIZE).await?;
         if refused.iter().any(OutboxMessage::is_event) {
             tracing::warn!("a queue that is bound to the events exchange is full, so events wait");
             *self.hold.lock() = Some(Hold::new(FIRST_HOLD));
@@ -182,7 +182,8 @@ impl Outbox {
         let Some(ended_hold) = ended_hold else { return Ok(()) };
         let mut limit = 1;
         let next_hold = loop {
-            let Relayed { rows_taken, refused } = self.relay_rows(Take::OnlyEvents, limit).await?;
+            let PublishedRows { rows_taken, refused } =
+                self.relay_rows(Take::OnlyEvents, limit).await?;
             if !refused.is_empty() {
                 let made_progress = limit > 1;
                 let doubled = LONGEST_HOLD.min(2 * ended_hold.length);
@@ -198,7 +199,7 @@ impl Outbox {
     }
 
     /// Publishes up to `limit` rows, and deletes those that the broker confirms.
-    async fn relay_rows(&self, take: Take, limit: usize) -> Result<Relayed> {
+    async fn relay_rows(&self, take: Take, limit: usize) -> Result<PublishedRows> {
         let mut tx = self.db.begin().await?;
         let rows: Vec<OutboxRow> =
             statement(take.sql()).bind("limit", limit as i64).load(&mut tx).await?;
@@ -222,6 +223,6 @@ impl Outbox {
             );
         }
         tx.commit().await?;
-        Ok(Relayed { rows_taken, refused })
+        Ok(PublishedRows { rows_taken, refused })
     }
 }

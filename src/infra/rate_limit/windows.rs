@@ -29,7 +29,7 @@ pub(super) struct Allowance {
 }
 
 /// What an instance must tell Redis, and what it believed at that moment.
-pub(super) struct Report {
+pub(super) struct UsageReport {
     pub new_uses: u32,
     pub uses_by_own_count: u32,
     pub window_started: Instant,
@@ -37,14 +37,14 @@ pub(super) struct Report {
 
 impl Window {
     /// Counts `weight` uses. Returns a report if the lease is used up, or the allowance seems to be.
-    pub fn count(&mut self, weight: u32, allowance: Allowance) -> Option<Report> {
+    pub fn count(&mut self, weight: u32, allowance: Allowance) -> Option<UsageReport> {
         self.unreported += weight;
         let uses = self.counted.saturating_add(self.unreported);
         if self.unreported < allowance.lease && uses <= allowance.uses {
             return None;
         }
         self.counted = uses;
-        Some(Report {
+        Some(UsageReport {
             new_uses: std::mem::take(&mut self.unreported),
             uses_by_own_count: uses,
             window_started: self.started,
@@ -53,7 +53,7 @@ impl Window {
 
     /// Takes over the count with which Redis answered `report`. If a later report is under way, that
     /// count is out of date already.
-    pub fn correct(&mut self, report: &Report, uses_by_redis: u32) {
+    pub fn correct(&mut self, report: &UsageReport, uses_by_redis: u32) {
         if self.counted == report.uses_by_own_count {
             self.counted = uses_by_redis;
         }

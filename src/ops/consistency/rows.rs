@@ -15,7 +15,7 @@ pub struct SqlCheck {
 }
 
 #[derive(QueryableByName)]
-struct Finding {
+struct ViolationRow {
     #[diesel(sql_type = Text)]
     subject: String,
     #[diesel(sql_type = Text)]
@@ -55,8 +55,8 @@ pub async fn check(db: &Db, checks: &[SqlCheck]) -> Result<Vec<Violation>> {
     statement("SET LOCAL statement_timeout = 0").execute(&mut tx).await?;
     let mut violations = Vec::new();
     for check in checks {
-        let findings: Vec<Finding> = statement(check.query).load(&mut tx).await?;
-        for Finding { subject, detail } in findings {
+        let findings: Vec<ViolationRow> = statement(check.query).load(&mut tx).await?;
+        for ViolationRow { subject, detail } in findings {
             violations.push(Violation { check: check.name, subject, detail });
         }
     }

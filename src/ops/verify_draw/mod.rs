@@ -11,7 +11,7 @@ mod walk;
 
 use anyhow::{Context, Result, bail};
 
-use self::walk::{Fault, Walk};
+use self::walk::{CheckedEntries, Fault};
 pub use self::{api::PublicApi, noted::Noted, report::DrawReport};
 
 /// Checks the draw of one sale. A draw that breaks the rules still gets a report, and an error
@@ -30,7 +30,7 @@ pub async fn run(api: &PublicApi, sale_id: &str, noted: &Noted) -> Result<DrawRe
         );
     };
     api.progress.set_length(draw.entry_count);
-    let verdict = match Walk::begin(seed, &draw, noted) {
+    let verdict = match CheckedEntries::begin(seed, &draw, noted) {
         Ok(walk) => walk_every_page(api, sale_id, walk).await?,
         Err(fault) => Err(fault),
     };
@@ -42,8 +42,8 @@ pub async fn run(api: &PublicApi, sale_id: &str, noted: &Noted) -> Result<DrawRe
 async fn walk_every_page(
     api: &PublicApi,
     sale_id: &str,
-    mut walk: Walk,
-) -> Result<Result<Walk, Fault>> {
+    mut walk: CheckedEntries,
+) -> Result<Result<CheckedEntries, Fault>> {
     let mut after = None;
     loop {
         let page = api.entries(sale_id, after).await?;

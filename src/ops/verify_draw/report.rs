@@ -4,12 +4,12 @@ use std::fmt;
 
 use super::{
     published::Untrusted,
-    walk::{Fault, ItemResult, OwnResult, Walk},
+    walk::{CheckedEntries, Fault, ItemResult, OwnResult},
 };
 
 pub struct DrawReport {
     pub(super) has_noted_commitment: bool,
-    pub(super) verdict: Result<Walk, Fault>,
+    pub(super) verdict: Result<CheckedEntries, Fault>,
 }
 
 impl DrawReport {
@@ -21,7 +21,7 @@ impl DrawReport {
 
 impl fmt::Display for DrawReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Walk { seed, items, entries_checked, own_result, .. } = match &self.verdict {
+        let CheckedEntries { seed, items, entries_checked, own_result, .. } = match &self.verdict {
             Ok(walk) => walk,
             Err(fault) => return writeln!(f, "{fault}"),
         };

@@ -12,7 +12,7 @@ use crate::domain::seckill::draw::{Seed, rules::Allotment};
 pub type Fault = String;
 
 /// What the entries that have been checked so far add up to.
-pub struct Walk {
+pub struct CheckedEntries {
     pub seed: Seed,
     pub items: Vec<ItemResult>,
     pub entries_checked: u64,
@@ -43,7 +43,7 @@ pub struct OwnResult {
     pub waitlist_position: u64,
 }
 
-impl Walk {
+impl CheckedEntries {
     /// Checks the seed against the commitments, and checks the list of items.
     pub fn begin(seed: Seed, draw: &PublishedDraw, noted: &Noted) -> Result<Self, Fault> {
         let hash = seed.commitment();

@@ -53,7 +53,7 @@ pub async fn cancel(request: AdminRequest) -> Reply {
         request.app.orders.cancel(&request.order_access(), order.id).await?;
         let report = ActionReport::done(format!("Cancelled order {number}."))
             .if_unchanged(format!("Order {number} was cancelled already"))
-            .naming_earlier_actor(number, &[Action::OrderCancelled]);
+            .if_unchanged_say_who_did(number, &[Action::OrderCancelled]);
         request.report(report, &page).await
     };
     dialog.answer(act).await
@@ -96,7 +96,10 @@ pub async fn mark_paid(request: AdminRequest) -> Reply {
         };
         let report = report
             .if_unchanged(format!("The payment {reference} was recorded already"))
-            .naming_earlier_actor(number, &[Action::OrderMarkedPaid, Action::StrayPaymentRecorded])
+            .if_unchanged_say_who_did(
+                number,
+                &[Action::OrderMarkedPaid, Action::StrayPaymentRecorded],
+            )
             .about_reference(reference);
         request.report(report, &page).await
     };

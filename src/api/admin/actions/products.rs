@@ -35,7 +35,7 @@ pub async fn create(request: AdminRequest) -> Reply {
         .field(sale_only_field());
     let act = async {
         let mut errors = UserErrors::default();
-        let initial_stock = errors.check(request.input.whole("initialStock"));
+        let initial_stock = errors.check(request.input.integer("initialStock"));
         let new = ProductEdit { initial_stock, ..read_form(&request, errors)? };
         save(&request, "Created", |stored| match stored {
             Some(_) => Err(UserError::invalid("sku", "A product already has this SKU.").into()),

@@ -15,13 +15,13 @@ const QUEUES_PAGE: &str = "/admin/queues";
 fn message_report(id: &str, done: String) -> ActionReport {
     ActionReport::done(done)
         .if_unchanged("This message was retried or discarded already")
-        .naming_earlier_actor(id, &[Action::MessageRetried, Action::MessageDiscarded])
+        .if_unchanged_say_who_did(id, &[Action::MessageRetried, Action::MessageDiscarded])
 }
 
 fn event_report(id: Uuid, done: String) -> ActionReport {
     ActionReport::done(done)
         .if_unchanged("This event was delivered or discarded already")
-        .naming_earlier_actor(id, &[Action::WebhookDiscarded])
+        .if_unchanged_say_who_did(id, &[Action::WebhookDiscarded])
 }
 
 pub async fn retry_message(request: AdminRequest) -> Response {

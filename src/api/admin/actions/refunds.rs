@@ -70,7 +70,7 @@ pub async fn record(request: AdminRequest) -> Reply {
         let number = order.map(|order| order.number.to_string()).unwrap_or_default();
         let report = ActionReport::done(done)
             .if_unchanged(format!("Refund {reference} was recorded already"))
-            .naming_earlier_actor(number, &[Action::RefundRecorded])
+            .if_unchanged_say_who_did(number, &[Action::RefundRecorded])
             .about_reference(reference);
         request.report(report, back).await
     };
@@ -90,7 +90,7 @@ fn about(payment: &PaymentHistory) -> String {
 /// An order's line gives up to two lines of the refund: its restocked units, and the others.
 fn read_lines(request: &AdminRequest, lines: &[LineFields]) -> Result<Vec<NewRefundLine>> {
     let units =
-        |name: &str| request.input.filled(name).map_or(Ok(0), |_| request.input.whole(name));
+        |name: &str| request.input.filled(name).map_or(Ok(0), |_| request.input.integer(name));
     let mut read = Vec::new();
     for fields in lines {
         let refunded = units(&fields.refunded)?;
@@ -120,7 +120,7 @@ pub async fn mark_refunded(request: AdminRequest) -> Reply {
         let number = order.map(|order| order.number.to_string()).unwrap_or_default();
         let report = ActionReport::done(format!("Marked {money} refunded."))
             .if_unchanged(format!("The payment {} was refunded already", payment.reference))
-            .naming_earlier_actor(number, &[Action::PaymentRefunded])
+            .if_unchanged_say_who_did(number, &[Action::PaymentRefunded])
             .about_reference(&payment.reference);
         request.report(report, back).await
     };

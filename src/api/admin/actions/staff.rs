@@ -114,7 +114,7 @@ pub async fn remove(request: AdminRequest) -> Reply {
         unless_gone(admin::remove(&request.app.db, &request.actor(), email).await)?;
         let report = ActionReport::done(format!("Removed {email}."))
             .if_unchanged(format!("The login {email} was removed already"))
-            .naming_earlier_actor(email, &[Action::AdminRemoved]);
+            .if_unchanged_say_who_did(email, &[Action::AdminRemoved]);
         request.report(report, STAFF_PAGE).await
     };
     dialog.answer(act).await
@@ -156,7 +156,7 @@ pub async fn revoke_key(request: AdminRequest) -> Reply {
         unless_gone(api_key::revoke(&request.app.db, &request.actor(), name).await)?;
         let report = ActionReport::done(format!("Revoked the key {name}."))
             .if_unchanged(format!("The key {name} was revoked already"))
-            .naming_earlier_actor(name, &[Action::KeyRevoked]);
+            .if_unchanged_say_who_did(name, &[Action::KeyRevoked]);
         request.report(report, STAFF_PAGE).await
     };
     dialog.answer(act).await

@@ -19,7 +19,7 @@ pub async fn adjust(request: AdminRequest) -> Reply {
                     .hint("50 for units that arrived, -2 for units that were lost."),
             );
     let act = async {
-        let delta = request.input.whole("delta")?;
+        let delta = request.input.integer("delta")?;
         let product = request.app.catalog.adjust_stock(&request.actor(), sku, delta, None).await?;
         let done =
             format!("Changed the stock of {sku} by {delta:+}, to {}.", describe_stock(&product));
@@ -45,7 +45,7 @@ pub async fn count(request: AdminRequest) -> Reply {
             )
             .field(Field::hidden("asOf", now.to_rfc3339()));
     let act = async {
-        let quantity = request.input.whole("quantity")?;
+        let quantity = request.input.integer("quantity")?;
         let counts = vec![CountedStock { sku: sku.to_string(), quantity }];
         let as_of = request.input.choice("asOf")?.map(|Timestamp(as_of)| as_of);
         let result = request.app.catalog.apply_counts(&request.actor(), counts, as_of).await?.pop();

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     common::error::Result,
-    domain::cart::{self, Change, ChangeRequest, LineAddition, LineUpdate},
+    domain::cart::{self, CartChange, ChangeRequest, LineAddition, LineUpdate},
 };
 
 #[derive(InputObject)]
@@ -69,7 +69,7 @@ impl CartMutation {
         idempotency_key: Option<String>,
     ) -> Result<CartPayload> {
         let addition = |CartLineInput { sku, quantity }| LineAddition { sku, quantity };
-        let change = Change::Add(lines.into_iter().map(addition).collect());
+        let change = CartChange::Add(lines.into_iter().map(addition).collect());
         apply(ctx, ChangeRequest { change, expected_version, idempotency_key }).await
     }
 
@@ -85,7 +85,7 @@ impl CartMutation {
             quantity,
             selected,
         };
-        let change = Change::Update(lines.into_iter().map(update).collect());
+        let change = CartChange::Update(lines.into_iter().map(update).collect());
         apply(ctx, ChangeRequest { change, expected_version, idempotency_key: None }).await
     }
 
@@ -96,7 +96,7 @@ impl CartMutation {
         skus: Vec<String>,
         expected_version: Option<i32>,
     ) -> Result<CartPayload> {
-        let change = Change::Remove(skus);
+        let change = CartChange::Remove(skus);
         apply(ctx, ChangeRequest { change, expected_version, idempotency_key: None }).await
     }
 
@@ -106,8 +106,11 @@ impl CartMutation {
         ctx: &Context<'_>,
         expected_version: Option<i32>,
     ) -> Result<CartPayload> {
-        apply(ctx, ChangeRequest { change: Change::Clear, expected_version, idempotency_key: None })
-            .await
+        apply(
+            ctx,
+            ChangeRequest { change: CartChange::Clear, expected_version, idempotency_key: None },
+        )
+        .await
     }
 }
 

@@ -121,7 +121,7 @@ impl Engine {
                 let _permit = permit;
                 schema.execute(request).await
             };
-            let finished = self.shop.tasks.finish(deadline::inherit(write)).await;
+            let finished = self.shop.tasks.run_to_completion(deadline::inherit(write)).await;
             finished.map_err(|error| self.reject(&error, request_id))?
         } else {
             schema.execute(request).await

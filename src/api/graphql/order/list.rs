@@ -7,7 +7,7 @@ use crate::{
     api::graphql::{
         answer_size,
         context::{admin, caller, shop},
-        scalars::{DateTime, parse_id},
+        scalars::{DateTime, id_or_nil},
         shared::{PageInfo, page_cost},
     },
     common::{error::Result, time::Period},
@@ -87,8 +87,8 @@ impl OrderListQuery {
             ids: None,
             // Text that is no number finds nothing, like an unknown one.
             number: number.map(|number| number.parse().unwrap_or_default()),
-            customer_id: customer_id.as_ref().map(parse_id),
-            seckill_id: seckill_id.as_ref().map(parse_id),
+            customer_id: customer_id.as_ref().map(id_or_nil),
+            seckill_id: seckill_id.as_ref().map(id_or_nil),
             status: status.map(Into::into),
             created: period(created_from, created_before),
             paid: period(paid_from, paid_before).if_bounded(),

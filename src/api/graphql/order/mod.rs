@@ -24,7 +24,7 @@ pub use self::{
 use super::{
     cart::Cart,
     context::{admin, caller, order_access, shop},
-    scalars::{Decimal, parse_id},
+    scalars::{Decimal, id_or_nil},
     shared::{UserError, split},
 };
 use crate::{
@@ -83,7 +83,7 @@ pub struct OrderQuery;
 impl OrderQuery {
     /// Null for somebody else's order too. An admin may read any.
     async fn order(&self, ctx: &Context<'_>, id: ID) -> Option<Result<Order>> {
-        let order = async { shop(ctx).orders.get(&order_access(ctx)?, parse_id(&id)).await };
+        let order = async { shop(ctx).orders.get(&order_access(ctx)?, id_or_nil(&id)).await };
         Some(order.await.transpose()?.map(Order))
     }
 }
@@ -112,7 +112,7 @@ impl OrderMutation {
         } else {
             shop.orders.checkout(&*caller.customer()?, checkout).await
         };
-        let (order, user_errors) = split(order.map_err(|error| error.within("input")))?;
+        let (order, user_errors) = split(order.map_err(|error| error.fields_under("input")))?;
         let order_token = order
             .as_ref()
             .filter(|_| is_guest)
@@ -132,14 +132,14 @@ impl OrderMutation {
         let access = order_access(ctx)?;
         let order = shop(ctx)
             .orders
-            .set_address(&access, parse_id(&id), address.into(), expected_version)
+            .set_address(&access, id_or_nil(&id), address.into(), expected_version)
             .await;
         Ok(split(order)?.into())
     }
 
     /// Gives an unpaid order's stock back. For its customer or an admin.
     async fn order_cancel(&self, ctx: &Context<'_>, id: ID) -> Result<OrderPayload> {
-        let order = shop(ctx).orders.cancel(&order_access(ctx)?, parse_id(&id)).await;
+        let order = shop(ctx).orders.cancel(&order_access(ctx)?, id_or_nil(&id)).await;
         Ok(split(order)?.into())
     }
 
@@ -152,7 +152,8 @@ impl OrderMutation {
         expected_version: Option<i32>,
     ) -> Result<OrderPayload> {
         let admin = admin(ctx)?;
-        let order = shop(ctx).orders.extend(&admin, parse_id(&id), seconds, expected_version).await;
+        let order =
+            shop(ctx).orders.extend(&admin, id_or_nil(&id), seconds, expected_version).await;
         Ok(split(order)?.into())
     }
 }
@@ -181,7 +182,7 @@ impl OrderSubscription {
         id: ID,
     ) -> Result<impl Stream<Item = OrderCountdown> + use<>> {
         let followers = &shop(ctx).orders.followers;
-        let ticks = followers.countdown(order_access(ctx)?, parse_id(&id)).await?;
+        let ticks = followers.countdown(order_access(ctx)?, id_or_nil(&id)).await?;
         Ok(ticks.map(Into::into))
     }
 }

@@ -6,7 +6,7 @@ use super::OrderPayload;
 use crate::{
     api::graphql::{
         context::{admin, shop},
-        scalars::{DateTime, Decimal, parse_id},
+        scalars::{DateTime, Decimal, id_or_nil},
         shared::{Money, split},
     },
     common::error::Result,
@@ -100,8 +100,10 @@ impl PricingMutation {
             included,
         };
         let wanted = adjustments.into_iter().map(adjustment).collect();
-        let order =
-            shop(ctx).orders.set_adjustments(&admin, parse_id(&id), wanted, expected_version).await;
+        let order = shop(ctx)
+            .orders
+            .set_adjustments(&admin, id_or_nil(&id), wanted, expected_version)
+            .await;
         Ok(split(order)?.into())
     }
 
@@ -117,8 +119,8 @@ impl PricingMutation {
         let PaymentBeginInput { reference, expected_version, grace_seconds, require_address } =
             input;
         let begin = BeginPayment { reference, expected_version, grace_seconds, require_address };
-        let order = shop(ctx).orders.begin_payment(&admin, parse_id(&id), begin).await;
-        Ok(split(order.map_err(|error| error.within_except_id("input")))?.into())
+        let order = shop(ctx).orders.begin_payment(&admin, id_or_nil(&id), begin).await;
+        Ok(split(order.map_err(|error| error.fields_under_except_id("input")))?.into())
     }
 
     /// Admin only. Lets an unpaid order change again. Close the payment page first.
@@ -129,7 +131,7 @@ impl PricingMutation {
         reference: String,
     ) -> Result<OrderPayload> {
         let admin = admin(ctx)?;
-        let order = shop(ctx).orders.abort_payment(&admin, parse_id(&id), reference).await;
+        let order = shop(ctx).orders.abort_payment(&admin, id_or_nil(&id), reference).await;
         Ok(split(order)?.into())
     }
 }

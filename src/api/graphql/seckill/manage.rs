@@ -11,7 +11,7 @@ use super::{
 use crate::{
     api::graphql::{
         context::{admin, shop},
-        scalars::parse_id,
+        scalars::id_or_nil,
         shared::{UserError, split},
     },
     common::error::Result,
@@ -50,7 +50,9 @@ impl SeckillAdminMutation {
             Some(item_field) if !has_item_list => item_field.to_owned(),
             _ => field.to_owned(),
         };
-        sale_payload(sale.await.map_err(|error| error.map_fields(field_in_input).within("input")))
+        sale_payload(
+            sale.await.map_err(|error| error.map_fields(field_in_input).fields_under("input")),
+        )
     }
 
     /// Admin only. Changes a sale's terms.
@@ -63,27 +65,27 @@ impl SeckillAdminMutation {
         let admin = admin(ctx)?;
         let sale = async {
             input.check_required_terms()?;
-            shop(ctx).seckills.update(&admin, parse_id(&id), |terms| input.apply(terms)).await
+            shop(ctx).seckills.update(&admin, id_or_nil(&id), |terms| input.apply(terms)).await
         };
-        sale_payload(sale.await.map_err(|error| error.within_except_id("input")))
+        sale_payload(sale.await.map_err(|error| error.fields_under_except_id("input")))
     }
 
     /// Admin only. Nobody is admitted or entered, and no draw is made, until the sale is resumed.
     async fn seckill_pause(&self, ctx: &Context<'_>, id: ID) -> Result<SeckillPayload> {
         let admin = admin(ctx)?;
-        sale_payload(shop(ctx).seckills.pause(&admin, parse_id(&id)).await)
+        sale_payload(shop(ctx).seckills.pause(&admin, id_or_nil(&id)).await)
     }
 
     /// Admin only.
     async fn seckill_resume(&self, ctx: &Context<'_>, id: ID) -> Result<SeckillPayload> {
         let admin = admin(ctx)?;
-        sale_payload(shop(ctx).seckills.resume(&admin, parse_id(&id)).await)
+        sale_payload(shop(ctx).seckills.resume(&admin, id_or_nil(&id)).await)
     }
 
     /// Admin only. Queued tickets still get their orders; waiters are rejected.
     async fn seckill_end(&self, ctx: &Context<'_>, id: ID) -> Result<SeckillPayload> {
         let admin = admin(ctx)?;
-        sale_payload(shop(ctx).seckills.end(&admin, parse_id(&id)).await)
+        sale_payload(shop(ctx).seckills.end(&admin, id_or_nil(&id)).await)
     }
 
     /// Admin only. Takes more units from the product, and serves the waitlist first.
@@ -98,6 +100,6 @@ impl SeckillAdminMutation {
         let admin = admin(ctx)?;
         let restock =
             Restock { sku: sku.as_deref(), quantity, idempotency_key: idempotency_key.as_deref() };
-        sale_payload(shop(ctx).seckills.add_stock(&admin, parse_id(&id), restock).await)
+        sale_payload(shop(ctx).seckills.add_stock(&admin, id_or_nil(&id), restock).await)
     }
 }

@@ -17,7 +17,7 @@ use self::{
 };
 use super::{
     context::{caller, shop},
-    scalars::parse_id,
+    scalars::id_or_nil,
     shared::{UserError, page_cost, split},
 };
 use crate::{
@@ -47,7 +47,7 @@ pub struct SeckillQuery;
 impl SeckillQuery {
     /// Null when there is none with this id, or it is not visible yet.
     async fn seckill(&self, ctx: &Context<'_>, id: ID) -> Option<Result<Seckill>> {
-        let sale = shop(ctx).seckills.get(caller(ctx).audience(), parse_id(&id)).await;
+        let sale = shop(ctx).seckills.get(caller(ctx).audience(), id_or_nil(&id)).await;
         Some(sale.transpose()?.map(Seckill))
     }
 
@@ -91,7 +91,7 @@ impl SeckillMutation {
         let customer = caller(ctx).customer()?;
         let buyer = Participant { customer: &customer, address: caller(ctx).address, sku, pass };
         ticket_payload(
-            shop(ctx).seckills.buy(parse_id(&id), buyer, quantity, idempotency_key).await,
+            shop(ctx).seckills.buy(id_or_nil(&id), buyer, quantity, idempotency_key).await,
         )
     }
 
@@ -106,7 +106,7 @@ impl SeckillMutation {
     ) -> Result<SeckillTicketPayload> {
         let customer = caller(ctx).customer()?;
         let buyer = Participant { customer: &customer, address: caller(ctx).address, sku, pass };
-        ticket_payload(shop(ctx).seckills.join_waitlist(parse_id(&id), buyer).await)
+        ticket_payload(shop(ctx).seckills.join_waitlist(id_or_nil(&id), buyer).await)
     }
 
     /// Gives up the place on the waitlist, which rejects its ticket.
@@ -116,7 +116,7 @@ impl SeckillMutation {
         id: ID,
     ) -> Result<SeckillTicketPayload> {
         let customer = caller(ctx).customer()?.id;
-        ticket_payload(shop(ctx).seckills.leave_waitlist(parse_id(&id), customer).await)
+        ticket_payload(shop(ctx).seckills.leave_waitlist(id_or_nil(&id), customer).await)
     }
 
     /// Enters a draw: NOT_STARTED before entries open, and ENDED once they have closed. The same call
@@ -132,13 +132,13 @@ impl SeckillMutation {
     ) -> Result<SeckillTicketPayload> {
         let customer = caller(ctx).customer()?;
         let entrant = Participant { customer: &customer, address: caller(ctx).address, sku, pass };
-        ticket_payload(shop(ctx).seckills.enter(parse_id(&id), entrant, quantity).await)
+        ticket_payload(shop(ctx).seckills.enter(id_or_nil(&id), entrant, quantity).await)
     }
 
     /// Takes an entry back before the draw, which rejects its ticket.
     async fn seckill_withdraw(&self, ctx: &Context<'_>, id: ID) -> Result<SeckillTicketPayload> {
         let customer = caller(ctx).customer()?.id;
-        ticket_payload(shop(ctx).seckills.withdraw(parse_id(&id), customer).await)
+        ticket_payload(shop(ctx).seckills.withdraw(id_or_nil(&id), customer).await)
     }
 }
 
@@ -153,7 +153,7 @@ impl SeckillSubscription {
         ctx: &Context<'_>,
         id: ID,
     ) -> Result<impl Stream<Item = SeckillStock> + use<>> {
-        let stocks = shop(ctx).seckills.watch_stock(caller(ctx).audience(), parse_id(&id)).await?;
+        let stocks = shop(ctx).seckills.watch_stock(caller(ctx).audience(), id_or_nil(&id)).await?;
         Ok(stocks.map(|stock| stock.as_ref().into()))
     }
 
@@ -164,7 +164,7 @@ impl SeckillSubscription {
         #[graphql(desc = "The seckill's id.")] id: ID,
     ) -> Result<impl Stream<Item = Option<SeckillTicket>> + use<>> {
         let customer = caller(ctx).customer()?.id;
-        let tickets = shop(ctx).seckills.watch_ticket_of(parse_id(&id), customer).await?;
+        let tickets = shop(ctx).seckills.watch_ticket_of(id_or_nil(&id), customer).await?;
         Ok(tickets.map(|ticket| ticket.map(SeckillTicket)))
     }
 

@@ -26,7 +26,7 @@ use axum::{
 };
 
 use self::{
-    reply::{Failure, MediaType},
+    reply::{MediaType, RequestFailure},
     socket::SocketLimiter,
 };
 use super::{
@@ -101,7 +101,7 @@ impl Endpoint {
     async fn respond(
         &self,
         method: Method,
-        request: Result<async_graphql::Request, Failure>,
+        request: Result<async_graphql::Request, RequestFailure>,
         headers: &HeaderMap,
         address: IpAddr,
     ) -> Response {
@@ -123,7 +123,7 @@ impl Endpoint {
         request: async_graphql::Request,
         headers: &HeaderMap,
         address: IpAddr,
-    ) -> Result<async_graphql::Response, Failure> {
+    ) -> Result<async_graphql::Response, RequestFailure> {
         let operation = self.engine.prepare(request)?;
         let presented = PresentedCredentials::read(headers);
         match operation.kind {
@@ -133,11 +133,11 @@ impl Endpoint {
             }
             OperationType::Mutation => {
                 let message = "Send mutations with POST.";
-                return Err(Failure::http(StatusCode::METHOD_NOT_ALLOWED, message));
+                return Err(RequestFailure::http(StatusCode::METHOD_NOT_ALLOWED, message));
             }
             OperationType::Subscription => {
                 let message = "Subscriptions need a WebSocket that speaks graphql-transport-ws.";
-                return Err(Failure::http(StatusCode::BAD_REQUEST, message));
+                return Err(RequestFailure::http(StatusCode::BAD_REQUEST, message));
             }
         }
 
@@ -158,11 +158,11 @@ impl Endpoint {
         &self,
         presented: &PresentedCredentials,
         headers: &HeaderMap,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), RequestFailure> {
         let listed = &self.app.config.cors_origins;
         if presented.relies_on_a_cookie() && !origin::is_allowed(headers, listed) {
             let message = "This origin may not use the shop's cookies; see RUSHCART_CORS_ORIGINS.";
-            return Err(Failure::http(StatusCode::FORBIDDEN, message));
+            return Err(RequestFailure::http(StatusCode::FORBIDDEN, message));
         }
         Ok(())
     }

@@ -14,14 +14,14 @@ use mime::Mime;
 use crate::{api::graphql::engine::Rejection, common::error::ErrorCode};
 
 /// Why a request has no result.
-pub enum Failure {
+pub enum RequestFailure {
     /// The request is not one that this endpoint takes, so the status always says so.
     Http(StatusCode, Rejection),
     /// The engine rejected the request. Its status depends on the [`MediaType`].
     Graphql(Rejection),
 }
 
-impl Failure {
+impl RequestFailure {
     pub fn http(status: StatusCode, message: impl Into<String>) -> Self {
         let rejection = match status {
             StatusCode::FORBIDDEN => Rejection::new(ErrorCode::Forbidden, message),
@@ -33,7 +33,7 @@ impl Failure {
     }
 }
 
-impl From<Rejection> for Failure {
+impl From<Rejection> for RequestFailure {
     fn from(rejection: Rejection) -> Self {
         Self::Graphql(rejection)
     }
@@ -56,7 +56,7 @@ struct Accepted {
 
 impl MediaType {
     /// Chooses the type that the client's `Accept` header prefers, and among equals the first.
-    pub fn negotiate(headers: &HeaderMap) -> Result<Self, Failure> {
+    pub fn negotiate(headers: &HeaderMap) -> Result<Self, RequestFailure> {
         if headers.get(ACCEPT).is_none_or(HeaderValue::is_empty) {
             return Ok(Self::Json);
         }
@@ -66,7 +66,7 @@ impl MediaType {
             accepted.reduce(|best, next| if next.quality > best.quality { next } else { best });
         best.map(|best| best.media).ok_or_else(|| {
             let message = "Accept application/graphql-response+json or application/json.";
-            Failure::http(StatusCode::NOT_ACCEPTABLE, message)
+            RequestFailure::http(StatusCode::NOT_ACCEPTABLE, message)
         })
     }
 
@@ -85,11 +85,11 @@ impl MediaType {
         self.with_headers(GraphQLResponse::from(result).into_response())
     }
 
-    pub fn failure(self, failure: Failure) -> Response {
+    pub fn failure(self, failure: RequestFailure) -> Response {
         let (status, rejection) = match failure {
-            Failure::Http(status, rejection) => (status, rejection),
-            Failure::Graphql(rejection) if self == Self::Json => (StatusCode::OK, rejection),
-            Failure::Graphql(rejection) => (status_of(&rejection), rejection),
+            RequestFailure::Http(status, rejection) => (status, rejection),
+            RequestFailure::Graphql(rejection) if self == Self::Json => (StatusCode::OK, rejection),
+            RequestFailure::Graphql(rejection) => (status_of(&rejection), rejection),
         };
         let mut response = (status, Json(&rejection)).into_response();
         let header_for_status = match status {

@@ -13,11 +13,11 @@ use mime::Mime;
 use serde::{Deserialize, de::DeserializeOwned};
 use tower_http::timeout::TimeoutError;
 
-use super::reply::Failure;
+use super::reply::RequestFailure;
 use crate::api::http::layers::{BODY_DEADLINE, MAX_BODY_BYTES};
 
 /// Reads the request of a GET. async-graphql-axum's reader would drop `operationName`.
-pub fn from_query_string(query_string: &str) -> Result<Request, Failure> {
+pub fn from_query_string(query_string: &str) -> Result<Request, RequestFailure> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Parameters {
@@ -42,11 +42,11 @@ pub fn from_query_string(query_string: &str) -> Result<Request, Failure> {
 pub async fn from_body(
     headers: &HeaderMap,
     body: Result<Bytes, BytesRejection>,
-) -> Result<Request, Failure> {
+) -> Result<Request, RequestFailure> {
     // A form on another site can post any other type without the browser asking first.
     if !is_json(headers) {
         let message = "Send the request as Content-Type: application/json, in UTF-8.";
-        return Err(Failure::http(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
+        return Err(RequestFailure::http(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
     }
     let body = body.map_err(unreadable)?;
     if body.trim_ascii_start().starts_with(b"[") {
@@ -59,7 +59,7 @@ pub async fn from_body(
     with_a_document(request.into_inner())
 }
 
-fn not_a_request(GraphQLRejection(error): GraphQLRejection) -> Failure {
+fn not_a_request(GraphQLRejection(error): GraphQLRejection) -> RequestFailure {
     if let ParseRequestError::InvalidRequest(cause) = &error
         && let Some(cause) = cause.downcast_ref::<serde_json::Error>()
         && !cause.is_data()
@@ -79,13 +79,13 @@ fn is_json(headers: &HeaderMap) -> bool {
     })
 }
 
-fn unreadable(rejection: BytesRejection) -> Failure {
+fn unreadable(rejection: BytesRejection) -> RequestFailure {
     let mut causes = std::iter::successors(rejection.source(), |&cause| cause.source());
     if causes.any(|cause| cause.is::<TimeoutError>()) {
         let message = format!("The body did not arrive within {BODY_DEADLINE:?}.");
-        Failure::http(StatusCode::REQUEST_TIMEOUT, message)
+        RequestFailure::http(StatusCode::REQUEST_TIMEOUT, message)
     } else if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE {
-        Failure::http(
+        RequestFailure::http(
             rejection.status(),
             format!("The body is longer than {MAX_BODY_BYTES} bytes."),
         )
@@ -97,7 +97,7 @@ fn unreadable(rejection: BytesRejection) -> Failure {
 fn json_parameter<T: DeserializeOwned + Default>(
     name: &str,
     text: Option<String>,
-) -> Result<T, Failure> {
+) -> Result<T, RequestFailure> {
     let Some(text) = text.filter(|text| !text.is_empty()) else {
         return Ok(T::default());
     };
@@ -106,13 +106,13 @@ fn json_parameter<T: DeserializeOwned + Default>(
 }
 
 /// Insists that the request has a document, as text or as the hash of a persisted query.
-fn with_a_document(request: Request) -> Result<Request, Failure> {
+fn with_a_document(request: Request) -> Result<Request, RequestFailure> {
     if request.query.is_empty() && !request.extensions.contains_key("persistedQuery") {
         return Err(malformed("The request has no `query`."));
     }
     Ok(request)
 }
 
-fn malformed(message: impl Into<String>) -> Failure {
-    Failure::http(StatusCode::BAD_REQUEST, message)
+fn malformed(message: impl Into<String>) -> RequestFailure {
+    RequestFailure::http(StatusCode::BAD_REQUEST, message)
 }

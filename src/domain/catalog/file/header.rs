@@ -37,7 +37,7 @@ enum Evidence {
     OwnTitlesOrLayout,
 }
 
-struct Candidate {
+struct PossibleHeader {
     header: Header,
     evidence: Evidence,
 }
@@ -56,7 +56,7 @@ impl Header {
                 next_line = rows.advance();
                 let next_row_width = next_line.map(|_| rows.record.len());
                 if let Some(evidence) = header.evidence(choices, next_row_width) {
-                    candidates.push(Candidate { header, evidence });
+                    candidates.push(PossibleHeader { header, evidence });
                 }
             }
         }

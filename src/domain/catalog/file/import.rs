@@ -6,13 +6,13 @@
 use std::ops::Range;
 
 use super::{
-    Column, FIRST_CHANGES, File, Remedy, StockMode, Summary,
+    CHANGES_SHOWN, Column, File, Remedy, StockMode, Summary,
     plan::{PlannedRow, ROWS_PER_STATEMENT, RowFault, check_no_faults, plan},
 };
 use crate::{
     common::error::{Result, UserError},
     domain::{
-        audit_log::{Action, Actor, Detail, NewEntry},
+        audit_log::{Action, Actor, Detail, NewAuditEntry},
         catalog::{Catalog, change::ProductChange, count, search, stock},
     },
     infra::db::Tx,
@@ -67,7 +67,7 @@ impl Catalog {
         }
         let new_skus = ProductChange::new_skus(changes(&planned));
         self.bloom.add(&mut tx, generation, &new_skus).await?;
-        let summary = Summary::new(file, stock_mode, &planned, FIRST_CHANGES);
+        let summary = Summary::new(file, stock_mode, &planned, CHANGES_SHOWN);
         if summary.change_count() > 0 {
             let detail = Detail::CatalogImported {
                 created: summary.created,
@@ -87,8 +87,8 @@ impl Catalog {
 
     /// The subjects and details for the audit log. New products and changes of stock alone get no
     /// entry, or a regular import from a warehouse would bury the log.
-    fn log_entries(planned: &[PlannedRow<'_>]) -> Vec<NewEntry<Detail>> {
-        let entry = |change: &ProductChange| NewEntry {
+    fn log_entries(planned: &[PlannedRow<'_>]) -> Vec<NewAuditEntry<Detail>> {
+        let entry = |change: &ProductChange| NewAuditEntry {
             subject: change.new.sku.to_string(),
             detail: Detail::ProductImported { change: change.diff() },
         };

@@ -34,6 +34,6 @@ pub use self::{
     fault::Remedy,
     plan::StockMode,
     read::{File, Source},
-    summary::{FIRST_CHANGES, Summary},
+    summary::{CHANGES_SHOWN, Summary},
     text::{MAX_BYTES, check_is_text, encoding},
 };

@@ -47,7 +47,7 @@ pub(super) struct PlannedRow<'a> {
     pub row: &'a Row,
     pub change: ProductChange,
     /// Whether the row's stock is ignored, because the product has a more recent count.
-    pub is_passed_over: bool,
+    pub has_later_count: bool,
 }
 
 /// A row that cannot be applied to the catalog as it is.
@@ -117,16 +117,16 @@ impl<'a> PlannedRow<'a> {
                 new.shortfall = 0;
             }
         }
-        let mut is_passed_over = false;
+        let mut has_later_count = false;
         if let Some(count) = count
             && let Some(units) = row.stock
         {
-            is_passed_over = !count.apply(&mut new, units);
+            has_later_count = !count.apply(&mut new, units);
         }
         if new.available() < 0 {
             return Err(cell_fault(row.line, Column::Stock, below_reserved(&new)));
         }
-        Ok(Self { row, change: ProductChange::new(old, new), is_passed_over })
+        Ok(Self { row, change: ProductChange::new(old, new), has_later_count })
     }
 }
 

@@ -6,7 +6,7 @@ use super::{File, StockMode, notes::Notes, plan::PlannedRow};
 use crate::domain::audit_log::ProductDiff;
 
 /// The changes that a short report describes.
-pub const FIRST_CHANGES: Range<usize> = 0..10;
+pub const CHANGES_SHOWN: Range<usize> = 0..10;
 
 const NO_STOCK: &str = "New products that have no stock, and so cannot be bought";
 
@@ -18,9 +18,9 @@ pub struct Summary {
     /// Existing products whose stock differs from the file's, and was left alone.
     pub stock_kept: usize,
     /// Products that have a later count than the file's, and keep their stock.
-    pub passed_over: usize,
+    pub with_later_count: usize,
     /// Products that are left with a shortfall.
-    pub short: usize,
+    pub with_shortfall: usize,
     pub notes: Notes,
     /// These are some of the changes. Those to existing products come first,
     /// since a mistake there does the most harm.
@@ -37,7 +37,7 @@ impl Summary {
         described: Range<usize>,
     ) -> Self {
         let mut summary = Self { notes: file.notes.clone(), ..Self::default() };
-        for PlannedRow { row, change, is_passed_over } in planned {
+        for PlannedRow { row, change, has_later_count } in planned {
             if !change.changes_anything() {
                 summary.unchanged += 1;
             } else if change.is_creation() {
@@ -54,10 +54,10 @@ impl Summary {
                     summary.stock_kept += 1;
                 }
             } else if change.new.shortfall > 0 {
-                summary.short += 1;
+                summary.with_shortfall += 1;
             }
-            if *is_passed_over {
-                summary.passed_over += 1;
+            if *has_later_count {
+                summary.with_later_count += 1;
             }
         }
         let changes =

@@ -3,7 +3,7 @@
 use crate::{
     common::error::Result,
     domain::{
-        audit_log::{Action, Actor, NewEntry},
+        audit_log::{Action, Actor, NewAuditEntry},
         order::{Order, TimelineDetail},
     },
     infra::db::Tx,
@@ -17,7 +17,7 @@ pub struct AuditEntries {
 struct Group {
     actor: Actor,
     action: Action,
-    entries: Vec<NewEntry<Option<TimelineDetail>>>,
+    entries: Vec<NewAuditEntry<Option<TimelineDetail>>>,
 }
 
 impl AuditEntries {
@@ -35,11 +35,11 @@ impl AuditEntries {
             self.groups.iter().rposition(|group| group.is_about(&subject)).unwrap_or(0);
         let mut allowed = self.groups.iter_mut().skip(first_allowed);
         match allowed.find(|group| group.takes(actor, action)) {
-            Some(group) => group.entries.push(NewEntry { subject, detail }),
+            Some(group) => group.entries.push(NewAuditEntry { subject, detail }),
             None => self.groups.push(Group {
                 actor: actor.clone(),
                 action,
-                entries: vec![NewEntry { subject, detail }],
+                entries: vec![NewAuditEntry { subject, detail }],
             }),
         }
     }

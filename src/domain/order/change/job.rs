@@ -17,7 +17,7 @@ use super::{
     amend::{self, Amendment, Circumstances},
     audit::AuditEntries,
     pay::{self, BatchPayments},
-    request::{Change, Changed, OrderChange, order_not_found},
+    request::{ChangeKind, Changed, OrderChange, order_not_found},
 };
 use crate::{
     common::{error::Result, ids::OrderId},
@@ -192,15 +192,15 @@ impl<'a> ChangeBatch<'a> {
         order: Option<&Order>,
     ) -> Result<Plan<'job>> {
         match (&job.change, order) {
-            (Change::Pay(incoming), _) | (Change::PayIfOrderExists(incoming), Some(_)) => {
+            (ChangeKind::Pay(incoming), _) | (ChangeKind::PayIfOrderExists(incoming), Some(_)) => {
                 Ok(self.plan_payment(Cow::Borrowed(incoming), order))
             }
             (_, None) => Err(order_not_found().into()),
-            (Change::PayInSandbox, Some(order)) => {
+            (ChangeKind::PayInSandbox, Some(order)) => {
                 let incoming = pay::without_money("sandbox", order, self.writes.currency());
                 Ok(self.plan_payment(Cow::Owned(incoming), Some(order)))
             }
-            (Change::Cancel, Some(order)) => {
+            (ChangeKind::Cancel, Some(order)) => {
                 let status = order.status_at(self.writes.now);
                 match lifecycle::effect(status, Trigger::Cancel) {
                     Effect::Becomes(..) => Ok(Plan::Cancel),
@@ -208,7 +208,7 @@ impl<'a> ChangeBatch<'a> {
                     _ => Err(amend::cannot_be("cancelled", status).into()),
                 }
             }
-            (Change::Amend(amendment), Some(order)) => {
+            (ChangeKind::Amend(amendment), Some(order)) => {
                 let circumstances = Circumstances {
                     now: self.writes.now,
                     currency: self.writes.currency(),
@@ -375,7 +375,7 @@ fn orders_that_may_end<'a>(
 }
 
 fn amended_orders(jobs: &[Arc<OrderChange>]) -> Vec<OrderId> {
-    let amendments = jobs.iter().filter(|job| matches!(job.change, Change::Amend(_)));
+    let amendments = jobs.iter().filter(|job| matches!(job.change, ChangeKind::Amend(_)));
     amendments.filter_map(|job| job.order_id).collect()
 }
 

@@ -20,7 +20,7 @@ use self::{
 };
 pub use self::{
     amend::BeginPayment,
-    request::{Change, OrderChange},
+    request::{ChangeKind, OrderChange},
 };
 use super::{Access, Address, Adjustment, Order, Orders, model::check_adjustments};
 use crate::{
@@ -57,7 +57,7 @@ impl Orders {
         address.normalize("address", &mut user_errors);
         user_errors.finish()?;
         let amendment = Amendment::SetAddress { address, expected_version };
-        self.change(access.clone(), id, Change::Amend(amendment)).await
+        self.change(access.clone(), id, ChangeKind::Amend(amendment)).await
     }
 
     /// Replaces the adjustments, which then count as worked out for the present address.
@@ -109,7 +109,7 @@ impl Orders {
     }
 
     pub async fn cancel(&self, access: &Access, id: OrderId) -> Result<Order> {
-        self.change(access.clone(), id, Change::Cancel).await
+        self.change(access.clone(), id, ChangeKind::Cancel).await
     }
 
     /// Pays the order's total without money, and otherwise like any payment.
@@ -117,7 +117,7 @@ impl Orders {
         if !self.sandbox_payments {
             return Err(Error::Forbidden("Sandbox payments are switched off."));
         }
-        self.change(access.clone(), id, Change::PayInSandbox).await
+        self.change(access.clone(), id, ChangeKind::PayInSandbox).await
     }
 
     /// Records a payment that an admin vouches for, even if the order or the amount is wrong.
@@ -139,7 +139,7 @@ impl Orders {
         let job = OrderChange {
             order_id: claimed_order.parse().ok(),
             access: Some(Access::Admin(actor.clone())),
-            change: Change::Pay(incoming),
+            change: ChangeKind::Pay(incoming),
         };
         let mut changed = self.submit(job).await?;
         let order = changed.order.take();
@@ -162,10 +162,10 @@ impl Orders {
         id: OrderId,
         amendment: Amendment,
     ) -> Result<Order> {
-        self.change(Access::Admin(actor.clone()), id, Change::Amend(amendment)).await
+        self.change(Access::Admin(actor.clone()), id, ChangeKind::Amend(amendment)).await
     }
 
-    async fn change(&self, access: Access, id: OrderId, change: Change) -> Result<Order> {
+    async fn change(&self, access: Access, id: OrderId, change: ChangeKind) -> Result<Order> {
         let job = OrderChange { order_id: Some(id), access: Some(access), change };
         Ok(self.submit(job).await?.order.ok_or_else(order_not_found)?)
     }

@@ -98,7 +98,7 @@ impl BatchPayments {
     ) -> Result<Payment> {
         let verdict = match order.as_deref_mut() {
             Some(order) => judge(tx, writes, order, &incoming.money).await?,
-            None => Verdict::OwedBack(PaymentFlag::UnknownOrder),
+            None => PaymentVerdict::OwedBack(PaymentFlag::UnknownOrder),
         };
         let payment = new_payment(incoming, order.as_deref(), verdict, writes.now);
         self.remember(payment.clone());
@@ -107,8 +107,8 @@ impl BatchPayments {
         if let Some(order) = order.as_deref_mut() {
             order.payments.push(payment.clone().into());
             match verdict {
-                Verdict::Pays(trigger) => writes.trigger(order, trigger),
-                Verdict::OwedBack(flag) => {
+                PaymentVerdict::Pays(trigger) => writes.trigger(order, trigger),
+                PaymentVerdict::OwedBack(flag) => {
                     let detail = TimelineDetail::StrayPayment { payment: (&payment).into(), flag };
                     writes.save(order);
                     writes.add_to_timeline(order, TimelineEvent::RefundDue, Some(detail));
@@ -162,7 +162,7 @@ pub fn without_money(provider: &'static str, order: &Order, currency: Currency) 
 }
 
 #[derive(Clone, Copy)]
-enum Verdict {
+enum PaymentVerdict {
     /// The money pays the order, by this trigger.
     Pays(Trigger),
     OwedBack(PaymentFlag),
@@ -174,16 +174,16 @@ async fn judge(
     writes: &mut OrderWrites<'_>,
     order: &mut Order,
     money: &Money,
-) -> Result<Verdict> {
+) -> Result<PaymentVerdict> {
     writes.expire_if_overdue(order);
     let currency = writes.currency();
     if money.currency != currency.code || money.amount != currency.decimal(order.total) {
-        return Ok(Verdict::OwedBack(PaymentFlag::WrongAmount));
+        return Ok(PaymentVerdict::OwedBack(PaymentFlag::WrongAmount));
     }
     let trigger = Trigger::Payment { can_restock: can_restock(tx, writes, order).await? };
     Ok(match lifecycle::effect(order.status, trigger) {
-        Effect::RefundDue(flag) => Verdict::OwedBack(flag),
-        _ => Verdict::Pays(trigger),
+        Effect::RefundDue(flag) => PaymentVerdict::OwedBack(flag),
+        _ => PaymentVerdict::Pays(trigger),
     })
 }
 
@@ -209,12 +209,12 @@ async fn can_restock(tx: &mut Tx, writes: &mut OrderWrites<'_>, order: &Order) -
 fn new_payment(
     incoming: &IncomingPayment,
     order: Option<&Order>,
-    verdict: Verdict,
+    verdict: PaymentVerdict,
     now: DateTime<Utc>,
 ) -> Payment {
     let flag = match verdict {
-        Verdict::Pays(_) => None,
-        Verdict::OwedBack(flag) => Some(flag),
+        PaymentVerdict::Pays(_) => None,
+        PaymentVerdict::OwedBack(flag) => Some(flag),
     };
     let printable_claim = incoming.claimed_order.chars().filter(|char| !char.is_control());
     Payment {

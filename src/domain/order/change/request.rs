@@ -18,10 +18,10 @@ pub struct OrderChange {
     pub order_id: Option<OrderId>,
     /// Who asks for the change, or `None` for a payment provider.
     pub access: Option<Access>,
-    pub change: Change,
+    pub change: ChangeKind,
 }
 
-pub enum Change {
+pub enum ChangeKind {
     Amend(Amendment),
     Cancel,
     /// Records the money, whether or not its order exists.
@@ -43,19 +43,19 @@ impl OrderChange {
     /// The payment that the request brings, whose reference must be locked.
     pub fn incoming_payment(&self) -> Option<&IncomingPayment> {
         match &self.change {
-            Change::Pay(incoming) | Change::PayIfOrderExists(incoming) => Some(incoming),
-            Change::Amend(_) | Change::Cancel | Change::PayInSandbox => None,
+            ChangeKind::Pay(incoming) | ChangeKind::PayIfOrderExists(incoming) => Some(incoming),
+            ChangeKind::Amend(_) | ChangeKind::Cancel | ChangeKind::PayInSandbox => None,
         }
     }
 
     /// Whether the change could end the order, and so move its stock.
     pub fn may_end_order(&self) -> bool {
         match &self.change {
-            Change::Amend(amendment) => matches!(amendment, Amendment::BeginPayment(_)),
-            Change::Cancel
-            | Change::Pay(_)
-            | Change::PayIfOrderExists(_)
-            | Change::PayInSandbox => true,
+            ChangeKind::Amend(amendment) => matches!(amendment, Amendment::BeginPayment(_)),
+            ChangeKind::Cancel
+            | ChangeKind::Pay(_)
+            | ChangeKind::PayIfOrderExists(_)
+            | ChangeKind::PayInSandbox => true,
         }
     }
 }

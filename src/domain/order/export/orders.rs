@@ -19,17 +19,17 @@ use crate::{
     },
 };
 
-struct Column {
+struct OrderColumn {
     name: &'static str,
     cell: fn(&Order, Currency) -> Cell,
 }
 
-const fn column(name: &'static str, cell: fn(&Order, Currency) -> Cell) -> Column {
-    Column { name, cell }
+const fn column(name: &'static str, cell: fn(&Order, Currency) -> Cell) -> OrderColumn {
+    OrderColumn { name, cell }
 }
 
 /// Scripts read columns by position, so a new one goes at the end.
-const COLUMNS: &[Column] = {
+const COLUMNS: &[OrderColumn] = {
     use AdjustmentKind::*;
     &[
         column("number", |order, _| order.number.to_string().into()),

@@ -62,7 +62,7 @@ impl Address {
             self.country_code == "XK" || self.country_code.parse::<iso_currency::Country>().is_ok();
         if !is_known || self.country_code.is_empty() {
             let rule = "must be an ISO 3166-1 alpha-2 code, such as DE";
-            user_errors.push(UserError::breaking(format_args!("{path}.countryCode"), rule));
+            user_errors.push(UserError::breaks_rule(format_args!("{path}.countryCode"), rule));
         }
     }
 }

@@ -39,7 +39,7 @@ pub fn check_attributes(path: &str, attributes: &[Attribute], user_errors: &mut 
         // A gift note may be empty, or have several lines.
         if value.chars().count() > MAX_VALUE_CHARS || value.contains('\0') {
             let rule = format!("must have at most {MAX_VALUE_CHARS} characters, and no NUL");
-            user_errors.push(UserError::breaking(format_args!("{path}.{index}.value"), rule));
+            user_errors.push(UserError::breaks_rule(format_args!("{path}.{index}.value"), rule));
         }
     }
 }

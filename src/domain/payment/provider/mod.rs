@@ -13,12 +13,12 @@ use crate::common::{
 };
 
 pub struct ProviderEvent {
-    pub report: Report,
+    pub report: ProviderReport,
     /// This is false in the provider's test mode, and `None` if the provider does not say.
     pub is_live: Option<bool>,
 }
 
-pub enum Report {
+pub enum ProviderReport {
     Payment(IncomingPayment),
     Charge(Charge),
     Refund(Refund),

@@ -5,7 +5,7 @@ use rust_decimal::Decimal;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{ProviderEvent, Report, ReportedCurrency, read, unreadable};
+use super::{ProviderEvent, ProviderReport, ReportedCurrency, read, unreadable};
 use crate::{
     common::{
         error::Result,
@@ -17,7 +17,7 @@ use crate::{
 pub const NAME: &str = "webhook";
 
 #[derive(Deserialize)]
-struct Event {
+struct ProviderPayload {
     #[serde(rename = "type")]
     kind: String,
     #[serde(default)]
@@ -46,11 +46,11 @@ struct MoneyFields {
 }
 
 pub fn parse(body: &[u8]) -> Result<Option<ProviderEvent>> {
-    let Event { kind, data } = serde_json::from_slice(body).map_err(unreadable)?;
+    let ProviderPayload { kind, data } = serde_json::from_slice(body).map_err(unreadable)?;
     let report = match kind.as_str() {
         "payment.succeeded" => {
             let PaymentFields { order_id, reference } = read(&data)?;
-            Report::Payment(IncomingPayment {
+            ProviderReport::Payment(IncomingPayment {
                 provider: NAME,
                 reference,
                 claimed_order: order_id,
@@ -59,7 +59,7 @@ pub fn parse(body: &[u8]) -> Result<Option<ProviderEvent>> {
         }
         "refund.succeeded" => {
             let RefundFields { payment_reference, reference } = read(&data)?;
-            Report::Refund(Refund::new(ReportedRefund {
+            ProviderReport::Refund(Refund::new(ReportedRefund {
                 provider: NAME.into(),
                 reference,
                 payment_reference,

@@ -5,7 +5,7 @@ use rust_decimal::Decimal;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Charge, ProviderEvent, Report, ReportedCurrency, read, unreadable};
+use super::{Charge, ProviderEvent, ProviderReport, ReportedCurrency, read, unreadable};
 use crate::{
     common::{clock, error::Result, money::with_decimals, time::Timestamp},
     domain::payment::{Dispute, DisputeStatus, Money, Refund, RefundStatus, ReportedRefund},
@@ -15,7 +15,7 @@ use crate::{
 pub const NAME: &str = "stripe";
 
 #[derive(Deserialize)]
-struct Event {
+struct ProviderPayload {
     #[serde(rename = "type")]
     kind: String,
     livemode: Option<bool>,
@@ -35,7 +35,7 @@ struct Object {
 }
 
 pub fn parse(body: &[u8]) -> Result<Option<ProviderEvent>> {
-    let Event { kind, livemode, created, data } =
+    let ProviderPayload { kind, livemode, created, data } =
         serde_json::from_slice(body).map_err(unreadable)?;
     let object = &data["object"];
     let report = match kind.as_str() {
@@ -51,14 +51,14 @@ pub fn parse(body: &[u8]) -> Result<Option<ProviderEvent>> {
 }
 
 /// With manual capture or a slow method of payment, a session completes before the money arrives.
-fn session(object: &Value) -> Result<Option<Report>> {
+fn session(object: &Value) -> Result<Option<ProviderReport>> {
     let received = match object["payment_status"].as_str() {
         Some("paid") => Some(money(object, "amount_total")?),
         Some("unpaid") => None,
         _ => return Ok(None),
     };
     let Object { id, payment_intent, .. } = read(object)?;
-    Ok(Some(Report::Charge(Charge {
+    Ok(Some(ProviderReport::Charge(Charge {
         provider: NAME,
         reference: payment_intent.unwrap_or_else(|| id.clone()),
         page: Some(id),
@@ -68,8 +68,8 @@ fn session(object: &Value) -> Result<Option<Report>> {
 }
 
 /// A PaymentIntent inherits neither its session's metadata nor its `client_reference_id`.
-fn intent(object: &Value) -> Result<Report> {
-    Ok(Report::Charge(Charge {
+fn intent(object: &Value) -> Result<ProviderReport> {
+    Ok(ProviderReport::Charge(Charge {
         provider: NAME,
         reference: read::<Object>(object)?.id,
         page: None,
@@ -78,7 +78,7 @@ fn intent(object: &Value) -> Result<Report> {
     }))
 }
 
-fn refund(object: &Value, at: DateTime<Utc>) -> Result<Option<Report>> {
+fn refund(object: &Value, at: DateTime<Utc>) -> Result<Option<ProviderReport>> {
     let Object { id, payment_intent: Some(payment), status } = read(object)? else {
         return Ok(None);
     };
@@ -87,7 +87,7 @@ fn refund(object: &Value, at: DateTime<Utc>) -> Result<Option<Report>> {
         Some("failed" | "canceled") => RefundStatus::Failed,
         _ => RefundStatus::Pending,
     };
-    Ok(Some(Report::Refund(Refund::new(ReportedRefund {
+    Ok(Some(ProviderReport::Refund(Refund::new(ReportedRefund {
         provider: NAME.into(),
         reference: id,
         payment_reference: payment,
@@ -97,7 +97,7 @@ fn refund(object: &Value, at: DateTime<Utc>) -> Result<Option<Report>> {
     }))))
 }
 
-fn dispute(object: &Value, at: DateTime<Utc>) -> Result<Option<Report>> {
+fn dispute(object: &Value, at: DateTime<Utc>) -> Result<Option<ProviderReport>> {
     let Object { id, payment_intent: Some(payment), status } = read(object)? else {
         return Ok(None);
     };
@@ -108,7 +108,7 @@ fn dispute(object: &Value, at: DateTime<Utc>) -> Result<Option<Report>> {
         _ => DisputeStatus::Open,
     };
     let Money { amount, currency } = money(object, "amount")?;
-    Ok(Some(Report::Dispute(Dispute {
+    Ok(Some(ProviderReport::Dispute(Dispute {
         provider: NAME.into(),
         reference: id,
         payment_reference: payment,

@@ -17,7 +17,7 @@ use crate::{
             already_participated,
         },
         follow::Audience,
-        in_postgres::wins::{self, Winners},
+        in_postgres::wins::{self, WhoseWins},
         in_redis::LeaveReply,
         sale::not_found,
         ticket::{RejectionCode, StoredTicket, Ticket, TicketId, TicketStatus},
@@ -127,7 +127,7 @@ impl Seckills {
             let _permit = self.infra.load_limiter.acquire().await?;
             let mut conn = self.infra.db.conn().await?;
             let buyer = [attempt.claim.customer.id];
-            let won = wins::confirmed_admissions(&mut conn, id, Winners::Among(&buyer)).await?;
+            let won = wins::confirmed_admissions(&mut conn, id, WhoseWins::Among(&buyer)).await?;
             if let Some(claim) = won.into_iter().find(|won| won.key_hash == attempt.claim.key_hash)
             {
                 return Ok(Some(Decision::Repeated {

@@ -19,8 +19,8 @@ use crate::{
         SaleEpoch, Seckills,
         in_postgres::{
             sales,
-            waitlist::{self, Rejection},
-            wins::{self, Buyer, Win, WonBy},
+            waitlist::{self, RejectedClaim},
+            wins::{self, SaleCustomer, Win, WonBy},
         },
         in_redis::{SettledEntry, Settlement},
         sale::Sale,
@@ -33,32 +33,32 @@ use crate::{
 const ENTRIES_PER_TRANSACTION: usize = 1_000;
 
 /// An entry, and the copy of a sale whose stream it came from.
-struct Relayed {
+struct RelayedEntry {
     source: SaleEpoch,
     entry: StreamEntry,
 }
 
 /// What an entry asks for. A waiter's claim takes both steps, and may do so in one batch.
 #[derive(PartialEq, Eq, Hash)]
-enum Step {
+enum ClaimStep {
     Waitlist(OrderId),
     Admission(OrderId),
 }
 
-impl Relayed {
-    fn step(&self) -> Step {
+impl RelayedEntry {
+    fn step(&self) -> ClaimStep {
         match self.entry.waitlist {
-            Some(_) => Step::Waitlist(self.entry.claim.id),
-            None => Step::Admission(self.entry.claim.id),
+            Some(_) => ClaimStep::Waitlist(self.entry.claim.id),
+            None => ClaimStep::Admission(self.entry.claim.id),
         }
     }
 
-    fn buyer(&self) -> Buyer {
-        Buyer { seckill_id: self.source.sale_id, customer_id: self.entry.claim.customer.id }
+    fn buyer(&self) -> SaleCustomer {
+        SaleCustomer { seckill_id: self.source.sale_id, customer_id: self.entry.claim.customer.id }
     }
 }
 
-type Settlements = HashMap<Step, Settlement>;
+type Settlements = HashMap<ClaimStep, Settlement>;
 
 impl Seckills {
     pub(in crate::domain::seckill) async fn confirm(
@@ -68,7 +68,7 @@ impl Seckills {
         let mut relayed = Vec::new();
         for StreamBatch { sale_id, epoch, entries } in messages {
             let source = SaleEpoch { sale_id, epoch };
-            relayed.extend(entries.into_iter().map(|entry| Relayed { source, entry }));
+            relayed.extend(entries.into_iter().map(|entry| RelayedEntry { source, entry }));
         }
         for batch in relayed.chunks(ENTRIES_PER_TRANSACTION) {
             let settlements = self.write_batch(batch).await?;
@@ -105,7 +105,7 @@ impl Seckills {
 
     /// Returns what became of each claim, now or on an earlier delivery. A claim from an epoch that
     /// has ended gets no settlement: the rebuild rejects its ticket.
-    async fn write_batch(&self, batch: &[Relayed]) -> Result<Settlements> {
+    async fn write_batch(&self, batch: &[RelayedEntry]) -> Result<Settlements> {
         let mut tx = self.infra.db.begin().await?;
         let ids = BTreeSet::from_iter(batch.iter().map(|relayed| relayed.source.sale_id));
         let sales_before = sales::lock_all(&mut tx, Vec::from_iter(ids)).await?;
@@ -120,8 +120,8 @@ impl Seckills {
                 continue;
             }
             match relayed.step() {
-                Step::Waitlist(_) => waitlist_changes.push(relayed),
-                Step::Admission(_) => admissions.push(relayed),
+                ClaimStep::Waitlist(_) => waitlist_changes.push(relayed),
+                ClaimStep::Admission(_) => admissions.push(relayed),
             }
         }
         let mut settlements = Settlements::new();
@@ -150,7 +150,7 @@ impl Seckills {
         &self,
         tx: &mut Tx,
         sales: &mut BTreeMap<SaleId, Sale>,
-        admissions: &[&Relayed],
+        admissions: &[&RelayedEntry],
         settlements: &mut Settlements,
     ) -> Result<()> {
         if admissions.is_empty() {
@@ -193,8 +193,8 @@ impl Seckills {
             if let Some(item) = sales.get_mut(sale_id).and_then(|sale| sale.item_mut(claim.item)) {
                 item.ordered -= i64::from(claim.quantity);
             }
-            settlements.insert(Step::Admission(claim.id), Settlement::Rejected);
-            rejections.push(Rejection::of_unwritable(*sale_id, claim, &error));
+            settlements.insert(ClaimStep::Admission(claim.id), Settlement::Rejected);
+            rejections.push(RejectedClaim::of_unwritable(*sale_id, claim, &error));
         }
         waitlist::reject(tx, &rejections).await
     }
@@ -215,7 +215,7 @@ fn take_units(sale: &mut Sale, claim: &Claim) -> Option<Win> {
 
 async fn record_waitlist(
     tx: &mut Tx,
-    changes: &[&Relayed],
+    changes: &[&RelayedEntry],
     settlements: &mut Settlements,
 ) -> Result<()> {
     let mut joiners = Vec::new();
@@ -228,11 +228,11 @@ async fn record_waitlist(
             joiners.push(Waiter { sale_id, claim: claim.clone(), position });
         } else {
             let code = RejectionCode::Withdrawn;
-            rejections.push(Rejection { sale_id, claim_id: claim.id, code });
+            rejections.push(RejectedClaim { sale_id, claim_id: claim.id, code });
         }
     }
     for unwritable in waitlist::record_joins(tx, &joiners).await? {
-        settlements.insert(Step::Waitlist(unwritable.claim_id), Settlement::Rejected);
+        settlements.insert(ClaimStep::Waitlist(unwritable.claim_id), Settlement::Rejected);
         rejections.push(unwritable);
     }
     waitlist::reject(tx, &rejections).await

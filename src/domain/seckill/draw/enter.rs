@@ -80,7 +80,7 @@ impl EntryAnswer {
     }
 }
 
-struct NewEntry {
+struct NewDrawEntry {
     claim: Claim,
     /// The id by which the draw publishes the entry.
     entry_id: Uuid,
@@ -148,7 +148,7 @@ impl Batch for EntryWrites {
             existing.add(ticket.clone(), claim.person.clone());
             sale.item_mut(item).ok_or_else(not_found)?.draw.entry_count += 1;
             answers.push(Ok(EntryAnswer::accepted(Verdict::Entered, ticket)));
-            new_entries.push(NewEntry { claim, entry_id, rank: seed.rank(entry_id) });
+            new_entries.push(NewDrawEntry { claim, entry_id, rank: seed.rank(entry_id) });
         }
         if !new_entries.is_empty() {
             insert(&mut tx, id, &new_entries).await?;
@@ -202,7 +202,7 @@ fn item_to_enter_for(
     Ok(item)
 }
 
-async fn insert(tx: &mut Tx, sale_id: SaleId, entries: &[NewEntry]) -> Result<()> {
+async fn insert(tx: &mut Tx, sale_id: SaleId, entries: &[NewDrawEntry]) -> Result<()> {
     let entrants = Vec::from_iter(entries.iter().map(|entry| &entry.claim.customer));
     ensure_rows(tx, &entrants).await?;
     update_emails(tx, &entrants);

@@ -15,7 +15,7 @@ use crate::{
     domain::seckill::{
         in_postgres::{
             SaleSource,
-            wins::{self, Winners},
+            wins::{self, WhoseWins},
         },
         in_redis::{FoundTicket, FoundTickets, SaleStore},
         ticket::{RejectionCode, Ticket, TicketStatus},
@@ -73,7 +73,7 @@ impl TicketReads {
         }
         let _permit = self.infra.load_limiter.acquire().await?;
         let mut conn = self.infra.db.conn().await?;
-        let won = wins::confirmed_admissions(&mut conn, id, Winners::Among(customers)).await?;
+        let won = wins::confirmed_admissions(&mut conn, id, WhoseWins::Among(customers)).await?;
         let won: HashMap<_, _> = won.iter().map(|claim| (claim.customer.id, claim)).collect();
         let look_up = |customer| {
             let ticket = won

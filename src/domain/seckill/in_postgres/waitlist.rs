@@ -23,13 +23,13 @@ use crate::{
 };
 
 /// The record that a claim must never get an order.
-pub struct Rejection {
+pub struct RejectedClaim {
     pub sale_id: SaleId,
     pub claim_id: OrderId,
     pub code: RejectionCode,
 }
 
-impl Rejection {
+impl RejectedClaim {
     /// Logs why a claim's rows cannot be written, and rejects it. Trying again would fail again, and
     /// no ticket may stay queued for ever.
     pub fn of_unwritable(sale_id: SaleId, claim: &Claim, error: &Error) -> Self {
@@ -39,12 +39,12 @@ impl Rejection {
 }
 
 /// Stores these waiters. Returns a rejection for each who cannot be stored, to pass to [`reject`].
-pub async fn record_joins(tx: &mut Tx, waiters: &[Waiter]) -> Result<Vec<Rejection>> {
+pub async fn record_joins(tx: &mut Tx, waiters: &[Waiter]) -> Result<Vec<RejectedClaim>> {
     let failures = tx.isolate_failures(&(), waiters, |(), tx, part| insert(tx, part).boxed());
     let mut rejections = Vec::new();
     for (index, error) in failures.await? {
         if let Some(waiter) = waiters.get(index) {
-            rejections.push(Rejection::of_unwritable(waiter.sale_id, &waiter.claim, &error));
+            rejections.push(RejectedClaim::of_unwritable(waiter.sale_id, &waiter.claim, &error));
         }
     }
     Ok(rejections)
@@ -69,7 +69,7 @@ async fn insert(tx: &mut Tx, waiters: &[Waiter]) -> Result<()> {
     Ok(())
 }
 
-pub async fn reject(tx: &mut Tx, rejections: &[Rejection]) -> Result<()> {
+pub async fn reject(tx: &mut Tx, rejections: &[RejectedClaim]) -> Result<()> {
     if rejections.is_empty() {
         return Ok(());
     }

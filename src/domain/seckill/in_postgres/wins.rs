@@ -80,7 +80,7 @@ pub async fn insert(tx: &mut Tx, wins: &[Win]) -> Result<()> {
 /// One customer in one sale.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, QueryableByName)]
 #[diesel(table_name = seckill_wins)]
-pub struct Buyer {
+pub struct SaleCustomer {
     pub seckill_id: SaleId,
     pub customer_id: CustomerId,
 }
@@ -89,12 +89,15 @@ pub struct Buyer {
 #[diesel(table_name = seckill_wins)]
 struct WonOrder {
     #[diesel(embed)]
-    buyer: Buyer,
+    buyer: SaleCustomer,
     order_id: OrderId,
 }
 
 /// The order of each of these buyers who has won.
-pub async fn orders_of(conn: &mut Conn, buyers: &[Buyer]) -> Result<HashMap<Buyer, OrderId>> {
+pub async fn orders_of(
+    conn: &mut Conn,
+    buyers: &[SaleCustomer],
+) -> Result<HashMap<SaleCustomer, OrderId>> {
     let rows: Vec<WonOrder> = statement(
         "SELECT seckill_id, customer_id, order_id
          FROM unnest($sale_ids::uuid[], $customer_ids::uuid[]) AS asked (seckill_id, customer_id), LATERAL (
@@ -122,7 +125,7 @@ struct WinRow {
 }
 
 /// Whose wins to read.
-pub enum Winners<'a> {
+pub enum WhoseWins<'a> {
     All,
     Among(&'a [CustomerId]),
 }
@@ -131,14 +134,14 @@ pub enum Winners<'a> {
 pub async fn confirmed_admissions(
     conn: &mut Conn,
     sale_id: SaleId,
-    winners: Winners<'_>,
+    winners: WhoseWins<'_>,
 ) -> Result<Vec<Claim>> {
     let mut query = seckill_wins::table
         .inner_join(customers::table)
         .filter(seckill_wins::seckill_id.eq(sale_id).and(seckill_wins::by_entry.eq(false)))
         .select(WinRow::as_select())
         .into_boxed();
-    if let Winners::Among(customer_ids) = winners {
+    if let WhoseWins::Among(customer_ids) = winners {
         query = query.filter(seckill_wins::customer_id.eq_any(customer_ids));
     }
     let rows: Vec<WinRow> = query.load(conn).await?;

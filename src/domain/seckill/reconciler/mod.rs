@@ -125,8 +125,8 @@ impl Seckills {
         let mut finished = FinishedVersions::new();
         for (sale, result) in results {
             match result {
-                Ok(Progress::Finished) => _ = finished.insert(sale.id, sale.version),
-                Ok(Progress::MoreToDo) => {}
+                Ok(RoundResult::Finished) => _ = finished.insert(sale.id, sale.version),
+                Ok(RoundResult::MoreToDo) => {}
                 Err(outage) if outage.is_unavailable() => return Err(outage),
                 Err(error) => {
                     tracing::error!(sale = %sale.id, %error, "a sale cannot be kept in step")
@@ -136,10 +136,10 @@ impl Seckills {
         Ok(finished)
     }
 
-    async fn reconcile(&self, sale: &Sale, version: Version, round: Round) -> Result<Progress> {
+    async fn reconcile(&self, sale: &Sale, version: Version, round: Round) -> Result<RoundResult> {
         let is_due_to_close = !sale.closed && sale.has_ended(clock::now());
         if round == Round::ChangesOnly && version == Version::Known && !is_due_to_close {
-            return Ok(Progress::Finished);
+            return Ok(RoundResult::Finished);
         }
         if !sale.closed && sale.is_start_unannounced(clock::now()) {
             self.announce_start(sale.id).await?;
@@ -150,7 +150,7 @@ impl Seckills {
             self.pin(sale).await?;
         }
         // One sync admits only so many waiters, so another may find more.
-        Ok(if synced.waiters_admitted > 0 { Progress::MoreToDo } else { Progress::Finished })
+        Ok(if synced.waiters_admitted > 0 { RoundResult::MoreToDo } else { RoundResult::Finished })
     }
 
     /// Keeps a running sale and its products in the cache until shortly after its end.
@@ -168,7 +168,7 @@ impl Seckills {
 }
 
 /// Whether one version of a sale needs another round.
-enum Progress {
+enum RoundResult {
     Finished,
     MoreToDo,
 }

@@ -13,7 +13,7 @@ use crate::{
         SaleEpoch, Seckills,
         in_postgres::{
             SaleSource, sales, waitlist,
-            wins::{self, Winners},
+            wins::{self, WhoseWins},
         },
         in_redis::{NextStep, Synced, TicketsInPostgres},
         sale::Sale,
@@ -93,7 +93,7 @@ impl Seckills {
         sale.epoch = Uuid::new_v4();
         sales::save(&mut tx, &mut sale).await?;
         let tickets = TicketsInPostgres {
-            winners: wins::confirmed_admissions(&mut tx, id, Winners::All).await?,
+            winners: wins::confirmed_admissions(&mut tx, id, WhoseWins::All).await?,
             waiters: waitlist::waiting(&mut tx, id).await?,
             last_waitlist_position: waitlist::last_position(&mut tx, id).await?,
         };

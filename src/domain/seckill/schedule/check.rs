@@ -118,7 +118,7 @@ fn check_times(sale: &SaleRow, now: DateTime<Utc>, errors: &mut UserErrors) {
     }
     if sale.visible_from.is_some_and(|at| at > sale.opens_at()) {
         let rule = "must be no later than the sale opens, to passes and entries too";
-        errors.push(UserError::breaking("visibleFrom", rule));
+        errors.push(UserError::breaks_rule("visibleFrom", rule));
     }
 }
 

@@ -16,13 +16,18 @@ use crate::{
 
 /// Whether a change turns away buyers whom the sale would have admitted before.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Effect {
+pub enum EffectOnBuyers {
     TurnsBuyersAway,
     TurnsNobodyAway,
 }
 
 impl Seckills {
-    pub(super) async fn commit(&self, tx: Tx, sale: Sale, effect: Effect) -> Result<Arc<Sale>> {
+    pub(super) async fn commit(
+        &self,
+        tx: Tx,
+        sale: Sale,
+        effect: EffectOnBuyers,
+    ) -> Result<Arc<Sale>> {
         tx.commit().await?;
         match self.sync(&sale).await {
             Ok(synced) => {
@@ -31,7 +36,7 @@ impl Seckills {
             }
             Err(error) => {
                 tracing::warn!(sale = %sale.id, %error, "a change to a sale has not reached Redis yet");
-                if effect == Effect::TurnsBuyersAway {
+                if effect == EffectOnBuyers::TurnsBuyersAway {
                     self.end_epoch(&sale).await?;
                 }
             }

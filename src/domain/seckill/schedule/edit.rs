@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{
     check::{check_unended, unavailable},
-    commit::Effect,
+    commit::EffectOnBuyers,
     log::{log_creation, log_update},
     term::Term,
     terms::Terms,
@@ -69,7 +69,7 @@ impl Seckills {
         self.reserve(&mut tx, Reservation { give_back: &[], take: &sale.items }).await?;
         sales::insert(&mut tx, &sale).await?;
         log_creation(&mut tx, actor, &sale).await?;
-        self.commit(tx, sale, Effect::TurnsNobodyAway).await
+        self.commit(tx, sale, EffectOnBuyers::TurnsNobodyAway).await
     }
 
     /// `edit` is given the sale's present terms. An edit that changes nothing does nothing.
@@ -89,7 +89,7 @@ impl Seckills {
         let mut sale = self.sale_with_terms(old.row.clone(), terms, now)?;
         let changes = Term::changes_between(&old, &sale);
         if changes.is_empty() {
-            return self.commit(tx, old, Effect::TurnsNobodyAway).await;
+            return self.commit(tx, old, EffectOnBuyers::TurnsNobodyAway).await;
         }
 
         if old.has_opened(now) {
@@ -110,7 +110,11 @@ impl Seckills {
         log_update(&mut tx, actor, &sale, &old.items, &changes).await?;
 
         let ends_sooner = sale.ends_at < old.ends_at;
-        let effect = if ends_sooner { Effect::TurnsBuyersAway } else { Effect::TurnsNobodyAway };
+        let effect = if ends_sooner {
+            EffectOnBuyers::TurnsBuyersAway
+        } else {
+            EffectOnBuyers::TurnsNobodyAway
+        };
         self.commit(tx, sale, effect).await
     }
 
@@ -151,7 +155,7 @@ impl Seckills {
     /// Refuses a sale in which nobody could take part.
     fn check_can_open(&self, sale: &Sale, now: DateTime<Utc>) -> Result<(), UserError> {
         if sale.is_draw() && sale.starts_at <= now {
-            return Err(UserError::breaking(
+            return Err(UserError::breaks_rule(
                 "startsAt",
                 "is the time of the draw, so it must be in the future",
             ));

@@ -11,7 +11,7 @@ use crate::{
         money::Amount,
     },
     domain::{
-        audit_log::{Action, Actor, Diff, Loggable, NewEntry},
+        audit_log::{Action, Actor, Diff, Loggable, NewAuditEntry},
         catalog::stock,
         seckill::sale::{Item, Sale},
     },
@@ -68,7 +68,7 @@ async fn log_prices(tx: &mut Tx, actor: &Actor, sale: &Sale, old_items: &[Item])
         let Some(old) = old_price(item).or(product_price) else { continue };
         let price = Diff { old, new: item.price };
         let detail = SaleDetail::PriceSet { sale: sale.id, sku: item.sku.clone(), price };
-        entries.push(NewEntry { subject: item.sku.to_string(), detail });
+        entries.push(NewAuditEntry { subject: item.sku.to_string(), detail });
     }
     actor.log_each(tx, Action::SalePriceSet, entries).await
 }

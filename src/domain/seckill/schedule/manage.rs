@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chrono::SubsecRound;
 
 use super::log::SaleDetail;
-use super::{check::check_unended, commit::Effect, edit::Reservation};
+use super::{check::check_unended, commit::EffectOnBuyers, edit::Reservation};
 use crate::{
     common::{
         error::{Result, check_range},
@@ -44,7 +44,7 @@ impl Seckills {
             sales::save(&mut tx, &mut sale).await?;
             actor.log(&mut tx, Action::SalePaused, id, NoDetail).await?;
         }
-        self.commit(tx, sale, Effect::TurnsBuyersAway).await
+        self.commit(tx, sale, EffectOnBuyers::TurnsBuyersAway).await
     }
 
     /// Resuming a sale that is not paused changes nothing.
@@ -56,7 +56,7 @@ impl Seckills {
             sales::save(&mut tx, &mut sale).await?;
             actor.log(&mut tx, Action::SaleResumed, id, NoDetail).await?;
         }
-        self.commit(tx, sale, Effect::TurnsNobodyAway).await
+        self.commit(tx, sale, EffectOnBuyers::TurnsNobodyAway).await
     }
 
     /// Those who are already admitted still get their orders. Ending twice changes nothing.
@@ -70,7 +70,7 @@ impl Seckills {
             sales::save(&mut tx, &mut sale).await?;
             actor.log(&mut tx, Action::SaleEnded, id, NoDetail).await?;
         }
-        self.commit(tx, sale, Effect::TurnsBuyersAway).await
+        self.commit(tx, sale, EffectOnBuyers::TurnsBuyersAway).await
     }
 
     /// Takes more units of one item from its product. The waitlist is served first.
@@ -116,7 +116,7 @@ impl Seckills {
             SaleDetail::Restocked { sku: item.sku.clone(), added: quantity, total: item.total };
         actor.log(&mut tx, Action::SaleRestocked, id, detail).await?;
         sales::save(&mut tx, &mut sale).await?;
-        self.commit(tx, sale, Effect::TurnsNobodyAway).await
+        self.commit(tx, sale, EffectOnBuyers::TurnsNobodyAway).await
     }
 }
 

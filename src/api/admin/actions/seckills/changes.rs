@@ -16,13 +16,13 @@ use crate::{
 
 /// What the admin did with one term.
 #[derive(Clone, Copy)]
-enum Change<T> {
+enum TermEdit<T> {
     LeftAlone,
     Cleared,
     Set(T),
 }
 
-impl<T> Change<T> {
+impl<T> TermEdit<T> {
     /// The change to a field that the admin has touched, and that now holds this value.
     fn to(value: Option<T>) -> Self {
         value.map_or(Self::Cleared, Self::Set)
@@ -53,16 +53,16 @@ impl<T> Change<T> {
 
 /// In a new sale's form, whatever is filled in counts as changed.
 pub struct Changes {
-    name: Change<String>,
+    name: TermEdit<String>,
     items: ItemRows,
-    visible_from: Change<DateTime<Utc>>,
-    early_access_at: Change<DateTime<Utc>>,
-    entries_open_at: Change<DateTime<Utc>>,
-    starts_at: Change<DateTime<Utc>>,
-    ends_at: Change<DateTime<Utc>>,
-    pass_required: Change<bool>,
-    per_customer_limit: Change<i32>,
-    payment_window_seconds: Change<i32>,
+    visible_from: TermEdit<DateTime<Utc>>,
+    early_access_at: TermEdit<DateTime<Utc>>,
+    entries_open_at: TermEdit<DateTime<Utc>>,
+    starts_at: TermEdit<DateTime<Utc>>,
+    ends_at: TermEdit<DateTime<Utc>>,
+    pass_required: TermEdit<bool>,
+    per_customer_limit: TermEdit<i32>,
+    payment_window_seconds: TermEdit<i32>,
 }
 
 impl Changes {
@@ -83,18 +83,18 @@ impl Changes {
         }
         let entries_open_at = opening_of_entries(request, typed_opening, zone, &mut errors);
 
-        let name = Change::read(input, "name", |name| input.filled(name).map(String::from));
+        let name = TermEdit::read(input, "name", |name| input.filled(name).map(String::from));
         let items = ItemRows::read(input, &mut errors);
         let pass_required =
-            Change::read(input, "passRequired", |name| errors.check(input.choice(name))?);
+            TermEdit::read(input, "passRequired", |name| errors.check(input.choice(name))?);
         // This term cannot be cleared, so an empty field is parsed too, and refused.
         let per_customer_limit = if input.is_changed("perCustomerLimit") {
-            Change::to(errors.check(input.whole("perCustomerLimit")))
+            TermEdit::to(errors.check(input.integer("perCustomerLimit")))
         } else {
-            Change::LeftAlone
+            TermEdit::LeftAlone
         };
         let payment_window_seconds =
-            Change::read(input, PAYMENT_WINDOW, |name| errors.check(input.seconds(name)));
+            TermEdit::read(input, PAYMENT_WINDOW, |name| errors.check(input.seconds(name)));
         errors.finish()?;
         Ok(Self {
             name,
@@ -112,8 +112,8 @@ impl Changes {
 
     pub fn new_start(&self) -> Option<DateTime<Utc>> {
         match self.starts_at {
-            Change::Set(at) => Some(at),
-            Change::LeftAlone | Change::Cleared => None,
+            TermEdit::Set(at) => Some(at),
+            TermEdit::LeftAlone | TermEdit::Cleared => None,
         }
     }
 
@@ -137,34 +137,34 @@ fn read_time(
     name: &str,
     zone: Tz,
     errors: &mut UserErrors,
-) -> Change<DateTime<Utc>> {
+) -> TermEdit<DateTime<Utc>> {
     // The same digits in another zone are another time.
     if input.is_changed("zone") && input.filled(name).is_some() {
-        return Change::to(errors.check(input.time(name, zone)));
+        return TermEdit::to(errors.check(input.time(name, zone)));
     }
-    Change::read(input, name, |name| errors.check(input.time(name, zone)))
+    TermEdit::read(input, name, |name| errors.check(input.time(name, zone)))
 }
 
 /// The form has two fields for this one term: whether the sale is a draw, and when entries open.
 fn opening_of_entries(
     request: &AdminRequest,
-    typed: Change<DateTime<Utc>>,
+    typed: TermEdit<DateTime<Utc>>,
     zone: Tz,
     errors: &mut UserErrors,
-) -> Change<DateTime<Utc>> {
+) -> TermEdit<DateTime<Utc>> {
     let input = &request.input;
     let is_draw = errors.check(input.choice("isDraw")).flatten().unwrap_or(false);
     match typed {
-        Change::Set(at) if is_draw => Change::Set(at),
-        Change::Set(_) if input.is_changed("entriesOpenAt") => {
+        TermEdit::Set(at) if is_draw => TermEdit::Set(at),
+        TermEdit::Set(_) if input.is_changed("entriesOpenAt") => {
             let message = "Only a draw has entries. Clear this, or choose winners by a draw.";
             errors.push(UserError::invalid("entriesOpenAt", message));
-            Change::LeftAlone
+            TermEdit::LeftAlone
         }
-        Change::LeftAlone if !input.is_changed("isDraw") => Change::LeftAlone,
+        TermEdit::LeftAlone if !input.is_changed("isDraw") => TermEdit::LeftAlone,
         // Entries open at once, which for a hidden sale is as soon as it can be seen.
-        _ if is_draw => Change::Set(input.time("visibleFrom", zone).unwrap_or(request.now)),
-        _ => Change::Cleared,
+        _ if is_draw => TermEdit::Set(input.time("visibleFrom", zone).unwrap_or(request.now)),
+        _ => TermEdit::Cleared,
     }
 }
 

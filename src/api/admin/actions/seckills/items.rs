@@ -49,9 +49,9 @@ fn fields_of_row(terms: Option<&Terms>, row: usize) -> [Field; 3] {
 }
 
 /// The rows that hold an item, or held one when the form was opened.
-pub struct ItemRows(Vec<ItemRow>);
+pub struct ItemRows(Vec<FormRow>);
 
-struct ItemRow {
+struct FormRow {
     number: usize,
     /// The SKU that the row had when the form was opened, or empty text.
     shown_sku: String,
@@ -62,7 +62,7 @@ struct ItemRow {
     is_quantity_changed: bool,
 }
 
-impl ItemRow {
+impl FormRow {
     /// An empty price or quantity is that of the item `above`.
     fn read(
         input: &Input,
@@ -81,7 +81,7 @@ impl ItemRow {
             },
             quantity: match above {
                 Some(above) if input.filled(&quantity_field).is_none() => above.quantity,
-                _ => errors.check(input.whole(&quantity_field)).unwrap_or_default(),
+                _ => errors.check(input.integer(&quantity_field)).unwrap_or_default(),
             },
         });
         Self {
@@ -115,10 +115,10 @@ impl ItemRow {
 
 impl ItemRows {
     pub fn read(input: &Input, errors: &mut UserErrors) -> Self {
-        let mut rows: Vec<ItemRow> = Vec::new();
+        let mut rows: Vec<FormRow> = Vec::new();
         for number in 1..=MAX_ITEMS {
             let above = rows.iter().rev().find_map(|row| row.typed.as_ref());
-            let row = ItemRow::read(input, number, above, errors);
+            let row = FormRow::read(input, number, above, errors);
             if row.typed.is_some() || !row.shown_sku.is_empty() {
                 rows.push(row);
             } else if row.is_changed() {

@@ -53,7 +53,7 @@ pub async fn pause(request: AdminRequest) -> Response {
         let report = ActionReport::done(format!("Paused the sale of {}.", name_of(&sale)))
             .with_caveat(may_still_admit(&request))
             .if_unchanged("The sale was paused already")
-            .naming_earlier_actor(sale.id, &[Action::SalePaused]);
+            .if_unchanged_say_who_did(sale.id, &[Action::SalePaused]);
         request.report(report, request.back()).await
     };
     request.run_action(act).await
@@ -65,7 +65,7 @@ pub async fn resume(request: AdminRequest) -> Response {
         let report = ActionReport::done(format!("Resumed the sale of {}.", name_of(&sale)))
             .with_caveat(not_in_force(&request))
             .if_unchanged("The sale was resumed already")
-            .naming_earlier_actor(sale.id, &[Action::SaleResumed]);
+            .if_unchanged_say_who_did(sale.id, &[Action::SaleResumed]);
         request.report(report, request.back()).await
     };
     request.run_action(act).await
@@ -87,7 +87,7 @@ pub async fn end(request: AdminRequest) -> Reply {
         let report = ActionReport::done(format!("Ended the sale of {}.", name_of(&sale)))
             .with_caveat(may_still_admit(&request))
             .if_unchanged("The sale had ended already")
-            .naming_earlier_actor(sale.id, &[Action::SaleEnded]);
+            .if_unchanged_say_who_did(sale.id, &[Action::SaleEnded]);
         request.report(report, &page).await
     };
     dialog.answer(act).await
@@ -116,7 +116,7 @@ pub async fn add_stock(request: AdminRequest) -> Reply {
     let dialog = dialog.field(Field::text("quantity", "Units"));
     let act = async {
         let sku = request.input.filled("sku");
-        let units = request.input.whole("quantity")?;
+        let units = request.input.integer("quantity")?;
         let restock = Restock { sku, quantity: units, idempotency_key: None };
         request.app.seckills.add_stock(&request.actor(), sale.id, restock).await?;
         let sku = sku.unwrap_or(&sale.first_item().sku);

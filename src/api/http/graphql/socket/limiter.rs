@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use parking_lot::Mutex;
 
 use crate::{
-    api::{http::graphql::reply::Failure, state::Config},
+    api::{http::graphql::reply::RequestFailure, state::Config},
     infra::rate_limit::network_of,
 };
 
@@ -39,17 +39,17 @@ impl SocketLimiter {
         Self { max_total, max_per_address, open: Arc::default() }
     }
 
-    pub fn acquire(&self, address: IpAddr) -> Result<SocketPermit, Failure> {
+    pub fn acquire(&self, address: IpAddr) -> Result<SocketPermit, RequestFailure> {
         let address = network_of(address);
         let mut open = self.open.lock();
         if open.total >= self.max_total {
             let message = "This server has no room for another socket.";
-            return Err(Failure::http(StatusCode::SERVICE_UNAVAILABLE, message));
+            return Err(RequestFailure::http(StatusCode::SERVICE_UNAVAILABLE, message));
         }
         let held = open.by_address.entry(address).or_default();
         if *held >= self.max_per_address {
             let message = format!("This address already has {held} sockets open.");
-            return Err(Failure::http(StatusCode::TOO_MANY_REQUESTS, message));
+            return Err(RequestFailure::http(StatusCode::TOO_MANY_REQUESTS, message));
         }
         *held += 1;
         open.total += 1;

@@ -22,7 +22,7 @@ use self::{
     connection::Connection,
     protocol::{Close, SUBPROTOCOL},
 };
-use super::{Endpoint, reply::Failure};
+use super::{Endpoint, reply::RequestFailure};
 use crate::api::http::{credentials::PresentedCredentials, layers::request_id};
 
 const MAX_MESSAGE_BYTES: usize = 128 * 1024;
@@ -35,7 +35,7 @@ pub fn accept(
     upgrade: WebSocketUpgrade,
     headers: &HeaderMap,
     address: IpAddr,
-) -> Result<Response, Failure> {
+) -> Result<Response, RequestFailure> {
     let upgrade = upgrade
         .protocols([SUBPROTOCOL])
         .max_message_size(MAX_MESSAGE_BYTES)
@@ -44,7 +44,7 @@ pub fn accept(
         .write_buffer_size(0);
     if upgrade.selected_protocol().is_none() {
         let message = format!("Ask for the WebSocket subprotocol {SUBPROTOCOL}.");
-        return Err(Failure::http(StatusCode::BAD_REQUEST, message));
+        return Err(RequestFailure::http(StatusCode::BAD_REQUEST, message));
     }
     let presented = PresentedCredentials::read(headers);
     endpoint.check_origin(&presented, headers)?;
