@@ -51,6 +51,16 @@ pub trait Job: Sized + Send + Sync + 'static {
         locking: Locking,
         jobs: &[Arc<Self>],
     ) -> impl Future<Output = Result<Vec<JobResult<Self::Output>>>> + Send;
+
+    /// Does one job in a transaction that waits for its locks, and commits. Only a kind of job that
+    /// asks for a transaction of its own needs this.
+    fn commit_alone(
+        _owner: &Arc<Self::Owner>,
+        _tx: Tx,
+        _job: Arc<Self>,
+    ) -> impl Future<Output = Result<Self::Output>> + Send {
+        async { Err(Error::internal("this kind of job cannot run alone")) }
+    }
 }
 
 pub struct GroupCommit<J: Job> {
@@ -82,18 +92,8 @@ impl<J: Job> GroupCommit<J> {
         let committer = self.batcher.batch();
         let owner = committer.owner()?;
         let tx = committer.db.begin().await?;
-        commit_alone(&owner, tx, job).await
-    }
-}
-
-/// Does one job as the last step of a transaction that the caller has begun.
-pub async fn commit_alone<J: Job>(owner: &Arc<J::Owner>, tx: Tx, job: Arc<J>) -> Result<J::Output> {
-    let jobs = [job];
-    // The box keeps the future of every caller of `GroupCommit::run` small.
-    let mut results = J::commit_all(owner, tx, Locking::Wait, &jobs).boxed().await?;
-    match results.pop().transpose()? {
-        Some(Progress::Done(output)) => Ok(output),
-        _ => Err(Error::internal("a job was left undone in a transaction of its own")),
+        // The box keeps the future of every caller of `run` small.
+        J::commit_alone(&owner, tx, job).boxed().await
     }
 }
 

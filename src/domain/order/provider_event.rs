@@ -20,7 +20,7 @@ use crate::{
     },
     infra::{
         db::{Tx, prelude::*, schema::orders},
-        group_commit,
+        group_commit::Job,
         stats::Metric,
     },
 };
@@ -136,7 +136,7 @@ async fn match_charge(service: &Arc<Orders>, charge: Charge) -> Result<RecordedE
     };
     let job =
         OrderChange { order_id, access: None, change: ChangeKind::Pay(charge.payment_of(money)) };
-    Ok(group_commit::commit_alone(service, tx, Arc::new(job)).await?.into_payment()?.into())
+    Ok(OrderChange::commit_alone(service, tx, Arc::new(job)).await?.into_payment()?.into())
 }
 
 fn claimed_id(charge: &Charge) -> Option<OrderId> {

@@ -158,3 +158,38 @@ async fn a_payment_that_is_in_time_pays_though_its_product_stays_locked_past_the
     assert_eq!(timeline(&customer, order.id()).await, ["CREATED", "PAID"]);
     assert_eq!(stock(&admin, "MUG").await, (9, 0));
 }
+
+#[tokio::test]
+async fn a_change_that_needs_no_locked_row_is_answered_while_a_payment_waits_for_its_product() {
+    let (app, admin) = shop_with_mugs(&[]).await;
+    let customer = app.customer();
+    let stranger = app.customer();
+    let orders = orders_of_a_mug(&customer, 3).await;
+    let missing = json!({ "id": "0194a000-0000-7000-8000-000000000000" });
+    let locker = app.postgres().await;
+    let lock = format!(
+        "BEGIN; SELECT FROM products FOR UPDATE; SELECT FROM orders WHERE id = '{}' FOR UPDATE",
+        orders[2].id()
+    );
+    locker.batch_execute(&lock).await.unwrap();
+
+    let meanwhile = async {
+        // A batch with the locked order in it runs again and skips what is locked.
+        for round in 0..3 {
+            let too_little = format!(r#"amount: "1.00", reference: "bank-{round}""#);
+            let answers = tokio::join!(
+                customer.order_cancel(missing.id()),
+                stranger.order_cancel(orders[2].id()),
+                act(&admin, "orderMarkPaid", orders[1].id(), &too_little),
+            );
+            assert_eq!(answers.0.user_error_codes(), ["NOT_FOUND"]);
+            assert_eq!(answers.1.user_error_codes(), ["NOT_FOUND"]);
+            assert_eq!(answers.2.user_error_codes(), ["AMOUNT_MISMATCH"]);
+        }
+        locker.batch_execute("COMMIT").await.unwrap();
+    };
+    tokio::join!(customer.order_pay_sandbox(orders[0].id()), meanwhile);
+
+    assert_eq!(timeline(&customer, orders[0].id()).await, ["CREATED", "PAID"]);
+    assert_clean(&app).await;
+}

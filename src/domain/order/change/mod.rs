@@ -6,8 +6,10 @@
 
 mod amend;
 mod audit;
+mod batch;
 mod job;
 mod pay;
+mod plan;
 mod request;
 
 use std::sync::Arc;

@@ -161,6 +161,10 @@ pub fn without_money(provider: &'static str, order: &Order, currency: Currency) 
     }
 }
 
+pub fn is_total_of(order: &Order, money: &Money, currency: Currency) -> bool {
+    money.currency == currency.code && money.amount == currency.decimal(order.total)
+}
+
 #[derive(Clone, Copy)]
 enum PaymentVerdict {
     /// The money pays the order, by this trigger.
@@ -176,8 +180,7 @@ async fn judge(
     money: &Money,
 ) -> Result<PaymentVerdict> {
     writes.expire_if_overdue(order);
-    let currency = writes.currency();
-    if money.currency != currency.code || money.amount != currency.decimal(order.total) {
+    if !is_total_of(order, money, writes.currency()) {
         return Ok(PaymentVerdict::OwedBack(PaymentFlag::WrongAmount));
     }
     let trigger = Trigger::Payment { can_restock: can_restock(tx, writes, order).await? };

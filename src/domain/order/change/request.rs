@@ -4,7 +4,7 @@ use super::amend::Amendment;
 use crate::{
     common::{
         error::{Error, Result, UserError, UserErrorCode},
-        ids::OrderId,
+        ids::{CustomerId, OrderId},
     },
     domain::{
         audit_log::Actor,
@@ -36,8 +36,8 @@ impl OrderChange {
         self.access.as_ref()?.admin()
     }
 
-    pub fn may_reach(&self, order: &Order) -> bool {
-        self.access.as_ref().is_none_or(|access| access.reaches(order.customer_id))
+    pub fn may_reach(&self, owner: CustomerId) -> bool {
+        self.access.as_ref().is_none_or(|access| access.reaches(owner))
     }
 
     /// The payment that the request brings, whose reference must be locked.

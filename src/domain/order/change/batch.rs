@@ -1,0 +1,163 @@
+//! The state of one transaction of changes: what it has locked, and what it has yet to write.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::Arc,
+};
+
+use diesel::sql_types::{BigInt, Text, Uuid};
+
+use super::{
+    audit::AuditEntries,
+    pay::BatchPayments,
+    request::{ChangeKind, OrderChange},
+};
+use crate::{
+    common::{
+        error::Result,
+        ids::{CustomerId, OrderId},
+    },
+    domain::{
+        order::{
+            Order, Orders, Status, TimelineEvent,
+            read::{self, Loaded},
+            write::{OrderWrites, lock},
+        },
+        payment::link,
+    },
+    infra::db::{Conn, Locking, Tx, prelude::*, schema::orders, statement},
+};
+
+pub struct ChangeBatch<'a> {
+    /// The orders that this transaction has locked, with the changes so far.
+    pub orders: HashMap<OrderId, Order>,
+    pub skipped: SkippedLocks,
+    pub timeline_counts: Vec<TimelineCount>,
+    pub has_changes: bool,
+    pub writes: OrderWrites<'a>,
+    pub payments: BatchPayments,
+    /// The order of each payment page that has been opened, by the page's reference.
+    pub links: BTreeMap<String, OrderId>,
+    pub audit: AuditEntries,
+}
+
+/// What another transaction had locked. All of this is empty unless the batch skips locks.
+#[derive(Default)]
+pub struct SkippedLocks {
+    /// The lock names of payments' references.
+    pub references: HashSet<String>,
+    /// Each locked order, with the customer whom it belongs to.
+    pub orders: HashMap<OrderId, CustomerId>,
+    /// The orders whose sale, or one of whose products, is locked. They cannot end now.
+    pub stock_of_orders: HashSet<OrderId>,
+}
+
+impl<'a> ChangeBatch<'a> {
+    /// Locks and reads all that the jobs need.
+    pub async fn lock(
+        service: &'a Arc<Orders>,
+        tx: &mut Tx,
+        locking: Locking,
+        jobs: &[Arc<OrderChange>],
+    ) -> Result<Self> {
+        let incoming = Vec::from_iter(jobs.iter().filter_map(|job| job.incoming_payment()));
+        let lock_names = || incoming.iter().map(|payment| payment.lock_name());
+        let references = incoming.iter().map(|payment| payment.reference.clone()).collect();
+        let locked_names = tx.lock_names(lock_names().collect(), locking).await?;
+        let order_ids = Vec::from_iter(jobs.iter().filter_map(|job| job.order_id));
+        let locked_ids = lock::rows(tx, &order_ids, locking).await?;
+
+        let (loaded, payments, timeline_counts) = tokio::join!(
+            read::load(tx, &locked_ids),
+            BatchPayments::load(tx, references),
+            count_timelines(tx, amended_orders(jobs)),
+        );
+        let Loaded { orders, now } = loaded?;
+        let payments = payments?;
+        let timeline_counts = timeline_counts?;
+        let orders: HashMap<_, _> = orders.into_iter().map(|order| (order.id, order)).collect();
+
+        let skipped = match locking {
+            // The stock is locked as it is moved, so that popular rows are held for the least time.
+            Locking::Wait => SkippedLocks::default(),
+            Locking::Skip => {
+                let not_locked = order_ids.into_iter().filter(|id| !orders.contains_key(id));
+                let may_end = orders_that_may_end(&orders, jobs);
+                SkippedLocks {
+                    references: lock_names().filter(|name| !locked_names.contains(name)).collect(),
+                    orders: customers_of(tx, not_locked.collect()).await?,
+                    stock_of_orders: lock::try_stock(service, tx, may_end).await?,
+                }
+            }
+        };
+        Ok(Self {
+            orders,
+            skipped,
+            timeline_counts,
+            has_changes: false,
+            writes: OrderWrites::new(service, now),
+            payments,
+            links: BTreeMap::new(),
+            audit: AuditEntries::default(),
+        })
+    }
+
+    /// A batch that has changed nothing rolls back, which does not wait for Postgres's disk.
+    pub async fn commit(mut self, mut tx: Tx) -> Result<()> {
+        if !self.has_changes {
+            return Ok(());
+        }
+        self.audit.write(&mut tx).await?;
+        link::add_all(&mut tx, self.links);
+        self.payments.write(&mut tx, self.writes.infra());
+        self.writes.send(&mut tx).await?;
+        tx.commit().await
+    }
+}
+
+/// Returns the customer of each of these orders that exists.
+async fn customers_of(tx: &mut Tx, ids: Vec<OrderId>) -> Result<HashMap<OrderId, CustomerId>> {
+    if ids.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let existing = orders::table.filter(orders::id.eq_any(ids));
+    Ok(HashMap::from_iter(existing.select((orders::id, orders::customer_id)).load(tx).await?))
+}
+
+/// The orders whose stock these jobs could move. A late payment moves that of an expired order.
+fn orders_that_may_end<'a>(
+    orders: &'a HashMap<OrderId, Order>,
+    jobs: &[Arc<OrderChange>],
+) -> Vec<&'a Order> {
+    let ids = jobs.iter().filter(|job| job.may_end_order()).filter_map(|job| job.order_id);
+    let found = ids.filter_map(|id| orders.get(&id));
+    found.filter(|order| matches!(order.status, Status::PendingPayment | Status::Expired)).collect()
+}
+
+fn amended_orders(jobs: &[Arc<OrderChange>]) -> Vec<OrderId> {
+    let amendments = jobs.iter().filter(|job| matches!(job.change, ChangeKind::Amend(_)));
+    amendments.filter_map(|job| job.order_id).collect()
+}
+
+/// A number of entries with one event on one order's timeline.
+#[derive(QueryableByName)]
+pub struct TimelineCount {
+    #[diesel(sql_type = Uuid)]
+    pub order_id: OrderId,
+    #[diesel(sql_type = Text)]
+    pub event: TimelineEvent,
+    #[diesel(sql_type = BigInt)]
+    pub entries: i64,
+}
+
+async fn count_timelines(mut conn: &Conn, ids: Vec<OrderId>) -> Result<Vec<TimelineCount>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let counts = statement(
+        "SELECT order_id, event, count(*) AS entries FROM order_timeline
+         WHERE order_id = ANY ($ids) GROUP BY order_id, event",
+    )
+    .bind("ids", ids);
+    Ok(counts.load(&mut conn).await?)
+}
