@@ -19,7 +19,8 @@ use crate::{
         follow::Audience,
         in_postgres::wins::{self, WhoseWins},
         in_redis::LeaveReply,
-        sale::not_found,
+        released::Presence,
+        sale::{Sale, not_found},
         ticket::{RejectionCode, StoredTicket, Ticket, TicketId, TicketStatus},
         topics,
     },
@@ -59,7 +60,10 @@ impl Seckills {
             return Ok(outcome);
         }
         let leave = || async {
-            let reply = self.store(id).leave_waitlist(customer).await?;
+            let mut reply = self.store(id).leave_waitlist(customer).await?;
+            if reply.is_none() && self.is_ended_but_in_redis(&sale).await? {
+                reply = self.store(id).leave_waitlist(customer).await?;
+            }
             // An ended sale's keys expire, and no rebuild brings them back.
             Ok(reply.or_else(|| sale.has_ended(clock::now()).then(LeaveReply::default)))
         };
@@ -118,10 +122,19 @@ impl Seckills {
     }
 
     /// An ended sale's keys expire, but a winner's retry is still owed its ticket.
-    async fn decide_if_ended(&self, id: SaleId, attempt: &Attempt) -> Result<Option<Decision>> {
+    async fn decide_if_ended(
+        &self,
+        id: SaleId,
+        attempt: &Arc<Attempt>,
+    ) -> Result<Option<Decision>> {
         let sale = self.get(Audience::Public, id).await?.ok_or_else(not_found)?;
         if !sale.has_ended(clock::now()) {
             return Ok(None);
+        }
+        if self.is_ended_but_in_redis(&sale).await?
+            && let Some(decision) = self.admissions.submit(id, attempt.clone()).await?
+        {
+            return Ok(Some(decision));
         }
         if attempt.claim.key_hash.is_some() {
             let _permit = self.infra.load_limiter.acquire().await?;
@@ -137,6 +150,14 @@ impl Seckills {
             }
         }
         Ok(Some(Decision::Refused(Refusal::Ended)))
+    }
+
+    /// A sale that ended during an upgrade may still hold tickets in an earlier release's format,
+    /// which the scripts take for missing. This converts it, so that they can be asked again.
+    async fn is_ended_but_in_redis(&self, sale: &Sale) -> Result<bool> {
+        Ok(sale.has_ended(clock::now())
+            && !sale.closed
+            && self.convert_if_released(sale.id).await? == Presence::Present)
     }
 
     fn announce_new_ticket(&self, id: SaleId, customer: CustomerId) {
