@@ -115,7 +115,9 @@ async fn no_password_or_token_is_stored_or_logged() {
     shopper.fill_cart(&[("MUG", 1)]).await;
     shopper.sign_up(EMAIL).await.accepted();
 
-    let dump = "SELECT schema_to_xml('public', true, false, '')::text";
+    // Without this setting, the view that keeps older releases out refuses to be read.
+    let dump = "SELECT schema_to_xml('public', true, false, '')::text
+                FROM set_config('rushcart.checks_migrations', 'on', true)";
     let database: String = app.postgres().await.query_one(dump, &[]).await.unwrap().get(0);
     let keys = app.redis_keys("*").await;
     let everything = [database, keys.concat(), app.instance.log()].concat();
