@@ -10,12 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::{
     Catalog,
     bloom::{self, FilterCheck},
+    stock::Moves,
 };
 use crate::{
     common::error::Result,
     infra::{
         cache::KeyVersion,
-        db::{prelude::*, schema::products},
+        db::{Tx, prelude::*, schema::products},
         queue::{Message, Queue},
         stats::{CacheEvent, Metric},
     },
@@ -68,6 +69,22 @@ impl Catalog {
         let warmed = self.infra.stats.counter(Metric::Cache(CacheEvent::Warmed), "product");
         warmed.add(skus.len() as u64);
         Ok(skus.len())
+    }
+
+    /// Moves stock, and queues a refresh of the products' cache entries with the same commit. The
+    /// refresh then follows even if this instance dies, or never learns that it has committed.
+    /// Orders need only [`Self::move_stock`], because their own message has that effect.
+    pub async fn move_stock_and_queue_refresh(
+        self: &Arc<Self>,
+        tx: &mut Tx,
+        moves: Moves,
+    ) -> Result<()> {
+        // Every cache entry is older than this version, and so is read again.
+        let versions = Vec::from_iter(moves.skus().map(|sku| (sku.to_string(), i64::MAX)));
+        if !versions.is_empty() {
+            self.infra.outbox.send(tx, &CatalogChanged { versions })?;
+        }
+        self.move_stock(tx, moves).await
     }
 
     /// Asks for these products' cache entries to be refreshed within a second.

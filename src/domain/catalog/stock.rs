@@ -51,6 +51,10 @@ struct StockDelta {
 }
 
 impl Moves {
+    pub(super) fn skus(&self) -> impl Iterator<Item = &Sku> {
+        self.by_sku.keys()
+    }
+
     pub fn add(&mut self, how: Move, sku: &Sku, units: i32) {
         let delta = self.by_sku.entry(sku.clone()).or_default();
         match how {

@@ -107,3 +107,27 @@ async fn an_admin_pauses_resumes_and_ends_a_sale_and_every_unsold_unit_goes_back
     assert_clean(&app).await;
     assert_eq!(app.redis_keys("v*:seckill:{*").await, [""; 0]);
 }
+
+#[tokio::test]
+async fn a_product_shows_the_units_that_a_sale_took_although_its_commit_was_never_answered() {
+    let app = TestApp::builder().proxy(Server::Postgres).start().await;
+    let admin = app.admin().await;
+    admin.create_product("CONSOLE", "499", 100).await;
+    let available = async || {
+        let query = r#"{ product(sku: "CONSOLE") { available } }"#;
+        app.guest().call(query, json!({})).await["available"].take()
+    };
+    let create = r#"mutation { seckillCreate(input: { sku: "CONSOLE", price: "1", quantity: 1,
+        startsAt: "2099-11-11T00:00:00Z", endsAt: "2099-11-12T00:00:00Z" }) { seckill { id } } }"#;
+    let unsold = async || json!(100 - app.count("SELECT count(*) FROM seckills").await);
+
+    // A sale whose commit is answered also refreshes the product, so each try waits that out.
+    let was_answered = async || {
+        app.proxy(Server::Postgres).lose_replies_to("COMMIT");
+        let answer = admin.send(create, json!({})).await;
+        app.proxy(Server::Postgres).restore();
+        eventually_eq(available, unsold().await).await;
+        answer.error_code().is_none()
+    };
+    eventually("a commit without an answer", async || !was_answered().await).await;
+}

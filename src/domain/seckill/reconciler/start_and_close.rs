@@ -42,7 +42,7 @@ impl Seckills {
         for item in &sale.items {
             unsold.add(Move::Release, &item.sku, item.unordered() as i32);
         }
-        self.catalog.move_stock(&mut tx, unsold).await?;
+        self.catalog.move_stock_and_queue_refresh(&mut tx, unsold).await?;
         tx.commit().await?;
         self.sale_cache.put(&[SaleSource::entry(&sale)]).await;
         self.notify_watchers(sale.id);

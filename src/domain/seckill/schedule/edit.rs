@@ -143,7 +143,7 @@ impl Seckills {
             moves.add(Move::Hold, sku, *total);
         }
         errors.finish()?;
-        self.catalog.move_stock(tx, moves).await
+        self.catalog.move_stock_and_queue_refresh(tx, moves).await
     }
 
     fn sale_with_terms(&self, row: SaleRow, terms: Terms, now: DateTime<Utc>) -> Result<Sale> {
