@@ -111,8 +111,8 @@ async fn execute(command: Command) -> anyhow::Result<()> {
     }
 }
 
-// This holds a command's own arguments, and the settings of the shop that it works on. A doc
-// comment here would become the command's help text.
+// A command's own arguments, plus the settings of the shop that it works on. This is not a doc
+// comment, because clap would use that as the command's help text.
 #[derive(Args)]
 struct OnShop<Own: Args> {
     #[command(flatten)]

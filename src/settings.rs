@@ -1,16 +1,18 @@
 //! The settings. Each is an environment variable and a flag, and `docs/settings.md` lists them.
 //!
-//! A field's doc comment is its text in `--help`. The functions at the end check the values.
+//! A field's doc comment is its text in `--help`. The value parsers are in `parse`.
 
-use std::{net::SocketAddr, ops::RangeInclusive, path::PathBuf, time::Duration};
+mod parse;
 
-use clap::{
-    ArgAction, ArgGroup, Args,
-    builder::{ArgPredicate, BoolishValueParser},
-};
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
+
+use clap::{ArgGroup, Args, builder::ArgPredicate};
 use ipnet::IpNet;
 use secrecy::{ExposeSecret, SecretString};
 
+use self::parse::{
+    Switch, amqp_url, duration, jwt_client, namespace, network, one_of, origin, redis_url, secret,
+};
 use crate::{
     api::cli::{Database, logging::LogFormat, parse::web_url},
     common::{
@@ -18,14 +20,14 @@ use crate::{
         webhook_signature::{StandardSecret, StripeSecret},
     },
     domain::merge,
-    infra::{db::DEFAULT_POOL_SIZE, queue::Broker, redis::Nodes},
+    infra::db::DEFAULT_POOL_SIZE,
     ops::instances::Role,
 };
 
 const SECOND: Duration = Duration::from_secs(1);
 const YEAR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
-/// What `serve` must be given, and `dev` makes for itself.
+/// The servers' URLs and the signing secret. `serve` requires them, and `dev` generates its own.
 #[derive(Args, Clone)]
 pub struct Deployment {
     #[command(flatten)]
@@ -51,7 +53,7 @@ pub struct Settings {
     #[arg(long, env = "RUSHCART_LISTEN", default_value = "127.0.0.1:8080")]
     pub listen: SocketAddr,
 
-    /// Starts every Redis key and queue name, so that shops can share servers
+    /// The prefix of every Redis key and queue name, so that shops can share servers
     #[arg(long, env = "RUSHCART_NAMESPACE", default_value = "rushcart", value_parser = namespace)]
     pub namespace: String,
 
@@ -75,7 +77,7 @@ pub struct Settings {
     #[arg(long, env = "RUSHCART_GUEST_MAX_UNPAID_ORDERS", default_value = "10", value_parser = clap::value_parser!(u32).range(1..))]
     pub guest_max_unpaid_orders: u32,
 
-    /// The most units that those orders may hold together
+    /// The most units that the unpaid orders of guests at one network address may hold together
     #[arg(long, env = "RUSHCART_GUEST_MAX_UNPAID_UNITS", default_value = "100", value_parser = clap::value_parser!(u32).range(1..))]
     pub guest_max_unpaid_units: u32,
 
@@ -91,7 +93,7 @@ pub struct Settings {
     #[arg(long, env = "RUSHCART_MERGE_MODE", default_value = "smart", value_parser = one_of::<merge::Mode>("smart, ask or auto"))]
     pub merge_mode: merge::Mode,
 
-    /// How long a guest cart counts as just used
+    /// How recently a guest cart must have changed for the smart mode to merge it without asking
     #[arg(long, env = "RUSHCART_MERGE_IDLE", default_value = "5m", value_parser = duration(Duration::ZERO..=YEAR))]
     pub merge_idle: Duration,
 
@@ -99,7 +101,7 @@ pub struct Settings {
     #[arg(long, env = "RUSHCART_MERGE_STRATEGY", default_value = "sum", value_parser = one_of::<merge::Strategy>("sum, max, keep_guest or keep_account"))]
     pub merge_strategy: merge::Strategy,
 
-    /// Lets customers pay without money
+    /// Enables sandbox payments, with which customers mark their orders paid without paying
     #[arg(long, env = "RUSHCART_SANDBOX_PAYMENTS", default_value = "false", switch = ())]
     pub sandbox_payments: bool,
 
@@ -107,15 +109,15 @@ pub struct Settings {
     #[arg(long, env = "RUSHCART_RATE_LIMITS", default_value = "true", switch = ())]
     pub rate_limits: bool,
 
-    /// Addresses or networks whose X-Forwarded-For header is believed, with commas between them
+    /// Comma-separated addresses or networks of proxies whose X-Forwarded-For header is trusted
     #[arg(long, env = "RUSHCART_TRUSTED_PROXIES", value_delimiter = ',', value_parser = network)]
     pub trusted_proxies: Vec<IpNet>,
 
-    /// Origins whose pages may call the API, with commas between them
+    /// Comma-separated origins whose pages may call the API
     #[arg(long, env = "RUSHCART_CORS_ORIGINS", value_delimiter = ',', value_parser = origin)]
     pub cors_origins: Vec<String>,
 
-    /// How long a silent connection is kept; set it above the load balancer's idle timeout
+    /// How long an idle connection is kept open; set it above the load balancer's idle timeout
     #[arg(long, env = "RUSHCART_IDLE_TIMEOUT", default_value = "75s", value_parser = duration(SECOND..=3_600 * SECOND))]
     pub idle_timeout: Duration,
 
@@ -148,7 +150,7 @@ pub struct Settings {
     #[arg(conflicts_with = "jwt_secret", requires_all = ["jwt_issuer", "jwt_recipient"])]
     pub jwks_url: Option<url::Url>,
 
-    /// How often the published keys are fetched, which is how long a withdrawn one may still work
+    /// How often the JWKS keys are fetched; a withdrawn key may keep working for this long
     #[arg(long, env = "RUSHCART_JWKS_REFRESH", default_value = "5m", value_parser = duration(SECOND..=86_400 * SECOND))]
     pub jwks_refresh: Duration,
 
@@ -161,10 +163,11 @@ pub struct Settings {
     pub jwt_audience: Option<String>,
 
     /// Accepts a token without `aud` whose `client_id` or `azp` is one of these, with commas between them
-    #[arg(long, env = "RUSHCART_JWT_CLIENTS", value_delimiter = ',', value_parser = client)]
+    #[arg(long, env = "RUSHCART_JWT_CLIENTS", value_delimiter = ',', value_parser = jwt_client)]
     pub jwt_clients: Vec<String>,
 
-    /// Checks the passes that let customers into a seckill; 32 characters or more, and no other secret
+    /// Verifies the passes that let customers into a seckill; 32 characters or more, and different
+    /// from every other secret
     #[arg(long, env = "RUSHCART_PASS_SECRET", hide_env_values = true, value_parser = secret)]
     pub pass_secret: Option<SecretString>,
 
@@ -228,8 +231,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Fails if passes share their secret with anything else. A pass could then serve as an access
-    /// token, or the other way round.
+    /// Fails if `RUSHCART_PASS_SECRET` equals any other secret. A pass could then serve as an
+    /// access token, or the other way round.
     pub fn check_pass_secret(&self, deployment: &Deployment) -> anyhow::Result<()> {
         let Some(pass) = self.pass_secret.as_ref().map(ExposeSecret::expose_secret) else {
             return Ok(());
@@ -249,88 +252,4 @@ impl Settings {
         };
         anyhow::bail!("RUSHCART_PASS_SECRET: must differ from {shared_with}")
     }
-}
-
-trait Switch {
-    /// Makes a flag that is true when it stands alone, and also takes `true` or `false`. clap's derive
-    /// can call only methods that take an argument, so a field asks for this with `switch = ()`.
-    fn switch(self, _: ()) -> Self;
-}
-
-impl Switch for clap::Arg {
-    fn switch(self, (): ()) -> Self {
-        self.action(ArgAction::Set)
-            .num_args(0..=1)
-            .default_missing_value("true")
-            .value_parser(BoolishValueParser::new())
-    }
-}
-
-// No parser repeats the value of a secret or of a URL, since its message ends up in logs.
-
-type Parsed<T> = Result<T, String>;
-
-fn redis_url(url: &str) -> Parsed<String> {
-    Nodes::parse(url).map(|_| url.into()).map_err(|_| {
-        "expected redis://:password@host, or redis+cluster://:password@host:port,host:port".into()
-    })
-}
-
-fn amqp_url(url: &str) -> Parsed<String> {
-    Broker::parse_urls(url)
-        .map(|_| url.into())
-        .map_err(|_| "expected amqp://user:password@host".into())
-}
-
-fn secret(text: &str) -> Parsed<SecretString> {
-    if text.chars().count() < 32 {
-        return Err("needs 32 characters or more".into());
-    }
-    Ok(text.into())
-}
-
-fn client(text: &str) -> Parsed<String> {
-    let name = text.trim();
-    if name.is_empty() {
-        return Err("a client's name is empty".into());
-    }
-    Ok(name.into())
-}
-
-fn namespace(text: &str) -> Parsed<String> {
-    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-    if !is_plain || !(1..=64).contains(&text.len()) {
-        return Err("expected 1 to 64 letters, digits, - or _".into());
-    }
-    Ok(text.into())
-}
-
-fn duration(range: RangeInclusive<Duration>) -> impl Fn(&str) -> Parsed<Duration> + Clone {
-    move |text| match humantime::parse_duration(text) {
-        Ok(duration) if range.contains(&duration) => Ok(duration),
-        Ok(_) => {
-            let least = humantime::format_duration(*range.start());
-            let most = range.end().as_secs();
-            Err(format!("{text} is not from {least} to {most}s"))
-        }
-        Err(_) => Err(format!("{text:?} is not a duration such as 90s or 30m")),
-    }
-}
-
-fn one_of<T: std::str::FromStr>(choices: &'static str) -> impl Fn(&str) -> Parsed<T> + Clone {
-    move |text| text.parse().map_err(|_| format!("{text:?} is not {choices}"))
-}
-
-fn network(text: &str) -> Parsed<IpNet> {
-    let text = text.trim();
-    let network = text.parse().or_else(|_| text.parse::<std::net::IpAddr>().map(IpNet::from));
-    network.map_err(|_| format!("{text:?} is not an address or a network such as 10.0.0.0/8"))
-}
-
-fn origin(text: &str) -> Parsed<String> {
-    let url = url::Url::parse(text.trim()).ok().filter(|url| url.path() == "/");
-    let origin = url.map(|url| url.origin()).filter(url::Origin::is_tuple);
-    let origin =
-        origin.ok_or_else(|| format!("{text:?} is not an origin such as https://shop.example"))?;
-    Ok(origin.ascii_serialization())
 }

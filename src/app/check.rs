@@ -74,7 +74,7 @@ struct CheckedDatabase {
 }
 
 impl CheckedDatabase {
-    /// Returns `None` while migrations are pending.
+    /// Gives access to the shop's tables, or returns `None` while migrations are pending.
     fn shop(&self) -> Option<StoredShop<'_>> {
         Some(StoredShop { db: &self.db, instances: self.readings.instances.as_deref()? })
     }
@@ -91,7 +91,7 @@ async fn check_postgres(
     Ok(CheckedDatabase { db, readings })
 }
 
-/// Returns the offset of Redis's clock, if it tells the time.
+/// Checks Redis. Returns the offset of its clock, or `None` if its time cannot be read.
 async fn check_redis(
     findings: &mut Findings,
     deployment: &Deployment,
@@ -118,7 +118,7 @@ struct Section {
     findings: Findings,
 }
 
-/// Fails if anything must be fixed.
+/// Prints every section, and then fails if any finding must be fixed.
 fn print_report(sections: &[Section]) -> Result<()> {
     let mut out = stdout().lock();
     for Section { title, findings } in sections {

@@ -159,7 +159,8 @@ Rushcart is ready. Ctrl-C stops it and its servers.
     Ok(())
 }
 
-/// Returns the password that the first run made up, or what to do if it has been changed since.
+/// Creates the admin login if it is missing. Returns its generated password or, if that has been
+/// changed, a hint on how to reset it.
 async fn admin_password(shop: &Shop, folder: &Folder) -> Result<String> {
     let password = folder.secret("admin")?;
     let manager = Manager::at_command_line();

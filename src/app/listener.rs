@@ -1,4 +1,5 @@
-//! Opens the port on which an instance serves, with room for a crowd.
+//! Opens an instance's listening socket, and raises the limits that a burst of connections would
+//! hit.
 
 use std::net::SocketAddr;
 
@@ -22,7 +23,7 @@ pub fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
     listen().with_context(|| format!("RUSHCART_LISTEN: cannot listen on {address}"))
 }
 
-/// Raises the limit on open files. Each connection is one, and a process usually starts with 1,024.
+/// Raises the limit on open files, which is usually 1,024. Each connection uses one.
 fn allow_many_connections() {
     let Ok((allowed, ceiling)) = getrlimit(Resource::RLIMIT_NOFILE) else { return };
     for limit in [ceiling, MACOS_MAX_OPEN_FILES] {

@@ -25,7 +25,7 @@ pub async fn open_shop(deployment: &Deployment, settings: &Settings) -> Result<A
     build_shop(db, deployment, settings).await
 }
 
-/// Does the same for an instance, which also gives a new shop its currency.
+/// Like [`open_shop`], but also stores the currency if the shop has none yet. Instances use this.
 pub async fn open_shop_to_serve(deployment: &Deployment, settings: &Settings) -> Result<Arc<Shop>> {
     let db = open_database(deployment, settings).await?;
     shop::lock_in_currency(&db, settings.currency).await?;
@@ -37,8 +37,8 @@ async fn open_database(deployment: &Deployment, settings: &Settings) -> Result<D
     deployment.database.open_with(settings.pool_size, settings.server_timeout).await
 }
 
-/// From here on a watchdog ends any query once Postgres is slow to answer, so a query that a start
-/// cannot do without comes before this.
+/// Builds the shop. `Infra::start` starts a watchdog that aborts queries whenever Postgres is slow
+/// to answer, so run any query that start-up depends on before calling this.
 async fn build_shop(db: Db, deployment: &Deployment, settings: &Settings) -> Result<Arc<Shop>> {
     let config = infra::Config {
         redis_url: &deployment.redis_url,

@@ -1,8 +1,8 @@
 //! The banner that tells an admin what their action did.
 //!
-//! An action prepares a text for each case, and the audit log decides which is shown. An action
-//! that wrote no entry changed nothing, and is never reported as done. The banner can then name
-//! whoever made the same change earlier.
+//! An action supplies one text for "done" and one for "nothing changed". "Done" is shown only if
+//! the action wrote an entry to the audit log. Otherwise the banner can name the admin who made the
+//! same change earlier.
 
 use axum::response::Response;
 use serde::Deserialize;
@@ -27,7 +27,7 @@ pub struct ActionReport {
     earlier_change: Option<EarlierChange>,
 }
 
-/// How to find the audit log's entry for the same change, made by somebody who was quicker.
+/// Identifies the audit log entry of an admin who made the same change earlier.
 struct EarlierChange {
     filter: Filter,
     /// If this is set, the entry must be about the payment or refund with this reference.
@@ -66,9 +66,9 @@ impl ActionReport {
     }
 }
 
-/// Turns a `NOT_FOUND` refusal into `None`. When an action removes something that is already gone,
-/// somebody else has been quicker, and that is no failure.
-pub fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
+/// Turns a `NOT_FOUND` user error into `None`. Removing something that another admin has already
+/// removed is not a failure.
+pub fn none_if_not_found<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Ok(value) => Ok(Some(value)),
         Err(Error::User(refusals))

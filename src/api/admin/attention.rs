@@ -79,7 +79,8 @@ pub async fn gather(
     Ok(alerts.0)
 }
 
-/// Whether an instance is holding events back, because a queue of the shop's own refuses them.
+/// Whether any instance is keeping events in the outbox because a RabbitMQ queue that the shop has
+/// bound is full.
 fn are_events_held(instances: &[Instance]) -> bool {
     instances.iter().any(|instance| !instance.is_silent() && instance.report.holds_events)
 }
@@ -92,7 +93,7 @@ impl Alerts {
         self.0.push(Alert { is_urgent: true, text, link_label: fix.label, link: fix.link.into() });
     }
 
-    fn add_task(&mut self, text: String, fix: Fix) {
+    fn non_urgent(&mut self, text: String, fix: Fix) {
         self.0.push(Alert { is_urgent: false, text, link_label: fix.label, link: fix.link.into() });
     }
 
@@ -120,7 +121,7 @@ impl Alerts {
                     "The clock of instance {name} differs from Postgres's by {}.",
                     clock_error.brief()
                 );
-                self.add_task(text, SEE_INSTANCES);
+                self.non_urgent(text, SEE_INSTANCES);
             }
         }
     }
@@ -185,11 +186,14 @@ impl Alerts {
         let dead_letters = DeadLetter::count(&shop.db).await?.count;
         if dead_letters > 0 {
             let text = format!("{} kept failing, and went no further.", dead_letters.of("message"));
-            self.add_task(text, Fix { label: "Retry or discard", link: "/admin/queues#set-aside" });
+            self.non_urgent(
+                text,
+                Fix { label: "Retry or discard", link: "/admin/queues#set-aside" },
+            );
         }
         if failing_events > 0 {
             let text = format!("The shop's webhook has not taken {}.", failing_events.of("event"));
-            self.add_task(text, Fix { label: "See why", link: "/admin/queues#webhook" });
+            self.non_urgent(text, Fix { label: "See why", link: "/admin/queues#webhook" });
         }
         Ok(())
     }
@@ -198,7 +202,7 @@ impl Alerts {
         let short_products = shop.catalog.count_short().await?;
         if short_products > 0 {
             let text = format!("A count found too few units of {}.", short_products.of("product"));
-            self.add_task(text, Fix { label: "See shortfalls", link: "/admin/products?short=1" });
+            self.non_urgent(text, Fix { label: "See shortfalls", link: "/admin/products?short=1" });
         }
         Ok(())
     }
@@ -207,18 +211,21 @@ impl Alerts {
         let refunds_due = shop.payments.refunds_due().await?.count;
         if refunds_due > 0 {
             let text = format!("{} must be refunded.", refunds_due.of("payment"));
-            self.add_task(text, Fix { label: "See refunds", link: "/admin/orders/refunds" });
+            self.non_urgent(text, Fix { label: "See refunds", link: "/admin/orders/refunds" });
         }
         let disputed = shop.payments.count_disputed().await?;
         if disputed > 0 {
             let text = format!("A dispute is open on {}.", disputed.of("payment"));
-            self.add_task(text, Fix { label: "See disputes", link: "/admin/orders/disputes" });
+            self.non_urgent(text, Fix { label: "See disputes", link: "/admin/orders/disputes" });
         }
         let over_refunded = shop.payments.count_over_refunded().await?;
         if over_refunded > 0 {
             let payments = over_refunded.of("payment");
             let text = format!("More was refunded than paid on {payments} this week.");
-            self.add_task(text, Fix { label: "See which", link: "/admin/orders/disputes#excess" });
+            self.non_urgent(
+                text,
+                Fix { label: "See which", link: "/admin/orders/disputes#excess" },
+            );
         }
         Ok(())
     }
@@ -227,7 +234,7 @@ impl Alerts {
         for summary in sales.iter().filter(|summary| summary.stock.state == SaleState::Paused) {
             let text = format!("The sale of {} is paused.", summary.title);
             let link = format!("/admin/seckills/{}", summary.sale.id);
-            self.add_task(text, Fix { label: "Resume or end", link: &link });
+            self.non_urgent(text, Fix { label: "Resume or end", link: &link });
         }
     }
 
@@ -239,7 +246,7 @@ impl Alerts {
                 refused_reads.of("read"),
                 history.range.words
             );
-            self.add_task(text, Fix { label: "Warm it up", link: "/admin/cache" });
+            self.non_urgent(text, Fix { label: "Warm it up", link: "/admin/cache" });
         }
     }
 }

@@ -56,7 +56,7 @@ impl HtmlSafe for Chart {}
 struct Line {
     name: &'static str,
     color: Color,
-    /// Each point of the range has a value, or else is a gap in the line.
+    /// One value for each point of the range. `None` leaves a gap in the line.
     values: Vec<Option<f64>>,
     /// The figure that the legend gives for the whole range.
     overall: String,
@@ -148,7 +148,8 @@ impl Chart {
         self
     }
 
-    /// A longer range has a longer period, so that a single event does not round to a rate of zero.
+    /// Picks the period that rates are shown in: a second, a minute or an hour. Longer ranges use
+    /// longer periods, so that a single event does not round to a rate of zero.
     fn rate_period(&self) -> RatePeriod {
         match self.range.step.num_minutes() {
             0 => RatePeriod { seconds: 1.0, symbol: "s" },
@@ -204,7 +205,7 @@ impl Chart {
         100.0 * point as f64 / (self.range.points() - 1) as f64
     }
 
-    /// Each horizontal grid line has a tick.
+    /// The labels of the value axis, one for each horizontal grid line.
     fn value_ticks(&self) -> Vec<Tick> {
         let tick = |step| {
             let value = self.top() * step as f64 / GRID_STEPS as f64;
@@ -216,7 +217,7 @@ impl Chart {
         (0..=GRID_STEPS).map(tick).collect()
     }
 
-    /// The ticks fall on round times in the dashboard's zone.
+    /// The labels of the time axis, which fall on round times in the dashboard's zone.
     fn time_ticks(&self) -> Vec<Tick> {
         let interval = match self.range.length.num_minutes() {
             ..=5 => TimeDelta::minutes(1),

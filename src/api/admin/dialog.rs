@@ -35,7 +35,8 @@ pub struct Dialog<'a> {
     back: &'a str,
     sections: Vec<Section>,
     remembers_shown: bool,
-    /// The id stays the same when the form comes back, in case its last sending did act.
+    /// The form's idempotency key. It is kept when the form is shown again after an error, because
+    /// the failed submission may have committed.
     form_id: String,
     warnings: Warnings,
     /// Errors that belong to no single field.
@@ -92,9 +93,9 @@ impl<'a> Dialog<'a> {
         Self { is_download: true, ..self }
     }
 
-    /// Makes the fields that follow send back the values that they opened with, for
-    /// [`Input::is_changed`](super::input::Input::is_changed). An action then saves only what was
-    /// changed, and cannot undo what somebody else has done meanwhile.
+    /// Makes each field added after this call also submit its original value, for
+    /// [`Input::is_changed`](super::input::Input::is_changed). The action can then save only the
+    /// changed fields, and so does not overwrite another admin's edits.
     pub fn remember_shown(self) -> Self {
         Self { remembers_shown: true, ..self }
     }
@@ -126,7 +127,8 @@ impl<'a> Dialog<'a> {
         self
     }
 
-    /// What was typed, or what a link put in the query string, outranks the field's own value.
+    /// Replaces the field's initial value with the submitted one, or with one from the query
+    /// string. Passwords are never filled in again.
     fn fill_in(&self, mut field: Field) -> Field {
         let AdminRequest { input, is_post, .. } = self.request;
         if self.remembers_shown {
@@ -173,8 +175,8 @@ impl<'a> Dialog<'a> {
         Ok((status, request.show(self)?).into_response())
     }
 
-    /// Shows an error beside its field. Fields have the names of the API's arguments, which user
-    /// errors use too.
+    /// Shows an error beside its field, or among the form's `problems` if no visible field matches.
+    /// Fields are named after the API's arguments, so an error's path identifies its field.
     fn show_error(&mut self, UserError { code, field, mut message, .. }: UserError) {
         match (code, field.as_deref()) {
             (UserErrorCode::IdempotencyKeyReused, None) => {
@@ -200,7 +202,8 @@ impl<'a> Dialog<'a> {
         }
     }
 
-    /// Calls an argument by the label of its field, and a status what the pages call it.
+    /// Returns the dashboard's wording for an API name in an error message: the field's label for
+    /// an argument, or the display name for an order status.
     fn words_for(&self, name: &ApiName) -> Option<String> {
         match name {
             ApiName::Argument(argument) => {

@@ -1,7 +1,7 @@
 //! Builds an [`AdminRequest`] from an HTTP request, or turns the request away.
 //!
-//! Every page and action passes through here. So no handler has to check the session, the route's
-//! scope or the form's token, and none sees a form that has already made its change.
+//! Every page and action passes through here, so no handler has to check the session, the route's
+//! scope or the CSRF token. A form that has already been applied never reaches its handler.
 
 use std::sync::Arc;
 
@@ -46,7 +46,8 @@ impl FromRequest<Arc<AppState>> for AdminRequest {
             if !is_post {
                 Failure::SignIn { return_to: uri.to_string() }
             } else if is_from_script {
-                // With an error and no redirect, the script keeps the form open as it was typed.
+                // Return an error and not a redirect, so that `dashboard.js` keeps the form open
+                // with its input.
                 Error::Unauthenticated("You are signed out.").into()
             } else {
                 Failure::SignIn { return_to: "/admin".into() }

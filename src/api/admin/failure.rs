@@ -1,7 +1,8 @@
 //! What an admin sees when a handler cannot show its page.
 //!
-//! A [`Failure`] knows what went wrong, but not which request it answers. So it leaves an
-//! explanation in its response, and the middleware renders the page with a [`FailureContext`].
+//! A [`Failure`] has no access to the request, which the error page needs. So it stores an
+//! `Explanation` in the response's extensions, and the middleware renders the page from that and a
+//! [`FailureContext`].
 
 use askama::Template;
 use axum::{
@@ -21,7 +22,7 @@ pub enum Failure {
     SignIn {
         return_to: String,
     },
-    /// The form has made its change before, and the answer says so.
+    /// The form was already applied. `answer` redirects to a banner that says so.
     RepeatedForm {
         answer: Box<Response>,
     },
@@ -87,7 +88,7 @@ struct Explanation {
 
 /// What the failure page needs to know of a request, whose handler may never have run.
 pub struct FailureContext {
-    /// If the request sent a form, this sentence says that the form did not act.
+    /// For a POST, a sentence that tells the admin that the form had no effect.
     not_done: Option<&'static str>,
     /// The dashboard page that the request came from.
     previous_page: Option<String>,
@@ -114,7 +115,8 @@ impl FailureContext {
         Self { not_done, previous_page }
     }
 
-    /// Gives a failure's response its page, and leaves any other response as it is.
+    /// Renders the error page if the response came from a [`Failure`], and otherwise returns the
+    /// response unchanged.
     pub fn render_if_failed(self, mut response: Response) -> Response {
         let Some(failure) = response.extensions_mut().remove::<Explanation>() else {
             return response;

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-/// Every kind but `Select` displays as the `type` of their `<input>`.
+/// The kind of control. Except for `Select`, it displays as the `type` attribute of an `<input>`.
 #[derive(Clone, Copy, Default, PartialEq, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub(super) enum FieldKind {

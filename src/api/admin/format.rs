@@ -87,7 +87,7 @@ impl Percent for Option<f64> {
     }
 }
 
-/// Divides `part` by `integer`. There is no share of nothing.
+/// Returns `part / whole`, or `None` unless `whole` is positive.
 pub fn share(part: i64, whole: i64) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
 }

@@ -26,8 +26,8 @@ pub const MAX_UPLOAD_MIB: usize = 16;
 pub struct Input {
     fields: BTreeMap<String, String>,
     file: Bytes,
-    /// Whether the file's upload broke off, as it does at the size limit.
-    is_cut_off: bool,
+    /// Whether reading the uploaded file failed partway, as it does at the size limit.
+    is_upload_truncated: bool,
 }
 
 impl Input {
@@ -38,9 +38,10 @@ impl Input {
         if content_type.is_some_and(|value| value.as_bytes().starts_with(b"multipart/")) {
             let parts = Multipart::from_request(request, &()).await.map_err(unreadable)?;
             if let Err(error) = input.add_parts(parts).await {
-                // `file` reports a file that is too big, so that the error appears by its field.
+                // Leave an oversized file for `Self::file` to report, so that the error appears
+                // beside the file field.
                 let is_file_too_big =
-                    input.is_cut_off && error.status() == StatusCode::PAYLOAD_TOO_LARGE;
+                    input.is_upload_truncated && error.status() == StatusCode::PAYLOAD_TOO_LARGE;
                 if !is_file_too_big {
                     return Err(unreadable(error));
                 }
@@ -64,7 +65,7 @@ impl Input {
         while let Some(part) = parts.next_field().await? {
             let name = part.name().unwrap_or_default().to_owned();
             if name == "file" {
-                self.file = part.bytes().await.inspect_err(|_| self.is_cut_off = true)?;
+                self.file = part.bytes().await.inspect_err(|_| self.is_upload_truncated = true)?;
             } else {
                 self.fields.insert(name, part.text().await?);
             }
@@ -73,7 +74,7 @@ impl Input {
     }
 
     pub fn file(&self) -> Result<&[u8], UserError> {
-        if self.is_cut_off || self.file.len() > MAX_UPLOAD_MIB << 20 {
+        if self.is_upload_truncated || self.file.len() > MAX_UPLOAD_MIB << 20 {
             return Err(UserError::invalid("file", too_big_message()));
         }
         Ok(&self.file)

@@ -5,8 +5,9 @@
 //! has the route's scope and, in a POST, the form's token.
 //!
 //! An action that needs input or a confirmation is a [`Dialog`](dialog::Dialog): a GET shows it,
-//! and a POST to the same URL carries it out. A form acts once however often it is sent (`repeat`),
-//! and the next page says what it did (`action_report`).
+//! and a POST to the same URL carries it out. `repeat` ensures that a form takes effect once
+//! however often it is submitted, and `action_report` shows the result in a banner on the next
+//! page.
 
 mod action_report;
 mod actions;
@@ -81,7 +82,7 @@ pub fn routes(app: &Arc<AppState>) -> Router<Arc<AppState>> {
         .merge(actions::upload_route())
         .route("/admin/", get(Redirect::permanent("/admin")))
         .route("/admin/{*unknown}", any(no_such_page))
-        // After a failure, a browser may GET the URL that a button posted to.
+        // After an error page, a browser may GET a URL that accepts only POST.
         .method_not_allowed_fallback(async || Redirect::to("/admin"))
         .layer(from_fn_with_state(app.clone(), middleware))
 }

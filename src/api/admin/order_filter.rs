@@ -1,5 +1,5 @@
-//! The filters that the lists of orders and payments share with their exports, as a URL or a form
-//! gives them.
+//! Reads the filters for orders and payments from a query string or a form. The lists and their CSV
+//! exports share them.
 
 use super::{links::link, prelude::*};
 use crate::{
@@ -23,7 +23,7 @@ pub enum OrderTime {
     Paid,
 }
 
-/// A list of payments that need a person.
+/// A list of payments that an admin must act on.
 #[derive(Clone, Copy, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum PaymentList {
@@ -42,7 +42,7 @@ impl PaymentList {
 
 impl AdminRequest {
     pub async fn payment_filter(&self, list: PaymentList) -> Result<PaymentFilter> {
-        let orders = self.timeless_order_filter().await?.ids;
+        let orders = self.order_filter_without_period().await?.ids;
         let search = match (self.search_text()?, orders) {
             (Some(text), Some(orders)) => Some(PaymentSearch { text: text.into(), orders }),
             _ => None,
@@ -56,7 +56,7 @@ impl AdminRequest {
     }
 
     pub async fn order_filter(&self) -> Result<Filter> {
-        let filter = self.timeless_order_filter().await?;
+        let filter = self.order_filter_without_period().await?;
         let period = self.period()?;
         Ok(match self.input.choice("by")? {
             None | Some(OrderTime::Placed) => Filter { created: period, ..filter },
@@ -64,8 +64,8 @@ impl AdminRequest {
         })
     }
 
-    /// The request's filter without its period.
-    pub async fn timeless_order_filter(&self) -> Result<Filter> {
+    /// Reads the order filter, ignoring `from` and `before`.
+    pub async fn order_filter_without_period(&self) -> Result<Filter> {
         let seckill_id = self.input.choice("seckill")?;
         let status = self.input.choice("status")?;
         let scope = if self.sees_personal_data() {

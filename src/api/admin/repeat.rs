@@ -1,7 +1,7 @@
 //! Answers a form that is sent again, after a double click, a reload or a lost response.
 //!
 //! Every form carries a random id, which is stored in the transaction that makes its change. A
-//! second sending therefore changes nothing, and is told what the first one did.
+//! second submission therefore changes nothing, and gets a banner that says what the first one did.
 
 use axum::response::Response;
 use uuid::Uuid;
@@ -52,7 +52,8 @@ impl AdminRequest {
             entry.action.words(),
             self.time(&entry.at)
         );
-        // These two actions lead to a page that did not exist when their form was opened.
+        // These two actions create a page: the new sale's, or that of the erased customer's
+        // placeholder. Redirect there, as the first submission did.
         let new_page = match entry.action {
             Action::SaleCreated | Action::CustomerErased => entry.subject_page(),
             _ => None,
@@ -61,8 +62,9 @@ impl AdminRequest {
         Ok(Some(Notice::new(Tone::Plain, &text).redirect(next_page, &self.app.config)))
     }
 
-    /// Carries out an action. When a form is sent twice at the same moment, the slower sending is
-    /// refused, and is answered here as the repeat that it is.
+    /// Runs an action. If the same form is submitted twice concurrently, both pass the check in
+    /// `extract`, and the slower one fails with a user error. So after a user error, check again
+    /// whether the form is a repeat.
     pub async fn act_once(&self, act: impl Future<Output = Result<Response>>) -> Result<Response> {
         match act.await {
             Err(refusal @ Error::User(_)) => self.answer_if_repeated().await?.ok_or(refusal),

@@ -40,7 +40,8 @@ pub struct AdminRequest {
     pub is_post: bool,
     /// The banner that the previous request left for this page.
     pub notice: Option<Notice>,
-    /// This sending of a form, which learns whether its action changed anything.
+    /// This form submission. It records whether the action wrote to the audit log, which is how
+    /// `report` knows whether anything changed.
     pub form: Arc<SentForm>,
     pub now: DateTime<Utc>,
     /// The route's `{id}`. It is the nil UUID, which names nothing, if it is absent or malformed.
@@ -109,7 +110,7 @@ impl AdminRequest {
         } else if self.sees_personal_data() {
             customer.label()
         } else {
-            // The start of an id can be a time, which many customers share, so we show its end.
+            // An id can begin with a timestamp, which many customers share, so show its end.
             let last_three_bytes = &customer.id.0.as_bytes()[13..];
             format!("Customer {}", hex::encode(last_three_bytes))
         }
@@ -135,8 +136,8 @@ impl AdminRequest {
         self.uri.path()
     }
 
-    /// Whether this page belongs to the section at `section_path`. Every path starts with the
-    /// overview's, so that one must match exactly.
+    /// Whether this page belongs to the navigation section at `section_path`. The overview's path,
+    /// `/admin`, is a prefix of every path, so it must match exactly.
     pub fn is_in_section(&self, section_path: &str) -> bool {
         let path = self.path();
         path == section_path || (section_path != "/admin" && path.starts_with(section_path))

@@ -46,7 +46,8 @@ pub async fn submit(
     let password = input.raw("password").unwrap_or_default().to_owned();
     match AdminSession::open(&app, input.text("email"), password, address).await {
         Ok(AdminSession { token, .. }) => {
-            // The new cookie replaces that of any earlier session, which nobody could then close.
+            // Close any earlier session now. Once its cookie is overwritten, the admin could no
+            // longer sign out of it.
             close_session(&app, &headers).await?;
             let cookie = cookies::set(cookies::SESSION, token.secret, &app.config);
             let next_page = input.dashboard_path("next").unwrap_or("/admin");
@@ -65,8 +66,9 @@ pub async fn sign_out(State(app): State<Arc<AppState>>, headers: HeaderMap) -> R
     Ok((cookies::clear(cookies::SESSION), Redirect::to("/admin/login")).into_response())
 }
 
-/// Refuses a form from another site. These two forms cannot carry a token as the others do: there
-/// is no session before a sign-in, and the page that signs out may be older than the session.
+/// Protects sign-in and sign-out against CSRF by checking the origin. They cannot use the session's
+/// token as other forms do: there is no session before sign-in, and a sign-out button may be on a
+/// page from an earlier session.
 fn check_origin(headers: &HeaderMap) -> Result<()> {
     if http::is_allowed_origin(headers, &[]) {
         Ok(())

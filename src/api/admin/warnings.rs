@@ -1,6 +1,7 @@
 //! Warnings about input that is allowed, but is more often a mistake.
 //!
-//! A form does not act until it has shown its warnings. Sending it again confirms them.
+//! A submission with new warnings only shows the form again with them. Submitting it once more
+//! confirms them, and runs the action.
 
 use super::input::Input;
 use crate::common::digest;

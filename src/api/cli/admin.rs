@@ -19,7 +19,7 @@ pub enum Command {
     Create {
         #[command(flatten)]
         login: LoginArgs,
-        /// What the login may do, with commas between
+        /// What the login may do, as comma-separated scopes
         #[arg(long, default_value_t = Scopes::all())]
         scopes: Scopes,
     },
@@ -29,7 +29,7 @@ pub enum Command {
     Scopes {
         #[command(flatten)]
         login: LoginArgs,
-        /// Any of read, catalog, seckills, orders, customers and system, with commas between
+        /// A comma-separated list from read, catalog, seckills, orders, customers and system
         #[arg(long)]
         scopes: Scopes,
     },

@@ -26,7 +26,8 @@ pub struct ImportArgs {
     /// A CSV file with columns such as sku, name, price and stock, or another shop system's export
     file: PathBuf,
 
-    /// Read sku, name, price, stock or active from the column with this header, or with none not at all
+    /// Read a field (sku, name, price, stock or active) from the column with this header; an empty
+    /// header skips the field
     #[arg(long = "column", value_name = "FIELD=HEADER")]
     columns: Vec<Choice>,
 
@@ -38,7 +39,8 @@ pub struct ImportArgs {
     #[arg(long)]
     set_stock: bool,
 
-    /// When the stock was counted, such as 2030-11-11T09:00:00+01:00; later sales are taken off
+    /// When the stock was counted, such as 2030-11-11T09:00:00+01:00; units sold since then are
+    /// subtracted
     #[arg(long, value_name = "TIME", requires = "set_stock")]
     as_of: Option<Timestamp>,
 

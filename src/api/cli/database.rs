@@ -1,5 +1,5 @@
-//! The settings that lead to Postgres, which are all that some commands need. Opening the database
-//! also migrates it.
+//! The settings for connecting to Postgres, which are all that some commands need. Opening the
+//! database also migrates it.
 
 use std::time::Duration;
 
@@ -14,7 +14,8 @@ use crate::{
     ops::upgrade,
 };
 
-/// This is longer than a shopper would wait, since an operator prefers a slow answer to none.
+/// The connection timeout for commands. It is longer than an instance's, since an operator prefers
+/// a slow answer to a failure.
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Args, Clone)]
@@ -46,8 +47,9 @@ impl Database {
         self.open_with(DEFAULT_POOL_SIZE, CONNECT_TIMEOUT).await
     }
 
-    /// The same, with an instance's pool size and timeout. Until it is connected it has a command's
-    /// patience, so that a start does not fail on a machine that is busy for a moment.
+    /// Like [`Self::open`], but with the given pool size and timeout. The first connections still
+    /// get the longer [`CONNECT_TIMEOUT`], so that start-up does not fail on a briefly busy
+    /// machine.
     pub async fn open_with(&self, pool_size: u32, timeout: Duration) -> anyhow::Result<Db> {
         self.migrate().await?;
         let db = Db::new(self.connector()?, pool_size, timeout)?;
@@ -55,7 +57,7 @@ impl Database {
         Ok(db)
     }
 
-    /// Returns how many migrations were applied.
+    /// Applies pending migrations, and returns how many there were.
     pub async fn migrate(&self) -> anyhow::Result<usize> {
         let db = self.connect(DEFAULT_POOL_SIZE, CONNECT_TIMEOUT).await?;
         upgrade::migrate(&db).await.context("DATABASE_URL")
@@ -73,7 +75,7 @@ impl Database {
     }
 }
 
-/// The error does not repeat the URL, which holds a password.
+/// Validates `DATABASE_URL`. The error does not quote the URL, which holds a password.
 fn database_url(url: &str) -> Result<String, String> {
     DatabaseUrl::parse(url).map(|_| url.into()).map_err(|error| error.to_string())
 }

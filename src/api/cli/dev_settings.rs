@@ -1,7 +1,8 @@
 //! Lets commands such as `audit` and `import` find the shop of a running `rushcart dev`.
 //!
-//! `dev` keeps its settings in its data folder. A command that is given no DATABASE_URL takes all
-//! of them, so that it never mixes one shop's Postgres with another's Redis.
+//! `dev` writes its settings to its data folder. A command that is given no `DATABASE_URL` uses all
+//! of those settings in place of the environment's, so that it never mixes one shop's Postgres with
+//! another's Redis.
 
 use std::{
     collections::HashMap,
@@ -26,19 +27,19 @@ pub struct DevFolder {
 
 impl DevFolder {
     /// Adds `--data-dir` to each command that works on a shop without serving it.
-    pub fn offer(command: Command) -> Command {
+    pub fn add_flag(command: Command) -> Command {
         let has = |id: &str| command.get_arguments().any(|arg| arg.get_id() == id);
         if has("database_url") && !has("data_dir") && command.get_name() != "serve" {
             Self::augment_args(command)
         } else {
-            command.mut_subcommands(Self::offer)
+            command.mut_subcommands(Self::add_flag)
         }
     }
 
-    /// Returns `None` for a command that was not offered the flag.
-    pub fn named_in(matches: &ArgMatches) -> Option<Self> {
+    /// Reads `--data-dir` from the innermost subcommand. Returns `None` if that has no such flag.
+    pub fn from_matches(matches: &ArgMatches) -> Option<Self> {
         match matches.subcommand() {
-            Some((_, inner)) => Self::named_in(inner),
+            Some((_, inner)) => Self::from_matches(inner),
             None if matches.ids().any(|id| id == "data_dir") => {
                 Self::from_arg_matches(matches).ok()
             }
@@ -46,7 +47,8 @@ impl DevFolder {
         }
     }
 
-    /// Returns `None` unless `dev` is running there, since its ports mean nothing once it stops.
+    /// Reads the settings that `dev` wrote to this folder. Returns `None` unless `dev` is still
+    /// running, because the ports in them are stale once it stops.
     pub fn settings(&self) -> Option<DevSettings> {
         let text = Folder::kept_by_owner(&self.data_dir, FILE_NAME)?;
         let pairs = text.lines().filter_map(|line| line.split_once('='));

@@ -17,7 +17,7 @@ pub enum Command {
     Create {
         /// What the key is for, such as the server that will use it
         name: String,
-        /// What the key may do, with commas between
+        /// What the key may do, as comma-separated scopes
         #[arg(long, default_value_t = Scopes::all())]
         scopes: Scopes,
         #[command(flatten)]

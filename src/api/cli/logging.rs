@@ -10,8 +10,8 @@ pub enum LogFormat {
     Json,
 }
 
-/// The drivers are silenced because they log each failed reconnection. The workers report an outage
-/// once.
+/// The filter for when `RUST_LOG` is unset. It quietens the drivers, which log every failed
+/// reconnection; Rushcart's workers report each outage once.
 const DEFAULT_FILTER: &str = "info,lapin=off,redis=error,tokio_postgres=warn";
 
 pub fn init(format: LogFormat) {

@@ -19,7 +19,8 @@ use std::sync::Arc;
 pub use self::database::{CONNECT_TIMEOUT, Database, PrivateCa};
 use crate::domain::shop::Shop;
 
-/// Opens the shop when it is awaited, so that a command can check its own arguments first.
+/// A future that connects to the servers and returns the shop. A command awaits it only after
+/// validating its own arguments.
 pub trait OpenShop: Future<Output = anyhow::Result<Arc<Shop>>> {}
 
 impl<F: Future<Output = anyhow::Result<Arc<Shop>>>> OpenShop for F {}

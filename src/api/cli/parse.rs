@@ -1,5 +1,5 @@
-//! Reads the arguments. A missing or bad setting is one line that names its variable, and that
-//! does not repeat its value, which may be a secret.
+//! Parses the command line. A missing or invalid setting is reported in one line that names its
+//! environment variable. The line does not quote the value, which may be a secret.
 
 use std::error::Error;
 
@@ -14,9 +14,11 @@ use super::dev_settings::DevFolder;
 /// Parses the command line. If it lacks a database, it is parsed again with the settings of a running
 /// `rushcart dev`.
 pub fn arguments<T: Parser>() -> anyhow::Result<T> {
-    let command = DevFolder::offer(name_values_after_variables(T::command()));
+    let command = DevFolder::add_flag(name_values_after_variables(T::command()));
     let mut matches = command.clone().try_get_matches();
-    if let Some(folder) = matches.as_ref().err().and_then(|error| folder_to_ask(&command, error)) {
+    if let Some(folder) =
+        matches.as_ref().err().and_then(|error| dev_folder_to_fall_back_on(&command, error))
+    {
         let no_shop = "DATABASE_URL: must be set, unless `rushcart dev` is running in --data-dir";
         matches = folder.settings().context(no_shop)?.apply(command).try_get_matches();
     }
@@ -27,13 +29,14 @@ pub fn arguments<T: Parser>() -> anyhow::Result<T> {
     Ok(T::from_arg_matches(&matches)?)
 }
 
-/// Returns where to look for `rushcart dev`, if the command lacks a database and may use that one's.
-fn folder_to_ask(command: &clap::Command, error: &clap::Error) -> Option<DevFolder> {
+/// Returns the `--data-dir` to take settings from, if parsing failed for lack of `DATABASE_URL` and
+/// the command has that flag.
+fn dev_folder_to_fall_back_on(command: &clap::Command, error: &clap::Error) -> Option<DevFolder> {
     let missing = error.get(ContextKind::InvalidArg)?.to_string();
     if error.kind() != ErrorKind::MissingRequiredArgument || !missing.contains("DATABASE_URL") {
         return None;
     }
-    DevFolder::named_in(&command.clone().ignore_errors(true).try_get_matches().ok()?)
+    DevFolder::from_matches(&command.clone().ignore_errors(true).try_get_matches().ok()?)
 }
 
 /// Makes clap describe a setting as `--order-ttl <RUSHCART_ORDER_TTL>`.
@@ -47,7 +50,8 @@ fn name_values_after_variables(command: clap::Command) -> clap::Command {
     })
 }
 
-/// Returns `None` for what clap says better itself, such as help and unknown flags.
+/// Formats an error about a setting as one line. Returns `None` for output that is best left to
+/// clap, such as help and unknown flags.
 fn in_one_line(error: &clap::Error) -> Option<String> {
     let cause = match (error.kind(), error.get(ContextKind::ValidValue)) {
         (ErrorKind::MissingRequiredArgument, _) => "must be set".to_owned(),
@@ -63,7 +67,7 @@ fn in_one_line(error: &clap::Error) -> Option<String> {
     Some(format!("{}: {cause}", error.get(ContextKind::InvalidArg)?))
 }
 
-/// The error does not repeat the URL, which may hold a secret.
+/// Parses an HTTP or HTTPS URL. The error does not quote the URL, which may hold a secret.
 pub fn web_url(text: &str) -> Result<url::Url, String> {
     let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or_else(|| "expected a URL that starts with http:// or https://".into())

@@ -1,5 +1,5 @@
-//! `rushcart rehearse`: sends a made-up crowd to a running shop. It asks first, unless the shop is that
-//! of `rushcart dev`.
+//! `rushcart rehearse`: sends simulated shoppers to a running shop. It asks for confirmation first,
+//! unless the shop is that of `rushcart dev`.
 
 use std::{
     io::{Write, stdin, stdout},

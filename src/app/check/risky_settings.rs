@@ -16,7 +16,7 @@ use crate::{
     settings::{Deployment, Settings},
 };
 
-/// `shop` is `None` if the shop's tables cannot be read.
+/// Adds a finding for each risky setting. `shop` is `None` if the shop's tables cannot be read.
 pub async fn check(
     findings: &mut Findings,
     deployment: &Deployment,
@@ -48,7 +48,7 @@ pub async fn check(
     Ok(())
 }
 
-/// An instance may have been left over from a rehearsal, with other settings than these.
+/// Checks the settings that running instances report, since one may be left over from a rehearsal.
 fn check_running_instances(findings: &mut Findings, shop: &StoredShop<'_>, own_fingerprint: &str) {
     for Instance { name, report, .. } in shop.running_instances() {
         if report.safeguards.sandbox_payments {

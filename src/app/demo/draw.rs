@@ -1,13 +1,12 @@
-//! Keeps a draw coming in the demo shop, with made-up entrants who make it a contest.
+//! Keeps one draw always scheduled in the demo shop, and adds made-up entrants to compete with.
 
 use std::{sync::Arc, time::Duration};
 
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::{
-    asking_for,
     catalog::{self, JACKETS},
-    ignore_refusal, made_up_shopper, offers,
+    ignore_refusal, made_up_shopper, offers, participant,
 };
 use crate::{
     common::{clock, error::Result},
@@ -18,7 +17,8 @@ use crate::{
     },
 };
 
-/// How long entries are open. A sale lasts as long again, so the last result is always on show.
+/// How long entries are open. The sale then runs for the same time again, so the previous draw's
+/// result stays visible until the next draw.
 const ROUND: TimeDelta = TimeDelta::minutes(3);
 /// This is short, so that the made-up winners' orders expire during the sale and its waitlists move.
 const SECONDS_TO_PAY: i32 = 100;
@@ -57,7 +57,7 @@ async fn advance(shop: &Shop) -> Result<()> {
     for number in entered..due {
         let size = SIZES[number as usize % SIZES.len()];
         let shopper = made_up_shopper(number);
-        shop.seckills.enter(sale.id, asking_for(size, &shopper), 1).await?;
+        shop.seckills.enter(sale.id, participant(size, &shopper), 1).await?;
     }
     Ok(())
 }

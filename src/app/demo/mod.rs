@@ -1,7 +1,7 @@
 //! The demo shop of `rushcart dev`.
 //!
-//! Each start adds only what is missing, so edits survive. However old the data folder is, it has
-//! a seckill to join, one to wait for, a drop in sizes, and a draw that is due within minutes.
+//! Each start adds only what is missing, so an admin's edits survive. After any start, the shop has
+//! a live seckill, an upcoming one, one with several sizes, and a draw that is due within minutes.
 
 mod catalog;
 mod draw;
@@ -28,7 +28,8 @@ struct DemoSale {
     name: Option<&'static str>,
     offer: Offer,
     starts_in: TimeDelta,
-    /// Made-up shoppers ask for these SKUs at once, so that a visitor finds a waitlist.
+    /// One made-up shopper asks for each of these SKUs as soon as the sale is created, so that a
+    /// visitor finds a waitlist.
     rushed_skus: &'static [&'static str],
 }
 
@@ -51,13 +52,13 @@ pub async fn load(shop: &Arc<Shop>) -> Result<()> {
     let unclosed = shop.seckills.unclosed().await?;
     let now = clock::now();
     for demo in SALES {
-        let still_serves = |sale: &Sale| {
+        let is_still_usable = |sale: &Sale| {
             offers(sale, demo.offer)
                 && !sale.has_ended(now)
                 && sale.has_started(now) == demo.starts_in.is_zero()
                 && sale.items.iter().any(|item| item.available() > 0)
         };
-        if !unclosed.iter().any(still_serves) {
+        if !unclosed.iter().any(is_still_usable) {
             ignore_refusal(add_sale(shop, &demo).await)?;
         }
     }
@@ -73,7 +74,7 @@ async fn add_sale(shop: &Shop, demo: &DemoSale) -> Result<()> {
     };
     let sale = shop.seckills.create(&Actor::at_command_line(), terms, None).await?;
     for (number, sku) in (0..).zip(demo.rushed_skus) {
-        shop.seckills.join_waitlist(sale.id, asking_for(sku, &made_up_shopper(number))).await?;
+        shop.seckills.join_waitlist(sale.id, participant(sku, &made_up_shopper(number))).await?;
     }
     Ok(())
 }
@@ -82,7 +83,8 @@ fn offers(sale: &Sale, offer: Offer) -> bool {
     offer.iter().any(|item| *sale.first_item().sku == *item.sku)
 }
 
-/// A sale is refused if an admin has switched its product off. The demo then does without it.
+/// Ignores a user error. Creating a sale fails with one if an admin has deactivated its product,
+/// and the demo then goes without that sale.
 fn ignore_refusal(outcome: Result<()>) -> Result<()> {
     match outcome {
         Err(error @ Error::User(_)) => {
@@ -93,11 +95,11 @@ fn ignore_refusal(outcome: Result<()>) -> Result<()> {
     }
 }
 
-/// Nobody can sign in as a made-up shopper, so their orders are never paid.
+/// Builds a fake customer. Nobody can sign in as one, so their orders are never paid.
 fn made_up_shopper(number: i64) -> Customer {
     Customer::external("rushcart-demo".into(), format!("made-up-shopper-{}", number + 1), None)
 }
 
-fn asking_for<'a>(sku: &str, customer: &'a Customer) -> Participant<'a> {
+fn participant<'a>(sku: &str, customer: &'a Customer) -> Participant<'a> {
     Participant { customer, address: Ipv4Addr::LOCALHOST.into(), sku: Some(sku.into()), pass: None }
 }

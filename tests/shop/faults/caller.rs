@@ -1,4 +1,5 @@
-//! Calls the shop as a careful client would: until it has a definite answer, from either instance.
+//! Sends each request to one of two instances at random, and retries until it gets a definite
+//! answer.
 
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
@@ -13,8 +14,8 @@ use crate::{refunds::try_post, support::*};
 /// The unit of the traffic's pauses.
 pub const PAUSE: Duration = Duration::from_millis(50);
 
-/// A pause between tries that grows. However long an outage lasts, a customer who retries at this
-/// pace stays within the tightest rate limit, which is 120 tries a minute for a seckill.
+/// An exponential backoff. However long an outage lasts, a customer who retries at this pace stays
+/// within the tightest rate limit, which is 120 tries a minute for a seckill.
 pub struct Backoff {
     pause: Duration,
 }
@@ -38,7 +39,7 @@ pub struct Answer {
     pub instance: InstanceId,
 }
 
-/// The moment before a change to a cart was first sent.
+/// The time, and each instance's connection to Redis, just before a cart change was first sent.
 pub struct ChangeStart {
     at: Instant,
     links: [LinkState; 2],
@@ -47,16 +48,16 @@ pub struct ChangeStart {
 pub struct Caller<'a> {
     first: &'a Instance,
     second: Instance,
-    /// Each instance's link, in the order of [`InstanceId::BOTH`].
+    /// Each instance's connection to Redis, in the order of [`InstanceId::BOTH`].
     links: RefCell<[RedisLink; 2]>,
     /// How many answers have come, including errors.
     pub answers: Cell<u64>,
     /// How many requests had their connection accepted, and then broken.
     pub broken: Cell<u64>,
-    /// How many of the broken requests fell in the time when an instance stopped in good order.
-    pub broken_by_stopping: Cell<u64>,
+    /// How many of the `broken` requests broke while an instance was shutting down gracefully.
+    pub broken_during_shutdown: Cell<u64>,
     pub longest_wait: Cell<Duration>,
-    /// Every error other than UNAVAILABLE is a complaint.
+    /// The errors other than `UNAVAILABLE`. Any of them fails the test.
     pub unexpected_errors: Complaints,
 }
 
@@ -69,7 +70,7 @@ impl<'a> Caller<'a> {
             links: RefCell::default(),
             answers: Cell::default(),
             broken: Cell::default(),
-            broken_by_stopping: Cell::default(),
+            broken_during_shutdown: Cell::default(),
             longest_wait: Cell::default(),
             unexpected_errors: Complaints::default(),
         }
@@ -79,12 +80,13 @@ impl<'a> Caller<'a> {
         InstanceId::BOTH.map(|id| self.instance(id))
     }
 
-    /// Repeats an operation until it gives no error, and returns its only root field.
-    pub async fn insist(&self, client: &Client, document: &str, variables: Value) -> Value {
-        self.insist_on_answer(client, document, variables).await.field
+    /// Retries an operation until it gives no GraphQL error, and returns its only root field.
+    pub async fn call(&self, client: &Client, document: &str, variables: Value) -> Value {
+        self.call_noting_instance(client, document, variables).await.field
     }
 
-    pub async fn insist_on_answer(
+    /// Like [`Self::call`], but also returns which instance answered.
+    pub async fn call_noting_instance(
         &self,
         client: &Client,
         document: &str,
@@ -104,7 +106,7 @@ impl<'a> Caller<'a> {
                         Some(_) => self.unexpected_errors.add(response.body.to_string()),
                     }
                 }
-                // An instance that is not running refuses at once, so the next try need not wait longer.
+                // This instance is down, but the other may be up, so do not increase the backoff.
                 Err(error) if error.is_connect() => {
                     tokio::time::sleep(PAUSE).await;
                     continue;
@@ -115,8 +117,9 @@ impl<'a> Caller<'a> {
         }
     }
 
-    /// Insists on a mutation. Like an impatient click, it sometimes repeats one that was accepted.
-    pub async fn insist_impatiently(
+    /// Like [`Self::call`], but one time in five it sends an accepted mutation again, as a double
+    /// click would. This tests idempotency.
+    pub async fn call_maybe_twice(
         &self,
         client: &Client,
         document: &str,
@@ -124,15 +127,15 @@ impl<'a> Caller<'a> {
         rng: &mut StdRng,
     ) -> Value {
         let clicks_twice = rng.random_bool(0.2);
-        let payload = self.insist(client, document, variables.clone()).await;
+        let payload = self.call(client, document, variables.clone()).await;
         if clicks_twice && payload.user_error_codes().is_empty() {
-            return self.insist(client, document, variables).await;
+            return self.call(client, document, variables).await;
         }
         payload
     }
 
     /// Sends a signed webhook as a provider would: again and again, until it is answered with 200.
-    pub async fn deliver(&self, provider: &Client, event: &Value) -> Value {
+    pub async fn deliver_webhook(&self, provider: &Client, event: &Value) -> Value {
         loop {
             match try_post(&provider.on(self.instance(either_instance())), event).await {
                 Ok((200, answer)) => return answer,
@@ -143,12 +146,13 @@ impl<'a> Caller<'a> {
         }
     }
 
-    /// Call this before the requests that change a customer's cart.
+    /// Starts timing a change to a customer's cart. Call this before sending its requests.
     pub fn start_cart_change(&self) -> ChangeStart {
         ChangeStart { at: Instant::now(), links: InstanceId::BOTH.map(|id| self.link_state(id)) }
     }
 
-    /// Call this once the shop has acknowledged the change.
+    /// Describes the cart change that began at `start`. Call this once the shop has acknowledged
+    /// it.
     pub fn finish_cart_change(&self, start: ChangeStart) -> CartChange {
         let instances_without_redis = (InstanceId::BOTH.into_iter())
             .filter(|&id| self.link_state(id).was_down_since(start.links[id as usize]))

@@ -39,15 +39,15 @@ async fn the_journeys_pass_and_a_seckill_outlives_its_primary() {
         None
     };
     let failover = async {
-        traffic.visits_each(3).await;
+        traffic.wait_for_visits_per_shopper(3).await;
         let primary = eventually_some("the sale's primary", node_with_the_sale).await;
         traffic.add_waiters().await;
-        traffic.until_draw().await;
-        traffic.note_fault(Effect::RedisGoesBack);
+        traffic.trigger_draw().await;
+        traffic.note_fault(Effect::RedisLosesRecentWrites);
         primary.process.signal(Signal::SIGKILL);
         app.instance.restart().await;
         primary.process.output().await;
-        traffic.keeps_answering().await;
+        traffic.wait_for_more_answers().await;
 
         eventually_some("a replica to take over", node_with_the_sale).await;
         let ordered = format!(
@@ -57,9 +57,9 @@ async fn the_journeys_pass_and_a_seckill_outlives_its_primary() {
         let orders = async || app.count(&ordered).await;
         let before = orders().await;
         eventually("the sale to go on", async || orders().await > before).await;
-        traffic.recovers().await;
+        traffic.wait_for_recovery().await;
     };
-    assert_eq!(traffic.check_after(failover).await, [""; 0]);
+    assert_eq!(traffic.run_during_and_check(failover).await, [""; 0]);
 }
 
 async fn start_cluster() -> Vec<OwnRedis> {

@@ -50,7 +50,7 @@ pub enum Fault {
 
 impl Fault {
     /// Picks two or three faults of different targets.
-    pub fn several(rng: &mut StdRng) -> Round {
+    pub fn random_round(rng: &mut StdRng) -> Round {
         // An instance needs Postgres in order to start, so its fault is healed last.
         let targets = [Target::Postgres, Target::Redis, Target::RabbitMq, Target::Instance];
         let mut round = Vec::from(targets.map(|target| Self::of(target).choose(rng).unwrap()));
@@ -60,8 +60,9 @@ impl Fault {
         round
     }
 
-    /// Returns rounds that have every fault once, two at a time for as long as both targets have one.
-    pub fn each_once() -> Vec<Round> {
+    /// Returns rounds that together contain every fault once. Postgres faults are paired with
+    /// RabbitMQ faults, and Redis faults with instance faults. Those left over run alone.
+    pub fn rounds_covering_all() -> Vec<Round> {
         let mut rounds = Vec::new();
         for targets in [[Target::Postgres, Target::RabbitMq], [Target::Redis, Target::Instance]] {
             let mut unused = targets.map(Self::of);
@@ -76,12 +77,12 @@ impl Fault {
         rounds
     }
 
-    /// Returns what the fault may do to data. Without an effect, it excuses nothing.
+    /// Returns what the fault may do to data, or `None` if it must not lose or outdate any.
     pub fn effect(self) -> Option<Effect> {
         match self {
             RedisFrozen | RedisFull | RedisRepliesLost => Some(Effect::RedisMissesWrites),
             RedisKilled | RedisFromOldSnapshot | RedisReplicaPromoted => {
-                Some(Effect::RedisGoesBack)
+                Some(Effect::RedisLosesRecentWrites)
             }
             RedisFlushed => Some(Effect::RedisLosesAll),
             RabbitMqLosesData => Some(Effect::RabbitMqLosesMessages),

@@ -17,8 +17,8 @@ use crate::support::*;
 /// How late the replies of a slow server come.
 const LATENCY: Duration = Duration::from_millis(20);
 
-/// All that a fault can act on.
-pub struct Scene<'a> {
+/// Injects and heals faults, and holds everything that they act on.
+pub struct Injector<'a> {
     pub servers: &'a OwnServers,
     pub app: &'a TestApp,
     pub traffic: &'a Traffic<'a>,
@@ -31,8 +31,8 @@ pub struct PreparedFault {
     replica: Option<Replica>,
 }
 
-impl Scene<'_> {
-    /// Does what takes time, or needs every server, so that the fault can strike at an instant.
+impl Injector<'_> {
+    /// Does the set-up that is slow or needs every server up, so that [`Self::inject`] is quick.
     pub async fn prepare(&self, fault: Fault) -> PreparedFault {
         let Self { servers, app, traffic } = *self;
         let mut prepared = PreparedFault { fault, standby: None, replica: None };
@@ -40,7 +40,8 @@ impl Scene<'_> {
             InstanceClockAhead => self.restart_with_wrong_clock("+60s").await,
             InstanceClockBehind => self.restart_with_wrong_clock("-60s").await,
             PostgresSwitchover => {
-                prepared.standby = Some(traffic.lull(Standby::start(servers, app)).await);
+                prepared.standby =
+                    Some(traffic.throttle_during(Standby::start(servers, app)).await);
             }
             RedisReplicaPromoted => prepared.replica = Some(Replica::start(app).await),
             _ => {}
@@ -48,7 +49,7 @@ impl Scene<'_> {
         prepared
     }
 
-    pub async fn strike(&self, prepared: &PreparedFault) {
+    pub async fn inject(&self, prepared: &PreparedFault) {
         let Self { servers, app, traffic } = *self;
         if let Some(effect) = prepared.fault.effect() {
             traffic.note_fault(effect);
@@ -68,7 +69,7 @@ impl Scene<'_> {
             PostgresRepliesLost => app.proxy(Postgres).lose_replies_to("COMMIT"),
             PostgresSlow => app.proxy(Postgres).delay_replies(LATENCY),
             PostgresSwitchover => Standby::demote_primary(app).await,
-            PostgresStandbyLost => Standby::wait_for_a_lost_one(app).await,
+            PostgresStandbyLost => Standby::require_missing_standby(app).await,
 
             RabbitMqKilled => servers.kill(RabbitMq).await,
             RabbitMqAlarm => self.set_rabbitmq_memory_limit("0").await,
@@ -93,8 +94,8 @@ impl Scene<'_> {
             RedisFromOldSnapshot => self.kill_redis_and_put_old_files_back().await,
             RedisReplicaPromoted => {
                 let replica = prepared.replica.as_ref().unwrap();
-                replica.fall_behind().await;
-                traffic.keeps_answering().await;
+                replica.stop_replicating().await;
+                traffic.wait_for_more_answers().await;
                 replica.take_over(app);
             }
         }
@@ -113,13 +114,15 @@ impl Scene<'_> {
             PostgresSwitchover => {
                 let standby = prepared.standby.unwrap();
                 standby.promote(app).await;
-                traffic.each_running_instance_writes().await;
-                standby.hand_back(servers, app).await;
+                traffic.write_through_each_instance().await;
+                standby.fail_back(servers, app).await;
                 self.revive_postgres().await;
             }
-            PostgresStandbyLost => Standby::wait_for_none(app).await,
+            PostgresStandbyLost => Standby::require_no_standby(app).await,
 
-            RabbitMqKilled | RabbitMqLosesData => traffic.lull(servers.revive(RabbitMq)).await,
+            RabbitMqKilled | RabbitMqLosesData => {
+                traffic.throttle_during(servers.revive(RabbitMq)).await
+            }
             RabbitMqAlarm => self.set_rabbitmq_memory_limit("0.4").await,
             RabbitMqRepliesLost | RabbitMqSlow => app.proxy(RabbitMq).restore(),
             GarbageInEachQueue => {
@@ -138,22 +141,22 @@ impl Scene<'_> {
                 app.add_restricted_redis_user().await;
             }
             RedisFlushed => {}
-            RedisReplicaPromoted => prepared.replica.unwrap().hand_back(app).await,
+            RedisReplicaPromoted => prepared.replica.unwrap().fail_back(app).await,
         }
     }
 
     async fn restart_with_wrong_clock(&self, offset: &str) {
         self.app.instance.restart_with(wrong_clock(offset).await).await;
-        self.traffic.visits_each(1).await;
+        self.traffic.wait_for_visits_per_shopper(1).await;
     }
 
-    /// Stops the instance in good order, and counts the requests that break meanwhile.
+    /// Stops the instance with SIGTERM, and counts the requests that break during its shutdown.
     async fn stop_instance(&self) {
         let caller = &self.traffic.caller;
         let broken_before = caller.broken.get();
         assert!(self.app.instance.terminate().await.success());
         let broken = caller.broken.get() - broken_before;
-        caller.broken_by_stopping.update(|count| count + broken);
+        caller.broken_during_shutdown.update(|count| count + broken);
     }
 
     async fn revive_postgres(&self) {
@@ -165,7 +168,9 @@ impl Scene<'_> {
 
     /// RabbitMQ blocks publishers while it uses more than this share of the machine's memory.
     async fn set_rabbitmq_memory_limit(&self, share: &str) {
-        self.traffic.lull(self.servers.rabbitmqctl(&["set_vm_memory_high_watermark", share])).await;
+        self.traffic
+            .throttle_during(self.servers.rabbitmqctl(&["set_vm_memory_high_watermark", share]))
+            .await;
     }
 
     async fn publish_garbage(&self) {
@@ -185,12 +190,13 @@ impl Scene<'_> {
         }
     }
 
-    /// A limit of 0 means that there is none.
+    /// Sets Redis's `maxmemory`, where 0 means no limit.
     async fn set_redis_memory_limit(&self, bytes: &str) {
         ask_redis(self.app, &["CONFIG", "SET", "maxmemory", bytes]).await;
     }
 
-    /// Copies Redis's files and lets it take more writes, which the copy then lacks.
+    /// Simulates a restore from an old snapshot: copies Redis's files, lets it take more writes,
+    /// kills it, and puts the copy back.
     async fn kill_redis_and_put_old_files_back(&self) {
         let home = self.servers.home(Redis);
         let snapshot = home.with_extension("old");
@@ -199,7 +205,7 @@ impl Scene<'_> {
         assert!(copied.success());
         self.servers.signal(Redis, Signal::SIGCONT);
 
-        self.traffic.keeps_answering().await;
+        self.traffic.wait_for_more_answers().await;
 
         self.servers.kill(Redis).await;
         fs::remove_dir_all(&home).unwrap();

@@ -1,12 +1,14 @@
 //! Tests that the shop keeps its promises while servers and instances fail.
 //!
-//! Two instances carry seeded `traffic`. Its clients retry through the `caller`, and keep a `record`
-//! of every answer. Meanwhile `runs` picks rounds of `fault`s, which `injection` strikes and heals.
-//! In the end the checker compares the record with the stored data, and returns its `complaints`.
+//! `traffic` runs simulated clients against two instances, from a random seed. The clients retry
+//! through `caller`, and keep every answer in a `record`. Meanwhile `runs` picks rounds of
+//! overlapping faults from `fault`, and `injection` injects and heals them. Finally the checker
+//! (`traffic/check.rs`) compares the record with the stored data. Each violation that it finds is
+//! one of its `complaints`.
 //!
-//! Some faults are allowed to cost guest carts, or to leave an old copy in the cache. `damage` says
-//! exactly which data each of them could have touched, and the checker excuses nothing else.
-//! `sabotage` shows that the checker complains when it should.
+//! Some faults are allowed to lose guest carts, or to leave a stale copy in the cache. `damage`
+//! says exactly which data each fault could have affected, and the checker tolerates nothing else.
+//! `sabotage` corrupts data on purpose, to test the checker itself.
 //!
 //! `cluster` carries the same traffic on a Redis Cluster, and `outages` tests one outage at a time.
 

@@ -6,8 +6,8 @@ use crate::support::*;
 
 const EMAIL: &str = "shopper@example.com";
 
-/// These tests wait for a server to count as down, so it must not take as long as in other tests.
-fn impatient_shop() -> Builder {
+/// These tests wait for a server to time out, so they use a shorter timeout than other tests.
+fn shop_with_short_timeout() -> Builder {
     TestApp::builder().set("RUSHCART_SERVER_TIMEOUT", "3s")
 }
 
@@ -24,7 +24,7 @@ struct Outage {
 
 impl Outage {
     async fn of(server: Server) -> Self {
-        let app = impatient_shop().proxy(server).start().await;
+        let app = shop_with_short_timeout().proxy(server).start().await;
         let admin = app.admin().await;
         let guest = app.guest();
         let customer = app.customer();
@@ -67,8 +67,8 @@ async fn without_redis_customers_still_shop_and_orders_still_expire() {
         customer.subscribe("subscription { cartUpdated { totalQuantity } }", json!({})).await;
     customer.fill_cart(&[("MUG", 1)]).await;
     updates.until(|cart| cart["totalQuantity"] == 3).await;
-    let signs_in = guest.with_guest_token(&guest.guest_token().unwrap());
-    assert!(signs_in.sign_in(EMAIL).await.accepted()["cartMerge"].is_null());
+    let guest_with_cart = guest.with_guest_token(&guest.guest_token().unwrap());
+    assert!(guest_with_cart.sign_in(EMAIL).await.accepted()["cartMerge"].is_null());
     let second = customer.checkout().await.accepted()["order"].take();
     customer.order_pay_sandbox(second.id()).await.accepted();
     let overdue = format!("UPDATE orders SET expires_at = now() WHERE id = '{}'", order.id());
@@ -124,7 +124,7 @@ async fn without_postgres_cached_reads_guest_carts_and_admission_still_work() {
 
 #[tokio::test]
 async fn long_work_outlasts_the_deadline_until_two_servers_fail_and_then_it_still_finishes() {
-    let app = impatient_shop().proxy(Postgres).proxy(Redis).start().await;
+    let app = shop_with_short_timeout().proxy(Postgres).proxy(Redis).start().await;
     app.admin().await.create_product("MUG", "1", 100).await;
     let customer = app.customer();
     customer.fill_cart(&[("MUG", 2)]).await;
@@ -136,7 +136,7 @@ async fn long_work_outlasts_the_deadline_until_two_servers_fail_and_then_it_stil
 
     tokio::select! {
         early = &mut answer => panic!("the request was cut off: {}", early.body),
-        () = eventually_eq(async || app.count(&at_the_gate_for(4)).await, 1) => {}
+        () = eventually_eq(async || app.count(&commits_held_longer_than(4)).await, 1) => {}
     }
     app.proxy(Redis).cut();
     app.proxy(Postgres).freeze();
@@ -144,14 +144,14 @@ async fn long_work_outlasts_the_deadline_until_two_servers_fail_and_then_it_stil
     app.proxy(Postgres).restore();
     drop(gate);
 
-    assert_cut_off(&answer);
+    assert_request_timed_out(&answer);
     let added = "SELECT count(*) FROM carts, orders WHERE lines -> 0 ->> 'quantity' = '1'";
     eventually_eq(async || app.count(added).await, 1).await;
 }
 
 #[tokio::test]
 async fn a_wait_for_a_merge_without_rabbitmq_counts_towards_the_deadline() {
-    let app = impatient_shop().proxy(Postgres).proxy(RabbitMq).start().await;
+    let app = shop_with_short_timeout().proxy(Postgres).proxy(RabbitMq).start().await;
     app.admin().await.create_product("MUG", "1", 100).await;
     let guest = app.guest();
     guest.fill_cart(&[("MUG", 1)]).await;
@@ -163,25 +163,26 @@ async fn a_wait_for_a_merge_without_rabbitmq_counts_towards_the_deadline() {
     let document = r#"mutation { cartMergeStart(mode: AUTO) { __typename }
                                  checkout(input: { idempotencyKey: "key" }) { __typename } }"#;
     let freeze_late = async {
-        eventually_eq(async || app.count(&at_the_gate_for(2)).await, 1).await;
+        eventually_eq(async || app.count(&commits_held_longer_than(2)).await, 1).await;
         app.proxy(Postgres).freeze();
     };
     let (answer, ()) = tokio::join!(customer.send(document, json!({})), freeze_late);
     app.proxy(Postgres).restore();
 
-    assert_cut_off(&answer);
+    assert_request_timed_out(&answer);
 }
 
 /// Returns a query that counts the commits which have been held for longer than this.
-fn at_the_gate_for(seconds: u32) -> String {
+fn commits_held_longer_than(seconds: u32) -> String {
     format!(
         "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
          AND wait_event = 'advisory' AND query_start < now() - interval '{seconds} s'"
     )
 }
 
-/// Had the request waited for Postgres to count as down, its field would have failed, with `data` null.
-fn assert_cut_off(answer: &Response) {
+/// Asserts that the whole request hit its deadline, so the response has no `data` key. If only a
+/// field had failed, once Postgres counted as down, `data` would be present and null.
+fn assert_request_timed_out(answer: &Response) {
     assert_eq!(answer.error_code(), Some("UNAVAILABLE"));
     assert_eq!(answer.body.get("data"), None);
 }

@@ -24,7 +24,7 @@ impl From<Line> for Lines {
     }
 }
 
-/// One customer's whole stay in the shop.
+/// Everything that one customer did, and so what the shop must have stored for them.
 pub struct Visit {
     /// The subject of the customer's JWT.
     pub subject: String,
@@ -71,7 +71,7 @@ impl Order {
         self.status == "PAID"
     }
 
-    /// Every unit costs 1.00, so this is also the order's total.
+    /// The order's number of units. Every unit costs 1.00, so this is also its total.
     pub fn units(&self) -> i64 {
         self.lines.values().sum()
     }

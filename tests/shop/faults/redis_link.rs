@@ -1,4 +1,4 @@
-//! Follows in an instance's log whether it has a connection to Redis.
+//! Tracks whether an instance is connected to Redis, by reading its log.
 //!
 //! The log's times are of no use, since a fault may set the instance's clock wrong. So a caller looks
 //! at the link before a request and after it, and compares the two states.

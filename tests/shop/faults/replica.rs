@@ -23,7 +23,7 @@ impl Replica {
     }
 
     /// Stops following the primary, whose further writes will be lost.
-    pub async fn fall_behind(&self) {
+    pub async fn stop_replicating(&self) {
         self.0.insist(&["REPLICAOF", "NO", "ONE"]).await;
     }
 
@@ -31,8 +31,8 @@ impl Replica {
         fail_over(app, self.0.port);
     }
 
-    /// Fails over once more, to the first server, which is the one that the other faults know.
-    pub async fn hand_back(self, app: &TestApp) {
+    /// Fails back to the original Redis, because the other faults act on that server.
+    pub async fn fail_back(self, app: &TestApp) {
         ask_redis(app, &["REPLICAOF", "127.0.0.1", &self.0.port.to_string()]).await;
         eventually(LINKED, async || {
             ask_redis(app, &["INFO", "replication"]).await.contains(LINKED)
@@ -51,7 +51,7 @@ fn fail_over(app: &TestApp, port: u16) {
     proxy.restore();
 }
 
-/// Sends a command to the first server.
+/// Sends a command to the original Redis, and not to the replica.
 pub async fn ask_redis(app: &TestApp, command: &[&str]) -> String {
     redis::Cmd::new().arg(command).query_async(&mut app.redis().await).await.unwrap()
 }

@@ -1,7 +1,8 @@
-//! Breaks promises behind the shop's back, to show that the checker complains of each.
+//! Tests the checker: corrupts the shop's data directly, and expects a complaint about each
+//! corruption.
 
 use super::damage::Effect;
-use super::traffic::{self, CORRECTIONS_OF_TRUE_COUNTS, Traffic};
+use super::traffic::{self, STOCK_CHANGES_BY_ACCURATE_COUNTS, Traffic};
 use crate::support::*;
 
 async fn start() -> TestApp {
@@ -24,7 +25,7 @@ async fn the_checker_complains_when_idempotency_keys_are_not_kept() {
     .await;
 
     let traffic = Traffic::new(&app, 1).await;
-    let complaints = traffic.check_after(traffic.visits_each(4)).await;
+    let complaints = traffic.run_during_and_check(traffic.wait_for_visits_per_shopper(4)).await;
 
     assert!(complaints.iter().any(|complaint| complaint.contains("cart")), "{complaints:#?}");
 }
@@ -35,7 +36,7 @@ async fn the_checker_complains_of_a_lost_entry_and_a_lost_waiter() {
     let traffic = Traffic::new(&app, 1).await;
     let lose_both = async {
         traffic.add_waiters().await;
-        traffic.until_draw().await;
+        traffic.trigger_draw().await;
         app.run_sql(
             "DELETE FROM seckill_waiters WHERE position = 1;
              UPDATE seckill_entries SET entry_id = gen_random_uuid() WHERE item = 0",
@@ -43,10 +44,10 @@ async fn the_checker_complains_of_a_lost_entry_and_a_lost_waiter() {
         .await;
         traffic.note_fault(Effect::RedisLosesAll);
         app.flush_redis().await;
-        traffic.recovers().await;
+        traffic.wait_for_recovery().await;
     };
 
-    let complaints = traffic.check_after(lose_both).await;
+    let complaints = traffic.run_during_and_check(lose_both).await;
 
     for expected in ["the entries", "a waiter's place"] {
         assert!(count_starting_with(&complaints, expected) > 0, "{complaints:#?}");
@@ -59,9 +60,9 @@ async fn the_checker_complains_when_a_count_overlooks_a_restock() {
     app.run_sql("CREATE RULE forget AS ON INSERT TO stock_adjustments DO INSTEAD NOTHING").await;
 
     let traffic = Traffic::new(&app, 1).await;
-    let has_lost_a_restock = async || app.count(CORRECTIONS_OF_TRUE_COUNTS).await > 0;
+    let has_lost_a_restock = async || app.count(STOCK_CHANGES_BY_ACCURATE_COUNTS).await > 0;
     let until_lost = eventually("a count after a restock", has_lost_a_restock);
-    let complaints = traffic.check_after(until_lost).await;
+    let complaints = traffic.run_during_and_check(until_lost).await;
 
     assert!(count_starting_with(&complaints, "true counts") > 0, "{complaints:#?}");
 }
@@ -73,16 +74,16 @@ async fn the_checker_complains_of_old_copies_from_after_a_fault_and_not_of_those
     let admin = app.admin().await;
     let write_a_product_and_two_carts = async |sku| {
         admin.create_product(sku, "1", 1).await;
-        traffic.each_running_instance_writes().await;
+        traffic.write_through_each_instance().await;
     };
     let outdate_their_copies = async {
-        traffic.visits_each(1).await;
-        traffic.note_fault(Effect::RedisGoesBack);
+        traffic.wait_for_visits_per_shopper(1).await;
+        traffic.note_fault(Effect::RedisLosesRecentWrites);
         write_a_product_and_two_carts("DURING").await;
-        traffic.recovers().await;
-        traffic.visits_each(1).await;
+        traffic.wait_for_recovery().await;
+        traffic.wait_for_visits_per_shopper(1).await;
         write_a_product_and_two_carts("AFTER").await;
-        traffic.visits_each(1).await;
+        traffic.wait_for_visits_per_shopper(1).await;
         app.run_sql(
             "UPDATE products SET name = 'Renamed' WHERE sku IN ('DURING', 'AFTER');
              UPDATE carts SET version = carts.version + 1
@@ -91,7 +92,7 @@ async fn the_checker_complains_of_old_copies_from_after_a_fault_and_not_of_those
         .await;
     };
 
-    let complaints = traffic.check_after(outdate_their_copies).await;
+    let complaints = traffic.run_during_and_check(outdate_their_copies).await;
 
     let count = |start| count_starting_with(&complaints, start);
     assert_eq!(count("audit: product-copy: product AFTER"), 1, "{complaints:#?}");

@@ -51,11 +51,11 @@ impl Standby {
     }
 
     /// Makes each commit wait for a synchronous standby that never connects.
-    pub async fn wait_for_a_lost_one(app: &TestApp) {
+    pub async fn require_missing_standby(app: &TestApp) {
         Self::set_synchronous_standby(app, "lost").await;
     }
 
-    pub async fn wait_for_none(app: &TestApp) {
+    pub async fn require_no_standby(app: &TestApp) {
         Self::set_synchronous_standby(app, "").await;
     }
 
@@ -64,7 +64,8 @@ impl Standby {
         app.run_sql("SELECT pg_reload_conf()").await;
     }
 
-    /// Takes over once the standby has all that the primary has committed.
+    /// Promotes the standby once it has replayed all of the primary's commits, and points the proxy
+    /// to it.
     pub async fn promote(&self, app: &TestApp) {
         let primary = app.postgres().await;
         let ask =
@@ -88,15 +89,17 @@ impl Standby {
         app.proxy(Postgres).point_to(self.url.port().unwrap());
     }
 
-    /// Moves the standby's data to the first server, which is the one that the other faults know.
-    pub async fn hand_back(self, servers: &OwnServers, app: &TestApp) {
+    /// Stops both servers and moves the standby's data to the original one, because the other
+    /// faults act on that server. The caller restarts it.
+    pub async fn fail_back(self, servers: &OwnServers, app: &TestApp) {
         self.process.signal(Signal::SIGINT);
         tokio::join!(self.process.output(), servers.kill(Postgres));
         let data = servers.home(Postgres).join("data");
         fs::rename(&data, self.folder.path().join("old")).unwrap();
         fs::rename(self.folder.path().join("data"), data).unwrap();
         app.proxy(Postgres).point_to(servers.url(Postgres).port().unwrap());
-        // Deleting takes long, and on this thread it would count as a wait for the shop.
+        // Deleting the folder is slow. On this thread it would block the clients, and inflate their
+        // measured waits.
         tokio::task::spawn_blocking(move || drop(self.folder));
     }
 }

@@ -31,7 +31,7 @@ impl Builder {
         self
     }
 
-    /// This is for a test in which one person must do more than a limit allows. Say why at the call.
+    /// Turns rate limits off, for a test in which one caller must exceed them. Say why at the call.
     pub fn without_rate_limits(self) -> Self {
         self.set("RUSHCART_RATE_LIMITS", "false")
     }

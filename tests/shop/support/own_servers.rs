@@ -61,7 +61,7 @@ impl OwnServers {
     /// Starts a killed server again, and with it any other that was killed.
     pub async fn revive(&self, server: Server) {
         let owner = Pid::from_raw(self.owner.id().try_into().unwrap());
-        // The signal is repeated, since the last processes of the old server may still be leaving.
+        // Keep sending the signal, because the old server's last processes may still be exiting.
         eventually("the server to be back", async || {
             kill(owner, Signal::SIGUSR1).unwrap();
             self.is_listening(server).await

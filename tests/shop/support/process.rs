@@ -30,8 +30,8 @@ pub fn rushcart(args: &[&str]) -> Command {
     command
 }
 
-/// Finds ports on loopback that nothing listens on. They are below the range from which the system
-/// picks, so no connection takes one before its server has started.
+/// Finds unused ports on loopback. They are below the ephemeral range, so that no outgoing
+/// connection takes one before its server has started.
 pub fn free_ports<const N: usize>() -> [u16; N] {
     let listen = || TcpListener::bind(("127.0.0.1", rand::random_range(10_000..20_000))).ok();
     let listeners = [(); N].map(|()| iter::repeat_with(listen).flatten().next().unwrap());

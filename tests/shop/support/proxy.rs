@@ -1,4 +1,5 @@
-//! A loopback TCP proxy, with which one test takes a server away while the others keep it.
+//! A loopback TCP proxy, with which one test simulates an outage of a server that other tests
+//! share.
 
 use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -19,7 +20,8 @@ struct State {
     holding_requests: bool,
     holding_replies: bool,
     losing_replies_to: Option<&'static str>,
-    /// Cuts are counted, so that a connection also notices one that was restored at once.
+    /// The number of cuts so far. A counter lets a connection notice a cut that was restored at
+    /// once.
     cuts: u32,
 }
 
@@ -68,7 +70,8 @@ impl Proxy {
         self.state.send_modify(|state| state.holding_replies = true);
     }
 
-    /// One in four commands that contain `text` runs, and then its connection closes on the reply.
+    /// Loses the reply to one in four commands that contain `text`: the server runs the command,
+    /// and the proxy closes the connection instead of forwarding the reply.
     pub fn lose_replies_to(&self, text: &'static str) {
         self.state.send_modify(|state| state.losing_replies_to = Some(text));
     }
@@ -77,12 +80,12 @@ impl Proxy {
         self.state.send_modify(|state| state.reply_delay = delay);
     }
 
-    /// Acts like a name that now leads to another server. Open connections stay where they are.
+    /// Acts like a DNS change: new connections go to this port, and open ones stay where they are.
     pub fn point_to(&self, server_port: u16) {
         self.state.send_modify(|state| state.server_port = server_port);
     }
 
-    /// Ends every disturbance. The proxy keeps pointing where it does.
+    /// Ends every simulated fault, but does not undo [`Self::point_to`].
     pub fn restore(&self) {
         self.state.send_modify(|state| {
             *state = State { server_port: state.server_port, cuts: state.cuts, ..State::default() }

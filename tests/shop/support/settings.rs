@@ -18,16 +18,17 @@ pub(super) fn initial() -> Settings {
         ("RUSHCART_JWT_SECRET", JWT_SECRET),
         ("RUSHCART_PASSWORD_ACCOUNTS", "true"),
         ("RUSHCART_SANDBOX_PAYMENTS", "true"),
-        // After the default of 1.5 s, a request that waits for a connection or for a load of the
-        // cache is answered UNAVAILABLE. With seven tests of a debug build on two cores, crowds do
-        // wait that long, and tests of the cache hold its loads up on purpose. The fault suite, whose
-        // clients retry, runs on the default.
+        // With the default timeout of 1.5 s, a request that waits longer for a connection or a
+        // cache load gets `UNAVAILABLE`. Seven parallel tests of a debug build on two cores can
+        // wait that long, and cache tests delay loads on purpose. The fault suite keeps the
+        // default, because its clients retry.
         ("RUSHCART_SERVER_TIMEOUT", "10s"),
     ];
     if IS_BENCHMARK {
         settings.push(("RUSHCART_RATE_LIMITS", "false"));
     } else {
-        // A test stands in for the shop's proxy, and tells it the address of each caller.
+        // The tests act as a trusted proxy, so that they can set each caller's address in
+        // `X-Forwarded-For`.
         settings.push(("RUSHCART_TRUSTED_PROXIES", "127.0.0.1"));
     }
     settings.into_iter().map(|(name, value)| (name.into(), value.into())).collect()

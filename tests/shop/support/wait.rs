@@ -37,7 +37,7 @@ pub async fn in_time<T>(what: &str, future: impl Future<Output = T>) -> T {
     outcome.unwrap_or_else(|_| panic!("waited in vain for {what}"))
 }
 
-/// Runs a crowd's requests, as many at once as a default limit on open files allows.
+/// Runs many requests concurrently, but few enough at once to fit the default limit on open files.
 /// The answers keep the order of the requests.
 pub async fn in_parallel<F: Future>(requests: impl IntoIterator<Item = F>) -> Vec<F::Output> {
     stream::iter(requests).buffered(100).collect().await

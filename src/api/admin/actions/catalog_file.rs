@@ -1,7 +1,8 @@
 //! Uploading a catalog file: first a preview that changes nothing, then the import.
 //!
-//! The file waits in the admin's session, and the preview's URL says how to read it. So the preview
-//! can be reloaded, paged and gone back to, and a POST to its URL imports just what it shows.
+//! The uploaded file is stored with the admin's session, and the preview's URL holds the options
+//! for reading it. So reloading, paging and the Back button all work, and a POST to that URL
+//! imports exactly what the preview shows.
 
 use axum::response::{IntoResponse, Redirect, Response};
 use strum::VariantArray;
@@ -43,7 +44,7 @@ const STOCK_CHOICES: [ReadingOption; 2] = [
 #[template(path = "admin/import_preview.html")]
 struct PreviewPage<'a> {
     request: &'a AdminRequest,
-    /// The file's columns are unknown if not even its header could be read.
+    /// The file's columns, or `None` if its header could not be read.
     columns: Option<Columns>,
     /// What an import would change, or else the faults that prevent one.
     preview: Result<Summary, Vec<UserError>>,

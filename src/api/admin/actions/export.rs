@@ -1,4 +1,5 @@
-//! Downloading the books. The form opens with the filter of the list that it came from.
+//! Exporting orders and payments as CSV. The form opens with the filter of the list that linked to
+//! it.
 
 use axum::{
     body::Body,
@@ -61,7 +62,7 @@ async fn orders(request: &AdminRequest) -> Reply {
         let orders = &request.app.orders;
         let actor = request.actor();
         if request.input.text("rows") == "payments" {
-            let filter = request.timeless_order_filter().await?;
+            let filter = request.order_filter_without_period().await?;
             let file = orders.export_money(&actor, filter, request.period()?).await?;
             Ok(attachment("payments", file))
         } else {
@@ -77,6 +78,6 @@ fn attachment(name: &str, file: ExportFile) -> Response {
         (CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()),
         (CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.csv\"")),
     ];
-    // An error breaks the connection, so that a part of a file cannot pass for the whole.
+    // An error in the stream aborts the connection, so a truncated file cannot look complete.
     (headers, Body::from_stream(file)).into_response()
 }

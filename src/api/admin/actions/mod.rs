@@ -70,8 +70,8 @@ pub fn routes() -> Router<Arc<AppState>> {
 /// The upload has a router of its own, because its body may be larger than any other and take
 /// longer to arrive.
 pub fn upload_route() -> Router<Arc<AppState>> {
-    const BYTES_AROUND_THE_FILE: usize = 4_096;
-    let size_limit = DefaultBodyLimit::max((MAX_UPLOAD_MIB << 20) + BYTES_AROUND_THE_FILE);
+    const MULTIPART_OVERHEAD_BYTES: usize = 4_096;
+    let size_limit = DefaultBodyLimit::max((MAX_UPLOAD_MIB << 20) + MULTIPART_OVERHEAD_BYTES);
     let deadline = RequestBodyDeadlineLayer::new(Duration::from_secs(100));
     Router::new()
         .route("/admin/products/upload", dialog(catalog_file::upload))

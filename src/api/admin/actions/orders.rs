@@ -73,8 +73,8 @@ pub async fn mark_paid(request: AdminRequest) -> Reply {
         )
         .field(Field::text("amount", "Amount").value(total));
     let act = async {
-        // The shop would record a wrong amount as money to give back. Here it is more likely a
-        // typing mistake.
+        // `orders.mark_paid` would record a wrong amount as a payment to refund. In a form it is
+        // more likely a typo, so reject it here.
         if request.input.decimal("amount")? != total {
             let message = format!("The order's total is {total}.");
             return Err(UserError::invalid("amount", message).into());
@@ -106,8 +106,8 @@ pub async fn mark_paid(request: AdminRequest) -> Reply {
     dialog.answer(act).await
 }
 
-/// Warns if a payment with this reference would pay nothing. One that is known already does
-/// nothing, and so needs no warning.
+/// Warns if the payment would not be applied to the order, and would have to be refunded. A
+/// `reference` that is already recorded gets no warning, because sending it again has no effect.
 fn payment_warnings(order: &Order, reference: &str) -> Warnings {
     let mut warnings = Warnings::default();
     let why = match order.status {

@@ -96,7 +96,8 @@ async fn warnings(request: &AdminRequest, product: &ProductRow) -> Result<Warnin
     Ok(warnings)
 }
 
-/// Reads the fields that both forms have. It fails with their mistakes and those in `errors`.
+/// Reads the fields that the create and edit forms share. Fails if any of them is invalid, or if
+/// the caller has already collected `errors`.
 fn read_form(request: &AdminRequest, mut errors: UserErrors) -> Result<ProductEdit> {
     let input = &request.input;
     let edit = ProductEdit {
@@ -110,7 +111,8 @@ fn read_form(request: &AdminRequest, mut errors: UserErrors) -> Result<ProductEd
     errors.finish().map(|()| edit)
 }
 
-/// Saves what `edit` makes of the stored product, if there is one. The report begins with `verb`.
+/// Calls `edit` with the stored product (`None` for a new SKU), and saves the result. The banner's
+/// text begins with `verb`.
 async fn save(
     request: &AdminRequest,
     verb: &str,

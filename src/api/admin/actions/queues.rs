@@ -4,7 +4,7 @@ use axum::response::Response;
 use uuid::Uuid;
 
 use crate::{
-    api::admin::{action_report::unless_gone, prelude::*, wording::event_in_words},
+    api::admin::{action_report::none_if_not_found, prelude::*, wording::event_in_words},
     common::error::Server,
     domain::audit_log::Action,
     ops::dead_letters,
@@ -27,7 +27,8 @@ fn event_report(id: Uuid, done: String) -> ActionReport {
 pub async fn retry_message(request: AdminRequest) -> Response {
     let act = async {
         let id = request.input.text("message");
-        let queue = unless_gone(dead_letters::retry(&request.app, &request.actor(), id).await)?;
+        let queue =
+            none_if_not_found(dead_letters::retry(&request.app, &request.actor(), id).await)?;
         let done = format!("Sent a message to {} again.", queue.unwrap_or_default());
         let is_broker_down = request.down().contains(&Server::RabbitMq);
         let caveat = is_broker_down.then_some("It waits until RabbitMQ is back.");
@@ -48,7 +49,8 @@ pub async fn discard_message(request: AdminRequest) -> Reply {
         .destructive();
     let act = async {
         let id = request.input.text("message");
-        let queue = unless_gone(dead_letters::discard(&request.app, &request.actor(), id).await)?;
+        let queue =
+            none_if_not_found(dead_letters::discard(&request.app, &request.actor(), id).await)?;
         let done = format!("Discarded a message of {}.", queue.unwrap_or_default());
         request.report(message_report(id, done), back).await
     };

@@ -1,4 +1,5 @@
-//! Recording a refund of a payment, with the units that it is for, or marking one that was due as made.
+//! Recording a refund and the units that it covers, and marking a payment whose refund was due as
+//! refunded.
 
 use crate::{
     api::admin::prelude::*,
@@ -14,10 +15,10 @@ use crate::{
 struct LineFields<'a> {
     line: &'a OrderLine,
     refundable_units: i32,
-    /// The name of the field for the units that are refunded.
-    refunded: String,
-    /// The name of the field for those of them that go back into stock.
-    restocked: String,
+    /// The name of the form field for the number of units to refund.
+    refunded_field: String,
+    /// The name of the form field for how many of the refunded units go back into stock.
+    restocked_field: String,
 }
 
 pub async fn record(request: AdminRequest) -> Reply {
@@ -33,8 +34,8 @@ pub async fn record(request: AdminRequest) -> Reply {
         numbered.map(|(index, line)| LineFields {
             line,
             refundable_units: order.refundable_units(&line.sku),
-            refunded: format!("refunded-{index}"),
-            restocked: format!("restocked-{index}"),
+            refunded_field: format!("refunded-{index}"),
+            restocked_field: format!("restocked-{index}"),
         })
     }));
 
@@ -46,10 +47,10 @@ pub async fn record(request: AdminRequest) -> Reply {
             Field::text("reference", "Reference").hint("The provider's id for the refund.").half(),
         )
         .field(Field::text("amount", "Amount").hint(left).half());
-    for LineFields { line, refundable_units, refunded, restocked } in &lines {
-        if *refundable_units > 0 || input.filled(refunded).is_some() {
-            let refunded = Field::text(refunded, "Units refunded");
-            let restocked = Field::text(restocked, "Of those, back in stock");
+    for LineFields { line, refundable_units, refunded_field, restocked_field } in &lines {
+        if *refundable_units > 0 || input.filled(refunded_field).is_some() {
+            let refunded = Field::text(refunded_field, "Units refunded");
+            let restocked = Field::text(restocked_field, "Of those, back in stock");
             let up_to = format!("{}: up to {refundable_units}.", line.name);
             dialog = dialog
                 .field(refunded.hint(up_to).optional().half())
@@ -87,18 +88,19 @@ fn about(payment: &PaymentHistory) -> String {
     )
 }
 
-/// An order's line gives up to two lines of the refund: its restocked units, and the others.
+/// Builds the refund's lines from the form. Each order line gives up to two: one for the units that
+/// are restocked, and one for those that are not.
 fn read_lines(request: &AdminRequest, lines: &[LineFields]) -> Result<Vec<NewRefundLine>> {
     let units =
         |name: &str| request.input.filled(name).map_or(Ok(0), |_| request.input.integer(name));
     let mut read = Vec::new();
     for fields in lines {
-        let refunded = units(&fields.refunded)?;
-        let restocked = units(&fields.restocked)?;
-        check_range(&fields.refunded, refunded, 0..=fields.line.quantity)?;
+        let refunded = units(&fields.refunded_field)?;
+        let restocked = units(&fields.restocked_field)?;
+        check_range(&fields.refunded_field, refunded, 0..=fields.line.quantity)?;
         if !(0..=refunded).contains(&restocked) {
             let message = "Only units that are refunded can go back in stock.";
-            return Err(UserError::invalid(&fields.restocked, message).into());
+            return Err(UserError::invalid(&fields.restocked_field, message).into());
         }
         let sku = fields.line.sku.to_string();
         read.push(NewRefundLine { sku: sku.clone(), quantity: restocked, restock: true });

@@ -4,7 +4,7 @@ use axum::response::IntoResponse;
 
 use crate::{
     api::{
-        admin::{action_report::unless_gone, prelude::*},
+        admin::{action_report::none_if_not_found, prelude::*},
         http::ClientAddress,
     },
     domain::{
@@ -111,7 +111,7 @@ pub async fn remove(request: AdminRequest) -> Reply {
         )
         .destructive();
     let act = async {
-        unless_gone(admin::remove(&request.app.db, &request.actor(), email).await)?;
+        none_if_not_found(admin::remove(&request.app.db, &request.actor(), email).await)?;
         let report = ActionReport::done(format!("Removed {email}."))
             .if_unchanged(format!("The login {email} was removed already"))
             .if_unchanged_say_who_did(email, &[Action::AdminRemoved]);
@@ -153,7 +153,7 @@ pub async fn revoke_key(request: AdminRequest) -> Reply {
         .about("It stops working within two seconds. This cannot be undone.")
         .destructive();
     let act = async {
-        unless_gone(api_key::revoke(&request.app.db, &request.actor(), name).await)?;
+        none_if_not_found(api_key::revoke(&request.app.db, &request.actor(), name).await)?;
         let report = ActionReport::done(format!("Revoked the key {name}."))
             .if_unchanged(format!("The key {name} was revoked already"))
             .if_unchanged_say_who_did(name, &[Action::KeyRevoked]);

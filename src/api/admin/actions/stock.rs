@@ -31,7 +31,8 @@ pub async fn adjust(request: AdminRequest) -> Reply {
 pub async fn count(request: AdminRequest) -> Reply {
     let product = find_product(&request).await?;
     let sku = &product.sku;
-    // The count holds for the moment at which the form opens, by the clock that times payments.
+    // The count is dated to when the form opens. Use Postgres's clock, because that time is
+    // compared with the times of payments.
     let now = db::now(&*request.app.db.conn().await?).await?;
     let dialog =
         Dialog::new(&request, format!("Count the stock of {sku}"), "Set stock", PRODUCTS_PAGE)

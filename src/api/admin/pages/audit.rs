@@ -31,8 +31,8 @@ pub async fn list(request: AdminRequest) -> Reply {
         },
     };
     let mut entries = audit_log::page(db, filter.clone(), request.page("after")?).await?;
-    // A key's name is stored as it was given, but an email in lower case. So if the actor as typed
-    // has no entries, we try it in lower case.
+    // An actor is an API key's name, which keeps its case, or an email, which is stored in lower
+    // case. So if the actor as typed has no entries, try again in lower case.
     let actor = filter.actor.as_deref().map(str::to_lowercase);
     if entries.items.is_empty() && actor != filter.actor {
         entries = audit_log::page(db, Filter { actor, ..filter }, request.page("after")?).await?;
@@ -42,8 +42,9 @@ pub async fn list(request: AdminRequest) -> Reply {
 
 /// The subjects that an admin may mean by `text`.
 ///
-/// A SKU matches in any case. The log names an order by its number, so an order's id or `#7` is
-/// turned into that. Other words stand for the first products that a search finds.
+/// A SKU matches in any case. The log identifies an order by its number, so an order's id or `#7`
+/// is converted to the number. Other text is used as a product search, and matches the SKUs on the
+/// first page of results.
 async fn possible_subjects(request: &AdminRequest, text: &str) -> Result<Vec<String>> {
     let app = &request.app;
     // Emails and ids are stored in lower case, and most SKUs in capitals.

@@ -120,7 +120,8 @@ struct CachePage<'a> {
     overall: Reads,
     rows: Vec<CacheRow>,
     charts: [Chart; 2],
-    /// The Bloom filter is `None` while it is being rebuilt, and an error while Redis is down.
+    /// The Bloom filter's state: `Ok(None)` while it is being rebuilt, and `Err` while Redis is
+    /// down.
     filter: Result<Option<FilterState>>,
     /// The SKUs that are read most, each with its number of reads.
     hottest: Vec<HotKey>,

@@ -106,12 +106,14 @@ impl MergePage<'_> {
         }
     }
 
-    /// Whether the customer took other lines of the guest cart, and not this one.
+    /// Whether this guest line was excluded from the merge, because the customer accepted only
+    /// other lines.
     fn is_left_out(&self, line: &Line) -> bool {
         self.merge.steps.iter().all(|step| step.sku != line.sku)
     }
 
-    /// The account's own lines come first, and then those that only the guest cart had.
+    /// The account's cart after the merge: first the lines that it already had, and then those that
+    /// only the guest cart had.
     fn merged_lines(&self) -> Vec<MergedLine> {
         let Merge { account_lines, guest_lines, steps, .. } = &self.merge;
         let merged = |line: &Line, quantity_before: i32| {

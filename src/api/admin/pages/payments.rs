@@ -1,4 +1,4 @@
-//! The payments that need a person: refunds that are due, and disputes.
+//! The pages of payments that an admin must act on: refunds that are due, and disputes.
 
 use crate::{
     api::admin::{order_filter::PaymentList, prelude::*},

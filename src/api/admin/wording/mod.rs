@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-/// The detail of an entry about anything. The `kind` in its JSON decides which type it has.
+/// Any type of audit log detail. The `kind` in its JSON decides which variant it parses as.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum AnyDetail {
@@ -25,7 +25,7 @@ enum AnyDetail {
 }
 
 impl AuditEntry {
-    /// The text is empty for an entry that has no detail.
+    /// Describes the entry's detail, or returns an empty string if it has none.
     pub(super) fn detail_in_words(&self, currency: &Currency) -> String {
         match AnyDetail::deserialize(&self.detail) {
             Ok(AnyDetail::General(detail)) => in_words(&detail, *currency),

@@ -1,4 +1,5 @@
-//! Puts what has happened to an order into words, where the API's have codes or seconds in them.
+//! Describes an order's timeline entries. It reuses the API's text, except where that has codes or
+//! raw seconds in it.
 
 use crate::{
     common::time,
@@ -19,7 +20,8 @@ fn on_timeline(detail: &TimelineDetail) -> String {
     }
 }
 
-/// The audit log says what an admin did about a payment, and otherwise what the timeline says.
+/// Describes a detail for the audit log. Payments get a sentence about what the admin did, and
+/// everything else reads as on the timeline.
 pub fn in_audit_log(detail: &TimelineDetail) -> String {
     match detail {
         TimelineDetail::Payment { payment } => format!("Paid with {payment}."),

@@ -36,7 +36,8 @@ fn term_in_words(term: &Term, currency: Currency) -> Option<String> {
     Some(format!("{} {}", label(term), value_in_words(term, currency)?))
 }
 
-/// Returns `None` for a time that has moved by less than the second that the log shows.
+/// Describes a change as `label old → new`. Returns `None` if both values read the same, as for a
+/// time that moved by less than a second.
 fn change_in_words(change: &Diff<Term>, currency: Currency) -> Option<String> {
     let old = value_in_words(&change.old, currency);
     let new = value_in_words(&change.new, currency);

@@ -6,17 +6,18 @@
 //! - A customer may be shown an old cart if Redis missed or lost the last change to it.
 //! - Redis may keep an old copy if it lost the write, or missed it and RabbitMQ lost the repair.
 //!
-//! [`Damage`] knows when each fault struck and when the shop had recovered from it. It has one
-//! question for each exception, which it answers from when the data was written or read, and where.
+//! [`Damage`] records when each fault began and when the shop had recovered. It has one
+//! `explains_…` method for each exception. Each compares those times with when the data was written
+//! or read, and on which instance.
 
 mod tests;
 
 use std::time::{Duration, Instant};
 
-/// How long before a fault a write may still be lost to it. Redis puts off a write to its append-only
-/// file for up to 2 s while the disk is busy, and the third second is a margin. A replica on the
-/// same machine lags by much less.
-const UNSAVED_FOR: Duration = Duration::from_secs(3);
+/// How long Redis may take to persist a write, which a crash can lose until then. Redis delays
+/// writing its append-only file for up to 2 s while the disk is busy, and the third second is a
+/// margin. A replica on the same machine lags by much less.
+const MAX_TIME_TO_PERSIST: Duration = Duration::from_secs(3);
 
 /// What a fault may do to data. A fault that only delays or fails requests has no effect.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,7 +25,7 @@ pub enum Effect {
     /// Redis takes no writes for a while, and keeps all that it has.
     RedisMissesWrites,
     /// Redis comes back without its latest writes, and so with old values.
-    RedisGoesBack,
+    RedisLosesRecentWrites,
     /// Redis comes back empty.
     RedisLosesAll,
     /// RabbitMQ loses the messages that would have repaired what Redis missed.
@@ -60,8 +61,8 @@ impl Span {
 #[derive(Clone, Debug)]
 pub struct CartChange {
     pub span: Span,
-    /// The instances that were without Redis at some point of the span. On a busy machine an
-    /// instance may take Redis for silent although no fault has struck it.
+    /// The instances that had no Redis connection at some point of the span. On a busy machine this
+    /// can happen through a timeout, without any injected fault.
     pub instances_without_redis: Vec<InstanceId>,
 }
 
@@ -106,7 +107,8 @@ pub struct Damage {
 }
 
 impl Damage {
-    /// Call this before the fault is injected, since it may take effect at once.
+    /// Records the start of a fault. Call this before injecting it, since it may take effect at
+    /// once.
     pub fn note_fault(&mut self, effect: Effect, struck_at: Instant) {
         self.incidents.push(Incident { effect, struck_at, recovered_at: None });
     }
@@ -118,18 +120,20 @@ impl Damage {
         }
     }
 
-    /// A guest's cart may be gone if Redis lost data between its creation and the look at it.
+    /// Whether a guest cart may be missing: Redis lost data during `life`, which runs from the
+    /// cart's creation to the read.
     pub fn explains_lost_guest_cart(&self, life: Span) -> bool {
         self.redis_lost_data_in(life)
     }
 
     /// Says whether a read may show a customer's cart as it was before its last change.
     pub fn explains_old_cart(&self, change: &CartChange, read: CartRead) -> bool {
-        // An instance that was without Redis distrusts the older entries, but the other one does not.
-        let reader_was_not_warned =
+        // An instance that reconnects to Redis ignores the entries cached before then. The other
+        // instance does not know that a write was missed, and may serve the stale entry.
+        let other_instance_missed_redis =
             change.instances_without_redis.iter().any(|instance| *instance != read.instance);
         let until_read = Span { from: change.span.from, until: read.answered_at };
-        reader_was_not_warned
+        other_instance_missed_redis
             || self.redis_was_faulty_in(change.span)
             || self.redis_lost_data_in(until_read)
     }
@@ -138,16 +142,18 @@ impl Damage {
     pub fn explains_old_copy(&self, write: CopyWrite) -> bool {
         match write {
             CopyWrite::Taken(span) => {
-                let until_saved = Span { from: span.from, until: span.until + UNSAVED_FOR };
-                self.with(&[Effect::RedisGoesBack]).any(|incident| incident.overlaps(until_saved))
+                let until_saved = Span { from: span.from, until: span.until + MAX_TIME_TO_PERSIST };
+                self.incidents_with(&[Effect::RedisLosesRecentWrites])
+                    .any(|incident| incident.overlaps(until_saved))
             }
             CopyWrite::LeftToWorker { since } => self
-                .with(&[Effect::RedisGoesBack, Effect::RabbitMqLosesMessages])
+                .incidents_with(&[Effect::RedisLosesRecentWrites, Effect::RabbitMqLosesMessages])
                 .any(|incident| incident.lasted_until(since)),
         }
     }
 
-    /// Returns what is known of the write that a change makes to the cached copy of its cart.
+    /// Works out whether a cart change updated the cached cart directly, or may have left that to a
+    /// worker.
     pub fn copy_write_of(&self, change: &CartChange) -> CopyWrite {
         if change.instances_without_redis.is_empty() && !self.redis_was_faulty_in(change.span) {
             CopyWrite::Taken(change.span)
@@ -157,16 +163,20 @@ impl Damage {
     }
 
     fn redis_was_faulty_in(&self, span: Span) -> bool {
-        self.with(&[Effect::RedisMissesWrites, Effect::RedisGoesBack, Effect::RedisLosesAll])
-            .any(|incident| incident.overlaps(span))
+        self.incidents_with(&[
+            Effect::RedisMissesWrites,
+            Effect::RedisLosesRecentWrites,
+            Effect::RedisLosesAll,
+        ])
+        .any(|incident| incident.overlaps(span))
     }
 
     fn redis_lost_data_in(&self, span: Span) -> bool {
-        self.with(&[Effect::RedisGoesBack, Effect::RedisLosesAll])
+        self.incidents_with(&[Effect::RedisLosesRecentWrites, Effect::RedisLosesAll])
             .any(|incident| incident.overlaps(span))
     }
 
-    fn with(&self, effects: &'static [Effect]) -> impl Iterator<Item = &Incident> {
+    fn incidents_with(&self, effects: &'static [Effect]) -> impl Iterator<Item = &Incident> {
         self.incidents.iter().filter(|incident| effects.contains(&incident.effect))
     }
 }

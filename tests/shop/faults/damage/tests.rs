@@ -5,12 +5,14 @@ use std::ops::Range;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use super::Effect::{RabbitMqLosesMessages, RedisGoesBack, RedisLosesAll, RedisMissesWrites};
+use super::Effect::{
+    RabbitMqLosesMessages, RedisLosesAll, RedisLosesRecentWrites, RedisMissesWrites,
+};
 use super::InstanceId::{First, Second};
 use super::{CartChange, CartRead, CopyWrite, Damage, Effect, InstanceId, Span};
 
 const EFFECTS: [Effect; 4] =
-    [RedisMissesWrites, RedisGoesBack, RedisLosesAll, RabbitMqLosesMessages];
+    [RedisMissesWrites, RedisLosesRecentWrites, RedisLosesAll, RabbitMqLosesMessages];
 
 fn at(second: u64) -> Instant {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
@@ -48,8 +50,8 @@ fn a_guest_cart_may_be_lost_only_if_it_lived_while_redis_lost_data() {
         effects_that(|damage| damage.explains_lost_guest_cart(life))
     };
 
-    assert_eq!(excuse(1..11), [RedisGoesBack, RedisLosesAll]);
-    assert_eq!(excuse(19..30), [RedisGoesBack, RedisLosesAll]);
+    assert_eq!(excuse(1..11), [RedisLosesRecentWrites, RedisLosesAll]);
+    assert_eq!(excuse(19..30), [RedisLosesRecentWrites, RedisLosesAll]);
     assert_eq!(excuse(1..9), []);
     assert_eq!(excuse(21..30), []);
 }
@@ -61,9 +63,9 @@ fn an_old_cart_may_be_shown_only_if_redis_could_miss_or_lose_its_last_change() {
         effects_that(|damage| damage.explains_old_cart(&change, read(First, read_at)))
     };
 
-    assert_eq!(excuse(9..11, 12), [RedisMissesWrites, RedisGoesBack, RedisLosesAll]);
-    assert_eq!(excuse(18..19, 21), [RedisMissesWrites, RedisGoesBack, RedisLosesAll]);
-    assert_eq!(excuse(8..9, 15), [RedisGoesBack, RedisLosesAll]);
+    assert_eq!(excuse(9..11, 12), [RedisMissesWrites, RedisLosesRecentWrites, RedisLosesAll]);
+    assert_eq!(excuse(18..19, 21), [RedisMissesWrites, RedisLosesRecentWrites, RedisLosesAll]);
+    assert_eq!(excuse(8..9, 15), [RedisLosesRecentWrites, RedisLosesAll]);
     assert_eq!(excuse(7..8, 9), []);
     assert_eq!(excuse(21..22, 23), []);
 }
@@ -85,8 +87,8 @@ fn a_write_that_redis_took_is_undone_only_if_redis_goes_back_before_it_is_saved(
         effects_that(|damage| damage.explains_old_copy(write))
     };
 
-    assert_eq!(excuse(7..8), [RedisGoesBack]);
-    assert_eq!(excuse(19..21), [RedisGoesBack]);
+    assert_eq!(excuse(7..8), [RedisLosesRecentWrites]);
+    assert_eq!(excuse(19..21), [RedisLosesRecentWrites]);
     assert_eq!(excuse(5..6), []);
     assert_eq!(excuse(21..22), []);
 }
@@ -98,8 +100,8 @@ fn a_write_that_was_left_to_a_worker_is_lost_only_by_a_loss_that_had_not_ended_y
         effects_that(|damage| damage.explains_old_copy(write))
     };
 
-    assert_eq!(excuse(1), [RedisGoesBack, RabbitMqLosesMessages]);
-    assert_eq!(excuse(19), [RedisGoesBack, RabbitMqLosesMessages]);
+    assert_eq!(excuse(1), [RedisLosesRecentWrites, RabbitMqLosesMessages]);
+    assert_eq!(excuse(19), [RedisLosesRecentWrites, RabbitMqLosesMessages]);
     assert_eq!(excuse(21), []);
 }
 

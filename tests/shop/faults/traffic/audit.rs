@@ -32,7 +32,7 @@ impl Traffic<'_> {
         }
     }
 
-    /// A finding reads like `product-copy: product MUG: what is wrong`.
+    /// Whether a fault explains an audit finding, which reads like `product-copy: product MUG: …`.
     async fn is_explained(&self, finding: &str, guests: &[GuestVisit]) -> bool {
         let name_after = |start| finding.strip_prefix(start)?.split(": ").next();
         if let Some(order_id) = name_after("guest-cart: order ") {
@@ -57,8 +57,9 @@ impl Traffic<'_> {
         damage.explains_old_copy(damage.copy_write_of(change))
     }
 
-    /// Orders and their expiry change a product, and a worker then writes its copy. No client sees
-    /// either moment, so the time of the last change is taken from the product's row.
+    /// Whether a fault explains a stale cached product. Orders and their expiry change products,
+    /// and a worker then updates the cache. Clients see neither step, so the time of the last
+    /// change comes from the product's row.
     async fn may_keep_old_product(&self, sku: &str) -> bool {
         let postgres = self.app.postgres().await;
         let asked_at = Instant::now();

@@ -24,19 +24,19 @@ impl Traffic<'_> {
     /// Makes a guest who has a token already, so that a repeated add reaches the same cart.
     pub(super) async fn guest_with_empty_cart(&self) -> Client {
         let guest = self.app.guest();
-        self.caller.insist(&guest, CREATE, json!({})).await;
+        self.caller.call(&guest, CREATE, json!({})).await;
         guest
     }
 
     /// Adds a line to the cart of a guest or a customer, whether or not the shop accepts it.
     pub(super) async fn add_line(&self, client: &Client, line: Line) {
-        self.caller.insist(client, ADD, add_variables(line)).await;
+        self.caller.call(client, ADD, add_variables(line)).await;
     }
 
     /// Adds a few units of some product. Returns them, unless the shop refused.
     pub(super) async fn add_any_line(&self, client: &Client, rng: &mut StdRng) -> Option<Line> {
         let line = Line { sku: FOR_CARTS.choose(rng).unwrap().sku, units: rng.random_range(1..=3) };
-        let payload = self.caller.insist_impatiently(client, ADD, add_variables(line), rng).await;
+        let payload = self.caller.call_maybe_twice(client, ADD, add_variables(line), rng).await;
         payload.user_error_codes().is_empty().then_some(line)
     }
 
@@ -48,21 +48,21 @@ impl Traffic<'_> {
         }
     }
 
-    /// Records a change that the shop has just acknowledged. Each writes the whole cart to the cache,
-    /// so only a customer's last change can excuse an old copy.
+    /// Records a cart change that the shop has just acknowledged. Every change rewrites the whole
+    /// cached cart, so only each customer's last change is kept.
     pub(super) fn note_cart_change(&self, subject: &str, start: ChangeStart) {
         let change = self.caller.finish_cart_change(start);
         self.last_cart_changes.borrow_mut().insert(subject.into(), change);
     }
 
     pub(super) async fn read_cart(&self, client: &Client) -> Lines {
-        lines_of(&self.caller.insist(client, READ, json!({})).await)
+        lines_of(&self.caller.call(client, READ, json!({})).await)
     }
 
     /// Complains if the cart is not shown as the customer left it, unless a fault explains that.
-    pub(super) async fn look_at_cart(&self, visit: &Visit) {
+    pub(super) async fn check_shown_cart(&self, visit: &Visit) {
         let Visit { subject, client, cart, .. } = visit;
-        let answer = self.caller.insist_on_answer(client, READ, json!({})).await;
+        let answer = self.caller.call_noting_instance(client, READ, json!({})).await;
         let shown = lines_of(&answer.field);
         if shown == *cart {
             return;

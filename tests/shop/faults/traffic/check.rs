@@ -17,11 +17,11 @@ const UNFINISHED_WORK: &str =
     + (SELECT count(*) FROM cart_merges WHERE resend_at IS NOT NULL)
     + (SELECT count(*) FROM outbox)";
 
-const UNTIMELY_ENDS: &str = "SELECT count(*) FROM orders
+const ORDERS_ENDED_AGAINST_DEADLINE: &str = "SELECT count(*) FROM orders
     WHERE status = 'EXPIRED' AND ended_at < expires_at
        OR status = 'CANCELLED' AND ended_at >= expires_at";
 
-const GOOD_DEAD_LETTERS: &str = "SELECT count(*) FROM dead_letters WHERE body <> 'garbage'";
+const UNEXPECTED_DEAD_LETTERS: &str = "SELECT count(*) FROM dead_letters WHERE body <> 'garbage'";
 
 const STORED_CART_LINES: &str =
     "SELECT subject, line->>'sku' AS sku, (line->>'quantity')::bigint AS units
@@ -34,9 +34,10 @@ const STORED_ORDERS: &str = "SELECT subject, orders.id::text, status,
     ORDER BY orders.id::text";
 
 impl Traffic<'_> {
-    /// Runs every check, and returns their complaints with those that the traffic made on its way.
+    /// Runs every final check. Returns their complaints, and those collected while the traffic ran.
     pub(super) async fn check(&self) -> Vec<String> {
-        // Ending a sale empties its waitlist.
+        // Check the waiters first, because `finish_all_work` ends the sales and empties their
+        // waitlists.
         self.check_waiters().await;
         self.finish_all_work().await;
 
@@ -51,17 +52,20 @@ impl Traffic<'_> {
         self.check_warehouse(guests::units_paid_for(&guests)).await;
         self.check_erasures().await;
         self.check_undone_merges().await;
-        self.expect_none("orders that ended on the wrong side of their deadline", UNTIMELY_ENDS)
-            .await;
-        self.expect_none("good messages that became dead letters", GOOD_DEAD_LETTERS).await;
+        self.expect_none(
+            "orders that ended on the wrong side of their deadline",
+            ORDERS_ENDED_AGAINST_DEADLINE,
+        )
+        .await;
+        self.expect_none("good messages that became dead letters", UNEXPECTED_DEAD_LETTERS).await;
         self.check_audit(&guests).await;
 
         println!("  checked {} visits and {} answers", visits.len(), self.caller.answers.get());
         [self.caller.unexpected_errors.take(), self.complaints.take()].concat()
     }
 
-    /// Checks that after all that has happened, a crowd that asks for a cold product and for missing
-    /// ones still costs Postgres next to nothing.
+    /// Checks that the cache's defences still work after the faults: 200 concurrent reads of an
+    /// uncached product and of unknown SKUs must cause few queries. Returns a complaint otherwise.
     pub async fn check_cold_cache(&self) -> Option<String> {
         cache::complete_filter(self.app).await;
         for key in cache::entry_keys(self.app, MUG.sku).await {
@@ -71,7 +75,7 @@ impl Traffic<'_> {
         let loads_before = cache::loads(self.app).await;
         let query = "query($sku: String!) { product(sku: $sku) { sku } }";
         let skus = (0..100).flat_map(|_| [MUG.sku.into(), unique("missing")]);
-        in_parallel(skus.map(|sku| self.caller.insist(&guest, query, json!({ "sku": sku })))).await;
+        in_parallel(skus.map(|sku| self.caller.call(&guest, query, json!({ "sku": sku })))).await;
         let loads = cache::loads(self.app).await - loads_before;
         (loads > 40).then(|| format!("200 reads of a cold cache cost {loads} statements"))
     }
@@ -81,10 +85,11 @@ impl Traffic<'_> {
         self.complaints.compare(what, 0, self.app.count(count_query).await);
     }
 
-    /// Ends the sales and lets all work finish, so that whatever remains is stranded.
+    /// Ends the sales, and waits for all background work. Anything still reserved after that has
+    /// leaked.
     async fn finish_all_work(&self) {
         for sale_id in self.draw_ids().iter().chain([&self.sale_id, &self.waitlist.sale_id]) {
-            self.caller.insist(&self.admin, END_SALE, json!({ "id": sale_id })).await.accepted();
+            self.caller.call(&self.admin, END_SALE, json!({ "id": sale_id })).await.accepted();
         }
         eventually_eq(async || self.app.count(UNFINISHED_WORK).await, 0).await;
     }
@@ -116,7 +121,7 @@ impl Traffic<'_> {
             let left = product.initial_stock - sold + self.restocked_units(product.sku);
             let expected = json!({ "onHand": left, "reserved": 0, "available": left });
             let found =
-                self.caller.insist(&self.admin, STOCK_LEVEL, json!({ "sku": product.sku })).await;
+                self.caller.call(&self.admin, STOCK_LEVEL, json!({ "sku": product.sku })).await;
             self.complaints.compare(product.sku, expected, found);
         }
     }

@@ -13,18 +13,18 @@ const CUSTOMERS_IN_A_CROWD: usize = 4;
 const ONE_MUG: Line = Line { sku: MUG.sku, units: 1 };
 
 impl Traffic<'_> {
-    pub(super) async fn keep_crowding(&self) {
-        while !self.is_closing.get() {
+    pub(super) async fn run_crowds(&self) {
+        while !self.is_stopping.get() {
             let crowd = [(); CUSTOMERS_IN_A_CROWD].map(|()| Visit::new(self.app, unique("crowd")));
             join_all(crowd.iter().map(|visit| self.add_line(&visit.client, ONE_MUG))).await;
             join_all(crowd.map(|visit| self.check_out_from_two_tabs(visit))).await;
-            self.give_way(6 * PAUSE).await;
+            self.pause_background_client(6 * PAUSE).await;
         }
     }
 
     async fn check_out_from_two_tabs(&self, mut visit: Visit) {
         let start = self.caller.start_cart_change();
-        let tab = |key| self.caller.insist(&visit.client, CHECKOUT, json!({ "key": key }));
+        let tab = |key| self.caller.call(&visit.client, CHECKOUT, json!({ "key": key }));
         let payloads = join_all(["one", "other"].map(tab)).await;
         self.note_cart_change(&visit.subject, start);
 

@@ -1,4 +1,5 @@
-//! A run of draws, each made at the instant of a fault, and checked by its public rule.
+//! A series of draws. Each is made just as a fault is injected, and is later recomputed from its
+//! seed.
 
 use std::time::Duration;
 
@@ -24,9 +25,9 @@ const STORED_ORDERS: &str = "SELECT id::text, created_at::text
     FROM orders JOIN order_lines ON order_id = id WHERE seckill_id::text = $1 AND sku = $2";
 
 /// This is long enough for both instances to learn the time of a draw before it comes.
-const NOTICE: Duration = Duration::from_millis(200);
+const DRAW_LEAD_TIME: Duration = Duration::from_millis(200);
 /// A draw waits for this many entrants, so that some of them lose.
-const FEWEST_ENTRANTS: usize = 6;
+const MIN_ENTRANTS: usize = 6;
 
 pub struct Draw {
     id: String,
@@ -48,7 +49,7 @@ impl Traffic<'_> {
         let mut input = draw_terms();
         input["items"] = items(&UNITS_IN_A_DRAW);
         input["idempotencyKey"] = unique("key").into();
-        let payload = self.caller.insist(&self.admin, CREATE, json!({ "input": input })).await;
+        let payload = self.caller.call(&self.admin, CREATE, json!({ "input": input })).await;
         let sale = &payload["seckill"];
         self.draws.borrow_mut().push(Draw {
             id: sale.id().into(),
@@ -57,18 +58,20 @@ impl Traffic<'_> {
         });
     }
 
-    /// Brings the open draw forward. Returns within a few milliseconds of its time, when the draw or
-    /// its first orders are being written.
-    pub async fn until_draw(&self) {
+    /// Reschedules the open draw to happen almost at once. Returns within a few milliseconds of its
+    /// time, while the draw or its first orders are being written.
+    pub async fn trigger_draw(&self) {
         let entrant_count = || self.draws.borrow().last().unwrap().entrants.len();
-        eventually("entries", async || entrant_count() >= FEWEST_ENTRANTS).await;
+        eventually("entries", async || entrant_count() >= MIN_ENTRANTS).await;
 
         let id = self.draws.borrow().last().unwrap().id.clone();
-        let drawn_at = (Utc::now() + NOTICE).trunc_subsecs(3);
-        // The API cannot move a draw whose entries are open. Any edit makes the shop read it again.
-        let hasten = format!("UPDATE seckills SET starts_at = '{drawn_at}' WHERE id = '{id}'");
-        self.app.run_sql(&hasten).await;
-        self.caller.insist(&self.admin, RENAME, json!({ "id": id })).await.accepted();
+        let drawn_at = (Utc::now() + DRAW_LEAD_TIME).trunc_subsecs(3);
+        // The API cannot move a draw whose entries are open, so use SQL. Then rename the sale,
+        // because any edit makes the instances reload it.
+        let move_draw_forward =
+            format!("UPDATE seckills SET starts_at = '{drawn_at}' WHERE id = '{id}'");
+        self.app.run_sql(&move_draw_forward).await;
+        self.caller.call(&self.admin, RENAME, json!({ "id": id })).await.accepted();
 
         let until_drawn = (drawn_at - Utc::now()).to_std().unwrap_or_default();
         let jitter = Duration::from_millis(rand::random_range(0..20));
@@ -76,21 +79,21 @@ impl Traffic<'_> {
     }
 
     /// A new customer enters the latest draw, and may withdraw. If it is too late, they try to buy.
-    pub(super) async fn try_draw(&self, rng: &mut StdRng) {
+    pub(super) async fn enter_draw(&self, rng: &mut StdRng) {
         let client = self.app.customer();
         let latest = self.draws.borrow().len() - 1;
         let id = self.draws.borrow()[latest].id.clone();
         let item = json!({ "id": id, "sku": size(rng.random_range(0..UNITS_IN_A_DRAW.len())) });
 
-        let mut payload = self.caller.insist_impatiently(&client, ENTER, item.clone(), rng).await;
+        let mut payload = self.caller.call_maybe_twice(&client, ENTER, item.clone(), rng).await;
         let entry = payload["ticket"].take();
         if entry.is_null() {
-            self.caller.insist(&client, BUY, item).await;
+            self.caller.call(&client, BUY, item).await;
             return;
         }
         if rng.random_bool(0.2) {
             let payload =
-                self.caller.insist_impatiently(&client, WITHDRAW, json!({ "id": id }), rng).await;
+                self.caller.call_maybe_twice(&client, WITHDRAW, json!({ "id": id }), rng).await;
             let was_too_late = payload.user_error_codes() == ["ENDED"];
             if !was_too_late {
                 return;
@@ -129,7 +132,8 @@ impl Traffic<'_> {
         }
     }
 
-    /// Orders go to the winners, then down the rank order, and only what is spare to anybody else.
+    /// Checks that an item's orders went to the winners first, then to the other entrants by rank,
+    /// and to other buyers only if every entrant was served.
     async fn check_item(&self, sale_id: &str, item: usize, ranked: &[Entrant]) {
         let sku = size(item);
         let entrants = Vec::from_iter(ranked.iter().filter(|entrant| entrant.entry["sku"] == sku));
@@ -155,8 +159,9 @@ impl Traffic<'_> {
             Vec::from_iter(orders.iter().map(|order| order.rank)),
         );
 
-        // Of two units that come back together, the spare one may be ordered before the last
-        // entrant's. So another buyer's order only shows that every entrant was served in the end.
+        // If two units are released together, an outside buyer may order one before the last
+        // entrant's order is written. So when there are outside orders, check only that every
+        // entrant was served, and not who came first.
         if rows.len() > served {
             self.complaints.compare("entrants served, as others were", entrants.len(), served);
         }

@@ -2,12 +2,12 @@
 
 use super::Traffic;
 use super::orders::MARK_PAID;
-use super::products::FAREWELL;
+use super::products::BOUGHT_BEFORE_ERASURE;
 use crate::faults::caller::PAUSE;
 use crate::faults::record::{Line, Lines};
 use crate::support::*;
 
-const ONE_UNIT: Line = Line { sku: FAREWELL.sku, units: 1 };
+const ONE_UNIT: Line = Line { sku: BOUGHT_BEFORE_ERASURE.sku, units: 1 };
 
 const CHECKOUT: &str = r#"mutation {
     checkout(input: {
@@ -27,26 +27,26 @@ pub struct ErasedCustomer {
 }
 
 impl Traffic<'_> {
-    pub(super) async fn keep_erasing(&self) {
-        while !self.is_closing.get() {
+    pub(super) async fn run_erasures(&self) {
+        while !self.is_stopping.get() {
             let client = self.app.customer();
             self.add_line(&client, ONE_UNIT).await;
-            let order = self.caller.insist(&client, CHECKOUT, json!({})).await["order"].take();
+            let order = self.caller.call(&client, CHECKOUT, json!({})).await["order"].take();
             let payment = json!({ "id": order.id(), "amount": "1", "reference": order.id() });
-            self.caller.insist(&self.admin, MARK_PAID, payment).await;
+            self.caller.call(&self.admin, MARK_PAID, payment).await;
             self.add_line(&client, ONE_UNIT).await;
 
             self.erase(order["customer"].id()).await;
             let erased = ErasedCustomer { client, order_id: order.id().into() };
             self.erased_customers.borrow_mut().push(erased);
-            self.give_way(4 * PAUSE).await;
+            self.pause_background_client(4 * PAUSE).await;
         }
     }
 
     /// Erasing is refused until the event `order.paid` has been sent. A NOT_FOUND ends the wait too,
     /// since it means that an earlier try succeeded and its answer was lost.
     async fn erase(&self, customer_id: &str) {
-        let erase = || self.caller.insist(&self.admin, ERASE, json!({ "id": customer_id }));
+        let erase = || self.caller.call(&self.admin, ERASE, json!({ "id": customer_id }));
         while erase().await.user_error_codes() == ["INVALID_STATE"] {
             tokio::time::sleep(PAUSE).await;
         }
@@ -57,7 +57,7 @@ impl Traffic<'_> {
         let expected =
             json!({ "status": "PAID", "shippingAddress": null, "customer": { "subject": null } });
         for ErasedCustomer { client, order_id } in &erased {
-            let kept = self.caller.insist(&self.admin, READ_ORDER, json!({ "id": order_id })).await;
+            let kept = self.caller.call(&self.admin, READ_ORDER, json!({ "id": order_id })).await;
             self.complaints.compare("an erased customer's order", &expected, &kept);
             eventually_eq(async || self.read_cart(client).await, Lines::new()).await;
         }

@@ -30,7 +30,7 @@ pub struct GuestVisit {
     /// The orders that the guest was told of.
     orders: Vec<Order>,
     /// The write that takes the ordered lines out of the cart, which lives in Redis.
-    emptying: CopyWrite,
+    cart_clearing: CopyWrite,
 }
 
 impl Traffic<'_> {
@@ -41,28 +41,32 @@ impl Traffic<'_> {
 
         let email = format!("{}@example.com", unique("guest"));
         let sent_at = Instant::now();
-        let tab =
-            |key| self.caller.insist(&client, CHECKOUT, json!({ "key": key, "email": email }));
+        let tab = |key| self.caller.call(&client, CHECKOUT, json!({ "key": key, "email": email }));
         let payloads = join_all(["one", "other"].map(tab)).await;
         let mut orders = Vec::new();
         for payload in payloads.iter().filter(|payload| payload.user_error_codes().is_empty()) {
-            orders.push(self.conclude_as_guest(payload, line, rng).await);
+            orders.push(self.pay_cancel_or_abandon_as_guest(payload, line, rng).await);
         }
 
-        let emptying = if self.read_cart(&client).await.is_empty() {
+        let cart_clearing = if self.read_cart(&client).await.is_empty() {
             CopyWrite::Taken(Span::since(sent_at))
         } else {
             CopyWrite::LeftToWorker { since: sent_at }
         };
-        self.guest_visits.borrow_mut().push(GuestVisit { email, client, orders, emptying });
+        self.guest_visits.borrow_mut().push(GuestVisit { email, client, orders, cart_clearing });
     }
 
-    /// Pays, cancels or walks away, with the token that the checkout's payload holds.
-    async fn conclude_as_guest(&self, checkout: &Value, line: Line, rng: &mut StdRng) -> Order {
+    /// Pays, cancels or abandons the order at random, using the checkout's `orderToken`.
+    async fn pay_cancel_or_abandon_as_guest(
+        &self,
+        checkout: &Value,
+        line: Line,
+        rng: &mut StdRng,
+    ) -> Order {
         let mut order = Order::unpaid(checkout["order"].id(), line.into());
         if let Some(mutation) = *[None, Some(CANCEL), Some(PAY)].choose(rng).unwrap() {
             let holder = self.app.guest().with_bearer(checkout["orderToken"].text());
-            let payload = self.caller.insist(&holder, mutation, json!({ "id": order.id })).await;
+            let payload = self.caller.call(&holder, mutation, json!({ "id": order.id })).await;
             note_status(&mut order, &payload);
             order.payment_count = i64::from(mutation == PAY);
         }
@@ -88,7 +92,7 @@ impl Traffic<'_> {
 
     /// Says whether a fault explains that the guest's cart still has what they ordered.
     pub(super) fn may_keep_ordered_lines(&self, visit: &GuestVisit) -> bool {
-        self.damage.borrow().explains_old_copy(visit.emptying)
+        self.damage.borrow().explains_old_copy(visit.cart_clearing)
     }
 
     async fn stored_orders_by_email(&self) -> BTreeMap<String, Vec<Order>> {

@@ -33,7 +33,7 @@ pub struct UndoneMerge {
 
 impl Traffic<'_> {
     pub(super) async fn merge(&self, visit: &mut Visit, rng: &mut StdRng) {
-        // A guest cart would be merged into an empty one unasked.
+        // With an empty account cart the shop merges without asking, and this tests the offer.
         if visit.cart.is_empty() {
             return;
         }
@@ -51,7 +51,7 @@ impl Traffic<'_> {
         } else if rng.random_bool(0.3) {
             let start = self.caller.start_cart_change();
             let variables = json!({ "id": merge.id() });
-            self.caller.insist_impatiently(&client, UNDO, variables, rng).await.accepted();
+            self.caller.call_maybe_twice(&client, UNDO, variables, rng).await.accepted();
             self.note_cart_change(&visit.subject, start);
             self.undone_merges.borrow_mut().push(UndoneMerge { id: merge.id().into(), cart });
         } else {
@@ -88,7 +88,7 @@ impl Traffic<'_> {
         client: &Client,
         rng: &mut StdRng,
     ) -> Value {
-        let payload = self.caller.insist_impatiently(client, START, json!({}), rng).await;
+        let payload = self.caller.call_maybe_twice(client, START, json!({}), rng).await;
         let offer = &payload["cartMerge"];
         if offer.is_null() {
             return Value::Null;
@@ -96,16 +96,16 @@ impl Traffic<'_> {
         if offer["status"] != "OFFERED" {
             self.complaints.add(format!("two carts were mixed unasked: {offer}"));
         }
-        self.look_at_cart(visit).await;
+        self.check_shown_cart(visit).await;
 
         let start = self.caller.start_cart_change();
         let variables = json!({ "id": offer.id() });
-        self.caller.insist_impatiently(client, ACCEPT, variables.clone(), rng).await;
+        self.caller.call_maybe_twice(client, ACCEPT, variables.clone(), rng).await;
         let mut backoff = Backoff::new();
-        let mut merge = self.caller.insist(client, READ, variables.clone()).await;
+        let mut merge = self.caller.call(client, READ, variables.clone()).await;
         while merge["status"] == "PENDING" {
             backoff.wait().await;
-            merge = self.caller.insist(client, READ, variables.clone()).await;
+            merge = self.caller.call(client, READ, variables.clone()).await;
         }
         if merge["status"] == "APPLIED" {
             self.note_cart_change(&visit.subject, start);

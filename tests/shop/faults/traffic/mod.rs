@@ -10,8 +10,9 @@
 //! | `erasures` | Buy, and ask to be erased |
 //! | `watchers` | Subscribe |
 //!
-//! All of them run in one task, and share one [`Traffic`]. `pace` holds their pauses, and `progress`
-//! what a fault waits for. When the traffic has ended, `check` runs each kind's check and the `audit`.
+//! All of them run in one task, and share one [`Traffic`]. `pace` throttles them, and `progress`
+//! lets a test wait for them. When the traffic has ended, `check` runs each kind's check and the
+//! `audit`.
 
 mod audit;
 mod carts;
@@ -45,7 +46,7 @@ use self::guests::GuestVisit;
 use self::merges::UndoneMerge;
 use self::refunds::Refund;
 use self::waiters::Waitlist;
-pub use self::warehouse::CORRECTIONS_OF_TRUE_COUNTS;
+pub use self::warehouse::STOCK_CHANGES_BY_ACCURATE_COUNTS;
 use self::watchers::Watchers;
 use super::caller::Caller;
 use super::complaints::Complaints;
@@ -77,6 +78,7 @@ pub struct Traffic<'a> {
 
     /// The finished visits of shoppers and of crowds.
     visits: RefCell<Vec<Visit>>,
+    /// The one customer who keeps adding to the same cart for the whole run.
     regular: RefCell<Visit>,
     /// The last acknowledged change to each customer's cart, by the subject of their JWT.
     last_cart_changes: RefCell<HashMap<String, CartChange>>,
@@ -91,9 +93,10 @@ pub struct Traffic<'a> {
 
     /// How many visits each shopper has finished.
     visit_counts: [Cell<u32>; SHOPPERS],
-    is_lull: Cell<bool>,
+    /// Set while [`Self::throttle_during`] slows the clients down.
+    is_throttled: Cell<bool>,
     /// Once this is set, everybody finishes what they are doing and leaves.
-    is_closing: Cell<bool>,
+    is_stopping: Cell<bool>,
 }
 
 impl<'a> Traffic<'a> {
@@ -119,32 +122,32 @@ impl<'a> Traffic<'a> {
             draws: RefCell::default(),
             erased_customers: RefCell::default(),
             visit_counts: Default::default(),
-            is_lull: Cell::default(),
-            is_closing: Cell::default(),
+            is_throttled: Cell::default(),
+            is_stopping: Cell::default(),
         };
         traffic.open_draw().await;
         traffic
     }
 
     /// Runs the traffic for as long as `meanwhile` takes, and then returns the checker's complaints.
-    pub async fn check_after(&self, meanwhile: impl Future<Output = ()>) -> Vec<String> {
+    pub async fn run_during_and_check(&self, meanwhile: impl Future<Output = ()>) -> Vec<String> {
         let watchers = Watchers::new(self);
         let run_and_check = async {
             let close_afterwards = async {
                 meanwhile.await;
-                self.is_closing.set(true);
+                self.is_stopping.set(true);
             };
             tokio::join!(
-                join_all((0..SHOPPERS).map(|shopper| self.keep_visiting(shopper))),
-                self.keep_crowding(),
-                self.keep_filling_the_regulars_cart(),
-                self.keep_counting(),
-                self.keep_coming_up_short(),
-                self.keep_erasing(),
+                join_all((0..SHOPPERS).map(|shopper| self.run_shopper(shopper))),
+                self.run_crowds(),
+                self.run_regular_customer(),
+                self.send_accurate_counts(),
+                self.send_short_counts(),
+                self.run_erasures(),
                 close_afterwards,
             );
             let complaints = self.check().await;
-            watchers.hold_the_latest_state().await;
+            watchers.wait_until_up_to_date().await;
             complaints
         };
         tokio::select! {
@@ -153,7 +156,8 @@ impl<'a> Traffic<'a> {
         }
     }
 
-    /// Tells the checker that a fault is about to strike. It lasts until [`Self::recovers`] returns.
+    /// Tells the checker that a fault is about to be injected. The fault counts as active until
+    /// [`Self::wait_for_recovery`] returns.
     pub fn note_fault(&self, effect: Effect) {
         self.damage.borrow_mut().note_fault(effect, Instant::now());
     }

@@ -1,4 +1,4 @@
-//! Shoppers check out, and then pay, cancel or walk away.
+//! Shoppers check out, and then pay, cancel or abandon the order.
 
 use rand::prelude::*;
 
@@ -16,7 +16,7 @@ const CANCEL: &str =
 
 #[derive(Clone, Copy)]
 enum Ending {
-    WalkAway,
+    Abandon,
     Cancel,
     PayByWebhook,
     MarkPaid,
@@ -24,28 +24,34 @@ enum Ending {
 
 /// Each order gets one of these at random, so two in five are marked paid by an admin.
 const ENDINGS: [Ending; 5] =
-    [Ending::WalkAway, Ending::Cancel, Ending::PayByWebhook, Ending::MarkPaid, Ending::MarkPaid];
+    [Ending::Abandon, Ending::Cancel, Ending::PayByWebhook, Ending::MarkPaid, Ending::MarkPaid];
 
 impl Traffic<'_> {
     pub(super) async fn check_out(&self, visit: &mut Visit, rng: &mut StdRng) {
         let start = self.caller.start_cart_change();
         let variables = json!({ "key": unique("key") });
-        let payload = self.caller.insist_impatiently(&visit.client, CHECKOUT, variables, rng).await;
+        let payload = self.caller.call_maybe_twice(&visit.client, CHECKOUT, variables, rng).await;
         if payload.user_error_codes().is_empty() {
             self.note_cart_change(&visit.subject, start);
             let order = Order::unpaid(payload["order"].id(), std::mem::take(&mut visit.cart));
-            self.conclude(visit, order, rng).await;
+            self.pay_cancel_or_abandon(visit, order, rng).await;
         }
     }
 
-    /// Gives the order one of the endings, and adds it to the visit. The order may expire first.
-    pub(super) async fn conclude(&self, visit: &mut Visit, mut order: Order, rng: &mut StdRng) {
+    /// Applies a random one of [`ENDINGS`] to the order, and adds the order to the visit. The order
+    /// may expire first.
+    pub(super) async fn pay_cancel_or_abandon(
+        &self,
+        visit: &mut Visit,
+        mut order: Order,
+        rng: &mut StdRng,
+    ) {
         match ENDINGS.choose(rng).unwrap() {
-            Ending::WalkAway => {}
+            Ending::Abandon => {}
             Ending::Cancel => {
                 let variables = json!({ "id": order.id });
                 let payload =
-                    self.caller.insist_impatiently(&visit.client, CANCEL, variables, rng).await;
+                    self.caller.call_maybe_twice(&visit.client, CANCEL, variables, rng).await;
                 note_status(&mut order, &payload);
             }
             Ending::PayByWebhook => self.pay_and_refund_by_webhook(&mut order, rng).await,
@@ -53,7 +59,7 @@ impl Traffic<'_> {
                 let amount = order.units().to_string();
                 let variables = json!({ "id": order.id, "amount": amount, "reference": order.id });
                 let payload =
-                    self.caller.insist_impatiently(&self.admin, MARK_PAID, variables, rng).await;
+                    self.caller.call_maybe_twice(&self.admin, MARK_PAID, variables, rng).await;
                 order.payment_count = 1;
                 note_status(&mut order, &payload);
                 if order.is_paid() && rng.random_bool(0.5) {

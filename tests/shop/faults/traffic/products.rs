@@ -29,20 +29,20 @@ pub const ON_SALE: [Product; 2] = [
 /// Each draw has this many units of each size of a shoe.
 pub const UNITS_IN_A_DRAW: [i64; 2] = [2, 1];
 
-/// Guests buy this product, and the warehouse counts it right.
+/// Guests buy this product, and the warehouse sends accurate counts of it.
 pub const COUNTED: Product = Product { sku: "COUNTED", initial_stock: 10_000 };
 
 /// The warehouse keeps finding fewer units of this product than an order holds.
-pub const MISLAID: Product = Product { sku: "MISLAID", initial_stock: 1 };
+pub const COUNTED_SHORT: Product = Product { sku: "MISLAID", initial_stock: 1 };
 
 /// Customers buy this product before they ask to be erased.
-pub const FAREWELL: Product = Product { sku: "FAREWELL", initial_stock: PLENTY };
+pub const BOUGHT_BEFORE_ERASURE: Product = Product { sku: "FAREWELL", initial_stock: PLENTY };
 
 /// The only unit of this product is sold at once, so that its sale's waitlist never moves.
 pub const WAITED_FOR: Product = Product { sku: "WAITED-FOR", initial_stock: 1 };
 
 pub async fn create_all(admin: &Client) {
-    let others = [COUNTED, MISLAID, FAREWELL, WAITED_FOR];
+    let others = [COUNTED, COUNTED_SHORT, BOUGHT_BEFORE_ERASURE, WAITED_FOR];
     for product in FOR_CARTS.into_iter().chain(ON_SALE).chain(others) {
         admin.create_product(product.sku, "1", product.initial_stock).await;
     }

@@ -1,5 +1,5 @@
-//! What a fault waits for. Faults last for an amount of traffic and not for a time, so that they
-//! test as much on a slow machine as on a fast one.
+//! Waiting for the traffic to make progress. A fault lasts for an amount of traffic and not for a
+//! fixed time, so that it tests as much on a slow machine as on a fast one.
 
 use std::time::Instant;
 
@@ -10,23 +10,24 @@ const ANSWERS_DURING_A_FAULT: u64 = 40;
 
 impl Traffic<'_> {
     /// Waits until each shopper has finished this many more visits.
-    pub async fn visits_each(&self, more: u32) {
+    pub async fn wait_for_visits_per_shopper(&self, more: u32) {
         let goals = self.visit_counts.each_ref().map(|count| count.get() + more);
         let is_reached =
             async || self.visit_counts.iter().zip(goals).all(|(count, goal)| count.get() >= goal);
         eventually("every shopper to finish a visit", is_reached).await;
     }
 
-    /// Waits for more answers, which must come whatever is down, if only as UNAVAILABLE.
-    pub async fn keeps_answering(&self) {
+    /// Waits for `ANSWERS_DURING_A_FAULT` more responses. The shop must respond whichever server is
+    /// down, even if only with `UNAVAILABLE`.
+    pub async fn wait_for_more_answers(&self) {
         let goal = self.caller.answers.get() + ANSWERS_DURING_A_FAULT;
         eventually("answers during the fault", async || self.caller.answers.get() >= goal).await;
     }
 
-    /// Waits until the shoppers are served and both instances are ready. From then on, the faults so
-    /// far excuse nothing new.
-    pub async fn recovers(&self) {
-        self.visits_each(1).await;
+    /// Waits until each shopper has finished a visit and both instances are ready, and then records
+    /// that all faults so far have ended.
+    pub async fn wait_for_recovery(&self) {
+        self.wait_for_visits_per_shopper(1).await;
         for instance in self.caller.instances() {
             let probe = self.app.guest().on(instance);
             let status =
@@ -36,8 +37,9 @@ impl Traffic<'_> {
         self.damage.borrow_mut().note_recovery(Instant::now());
     }
 
-    /// Waits until each instance that runs has written to Postgres, for a customer of its own.
-    pub async fn each_running_instance_writes(&self) {
+    /// Adds to a new customer's cart through each running instance, retrying until the write
+    /// succeeds.
+    pub async fn write_through_each_instance(&self) {
         let add = r#"mutation { cartLinesAdd(lines: [{ sku: "MUG" }]) { userErrors { code } } }"#;
         for instance in self.caller.instances() {
             let has_exited = instance.process().status().is_some();

@@ -25,7 +25,7 @@ const STORED_REFUNDS: &str = r#"SELECT reference, amount, lines -> 0 ->> 'sku' A
 pub struct Refund {
     reference: String,
     amount: String,
-    /// An admin refunds one unit of this SKU. A provider's refund names none.
+    /// The SKU of the one unit that an admin refunded, or `None` for a provider's refund.
     sku: Option<String>,
     is_restocked: bool,
 }
@@ -41,7 +41,7 @@ pub struct UnitRefund<'a> {
 impl Traffic<'_> {
     /// Refunds units of one line, and sometimes asks for one more than the line has.
     pub(super) async fn refund_some_units(&self, order: &Order, rng: &mut StdRng) {
-        let shown = self.caller.insist(&self.admin, READ_PAYMENTS, json!({ "id": order.id })).await;
+        let shown = self.caller.call(&self.admin, READ_PAYMENTS, json!({ "id": order.id })).await;
         let (sku, &units) = order.lines.iter().choose(rng).unwrap();
         for number in 1..=rng.random_range(1..=units + 1) {
             let refund = UnitRefund {
@@ -67,7 +67,7 @@ impl Traffic<'_> {
             "lines": [{ "sku": sku, "quantity": 1, "restock": restocks }],
         });
         let variables = json!({ "input": input });
-        let payload = self.caller.insist_impatiently(&self.admin, RECORD, variables, rng).await;
+        let payload = self.caller.call_maybe_twice(&self.admin, RECORD, variables, rng).await;
         let is_accepted = payload.user_error_codes().is_empty();
         if is_accepted {
             self.refunds.borrow_mut().insert(Refund {
@@ -101,14 +101,15 @@ impl Traffic<'_> {
 
         let provider = self.app.guest();
         let answers =
-            join_all(events.iter().map(|event| self.caller.deliver(&provider, event))).await;
+            join_all(events.iter().map(|event| self.caller.deliver_webhook(&provider, event)))
+                .await;
         self.refunds.borrow_mut().extend(refunds);
         order.payment_count = 1;
         if answers.iter().any(|answer| answer["status"] == "PAID") {
             order.status = "PAID".into();
         }
 
-        let shown = self.caller.insist(&self.admin, READ_REFUNDS, json!({ "id": order.id })).await;
+        let shown = self.caller.call(&self.admin, READ_REFUNDS, json!({ "id": order.id })).await;
         let refunded = if order.is_paid() { amounts.iter().sum::<i64>().min(total) } else { 0 };
         let in_excess = shown["refunds"].list().iter().filter(|refund| refund["excess"] == true);
         if shown["refundedTotal"]["amount"] != format!("{refunded}.00")

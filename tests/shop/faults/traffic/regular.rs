@@ -8,16 +8,16 @@ use crate::faults::caller::PAUSE;
 
 pub const SUBJECT: &str = "regular";
 
-/// With their repeats, these tabs make at most 430 of the customer's 1,200 requests a minute. That
-/// leaves room for retries.
+/// How many tabs add at once. Including double clicks, three make at most 430 of the 1,200 requests
+/// a minute that a customer is allowed, which leaves room for retries.
 const TABS: usize = 3;
 
 impl Traffic<'_> {
-    pub(super) async fn keep_filling_the_regulars_cart(&self) {
+    pub(super) async fn run_regular_customer(&self) {
         let client = self.regular.borrow().client.clone();
         let mut rng = StdRng::seed_from_u64(self.seed);
         let mut tab_rngs = [(); TABS].map(|()| StdRng::seed_from_u64(rng.random()));
-        while !self.is_closing.get() {
+        while !self.is_stopping.get() {
             let start = self.caller.start_cart_change();
             let adds = tab_rngs.iter_mut().map(|rng| self.add_any_line(&client, rng));
             let added = Vec::from_iter(join_all(adds).await.into_iter().flatten());
@@ -27,7 +27,7 @@ impl Traffic<'_> {
             for line in added {
                 self.regular.borrow_mut().add_to_cart(line);
             }
-            self.rest(10 * PAUSE).await;
+            self.pause(10 * PAUSE).await;
         }
     }
 }

@@ -17,7 +17,7 @@ const ADD_A_UNIT: &str = "mutation($id: ID!, $sku: String) {
 const READ_TICKET: &str = "query($id: ID!) { seckillTicket(id: $id) { id status order { id } } }";
 
 /// A shopper gives up on a queued ticket after this many reads, and leaves it to the checker.
-const MOST_READS: u32 = 10;
+const MAX_TICKET_READS: u32 = 10;
 
 /// Returns the id of the new sale.
 pub async fn create(admin: &Client) -> String {
@@ -31,21 +31,26 @@ impl Traffic<'_> {
         let item = json!({ "id": self.sale_id, "sku": line.sku });
         let mutation = if rng.random() { BUY } else { JOIN_WAITLIST };
         let payload =
-            self.caller.insist_impatiently(&visit.client, mutation, item.clone(), rng).await;
+            self.caller.call_maybe_twice(&visit.client, mutation, item.clone(), rng).await;
         let Some(ticket_id) = payload["ticket"]["id"].as_str() else { return };
 
-        let ticket = self.wait_briefly_for_verdict(&visit.client, ticket_id).await;
+        let ticket = self.poll_ticket_while_queued(&visit.client, ticket_id).await;
         if ticket["status"] == "CONFIRMED" {
-            self.conclude(visit, Order::unpaid(ticket["order"].id(), line.into()), rng).await;
+            self.pay_cancel_or_abandon(
+                visit,
+                Order::unpaid(ticket["order"].id(), line.into()),
+                rng,
+            )
+            .await;
         }
         visit.ticket = Some(Ticket { line, last_seen: ticket });
         if rng.random_bool(0.4) {
-            self.caller.insist(&self.admin, ADD_A_UNIT, item).await;
+            self.caller.call(&self.admin, ADD_A_UNIT, item).await;
         }
     }
 
-    /// Checks that the visit's ticket has ended, and has not gone back on a verdict. An order that it
-    /// won after the shopper had left is added to the visit.
+    /// Checks that the visit's ticket is `CONFIRMED` or `REJECTED`, and that a final status which
+    /// the shopper saw has not changed. An order won after the shopper left is added to the visit.
     pub(super) async fn check_ticket(&self, visit: &mut Visit) {
         let Some(Ticket { line, last_seen }) = &visit.ticket else { return };
         let ticket = self.read_ticket(&visit.client, last_seen.id()).await;
@@ -62,8 +67,8 @@ impl Traffic<'_> {
         }
     }
 
-    async fn wait_briefly_for_verdict(&self, client: &Client, ticket_id: &str) -> Value {
-        for _ in 1..MOST_READS {
+    async fn poll_ticket_while_queued(&self, client: &Client, ticket_id: &str) -> Value {
+        for _ in 1..MAX_TICKET_READS {
             let ticket = self.read_ticket(client, ticket_id).await;
             if ticket["status"] != "QUEUED" {
                 return ticket;
@@ -74,6 +79,6 @@ impl Traffic<'_> {
     }
 
     async fn read_ticket(&self, client: &Client, ticket_id: &str) -> Value {
-        self.caller.insist(client, READ_TICKET, json!({ "id": ticket_id })).await
+        self.caller.call(client, READ_TICKET, json!({ "id": ticket_id })).await
     }
 }

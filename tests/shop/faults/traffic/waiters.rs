@@ -1,4 +1,4 @@
-//! A waitlist that grows before each fault, and must be whole after it.
+//! A waitlist that grows before each round of faults. No waiter may lose their place.
 
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
@@ -34,13 +34,13 @@ impl Waitlist {
 }
 
 impl Traffic<'_> {
-    /// Lets two more customers join. Returns how long the second took to reach Postgres, which is the
-    /// time for which a place is not safe yet.
+    /// Adds two customers to the waitlist. Returns how long the second one's place took to be
+    /// stored in Postgres.
     pub async fn add_waiters(&self) -> Duration {
         let Waitlist { sale_id, waiters } = &self.waitlist;
         for _ in 0..2 {
             let client = self.app.customer();
-            let payload = self.caller.insist(&client, JOIN, json!({ "id": sale_id })).await;
+            let payload = self.caller.call(&client, JOIN, json!({ "id": sale_id })).await;
             waiters.borrow_mut().push(Waiter { client, ticket_id: payload["ticket"].id().into() });
         }
         let joined_at = Instant::now();
@@ -52,7 +52,7 @@ impl Traffic<'_> {
 
     pub(super) async fn check_waiters(&self) {
         for (place, Waiter { client, ticket_id }) in (1..).zip(self.waitlist.waiters.take()) {
-            let ticket = self.caller.insist(&client, READ_PLACE, json!({ "id": ticket_id })).await;
+            let ticket = self.caller.call(&client, READ_PLACE, json!({ "id": ticket_id })).await;
             self.complaints.compare("a waiter's place", &json!(place), &ticket["waitlistPosition"]);
         }
     }

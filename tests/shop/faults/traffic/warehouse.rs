@@ -1,7 +1,8 @@
 //! A warehouse that keeps sending counts, in the way that `docs/stock.md` describes.
 //!
-//! It ships nothing. Of one product it takes back returns and counts right, so no count may change
-//! that stock. Of another it keeps finding fewer units than an order holds.
+//! It ships nothing. For [`COUNTED`] it takes back returns and sends accurate counts, so no count
+//! may change that stock. For [`COUNTED_SHORT`] it keeps reporting fewer units than an order has
+//! reserved.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +11,7 @@ use rand::prelude::*;
 
 use super::Traffic;
 use super::orders::CHECKOUT;
-use super::products::{COUNTED, MISLAID};
+use super::products::{COUNTED, COUNTED_SHORT};
 use super::refunds::UnitRefund;
 use crate::faults::caller::PAUSE;
 use crate::faults::record::Line;
@@ -27,7 +28,7 @@ const READ_LEVEL: &str =
     "query($sku: String!) { stockLevel(sku: $sku) { onHand reserved shortfall } }";
 
 /// The audit log has an entry for each count that changed the stock.
-pub const CORRECTIONS_OF_TRUE_COUNTS: &str =
+pub const STOCK_CHANGES_BY_ACCURATE_COUNTS: &str =
     "SELECT count(*) FROM audit_log WHERE action = 'STOCK_COUNTED' AND subject = 'COUNTED'";
 
 /// The warehouse's copy of the paid orders of [`COUNTED`].
@@ -55,14 +56,15 @@ fn just_now() -> DateTime<Utc> {
 }
 
 impl Traffic<'_> {
-    /// Each count is overtaken by sales, and often by a restock, before it is sent.
-    pub(super) async fn keep_counting(&self) {
+    /// Keeps sending accurate counts of [`COUNTED`]. Each is sent late, after further sales and
+    /// often a restock, which the shop must allow for.
+    pub(super) async fn send_accurate_counts(&self) {
         let rng = &mut StdRng::seed_from_u64(0);
         let mut orders = PaidOrders::default();
         // One unit has come back for each of these payments.
         let mut returned = BTreeSet::<String>::new();
-        while !self.is_closing.get() {
-            self.give_way(2 * PAUSE).await;
+        while !self.is_stopping.get() {
+            self.pause_background_client(2 * PAUSE).await;
             let counted_at = just_now();
             let on_the_shelf = COUNTED.initial_stock + returned.len() as i64;
 
@@ -76,19 +78,19 @@ impl Traffic<'_> {
             }
             while orders.complete_until <= counted_at {
                 tokio::time::sleep(PAUSE).await;
-                self.follow_changes(&mut orders).await;
+                self.fetch_newly_paid_orders(&mut orders).await;
             }
             let unsold = on_the_shelf - orders.units_paid_by(counted_at);
             self.send_count(COUNTED.sku, unsold, counted_at).await;
         }
     }
 
-    async fn follow_changes(&self, orders: &mut PaidOrders) {
+    async fn fetch_newly_paid_orders(&self, orders: &mut PaidOrders) {
         let from = orders.complete_until.to_rfc3339();
         let mut after = Value::Null;
         loop {
             let variables = json!({ "from": from, "after": after });
-            let mut page = self.caller.insist(&self.admin, READ_CHANGES, variables).await;
+            let mut page = self.caller.call(&self.admin, READ_CHANGES, variables).await;
             let is_first_page = after.is_null();
             if is_first_page {
                 orders.complete_until = page["nextUpdatedFrom"].text().parse().unwrap();
@@ -108,18 +110,18 @@ impl Traffic<'_> {
         }
     }
 
-    /// Three units are found and ordered, and then only one is there. The order's expiry must make
-    /// up for the other two.
-    pub(super) async fn keep_coming_up_short(&self) {
+    /// Keeps causing a shortfall of [`COUNTED_SHORT`]: counts three units, orders them, and then
+    /// counts only one. When the order expires, the two missing units must be written off.
+    pub(super) async fn send_short_counts(&self) {
         let mut is_reserved = false;
         let mut shortfalls = 0;
-        while !self.is_closing.get() {
+        while !self.is_stopping.get() {
             if !is_reserved {
                 self.find_and_order_three_units().await;
             }
-            self.give_way(4 * PAUSE).await;
+            self.pause_background_client(4 * PAUSE).await;
 
-            let result = self.send_count(MISLAID.sku, 1, just_now()).await;
+            let result = self.send_count(COUNTED_SHORT.sku, 1, just_now()).await;
             let level = &result["stockLevel"];
             is_reserved = level["reserved"].int() > 0;
             let is_right = if is_reserved {
@@ -137,20 +139,22 @@ impl Traffic<'_> {
     }
 
     async fn find_and_order_three_units(&self) {
-        self.send_count(MISLAID.sku, 3, just_now()).await;
+        self.send_count(COUNTED_SHORT.sku, 3, just_now()).await;
         let subject = unique("customer");
         let customer = self.app.customer_named(&subject);
-        // The checkout may be refused, so the change that is recorded spans the add too.
+        // If the checkout is refused, the add is the cart's last change. So record one change that
+        // spans both.
         let start = self.caller.start_cart_change();
-        self.add_line(&customer, Line { sku: MISLAID.sku, units: 3 }).await;
-        self.caller.insist(&customer, CHECKOUT, json!({ "key": "key" })).await;
+        self.add_line(&customer, Line { sku: COUNTED_SHORT.sku, units: 3 }).await;
+        self.caller.call(&customer, CHECKOUT, json!({ "key": "key" })).await;
         self.note_cart_change(&subject, start);
     }
 
-    /// Returns the result of the count, which must be applied since it is the latest.
+    /// Sends a count and returns its result. Complains if it is not applied, since it is the
+    /// latest.
     async fn send_count(&self, sku: &str, units: i64, as_of: DateTime<Utc>) -> Value {
         let count = json!({ "sku": sku, "units": units, "asOf": as_of.to_rfc3339() });
-        let mut payload = self.caller.insist(&self.admin, SEND_COUNT, count).await.accepted();
+        let mut payload = self.caller.call(&self.admin, SEND_COUNT, count).await.accepted();
         let result = payload["results"][0].take();
         if result["applied"] != true {
             self.complaints.add(format!("the latest count of {sku} gave {result}"));
@@ -158,18 +162,20 @@ impl Traffic<'_> {
         result
     }
 
-    /// `units_sold` is how many units of [`COUNTED`] the guests paid for.
+    /// Checks both products' final stock. `units_sold` is how many units of [`COUNTED`] were paid
+    /// for.
     pub(super) async fn check_warehouse(&self, units_sold: i64) {
-        self.expect_none("true counts that changed the stock", CORRECTIONS_OF_TRUE_COUNTS).await;
+        self.expect_none("true counts that changed the stock", STOCK_CHANGES_BY_ACCURATE_COUNTS)
+            .await;
         let returned = self.restocked_units(COUNTED.sku);
         self.check_settled_stock(COUNTED.sku, COUNTED.initial_stock - units_sold + returned).await;
-        self.check_settled_stock(MISLAID.sku, 1).await;
+        self.check_settled_stock(COUNTED_SHORT.sku, 1).await;
         println!("  checked the counts, with {returned} returns");
     }
 
     async fn check_settled_stock(&self, sku: &str, on_hand: i64) {
         let expected = json!({ "onHand": on_hand, "reserved": 0, "shortfall": 0 });
-        let found = self.caller.insist(&self.admin, READ_LEVEL, json!({ "sku": sku })).await;
+        let found = self.caller.call(&self.admin, READ_LEVEL, json!({ "sku": sku })).await;
         self.complaints.compare(sku, expected, found);
     }
 }

@@ -11,7 +11,7 @@ use super::{SHOPPERS, Traffic, shoppers};
 use crate::faults::caller::Backoff;
 use crate::support::*;
 
-/// Something that a client follows, and a query that must give the same in the end.
+/// A subscription, and a query whose result must equal the subscription's last event in the end.
 #[derive(Clone)]
 struct Topic {
     client: Client,
@@ -76,7 +76,7 @@ impl Watchers {
         let Traffic { app, sale_id, .. } = traffic;
         let regular = traffic.regular.borrow().client.clone();
         let mut topics = vec![Topic::cart(regular), Topic::stock(app.customer(), sale_id)];
-        // One customer of each shopper is followed, and each of them comes at another point of the run.
+        // Watch visit number N of shopper N, so that the watched customers are spread over the run.
         for shopper in 0..SHOPPERS {
             let customer = app.customer_named(&shoppers::subject(shopper, shopper as u32));
             topics.push(Topic::orders(customer.clone()));
@@ -98,7 +98,7 @@ impl Watchers {
     }
 
     /// Waits until each watcher's latest event is what its query gives.
-    pub async fn hold_the_latest_state(&self) {
+    pub async fn wait_until_up_to_date(&self) {
         for watcher in &self.0 {
             eventually_eq(async || watcher.difference_from_query().await, None).await;
         }
@@ -132,10 +132,11 @@ impl Watcher {
                     to_send = Some(json!({ "type": "subscribe", "id": "1", "payload": operation }));
                 }
                 "ping" => to_send = Some(json!({ "type": "pong" })),
-                // An error nulls a nullable field, which is not the same as having no ticket.
+                // A null that comes with an error does not mean "no ticket", so treat it as a
+                // failure and reconnect.
                 "next" if payload["errors"].is_null() => {
                     let field = payload["data"].as_object()?.values().next()?;
-                    self.latest_event.replace(Some(in_any_order(field)));
+                    self.latest_event.replace(Some(sorted_if_list(field)));
                     *backoff = Backoff::new();
                 }
                 _ => return None,
@@ -146,7 +147,7 @@ impl Watcher {
     async fn difference_from_query(&self) -> Option<String> {
         let Topic { client, subscription, query, pointer } = &self.topic;
         let field = client.call(query, json!({})).await;
-        let state = field.pointer(pointer).map(in_any_order);
+        let state = field.pointer(pointer).map(sorted_if_list);
         let latest_event = self.latest_event.borrow();
         (state != *latest_event)
             .then(|| format!("{subscription} has {}, not {}", json!(*latest_event), json!(state)))
@@ -154,7 +155,7 @@ impl Watcher {
 }
 
 /// Sorts a list, since `orders` and `ordersUpdated` sort theirs differently.
-fn in_any_order(value: &Value) -> Value {
+fn sorted_if_list(value: &Value) -> Value {
     let mut value = value.clone();
     if let Some(list) = value.as_array_mut() {
         list.sort_by_key(Value::to_string);

@@ -14,7 +14,7 @@ impl Client {
         self.authenticate("signIn", email, PASSWORD).await
     }
 
-    /// `mutation` is `signUp` or `signIn`.
+    /// Runs `mutation`, which is `signUp` or `signIn`.
     pub async fn authenticate(&self, mutation: &str, email: &str, password: &str) -> Value {
         let document = format!(
             "mutation($email: String!, $password: String!) {{
@@ -26,7 +26,7 @@ impl Client {
         self.call(&document, variables).await
     }
 
-    /// Afterwards the client goes on as a guest, with any guest token that it had.
+    /// Signs out. The client goes on as a guest, with any guest token that it had.
     pub async fn sign_out(&self) {
         let document = format!("mutation {{ signOut {{ {USER_ERRORS} }} }}");
         self.call(&document, json!({})).await.accepted();

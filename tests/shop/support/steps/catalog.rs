@@ -6,14 +6,14 @@ use super::USER_ERRORS;
 use crate::support::{Client, Json};
 
 impl Client {
-    /// The product's name is `Product SKU`.
+    /// Creates a product named `Product <sku>`.
     pub async fn create_product(&self, sku: &str, price: &str, stock: i64) -> Value {
         let name = format!("Product {sku}");
         let product = json!({ "sku": sku, "name": name, "price": price, "initialStock": stock });
         self.products_upsert(json!([product])).await.accepted()["products"][0].take()
     }
 
-    /// Each product costs 1.00, and has more stock than a line can hold.
+    /// Creates products that cost 1.00, with more stock than a cart line can hold.
     pub async fn create_products(&self, skus: &[impl AsRef<str>]) {
         let product = |sku| json!({ "sku": sku, "name": sku, "price": "1", "initialStock": 5000 });
         for skus in skus.chunks(1000) {

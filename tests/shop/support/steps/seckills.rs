@@ -17,7 +17,7 @@ impl Client {
         self.seckill_create(input).await.accepted()["seckill"].take()
     }
 
-    /// A price or time that `input` omits is that of [`Self::create_seckill`].
+    /// Runs `seckillCreate`. An omitted price or time defaults to that of [`Self::create_seckill`].
     pub async fn seckill_create(&self, mut input: Value) -> Value {
         let fields = input.as_object_mut().unwrap();
         if !fields.contains_key("items") {

@@ -21,7 +21,8 @@ use super::{Server, unique};
 pub struct Stores {
     /// The value of `RUSHCART_NAMESPACE`, and the name of the database.
     pub namespace: String,
-    /// This is set if the test has servers of its own, which take its data with them.
+    /// The URLs of the test's own servers, if it has any. Its data then needs no clean-up, because
+    /// it is deleted with them.
     own_servers: Option<Urls>,
     /// Tests poll [`Self::count`], so its connection is kept open between calls.
     counting_connection: Mutex<Option<tokio_postgres::Client>>,
@@ -59,7 +60,8 @@ impl Drop for Stores {
         if self.own_servers.is_some() {
             return;
         }
-        // The test's runtime cannot be blocked on from within, so another thread brings its own.
+        // `block_on` panics inside the test's runtime, so clean up on a new thread with its own
+        // runtime.
         let clear_away = || {
             let mut runtime = tokio::runtime::Builder::new_current_thread();
             let runtime = runtime.enable_all().build().unwrap();

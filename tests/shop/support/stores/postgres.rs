@@ -37,8 +37,8 @@ impl Stores {
         count
     }
 
-    /// Returns what the instances have saved of a counter. Each saves every two seconds, and as it
-    /// stops.
+    /// Returns a statistics counter's total as stored in Postgres. Each instance saves its counts
+    /// every two seconds, and when it stops.
     pub async fn counted(&self, metric: &str, label: &str) -> i64 {
         self.count(&format!(
             "SELECT coalesce(sum(value), 0)::bigint FROM stats
@@ -67,7 +67,8 @@ impl Stores {
         .await;
     }
 
-    /// Runs PL/pgSQL in the commit of each transaction that places an order, which it sees as `NEW`.
+    /// Installs a trigger that runs the PL/pgSQL `action` at the commit of each new order. `NEW` is
+    /// the order's row.
     pub async fn at_each_orders_commit(&self, name: &str, action: &str) {
         let sql = format!(
             "CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0

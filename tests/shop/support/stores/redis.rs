@@ -14,7 +14,7 @@ pub fn add_restricted_user(password: &str) -> String {
 }
 
 impl Stores {
-    /// Other tests use this server too, so touch only the keys from [`Self::redis_keys`].
+    /// Connects to Redis. Other tests share it, so touch only the keys from [`Self::redis_keys`].
     pub async fn redis(&self) -> MultiplexedConnection {
         let patient =
             AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
@@ -23,7 +23,7 @@ impl Stores {
         connection.await.unwrap()
     }
 
-    /// Call this again after a restart of Redis, which forgets its users.
+    /// Adds the restricted user. Call this again after a restart of Redis, which forgets its users.
     pub async fn add_restricted_redis_user(&self) {
         let command = add_restricted_user(self.url(Server::Redis).password().unwrap());
         let words = Vec::from_iter(command.split(' '));

@@ -23,12 +23,13 @@ enum TermEdit<T> {
 }
 
 impl<T> TermEdit<T> {
-    /// The change to a field that the admin has touched, and that now holds this value.
+    /// Builds the edit for a field that the admin changed: `None` means that they cleared it.
     fn to(value: Option<T>) -> Self {
         value.map_or(Self::Cleared, Self::Set)
     }
 
-    /// `parse` is called only if the admin has typed something new.
+    /// Reads the edit of the field `name`. Calls `parse` with that name only if the field has
+    /// changed and is not empty.
     fn read(input: &Input, name: &str, parse: impl FnOnce(&str) -> Option<T>) -> Self {
         if !input.is_changed(name) {
             return Self::LeftAlone;
@@ -51,7 +52,7 @@ impl<T> TermEdit<T> {
     }
 }
 
-/// In a new sale's form, whatever is filled in counts as changed.
+/// The admin's edit of each term. In a new sale's form, every filled field counts as changed.
 pub struct Changes {
     name: TermEdit<String>,
     items: ItemRows,
@@ -87,7 +88,7 @@ impl Changes {
         let items = ItemRows::read(input, &mut errors);
         let pass_required =
             TermEdit::read(input, "passRequired", |name| errors.check(input.choice(name))?);
-        // This term cannot be cleared, so an empty field is parsed too, and refused.
+        // The limit is required, so an empty field is parsed too, which reports an error.
         let per_customer_limit = if input.is_changed("perCustomerLimit") {
             TermEdit::to(errors.check(input.integer("perCustomerLimit")))
         } else {
@@ -117,7 +118,8 @@ impl Changes {
         }
     }
 
-    /// Returns the form's row for each of the resulting items.
+    /// Applies the edits to `terms`. Returns the form's row number for each resulting item, so that
+    /// an error about an item can be shown on its row.
     pub fn apply(self, terms: &mut Terms) -> Vec<usize> {
         self.name.apply_to_optional(&mut terms.name);
         self.visible_from.apply_to_optional(&mut terms.visible_from);
@@ -138,14 +140,15 @@ fn read_time(
     zone: Tz,
     errors: &mut UserErrors,
 ) -> TermEdit<DateTime<Utc>> {
-    // The same digits in another zone are another time.
+    // Changing the zone changes the instant, even if the time field itself is untouched.
     if input.is_changed("zone") && input.filled(name).is_some() {
         return TermEdit::to(errors.check(input.time(name, zone)));
     }
     TermEdit::read(input, name, |name| errors.check(input.time(name, zone)))
 }
 
-/// The form has two fields for this one term: whether the sale is a draw, and when entries open.
+/// Derives the edit of `entries_open_at` from two fields, `isDraw` and `entriesOpenAt`. A sale is a
+/// draw exactly when that term is set.
 fn opening_of_entries(
     request: &AdminRequest,
     typed: TermEdit<DateTime<Utc>>,
@@ -162,13 +165,14 @@ fn opening_of_entries(
             TermEdit::LeftAlone
         }
         TermEdit::LeftAlone if !input.is_changed("isDraw") => TermEdit::LeftAlone,
-        // Entries open at once, which for a hidden sale is as soon as it can be seen.
+        // A draw with no time given takes entries from `visibleFrom`, or else from now.
         _ if is_draw => TermEdit::Set(input.time("visibleFrom", zone).unwrap_or(request.now)),
         _ => TermEdit::Cleared,
     }
 }
 
-/// Puts each of the domain's errors at its row of the form, and in the form's words.
+/// Adapts the domain's errors to the form: maps item paths to field names, and rewords the messages
+/// that use API terms.
 pub fn in_form_words(error: Error, row_of_each_item: &[usize]) -> Error {
     let mut error = error.map_fields(|path| items::field_for(path, row_of_each_item));
     if let Error::User(errors) = &mut error {
@@ -176,7 +180,8 @@ pub fn in_form_words(error: Error, row_of_each_item: &[usize]) -> Error {
             if field.as_deref() == Some(PAYMENT_WINDOW) {
                 *message = "Enter a time from one second to a year.".into();
             }
-            // The form of a sale that has opened has no field to take this label from.
+            // `Dialog` replaces an argument's name with its field's label. Once a sale has opened,
+            // its form has no `startsAt` field, so supply that label here.
             let starts_at = ApiName::Argument("startsAt".into());
             message.reword(|name| (*name == starts_at).then(|| "Start".into()));
         }

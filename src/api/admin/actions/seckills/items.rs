@@ -14,7 +14,8 @@ fn field_name(column: &str, row: usize) -> String {
     if row == 1 { column.into() } else { format!("{column}{row}") }
 }
 
-/// The field that stands for a path such as `items.2.price`. Any other path is a field's name already.
+/// Maps an error path such as `items.2.price` to the name of its form field. Any other path is
+/// already a field name, and is returned unchanged.
 pub fn field_for(path: &str, row_of_each_item: &[usize]) -> String {
     let field_in_row = || {
         let (index, column) = path.strip_prefix("items.")?.split_once('.')?;
@@ -24,7 +25,7 @@ pub fn field_for(path: &str, row_of_each_item: &[usize]) -> String {
     field_in_row().unwrap_or_else(|| path.into())
 }
 
-/// The fields of some rows. A new sale has no `terms`.
+/// Builds the fields of `rows`, filled in from `terms`, which is `None` for a new sale.
 pub fn fields(terms: Option<&Terms>, rows: RangeInclusive<usize>) -> Vec<Field> {
     rows.flat_map(|row| fields_of_row(terms, row)).collect()
 }
@@ -55,7 +56,7 @@ struct FormRow {
     number: usize,
     /// The SKU that the row had when the form was opened, or empty text.
     shown_sku: String,
-    /// The item as the admin sent it. There is none if they have removed it.
+    /// The item as the admin submitted it, or `None` if they cleared its SKU.
     typed: Option<ItemTerms>,
     is_sku_changed: bool,
     is_price_changed: bool,
@@ -63,7 +64,7 @@ struct FormRow {
 }
 
 impl FormRow {
-    /// An empty price or quantity is that of the item `above`.
+    /// Reads row `number`. An empty price or quantity is copied from the item `above`.
     fn read(
         input: &Input,
         number: usize,
@@ -98,15 +99,17 @@ impl FormRow {
         self.is_sku_changed || self.is_price_changed || self.is_quantity_changed
     }
 
-    /// Lays what the admin changed over the row's item as it is `now`, if the sale still has that.
-    fn into_item(self, now: Option<ItemTerms>) -> Option<ItemTerms> {
+    /// Applies the fields that the admin changed to the `stored` item. If the sale has no such
+    /// item, the row is added only if the admin edited it, so that an item which another admin
+    /// removed stays removed.
+    fn into_item(self, stored: Option<ItemTerms>) -> Option<ItemTerms> {
         let is_changed = self.is_changed();
         let typed = self.typed?;
-        match now {
-            Some(now) => Some(ItemTerms {
+        match stored {
+            Some(stored) => Some(ItemTerms {
                 sku: typed.sku,
-                price: if self.is_price_changed { typed.price } else { now.price },
-                quantity: if self.is_quantity_changed { typed.quantity } else { now.quantity },
+                price: if self.is_price_changed { typed.price } else { stored.price },
+                quantity: if self.is_quantity_changed { typed.quantity } else { stored.quantity },
             }),
             None => is_changed.then_some(typed),
         }
@@ -135,21 +138,23 @@ impl ItemRows {
         changed.filter_map(|row| row.typed.as_ref())
     }
 
-    /// Makes the admin's changes in `items`, which somebody else may have changed meanwhile.
-    /// Returns the row of each item that has one; those that the form never showed come last.
+    /// Applies the admin's changes to `items`, which another admin may have edited since the form
+    /// was opened. Returns the row number of each resulting item. Items that the form never showed
+    /// go last, and have no row number.
     pub fn apply(self, items: &mut Vec<ItemTerms>) -> Vec<usize> {
         let mut not_in_form = std::mem::take(items);
         let mut row_of_each_item = Vec::new();
         for row in self.0 {
             let number = row.number;
             let position = not_in_form.iter().position(|item| item.sku == row.shown_sku);
-            let item_now = position.map(|position| not_in_form.remove(position));
-            if let Some(item) = row.into_item(item_now) {
+            let stored = position.map(|position| not_in_form.remove(position));
+            if let Some(item) = row.into_item(stored) {
                 items.push(item);
                 row_of_each_item.push(number);
             }
         }
-        // A form that is sent twice finds the items that it added the first time.
+        // If the form is submitted twice, the items that it added the first time are already
+        // stored. Do not add them again.
         not_in_form.retain(|other| items.iter().all(|item| item.sku != other.sku));
         items.append(&mut not_in_form);
         row_of_each_item

@@ -1,7 +1,7 @@
 //! Pausing, resuming, ending and restocking sales.
 //!
-//! `schedule` creates and edits sales. Its form has the fields of `terms` and `items`, is read by
-//! `changes`, and asks about the likely slips in `warnings`.
+//! `schedule` creates and edits sales. `terms` and `items` build its form, `changes` reads the
+//! submitted form, and `warnings` asks the admin to confirm likely mistakes.
 
 mod changes;
 mod items;
@@ -25,7 +25,7 @@ fn page_of(sale: &Sale) -> String {
     format!("/admin/seckills/{}", sale.id)
 }
 
-/// What a notice calls a sale.
+/// The sale's name for a banner, or its first SKU if it has no name.
 fn name_of(sale: &Sale) -> &str {
     sale.name.as_deref().unwrap_or(&sale.first_item().sku)
 }
@@ -34,14 +34,16 @@ fn is_redis_down(request: &AdminRequest) -> bool {
     request.down().contains(&Server::Redis) || request.app.redis.is_down()
 }
 
-/// The caveat for a change that is stored, and that the reconciler must still tell Redis of.
-fn not_in_force(request: &AdminRequest) -> Option<&'static str> {
+/// Returns a warning if Redis is down: the change is saved in Postgres, but takes effect only once
+/// the reconciler has copied it to Redis.
+fn caveat_not_yet_in_redis(request: &AdminRequest) -> Option<&'static str> {
     is_redis_down(request)
         .then_some("Redis is not answering, so this is not in force until it is back.")
 }
 
-/// The caveat for a change that turns buyers away, which Postgres enforces even without Redis.
-fn may_still_admit(request: &AdminRequest) -> Option<&'static str> {
+/// Returns a warning if Redis is down when a sale is paused or ended. Redis may go on admitting
+/// buyers, but Postgres refuses their orders.
+fn caveat_redis_may_still_admit(request: &AdminRequest) -> Option<&'static str> {
     is_redis_down(request).then_some(
         "Redis is not answering, so it may still admit buyers. None of them gets an order, nor does a ticket that was still queued.",
     )
@@ -51,7 +53,7 @@ pub async fn pause(request: AdminRequest) -> Response {
     let act = async {
         let sale = request.app.seckills.pause(&request.actor(), request.id()).await?;
         let report = ActionReport::done(format!("Paused the sale of {}.", name_of(&sale)))
-            .with_caveat(may_still_admit(&request))
+            .with_caveat(caveat_redis_may_still_admit(&request))
             .if_unchanged("The sale was paused already")
             .if_unchanged_say_who_did(sale.id, &[Action::SalePaused]);
         request.report(report, request.back()).await
@@ -63,7 +65,7 @@ pub async fn resume(request: AdminRequest) -> Response {
     let act = async {
         let sale = request.app.seckills.resume(&request.actor(), request.id()).await?;
         let report = ActionReport::done(format!("Resumed the sale of {}.", name_of(&sale)))
-            .with_caveat(not_in_force(&request))
+            .with_caveat(caveat_not_yet_in_redis(&request))
             .if_unchanged("The sale was resumed already")
             .if_unchanged_say_who_did(sale.id, &[Action::SaleResumed]);
         request.report(report, request.back()).await
@@ -85,7 +87,7 @@ pub async fn end(request: AdminRequest) -> Reply {
     let act = async {
         request.app.seckills.end(&request.actor(), sale.id).await?;
         let report = ActionReport::done(format!("Ended the sale of {}.", name_of(&sale)))
-            .with_caveat(may_still_admit(&request))
+            .with_caveat(caveat_redis_may_still_admit(&request))
             .if_unchanged("The sale had ended already")
             .if_unchanged_say_who_did(sale.id, &[Action::SaleEnded]);
         request.report(report, &page).await
@@ -122,7 +124,7 @@ pub async fn add_stock(request: AdminRequest) -> Reply {
         let sku = sku.unwrap_or(&sale.first_item().sku);
         let report =
             ActionReport::done(format!("Added {} of {sku} to the sale.", units.of("unit")));
-        request.report(report.with_caveat(not_in_force(&request)), &page).await
+        request.report(report.with_caveat(caveat_not_yet_in_redis(&request)), &page).await
     };
     dialog.answer(act).await
 }

@@ -3,8 +3,9 @@
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::{
+    caveat_not_yet_in_redis,
     changes::{Changes, in_form_words},
-    name_of, not_in_force, page_of, terms, warnings,
+    name_of, page_of, terms, warnings,
 };
 use crate::{
     api::admin::prelude::*,
@@ -12,7 +13,7 @@ use crate::{
 };
 
 /// How long a new sale lasts if the admin gives no end.
-const USUAL_LENGTH: TimeDelta = TimeDelta::hours(1);
+const DEFAULT_SALE_LENGTH: TimeDelta = TimeDelta::hours(1);
 
 pub async fn create(request: AdminRequest) -> Reply {
     let dialog = Dialog::new(&request, "New seckill", "Create sale", "/admin/seckills")
@@ -22,12 +23,12 @@ pub async fn create(request: AdminRequest) -> Reply {
     let act = async {
         let changes = Changes::read(&request)?;
         let starts_at = changes.new_start().unwrap_or(request.now);
-        let mut terms = Terms::new(Vec::new(), starts_at, starts_at + USUAL_LENGTH);
+        let mut terms = Terms::new(Vec::new(), starts_at, starts_at + DEFAULT_SALE_LENGTH);
         let row_of_each_item = changes.apply(&mut terms);
         let sale = request.app.seckills.create(&request.actor(), terms, None).await;
         let sale = sale.map_err(|error| in_form_words(error, &row_of_each_item))?;
         let report = ActionReport::done(format!("Created {}.", describe(&request, &sale)));
-        request.report(report.with_caveat(not_in_force(&request)), &page_of(&sale)).await
+        request.report(report.with_caveat(caveat_not_yet_in_redis(&request)), &page_of(&sale)).await
     };
     dialog.answer(act).await
 }
@@ -38,7 +39,8 @@ pub async fn edit(request: AdminRequest) -> Reply {
     let shown = Terms::of(&sale, request.app.currency);
     let dialog =
         Dialog::new(&request, format!("Edit the sale of {title}"), "Save", &page).remember_shown();
-    // If the sale opened while the full form was open, that form comes back, to show its errors.
+    // The sale may have opened while the admin was filling in the full form. Show the full form
+    // again in that case, so that each error has its field.
     let has_sent_full_form = request.input.raw("startsAt").is_some();
     let dialog = if request.now < sale.opens_at() || has_sent_full_form {
         let about =
@@ -57,7 +59,7 @@ pub async fn edit(request: AdminRequest) -> Reply {
         let saved = request.app.seckills.update(&request.actor(), sale.id, edit).await;
         let saved = saved.map_err(|error| in_form_words(error, &row_of_each_item))?;
         let report = ActionReport::done(format!("Saved {}.", describe(&request, &saved)));
-        request.report(report.with_caveat(not_in_force(&request)), &page).await
+        request.report(report.with_caveat(caveat_not_yet_in_redis(&request)), &page).await
     };
     dialog.answer(act).await
 }

@@ -1,4 +1,4 @@
-//! The fields of the form for a sale's terms. Wherever `terms` is optional, a new sale has none.
+//! Builds the fields of the form for a sale's terms. `terms` is `None` for a new sale.
 
 use std::time::Duration;
 
@@ -59,7 +59,7 @@ pub fn all_fields<'a>(
         .folded("Passes and early access", [open_to, early_access])
 }
 
-/// Adds only the terms that may change once people have taken part.
+/// Adds only the fields that can still be edited after the sale has opened.
 pub fn fields_once_open<'a>(
     dialog: Dialog<'a>,
     request: &AdminRequest,

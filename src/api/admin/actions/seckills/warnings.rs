@@ -1,4 +1,4 @@
-//! Terms that are allowed but look like a slip, which the form asks the admin to confirm.
+//! Warnings about terms that are valid but probably a mistake. The admin must confirm them.
 
 use chrono::TimeDelta;
 
@@ -9,10 +9,11 @@ use crate::{
     domain::seckill::ItemTerms,
 };
 
-/// A start that passed while the form was being filled in is no slip.
-const LONG_AGO: TimeDelta = TimeDelta::minutes(15);
+/// A start this recently past gets no warning, since it may have passed while the form was open.
+const PAST_START_TOLERANCE: TimeDelta = TimeDelta::minutes(15);
 
-/// Looks only at what the admin changed. Values that do not parse are skipped; saving reports them.
+/// Warns of a sale price above the usual price, and of a start in the past. Checks only the fields
+/// that the admin changed, and skips values that do not parse, which saving will report.
 pub async fn about_changes(request: &AdminRequest) -> Result<Warnings> {
     let input = &request.input;
     let mut warnings = Warnings::default();
@@ -27,7 +28,7 @@ pub async fn about_changes(request: &AdminRequest) -> Result<Warnings> {
     }
     if input.is_changed("startsAt")
         && let Ok(start) = chosen_zone(request).and_then(|zone| input.time("startsAt", zone))
-        && start < request.now - LONG_AGO
+        && start < request.now - PAST_START_TOLERANCE
     {
         warnings.add(format!("The start, {}, is in the past.", request.time(&start)));
     }

@@ -35,7 +35,7 @@ impl Attempts<'_> {
         self.history.sum_of(&[self.metric], &[Verdict::Admitted])
     }
 
-    /// Lists only the reasons that some buyer was given.
+    /// Counts the refused attempts by reason, leaving out reasons with a count of zero.
     pub fn refusals(&self) -> Vec<RefusalCount> {
         let mut refusals = Vec::new();
         for &verdict in Verdict::VARIANTS {

@@ -57,7 +57,8 @@ impl<'a> DrawCards<'a> {
         self.sale.items.iter().map(|item| item.draw.winner_count).sum()
     }
 
-    /// The units that are to be drawn for, or were.
+    /// The item's units in the draw: its current total before the draw, and afterwards the number
+    /// that it had when the draw was made.
     fn units(&self, item: &Item) -> i64 {
         let is_drawn = self.sale.drawn_at.is_some();
         i64::from(if is_drawn { item.draw.units_drawn_for } else { item.total })
@@ -79,8 +80,8 @@ impl<'a> DrawCards<'a> {
     }
 }
 
-/// The address at which the admin reached this shop. It goes into a command that is copied to a
-/// shell, so a host with any unusual character is left out.
+/// The base URL at which the admin reached this shop, for the `verify-draw` command on the page.
+/// Admins paste that into a shell, so this returns `None` if the host has unusual characters.
 fn shop_url(request: &AdminRequest, headers: &HeaderMap) -> Option<String> {
     let host = headers.get(HOST)?.to_str().ok()?;
     let scheme = if request.app.config.secure_cookies { "https" } else { "http" };

@@ -25,7 +25,8 @@ pub async fn open(request: &AdminRequest) -> Result<Vec<SaleSummary>> {
 }
 
 impl SaleSummary {
-    /// What sets the sale apart from one that sells first come to everybody.
+    /// The labels for the sale's special features, such as "Draw". A plain first-come sale has
+    /// none.
     pub(in crate::api::admin) fn marks(&self, request: &AdminRequest) -> Vec<&'static str> {
         let sale = &self.sale;
         let marks = [
@@ -60,7 +61,8 @@ impl SaleSummary {
 }
 
 impl Units {
-    /// The width of these counts together, as a percentage of a bar that stands for `total`.
+    /// The CSS width of one segment of the stock bar: the sum of `parts` as a percentage of
+    /// `total`.
     pub(in crate::api::admin) fn width(&self, parts: &[i32]) -> String {
         let part = share(parts.iter().copied().map(i64::from).sum(), self.total.into());
         format!("{:.2}%", 100.0 * part.unwrap_or_default())

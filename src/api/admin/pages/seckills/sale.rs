@@ -50,8 +50,8 @@ impl SalePage<'_> {
         sold_out_after.filter(|_| stock.units.available == 0).map(|took| took.brief())
     }
 
-    /// Seconds until nothing is left, if buyers go on being admitted as they just were. It
-    /// takes one unit a buyer, so it is an upper bound.
+    /// Estimates the seconds until the sale sells out, at the latest rate of admissions. It assumes
+    /// one unit for each buyer, so it is an upper bound.
     fn sells_out_in(&self) -> Option<f64> {
         let stock = &self.summary.stock;
         let rate = self.attempts.history.latest_rate(&self.attempts.admitted());

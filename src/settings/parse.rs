@@ -1,0 +1,94 @@
+//! The clap helpers and value parsers that the settings use.
+//!
+//! Error messages end up in logs, so they never quote a secret or a server's URL.
+
+use std::{ops::RangeInclusive, time::Duration};
+
+use clap::{ArgAction, builder::BoolishValueParser};
+use ipnet::IpNet;
+use secrecy::SecretString;
+
+use crate::infra::{queue::Broker, redis::Nodes};
+
+pub trait Switch {
+    /// Makes a flag that is true when it stands alone, and also takes `true` or `false`. clap's derive
+    /// can call only methods that take an argument, so a field asks for this with `switch = ()`.
+    fn switch(self, _: ()) -> Self;
+}
+
+impl Switch for clap::Arg {
+    fn switch(self, (): ()) -> Self {
+        self.action(ArgAction::Set)
+            .num_args(0..=1)
+            .default_missing_value("true")
+            .value_parser(BoolishValueParser::new())
+    }
+}
+
+/// A parsed value, or the message that says what is wrong with the text.
+type Parsed<T> = Result<T, String>;
+
+pub fn redis_url(url: &str) -> Parsed<String> {
+    Nodes::parse(url).map(|_| url.into()).map_err(|_| {
+        "expected redis://:password@host, or redis+cluster://:password@host:port,host:port".into()
+    })
+}
+
+pub fn amqp_url(url: &str) -> Parsed<String> {
+    Broker::parse_urls(url)
+        .map(|_| url.into())
+        .map_err(|_| "expected amqp://user:password@host".into())
+}
+
+pub fn secret(text: &str) -> Parsed<SecretString> {
+    if text.chars().count() < 32 {
+        return Err("needs 32 characters or more".into());
+    }
+    Ok(text.into())
+}
+
+pub fn jwt_client(text: &str) -> Parsed<String> {
+    let name = text.trim();
+    if name.is_empty() {
+        return Err("a client's name is empty".into());
+    }
+    Ok(name.into())
+}
+
+pub fn namespace(text: &str) -> Parsed<String> {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    if !is_plain || !(1..=64).contains(&text.len()) {
+        return Err("expected 1 to 64 letters, digits, - or _".into());
+    }
+    Ok(text.into())
+}
+
+pub fn duration(range: RangeInclusive<Duration>) -> impl Fn(&str) -> Parsed<Duration> + Clone {
+    move |text| match humantime::parse_duration(text) {
+        Ok(duration) if range.contains(&duration) => Ok(duration),
+        Ok(_) => {
+            let least = humantime::format_duration(*range.start());
+            let most = range.end().as_secs();
+            Err(format!("{text} is not from {least} to {most}s"))
+        }
+        Err(_) => Err(format!("{text:?} is not a duration such as 90s or 30m")),
+    }
+}
+
+pub fn one_of<T: std::str::FromStr>(choices: &'static str) -> impl Fn(&str) -> Parsed<T> + Clone {
+    move |text| text.parse().map_err(|_| format!("{text:?} is not {choices}"))
+}
+
+pub fn network(text: &str) -> Parsed<IpNet> {
+    let text = text.trim();
+    let network = text.parse().or_else(|_| text.parse::<std::net::IpAddr>().map(IpNet::from));
+    network.map_err(|_| format!("{text:?} is not an address or a network such as 10.0.0.0/8"))
+}
+
+pub fn origin(text: &str) -> Parsed<String> {
+    let url = url::Url::parse(text.trim()).ok().filter(|url| url.path() == "/");
+    let origin = url.map(|url| url.origin()).filter(url::Origin::is_tuple);
+    let origin =
+        origin.ok_or_else(|| format!("{text:?} is not an origin such as https://shop.example"))?;
+    Ok(origin.ascii_serialization())
+}
