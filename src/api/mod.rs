@@ -1,7 +1,8 @@
-//! The ways in. Each translates a request, calls the shop, and translates the answer back.
+//! The entry points: GraphQL, the HTTP routes, the admin dashboard and the command line. Each
+//! translates a request, calls the shop, and translates the result back.
 //!
-//! Code here may import `ops`, `domain`, `infra` and `common`. It holds no rule of the shop, no SQL
-//! and no Redis command, so every way in gets the same behaviour from the same function.
+//! Code here may import `ops`, `domain`, `infra` and `common`. It holds no business rule, no SQL
+//! and no Redis command, so every entry point gets the same behaviour from the same function.
 
 pub mod admin;
 pub mod cli;

@@ -1,7 +1,9 @@
-//! The scope that an API key needs for each root field, and a login for each page and action.
+//! The scope that an API key needs for each GraphQL root field, and that a dashboard login needs
+//! for each page and action.
 //!
-//! What is not listed here is refused, and fails the test `every_field_page_and_action_has_a_scope`.
-//! Personal data within a field or a page is a separate matter: see `Scopes::see_personal_data`.
+//! What is not listed here is refused, and fails the test
+//! `every_field_page_and_action_has_a_scope`. Personal data within a field or a page is a separate
+//! matter: see `Scopes::see_personal_data`.
 
 use crate::{
     common::error::{Error, Result},
@@ -17,7 +19,7 @@ const TABLE: &[(Scope, &[&str])] = &[
         "/admin/orders/{id}", "/admin/customers/{id}", "/admin/products", "/admin/cache",
         "/admin/queues", "/admin/audit", "/admin/staff", "/admin/staff/own-password", "/admin/logout",
     ]),
-    // These are for anybody or for shoppers, and a key can do no more with them than a guest.
+    // These are public or meant for shoppers. An API key can do no more with them than a guest can.
     (Scope::Read, &[
         "serverTime", "product", "products", "seckill", "seckills", "seckillStock",
         "viewer", "signUp", "signIn", "signOut", "passwordChange", "orders", "ordersUpdated", "checkout",
@@ -59,7 +61,8 @@ const TABLE: &[(Scope, &[&str])] = &[
     ]),
 ];
 
-/// Fails unless `scopes` allow a root field, or a route that is written as the router has it.
+/// Fails unless `scopes` allow a root field or a route. Pass a route as its pattern in the router,
+/// such as `/admin/orders/{id}`.
 pub fn check(scopes: Scopes, field_or_route: &str) -> Result<()> {
     match TABLE.iter().find(|(_, listed)| listed.contains(&field_or_route)) {
         Some((scope, _)) => scopes.require(*scope),

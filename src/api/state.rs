@@ -1,4 +1,4 @@
-//! What the HTTP routes and the dashboard share: the shop, and the settings of the ways in.
+//! The state that the HTTP routes and the dashboard share: the shop, and their own settings.
 
 use std::{ops::Deref, path::PathBuf, sync::Arc, time::Duration};
 

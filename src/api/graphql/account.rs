@@ -7,20 +7,23 @@ use super::{
     context::{caller, shop},
     merge::CartMergeMode,
     scalars::DateTime,
-    shared::{UserError, split},
+    shared::{PayloadParts, UserError, catch_user_errors},
 };
 use crate::{
     common::error::Result,
     domain::account::{self, NewSession, PasswordChange},
 };
 
-/// Someone who has signed in, with a password or through the shop; or the guest who placed one order.
+/// Someone who has signed in, with a password or through the shop; or the guest who placed one
+/// order.
 #[derive(SimpleObject)]
 pub struct Customer {
     id: ID,
-    /// Null if the shop's own token had none, once erased, and for a key without `orders` or `customers`.
+    /// The customer's email. Null if the shop's own JWT had none, if the customer was erased, or if
+    /// the caller is an API key with neither the `orders` nor the `customers` scope.
     email: Option<String>,
-    /// The `sub` of the shop's own JWT. Null for a password account and a guest, and hidden like `email`.
+    /// The `sub` of the shop's own JWT. Null for a password account and a guest, and hidden like
+    /// `email`.
     subject: Option<String>,
 }
 
@@ -44,10 +47,11 @@ impl Customer {
 #[derive(SimpleObject, Default)]
 struct SignInPayload {
     customer: Option<Customer>,
-    /// Send as `Authorization: Bearer`. Browsers also get it as a cookie.
+    /// The session's token. Send it as `Authorization: Bearer`. Browsers also get it as a cookie.
     access_token: Option<String>,
     access_token_expires_at: Option<DateTime>,
-    /// Null when there is nothing to merge, or the customer already declined it.
+    /// The merge of the guest cart that was started or offered. Null when there is nothing to
+    /// merge, or the customer already declined it.
     cart_merge: Option<CartMerge>,
     user_errors: Vec<UserError>,
 }
@@ -67,7 +71,7 @@ pub struct AccountQuery;
 
 #[Object]
 impl AccountQuery {
-    /// Null for a guest.
+    /// The signed-in customer. Null for a guest.
     async fn viewer(&self, ctx: &Context<'_>) -> Option<Customer> {
         caller(ctx).signed_in().map(|signed_in| signed_in.customer.as_ref().into())
     }
@@ -90,7 +94,8 @@ impl AccountMutation {
         sign_in_payload(ctx, session, cart_merge).await
     }
 
-    /// Starts a session of 30 days, and merges or offers the guest cart.
+    /// Signs in for 30 days. If the caller has a guest cart, merges it or offers to merge it, as
+    /// `cartMerge` says.
     async fn sign_in(
         &self,
         ctx: &Context<'_>,
@@ -102,7 +107,7 @@ impl AccountMutation {
         sign_in_payload(ctx, session, cart_merge).await
     }
 
-    /// Ends this session. A guest cart that was not merged stays whole.
+    /// Ends this session. A guest cart that was not merged keeps its lines.
     async fn sign_out(&self, ctx: &Context<'_>) -> Result<SignOutPayload> {
         if let Some(signed_in) = caller(ctx).signed_in() {
             shop(ctx).accounts.sign_out(&signed_in).await?;
@@ -111,7 +116,8 @@ impl AccountMutation {
         Ok(SignOutPayload { user_errors: Vec::new() })
     }
 
-    /// Ends the customer's other sessions, and keeps this one. For password accounts only.
+    /// Changes the password and ends the customer's other sessions. This session stays signed in.
+    /// For password accounts only.
     async fn password_change(
         &self,
         ctx: &Context<'_>,
@@ -122,7 +128,7 @@ impl AccountMutation {
         let signed_in = caller.as_customer()?;
         let change = PasswordChange { current: current_password, new: new_password };
         let changed = shop(ctx).accounts.change_password(&signed_in, change, caller.address).await;
-        let (_, user_errors) = split(changed)?;
+        let user_errors = catch_user_errors(changed)?.user_errors;
         Ok(PasswordChangePayload { user_errors })
     }
 }
@@ -134,7 +140,7 @@ async fn sign_in_payload(
     outcome: Result<NewSession>,
     mode: Option<CartMergeMode>,
 ) -> Result<SignInPayload> {
-    let (session, user_errors) = split(outcome)?;
+    let PayloadParts { value: session, user_errors } = catch_user_errors(outcome)?;
     let Some(session) = session else {
         return Ok(SignInPayload { user_errors, ..Default::default() });
     };

@@ -1,7 +1,8 @@
-//! Bounds an answer by what it really holds.
+//! Limits a response's actual size, by counting its values while the resolvers run.
 //!
-//! Complexity is judged before anything is read, so it takes an order to have five short lines and
-//! a cart 25. But a shopper's cart or order can have 250 lines, and an order long attributes too.
+//! The complexity limit is not enough. It is checked before anything is read, so it assumes five
+//! short lines in an order and 25 in a cart. But a cart or an order can have 250 lines, and an
+//! order can also have long attributes.
 
 use std::sync::{
     Arc,
@@ -17,8 +18,8 @@ use crate::common::error::{Error, Result};
 const MAX_VALUES: usize = 100_000;
 /// This much text counts as one more value.
 const BYTES_PER_VALUE: usize = 64;
-/// This many values use up one step of the task's budget. tokio gives other tasks their turn after
-/// 128 steps.
+/// This many values use up one unit of tokio's cooperative budget. A task yields to other tasks
+/// after 128 units.
 const VALUES_PER_STEP: usize = 16;
 
 /// The values counted so far for one answer.
@@ -26,16 +27,18 @@ const VALUES_PER_STEP: usize = 16;
 pub struct AnswerSize(Arc<AtomicUsize>);
 
 impl AnswerSize {
-    /// Each answer of a subscription is counted by itself.
+    /// Restarts the count. A subscription calls this after each result, so the limit applies to
+    /// each one separately.
     pub fn reset(&self) {
         self.0.store(0, Relaxed);
     }
 }
 
-/// Counts the list that the present field is about to return: its items, and the text in them all.
+/// Adds the list that the current field is about to return to the answer's size. `text_bytes` is
+/// the total for all its items.
 pub async fn count_list(ctx: &Context<'_>, items: usize, text_bytes: usize) -> Result<()> {
     let values_per_item = count_fields(ctx.field());
-    let copies_of_text = most_copies(ctx.field());
+    let copies_of_text = max_field_repeats(ctx.field());
     count(ctx, items * values_per_item, text_bytes * copies_of_text).await
 }
 
@@ -49,7 +52,7 @@ pub async fn count(ctx: &Context<'_>, values: usize, text_bytes: usize) -> Resul
             "The answer would hold over {MAX_VALUES} values; ask for smaller pages or fewer fields."
         )));
     }
-    // The executor never pauses by itself, and a large answer would hold up other requests.
+    // Yield now and then. The executor never does, so a large answer would block other requests.
     for _ in 0..values / VALUES_PER_STEP {
         consume_budget().await;
     }
@@ -64,7 +67,7 @@ fn count_fields(parent: SelectionField<'_>) -> usize {
 }
 
 /// The most times that aliases repeat any one field under `parent`, and with it that field's text.
-fn most_copies(parent: SelectionField<'_>) -> usize {
+fn max_field_repeats(parent: SelectionField<'_>) -> usize {
     let mut names = Vec::from_iter(parent.selection_set().map(|field| field.name()));
     names.sort_unstable();
     names.chunk_by(|a, b| a == b).map(<[_]>::len).max().unwrap_or(0)

@@ -1,5 +1,5 @@
-//! Who sent a request or opened a socket. It can change on the way: a later field sees the token
-//! that an earlier one issued.
+//! Who sent a request or opened a socket. The caller can change during a request: after a field
+//! such as `signIn` issues a token, later fields run with that token.
 
 use std::{net::IpAddr, sync::Arc};
 
@@ -54,8 +54,8 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// Checks the credentials. A bearer token outranks a session cookie, and a guest token that is not
-    /// valid is ignored.
+    /// Checks the credentials. A bearer token takes precedence over a session cookie, and an
+    /// invalid guest token is ignored.
     pub async fn identify(
         shop: &Shop,
         credentials: Credentials,
@@ -76,8 +76,9 @@ impl Caller {
         }))
     }
 
-    /// The caller of one operation on a socket. Signing in or out there does not change whom the
-    /// socket speaks for, since [`Self::ended`] watches only the credentials that opened it.
+    /// Copies the caller for one operation on a socket. Signing in or out in that operation must
+    /// not change the socket's identity, because [`Self::credentials_ended`] watches only the
+    /// credentials that opened the socket. The guest token stays shared.
     pub fn for_one_operation(&self) -> Arc<Self> {
         Arc::new(Self {
             address: self.address,
@@ -87,7 +88,8 @@ impl Caller {
         })
     }
 
-    /// Counts one operation against the overall rate limit, which a shop's own server is spared.
+    /// Counts an operation against the overall rate limit, once for each root field. API keys are
+    /// exempt.
     pub async fn count_request(&self, shop: &Shop, root_fields: u32) -> Result<()> {
         let customer = match self.identity() {
             Identity::Admin(_) => return Ok(()),
@@ -104,7 +106,7 @@ impl Caller {
     }
 
     /// Completes when the caller's credentials expire or are revoked.
-    pub async fn ended(&self, shop: &Shop) {
+    pub async fn credentials_ended(&self, shop: &Shop) {
         shop.accounts.ended(&self.identity()).await;
     }
 
@@ -130,7 +132,7 @@ impl Caller {
         }
     }
 
-    /// The admin, if their key has the scope of this root field.
+    /// Returns the admin as an `Actor`, if the caller is an API key with this root field's scope.
     pub(super) fn admin_for(&self, field: &str) -> Result<Actor> {
         match self.identity() {
             Identity::Admin(key) => scopes::check(key.scopes, field).map(|()| key.actor()),
@@ -148,7 +150,8 @@ impl Caller {
         }
     }
 
-    /// Only an API key can lack this right. Any other caller reaches no personal data but their own.
+    /// False only for an API key without a scope for personal data. Other callers can reach only
+    /// their own data, so nothing is hidden from them.
     pub(super) fn sees_personal_data(&self) -> bool {
         match self.identity() {
             Identity::Admin(key) => key.scopes.see_personal_data(),
@@ -170,7 +173,7 @@ impl Caller {
         matches!(self.identity(), Identity::Admin(_))
     }
 
-    /// The customer, or the guest who placed the order that the token is for.
+    /// The id of the signed-in customer or, for an order token, of the guest who placed that order.
     pub(super) fn order_owner(&self) -> Result<CustomerId> {
         match self.identity() {
             Identity::OrderHolder(customer_id) => Ok(customer_id),
@@ -193,9 +196,9 @@ impl Caller {
         }
     }
 
-    /// Makes this the caller's guest token. Its cookie is set again with each write, so that it lives
-    /// as long as the cart.
-    pub(super) fn keep_guest(&self, token: &Token) {
+    /// Makes `token` the caller's guest token, and sets its cookie. Every cart write calls this, so
+    /// that the cookie lives as long as the cart.
+    pub(super) fn set_guest_token(&self, token: &Token) {
         self.cookies.lock().guest_token = Some(token.secret.clone());
         *self.guest.lock() = Some(token.clone());
     }

@@ -7,7 +7,7 @@ use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 use super::{
     context::{admin, shop},
     scalars::Decimal,
-    shared::{Money, UserError, connection, page_cost, split},
+    shared::{Money, PayloadParts, UserError, catch_user_errors, connection, page_cost},
 };
 use crate::{
     common::error::Result,
@@ -36,12 +36,14 @@ impl Product {
         Money::new(ctx, self.0.price)
     }
 
-    /// Units that can be ordered now. May lag by a second; checkout decides.
+    /// Units that can be ordered now. May be a second out of date; `checkout` checks the exact
+    /// stock.
     async fn available(&self) -> i32 {
         self.0.available
     }
 
-    /// If so, it can be won in a seckill, and cannot be put in a cart or checked out.
+    /// Whether the product is sold only in seckills. If so, it cannot be put in a cart or checked
+    /// out.
     async fn sale_only(&self) -> bool {
         self.0.sale_only
     }
@@ -55,11 +57,14 @@ struct ProductInput {
     sku: String,
     name: String,
     price: Decimal,
-    /// Used only when the product is new, so that saving a product never undoes sales.
+    /// The starting stock of a new product. Ignored for an existing one, so that saving a product
+    /// never undoes sales.
     initial_stock: Option<i32>,
-    /// When omitted, a new product is active and an old one stays as it is.
+    /// Whether shoppers can find and buy the product. When omitted, a new product is active and an
+    /// existing one keeps its setting.
     active: Option<bool>,
-    /// Keeps it out of carts, for seckills alone. When omitted, an old product stays as it is.
+    /// Whether the product is sold only in seckills, and so kept out of carts. When omitted, an
+    /// existing product keeps its setting.
     sale_only: Option<bool>,
 }
 
@@ -92,13 +97,14 @@ pub struct CatalogQuery;
 
 #[Object]
 impl CatalogQuery {
-    /// Null when no active product has this SKU. SKUs are exact text: 0042 is not 42.
+    /// The active product with this SKU, or null if there is none. SKUs are exact text: 0042 is not
+    /// 42.
     async fn product(&self, ctx: &Context<'_>, sku: String) -> Option<Result<Product>> {
         product(ctx, &sku).await
     }
 
-    /// Active products by SKU. `search` keeps those whose name or SKU contains each of its words,
-    /// whatever their case, accents, width and apostrophes.
+    /// Lists active products, sorted by SKU. `search` keeps those whose name or SKU contains each
+    /// of its words, ignoring case, accents, character width and apostrophes.
     #[graphql(complexity = "page_cost(first, child_complexity)")]
     async fn products(
         &self,
@@ -127,16 +133,17 @@ impl CatalogMutation {
         let admin = admin(ctx)?;
         let edits = products.into_iter().map(ProductEdit::from).collect();
         let saved = shop(ctx).catalog.upsert(&admin, edits).await;
-        let (rows, user_errors) = split(saved)?;
+        let PayloadParts { value: rows, user_errors } = catch_user_errors(saved)?;
         let products = rows.iter().flatten().map(|row| Product(row.product().into())).collect();
         Ok(ProductsPayload { products, user_errors })
     }
 
-    /// Admin only. Carts keep their lines, flagged, and unpaid orders keep their units.
+    /// Admin only. Deletes a product. Carts keep its lines, with the problem PRODUCT_UNAVAILABLE,
+    /// and unpaid orders keep their units.
     async fn product_delete(&self, ctx: &Context<'_>, sku: String) -> Result<ProductDeletePayload> {
         let admin = admin(ctx)?;
         let deleted = shop(ctx).catalog.delete(&admin, &sku).await;
-        let (_, user_errors) = split(deleted)?;
+        let user_errors = catch_user_errors(deleted)?.user_errors;
         Ok(ProductDeletePayload { user_errors })
     }
 }

@@ -1,4 +1,4 @@
-//! What the engine puts into every request, for resolvers to take out.
+//! Accessors for the data that the engine attaches to every request: the shop and the caller.
 
 use std::sync::Arc;
 

@@ -6,7 +6,7 @@ use super::{
     cart::{Cart, CartMerge},
     context::{caller, shop},
     scalars::id_or_nil,
-    shared::{UserError, split},
+    shared::{PayloadParts, UserError, catch_user_errors},
 };
 use crate::{
     common::error::Result,
@@ -19,7 +19,7 @@ use crate::{
 pub enum CartMergeMode {
     /// Merge when the account's cart is empty and the guest cart was just used; otherwise ask.
     Smart,
-    /// Never merge unasked.
+    /// Always ask before merging.
     Ask,
     /// Always merge.
     Auto,
@@ -51,7 +51,7 @@ impl CartMergePayload {
 }
 
 fn payload(outcome: Result<Merge>) -> Result<CartMergePayload> {
-    let (merge, user_errors) = split(outcome)?;
+    let PayloadParts { value: merge, user_errors } = catch_user_errors(outcome)?;
     Ok(CartMergePayload { cart_merge: merge.map(CartMerge::from), user_errors })
 }
 
@@ -67,7 +67,7 @@ pub struct MergeQuery;
 
 #[Object]
 impl MergeQuery {
-    /// Null for somebody else's merge too.
+    /// One of the customer's merges. Null if `id` is unknown or belongs to somebody else.
     async fn cart_merge(&self, ctx: &Context<'_>, id: ID) -> Option<Result<CartMerge>> {
         let merge = async {
             let customer = caller(ctx).customer()?;
@@ -89,7 +89,8 @@ pub struct MergeMutation;
 
 #[Object]
 impl MergeMutation {
-    /// What signIn does with the guest cart, for shops that sign customers in elsewhere.
+    /// Merges the guest cart or offers to merge it, as `signIn` does. For shops that sign customers
+    /// in elsewhere.
     async fn cart_merge_start(
         &self,
         ctx: &Context<'_>,
@@ -101,7 +102,8 @@ impl MergeMutation {
         })
     }
 
-    /// Takes the named lines, or all. The others stay in the guest cart. Waits up to 2 s for APPLIED.
+    /// Accepts an offered merge. Merges the lines named in `skus`, or all lines if it is omitted;
+    /// the others stay in the guest cart. Waits up to 2 s for the merge to become APPLIED.
     async fn cart_merge_accept(
         &self,
         ctx: &Context<'_>,
@@ -114,12 +116,14 @@ impl MergeMutation {
         payload(shop(ctx).merges.accept(customer.id, id_or_nil(&id), skus, strategy).await)
     }
 
-    /// Leaves the guest cart whole. It is not offered to this customer again until it changes.
+    /// Declines an offered merge. The guest cart keeps its lines, and is not offered to this
+    /// customer again until it changes.
     async fn cart_merge_decline(&self, ctx: &Context<'_>, id: ID) -> Result<CartMergePayload> {
         payload(shop(ctx).merges.decline(caller(ctx).customer()?.id, id_or_nil(&id)).await)
     }
 
-    /// Restores both carts. Works for 24 hours, unless a merged SKU has been ordered since.
+    /// Undoes a merge, restoring both carts. Works for 24 hours, unless a merged SKU has been
+    /// ordered since.
     async fn cart_merge_undo(&self, ctx: &Context<'_>, id: ID) -> Result<CartMergePayload> {
         payload(shop(ctx).merges.undo(caller(ctx).customer()?.id, id_or_nil(&id)).await)
     }

@@ -27,7 +27,7 @@ pub use self::caller::{Caller, CookieChanges, Credentials, SessionCookie};
 use self::scalars::DateTime;
 use crate::common::clock;
 
-/// A list gives 20 items unless asked, and 100 at most.
+/// A paginated list returns 20 items by default, and 100 at most.
 #[derive(MergedObject, Default)]
 pub struct Query(
     ClockQuery,
@@ -43,8 +43,8 @@ pub struct Query(
     privacy::PrivacyQuery,
 );
 
-/// A refusal comes back in `userErrors`, and changes nothing. After an UNAVAILABLE error the outcome
-/// is unknown, and a retry with the same idempotency key is safe.
+/// A refused mutation reports why in `userErrors`, and changes nothing. After an UNAVAILABLE error
+/// the outcome is unknown, and a retry with the same idempotency key is safe.
 #[derive(MergedObject, Default)]
 pub struct Mutation(
     account::AccountMutation,
@@ -73,7 +73,8 @@ struct ClockQuery;
 
 #[Object]
 impl ClockQuery {
-    /// For correcting a client's clock before it counts down to a sale.
+    /// The server's current time. Use it to correct a client's clock before counting down to a
+    /// sale.
     async fn server_time(&self) -> DateTime {
         clock::now().into()
     }

@@ -6,7 +6,10 @@ use super::{
     context::{admin, order_access, shop},
     order::{OrderPayload, Payment, PaymentStatus},
     scalars::{Decimal, id_or_nil},
-    shared::{connection, page_cost, split, split_both},
+    shared::{
+        PartialSuccess, PayloadParts, catch_user_errors, catch_user_errors_with_partial_success,
+        connection, page_cost,
+    },
 };
 use crate::{
     common::error::Result,
@@ -24,9 +27,10 @@ struct RefundInput {
     payment_id: ID,
     /// The provider's own id for the refund.
     reference: String,
-    /// In the payment's currency, and no more than is left of it.
+    /// The amount refunded, in the payment's currency. At most the part of the payment that has not
+    /// been refunded yet.
     amount: Decimal,
-    /// What the refund is for. Each unit of the order can be named once.
+    /// The units that the refund is for. Each unit of the order can be refunded only once.
     lines: Option<Vec<RefundLineInput>>,
 }
 
@@ -65,14 +69,17 @@ pub struct PaymentMutation;
 
 #[Object]
 impl PaymentMutation {
-    /// Pays without money. FORBIDDEN unless sandbox payments are switched on.
+    /// Pays an order with a test payment, in which no money moves. FORBIDDEN unless sandbox
+    /// payments are switched on.
     async fn order_pay_sandbox(&self, ctx: &Context<'_>, id: ID) -> Result<OrderPayload> {
         let access = order_access(ctx)?;
-        Ok(split(shop(ctx).orders.pay_in_sandbox(&access, id_or_nil(&id)).await)?.into())
+        Ok(catch_user_errors(shop(ctx).orders.pay_in_sandbox(&access, id_or_nil(&id)).await)?
+            .into())
     }
 
-    /// Admin only. Records a payment; the same reference again changes nothing. A wrong amount or
-    /// an unknown order gives a userError, and is still recorded, as REFUND_DUE.
+    /// Admin only. Records a payment for an order. Repeating a `reference` changes nothing. A wrong
+    /// amount or an unknown order is reported in `userErrors`, but the payment is still recorded,
+    /// as REFUND_DUE.
     async fn order_mark_paid(
         &self,
         ctx: &Context<'_>,
@@ -82,19 +89,23 @@ impl PaymentMutation {
     ) -> Result<OrderPayload> {
         let admin = admin(ctx)?;
         let marked = shop(ctx).orders.mark_paid(&admin, &id, amount.0, reference).await;
-        Ok(split_both(marked.map(|MarkedPaid { order, mistake }| (order, mistake)))?.into())
+        let marked = marked.map(|MarkedPaid { order, mistake }| PartialSuccess {
+            value: order,
+            user_error: mistake,
+        });
+        Ok(catch_user_errors_with_partial_success(marked)?.into())
     }
 
     /// Admin only. Records that a payment flagged REFUND_DUE was given back.
     async fn payment_mark_refunded(&self, ctx: &Context<'_>, id: ID) -> Result<OrderPayload> {
         let admin = admin(ctx)?;
         let marked = shop(ctx).orders.mark_refunded(&admin, id_or_nil(&id)).await;
-        let (order, user_errors) = split(marked)?;
-        Ok((order.flatten(), user_errors).into())
+        let PayloadParts { value: order, user_errors } = catch_user_errors(marked)?;
+        Ok(PayloadParts { value: order.flatten(), user_errors }.into())
     }
 
-    /// Admin only. Records money that the shop gave back; the same call again changes nothing.
-    /// With the reference of a refund that a webhook brought, it only adds the lines.
+    /// Admin only. Records a refund that the shop has made. Repeating the call changes nothing. If
+    /// a webhook has already reported a refund with this `reference`, this only adds `lines` to it.
     async fn refund_record(&self, ctx: &Context<'_>, input: RefundInput) -> Result<OrderPayload> {
         let admin = admin(ctx)?;
         let line =
@@ -106,7 +117,8 @@ impl PaymentMutation {
             lines: input.lines.into_iter().flatten().map(line).collect(),
         };
         let recorded = shop(ctx).orders.record_refund(&admin, refund).await;
-        let (recorded, user_errors) = split(recorded.map_err(|error| error.fields_under("input")))?;
-        Ok((recorded.flatten(), user_errors).into())
+        let PayloadParts { value: order, user_errors } =
+            catch_user_errors(recorded.map_err(|error| error.fields_under("input")))?;
+        Ok(PayloadParts { value: order.flatten(), user_errors }.into())
     }
 }

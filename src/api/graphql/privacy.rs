@@ -6,7 +6,7 @@ use super::{
     account::Customer,
     context::{admin, shop},
     scalars::id_or_nil,
-    shared::{UserError, split},
+    shared::{UserError, catch_user_errors},
 };
 use crate::{
     common::error::{Error, Result},
@@ -23,8 +23,8 @@ pub struct PrivacyQuery;
 
 #[Object]
 impl PrivacyQuery {
-    /// Admin only. Up to 100 with exactly this email or this subject: accounts first, then guests,
-    /// of whom there is one for each order.
+    /// Admin only. Finds up to 100 customers with exactly this `email` or this `subject`. Accounts
+    /// come first, then guests. Each guest order has a customer of its own.
     #[graphql(complexity = "100 * child_complexity")]
     async fn customers(
         &self,
@@ -41,8 +41,8 @@ impl PrivacyQuery {
         Ok(found.iter().map(|profile| (&profile.customer).into()).collect())
     }
 
-    /// Admin only. All that is stored about the customer and about guests with their email, as JSON
-    /// text. Null for an unknown id.
+    /// Admin only. Exports, as JSON text, all that is stored about the customer and about guests
+    /// with the same email. Null for an unknown `id`.
     #[graphql(complexity = 1_000)]
     async fn customer_export(&self, ctx: &Context<'_>, id: ID) -> Option<Result<String>> {
         let export = async {
@@ -58,12 +58,13 @@ pub struct PrivacyMutation;
 
 #[Object]
 impl PrivacyMutation {
-    /// Admin only. Erases the customer and guests with their email for good, and keeps their orders'
-    /// lines and payments. INVALID_STATE while they have an unpaid order, a ticket in a running sale
-    /// or an undelivered `order.paid`; NOT_FOUND once it is done.
+    /// Admin only. Permanently erases the customer and guests with the same email, but keeps their
+    /// orders' lines and payments. Gives INVALID_STATE while they have an unpaid order, a ticket in
+    /// a running sale or an undelivered `order.paid` event. Gives NOT_FOUND if they are already
+    /// erased.
     async fn customer_erase(&self, ctx: &Context<'_>, id: ID) -> Result<CustomerErasePayload> {
         let erased = shop(ctx).privacy.erase(&admin(ctx)?, id_or_nil(&id)).await;
-        let (_, user_errors) = split(erased)?;
+        let user_errors = catch_user_errors(erased)?.user_errors;
         Ok(CustomerErasePayload { user_errors })
     }
 }

@@ -1,6 +1,7 @@
 //! The schema's own scalars, `DateTime` and `Decimal`, and the reading of an `ID`.
 //!
-//! A new scalar must also be listed in `engine/inputs.rs`, which checks values before anything runs.
+//! A new scalar must also be listed in `engine/inputs.rs`, which checks values before anything
+//! runs.
 
 use async_graphql::{ID, InputValueError, InputValueResult, Scalar, ScalarType, Value};
 use chrono::{SecondsFormat, Utc};
@@ -37,7 +38,7 @@ pub struct Decimal(pub rust_decimal::Decimal);
 #[Scalar]
 impl ScalarType for Decimal {
     fn parse(value: Value) -> InputValueResult<Self> {
-        // A JSON number may already have been rounded on its way here.
+        // Only strings are accepted, because a JSON number may already have been rounded.
         let decimal = if let Value::String(text) = &value { parse_decimal(text) } else { None };
         Ok(Self(decimal.ok_or("Expected a decimal number in a string, such as \"19.90\".")?))
     }
@@ -47,7 +48,8 @@ impl ScalarType for Decimal {
     }
 }
 
-/// Text that is no UUID becomes the nil one, which names nothing and so is simply not found.
+/// Parses an `ID`. Text that is not a UUID becomes the nil UUID, which matches no row, so a
+/// malformed id behaves like an unknown one.
 pub fn id_or_nil<Id: From<Uuid>>(id: &ID) -> Id {
     id.parse::<Uuid>().unwrap_or_default().into()
 }

@@ -15,7 +15,7 @@ use crate::{
 #[derive(SimpleObject)]
 pub struct Money {
     pub amount: Decimal,
-    /// ISO 4217. The amount has this currency's number of decimals.
+    /// The ISO 4217 code, such as "USD". `amount` has this currency's number of decimals.
     pub currency_code: String,
 }
 
@@ -25,7 +25,8 @@ impl Money {
         Self { amount: Decimal(currency.decimal(amount)), currency_code: currency.code.into() }
     }
 
-    /// An amount as a payment provider reported it, which may be in another currency than the shop's.
+    /// An amount as a payment provider reported it, which may be in another currency than the
+    /// shop's.
     pub fn reported(amount: rust_decimal::Decimal, currency: &str) -> Self {
         Self { amount: Decimal(amount), currency_code: currency.into() }
     }
@@ -40,9 +41,10 @@ pub struct UserError {
     /// Path to the argument at fault, such as ["lines", "0", "quantity"].
     field: Option<Vec<String>>,
     message: String,
-    /// Set when one line is at fault; each such line gets its own error.
+    /// The SKU of the line at fault, if the error is about a line. Each such line gets its own
+    /// error.
     sku: Option<String>,
-    /// Set with INSUFFICIENT_STOCK.
+    /// The units that are available. Set when `code` is INSUFFICIENT_STOCK.
     available_quantity: Option<i32>,
 }
 
@@ -64,13 +66,13 @@ impl From<error::UserError> for UserError {
 enum UserErrorCode {
     InvalidInput,
     NotFound,
-    /// The step is not possible from the present status.
+    /// The current status does not allow this mutation.
     InvalidState,
     EmailTaken,
     InvalidCredentials,
     /// The cart or the order is not at `expectedVersion`.
     VersionConflict,
-    /// The key was used before, with other input.
+    /// The `idempotencyKey` was used before, with different input.
     IdempotencyKeyReused,
     LimitExceeded,
     ProductUnavailable,
@@ -85,32 +87,51 @@ enum UserErrorCode {
     Ended,
     AlreadyParticipated,
     SoldOut,
-    /// The sale needs a pass, and this one is missing or not valid.
+    /// The sale needs a pass, and `pass` is missing or not valid.
     NotEligible,
 }
 
-/// Splits a mutation's result into its value and its `userErrors`. Any other error stays an error.
-pub fn split<T>(outcome: Result<T>) -> Result<(Option<T>, Vec<UserError>)> {
+/// What a mutation's payload is built from.
+pub struct PayloadParts<T> {
+    /// `None` if the mutation was refused and has nothing to return.
+    pub value: Option<T>,
+    pub user_errors: Vec<UserError>,
+}
+
+/// Turns `Error::User` into the payload's `userErrors`. Any other error is passed on, and becomes a
+/// GraphQL error.
+pub fn catch_user_errors<T>(outcome: Result<T>) -> Result<PayloadParts<T>> {
     match outcome {
-        Ok(value) => Ok((Some(value), Vec::new())),
+        Ok(value) => Ok(PayloadParts { value: Some(value), user_errors: Vec::new() }),
         Err(Error::User(user_errors)) => {
-            Ok((None, user_errors.into_iter().map(Into::into).collect()))
+            let user_errors = user_errors.into_iter().map(Into::into).collect();
+            Ok(PayloadParts { value: None, user_errors })
         }
         Err(error) => Err(error),
     }
 }
 
-/// Does what [`split`] does, for a call that can give a value and a refusal together.
-pub fn split_both<T>(
-    outcome: Result<(Option<T>, Option<error::UserError>)>,
-) -> Result<(Option<T>, Vec<UserError>)> {
-    let (both, mut errors) = split(outcome)?;
-    let (value, user_error) = both.unwrap_or_default();
-    errors.extend(user_error.map(Into::into));
-    Ok((value, errors))
+/// The result of a call that can return a value and a user error together. For example,
+/// `orderMarkPaid` with a wrong amount returns both the order and `AMOUNT_MISMATCH`.
+pub struct PartialSuccess<T> {
+    pub value: Option<T>,
+    pub user_error: Option<error::UserError>,
 }
 
-/// Where a page stands in its list.
+/// Like [`catch_user_errors`], and also adds the error of a [`PartialSuccess`] to `userErrors`.
+pub fn catch_user_errors_with_partial_success<T>(
+    outcome: Result<PartialSuccess<T>>,
+) -> Result<PayloadParts<T>> {
+    let PayloadParts { value: success, user_errors } = catch_user_errors(outcome)?;
+    Ok(match success {
+        Some(PartialSuccess { value, user_error }) => {
+            PayloadParts { value, user_errors: user_error.into_iter().map(Into::into).collect() }
+        }
+        None => PayloadParts { value: None, user_errors },
+    })
+}
+
+/// Whether a list has more pages, and how to fetch the next one.
 #[derive(SimpleObject)]
 pub struct PageInfo {
     has_next_page: bool,
@@ -147,12 +168,13 @@ impl<T> From<&Page<T>> for PageInfo {
     }
 }
 
-/// The complexity of a field that asks a server once for each object that it is selected on.
+/// The complexity of a field that queries Postgres or Redis once for each object that it is
+/// selected on.
 pub fn lookup_cost(fields_cost: usize) -> usize {
     fields_cost.saturating_add(10)
 }
 
-/// A page costs as much as all the items that it may hold.
+/// The complexity of a page: the cost of one item, times the most items that the page can hold.
 pub fn page_cost(first: Option<i32>, item_cost: usize) -> usize {
     (first.unwrap_or(DEFAULT_SIZE).clamp(1, MAX_SIZE) as usize).saturating_mul(item_cost)
 }

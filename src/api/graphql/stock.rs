@@ -5,20 +5,21 @@ use async_graphql::{Context, InputObject, Object, SimpleObject};
 use super::{
     context::{admin, shop},
     scalars::DateTime,
-    shared::{UserError, split},
+    shared::{PayloadParts, UserError, catch_user_errors},
 };
 use crate::{
     common::error::Result,
     domain::catalog::{CountResult, CountedStock, ProductRow},
 };
 
-/// Exact, from Postgres. Paying for an order takes its units out of onHand.
+/// A product's exact stock, never cached. Paying for an order takes its units out of `onHand`.
 #[derive(SimpleObject)]
 struct StockLevel {
     sku: String,
-    /// Never less than reserved, even after a count that found less.
+    /// Units that have not been sold. Never less than `reserved`, even after a count that found
+    /// fewer.
     on_hand: i32,
-    /// Held by unpaid orders or set aside for a seckill.
+    /// Units held by unpaid orders or set aside for a seckill.
     reserved: i32,
     available: i32,
     /// Units that are reserved or paid for, and that the last count did not find.
@@ -50,7 +51,8 @@ struct StockCountResult {
     sku: String,
     /// Null for a SKU that the shop does not have. The other counts are still applied.
     stock_level: Option<StockLevel>,
-    /// False for an unknown SKU, and for a count that is older than the SKU's last.
+    /// Whether the count was applied. False for an unknown SKU, and for a count that is older than
+    /// the SKU's latest count.
     applied: bool,
     /// Units that are reserved or paid for, and that the count does not cover.
     shortfall: i32,
@@ -65,7 +67,7 @@ impl From<CountResult> for StockCountResult {
 
 #[derive(SimpleObject)]
 struct StockSetPayload {
-    /// One for each count, in the order given. Empty after a refusal.
+    /// One result for each count, in the order given. Empty if there are `userErrors`.
     results: Vec<StockCountResult>,
     user_errors: Vec<UserError>,
 }
@@ -75,7 +77,7 @@ pub struct StockQuery;
 
 #[Object]
 impl StockQuery {
-    /// Admin only.
+    /// Admin only. A product's exact stock. Null for an unknown SKU.
     async fn stock_level(&self, ctx: &Context<'_>, sku: String) -> Option<Result<StockLevel>> {
         let level = async {
             admin(ctx)?;
@@ -84,7 +86,8 @@ impl StockQuery {
         level.await.transpose()
     }
 
-    /// Admin only. Takes up to 1,000 SKUs, answers in their order, and leaves out unknown ones.
+    /// Admin only. The exact stock of up to 1,000 SKUs, in the order given. Unknown SKUs are left
+    /// out.
     async fn stock_levels(&self, ctx: &Context<'_>, skus: Vec<String>) -> Result<Vec<StockLevel>> {
         admin(ctx)?;
         Ok(shop(ctx).catalog.stock_levels(&skus).await?.into_iter().map(Into::into).collect())
@@ -96,7 +99,8 @@ pub struct StockMutation;
 
 #[Object]
 impl StockMutation {
-    /// Admin only. Adds to or takes from onHand, never below what is reserved.
+    /// Admin only. Adds `delta`, which may be negative, to `onHand`. It cannot take `onHand` below
+    /// `reserved`.
     async fn stock_adjust(
         &self,
         ctx: &Context<'_>,
@@ -107,12 +111,12 @@ impl StockMutation {
         let admin = admin(ctx)?;
         let adjusted =
             shop(ctx).catalog.adjust_stock(&admin, &sku, delta, idempotency_key.as_deref()).await;
-        let (row, user_errors) = split(adjusted)?;
+        let PayloadParts { value: row, user_errors } = catch_user_errors(adjusted)?;
         Ok(StockPayload { stock_level: row.map(Into::into), user_errors })
     }
 
-    /// Admin only. Sets stock from up to 1,000 counts, allowing for what was paid for, adjusted or
-    /// restocked since they were taken. With `asOf`, the same call again is safe.
+    /// Admin only. Sets stock from up to 1,000 warehouse counts, allowing for units that were paid
+    /// for, adjusted or restocked since the counts were taken. A retry is safe if `asOf` is given.
     async fn stock_set(
         &self,
         ctx: &Context<'_>,
@@ -124,8 +128,8 @@ impl StockMutation {
         let counted = |StockCountInput { sku, quantity }| CountedStock { sku, quantity };
         let counts = counts.into_iter().map(counted).collect();
         let as_of = as_of.map(|DateTime(as_of)| as_of);
-        let (results, user_errors) =
-            split(shop(ctx).catalog.apply_counts(&admin, counts, as_of).await)?;
+        let PayloadParts { value: results, user_errors } =
+            catch_user_errors(shop(ctx).catalog.apply_counts(&admin, counts, as_of).await)?;
         let results = results.into_iter().flatten().map(Into::into).collect();
         Ok(StockSetPayload { results, user_errors })
     }

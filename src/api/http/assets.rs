@@ -25,9 +25,9 @@ async fn serve(Path(path): Path<String>, headers: HeaderMap) -> Response {
     let Some(file) = Assets::get(&path) else {
         return StatusCode::NOT_FOUND.into_response();
     };
-    // The tag is weak, because the compressed file has the same one.
+    // The ETag is weak, because the compressed and uncompressed responses share it.
     let tag = format!("W/\"{}\"", hex::encode(file.metadata.sha256_hash()));
-    // A file keeps its name from one release to the next, so browsers must ask each time.
+    // A file keeps its name from one release to the next, so browsers must revalidate it each time.
     let caching = [(ETAG, tag.as_str()), (CACHE_CONTROL, "no-cache")];
     if headers.get(IF_NONE_MATCH).is_some_and(|held| *held == tag) {
         return (StatusCode::NOT_MODIFIED, caching).into_response();

@@ -13,7 +13,8 @@ use ipnet::IpNet;
 
 use crate::api::state::AppState;
 
-/// The peer's address or, behind trusted proxies, the address that they saw.
+/// The client's IP address: the TCP peer's or, if the peer is a trusted proxy, the one in
+/// `X-Forwarded-For`.
 pub struct ClientAddress(pub IpAddr);
 
 impl<S: Send + Sync> FromRequestParts<S> for ClientAddress
@@ -29,8 +30,9 @@ where
     }
 }
 
-/// Each proxy appends the address that it saw to `X-Forwarded-For`, so the list is true from its end
-/// back to the first address that is not a proxy's. Whatever comes before that, the client wrote.
+/// Starts at `peer`, reads `X-Forwarded-For` from right to left, and returns the first address that
+/// is not a trusted proxy. Each proxy appends the address that it saw, so the client could have
+/// forged anything further left.
 fn client_behind_proxies(peer: IpAddr, headers: &HeaderMap, trusted: &[IpNet]) -> IpAddr {
     let lines = headers.get_all("x-forwarded-for").iter().rev();
     let mut hops = lines.flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b','));
@@ -43,7 +45,7 @@ fn client_behind_proxies(peer: IpAddr, headers: &HeaderMap, trusted: &[IpNet]) -
     address
 }
 
-/// Reads one address of the list, to which some proxies add the port.
+/// Parses one entry of `X-Forwarded-For`. Some proxies include the port.
 fn parse_hop(hop: &[u8]) -> Option<IpAddr> {
     let hop = str::from_utf8(hop).ok()?.trim();
     let with_port = || hop.parse().map(|address: SocketAddr| address.ip());

@@ -1,4 +1,5 @@
-//! Reads who a request says it is from, and writes the cookies that will say so next time.
+//! Reads a request's credentials from its headers and cookies, and sets the session and guest
+//! cookies on a response.
 
 use std::time::Duration;
 

@@ -12,5 +12,5 @@ const PAGE: &str = include_str!("../../../templates/shop.html");
 
 pub fn demo_shop() -> Router {
     let page = Router::new().route("/shop", get(Html(PAGE)));
-    layers::around(page.route("/", get(Redirect::temporary("/shop"))))
+    layers::with_common_layers(page.route("/", get(Redirect::temporary("/shop"))))
 }

@@ -104,7 +104,8 @@ fn examples() -> Vec<String> {
     files.map(|file| String::from_utf8_lossy(&file.data).into_owned()).collect()
 }
 
-/// Anyone can publish to the CDN, so the policy names single files and not its host.
+/// The page's Content-Security-Policy. Anyone can publish to the CDN, so it allows single files and
+/// not the CDN's whole host.
 fn content_policy(base: &str) -> String {
     let remote = MODULES.iter().filter(|_| base == CDN);
     let remote = remote.map(|module| module.url(base)).collect::<Vec<_>>().join(" ");

@@ -23,18 +23,20 @@ use tower_http::{
 use crate::api::graphql::engine::Rejection;
 
 pub const MAX_BODY_BYTES: usize = 1024 * 1024;
-/// The deadline is for the whole body, so that sending a byte now and then does not keep a request open.
+/// The deadline is for the whole body, so that sending a byte now and then does not keep a request
+/// open.
 pub const BODY_DEADLINE: Duration = Duration::from_secs(10);
 
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 const MAX_REQUEST_ID_BYTES: usize = 64;
 
-/// A page that needs more sets its own policy.
+/// The default Content-Security-Policy. A page that needs a looser one, such as GraphiQL, sets its
+/// own.
 const CONTENT_POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; \
     img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
 
 /// Wraps routes in the layers that every route gets.
-pub fn around<S: Clone + Send + Sync + 'static>(routes: Router<S>) -> Router<S> {
+pub fn with_common_layers<S: Clone + Send + Sync + 'static>(routes: Router<S>) -> Router<S> {
     let header =
         |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     // The query string stays out of the log, since it can hold variables.
@@ -56,7 +58,8 @@ pub fn around<S: Clone + Send + Sync + 'static>(routes: Router<S>) -> Router<S> 
     ))
 }
 
-/// This layer is not part of [`around`], since an upload needs a longer deadline.
+/// Limits the time to receive a request's body. It is not part of [`with_common_layers`], since the
+/// dashboard's upload needs a longer deadline.
 pub fn body_deadline() -> RequestBodyDeadlineLayer {
     RequestBodyDeadlineLayer::new(BODY_DEADLINE)
 }
@@ -66,7 +69,8 @@ pub fn request_id(headers: &HeaderMap) -> &str {
     id.unwrap_or_default()
 }
 
-/// A proxy's id is kept, so that its log and ours can be read together.
+/// Keeps the `x-request-id` that a proxy sent, so that its log can be matched with ours. Generates
+/// an id if that one is missing or too long.
 fn choose_request_id(request: &Request) -> Option<HeaderValue> {
     if (1..=MAX_REQUEST_ID_BYTES).contains(&request_id(request.headers()).len()) {
         return request.headers().get(REQUEST_ID).cloned();

@@ -37,7 +37,7 @@ use crate::{
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-/// How Prometheus is told of a metric.
+/// A metric's Prometheus type and help text and, for a counter, the name of its label.
 enum Family {
     Histogram { help: &'static str },
     Counter { label_name: &'static str, help: &'static str },
@@ -72,8 +72,9 @@ fn family(metric: Metric) -> Family {
     }
 }
 
-/// Prometheus sees no growth in a series that first appears at 1, so those that an alert may watch
-/// are served at zero. The caches register their own counters as they start.
+/// The series that are served at zero before their first event. Prometheus sees no increase in a
+/// series that first appears at 1, so an alert would miss that event. The caches register their own
+/// counters as they start.
 fn series_at_start() -> BTreeMap<Metric, BTreeMap<&'static str, u64>> {
     fn zeros(labels: &[impl Label]) -> BTreeMap<&'static str, u64> {
         labels.iter().map(|label| ((*label).into(), 0)).collect()
@@ -136,7 +137,8 @@ struct Snapshot {
     /// The counters' totals, by metric and then by label.
     totals: BTreeMap<Metric, BTreeMap<&'static str, u64>>,
     servers: Vec<ServerState>,
-    /// What cannot be read is left out, since zero would say that all is well.
+    /// The queues' backlogs. A queue that cannot be read is left out, since zero would look
+    /// healthy.
     waiting: Vec<WaitingWork>,
     guests: GuestUsage,
 }

@@ -26,7 +26,8 @@ pub use self::{
 };
 use crate::api::state::AppState;
 
-/// Builds all routes. The caller hands in `dashboard`, since the dashboard itself uses this module.
+/// Builds all routes. The caller passes in `dashboard`, because `api::admin` imports this module,
+/// and importing it back would make a cycle.
 pub fn router(app: Arc<AppState>, dashboard: Router<Arc<AppState>>) -> Router {
     let mut routes = probes::routes().merge(metrics::routes());
     if app.config.serves_api {
@@ -39,5 +40,5 @@ pub fn router(app: Arc<AppState>, dashboard: Router<Arc<AppState>>) -> Router {
             // The dashboard sets its own deadlines, since its upload needs a longer one.
             .merge(dashboard);
     }
-    layers::around(routes).with_state(app)
+    layers::with_common_layers(routes).with_state(app)
 }

@@ -33,9 +33,9 @@ pub fn cors(listed: &[String]) -> CorsLayer {
 
 /// Whether the page behind a request is this server's own or a listed one.
 ///
-/// SameSite does not settle this, because a sibling subdomain is the same site, and CORS does not
-/// cover WebSockets. Browsers name the origin of every POST and upgrade, so a request with none
-/// comes from a program, whose cookies are its own.
+/// `SameSite` cookies are not enough, because a sibling subdomain is the same site. Nor is CORS,
+/// which does not cover WebSockets. Browsers send `Origin` with every POST and upgrade, so a
+/// request without it is not from a browser, and cannot be cross-site request forgery.
 pub fn is_allowed(headers: &HeaderMap, listed: &[String]) -> bool {
     let Some(origin) = headers.get(ORIGIN) else {
         return true;
@@ -61,8 +61,9 @@ fn is_own(origin: &HeaderValue, headers: &HeaderMap) -> bool {
     headers.get(HOST).is_some_and(|host| host == authority)
 }
 
-/// Refuses requests made to a name that is not this machine's. Otherwise any site could point its
-/// own name at the loopback address, and its pages would count as this server's.
+/// Refuses requests whose `Host` is neither `localhost` nor an IP address. This stops DNS
+/// rebinding, in which a site points its own name at the loopback address so that its pages count
+/// as this server's.
 pub fn local_hosts_only(routes: Router) -> Router {
     routes.layer(map_request(async |request: Request| {
         let host = request.headers().get(HOST).map(HeaderValue::as_bytes);
@@ -76,7 +77,8 @@ pub fn local_hosts_only(routes: Router) -> Router {
     }))
 }
 
-/// An IP address is safe, because nobody can change what it points to.
+/// Whether `host` is `localhost`, a subdomain of it, or an IP address. Any IP address is safe,
+/// because DNS cannot rebind it.
 fn is_local(host: &str) -> bool {
     let last_label = host.rsplit('.').next().unwrap_or_default();
     last_label.eq_ignore_ascii_case("localhost")

@@ -12,8 +12,9 @@ use crate::{
     ops::health::{self, HealthCheck},
 };
 
-/// Anyone may ask, so the servers are asked no more often than this.
-const REUSE_FOR: Duration = Duration::from_millis(250);
+/// How long health checks are cached. `/readyz` is public, and must not let a flood of requests
+/// reach Postgres, Redis and RabbitMQ.
+const CHECKS_TTL: Duration = Duration::from_millis(250);
 
 struct RecentChecks {
     checked_at: Instant,
@@ -28,14 +29,15 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/readyz", get(ready).layer(Extension(SharedChecks::default())))
 }
 
-/// Without Redis or RabbitMQ the shop still takes orders, so only Postgres makes it unavailable.
+/// Serves `/readyz`, which gives 503 only if Postgres is down. Without Redis or RabbitMQ the shop
+/// still takes orders, and is only "degraded".
 async fn ready(
     State(app): State<Arc<AppState>>,
     Extension(latest): Extension<SharedChecks>,
 ) -> (StatusCode, Json<Value>) {
     let mut latest = latest.lock().await;
     let RecentChecks { checks, .. } = match &mut *latest {
-        Some(recent) if recent.checked_at.elapsed() < REUSE_FOR => recent,
+        Some(recent) if recent.checked_at.elapsed() < CHECKS_TTL => recent,
         outdated => {
             let checks = health::check(&app).await;
             outdated.insert(RecentChecks { checked_at: Instant::now(), checks })

@@ -1,7 +1,7 @@
 //! Accepts connections and serves them until shutdown.
 //!
-//! This stands in for `axum::serve`, which gives hyper no timer, so that a client could hold a
-//! connection for ever by never finishing its request's headers, or by never reading the answer.
+//! This replaces `axum::serve`, which gives hyper no timer. With that, a client could hold a
+//! connection for ever by never finishing its request's headers, or by never reading the response.
 
 use std::{net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
@@ -33,8 +33,8 @@ use crate::infra::tasks::Tasks;
 /// Further connections wait in the kernel's backlog. A connection that becomes a WebSocket leaves
 /// this count, since sockets have a limit of their own.
 const MAX_CONNECTIONS: usize = 20_000;
-/// Closing a connection that its client is about to use fails that request. So at shutdown each
-/// stays open this long, and an answer in that time tells the client not to use it again.
+/// How long each connection stays open after shutdown begins. Closing it at once would fail a
+/// request that the client is just sending. A response during this time has `Connection: close`.
 const LINGER: Duration = Duration::from_millis(500);
 
 /// Serves `app`, and returns when shutdown begins. Requests in flight go on, and `tasks` waits for
@@ -44,7 +44,7 @@ pub async fn serve(mut listener: TcpListener, app: Router, tasks: Tasks, idle_ti
     loop {
         let accept = async {
             let permit = permits.clone().acquire_owned().await;
-            // axum's accept outlasts errors, such as running out of file descriptors.
+            // axum's `accept` retries after errors, such as running out of file descriptors.
             let (stream, peer) = Listener::accept(&mut listener).await;
             (permit, stream, peer)
         };
@@ -64,8 +64,8 @@ pub async fn serve(mut listener: TcpListener, app: Router, tasks: Tasks, idle_ti
     }
 }
 
-/// Serves one connection until it closes or becomes a WebSocket. Its errors are dropped: they are its
-/// client's fault, and there is nobody left to tell.
+/// Serves one connection until it closes or becomes a WebSocket. Its errors are dropped: they are
+/// its client's fault, and there is nobody left to tell.
 async fn serve_connection(
     stream: TcpStream,
     peer: SocketAddr,

@@ -1,7 +1,7 @@
 //! Payment webhooks. Each route exists only if its secret is set.
 //!
-//! 200 means that the money is recorded, even if it was flagged, or that the event was of no
-//! concern. A 5xx makes the provider try again.
+//! 200 means that the event was recorded, even as a payment that must be refunded, or that it was
+//! irrelevant to this shop. A 5xx makes the provider retry.
 
 use std::sync::Arc;
 
@@ -62,8 +62,9 @@ async fn record(
     let Some(event) = parse(body)? else { return Ok(json!({ "recorded": false })) };
     // A provider that hangs up must not stop the event halfway.
     let tasks = app.tasks.clone();
-    let receipt = tasks.run_to_completion(async move { app.orders.receive(event).await }).await??;
-    Ok(match receipt {
+    let recorded =
+        tasks.run_to_completion(async move { app.orders.receive(event).await }).await??;
+    Ok(match recorded {
         RecordedEvent::Payment(payment) => {
             json!({ "recorded": true, "status": payment.status, "refundReason": payment.flag })
         }

@@ -15,7 +15,7 @@ use crate::{
 enum CartMergeStatus {
     /// Waiting for the customer's answer. Neither cart has changed.
     Offered,
-    /// Accepted and on its way through the queue.
+    /// Accepted, and waiting to be applied.
     Pending,
     Applied,
     Declined,
@@ -47,7 +47,8 @@ impl CartMerge {
         self.merge.status.into()
     }
 
-    /// A preview while OFFERED, the record afterwards.
+    /// What the merge does with each guest line: a preview while it is OFFERED, and a record
+    /// afterwards.
     #[graphql(complexity = "25 * child_complexity")]
     async fn lines(&self, ctx: &Context<'_>) -> Result<Vec<CartMergeLine>> {
         let steps = &self.merge.steps;
@@ -63,7 +64,7 @@ impl CartMerge {
         Ok(steps.iter().map(line).collect())
     }
 
-    /// Null unless the merge can be undone now.
+    /// The deadline for `cartMergeUndo`. Null unless the merge can be undone now.
     async fn undoable_until(&self, ctx: &Context<'_>) -> Option<Result<DateTime>> {
         let read = || shop(ctx).merges.undoable_until(&self.merge);
         let deadline = self.undoable_until.get_or_try_init(read).await.copied();
@@ -71,7 +72,7 @@ impl CartMerge {
     }
 }
 
-/// One line of the guest cart, and what it does to the account's.
+/// One line of the guest cart, and how merging it changes the account's cart.
 #[derive(SimpleObject)]
 struct CartMergeLine {
     sku: String,

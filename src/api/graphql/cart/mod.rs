@@ -9,7 +9,7 @@ use futures_util::{Stream, StreamExt};
 pub use self::{merge::CartMerge, types::Cart};
 use super::{
     context::{caller, shop},
-    shared::{UserError, split},
+    shared::{PayloadParts, UserError, catch_user_errors},
 };
 use crate::{
     common::error::Result,
@@ -26,7 +26,7 @@ struct CartLineInput {
 #[derive(InputObject)]
 struct CartLineUpdateInput {
     sku: String,
-    /// 0 removes the line.
+    /// The new quantity. 0 removes the line.
     quantity: Option<i32>,
     selected: Option<bool>,
 }
@@ -54,13 +54,14 @@ pub struct CartMutation;
 
 #[Object]
 impl CartMutation {
-    /// Gives a guest a token ahead of the first write, for parallel adds, retries and cartUpdated.
+    /// Issues a guest's token before their first change to the cart. Call it first if you add lines
+    /// in parallel, retry requests or subscribe to `cartUpdated`.
     async fn cart_create(&self, ctx: &Context<'_>) -> Result<CartPayload> {
         let created = shop(ctx).carts.create(&caller(ctx).cart_owner(), caller(ctx).address).await;
         payload(ctx, created).await
     }
 
-    /// Adds all of the lines or none. A cart holds 250 lines of up to 999 units.
+    /// Adds lines to the cart, all or none. A cart holds up to 250 lines, each of up to 999 units.
     async fn cart_lines_add(
         &self,
         ctx: &Context<'_>,
@@ -89,7 +90,7 @@ impl CartMutation {
         apply(ctx, ChangeRequest { change, expected_version, idempotency_key: None }).await
     }
 
-    /// A SKU that is not in the cart is passed over.
+    /// Removes the lines with these SKUs. A SKU that is not in the cart is ignored.
     async fn cart_lines_remove(
         &self,
         ctx: &Context<'_>,
@@ -123,12 +124,12 @@ async fn apply(ctx: &Context<'_>, request: ChangeRequest) -> Result<CartPayload>
 /// Answers a cart mutation. After a refusal it reads the cart as it stands. After a success it
 /// hands a guest their token, which may be new.
 async fn payload(ctx: &Context<'_>, outcome: Result<cart::Cart>) -> Result<CartPayload> {
-    let (cart, user_errors) = split(outcome)?;
+    let PayloadParts { value: cart, user_errors } = catch_user_errors(outcome)?;
     let Some(cart) = cart else {
         return Ok(CartPayload { cart: Cart::of_caller(ctx).await?, user_errors });
     };
     if let Some(guest) = &cart.guest {
-        caller(ctx).keep_guest(&guest.token);
+        caller(ctx).set_guest_token(&guest.token);
     }
     Ok(CartPayload { cart: Cart::new(cart), user_errors })
 }
@@ -138,7 +139,8 @@ pub struct CartSubscription;
 
 #[Subscription]
 impl CartSubscription {
-    /// The caller's cart, as it changes in any tab or on any device. A guest needs a token first.
+    /// Sends the caller's cart whenever it changes in any tab or on any device. A guest needs a
+    /// token first, which `cartCreate` issues.
     async fn cart_updated(&self, ctx: &Context<'_>) -> Result<impl Stream<Item = Cart> + use<>> {
         let carts = shop(ctx).carts.watch(caller(ctx).cart_owner()).await?;
         Ok(carts.map(|cart| Cart::new(cart::Cart::clone(&cart))))

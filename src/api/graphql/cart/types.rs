@@ -46,7 +46,8 @@ impl Cart {
 /// What a guest or a customer means to buy. It holds no stock.
 #[Object]
 impl Cart {
-    /// For clients' caches: the same before and after the first write. It grants no access.
+    /// An id for client-side caches. It is the same before and after the cart's first write, and
+    /// grants no access.
     async fn id(&self) -> ID {
         self.cache_id().into()
     }
@@ -56,12 +57,13 @@ impl Cart {
         self.cart.contents.version
     }
 
-    /// Send as the `Rushcart-Guest` header where cookies are off. Null for a customer's cart.
+    /// The token that identifies a guest's cart. Send it as the `Rushcart-Guest` header if you do
+    /// not use cookies. Null for a customer's cart.
     async fn guest_token(&self) -> Option<&str> {
         self.cart.guest.as_ref().map(|guest| guest.token.secret.as_str())
     }
 
-    /// One for each SKU, in the order they were first added.
+    /// One line for each SKU, in the order they were first added.
     #[graphql(complexity = "25 * child_complexity")]
     async fn lines(&self, ctx: &Context<'_>) -> Result<Vec<CartLine<'_>>> {
         let lines = &self.priced(ctx).await?.lines;
@@ -70,22 +72,23 @@ impl Cart {
         Ok(lines.iter().map(|priced| CartLine { cart: self, priced }).collect())
     }
 
-    /// Of all lines, selected or not.
+    /// The number of units in all lines, selected or not.
     async fn total_quantity(&self) -> i32 {
         self.cart.contents.lines.iter().map(|line| line.quantity).sum()
     }
 
-    /// Of the selected lines whose product is still on sale, at today's prices.
+    /// The sum of the selected lines whose product is still on sale, at current prices.
     async fn subtotal(&self, ctx: &Context<'_>) -> Result<Money> {
         Ok(Money::new(ctx, self.priced(ctx).await?.subtotal))
     }
 
-    /// When an untouched guest cart is dropped.
+    /// When a guest cart will be deleted if it is left untouched. Null for a customer's cart.
     async fn expires_at(&self) -> Option<DateTime> {
         self.cart.guest.as_ref().map(|guest| DateTime(guest.expires_at))
     }
 
-    /// A merge that waits for the customer's answer. It shows only beside the guest's token.
+    /// A merge that is waiting for the customer's answer. Null unless the request also carries the
+    /// guest cart's token.
     async fn merge_offer(&self, ctx: &Context<'_>) -> Option<Result<CartMerge>> {
         let customer_id = self.cart.customer_id?;
         let guest = caller(ctx).guest()?;
@@ -118,7 +121,8 @@ impl CartLine<'_> {
         self.priced.name()
     }
 
-    /// Null once the product is gone; the line stays, with a problem.
+    /// The line's product. Null once it is deleted or inactive; the line then stays, with the
+    /// problem PRODUCT_UNAVAILABLE.
     async fn product(&self) -> Option<Product> {
         self.priced.product.as_ref().map(Arc::clone).map(Product)
     }
@@ -127,17 +131,18 @@ impl CartLine<'_> {
         self.priced.line.quantity
     }
 
-    /// Checkout takes the selected lines and leaves the rest.
+    /// Whether `checkout` orders this line. Lines that are not selected stay in the cart.
     async fn selected(&self) -> bool {
         self.priced.line.selected
     }
 
-    /// Today's price.
+    /// The current price of one unit.
     async fn unit_price(&self, ctx: &Context<'_>) -> Money {
         Money::new(ctx, self.priced.unit_price())
     }
 
-    /// Reset whenever the shopper changes the line, which clears PRICE_CHANGED.
+    /// The unit price when the shopper added or last changed the line. Changing the line therefore
+    /// clears PRICE_CHANGED.
     async fn price_when_added(&self, ctx: &Context<'_>) -> Money {
         Money::new(ctx, self.priced.line.price)
     }
@@ -151,7 +156,8 @@ impl CartLine<'_> {
     }
 }
 
-/// What has happened to a line's product since it was added. The first two stop a checkout.
+/// What has happened to a line's product since it was added. PRODUCT_UNAVAILABLE and
+/// INSUFFICIENT_STOCK stop a checkout.
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
 #[graphql(remote = "cart::Problem")]
 enum CartLineProblem {

@@ -15,10 +15,10 @@ use super::limits::{self, ArgumentSize};
 use super::{escapes, rejection::Rejection};
 use crate::common::error::ErrorCode;
 
-/// The bound on the text of all cached documents. A parsed document takes some tens of times as much
-/// memory as its text.
+/// The bound on the text of all cached documents. A parsed document takes some tens of times as
+/// much memory as its text.
 const MAX_CACHED_TEXT_BYTES: u64 = 1024 * 1024;
-/// What the shortest document counts as, since an entry has a cost of its own.
+/// The least that a document weighs in the cache, since every entry has a fixed overhead.
 const MIN_WEIGHT_BYTES: u32 = 256;
 
 type Sha256Hash = [u8; 32];
@@ -59,7 +59,7 @@ impl Documents {
         if let Some(hash) = claimed_hash
             && request.query.is_empty()
         {
-            // Clients match on this very message and code.
+            // Clients look for exactly this message and code, and then send the full text.
             let unknown =
                 || Rejection::new(ErrorCode::PersistedQueryNotFound, "PersistedQueryNotFound");
             return self.0.get(&hash).ok_or_else(unknown);

@@ -29,7 +29,11 @@ pub(super) fn reject(stats: &Stats, error: &Error, request_id: &str) -> Rejectio
 
 /// Makes the errors in the schema's response safe to show. A response that only reports a failed
 /// validation becomes a rejection.
-pub(super) fn translate(stats: &Stats, mut response: Response, request_id: &str) -> Answer {
+pub(super) fn make_errors_public(
+    stats: &Stats,
+    mut response: Response,
+    request_id: &str,
+) -> Answer {
     if failed_validation(&response) {
         let mut mistakes = response.errors;
         mistakes.truncate(MISTAKES_SHOWN);
@@ -49,7 +53,7 @@ pub(super) fn translate(stats: &Stats, mut response: Response, request_id: &str)
     Ok(response)
 }
 
-/// Every error that arises once execution has begun has the path of its field.
+/// Whether the request failed before execution began. Errors during execution always have a path.
 fn failed_validation(response: &Response) -> bool {
     let before_execution = |error: &ServerError| error.path.is_empty() && error.source.is_none();
     response.is_err()
@@ -57,8 +61,9 @@ fn failed_validation(response: &Response) -> bool {
         && response.errors.iter().all(before_execution)
 }
 
-/// Logs and counts an error, replaces the detail in `shown` with what a client may read, and adds
-/// its extensions. No `cause` means an error of a foreign type, of which nothing is safe to show.
+/// Logs and counts an error, replaces the message in `shown` with one that a client may read, and
+/// adds its extensions. `cause` is `None` for an error that is not our `Error` type, whose text is
+/// never safe to show.
 fn make_public(stats: &Stats, shown: &mut ServerError, cause: Option<&Error>, request_id: &str) {
     let code = cause.map_or(ErrorCode::Internal, Error::code);
     let public = cause.map_or_else(|| UNEXPLAINED.to_owned(), Error::public_message);
@@ -78,7 +83,7 @@ fn make_public(stats: &Stats, shown: &mut ServerError, cause: Option<&Error>, re
     }
 }
 
-/// The time is rounded up, so that a client that obeys is not refused again.
+/// How long the client should wait before a retry. Rounded up, so that it does not retry too early.
 fn retry_after_seconds(error: &Error) -> Option<u64> {
     match error {
         Error::RateLimited { retry_after } => Some(retry_after.as_secs_f64().ceil() as u64),

@@ -13,7 +13,8 @@ enum Within {
     BlockString,
 }
 
-/// An escape that stands for no character is left for the parser to refuse.
+/// Returns `text` with those escapes rewritten. An escape that is not a valid character is left for
+/// the parser to refuse.
 pub fn rewrite(text: &str) -> String {
     let mut rewritten = String::new();
     let mut rest = text;

@@ -1,10 +1,12 @@
-//! Rewrites an operation so that each response key is one field, as the specification collects them.
+//! Rewrites an operation so that each response key is one field, as the specification collects
+//! them.
 //!
 //! async-graphql runs every occurrence, so a mutation that two fragments select would write twice,
 //! and it ignores fragments at the root of a subscription.
 //!
 //! The schema validates the rewritten operation and never sees the original. So nothing that could
-//! be invalid is dropped: directives and skipped selections live on in inline fragments.
+//! be invalid is dropped: directives and skipped selections are kept in inline fragments, where
+//! validation still sees them.
 //!
 //! Test: `a_mutation_field_runs_once_for_each_response_key`.
 
@@ -21,8 +23,8 @@ use async_graphql_value::Value as Input;
 
 use super::{inputs::InputChecker, rejection::Rejection, variables::without_omitted};
 
-/// Flattens one operation for one request, and has the arguments checked that it meets on the way.
-/// The operation must have passed the limits, which bound the recursion here.
+/// Flattens one operation for one request, and passes each field's arguments to `inputs` to be
+/// checked. The operation must have passed the limits, which bound the recursion here.
 pub struct Flattener<'a> {
     pub fragments: &'a HashMap<Name, Positioned<FragmentDefinition>>,
     pub inputs: InputChecker<'a>,
@@ -31,13 +33,14 @@ pub struct Flattener<'a> {
 /// What one object of the response is made from.
 #[derive(Default)]
 struct Collected<'a> {
-    /// The object's type. It is unknown within introspection, and under a name that validation will
-    /// refuse.
+    /// The object's type. `None` within introspection, and under an unknown field or type name,
+    /// which validation will refuse.
     ty: Option<&'a MetaType>,
     /// The fields, by their response keys.
     fields: IndexMap<&'a Name, MergedField<'a>>,
     /// The inline fragments that remain: those that depend on which member of a union or interface
-    /// the object is, and those that only carry something to validation.
+    /// the object is, and those kept only so that validation sees a directive or a skipped
+    /// selection.
     fragments: Vec<Positioned<Selection>>,
 }
 
@@ -72,7 +75,8 @@ impl<'a> Flattener<'a> {
             OperationType::Mutation => "Mutation",
             OperationType::Subscription => "Subscription",
         });
-        // Defaults are among the variables by now, and are validated where they are used.
+        // `variables::coerce` has already copied the defaults into the variables, which are
+        // validated where they are used. So the definitions no longer need them.
         let declared = operation.variable_definitions.iter();
         let given = declared.filter(|variable| variables.contains_key(&variable.node.name.node));
         let no_default = |variable| VariableDefinition { default_value: None, ..variable };
@@ -191,7 +195,7 @@ impl<'a> Flattener<'a> {
         let arguments = field.arguments.iter().map(|(name, value)| (&name.node, &value.node));
         match in_schema {
             Some(in_schema) => self.inputs.check_all(&in_schema.args, arguments, pos)?,
-            None => self.inputs.validate_unless(field.arguments.is_empty()),
+            None => self.inputs.require_validation_unless(field.arguments.is_empty()),
         }
         let field_type = in_schema
             .filter(|_| !field.selection_set.node.items.is_empty())
@@ -227,7 +231,7 @@ impl<'a> Flattener<'a> {
             literal => literal.cloned().and_then(Input::into_const),
         };
         let is_boolean = matches!(condition, Some(Value::Boolean(_)));
-        self.inputs.validate_unless(is_boolean && directive.arguments.len() == 1);
+        self.inputs.require_validation_unless(is_boolean && directive.arguments.len() == 1);
         let is_true = condition == Some(Value::Boolean(true));
         match directive.name.node.as_str() {
             "skip" => is_true,
@@ -246,7 +250,7 @@ impl<'a> Collected<'a> {
             .entry(key)
             .or_insert(MergedField { first: field, selection_sets: Vec::new() });
         let is_repeat = !merged.selection_sets.is_empty();
-        if is_repeat && !is_same_call(&merged.first.node, &field.node) {
+        if is_repeat && !has_same_name_and_arguments(&merged.first.node, &field.node) {
             let message = format!(
                 "\"{key}\" is selected twice with different fields or arguments; give one an alias."
             );
@@ -270,7 +274,7 @@ impl<'a> Collected<'a> {
 }
 
 /// Whether two fields have the same name, and the same arguments in any order.
-fn is_same_call(a: &Field, b: &Field) -> bool {
+fn has_same_name_and_arguments(a: &Field, b: &Field) -> bool {
     a.name == b.name
         && a.arguments.len() == b.arguments.len()
         && a.arguments.iter().all(|(name, value)| b.get_argument(&name.node) == Some(value))

@@ -4,8 +4,9 @@
 //! cannot say what is wrong with a scalar. Its executor refuses these only after earlier mutations
 //! have run. It never compares a variable's declared type with the place where it is used.
 //!
-//! Those mistakes are refused here. Any other doubtful value is left to async-graphql to judge and
-//! explain, so an operation that has passed its validation once skips it only while nothing is in doubt.
+//! Those mistakes are refused here. Any other value that may be wrong sets `needs_validation`, so
+//! that async-graphql validates the request and explains the mistake. Otherwise, an operation that
+//! has passed validation once is not validated again.
 //!
 //! Test: `a_bad_value_in_a_later_mutation_is_refused_before_the_first_runs`.
 
@@ -52,12 +53,12 @@ impl InputChecker<'_> {
             .values()
             .filter(|input| input.default_value.is_none() && input.ty.ends_with('!'))
             .all(|input| present.clone().any(|(name, _)| *name == *input.name));
-        self.validate_unless(has_all_required);
+        self.require_validation_unless(has_all_required);
         Ok(())
     }
 
-    /// Has async-graphql validate this request, unless the caller knows its part to be valid.
-    pub fn validate_unless(&self, is_surely_valid: bool) {
+    /// Makes async-graphql validate this request, unless `is_surely_valid`.
+    pub fn require_validation_unless(&self, is_surely_valid: bool) {
         if !is_surely_valid {
             self.needs_validation.set(true);
         }
@@ -73,9 +74,10 @@ impl InputChecker<'_> {
 
     /// Refuses an unset variable whose declared type could never hold a value of `ty`.
     ///
-    /// A variable that has a value is judged by that value, so one string passes for any type that is
-    /// sent as a string. The same document must still run when the variable is unset, as docs/spa.md
-    /// promises, so those types may stand for each other here too.
+    /// A variable that has a value is checked by that value and not by its declared type, so a
+    /// `String` variable can be used as an `ID`, a `Decimal`, a `DateTime` or an enum. docs/spa.md
+    /// promises that the same document still runs when the variable is unset, so these types are
+    /// interchangeable here too.
     fn check_declared_type(&self, variable: &Name, ty: &str, pos: Pos) -> Result<(), Rejection> {
         let Some(&declared) = self.unset_variable_types.get(variable) else { return Ok(()) };
         let wanted = MetaTypeName::concrete_typename(ty);
@@ -101,7 +103,7 @@ impl InputChecker<'_> {
                 let value = self.variables.get(variable).cloned().unwrap_or_default();
                 self.check_value(name, ty, &value.into_value(), pos)?;
             }
-            (_, Input::Null) => self.validate_unless(!ty.ends_with('!')),
+            (_, Input::Null) => self.require_validation_unless(!ty.ends_with('!')),
             (List(item_type), Input::List(items)) => {
                 for item in items {
                     self.check_value(name, item_type, item, pos)?;
@@ -117,13 +119,13 @@ impl InputChecker<'_> {
                 (Some(MetaType::InputObject { input_fields, oneof, .. }), Input::Object(given)) => {
                     self.check_all(input_fields, given.iter(), pos)?;
                     // The rule that a `@oneOf` input has exactly one field is not checked here.
-                    self.validate_unless(!oneof);
+                    self.require_validation_unless(!oneof);
                 }
                 (Some(MetaType::InputObject { .. }), _) => {
                     return Err(invalid(format!("Expected {ty}.")));
                 }
                 (Some(MetaType::Enum { enum_values, .. }), Input::Enum(given)) => {
-                    self.validate_unless(enum_values.contains_key(given.as_str()));
+                    self.require_validation_unless(enum_values.contains_key(given.as_str()));
                 }
                 _ => self.needs_validation.set(true),
             },

@@ -41,7 +41,7 @@ pub struct Engine {
     /// This one checks only complexity, for an operation that has passed validation before.
     fast_schema: Schema<Query, Mutation, Subscription>,
     documents: Documents,
-    /// The schema's types, which a built schema does not give out.
+    /// The schema's types, collected separately because a built `Schema` does not expose them.
     registry: Registry,
     /// Each query or mutation holds a permit while it runs.
     permits: Arc<Semaphore>,
@@ -56,7 +56,8 @@ impl Engine {
             schema_builder()
                 .validation_mode(mode)
                 .data(shop.clone())
-                // Comparing each unknown name with every known one is work that anyone could ask for.
+                // "Did you mean" suggestions compare each unknown name with every known one, which
+                // would let any client burn CPU.
                 .disable_suggestions()
                 .limit_complexity(limits::MAX_COMPLEXITY)
                 // Flattening may wrap each level of selections in an inline fragment.
@@ -88,8 +89,8 @@ impl Engine {
         Operation::new(request, &self.documents, &self.registry).inspect_err(count)
     }
 
-    /// Gives all the steps of one query or mutation [one deadline](deadline).
-    pub async fn by_deadline(
+    /// Runs `steps`, the whole of one query or mutation, under a single [`deadline`].
+    pub async fn with_deadline(
         &self,
         request_id: &str,
         steps: impl Future<Output = Answer>,
@@ -126,14 +127,14 @@ impl Engine {
         } else {
             schema.execute(request).await
         };
-        let response = self.translate(response, request_id)?;
+        let response = self.make_errors_public(response, request_id)?;
         if needs_validation {
             validation.note_passed();
         }
         Ok(response)
     }
 
-    /// Runs an operation of any kind. A rejection is the last answer.
+    /// Runs an operation of any kind, and streams its results. A rejection ends the stream.
     pub fn stream<'a>(
         &'a self,
         operation: Operation,
@@ -141,7 +142,8 @@ impl Engine {
         request_id: &'a str,
     ) -> BoxStream<'a, Answer> {
         if operation.kind != OperationType::Subscription {
-            let answer = self.by_deadline(request_id, self.execute(operation, caller, request_id));
+            let answer =
+                self.with_deadline(request_id, self.execute(operation, caller, request_id));
             return stream::once(answer).boxed();
         }
         let start = async move {
@@ -152,7 +154,7 @@ impl Engine {
             Ok::<_, Rejection>(answers.inspect(move |_| size.reset()).map(Ok))
         };
         let answers = stream::once(start.boxed()).try_flatten();
-        answers.map(|answer: Answer| self.translate(answer?, request_id)).boxed()
+        answers.map(|answer: Answer| self.make_errors_public(answer?, request_id)).boxed()
     }
 
     /// The answer to a request that `error` stopped before it reached the schema.
@@ -160,8 +162,8 @@ impl Engine {
         errors::reject(&self.shop.stats, error, request_id)
     }
 
-    fn translate(&self, response: Response, request_id: &str) -> Answer {
-        errors::translate(&self.shop.stats, response, request_id)
+    fn make_errors_public(&self, response: Response, request_id: &str) -> Answer {
+        errors::make_errors_public(&self.shop.stats, response, request_id)
     }
 
     /// Counts an operation against its caller's rate limit and, if it may run, in the statistics.

@@ -26,7 +26,8 @@ use super::{
 /// An operation that is within the limits. The schema validates it when it runs.
 pub struct Operation {
     pub kind: OperationType,
-    /// Each root field counts as a request, so that aliases do not get round the rate limit.
+    /// The number of root fields. Each counts as a request, so that aliases do not get round the
+    /// rate limit.
     pub(super) root_fields: u32,
     pub(super) validation: Validation,
     pub(super) request: Request,
@@ -34,9 +35,11 @@ pub struct Operation {
 
 /// Whether the schema must validate a request.
 pub(super) enum Validation {
-    /// This request's input is in doubt, so it must be validated, and proves nothing about others.
+    /// `InputChecker` could not confirm that this request's input is valid. The schema must
+    /// validate the request, and the result says nothing about other requests.
     Always,
-    /// This request is valid if its operation is. All requests for the operation share the flag.
+    /// The input is valid, so only the operation itself needs validating, and only once. All
+    /// requests for the operation share `has_passed`.
     Once { has_passed: Arc<AtomicBool> },
 }
 
@@ -63,7 +66,8 @@ impl Operation {
         registry: &Registry,
     ) -> Result<Self, Rejection> {
         let document = documents.find(&request)?;
-        // A subscription keeps its request for hours, and no limit has measured the extensions.
+        // Drop the extensions: no limit covers their size, and a subscription keeps its request in
+        // memory for hours.
         request.extensions = Default::default();
         let ChosenOperation { definition, facts } =
             document.operation(request.operation_name.take())?;

@@ -27,7 +27,7 @@ impl Rejection {
         Self::new(ErrorCode::BadRequest, message)
     }
 
-    /// Rejects a request for a fault of ours, without saying which.
+    /// Rejects a request because of an internal error, without revealing the cause.
     pub fn internal() -> Self {
         Self::new(ErrorCode::Internal, UNEXPLAINED)
     }

@@ -62,7 +62,7 @@ pub fn unset_types<'a>(
         .collect()
 }
 
-/// The name within a type's list brackets, if it has any.
+/// A type's name without list brackets or `!`, such as `Int` for `[Int!]`.
 fn type_name(ty: &Type) -> &str {
     match &ty.base {
         BaseType::Named(name) => name.as_str(),
@@ -79,8 +79,8 @@ pub fn without_omitted(arguments: &Arguments, given: &Variables) -> Arguments {
     arguments.iter().filter_map(keep).collect()
 }
 
-/// Gives `None` for an omitted variable. Within an object its field is left out, and within a list it
-/// becomes null.
+/// Gives `None` for an omitted variable. Within an object its field is left out, and within a list
+/// it becomes null.
 fn value_without_omitted(value: &Input, given: &Variables) -> Option<Input> {
     Some(match value {
         Input::Variable(name) if !given.contains_key(name) => return None,

@@ -9,12 +9,12 @@ use crate::domain::order;
 #[graphql(input_name = "AddressInput")]
 pub struct Address {
     name: String,
-    /// One to five.
+    /// The street address, in one to five lines.
     lines: Vec<String>,
     city: String,
     region: Option<String>,
     postal_code: Option<String>,
-    /// ISO 3166-1 alpha-2.
+    /// The ISO 3166-1 alpha-2 code, such as "US".
     country_code: String,
     phone: Option<String>,
 }

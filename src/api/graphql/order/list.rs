@@ -1,4 +1,4 @@
-//! Lists of orders: a customer's own, and everybody's for the books.
+//! Lists of orders: a customer's own, and all orders for an admin.
 
 use async_graphql::{Context, ID, Object, SimpleObject};
 
@@ -20,8 +20,9 @@ use crate::{
 struct OrderConnection {
     nodes: Vec<Order>,
     page_info: PageInfo,
-    /// Set on the first page of a list with `updatedFrom`. Once you have read the last page, ask
-    /// with this as `updatedFrom`, and you miss no change.
+    /// Where to resume when polling for changes. Set on the first page of an `allOrders` query that
+    /// has `updatedFrom`. After reading the last page, pass it as the next `updatedFrom`, and you
+    /// miss no change.
     next_updated_from: Option<DateTime>,
 }
 
@@ -52,7 +53,8 @@ impl OrderListQuery {
         let customer = caller(ctx).customer()?.id;
         let request = PageRequest::new(first, after.as_deref())?;
         let page = shop(ctx).orders.page_of(customer, request).await?;
-        // Orders are read whole, whichever of their fields were asked for.
+        // Orders are loaded whole, so their lines and attributes count even if they are not
+        // selected.
         let lines = page.items.iter().map(|order| order.lines.len()).sum();
         let attributes = page.items.iter().flat_map(|order| &order.attributes.0);
         let text_bytes = attributes.map(order::Attribute::text_bytes).sum();
@@ -60,8 +62,9 @@ impl OrderListQuery {
         Ok(page.into())
     }
 
-    /// Admin only. The orders that meet every filter, newest first: by their last change with
-    /// `updatedFrom`, else by payment with `paidFrom` or `paidBefore`, else by creation.
+    /// Admin only. Lists the orders that match every filter, newest first. They are sorted by
+    /// `updatedAt` if `updatedFrom` is given, else by `paidAt` if `paidFrom` or `paidBefore` is
+    /// given, else by `createdAt`.
     #[graphql(complexity = "page_cost(first, child_complexity)")]
     #[expect(clippy::too_many_arguments, reason = "they are the field's arguments")]
     async fn all_orders(
@@ -85,7 +88,7 @@ impl OrderListQuery {
         let request = PageRequest::new(first, after.as_deref())?;
         let filter = Filter {
             ids: None,
-            // Text that is no number finds nothing, like an unknown one.
+            // Text that is not a number becomes 0, which matches no order.
             number: number.map(|number| number.parse().unwrap_or_default()),
             customer_id: customer_id.as_ref().map(id_or_nil),
             seckill_id: seckill_id.as_ref().map(id_or_nil),

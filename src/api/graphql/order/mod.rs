@@ -25,7 +25,7 @@ use super::{
     cart::Cart,
     context::{admin, caller, order_access, shop},
     scalars::{Decimal, id_or_nil},
-    shared::{UserError, split},
+    shared::{PayloadParts, UserError, catch_user_errors},
 };
 use crate::{
     common::error::Result,
@@ -34,15 +34,17 @@ use crate::{
 
 #[derive(InputObject)]
 struct CheckoutInput {
-    /// The same key returns the same order, for 24 hours.
+    /// For 24 hours, a retry with the same key returns the same order.
     idempotency_key: String,
-    /// What the shopper saw the selected lines add up to. It covers no shipping, tax or discount,
-    /// which are set on the order afterwards. Another sum gives TOTAL_CHANGED and no order.
+    /// The sum of the selected lines, as the shopper saw it. It excludes shipping, tax and
+    /// discounts, which are set on the order afterwards. If the actual sum differs, `checkout`
+    /// gives TOTAL_CHANGED and creates no order.
     expected_total: Option<Decimal>,
     shipping_address: Option<Address>,
     /// The shop's own data, such as a delivery method or a gift note.
     attributes: Option<Vec<Attribute>>,
-    /// Required of a guest, and ignored for a customer. It never links the order to an account.
+    /// The guest's email. Required of a guest, and ignored for a customer. It never links the order
+    /// to an account.
     email: Option<String>,
 }
 
@@ -52,8 +54,8 @@ pub struct OrderPayload {
     user_errors: Vec<UserError>,
 }
 
-impl From<(Option<order::Order>, Vec<UserError>)> for OrderPayload {
-    fn from((order, user_errors): (Option<order::Order>, Vec<UserError>)) -> Self {
+impl From<PayloadParts<order::Order>> for OrderPayload {
+    fn from(PayloadParts { value: order, user_errors }: PayloadParts<order::Order>) -> Self {
         Self { order: order.map(Order), user_errors }
     }
 }
@@ -62,8 +64,9 @@ impl From<(Option<order::Order>, Vec<UserError>)> for OrderPayload {
 #[graphql(complex)]
 struct CheckoutPayload {
     order: Option<Order>,
-    /// For a guest's order, and for that alone. Send as `Authorization: Bearer` to read it, follow its
-    /// countdown, set its address, cancel it or pay it in the sandbox. A retry gets it too.
+    /// A token that gives access to this one order. Set only for a guest, and also returned by a
+    /// retry. Send it as `Authorization: Bearer` to read the order, follow its countdown, set its
+    /// address, cancel it or pay it in the sandbox.
     order_token: Option<String>,
     user_errors: Vec<UserError>,
 }
@@ -81,7 +84,8 @@ pub struct OrderQuery;
 
 #[Object]
 impl OrderQuery {
-    /// Null for somebody else's order too. An admin may read any.
+    /// One of the caller's orders. Null if `id` is unknown or belongs to somebody else. An admin
+    /// may read any order.
     async fn order(&self, ctx: &Context<'_>, id: ID) -> Option<Result<Order>> {
         let order = async { shop(ctx).orders.get(&order_access(ctx)?, id_or_nil(&id)).await };
         Some(order.await.transpose()?.map(Order))
@@ -93,8 +97,8 @@ pub struct OrderMutation;
 
 #[Object]
 impl OrderMutation {
-    /// Turns the cart's selected lines into an order and holds their stock until expiresAt.
-    /// A guest may, if the shop offers guest checkout.
+    /// Turns the cart's selected lines into an order, and holds their stock until the order's
+    /// `expiresAt`. A guest may call this if the shop offers guest checkout.
     async fn checkout(&self, ctx: &Context<'_>, input: CheckoutInput) -> Result<CheckoutPayload> {
         let checkout = Checkout {
             idempotency_key: input.idempotency_key,
@@ -112,7 +116,8 @@ impl OrderMutation {
         } else {
             shop.orders.checkout(&*caller.customer()?, checkout).await
         };
-        let (order, user_errors) = split(order.map_err(|error| error.fields_under("input")))?;
+        let PayloadParts { value: order, user_errors } =
+            catch_user_errors(order.map_err(|error| error.fields_under("input")))?;
         let order_token = order
             .as_ref()
             .filter(|_| is_guest)
@@ -120,8 +125,8 @@ impl OrderMutation {
         Ok(CheckoutPayload { order: order.map(Order), order_token, user_errors })
     }
 
-    /// Until a payment begins; a seckill order starts without an address. An admin can also
-    /// correct the address of a paid order.
+    /// Sets an order's shipping address, which is possible until a payment begins. A seckill order
+    /// starts without an address. An admin can also correct the address of a paid order.
     async fn order_shipping_address_set(
         &self,
         ctx: &Context<'_>,
@@ -134,13 +139,13 @@ impl OrderMutation {
             .orders
             .set_address(&access, id_or_nil(&id), address.into(), expected_version)
             .await;
-        Ok(split(order)?.into())
+        Ok(catch_user_errors(order)?.into())
     }
 
-    /// Gives an unpaid order's stock back. For its customer or an admin.
+    /// Cancels an unpaid order and releases its stock. For the order's customer or an admin.
     async fn order_cancel(&self, ctx: &Context<'_>, id: ID) -> Result<OrderPayload> {
         let order = shop(ctx).orders.cancel(&order_access(ctx)?, id_or_nil(&id)).await;
-        Ok(split(order)?.into())
+        Ok(catch_user_errors(order)?.into())
     }
 
     /// Admin only. Moves an unpaid order's deadline later, by up to 30 days.
@@ -154,7 +159,7 @@ impl OrderMutation {
         let admin = admin(ctx)?;
         let order =
             shop(ctx).orders.extend(&admin, id_or_nil(&id), seconds, expected_version).await;
-        Ok(split(order)?.into())
+        Ok(catch_user_errors(order)?.into())
     }
 }
 
@@ -163,8 +168,9 @@ pub struct OrderSubscription;
 
 #[Subscription]
 impl OrderSubscription {
-    /// The caller's own orders, as they are placed, won or changed on any device: up to 100 unpaid
-    /// ones, the nearest deadline first, and then the ten others that changed last.
+    /// Sends the caller's orders whenever one is placed, won or changed on any device. The list has
+    /// up to 100 unpaid orders, nearest deadline first, and then the ten other orders that changed
+    /// most recently.
     #[graphql(complexity = "20 * child_complexity")]
     async fn orders_updated(
         &self,
@@ -175,7 +181,8 @@ impl OrderSubscription {
         Ok(current.map(|orders| orders.into_iter().map(Order).collect::<Vec<_>>()))
     }
 
-    /// Once a second and on every change; completes after the order leaves PENDING_PAYMENT.
+    /// Sends the time left to pay, once a second and whenever the order changes. Completes after
+    /// the order leaves PENDING_PAYMENT.
     async fn order_countdown(
         &self,
         ctx: &Context<'_>,

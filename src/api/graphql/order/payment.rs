@@ -13,35 +13,39 @@ use crate::{
 pub enum PaymentStatus {
     Unpaid,
     Paid,
-    /// Money arrived for an order that can no longer be served.
+    /// Money arrived but was not applied to an order, and must be refunded. `Payment.refundReason`
+    /// says why.
     RefundDue,
     Refunded,
 }
 
-/// Why a payment paid nothing.
+/// Why a payment was not applied to an order, and must be refunded.
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
 #[graphql(remote = "payment::PaymentFlag")]
 enum RefundReason {
-    /// The order had expired, and its stock was gone or from a seckill.
+    /// The order had expired, and either its stock was gone or it was a seckill order.
     Late,
+    /// The order had been cancelled.
     Cancelled,
     /// The order was already paid.
     Second,
-    /// Not the order's total, or not the shop's currency.
+    /// The amount was not the order's total, or not in the shop's currency.
     WrongAmount,
+    /// The payment named no order of this shop.
     UnknownOrder,
 }
 
 pub struct Payment(pub payment::PaymentHistory);
 
-/// Money that arrived.
+/// A payment that the shop received, whether or not it paid an order.
 #[Object]
 impl Payment {
     async fn id(&self) -> ID {
         self.0.id.into()
     }
 
-    /// `stripe`, `webhook`, `manual`, `sandbox`, or `free` for an order whose total is zero.
+    /// Where the payment came from: `stripe`, `webhook`, `manual`, `sandbox`, or `free` for an
+    /// order whose total is zero.
     async fn provider(&self) -> &str {
         &self.0.provider
     }
@@ -51,32 +55,36 @@ impl Payment {
         &self.0.reference
     }
 
-    /// As it arrived, so not always in the shop's currency.
+    /// The amount as the provider reported it, which may not be in the shop's currency.
     async fn amount(&self) -> Money {
         Money::reported(self.0.amount.0, &self.0.currency)
     }
 
-    /// Oldest first, whatever their status.
+    /// The payment's refunds of every status, oldest first.
     async fn refunds(&self) -> Vec<Refund> {
         self.0.refunds.iter().map(Into::into).collect()
     }
 
-    /// What its refunds have given back, and never more than `amount`.
+    /// How much of the payment has been refunded. Never more than `amount`.
     async fn refunded_total(&self) -> Money {
         Money::reported(self.0.refunded(), &self.0.currency)
     }
 
-    /// REFUND_DUE for one that was late, a second one, or the wrong amount.
+    /// PAID if the payment paid its order, even after a refund. REFUND_DUE if it came too late
+    /// (LATE), was for a cancelled order (CANCELLED) or an already paid one (SECOND), had the wrong
+    /// amount or currency (WRONG_AMOUNT), or named no order of this shop (UNKNOWN_ORDER);
+    /// `refundReason` says which. A REFUND_DUE payment becomes REFUNDED once it has been given
+    /// back.
     async fn status(&self) -> PaymentStatus {
         self.0.status.into()
     }
 
-    /// Null for a payment that paid its order.
+    /// Why the payment was not applied to an order. Null for a payment that paid its order.
     async fn refund_reason(&self) -> Option<RefundReason> {
         self.0.flag.map(Into::into)
     }
 
-    /// Null when the payment named no order of this shop.
+    /// The order that the payment was for. Null if it named no order of this shop.
     async fn order_id(&self) -> Option<ID> {
         self.0.order_id.map(Into::into)
     }

@@ -7,7 +7,7 @@ use crate::{
     api::graphql::{
         context::{admin, shop},
         scalars::{DateTime, Decimal, id_or_nil},
-        shared::{Money, split},
+        shared::{Money, catch_user_errors},
     },
     common::error::Result,
     domain::order::{self, BeginPayment},
@@ -29,7 +29,8 @@ pub struct Adjustment {
     label: String,
     amount: Money,
     kind: AdjustmentKind,
-    /// Already in the prices, and so not added to the total.
+    /// Whether the amount is already part of the prices, and so is not added to the order's
+    /// `total`.
     included: bool,
 }
 
@@ -47,7 +48,8 @@ struct AdjustmentInput {
     amount: Decimal,
     #[graphql(default_with = "AdjustmentKind::Other")]
     kind: AdjustmentKind,
-    /// Already in the prices, as VAT is in Europe. It is shown, and not added to the total.
+    /// Whether the amount is already part of the prices, as VAT is in Europe. If so, it is shown
+    /// but not added to the order's `total`.
     #[graphql(default)]
     included: bool,
 }
@@ -69,12 +71,13 @@ impl From<order::PaymentAttempt> for PaymentAttempt {
 struct PaymentBeginInput {
     /// The provider's id for the payment page, such as a Checkout Session's.
     reference: String,
-    /// The version whose total the page charges.
+    /// The order's `version` when you read the `total` that the payment page charges.
     expected_version: Option<i32>,
-    /// Moves the deadline so that this much time remains: 900 at most, and once an order.
+    /// If fewer seconds than this are left to pay, moves `expiresAt` so that this many remain. At
+    /// most 900. The deadline moves in this way only once for each order.
     #[graphql(default)]
     grace_seconds: i32,
-    /// False for goods that are not shipped.
+    /// Whether the order must have a shipping address. Pass false for goods that are not shipped.
     #[graphql(default = true)]
     require_address: bool,
 }
@@ -84,7 +87,8 @@ pub struct PricingMutation;
 
 #[Object]
 impl PricingMutation {
-    /// Admin only. Replaces an unpaid order's shipping, tax and discounts. The total may not fall below zero.
+    /// Admin only. Replaces an unpaid order's shipping, tax and discounts. The total may not fall
+    /// below zero.
     async fn order_adjustments_set(
         &self,
         ctx: &Context<'_>,
@@ -104,11 +108,12 @@ impl PricingMutation {
             .orders
             .set_adjustments(&admin, id_or_nil(&id), wanted, expected_version)
             .await;
-        Ok(split(order)?.into())
+        Ok(catch_user_errors(order)?.into())
     }
 
-    /// Admin only. Freezes the address and the adjustments; show the payment page only if this
-    /// succeeds. An order whose total is zero is paid at once. The same call again changes nothing.
+    /// Admin only. Begins a payment, which freezes the order's address and adjustments. Show the
+    /// payment page only if this succeeds. An order whose total is zero is paid at once. Repeating
+    /// the call changes nothing.
     async fn order_payment_begin(
         &self,
         ctx: &Context<'_>,
@@ -120,10 +125,11 @@ impl PricingMutation {
             input;
         let begin = BeginPayment { reference, expected_version, grace_seconds, require_address };
         let order = shop(ctx).orders.begin_payment(&admin, id_or_nil(&id), begin).await;
-        Ok(split(order.map_err(|error| error.fields_under_except_id("input")))?.into())
+        Ok(catch_user_errors(order.map_err(|error| error.fields_under_except_id("input")))?.into())
     }
 
-    /// Admin only. Lets an unpaid order change again. Close the payment page first.
+    /// Admin only. Undoes `orderPaymentBegin`, so that an unpaid order's address and adjustments
+    /// can change again. Close the provider's payment page first.
     async fn order_payment_abort(
         &self,
         ctx: &Context<'_>,
@@ -132,6 +138,6 @@ impl PricingMutation {
     ) -> Result<OrderPayload> {
         let admin = admin(ctx)?;
         let order = shop(ctx).orders.abort_payment(&admin, id_or_nil(&id), reference).await;
-        Ok(split(order)?.into())
+        Ok(catch_user_errors(order)?.into())
     }
 }

@@ -11,7 +11,7 @@ use crate::{
 #[graphql(remote = "payment::RefundStatus")]
 enum RefundStatus {
     Pending,
-    /// Only such a refund counts.
+    /// The money went back. Only refunds with this status count towards `refundedTotal`.
     Succeeded,
     /// It failed or was cancelled. This is final.
     Failed,
@@ -27,7 +27,7 @@ pub enum DisputeStatus {
     Lost,
 }
 
-/// Money that went back, or was meant to.
+/// A refund of all or part of a payment. It may still be pending, or have failed.
 #[derive(SimpleObject)]
 pub struct Refund {
     id: ID,
@@ -36,11 +36,12 @@ pub struct Refund {
     reference: String,
     amount: Money,
     status: RefundStatus,
-    /// The provider reported more than was left of the payment, or another currency.
+    /// Whether the provider reported more than was left to refund of the payment, or a different
+    /// currency.
     excess: bool,
     #[graphql(complexity = "5 * child_complexity")]
     lines: Vec<RefundLine>,
-    /// When Rushcart first heard of it.
+    /// When Rushcart first recorded the refund.
     created_at: DateTime,
 }
 

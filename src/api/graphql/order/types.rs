@@ -26,7 +26,8 @@ pub enum OrderStatus {
     /// Its stock is held until expiresAt.
     PendingPayment,
     Paid,
-    /// A late payment still pays it if the stock is there and it is no seckill order.
+    /// The deadline passed without payment. A late payment still pays the order if its stock is
+    /// available and it is not a seckill order.
     Expired,
     Cancelled,
 }
@@ -40,7 +41,7 @@ impl Order {
         self.0.id.into()
     }
 
-    /// Short enough to read out on the phone.
+    /// The order's number, which is short enough to read out on the phone.
     async fn number(&self) -> String {
         self.0.number.to_string()
     }
@@ -54,7 +55,9 @@ impl Order {
         self.0.status.into()
     }
 
-    /// REFUNDED once all the money is back. A stray payment on a paid or a payable order shows only in `payments`.
+    /// Whether the order is paid. REFUNDED once all the money has been given back. An extra or
+    /// wrong payment for a PAID or PENDING_PAYMENT order does not change this, and shows only in
+    /// `payments`.
     async fn payment_status(&self) -> PaymentStatus {
         self.0.payment_status().into()
     }
@@ -94,7 +97,8 @@ impl Order {
         Ok(self.0.adjustments.iter().map(|stored| Adjustment::new(ctx, stored)).collect())
     }
 
-    /// Whether the address has changed since the adjustments were set. No payment can then begin.
+    /// Whether the address has changed since the adjustments were set. While this is true,
+    /// `orderPaymentBegin` is refused.
     async fn adjustments_stale(&self) -> bool {
         self.0.adjustments_stale()
     }
@@ -104,57 +108,62 @@ impl Order {
         Money::new(ctx, self.0.total)
     }
 
-    /// Set by `orderPaymentBegin` and cleared by `orderPaymentAbort`. It stays when the order ends.
+    /// The payment page that was opened for the order. Set by `orderPaymentBegin` and cleared by
+    /// `orderPaymentAbort`. It stays set when the order is paid, expires or is cancelled.
     async fn payment_attempt(&self) -> Option<PaymentAttempt> {
         self.0.payment_attempt.0.clone().map(Into::into)
     }
 
-    /// Oldest first.
+    /// Every payment received for the order, oldest first.
     async fn payments(&self) -> Vec<Payment> {
         self.0.payments.iter().cloned().map(Payment).collect()
     }
 
-    /// Those of all its payments, oldest first and whatever their status.
+    /// The refunds of all the order's payments, of every status, oldest first.
     async fn refunds(&self) -> Vec<Refund> {
         self.0.refunds().into_iter().map(Into::into).collect()
     }
 
-    /// How much of `total` has gone back. Refunds of stray payments are not part of it.
+    /// How much of `total` has been refunded. Only refunds of the payment that paid the order
+    /// count.
     async fn refunded_total(&self, ctx: &Context<'_>) -> Money {
         let currency = shop(ctx).currency;
         Money::reported(self.0.refunded_total(currency), currency.code)
     }
 
-    /// Null unless a payment was disputed. Of several disputes, OPEN comes first and then LOST.
+    /// The status of a dispute of the order's payments, or null if there is none. With several
+    /// disputes, OPEN takes precedence, then LOST.
     async fn dispute(&self) -> Option<DisputeStatus> {
         self.0.dispute().map(Into::into)
     }
 
-    /// Null for a key without the scope `orders` or `customers`.
+    /// Where the order goes. Null if no address is set, or for an API key with neither the `orders`
+    /// nor the `customers` scope.
     async fn shipping_address(&self, ctx: &Context<'_>) -> Option<Result<Address>> {
-        let address = personal(ctx, &self.0.shipping_address.0)?;
+        let address = redact_personal_data(ctx, &self.0.shipping_address.0)?;
         let counted = count_list(ctx, 1, address.text_bytes()).await;
         Some(counted.map(|()| address.into()))
     }
 
-    /// Empty for a key without the scope `orders` or `customers`.
+    /// The shop's own data on the order. Empty for an API key with neither the `orders` nor the
+    /// `customers` scope.
     async fn attributes(&self, ctx: &Context<'_>) -> Result<Vec<Attribute>> {
         let attributes = &self.0.attributes.0;
         let text_bytes = attributes.iter().map(order::Attribute::text_bytes).sum();
         count_list(ctx, attributes.len(), text_bytes).await?;
-        Ok(personal(ctx, attributes).into_iter().map(Into::into).collect())
+        Ok(redact_personal_data(ctx, attributes).into_iter().map(Into::into).collect())
     }
 
     async fn created_at(&self) -> DateTime {
         self.0.created_at.into()
     }
 
-    /// When the order or its money last changed.
+    /// When the order, or one of its payments, refunds or disputes, last changed.
     async fn updated_at(&self) -> DateTime {
         self.0.updated_at().into()
     }
 
-    /// Null unless the order is PAID.
+    /// When the order was paid. Null unless it is PAID.
     async fn paid_at(&self) -> Option<DateTime> {
         self.0.paid_at().map(Into::into)
     }
@@ -164,7 +173,7 @@ impl Order {
         self.0.expires_at.into()
     }
 
-    /// Null unless the order was won in a seckill.
+    /// The seckill in which the order was won. Null for any other order.
     async fn seckill_id(&self) -> Option<ID> {
         self.0.seckill_id.map(Into::into)
     }
@@ -186,7 +195,7 @@ impl Order {
 }
 
 /// The value, or an empty one for a caller who may not see personal data.
-fn personal<T: Clone + Default>(ctx: &Context<'_>, value: &T) -> T {
+fn redact_personal_data<T: Clone + Default>(ctx: &Context<'_>, value: &T) -> T {
     if caller(ctx).sees_personal_data() { value.clone() } else { T::default() }
 }
 
@@ -203,11 +212,12 @@ struct OrderLine {
 struct OrderTimelineEntry {
     at: DateTime,
     event: OrderTimelineEvent,
-    /// For people to read. May be empty, and is for a key without the scope `orders` or `customers`.
+    /// Details of the event, for people to read. May be empty, and is always empty for an API key
+    /// with neither the `orders` nor the `customers` scope.
     detail: String,
 }
 
-/// More events may be added.
+/// What happened to an order. More events may be added.
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
 #[graphql(remote = "order::TimelineEvent")]
 enum OrderTimelineEvent {
@@ -232,7 +242,7 @@ enum OrderTimelineEvent {
 pub struct OrderCountdown {
     order_id: ID,
     status: OrderStatus,
-    /// Rounded up. 0 once the order has left PENDING_PAYMENT.
+    /// Seconds left to pay, rounded up. 0 once the order has left PENDING_PAYMENT.
     remaining_seconds: i32,
     expires_at: DateTime,
     server_time: DateTime,

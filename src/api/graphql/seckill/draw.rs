@@ -23,8 +23,9 @@ pub struct SeckillDraw {
     pub sale: Arc<Sale>,
 }
 
-/// A draw that anybody can check. Entries are ranked by the ascending hex SHA-256 of `<seed>:<entryId>`.
-/// Down that order, each wins its quantity, or what is left of its item if that is less.
+/// A draw that anybody can check. Entries are ranked by the ascending hex SHA-256 of
+/// `<seed>:<entryId>`. In rank order, each entry wins its `quantity`, or what is left of its item
+/// if that is less.
 #[Object]
 impl SeckillDraw {
     async fn entries_open_at(&self) -> DateTime {
@@ -35,22 +36,23 @@ impl SeckillDraw {
         self.draw.entry_count
     }
 
-    /// The hex SHA-256 of the seed's text, which is fixed before anybody enters.
+    /// The hex SHA-256 of the text of `seed`. The seed is fixed before anybody enters.
     async fn commitment(&self) -> &str {
         &self.draw.commitment
     }
 
-    /// Null until the draw, for admins too.
+    /// The random text from which the ranking is computed. Null until the draw is made, for admins
+    /// too.
     async fn seed(&self) -> Option<&str> {
         self.draw.seed.as_deref()
     }
 
-    /// Null until the draw.
+    /// When the draw was made. Null until then.
     async fn drawn_at(&self) -> Option<DateTime> {
         self.sale.drawn_at.map(Into::into)
     }
 
-    /// The units of each item that were drawn for. Empty until the draw.
+    /// How many units of each item the draw had to give out. Empty until the draw is made.
     #[graphql(complexity = "10 * child_complexity")]
     async fn items(&self) -> Vec<SeckillDrawItem> {
         if self.sale.drawn_at.is_none() {
@@ -63,7 +65,7 @@ impl SeckillDraw {
         self.sale.items.iter().map(item).collect()
     }
 
-    /// In rank order. Empty until the draw.
+    /// The entries, in rank order. Empty until the draw is made.
     #[graphql(complexity = "lookup_cost(page_cost(first, child_complexity))")]
     async fn entries(
         &self,
@@ -99,7 +101,8 @@ struct SeckillDrawEntry {
     sku: String,
     /// The units that were asked for.
     quantity: i32,
-    /// In the draw itself, whatever happened afterwards.
+    /// Whether the entry won in the draw itself. Later events, such as an expired order, do not
+    /// change this.
     won: bool,
 }
 

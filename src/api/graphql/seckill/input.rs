@@ -12,27 +12,28 @@ use crate::{
 #[derive(InputObject)]
 pub struct SeckillInput {
     name: Option<String>,
-    /// One to fifty, each with its own SKU.
+    /// The items on sale: one to fifty, each with a different SKU.
     pub items: Option<Vec<SeckillItemInput>>,
     sku: Option<String>,
     price: Option<Decimal>,
     quantity: Option<i32>,
-    /// For a draw, when entries close and the draw is made.
+    /// When the sale starts. For a draw, this is when entries close and the draw is made.
     starts_at: DateTime,
     ends_at: DateTime,
-    /// Until then, the sale exists only for admins.
+    /// When shoppers can first see the sale. Until then, only admins can.
     visible_from: Option<DateTime>,
-    /// Whether taking part needs a pass. Only then does each person hold one ticket.
+    /// Whether taking part needs a pass. Only a sale that needs passes limits each person, and not
+    /// just each account, to one ticket.
     pass_required: Option<bool>,
-    /// From when those with a pass may buy. Not for a draw.
+    /// When shoppers with a pass may start to buy. Not allowed for a draw.
     early_access_at: Option<DateTime>,
-    /// Makes the sale a draw, whose entries open then.
+    /// When entries open. Setting this makes the sale a draw.
     entries_open_at: Option<DateTime>,
     #[graphql(default = 1)]
     per_customer_limit: i32,
-    /// How long a winner has to pay. The shop's order time limit when omitted.
+    /// How long a winner has to pay. Defaults to the shop's time limit for paying an order.
     payment_window_seconds: Option<i32>,
-    /// The same key returns the same sale, for 24 hours.
+    /// For 24 hours, a retry with the same key returns the same sale.
     pub idempotency_key: Option<String>,
 }
 
@@ -40,16 +41,17 @@ pub struct SeckillInput {
 pub struct SeckillItemInput {
     sku: String,
     price: Decimal,
-    /// Set aside from the product's stock; what is unsold goes back at the end.
+    /// Units to set aside from the product's stock. Unsold units go back when the sale ends.
     quantity: i32,
 }
 
-/// What is left out stays as it is, and null clears. Once the sale has opened, to passes or to
-/// entries too, only the name, endsAt and the payment window can change.
+/// Changes to a sale. An omitted field stays as it is, and null clears a field. Once the sale has
+/// opened, even if only for early access or draw entries, only `name`, `endsAt` and
+/// `paymentWindowSeconds` can change.
 #[derive(InputObject)]
 pub struct SeckillUpdateInput {
     name: MaybeUndefined<String>,
-    /// Replaces the list.
+    /// Replaces all of the sale's items.
     items: MaybeUndefined<Vec<SeckillItemInput>>,
     starts_at: MaybeUndefined<DateTime>,
     ends_at: MaybeUndefined<DateTime>,
@@ -57,9 +59,10 @@ pub struct SeckillUpdateInput {
     pass_required: MaybeUndefined<bool>,
     early_access_at: MaybeUndefined<DateTime>,
     entries_open_at: MaybeUndefined<DateTime>,
-    /// Null is 1.
+    /// The most units that one customer may buy. Null resets it to 1.
     per_customer_limit: MaybeUndefined<i32>,
-    /// Null is the shop's order time limit. Orders that exist keep their deadlines.
+    /// How long a winner has to pay. Null resets it to the shop's time limit for paying an order.
+    /// Existing orders keep their deadlines.
     payment_window_seconds: MaybeUndefined<i32>,
 }
 

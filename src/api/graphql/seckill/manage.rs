@@ -12,7 +12,7 @@ use crate::{
     api::graphql::{
         context::{admin, shop},
         scalars::id_or_nil,
-        shared::{UserError, split},
+        shared::{PayloadParts, UserError, catch_user_errors},
     },
     common::error::Result,
     domain::seckill::{Restock, Sale},
@@ -25,7 +25,7 @@ struct SeckillPayload {
 }
 
 fn sale_payload(outcome: Result<Arc<Sale>>) -> Result<SeckillPayload> {
-    let (sale, user_errors) = split(outcome)?;
+    let PayloadParts { value: sale, user_errors } = catch_user_errors(outcome)?;
     Ok(SeckillPayload { seckill: sale.map(Seckill), user_errors })
 }
 
@@ -45,7 +45,8 @@ impl SeckillAdminMutation {
         let key = input.idempotency_key.clone();
         let sale =
             async { shop(ctx).seckills.create(&admin, input.into_terms()?, key.as_deref()).await };
-        // Without a list, the one item's fields stand in the input itself.
+        // If the input had `sku`, `price` and `quantity` in place of `items`, an error must point
+        // to `price`, for example, and not to `items.0.price`.
         let field_in_input = |field: &str| match field.strip_prefix("items.0.") {
             Some(item_field) if !has_item_list => item_field.to_owned(),
             _ => field.to_owned(),
@@ -70,25 +71,28 @@ impl SeckillAdminMutation {
         sale_payload(sale.await.map_err(|error| error.fields_under_except_id("input")))
     }
 
-    /// Admin only. Nobody is admitted or entered, and no draw is made, until the sale is resumed.
+    /// Admin only. Pauses a sale. Nobody can buy or enter, and no draw is made, until
+    /// `seckillResume`.
     async fn seckill_pause(&self, ctx: &Context<'_>, id: ID) -> Result<SeckillPayload> {
         let admin = admin(ctx)?;
         sale_payload(shop(ctx).seckills.pause(&admin, id_or_nil(&id)).await)
     }
 
-    /// Admin only.
+    /// Admin only. Resumes a paused sale.
     async fn seckill_resume(&self, ctx: &Context<'_>, id: ID) -> Result<SeckillPayload> {
         let admin = admin(ctx)?;
         sale_payload(shop(ctx).seckills.resume(&admin, id_or_nil(&id)).await)
     }
 
-    /// Admin only. Queued tickets still get their orders; waiters are rejected.
+    /// Admin only. Ends a sale now. QUEUED tickets still get their orders, and WAITLISTED tickets
+    /// are rejected.
     async fn seckill_end(&self, ctx: &Context<'_>, id: ID) -> Result<SeckillPayload> {
         let admin = admin(ctx)?;
         sale_payload(shop(ctx).seckills.end(&admin, id_or_nil(&id)).await)
     }
 
-    /// Admin only. Takes more units from the product, and serves the waitlist first.
+    /// Admin only. Moves more units from the product's stock into the sale. They go to the waitlist
+    /// first.
     async fn seckill_add_stock(
         &self,
         ctx: &Context<'_>,

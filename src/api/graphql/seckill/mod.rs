@@ -18,7 +18,7 @@ use self::{
 use super::{
     context::{caller, shop},
     scalars::id_or_nil,
-    shared::{UserError, page_cost, split},
+    shared::{PayloadParts, UserError, catch_user_errors, page_cost},
 };
 use crate::{
     common::error::Result,
@@ -28,13 +28,14 @@ use crate::{
 
 #[derive(SimpleObject)]
 struct SeckillTicketPayload {
-    /// Also set beside ALREADY_PARTICIPATED, if the ticket is your own.
+    /// The caller's ticket. Also set with the error ALREADY_PARTICIPATED, if the existing ticket is
+    /// the caller's own.
     ticket: Option<SeckillTicket>,
     user_errors: Vec<UserError>,
 }
 
 fn ticket_payload(outcome: Result<TicketOutcome>) -> Result<SeckillTicketPayload> {
-    let (outcome, mut user_errors) = split(outcome)?;
+    let PayloadParts { value: outcome, mut user_errors } = catch_user_errors(outcome)?;
     let TicketOutcome { ticket, error } = outcome.unwrap_or_default();
     user_errors.extend(error.map(UserError::from));
     Ok(SeckillTicketPayload { ticket: ticket.map(SeckillTicket), user_errors })
@@ -45,13 +46,13 @@ pub struct SeckillQuery;
 
 #[Object]
 impl SeckillQuery {
-    /// Null when there is none with this id, or it is not visible yet.
+    /// The sale with this `id`. Null if there is none, or it is not visible yet.
     async fn seckill(&self, ctx: &Context<'_>, id: ID) -> Option<Result<Seckill>> {
         let sale = shop(ctx).seckills.get(caller(ctx).audience(), id_or_nil(&id)).await;
         Some(sale.transpose()?.map(Seckill))
     }
 
-    /// The latest start first.
+    /// Lists sales, latest `startsAt` first. `states` keeps only the sales in one of those states.
     #[graphql(complexity = "page_cost(first, child_complexity)")]
     async fn seckills(
         &self,
@@ -65,7 +66,7 @@ impl SeckillQuery {
         Ok(shop(ctx).seckills.page(caller(ctx).audience(), states, request).await?.into())
     }
 
-    /// Null for somebody else's ticket too.
+    /// One of the customer's tickets. Null if `id` is unknown or belongs to somebody else.
     async fn seckill_ticket(&self, ctx: &Context<'_>, id: ID) -> Option<Result<SeckillTicket>> {
         let ticket = async { shop(ctx).seckills.ticket(caller(ctx).customer()?.id, &id).await };
         Some(ticket.await.transpose()?.map(SeckillTicket))
@@ -77,7 +78,8 @@ pub struct SeckillMutation;
 
 #[Object]
 impl SeckillMutation {
-    /// Tries to win some units. The ticket is QUEUED until its order is written.
+    /// Tries to buy units in a first-come sale. On success, the ticket is QUEUED until its order is
+    /// created.
     async fn seckill_buy(
         &self,
         ctx: &Context<'_>,
@@ -95,7 +97,8 @@ impl SeckillMutation {
         )
     }
 
-    /// Queues for one unit of the stock that unpaid orders give back. While there is stock, this buys.
+    /// Joins the waitlist for one unit, which may come back from an order that is not paid. If the
+    /// item is still in stock, this buys the unit at once.
     async fn seckill_waitlist_join(
         &self,
         ctx: &Context<'_>,
@@ -109,7 +112,7 @@ impl SeckillMutation {
         ticket_payload(shop(ctx).seckills.join_waitlist(id_or_nil(&id), buyer).await)
     }
 
-    /// Gives up the place on the waitlist, which rejects its ticket.
+    /// Leaves the waitlist. The ticket becomes REJECTED.
     async fn seckill_waitlist_leave(
         &self,
         ctx: &Context<'_>,
@@ -119,8 +122,8 @@ impl SeckillMutation {
         ticket_payload(shop(ctx).seckills.leave_waitlist(id_or_nil(&id), customer).await)
     }
 
-    /// Enters a draw: NOT_STARTED before entries open, and ENDED once they have closed. The same call
-    /// again gets the same ticket.
+    /// Enters a draw. Gives NOT_STARTED before entries open, and ENDED once they have closed.
+    /// Repeating the call returns the same ticket.
     async fn seckill_enter(
         &self,
         ctx: &Context<'_>,
@@ -135,7 +138,7 @@ impl SeckillMutation {
         ticket_payload(shop(ctx).seckills.enter(id_or_nil(&id), entrant, quantity).await)
     }
 
-    /// Takes an entry back before the draw, which rejects its ticket.
+    /// Withdraws an entry before the draw is made. The ticket becomes REJECTED.
     async fn seckill_withdraw(&self, ctx: &Context<'_>, id: ID) -> Result<SeckillTicketPayload> {
         let customer = caller(ctx).customer()?.id;
         ticket_payload(shop(ctx).seckills.withdraw(id_or_nil(&id), customer).await)
@@ -147,7 +150,8 @@ pub struct SeckillSubscription;
 
 #[Subscription]
 impl SeckillSubscription {
-    /// At most ten a second; the latest state always arrives.
+    /// Sends a sale's stock as it changes, at most ten times a second. The latest state always
+    /// arrives.
     async fn seckill_stock(
         &self,
         ctx: &Context<'_>,
@@ -157,7 +161,8 @@ impl SeckillSubscription {
         Ok(stocks.map(|stock| stock.as_ref().into()))
     }
 
-    /// The sale's `myTicket`, as it is taken, changed or given up on any device. Null while there is none.
+    /// Sends the sale's `myTicket` whenever it is created, changed or given up on any device. Null
+    /// while the customer has no ticket.
     async fn seckill_my_ticket(
         &self,
         ctx: &Context<'_>,
@@ -168,7 +173,7 @@ impl SeckillSubscription {
         Ok(tickets.map(|ticket| ticket.map(SeckillTicket)))
     }
 
-    /// Completes after CONFIRMED or REJECTED.
+    /// Sends a ticket whenever it changes. Completes once the ticket is CONFIRMED or REJECTED.
     async fn seckill_ticket(
         &self,
         ctx: &Context<'_>,

@@ -15,12 +15,12 @@ use crate::{
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
 #[graphql(remote = "seckill::TicketStatus")]
 enum SeckillTicketStatus {
-    /// In the draw, which has not been made yet.
+    /// Entered in a draw that has not been made yet.
     Entered,
     Waitlisted,
-    /// Admitted; the order is being written.
+    /// The customer was admitted, and their order is being created.
     Queued,
-    /// The order exists. This is never taken back.
+    /// The order exists. This status is final.
     Confirmed,
     Rejected,
 }
@@ -29,11 +29,11 @@ enum SeckillTicketStatus {
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
 #[graphql(remote = "seckill::RejectionCode")]
 enum SeckillRejectionCode {
-    /// The sale ended without a unit for it.
+    /// The sale ended before a unit was available for this ticket.
     Ended,
     /// The customer withdrew their entry, or left the waitlist.
     Withdrawn,
-    /// A fault lost the ticket. The buyer may try again.
+    /// The ticket was lost in a server failure. The buyer may try again.
     Interrupted,
 }
 
@@ -50,17 +50,18 @@ impl SeckillTicket {
         Ok(Seckill(shop(ctx).seckills.sale_of(&self.0).await?))
     }
 
-    /// The item that it is for.
+    /// The SKU of the item that the ticket is for.
     async fn sku(&self, ctx: &Context<'_>) -> Result<String> {
         Ok(shop(ctx).seckills.sku_of(&self.0).await?.to_string())
     }
 
-    /// Stands for this entry among a draw's published entries. Null unless the ticket has an entry.
+    /// Identifies the ticket's entry in `SeckillDraw.entries`. Null unless the ticket has an entry.
     async fn entry_id(&self) -> Option<String> {
         self.0.entry_id.map(|id| id.to_string())
     }
 
-    /// A draw can lower it: the last winner gets what is left, and the others wait for one unit.
+    /// The units that the ticket is for. A draw can lower this: the last winner gets what is left,
+    /// and entrants who did not win wait for one unit.
     async fn quantity(&self) -> i32 {
         self.0.quantity
     }
@@ -69,17 +70,17 @@ impl SeckillTicket {
         self.0.status.into()
     }
 
-    /// Set once the ticket is REJECTED.
+    /// Why the ticket was rejected. Null unless it is REJECTED.
     async fn rejection_code(&self) -> Option<SeckillRejectionCode> {
         self.0.rejection.map(Into::into)
     }
 
-    /// For the shopper to read.
+    /// Why the ticket was rejected, in words to show to the shopper.
     async fn rejection_reason(&self) -> Option<&str> {
         self.0.rejection_reason()
     }
 
-    /// Set once the ticket is CONFIRMED.
+    /// The order that the ticket won. Null until the ticket is CONFIRMED.
     #[graphql(complexity = "lookup_cost(child_complexity)")]
     async fn order(&self, ctx: &Context<'_>) -> Option<Result<Order>> {
         let access = Access::Customer(self.0.id.customer_id);
@@ -87,7 +88,7 @@ impl SeckillTicket {
         Some(order.transpose()?.map(Order))
     }
 
-    /// 1 for the next to be served, among those who wait for the same item.
+    /// The ticket's place on its item's waitlist, where 1 is the next to be served.
     async fn waitlist_position(&self) -> Option<i32> {
         self.0.waitlist_position
     }

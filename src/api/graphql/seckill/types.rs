@@ -22,7 +22,7 @@ pub enum SeckillState {
     Scheduled,
     Live,
     Paused,
-    /// Unpaid orders may still give stock back.
+    /// No units are available now, but unpaid orders may still give some back.
     SoldOut,
     Ended,
 }
@@ -42,23 +42,23 @@ impl Seckill {
         self.0.name.as_deref()
     }
 
-    /// One to fifty, such as the sizes of a shoe.
+    /// The items on sale, such as the sizes of a shoe. There are one to fifty.
     #[graphql(complexity = "10 * child_complexity")]
     async fn items(&self) -> Vec<SeckillItem<'_>> {
         self.0.items.iter().map(SeckillItem).collect()
     }
 
-    /// The first item's. Null once the product is gone.
+    /// The first item's product. Null once it is deleted or inactive.
     async fn product(&self, ctx: &Context<'_>) -> Option<Result<Product>> {
         product(ctx, &self.0.first_item().sku).await
     }
 
-    /// The first item's.
+    /// The first item's price in this sale.
     async fn price(&self, ctx: &Context<'_>) -> Money {
         Money::new(ctx, self.0.first_item().price)
     }
 
-    /// Until then, the sale exists only for admins.
+    /// When shoppers can first see the sale. Until then, only admins can.
     async fn visible_from(&self) -> Option<DateTime> {
         self.0.visible_from.map(Into::into)
     }
@@ -68,17 +68,17 @@ impl Seckill {
         self.0.pass_required
     }
 
-    /// From when those with a pass may buy. The state stays SCHEDULED until startsAt.
+    /// When shoppers with a pass may start to buy. `stock.state` stays SCHEDULED until `startsAt`.
     async fn early_access_at(&self) -> Option<DateTime> {
         self.0.early_access_at.map(Into::into)
     }
 
-    /// Null for a first-come sale.
+    /// The sale's draw. Null for a first-come sale.
     async fn draw(&self) -> Option<SeckillDraw> {
         Some(SeckillDraw { draw: self.0.draw()?, sale: self.0.clone() })
     }
 
-    /// For a draw, when entries close and the draw is made.
+    /// When the sale starts. For a draw, this is when entries close and the draw is made.
     async fn starts_at(&self) -> DateTime {
         self.0.starts_at.into()
     }
@@ -101,7 +101,8 @@ impl Seckill {
         (&shop(ctx).seckills.stock(&self.0).await).into()
     }
 
-    /// So that a reloaded page finds its ticket again.
+    /// The signed-in customer's ticket for this sale, or null. Use it to find the ticket again
+    /// after a page reload.
     #[graphql(complexity = "lookup_cost(child_complexity)")]
     async fn my_ticket(&self, ctx: &Context<'_>) -> Option<Result<SeckillTicket>> {
         let customer = caller(ctx).signed_in()?.customer;
@@ -119,7 +120,7 @@ impl SeckillItem<'_> {
         &self.0.sku
     }
 
-    /// Null once the product is gone.
+    /// The item's product. Null once it is deleted or inactive.
     async fn product(&self, ctx: &Context<'_>) -> Option<Result<Product>> {
         product(ctx, &self.0.sku).await
     }
@@ -129,7 +130,8 @@ impl SeckillItem<'_> {
     }
 }
 
-/// The sum of all items. total = available + held + sold, until the sale ends.
+/// A seckill's stock, summed over all its items. Until the sale ends, `total` = `available` +
+/// `held` + `sold`.
 #[derive(SimpleObject)]
 pub struct SeckillStock {
     /// The seckill's id.
@@ -137,11 +139,11 @@ pub struct SeckillStock {
     state: SeckillState,
     total: i32,
     available: i32,
-    /// In queued tickets and unpaid orders.
+    /// Units held by QUEUED tickets and unpaid orders.
     held: i32,
     sold: i32,
     waitlist_length: i32,
-    /// In the order of the seckill's items.
+    /// The stock of each item, in the order of `Seckill.items`.
     #[graphql(complexity = "10 * child_complexity")]
     items: Vec<SeckillItemStock>,
 }

@@ -1,9 +1,9 @@
 //! `/graphql`: GraphQL over HTTP, and the upgrade to a WebSocket.
 //!
 //! async-graphql-axum reads the body of a POST and writes every result. The checks around it are
-//! ours, since it would run mutations over GET and read any content type as JSON, which both let
-//! another site write with a shopper's cookies. Its socket is not used: that has no limits, and
-//! closes with codes that clients do not expect.
+//! ours, because it would run mutations over GET and read any content type as JSON. Either would
+//! let another site write with a shopper's cookies. Its WebSocket server is not used, because it
+//! has no limits and closes with codes that clients do not expect.
 
 mod reply;
 mod request;
@@ -150,7 +150,7 @@ impl Endpoint {
             credentials::set_cookies(&mut response.http_headers, changes, &self.app.config);
             Ok(response)
         };
-        Ok(self.engine.by_deadline(id, steps).await?)
+        Ok(self.engine.with_deadline(id, steps).await?)
     }
 
     /// Refuses a request that would act with a shopper's cookies for a page of another site.

@@ -15,7 +15,7 @@ use crate::{api::graphql::engine::Rejection, common::error::ErrorCode};
 
 /// Why a request has no result.
 pub enum RequestFailure {
-    /// The request is not one that this endpoint takes, so the status always says so.
+    /// The request was refused at the HTTP level. This status is sent whatever the [`MediaType`].
     Http(StatusCode, Rejection),
     /// The engine rejected the request. Its status depends on the [`MediaType`].
     Graphql(Rejection),
@@ -110,7 +110,7 @@ impl MediaType {
         });
         let headers = response.headers_mut();
         headers.insert(CONTENT_TYPE, media);
-        // The same URL gives each shopper their own cart.
+        // Responses must not be cached, because the same URL gives each shopper their own cart.
         headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
         response
     }

@@ -34,7 +34,7 @@ pub fn from_query_string(query_string: &str) -> Result<Request, RequestFailure> 
     request.operation_name = parameters.operation_name;
     request.variables = json_parameter("variables", parameters.variables)?;
     request.extensions = json_parameter("extensions", parameters.extensions)?;
-    with_a_document(request)
+    require_document(request)
 }
 
 /// Reads the request of a POST. axum has read the body already, within the limits, because
@@ -43,23 +43,24 @@ pub async fn from_body(
     headers: &HeaderMap,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Request, RequestFailure> {
-    // A form on another site can post any other type without the browser asking first.
+    // Require JSON, because a browser sends it across sites only after a CORS preflight. A form on
+    // another site can post other types without one.
     if !is_json(headers) {
         let message = "Send the request as Content-Type: application/json, in UTF-8.";
         return Err(RequestFailure::http(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
     }
-    let body = body.map_err(unreadable)?;
+    let body = body.map_err(explain_read_error)?;
     if body.trim_ascii_start().starts_with(b"[") {
         return Err(malformed("Send one operation a request; batches are not supported."));
     }
     let mut post = axum::extract::Request::new(body.into());
     *post.method_mut() = Method::POST;
     let request: GraphQLRequest =
-        GraphQLRequest::from_request(post, &()).await.map_err(not_a_request)?;
-    with_a_document(request.into_inner())
+        GraphQLRequest::from_request(post, &()).await.map_err(explain_parse_error)?;
+    require_document(request.into_inner())
 }
 
-fn not_a_request(GraphQLRejection(error): GraphQLRejection) -> RequestFailure {
+fn explain_parse_error(GraphQLRejection(error): GraphQLRejection) -> RequestFailure {
     if let ParseRequestError::InvalidRequest(cause) = &error
         && let Some(cause) = cause.downcast_ref::<serde_json::Error>()
         && !cause.is_data()
@@ -79,7 +80,7 @@ fn is_json(headers: &HeaderMap) -> bool {
     })
 }
 
-fn unreadable(rejection: BytesRejection) -> RequestFailure {
+fn explain_read_error(rejection: BytesRejection) -> RequestFailure {
     let mut causes = std::iter::successors(rejection.source(), |&cause| cause.source());
     if causes.any(|cause| cause.is::<TimeoutError>()) {
         let message = format!("The body did not arrive within {BODY_DEADLINE:?}.");
@@ -106,7 +107,7 @@ fn json_parameter<T: DeserializeOwned + Default>(
 }
 
 /// Insists that the request has a document, as text or as the hash of a persisted query.
-fn with_a_document(request: Request) -> Result<Request, RequestFailure> {
+fn require_document(request: Request) -> Result<Request, RequestFailure> {
     if request.query.is_empty() && !request.extensions.contains_key("persistedQuery") {
         return Err(malformed("The request has no `query`."));
     }

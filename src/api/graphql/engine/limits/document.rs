@@ -1,8 +1,8 @@
 //! Walks a document as if its fragments were written out, and stops at the first limit. It also
 //! reports the missing and unused fragments and variables that flattening would hide.
 //!
-//! async-graphql expands fragments before it counts, and thirty that each spread the next twice come
-//! to a billion fields. Test: `short_requests_that_would_exhaust_the_server_are_refused`.
+//! async-graphql expands fragments before it counts, and thirty that each spread the next twice
+//! come to a billion fields. Test: `short_requests_that_would_exhaust_the_server_are_refused`.
 
 use std::collections::{HashMap, HashSet};
 
@@ -50,7 +50,7 @@ struct Walk<'a> {
     operation_arguments: ArgumentSize,
 }
 
-/// How many of each kind enclose the place where the walk is.
+/// How deeply the walk's current position is nested, by each of the three limited measures.
 #[derive(Clone, Copy, Default)]
 struct Depth {
     selection_sets: usize,

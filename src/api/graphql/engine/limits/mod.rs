@@ -18,13 +18,14 @@ const MAX_FIELD_DEPTH: usize = 20;
 /// How many fields, fragments and directives a document may have, with every fragment expanded.
 const MAX_SELECTIONS: usize = 2_000;
 const MAX_ALIASES: usize = 50;
-/// Names are bounded because one is copied wherever its fragment is spread, and an alias for every
-/// item of a list.
+/// Names are bounded because they are copied: a name wherever its fragment is spread, and an alias
+/// for every item of a list.
 const MAX_NAME_BYTES: usize = 100;
 /// How deep introspection's lists may nest. They lead back to types, so each further level
 /// multiplies the response.
 const MAX_INTROSPECTION_LISTS: usize = 2;
-/// How many values an operation's arguments may hold, counting a variable each time that it is used.
+/// How many values an operation's arguments may hold, counting a variable each time that it is
+/// used.
 const MAX_INPUT_VALUES: usize = 50_000;
 /// Towards this limit a field counts 1, and a page counts its fields once for each item asked for.
 pub const MAX_COMPLEXITY: usize = 10_000;

@@ -21,10 +21,12 @@ use crate::{
 };
 
 const INIT_TIMEOUT: Duration = Duration::from_secs(5);
-/// A client that sends nothing from one ping to the next, not even the pong, is gone. At this
-/// rate the pings also keep a proxy from closing a quiet socket.
+/// How many pings are sent within each `idle_timeout`. A client that sends nothing between two
+/// pings, not even a pong, is disconnected. The pings also keep a proxy from closing a quiet
+/// socket.
 const PINGS_PER_IDLE_TIMEOUT: u32 = 3;
-/// A send waits only when the client has left the network's buffers full.
+/// How long a send may block. It blocks only when the client has stopped reading and the network's
+/// buffers are full.
 const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Connection<'a> {
@@ -40,10 +42,11 @@ impl Connection<'_> {
         presented: PresentedCredentials,
         address: IpAddr,
     ) -> Result<Infallible, Close> {
-        // The future is boxed, so that an open socket does not go on holding the handshake's memory.
+        // The future is boxed, so that an open socket does not go on holding the handshake's
+        // memory.
         let caller = Box::pin(self.handshake(presented, address)).await?;
         let endpoint = self.endpoint;
-        let mut credentials_ended = pin!(caller.ended(&endpoint.app));
+        let mut credentials_ended = pin!(caller.credentials_ended(&endpoint.app));
         let mut operations =
             Operations::new(endpoint.clone(), caller.clone(), self.request_id.clone());
         let ping_every = endpoint.app.config.idle_timeout / PINGS_PER_IDLE_TIMEOUT;
@@ -56,7 +59,7 @@ impl Connection<'_> {
                 Some(message) = operations.next_message() => Some(message),
                 received = self.receive() => {
                     heard_since_last_ping = true;
-                    react(received?, &mut operations)?
+                    handle_message(received?, &mut operations)?
                 }
                 _ = pings.tick() => {
                     if !heard_since_last_ping {
@@ -107,8 +110,8 @@ impl Connection<'_> {
         }
     }
 
-    /// Waits for the client's next message, and gives `None` for the WebSocket's own pings and pongs.
-    /// Cancelling the wait loses nothing.
+    /// Waits for the client's next message, and gives `None` for the WebSocket's own pings and
+    /// pongs. Cancelling the wait loses nothing.
     async fn receive(&mut self) -> Result<Option<ClientMessage>, Close> {
         match self.socket.recv().await {
             Some(Ok(Message::Ping(_) | Message::Pong(_))) => Ok(None),
@@ -127,7 +130,7 @@ impl Connection<'_> {
 }
 
 /// Acts on a message that came after the handshake, and returns the reply if it has one.
-fn react(
+fn handle_message(
     received: Option<ClientMessage>,
     operations: &mut Operations,
 ) -> Result<Option<Message>, Close> {

@@ -10,8 +10,8 @@ use crate::{
     infra::rate_limit::network_of,
 };
 
-/// One address may hold one part in this many of all sockets.
-const SHARES: usize = 10;
+/// One address may hold at most `max_sockets` divided by this.
+const PER_ADDRESS_DIVISOR: usize = 10;
 
 pub struct SocketLimiter {
     max_total: usize,
@@ -35,7 +35,7 @@ impl SocketLimiter {
     pub fn new(config: &Config) -> Self {
         let max_total = config.max_sockets;
         let max_per_address =
-            if config.rate_limits { max_total.div_ceil(SHARES) } else { max_total };
+            if config.rate_limits { max_total.div_ceil(PER_ADDRESS_DIVISOR) } else { max_total };
         Self { max_total, max_per_address, open: Arc::default() }
     }
 

@@ -26,9 +26,9 @@ use super::{Endpoint, reply::RequestFailure};
 use crate::api::http::{credentials::PresentedCredentials, layers::request_id};
 
 const MAX_MESSAGE_BYTES: usize = 128 * 1024;
-/// Every socket holds this much for as long as it is open, and most only listen.
+/// Kept small, because every open socket holds this buffer, and most clients send very little.
 const READ_BUFFER_BYTES: usize = 1024;
-const GOODBYE_TIMEOUT: Duration = Duration::from_secs(1);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub fn accept(
     endpoint: Arc<Endpoint>,
@@ -61,17 +61,18 @@ pub fn accept(
                 () = endpoint.app.tasks.stopping() => Close::SHUTTING_DOWN,
             };
             tracing::debug!(?close, "closing a socket");
-            let _ = timeout(GOODBYE_TIMEOUT, say_goodbye(socket, close)).await;
+            let _ = timeout(CLOSE_TIMEOUT, close_gracefully(socket, close)).await;
             drop(permit);
         };
-        // The server forgets an upgraded connection, so shutdown must be told to wait for it.
+        // `http::server` stops tracking a connection once it is upgraded. Spawning through `tasks`
+        // makes shutdown wait for the socket.
         span.in_scope(|| app.tasks.spawn(serve_and_close));
     }))
 }
 
-/// Sends the close frame, and reads on until the client hangs up. Hanging up with data unread would
-/// reset the connection, and the client could lose the reason.
-async fn say_goodbye(mut socket: WebSocket, close: Close) {
+/// Sends the close frame, and keeps reading until the client disconnects. Closing with unread data
+/// would reset the connection, and the client might never see the close frame.
+async fn close_gracefully(mut socket: WebSocket, close: Close) {
     let _ = socket.send(Message::Close(Some(close.into()))).await;
     while let Some(Ok(_)) = socket.recv().await {}
 }

@@ -1,7 +1,8 @@
 //! The operations that are running on one socket.
 //!
-//! Each has its own task, which waits for a slow client only between results. If the socket polled
-//! it instead, an operation could be left holding a database connection or a cache's lock.
+//! Each operation runs in its own task, which waits for a slow client only between results. If the
+//! socket's task polled operations itself, a blocked send could suspend one while it held a
+//! database connection or a cache's lock.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -48,7 +49,7 @@ struct Runner {
 /// channel allocates room for 32 items whatever its capacity.
 struct Outgoing {
     operation_id: Arc<str>,
-    /// The task tells an operation from a stopped one that had the same id.
+    /// Distinguishes this operation from an earlier, stopped one that had the same `operation_id`.
     task_id: task::Id,
     message: Message,
     is_last: bool,
@@ -123,8 +124,8 @@ impl Runner {
             .await;
     }
 
-    /// Sends each result, and returns the message that ends the operation. It never fails; the
-    /// `Result` is the place for a panic.
+    /// Sends each result, and returns the message that ends the operation. It never fails, and
+    /// returns a `Result` only because `catch_panic` needs one.
     async fn send_results(&self, id: &Arc<str>, operation: Operation) -> Result<Message> {
         let caller = self.caller.for_one_operation();
         let mut answers = self.endpoint.engine.stream(operation, caller, &self.request_id);

@@ -16,7 +16,8 @@ pub enum ClientMessage {
     Pong {},
 }
 
-/// The credentials in `connection_init`. They stand in for headers, which a browser cannot set on a WebSocket.
+/// The credentials in `connection_init`. They stand in for headers, which a browser cannot set on a
+/// WebSocket.
 #[derive(Deserialize, Default)]
 #[serde(rename_all = "camelCase")]
 pub struct InitPayload {
