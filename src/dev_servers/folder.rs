@@ -19,7 +19,8 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Creates the folder if need be. The claim ends with the process, however that ends.
+    /// Creates the folder if need be, and locks it. The lock is released when the process exits,
+    /// even by a crash.
     pub fn claim(path: &Path) -> Result<Self> {
         let unusable = || format!("cannot use {} as the data folder", path.display());
         create_private_dir(path)?;
@@ -63,7 +64,8 @@ impl Folder {
         Ok(path)
     }
 
-    /// Reads a secret from the folder at `path`, but only while another process has claimed it.
+    /// Reads a secret from the folder at `path`, without claiming it. Returns `None` unless a
+    /// running process has claimed the folder.
     pub fn kept_by_owner(path: &Path, name: &str) -> Option<String> {
         let is_claimed =
             matches!(File::open(path).ok()?.try_lock_shared(), Err(TryLockError::WouldBlock));

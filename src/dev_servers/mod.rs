@@ -76,8 +76,8 @@ async fn start(folder: &Folder, programs: &Programs, api: RabbitMqApi) -> Result
     Ok(Urls { database, redis, amqp: rabbitmq.amqp, rabbitmq_api: rabbitmq.api })
 }
 
-/// On each SIGUSR1, starts every server that has stopped again, on its old port. This lets a
-/// developer kill a server to try an outage.
+/// On each SIGUSR1, restarts any server that has stopped, on its old port. This lets a developer
+/// kill a server to try an outage.
 async fn restart_on(
     mut signals: Signal,
     folder: &Folder,

@@ -20,9 +20,11 @@ pub fn choose(folder: &Folder, name: &str) -> Result<u16> {
     Ok(port)
 }
 
-/// RabbitMQ takes seconds to bind its ports, and the kernel could hand them to someone else
-/// meanwhile. So each is left in TIME_WAIT: the kernel passes over such a port for a minute, while
-/// a server that asks for it by number, with SO_REUSEADDR as all of ours do, gets it.
+/// Reserves `port`, or any free port if it is 0, by leaving it in TIME_WAIT.
+///
+/// RabbitMQ takes seconds to bind its ports, and the kernel could give them to another program
+/// meanwhile. The kernel does not assign a port that is in TIME_WAIT, which lasts a minute. A
+/// server can still bind it explicitly with SO_REUSEADDR, as all of ours do.
 fn reserve(port: u16) -> io::Result<u16> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
     let address = listener.local_addr()?;

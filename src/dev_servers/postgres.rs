@@ -94,11 +94,11 @@ async fn initialize(folder: &Folder, programs: &Programs, password: &str, to: &P
     Ok(fs::rename(draft, to)?)
 }
 
-/// Postgres's folder, as Postgres reaches it.
+/// Postgres's folder, with a path by which the Postgres process can reach it.
 ///
-/// Postgres refuses to run as root, so root runs it as the folder's owner, who may be barred from
-/// a parent such as `/root`. Rather than open the parents up, we let Postgres inherit the open
-/// folder, and name it by that descriptor.
+/// Postgres refuses to run as root, so if we are root we run it as the folder's owner. That user
+/// may have no access to a parent folder such as `/root`. So Postgres inherits a descriptor of the
+/// open folder, and reaches it as `/proc/self/fd/<n>`.
 struct Home {
     path: PathBuf,
     /// The user to run Postgres as, if we are root.

@@ -1,8 +1,9 @@
 //! Starts a server's process, waits until it answers, and stops it.
 //!
-//! A server gets its own pid file, locked, as standard input. The lock therefore lasts exactly as
-//! long as the server does, and a pid in a locked file cannot have passed to another program. That
-//! lets any later run stop a server that was left behind, and never signal a stranger.
+//! Each server inherits its own pid file, locked, as its standard input. The lock therefore lasts
+//! exactly as long as the server does, so the pid in a locked file cannot have been reused by
+//! another program. A later run can thus stop a leftover server with no risk of signalling the
+//! wrong process.
 
 use std::{
     env,
@@ -78,8 +79,8 @@ impl ManagedServer {
                 .stdin(pid_file)
                 .stdout(log.try_clone()?)
                 .stderr(log)
-                // Its own process group keeps Ctrl-C from the server, so that the shop can drain
-                // first.
+                // In a process group of its own, the server does not receive Ctrl-C, so it stays up
+                // while Rushcart finishes its requests.
                 .process_group(0)
                 .spawn()?;
             fs::write(&pid_path, child.id().unwrap_or_default().to_string())?;

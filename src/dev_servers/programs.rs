@@ -73,8 +73,8 @@ fn find_beside(name: &str, companion: &str) -> Option<PathBuf> {
     candidates(name).find_map(|program| installed_beside(&program, companion))
 }
 
-/// Follows a link to the folder that holds `companion`, and returns the file there that has the
-/// link's name.
+/// Resolves the symlink `program`, and returns the file with the link's name in the target's
+/// folder. Returns `None` unless both that file and `companion` exist there.
 ///
 /// The link's own target will not do. Packages point `rabbitmq-server` at a wrapper that switches
 /// to the system's user and folders, and that calls itself for ever if it is run by its own name.

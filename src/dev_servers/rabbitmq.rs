@@ -20,14 +20,15 @@ pub const EPMD: ManagedServer = ManagedServer { name: "epmd", stop_signal: Signa
 const ENVIRONMENT: &[(&str, &str)] = &[
     // The data is tied to this name. It need not be unique, since the port mapper is ours alone.
     ("RABBITMQ_NODENAME", "rushcart@localhost"),
-    // These flags keep Erlang on loopback, and from starting an epmd of its own. In `ERL_FLAGS`
-    // they also reach the short-lived node that RabbitMQ runs to start one.
+    // These flags make Erlang listen only on loopback, and stop it from starting its own epmd. They
+    // are in `ERL_FLAGS` so that they also apply to the short-lived node that RabbitMQ runs just to
+    // start epmd.
     ("ERL_FLAGS", "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}"),
     // Erlang shares the machine, so its schedulers are not pinned to cores and do not spin.
     ("RABBITMQ_SERVER_ERL_ARGS", "+sbwt none +sbwtdcpu none +sbwtdio none"),
     // File names stay plain bytes, as RabbitMQ 3 crashes on a decoded path that is not Latin-1.
     ("RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS", "+fnl"),
-    // The script then becomes the Erlang VM, instead of staying between it and our signals.
+    // This makes the start script `exec` the Erlang VM, so that our signals reach the VM directly.
     ("RABBITMQ_ALLOW_INPUT", "true"),
     ("RABBITMQ_LOGS", "-"),
 ];
@@ -82,8 +83,8 @@ pub async fn start(folder: &Folder, programs: &Programs, api: RabbitMqApi) -> Re
     write_private(&home.join("enabled_plugins"), plugins)?;
     write_private(&home.join(".erlang.cookie"), &folder.secret("erlang")?)?;
 
-    // RabbitMQ hangs in its boot in a folder with a name such as `shop's [x]`, so it gets a plain
-    // name for its folder where the system offers one.
+    // RabbitMQ hangs at boot if its folder's path has special characters, as in `shop's [x]`. On
+    // Linux we avoid that by naming the folder `/proc/self/cwd`.
     let alias = if cfg!(target_os = "linux") { Path::new("/proc/self/cwd") } else { &home };
     // The script looks for `erl` on PATH, and `erl` lies beside `epmd`.
     let path = env::var_os("PATH").unwrap_or_default();

@@ -1,7 +1,7 @@
-//! Lets requests that arrive together share one call of a server.
+//! Batches concurrent requests, so that they share one call to a server.
 //!
-//! Each key has at most one batch running. A request that comes alone waits for nobody; those that
-//! come while a batch runs make up the next one.
+//! Each key has at most one batch running. If none is running, a request starts at once. Requests
+//! that arrive while a batch runs make up the next batch.
 
 use std::{
     collections::{HashMap, VecDeque, hash_map::Entry},
@@ -27,7 +27,7 @@ pub trait Batch: Send + Sync + 'static {
     /// The wait after a batch that was not full. It caps the calls a second, at a cost in latency.
     const PAUSE: Duration = Duration::ZERO;
 
-    /// Returns a response for each request, in their order. An error is the answer to all of them.
+    /// Returns one response for each request, in the same order. An error fails every request.
     fn run(
         &self,
         key: Self::Key,
@@ -44,7 +44,7 @@ struct Pending<B: Batch> {
 pub struct Batcher<B: Batch> {
     batch: B,
     tasks: Tasks,
-    /// A key has an entry for as long as a task works through its requests.
+    /// The waiting requests. A key has an entry for as long as its `drain` task runs.
     queues: Mutex<HashMap<B::Key, VecDeque<Pending<B>>>>,
 }
 
@@ -57,6 +57,7 @@ impl<B: Batch> Batcher<B> {
         &self.batch
     }
 
+    /// Adds `request` to the next batch for `key`, and waits for its response.
     pub async fn submit(self: &Arc<Self>, key: B::Key, request: B::Request) -> Result<B::Response> {
         let (reply, response) = oneshot::channel();
         let pending = Pending { request, reply };

@@ -1,9 +1,9 @@
 //! One deadline for a request, so that its waits for two servers do not add up.
 //!
-//! One outage needs no deadline, since each server has a timeout. Nor does time alone end a request:
-//! an import, or a wait for a lock, may take long. So a request that is past its deadline ends only
-//! if one server is down and another hangs. A mutation's task goes on, and only its caller stops
-//! waiting.
+//! A single outage needs no deadline, since calls to each server have a timeout. And a request is
+//! never ended just for being slow, since an import or a wait for a lock may take long. So a
+//! request that is past its deadline fails only if one server is down and another hangs. A
+//! mutation's task keeps running even then, and only its caller stops waiting.
 
 use std::{
     sync::{
@@ -34,7 +34,8 @@ tokio::task_local! {
 
 struct RequestDeadline {
     at: Instant,
-    /// Whether the request has waited in vain for a worker, which counts as one server being down.
+    /// Whether [`wait_for_worker`] has timed out in this request, which counts as one server being
+    /// down.
     missed_a_worker: AtomicBool,
 }
 
@@ -42,7 +43,7 @@ fn current() -> Option<Arc<RequestDeadline>> {
     CURRENT.try_get().ok().flatten()
 }
 
-/// Gives a new task the deadline of this one.
+/// Wraps `work`, which is about to be spawned, so that it keeps the current request's deadline.
 pub fn inherit<T>(work: impl Future<Output = T>) -> impl Future<Output = T> {
     CURRENT.scope(current(), work)
 }
@@ -82,8 +83,8 @@ impl Deadlines {
         Self { db, redis, timeout, last_probe: Mutex::default() }
     }
 
-    /// Runs `request` under a deadline. It may be dropped, so its writes must run in a task of their
-    /// own.
+    /// Runs `request` under a deadline. `request` is dropped if it fails the deadline, so it must
+    /// do its writes in a spawned task.
     pub async fn enforce<T>(&self, request: impl Future<Output = T>) -> Result<T> {
         let at = Instant::now() + self.timeout.mul_f64(DEADLINE_IN_TIMEOUTS);
         let deadline = Arc::new(RequestDeadline { at, missed_a_worker: AtomicBool::new(false) });

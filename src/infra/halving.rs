@@ -15,7 +15,7 @@ pub struct Halving<'a, Item> {
     untried: Vec<Range<usize>>,
 }
 
-/// Whose fault it is that a part failed.
+/// The cause of a part's failure, as far as it is known.
 #[derive(Debug, PartialEq)]
 pub enum Blame {
     /// A server is unavailable, which is no item's fault. The part is not tried again.

@@ -71,7 +71,8 @@ pub struct Infra {
 impl Infra {
     pub async fn start(db: Db, config: Config<'_>) -> Result<Arc<Self>> {
         let Config { redis_url, amqp_url, trust, secret, namespace, rate_limits, timeout } = config;
-        // A ping also sets this instance's clock by Postgres's, which must precede any use of it.
+        // The ping also synchronises `common::clock` with Postgres, which must happen before
+        // anything reads that clock.
         db.ping().await?;
         let tasks = Tasks::default();
         tasks.supervise("postgres watchdog", &db.watchdog, Watchdog::run);
@@ -80,7 +81,8 @@ impl Infra {
         let nodes = Nodes::parse(redis_url)?.trusting(&trust);
         let redis = Redis::start(nodes, namespace, timeout, &stats, &tasks).await;
         let broker = Arc::new(Broker::new(amqp_url, &trust, namespace)?);
-        // Loads leave a third of the connections to writes.
+        // Cache loads, lists and searches may use two thirds of the requests' connections. The rest
+        // are left for writes.
         let load_limiter = Arc::new(LoadLimiter::new(db.request_connections() * 2 / 3, timeout));
         let caches = cache::Backend {
             db: db.clone(),

@@ -13,17 +13,18 @@ use tracing::Instrument;
 
 use crate::common::error::{Error, Result};
 
-/// The pauses between attempts to reach a server. They double, but only so far that the server's
-/// return is noticed within two seconds, since jitter makes each up to twice as long.
+/// The backoff for retrying a server. Pauses double up to one second, and jitter makes each up to
+/// twice as long, so a server's recovery is noticed within two seconds.
 pub const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(50))
     .with_max_delay(LONGEST_PAUSE)
     .with_jitter()
     .without_max_times();
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
-/// A worker that has run for this long has recovered, so its next failure is a new one.
+/// A worker that has run for this long counts as recovered, so its backoff and its logged causes
+/// are reset.
 const RECOVERED_AFTER: Duration = Duration::from_secs(10);
-/// A cause's text may hold something that never repeats, so only this many are remembered.
+/// Caps [`OutageCauses`], which would grow without limit if every error's text were different.
 const MAX_CAUSES_REMEMBERED: usize = 16;
 
 tokio::task_local! {
@@ -35,12 +36,14 @@ pub fn is_worker() -> bool {
     IS_WORKER.try_get().unwrap_or(false)
 }
 
-/// Makes a new task count as a worker's if this one does, and log in the same span.
+/// Wraps `work`, which is about to be spawned, so that it keeps the current task's [`is_worker`]
+/// flag and tracing span.
 pub fn inherit<T>(work: impl Future<Output = T>) -> impl Future<Output = T> {
     IS_WORKER.scope(is_worker(), work.in_current_span())
 }
 
-/// Turns a panic into an error, for work that others wait for or that would be tried again for ever.
+/// Turns a panic in `work` into an error. Use it where a panic would leave other tasks waiting, or
+/// would make a worker retry the same input for ever.
 pub fn catch_panic<T>(work: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
     // An `async fn` would reserve room for `work` twice, and each subscription holds one of these.
     AssertUnwindSafe(work).catch_unwind().map(panic_to_error::<T>)
@@ -149,7 +152,7 @@ impl Tasks {
         self.stopping.cancel();
     }
 
-    /// Waits for all work given to [`Self::spawn`] and [`Self::finish`].
+    /// Waits for all work given to [`Self::spawn`] and [`Self::run_to_completion`].
     pub async fn drain(&self) {
         self.tracker.close();
         self.tracker.wait().await;
@@ -160,8 +163,8 @@ impl Tasks {
     }
 }
 
-/// The causes that a worker has met during one outage, so that each is logged once. Remembering the
-/// last would not do, since a dead server may fail in several ways by turns.
+/// The errors that a worker has seen during one outage, so that each is logged once. Remembering
+/// only the last is not enough, since a dead server may alternate between several errors.
 #[derive(Default)]
 struct OutageCauses(HashSet<String>);
 

@@ -1,5 +1,9 @@
-//! The certificate authorities that TLS connections trust: the system's, and the shop's own.
-//! Each client library takes them in a form of its own.
+//! The certificate authorities (CAs) that outgoing TLS connections trust: the system's root
+//! certificates, and any extra roots that the operator supplies in a PEM file, such as a private
+//! CA's.
+//!
+//! The clients for Postgres, Redis, RabbitMQ and HTTP each take certificates in a different form,
+//! so [`Trust`] has a method for each.
 
 use std::{sync::Arc, time::Duration};
 
@@ -13,53 +17,59 @@ use rustls::{
 
 use crate::common::error::{Error, Result};
 
-/// The authorities to trust. By default they are the system's roots alone.
+/// The root certificates to trust. The default is the system's roots alone.
 #[derive(Clone, Default)]
 pub struct Trust {
-    /// The shop's own authorities.
-    private: Arc<[CertificateDer<'static>]>,
+    /// The operator's root certificates, which are trusted in addition to the system's.
+    extra_roots: Arc<[CertificateDer<'static>]>,
 }
 
 impl Trust {
     /// Trusts the system's roots, and the certificates in a PEM file.
     pub fn with_file(path: &str) -> anyhow::Result<Self> {
-        Ok(Self { private: read_authorities(path)?.into() })
+        Ok(Self { extra_roots: read_authorities(path)?.into() })
     }
 
-    pub(super) fn private(&self) -> &[CertificateDer<'static>] {
-        &self.private
+    /// The extra roots in DER form, for the Postgres client.
+    pub(super) fn extra_roots(&self) -> &[CertificateDer<'static>] {
+        &self.extra_roots
     }
 
-    /// The shop's own authorities, for a library that adds them to the system's roots.
-    pub(super) fn private_pem(&self) -> Option<String> {
-        (!self.private.is_empty()).then(|| self.private.iter().map(pem).collect())
+    /// The extra roots as PEM, or `None` if there are none. This is for the RabbitMQ client, which
+    /// adds them to the system's roots itself.
+    pub(super) fn extra_roots_pem(&self) -> Option<String> {
+        (!self.extra_roots.is_empty()).then(|| self.extra_roots.iter().map(to_pem).collect())
     }
 
-    /// The system's roots and the shop's own, for a library that takes a whole list. Gives `None` if
-    /// the shop has none of its own, so that the library keeps its default.
-    pub(super) fn all_pem(&self) -> Option<String> {
-        let private = self.private_pem()?;
+    /// The system's roots and the extra roots as PEM. This is for the Redis client, which trusts
+    /// only the list that it is given. Returns `None` if there are no extra roots, so that the
+    /// client keeps its default.
+    pub(super) fn all_roots_pem(&self) -> Option<String> {
+        let extra_roots = self.extra_roots_pem()?;
         let system = rustls_native_certs::load_native_certs().certs;
-        Some(system.iter().map(pem).chain([private]).collect())
+        Some(system.iter().map(to_pem).chain([extra_roots]).collect())
     }
 
+    /// Starts to build an HTTP client that trusts these roots and sends Rushcart's `User-Agent`.
     pub fn http_builder(&self) -> Result<ClientBuilder> {
-        let private = self.private.iter().map(|der| Certificate::from_der(der));
-        let private = private.collect::<Result<Vec<_>, _>>().map_err(Error::internal)?;
+        let extra_roots = self.extra_roots.iter().map(|der| Certificate::from_der(der));
+        let extra_roots = extra_roots.collect::<Result<Vec<_>, _>>().map_err(Error::internal)?;
         // Firewalls in front of hosted services refuse a request without a User-Agent.
         let user_agent = concat!("Rushcart/", env!("CARGO_PKG_VERSION"));
-        Ok(Client::builder().tls_certs_merge(private).user_agent(user_agent))
+        Ok(Client::builder().tls_certs_merge(extra_roots).user_agent(user_agent))
     }
 
-    /// A client for the shop's own services. It follows no redirect, which would hand customers'
-    /// addresses to whoever it names, or take signing keys from them.
+    /// An HTTP client for the shop's own services, such as its webhook and its signing keys. It
+    /// follows no redirects, since one could send customers' addresses to another host, or fetch
+    /// signing keys from one.
     pub fn http_client(&self, timeout: Duration) -> Result<Client> {
         let builder = self.http_builder()?.timeout(timeout).redirect(redirect::Policy::none());
         builder.build().map_err(Error::internal)
     }
 }
 
-/// Reads a PEM file, and insists that each certificate in it can serve as a root.
+/// Reads the certificates in a PEM file. Fails if there are none, or if any cannot be used as a
+/// root.
 pub(super) fn read_authorities(path: &str) -> anyhow::Result<Vec<CertificateDer<'static>>> {
     let text = std::fs::read(path).with_context(|| format!("cannot read {path}"))?;
     let usable = |found: Result<CertificateDer<'static>, _>| {
@@ -71,7 +81,7 @@ pub(super) fn read_authorities(path: &str) -> anyhow::Result<Vec<CertificateDer<
     Ok(found)
 }
 
-fn pem(der: &CertificateDer<'_>) -> String {
+fn to_pem(der: &CertificateDer<'_>) -> String {
     let text = BASE64_STANDARD.encode(der);
     format!("-----BEGIN CERTIFICATE-----\n{text}\n-----END CERTIFICATE-----\n")
 }

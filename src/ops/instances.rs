@@ -53,12 +53,14 @@ pub struct InstanceReport {
     /// How far its machine's clock is behind Postgres's. This is negative if it is ahead.
     pub clock_behind_ms: i64,
     pub role: Role,
-    /// This is `None` if it answers no requests, and so does not count what guests store.
+    /// How full the Redis budget for guest carts is. It is `None` on an instance that runs only
+    /// workers, which does not measure it.
     pub guest_budget: Option<BudgetUse>,
     pub safeguards: Safeguards,
 }
 
-/// Settings that do harm if even one instance has them wrong, which nothing else would show.
+/// Settings that do harm if even one instance has them wrong. They are in the heartbeat because
+/// such a mistake would otherwise go unnoticed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Safeguards {
     pub sandbox_payments: bool,
@@ -98,7 +100,8 @@ struct InstanceRow {
     report: Json<InstanceReport>,
 }
 
-/// Lists instances by name. One that crashed stays listed for ten minutes, so that an admin notices.
+/// Lists instances by name. One that crashed stays listed for ten minutes, so that an admin
+/// notices.
 pub async fn list(db: &Db) -> Result<Vec<Instance>> {
     let rows: Vec<InstanceRow> = statement(
         "SELECT name, date_part('epoch', now() - seen_at) AS silent_seconds, report FROM instances

@@ -32,7 +32,7 @@ const DELETIONS: &[&str] = &[
          SELECT token_hash FROM sessions
          WHERE expires_at < now()
          LIMIT $batch_size FOR UPDATE SKIP LOCKED)",
-    // A merge that has a time to be resent is unfinished, and stays however old it is.
+    // A merge with a `resend_at` is unfinished, and stays however old it is.
     "DELETE FROM cart_merges WHERE id IN (
          SELECT id FROM cart_merges
          WHERE created_at < now() - interval '90 days' AND resend_at IS NULL
@@ -47,7 +47,8 @@ const DELETIONS: &[&str] = &[
          SELECT token_hash FROM admin_sessions
          WHERE expires_at < now()
          LIMIT $batch_size FOR UPDATE SKIP LOCKED)",
-    // A form cannot be sent once its session has ended, which is after a week.
+    // These rows detect a dashboard form that is submitted twice. A form expires with its session,
+    // which lasts a week.
     "DELETE FROM sent_forms WHERE id IN (
          SELECT id FROM sent_forms
          WHERE sent_at < now() - interval '8 days'

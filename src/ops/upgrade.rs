@@ -1,10 +1,12 @@
 //! Brings a database up to this version, once every older instance has stopped.
 //!
-//! Two versions never serve side by side. An instance migrates before it serves, so whatever uses a
-//! database that still has pending migrations must be older than this process, and no version
-//! numbers need comparing. An older process shows in two ways. An instance writes a heartbeat, which
-//! names it. And anything that runs has sessions open, even a command or an instance that is only
-//! starting, is finishing its last requests, or hangs.
+//! Two versions never serve side by side. An instance migrates before it serves, so any process
+//! that uses a database with pending migrations must be older than this one, and no version numbers
+//! need comparing.
+//!
+//! Such a process is detected in two ways. A serving instance writes heartbeats, which give its
+//! name. And every process has Postgres sessions open, even a CLI command or an instance that is
+//! starting, draining or hung.
 
 use std::{fmt::Write, time::Duration};
 
@@ -19,7 +21,8 @@ use crate::{
     infra::db::{self, Conn, Db, prelude::*, statement},
 };
 
-/// This migration relies on the search index having been refolded, which SQL cannot do.
+/// Before this migration, the search index's text must be normalised ("folded") again. SQL cannot
+/// do that, so `migrate` does it in Rust.
 const NEEDS_FOLDED_SEARCH: &str = "2027-01-02-000020_search_is_folded";
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -32,8 +35,7 @@ pub async fn migrate(db: &Db) -> Result<usize> {
     for migration in &status.pending {
         let name = migration.name().to_string();
         if !status.is_empty {
-            // An older instance may start at any time until a migration has locked it out, so each
-            // migration looks again.
+            // An older instance could start between two migrations, so check before each one.
             require_nothing_older(migrator.conn()).await?;
             tracing::info!(migration = name, "migrating");
         }
@@ -55,8 +57,9 @@ struct LastHeartbeat {
     seen_at: DateTime<Utc>,
 }
 
-/// Fails as soon as an instance writes a heartbeat. Any other sign of life gets [`SILENT_AFTER`] to
-/// pass, since it may be the last heartbeat before a crash, or a session that is about to close.
+/// Succeeds once no other Rushcart process uses the database. Fails as soon as an instance writes a
+/// new heartbeat. If there is only an earlier heartbeat or an open session, it waits up to
+/// [`SILENT_AFTER`], since the instance may have crashed or the session may be about to close.
 async fn require_nothing_older(conn: &mut Conn) -> Result<()> {
     let began_at = db::now(conn).await?;
     loop {
@@ -76,7 +79,8 @@ async fn require_nothing_older(conn: &mut Conn) -> Result<()> {
     }
 }
 
-/// Of a report it reads only the version, which every release writes in the same way.
+/// Lists the instances whose last heartbeat is after `since`. It reads only `version` from the JSON
+/// report, since the other fields differ between releases.
 async fn heartbeats_since(conn: &mut Conn, since: DateTime<Utc>) -> Result<Vec<LastHeartbeat>> {
     let heartbeats = statement(
         "SELECT name AS instance, report ->> 'version' AS version, seen_at FROM instances
@@ -86,7 +90,8 @@ async fn heartbeats_since(conn: &mut Conn, since: DateTime<Utc>) -> Result<Vec<L
     Ok(heartbeats.load(conn).await?)
 }
 
-/// Returns Postgres's pid for each. A session that migrates, or waits to, has another name.
+/// Returns the pids of other Rushcart processes' Postgres sessions. Sessions that migrate, or wait
+/// to, have a different `application_name` and are left out.
 async fn other_sessions(conn: &mut Conn) -> Result<Vec<i32>> {
     let pids = statement(
         "SELECT pid FROM pg_stat_activity

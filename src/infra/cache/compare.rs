@@ -1,5 +1,5 @@
-//! Compares what Redis holds with what it should hold: to repair entries whose write-through was
-//! lost, and to find wrong ones for the consistency check.
+//! Compares cache entries with Postgres, to repair those whose write-through was lost and to report
+//! wrong ones to `rushcart audit`.
 
 use std::collections::HashMap;
 

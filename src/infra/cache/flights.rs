@@ -1,9 +1,10 @@
-//! The loads that are in flight in this process. The first reader of a key leads its load, and
-//! later ones follow it.
+//! The cache loads that are in flight in this process. The first reader to miss a key starts
+//! ("leads") its load, and later readers wait for ("follow") that load.
 //!
-//! moka's `get_with` does not serve here. It loads one key at a time, where a cart needs one query
-//! for all its products; it runs the load in the first reader's future, which a client can drop;
-//! and it keeps the result, which a newer version may have overtaken.
+//! moka's `get_with` is unsuitable for three reasons. It loads one key at a time, whereas a cart
+//! needs one query for all its products. It runs the load in the first reader's future, which is
+//! dropped if that client disconnects. And it caches the result, even if a newer version was
+//! written during the load.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -68,7 +69,7 @@ impl<V: Send + Sync + 'static> Flights<V> {
         Joined { keys: keys.into_iter().filter_map(with_flight).collect(), followed }
     }
 
-    /// Runs `load` in a task of its own, which takes `keys` out of flight when it ends.
+    /// Runs `load` in a task of its own, which removes `keys` from `by_key` when it ends.
     fn spawn(
         &self,
         keys: Vec<String>,

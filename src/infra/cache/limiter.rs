@@ -1,8 +1,9 @@
-//! The bound on reads that reach Postgres, so that a cold Redis cannot flood it or starve writes
-//! of connections.
+//! Limits how many reads reach Postgres at once, so that a cold cache cannot flood Postgres or
+//! leave writes without connections.
 //!
-//! Anybody can ask for lists and searches without end, since no cache holds them. So each kind first
-//! queues for a share of its own, and a quarter of the permits is always left to the caches.
+//! Lists and searches are not cached, so any client can cause any number of them. Lists may
+//! therefore hold at most half of the permits and searches a quarter, which always leaves a quarter
+//! for cache loads.
 
 use std::time::Duration;
 
@@ -10,10 +11,12 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::common::error::{Result, Server};
 
-/// A read that finds this many others waiting in its lane is refused at once.
+/// A read is refused at once if this many others are waiting in the same [`PermitQueue`].
 const MAX_WAITING: usize = 2_000;
 
 pub struct LoadLimiter {
+    /// Every read needs one of these permits. A list or a search first takes one from its own
+    /// queue.
     all: PermitQueue,
     lists: PermitQueue,
     searches: PermitQueue,
@@ -21,19 +24,19 @@ pub struct LoadLimiter {
 
 impl LoadLimiter {
     pub fn new(loads_at_once: usize, timeout: Duration) -> Self {
-        let lane = |permits: usize| PermitQueue {
+        let queue_with = |permits: usize| PermitQueue {
             loading: Semaphore::new(permits.max(1)),
             waiting: Semaphore::new(MAX_WAITING),
             timeout,
         };
         Self {
-            all: lane(loads_at_once),
-            lists: lane(loads_at_once / 2),
-            searches: lane(loads_at_once / 4),
+            all: queue_with(loads_at_once),
+            lists: queue_with(loads_at_once / 2),
+            searches: queue_with(loads_at_once / 4),
         }
     }
 
-    /// Waits for a cache's permit to load. Fails as unavailable if the wait is too long.
+    /// Waits for a permit to load cache entries. Fails as unavailable if the wait times out.
     pub async fn acquire(&self) -> Result<SemaphorePermit<'_>> {
         self.all.acquire().await
     }

@@ -1,4 +1,4 @@
-//! Loads a cache's entries from Postgres, within the bound that all caches share.
+//! Loads a cache's entries from Postgres, under the `LoadLimiter` that all caches share.
 
 use std::{
     collections::{HashMap, HashSet},

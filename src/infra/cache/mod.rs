@@ -1,4 +1,4 @@
-//! The read-through cache. Everything that is cached gets the same defences and counters.
+//! The read-through cache. All cached types share its stampede protection, load limit and counters.
 //!
 //! A read tries this process's memory (where the policy allows), then Redis, then the source's
 //! filter, and only then Postgres.
@@ -32,7 +32,7 @@ use crate::{
     infra::{db::Db, redis::Redis, stats::Stats, tasks::Tasks},
 };
 
-/// How long this process keeps a value in its own memory, where values may lag.
+/// How long this process keeps a value in its own memory, if [`Policy::may_lag`] is set.
 const LOCAL_TTL: Duration = Duration::from_secs(1);
 const MAX_LOCAL_KEYS: u64 = 10_000;
 
@@ -90,7 +90,8 @@ impl<S: Source> Cache<S> {
         Ok(found.remove(key))
     }
 
-    /// However many keys there are, this is one Redis command and at most one query.
+    /// Returns the values of the keys that exist. However many keys there are, it reads Redis with
+    /// one command, and loads the misses together.
     pub async fn get_many(
         self: &Arc<Self>,
         keys: impl IntoIterator<Item = &str>,
@@ -109,8 +110,8 @@ impl<S: Source> Cache<S> {
         self.get_from_servers(not_local, found).boxed().await
     }
 
-    /// Writes through what was just committed. If Redis misses the write, the old entry stays until
-    /// [`Self::catch_up`] or its TTL.
+    /// Writes entries to Redis just after their change has committed. If this write fails, the old
+    /// entry stays until it expires or [`Self::catch_up`] replaces it.
     pub async fn put(&self, entries: &[CacheEntry<S::Value>]) {
         if let Err(error) = self.fill(entries, None).await {
             tracing::debug!(cache = %S::POLICY.name, %error, "a write-through was lost");
@@ -160,7 +161,8 @@ impl<S: Source> Cache<S> {
         }
     }
 
-    /// Adds the values of `keys` to `found`: from Redis, and those that it lacks from Postgres.
+    /// Adds the values of `keys` to `found`. It reads Redis first, and loads the misses from
+    /// Postgres.
     async fn get_from_servers(
         self: &Arc<Self>,
         keys: Vec<String>,
@@ -216,8 +218,8 @@ impl<S: Source> Cache<S> {
         StoredEntry::decode(text, &self.backend.redis, &S::POLICY)
     }
 
-    /// Stores each entry unless Redis has a newer one, and releases the locks that `lock_owner` holds
-    /// on their keys.
+    /// Stores each entry unless Redis has a newer one, and releases the locks that `lock_owner`
+    /// holds on their keys.
     async fn fill(&self, entries: &[CacheEntry<S::Value>], lock_owner: Option<&str>) -> Result<()> {
         let fills = entries.iter().map(|entry| {
             let redis_key = self.redis_key(&entry.key);

@@ -31,10 +31,10 @@ enum LoadLock<V> {
 }
 
 impl<S: Source> Cache<S> {
-    /// Loads keys that Redis lacks, together with all others who miss them.
+    /// Loads keys that Redis lacks, sharing each load with any other readers that missed the key.
     ///
-    /// The result is not kept in this process, since a newer version may have overtaken the load.
-    /// The next reader gets whichever version Redis kept.
+    /// The result is not copied to `Cache::local`, since a newer version may have been written
+    /// during the load. The next reader gets whichever version Redis kept.
     pub(super) async fn load_shared(
         self: &Arc<Self>,
         keys: Vec<String>,
@@ -46,9 +46,10 @@ impl<S: Source> Cache<S> {
 
     /// Loads keys while Redis is down.
     ///
-    /// A shared load may have begun before the reader's own write. With Redis that is harmless,
-    /// because the reader finds the write-through first. Without it, only values that may lag can
-    /// share a load.
+    /// A shared load may have begun before the reader's own write, and so return the old value.
+    /// While Redis is up that is harmless, because the reader finds the written-through entry and
+    /// never joins the load. While Redis is down, loads are shared only if `Policy::may_lag` is
+    /// set.
     pub(super) async fn load_without_redis(
         self: &Arc<Self>,
         keys: Vec<String>,
@@ -103,7 +104,7 @@ impl<S: Source> Cache<S> {
             }
             if !ours.is_empty() {
                 let entries = self.loader.load(&ours).await?;
-                // The readers have their answer whether or not Redis takes it.
+                // A failed write to Redis is ignored, since the readers can still be answered.
                 self.fill(&entries, Some(&lock_owner)).await.ok();
                 found.extend(existing_values(entries));
             } else if !waiting.is_empty() {
@@ -113,8 +114,8 @@ impl<S: Source> Cache<S> {
         Ok(found)
     }
 
-    /// A lock lasts half of a request's timeout, which leaves the other half to take over from a
-    /// leader that has crashed.
+    /// How long a load lock lasts: half of a request's timeout. If the lock's holder crashes, a
+    /// waiting reader has the other half to load the key itself.
     fn lock_ttl(&self) -> Duration {
         self.backend.timeout / 2
     }
@@ -135,7 +136,8 @@ impl<S: Source> Cache<S> {
         let Some(text) = text else { return Ok(LoadLock::Theirs) };
         Ok(match self.decode(&text) {
             Some(stored) => LoadLock::NotNeeded { value: stored.value },
-            // The script cannot tell that an entry is unusable, so waiting would not replace it.
+            // The entry cannot be decoded, but `lock.lua` may count it as fresh and give nobody the
+            // lock. So load it without the lock.
             None => LoadLock::Ours,
         })
     }

@@ -11,10 +11,11 @@ pub trait Source: Send + Sync + 'static {
     type Value: Serialize + DeserializeOwned + Send + Sync + 'static;
     const POLICY: Policy;
     /// Whether loads of different keys share a query, at the cost of a short wait. It suits a cache
-    /// that each member of a crowd misses once, with a key of their own.
+    /// in which many users at once each miss a different key.
     const BATCHES_LOADS: bool = false;
 
-    /// Loads these keys from Postgres. A key that is left out does not exist.
+    /// Loads these keys from Postgres. A key that is missing from the result is cached as
+    /// nonexistent.
     fn load(
         conn: &mut Conn,
         keys: &[String],

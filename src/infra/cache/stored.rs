@@ -16,8 +16,9 @@ use crate::{
 
 script!(FILL = "fill.lua");
 
-/// Only the release that wrote an entry reads it. Another's value might parse and still be wrong,
-/// as when it lacks an optional field. So a cached type may change freely between releases.
+/// An entry is a miss for every release but the one that wrote it. Another release's value might
+/// parse and still be wrong, as when it lacks an optional field. So a cached type may change freely
+/// between minor versions, but not in a patch release.
 const RELEASE: &str =
     concat!(env!("CARGO_PKG_VERSION_MAJOR"), ".", env!("CARGO_PKG_VERSION_MINOR"));
 /// The longest that Redis remembers that a key does not exist.
@@ -68,10 +69,10 @@ pub(super) struct StoredEntry<V> {
 }
 
 impl<V> StoredEntry<V> {
-    /// Gives `None`, which is a miss, for an entry that does not parse or is another release's.
+    /// Parses an entry. Returns `None`, a miss, if it is malformed or another release wrote it.
     ///
-    /// An entry from before a fault of Redis may be out of date, so it is a miss too. Where values
-    /// may lag, it is only stale.
+    /// An entry that was written before [`Redis::trusted_since_ms`] may be out of date, so it is a
+    /// miss too. If [`Policy::may_lag`] is set, such an entry is returned as stale instead.
     pub fn decode(text: &str, redis: &Redis, policy: &Policy) -> Option<Self>
     where
         V: DeserializeOwned,

@@ -71,7 +71,8 @@ impl FromSql<Text, Pg> for DecimalText {
     }
 }
 
-/// Declares an enum whose variants are spelled `LIKE_THIS` in a text column, in JSON and in messages.
+/// Declares an enum whose variants are spelled `LIKE_THIS` in a text column, in JSON and in
+/// messages.
 macro_rules! text_enum {
     ($(#[$meta:meta])* pub enum $name:ident { $($variants:tt)* }) => {
         $(#[$meta])*

@@ -16,7 +16,8 @@ use super::{
 };
 use crate::infra::trust::Trust;
 
-/// The timeouts bound what a stuck statement or a vanished client can hold up.
+/// Settings for each connection. The timeouts limit how long a stuck statement or a vanished client
+/// can hold its locks.
 const SESSION_SETTINGS: &str = "SET statement_timeout = '30s';
     SET lock_timeout = '10s';
     SET idle_in_transaction_session_timeout = '30s';
@@ -32,7 +33,7 @@ pub struct Connector {
 }
 
 impl Connector {
-    /// No error repeats the URL, which holds a password.
+    /// Parses `url`, without connecting. Errors never quote the URL, which holds a password.
     pub fn new(url: &str, trust: &Trust) -> anyhow::Result<Self> {
         let DatabaseUrl { config, ssl_mode, root_file } = DatabaseUrl::parse(url)?;
         let mut hosts = one_for_each_host(&config);
@@ -70,7 +71,8 @@ impl Connector {
             client.batch_execute(SESSION_SETTINGS).await?;
             anyhow::Ok(client)
         };
-        // The driver's own message is only "db error" or "error connecting"; the cause is beneath.
+        // The driver's own message is only "db error" or "error connecting", so `:#` adds the chain
+        // of causes.
         connect.await.map_err(|error| format!("{error:#}"))
     }
 }
@@ -82,7 +84,8 @@ fn one_for_each_host(all: &Config) -> Vec<Config> {
     hosts.map(|(index, host)| for_one_host(all, index, host)).collect()
 }
 
-/// Copies `all` with only its host at `index`, since the driver cannot remove hosts from a `Config`.
+/// Copies `all` with only its host at `index`, since the driver cannot remove hosts from a
+/// `Config`.
 fn for_one_host(all: &Config, index: usize, host: &Host) -> Config {
     let mut one = Config::new();
     match host {

@@ -1,7 +1,7 @@
 //! Idempotency keys: a retried request takes effect once.
 //!
-//! A key is stored in the transaction that does the work, so a refusal does not use it up. Look it
-//! up while holding a lock that a concurrent retry would need too.
+//! A key is stored in the transaction that does the work, so a refused request does not use it up.
+//! Callers must look a key up while holding a lock that a concurrent retry would need too.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -31,7 +31,8 @@ pub struct IdempotencyKey {
 }
 
 impl IdempotencyKey {
-    /// `field` is where the key stands in the request. `scope` names the caller and the mutation.
+    /// Validates and hashes a client's key. `field` is the argument's name, for error messages.
+    /// `scope` is `[caller, mutation]`, within which the key must be unique.
     pub fn new(field: &str, key: &str, scope: [&str; 2], input: &impl Serialize) -> Result<Self> {
         check_text(field, key, MAX_CHARS)?;
         let [caller, mutation] = scope.map(str::as_bytes);
@@ -59,13 +60,14 @@ impl IdempotencyKey {
     }
 }
 
-/// The refusal of a key that comes again with other input.
+/// The error for a key that is reused with different input.
 pub fn reused() -> UserError {
     UserErrorCode::IdempotencyKeyReused
         .because("This idempotency key was already used with other input.")
 }
 
-/// Which keys of a batch have been used, by an earlier transaction or earlier in the batch.
+/// The keys of a batch of requests that are already used, either by an earlier transaction or by an
+/// earlier request in the batch.
 pub struct UsedKeys {
     by_id: HashMap<String, IdempotencyKey>,
     unsaved: Vec<IdempotencyKey>,
@@ -98,7 +100,8 @@ impl UsedKeys {
         self.unsaved.push(key);
     }
 
-    /// Stores the keys that were added. `tx` must hold a lock that any other use of them would need.
+    /// Stores the keys that were added. `tx` must hold a lock that any other use of them would
+    /// need.
     pub fn save(&self, tx: &mut Tx) {
         if !self.unsaved.is_empty() {
             tx.defer(insert(&self.unsaved));
@@ -114,8 +117,10 @@ pub async fn find(mut conn: &Conn, ids: Vec<String>) -> Result<Vec<IdempotencyKe
     Ok(rows.select(IdempotencyKey::as_select()).load(&mut conn).await?)
 }
 
+/// Stores a key at once, and fails with [`reused`] if it is stored already.
 pub async fn store(conn: &mut Conn, key: IdempotencyKey) -> Result<()> {
-    // A conflict means that a request under another lock used the key, and so had other input.
+    // A true retry would have waited for the caller's lock and then found the key. So a conflict
+    // means that a request with different input, and thus a different lock, has used the key.
     if insert(&[key]).execute(conn).await? == 1 { Ok(()) } else { Err(reused().into()) }
 }
 

@@ -18,7 +18,8 @@ use diesel_migrations::MigrationHarness;
 use super::{Conn, Db, pending::MigrationStatus, prelude::*, statement};
 use crate::common::error::{Error, Result};
 
-/// A migration may take long. The name tells this session from those of instances that serve.
+/// A migration may take long, so it has no timeouts. The `application_name` lets `ops::upgrade`
+/// tell this session from those of running instances.
 const SESSION_SETTINGS: &str = "SET statement_timeout = 0;
     SET lock_timeout = 0;
     SET application_name = 'rushcart migrate'";
@@ -37,8 +38,9 @@ impl Db {
         // The connection leaves the pool, so closing it releases the lock and its settings.
         let mut conn = Object::take(self.conn().await?);
         conn.batch_execute(SESSION_SETTINGS).await?;
-        // A concurrent index build waits for every running statement, so a statement that waited for
-        // the lock would deadlock with it.
+        // Poll for the lock instead of blocking on it. The holder may run `CREATE INDEX
+        // CONCURRENTLY`, which waits for every running statement, and would deadlock with one that
+        // waits for the lock.
         while !try_lock(&mut conn).await? {
             tokio::time::sleep(POLL_LOCK_EVERY).await;
         }
@@ -63,14 +65,15 @@ impl Migrator {
 
     pub async fn apply(&mut self, migration: &dyn Migration<Pg>) -> Result<()> {
         if !migration.metadata().run_in_transaction() {
-            // Such a migration builds one index concurrently, and is named after it. If it was
-            // interrupted, it has left an index behind that cannot be used.
+            // A migration that runs outside a transaction builds one index concurrently, and is
+            // named `<version>_<index>`. An interrupted attempt leaves an invalid index, so drop
+            // that first.
             let name = migration.name().to_string();
             let (_, index) = name.split_once('_').unwrap_or_default();
             self.conn().batch_execute(&format!("DROP INDEX IF EXISTS {index}")).await?;
         }
         tokio::task::block_in_place(|| {
-            // This creates diesel's list of migrations in an empty database.
+            // In an empty database, this creates diesel's table of applied migrations.
             self.blocking.setup()?;
             self.blocking.run_migration(migration).map_err(Error::internal)?;
             Ok(())

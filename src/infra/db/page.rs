@@ -43,17 +43,19 @@ impl<Key: Serialize + DeserializeOwned> PageRequest<Key> {
         Ok(Self { size: size as usize, after: after.map(decode_cursor).transpose()? })
     }
 
-    /// A page of any size, for Rushcart's own walks through a list.
+    /// Requests a page of any size, for internal code that iterates over a whole list.
     pub fn batch(size: usize, after: Option<Key>) -> Self {
         Self { size, after }
     }
 
-    /// The `LIMIT` for the query: one row more than the page holds, to learn whether another follows.
+    /// The `LIMIT` for the query: one row more than the page holds, to learn whether another
+    /// follows.
     pub fn limit(&self) -> i64 {
         self.size as i64 + 1
     }
 
-    /// Makes a page of the rows that a query with [`Self::limit`] found. `key` gives an item's sort key.
+    /// Makes a page of the rows that a query with [`Self::limit`] found. `key` gives an item's sort
+    /// key.
     pub fn page<T>(&self, mut items: Vec<T>, key: impl Fn(&T) -> Key) -> Result<Page<T>> {
         let has_next = items.len() > self.size;
         items.truncate(self.size);
@@ -95,8 +97,8 @@ type BoundKey<Id, Column> = (
 type PastKey<TimeColumn, IdColumn, Id> = PastCursor<(TimeColumn, IdColumn), BoundKey<Id, IdColumn>>;
 
 impl<Id: Clone> PageRequest<TimeKey<Id>> {
-    /// The condition that a row comes after the cursor, in a list that is sorted by these columns.
-    /// The first page has none.
+    /// The SQL condition that a row comes after the cursor, in a list that is sorted by `columns`.
+    /// Returns `None` for the first page.
     pub fn past_cursor<TimeColumn, IdColumn>(
         &self,
         columns: (TimeColumn, IdColumn),
@@ -112,8 +114,8 @@ impl<Id: Clone> PageRequest<TimeKey<Id>> {
     }
 }
 
-/// The row comparison `(a, b) > (x, y)`, which Postgres answers from an index on the columns, and which diesel's
-/// query builder lacks.
+/// The row comparison `(a, b) > (x, y)`, which diesel's query builder lacks. Postgres can answer it
+/// from an index on `(a, b)`.
 pub struct PastCursor<Columns, Cursor> {
     columns: Columns,
     cursor: Cursor,

@@ -1,8 +1,9 @@
-//! Keeps the plans of prepared statements as young as the tables that they read.
+//! Discards cached query plans regularly, so that they keep up with tables that grow quickly.
 //!
-//! Postgres keeps a statement's plan until one of its tables is next analysed, which is once a
-//! minute at most. A rush fills a table in seconds, and a plan that was made while it was small
-//! reads all of it on every run. A new plan goes by the table's size on disk.
+//! Postgres keeps a prepared statement's plan until one of its tables is next analysed, which is
+//! once a minute at most. A rush fills a table in seconds, and a plan that was made for the small
+//! table keeps scanning all of it. Replanning helps even before the next analysis, because the
+//! planner looks at the table's current size on disk.
 
 use std::time::Duration;
 

@@ -1,4 +1,5 @@
-//! Notices a pooler in transaction mode, which hands each transaction to any of its sessions.
+//! Detects a connection pooler, such as PgBouncer, in transaction mode. In that mode, each
+//! transaction may run in a different Postgres session.
 //!
 //! Rushcart cannot work through one: its prepared statements and timeouts belong to a session, and
 //! the migration lock would stay behind in a session that never ends.
@@ -11,9 +12,10 @@ use tokio_util::sync::CancellationToken;
 use super::connect::Connector;
 use crate::common::error::{Error, Result, Server};
 
-/// Which of two connections asks in each turn. A pooler that reuses its latest session gives both
-/// the same one, and a pooler that takes its sessions in turn gives one connection several.
-const TURNS: [usize; 6] = [0, 1, 1, 0, 0, 1];
+/// The order in which two connections ask for their session's process id. It exposes both kinds of
+/// pooler: one that reuses its latest session gives both connections the same id, and a round-robin
+/// one gives one connection several ids.
+const QUERY_ORDER: [usize; 6] = [0, 1, 1, 0, 0, 1];
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -23,13 +25,13 @@ const SHARED_SESSIONS: &str = "this leads to a pooler in transaction or statemen
 impl Connector {
     /// Fails unless each connection keeps a session to itself.
     pub async fn require_own_sessions(&self) -> Result<()> {
-        // The connections are bare, since our settings would stay behind in a shared session and
-        // reach the pooler's other clients.
-        let connect = || in_time(self.connect_bare(CancellationToken::new()));
+        // `connect_bare` skips our session settings, which would stay behind in a shared session
+        // and affect the pooler's other clients.
+        let connect = || with_timeout(self.connect_bare(CancellationToken::new()));
         let clients = <[Client; 2]>::from(tokio::try_join!(connect(), connect())?);
         let mut client_by_session = HashMap::new();
-        for client in TURNS {
-            let session = in_time(session_of(&clients[client])).await?;
+        for client in QUERY_ORDER {
+            let session = with_timeout(session_of(&clients[client])).await?;
             let is_shared = *client_by_session.entry(session).or_insert(client) != client;
             let has_changed_session = client_by_session.len() > clients.len();
             if is_shared || has_changed_session {
@@ -40,7 +42,8 @@ impl Connector {
     }
 }
 
-/// Asks for the session's process id. The query is not prepared, since such a pooler breaks that.
+/// Asks for the session's process id. It uses a simple query, since transaction pooling breaks
+/// prepared statements.
 async fn session_of(client: &Client) -> anyhow::Result<Option<String>> {
     let answer = client.simple_query("SELECT pg_backend_pid()").await?;
     Ok(answer.iter().find_map(|message| match message {
@@ -49,7 +52,7 @@ async fn session_of(client: &Client) -> anyhow::Result<Option<String>> {
     }))
 }
 
-async fn in_time<T>(step: impl Future<Output = anyhow::Result<T>>) -> Result<T> {
+async fn with_timeout<T>(step: impl Future<Output = anyhow::Result<T>>) -> Result<T> {
     let answer = tokio::time::timeout(TIMEOUT, step).await;
     let answer = answer.map_err(|_| Server::Postgres.unavailable("it does not answer"))?;
     answer.map_err(|error| Server::Postgres.unavailable(format!("{error:#}")))

@@ -1,7 +1,7 @@
 //! Runs queries: diesel-async's `RunQueryDsl`, with boxed futures.
 //!
-//! The type of an unboxed future spells out its whole query, and the compiler proves it `Send` again
-//! for every caller up the chain. The allocation costs little beside a round trip.
+//! The type of an unboxed future spells out its whole query, and the compiler proves it `Send`
+//! again for every caller up the chain. The allocation costs little beside a round trip.
 
 use diesel::QueryResult;
 use diesel_async::{

@@ -43,7 +43,7 @@ struct Parameter {
 }
 
 impl Statement {
-    /// Gives `$name` its value, wherever the text has it.
+    /// Binds `value` to every occurrence of `$name` in the SQL.
     pub fn bind<T>(mut self, name: &'static str, value: T) -> Self
     where
         T: Param + ToSql<T::Sql, Pg> + Send + Sync + 'static,
@@ -74,7 +74,8 @@ impl Statement {
 
 impl<Row> QueryFragment<Pg> for Statement<Row> {
     fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, Pg>) -> QueryResult<()> {
-        // Diesel walks a query several times, so the parameters in use are kept as bits.
+        // Bit `n` is set once parameter `n` has been used. A bit mask avoids an allocation, which
+        // matters because diesel calls this several times for each query.
         let mut used = 0_u64;
         let mut parts = self.text.split('$');
         out.push_sql(parts.next().unwrap_or_default());

@@ -1,4 +1,5 @@
-//! What each `sslmode` does. It is what libpq does, except that `require` verifies the server.
+//! TLS for Postgres. Each `sslmode` behaves as in libpq, except that `require` also verifies the
+//! server's certificate.
 
 use std::sync::Arc;
 
@@ -42,10 +43,11 @@ impl Tls {
                 let checks_name = matches!(mode, SslMode::Require | SslMode::VerifyFull);
                 Arc::new(PartialVerifier { roots: Some(roots), checks_name, algorithms })
             }
-            // Anybody can get a certificate from a public CA, so here even verify-ca checks the name.
+            // Anybody can get a certificate from a public CA, so here even verify-ca checks the
+            // name.
             _ if mode.insists_on_tls() => {
-                let private_roots = trust.private().iter().cloned();
-                Arc::new(SystemVerifier::new_with_extra_roots(private_roots, provider.clone())?)
+                let extra_roots = trust.extra_roots().iter().cloned();
+                Arc::new(SystemVerifier::new_with_extra_roots(extra_roots, provider.clone())?)
             }
             _ => Arc::new(PartialVerifier { roots: None, checks_name: false, algorithms }),
         };
@@ -67,7 +69,7 @@ impl Tls {
         };
         let first_error = match self.attempt(config.clone(), first_way).await {
             Err(error) if tls_could_explain(&error) => error,
-            settled => return settled,
+            outcome => return outcome,
         };
         let other_way = match self.mode {
             SslMode::Allow => DriverMode::Prefer,
@@ -77,7 +79,7 @@ impl Tls {
         match self.attempt(config.clone(), other_way).await {
             // The second error is reported only if it tells more, as a wrong password does.
             Err(error) if tls_could_explain(&error) => Err(first_error),
-            settled => settled,
+            outcome => outcome,
         }
     }
 
@@ -98,7 +100,8 @@ fn tls_could_explain(error: &tokio_postgres::Error) -> bool {
     error.code().is_none_or(|state| refusals.contains(state))
 }
 
-/// Checks as much of a certificate as the mode asks for, which rustls's own verifier cannot.
+/// A verifier whose checks of the chain and of the host name are each optional, as the weaker
+/// `sslmode`s need. rustls's own verifier always makes both.
 #[derive(Debug)]
 struct PartialVerifier {
     /// Without roots any certificate passes. The encryption then still stops passive eavesdropping.

@@ -15,7 +15,8 @@ use crate::{
 };
 
 const ROLLBACK_TIMEOUT: Duration = Duration::from_secs(5);
-/// `join_all` polls up to 30 futures strictly in order, and so sends them in order.
+/// How many deferred writes are sent together. `join_all` polls its futures in order only if there
+/// are at most 30, and the writes must reach Postgres in order.
 const PIPELINE_DEPTH: usize = 30;
 
 pub struct Tx {
@@ -65,9 +66,12 @@ impl Tx {
         self.after_commit.push(Box::new(action));
     }
 
-    /// Runs `work` on all `items`, so that one bad item fails alone: a part that fails is rolled
-    /// back and halved. Returns the position and the error of each item that failed by itself.
-    /// An outage is no item's fault, and fails the call.
+    /// Runs `work` on all `items`, so that one bad item does not fail the others. If `work` fails,
+    /// it is rolled back to a savepoint and retried on each half of its items, and so on down to
+    /// single items.
+    ///
+    /// Returns the index and the error of each item that failed by itself. If a server is
+    /// unavailable, the whole call fails.
     pub async fn isolate_failures<Context: Sync, Item: Sync>(
         &mut self,
         context: &Context,

@@ -25,12 +25,12 @@ impl SslMode {
 pub struct DatabaseUrl {
     pub(super) config: Config,
     pub(super) ssl_mode: SslMode,
-    /// A file of the only authorities to trust.
+    /// The `sslrootcert` file. If there is one, only the CAs in it are trusted.
     pub(super) root_file: Option<String>,
 }
 
 impl DatabaseUrl {
-    /// Parses a URL, or libpq's `host=… user=…` form. No error repeats the text, which holds a
+    /// Parses a URL, or libpq's `host=… user=…` form. Errors never quote the text, which holds a
     /// password.
     pub fn parse(text: &str) -> anyhow::Result<Self> {
         let UrlParts { start, parameters } = UrlParts::split(text);

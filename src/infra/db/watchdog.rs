@@ -1,16 +1,17 @@
-//! Notices a Postgres that has gone silent or is no longer the primary, and hangs up on it.
+//! Detects that Postgres has stopped answering or cannot commit, and closes all connections to it.
 //!
 //! A crashed server closes its sockets, so its queries fail by themselves. Three faults do not show
 //! that way:
 //!
-//! - A frozen server, or a dead link, only stops answering. A timeout on each statement cannot tell
-//!   that from a long wait for a lock, but a query that waits for nothing can.
-//! - After a switchover the old primary keeps its connections, while its name leads to the new one.
-//! - A primary that has lost its synchronous standby answers queries but no commit, and no timeout
-//!   of its own ends that wait.
+//! - A frozen server, or a dead network link, just stops answering. A timeout on every statement
+//!   would also hit long waits for locks, so only a query that takes no locks can detect this.
+//! - After a switchover, connections stay open to the old primary, which is now read-only, although
+//!   the host name points to the new one.
+//! - A primary that has lost its synchronous standby answers queries, but its commits hang, and
+//!   none of Postgres's timeouts ends that wait.
 //!
-//! So the watchdog keeps asking on a connection of its own. To hang up is to close every pooled
-//! connection, and to refuse new ones until Postgres is well again.
+//! So the watchdog polls Postgres on a connection of its own. On any of these faults it "hangs up":
+//! it closes every pooled connection, and refuses new ones until Postgres has recovered.
 
 use std::{sync::Arc, time::Duration};
 
@@ -67,7 +68,8 @@ impl Watchdog {
             let status = self.expect_answer(ServerStatus::ask(&mut conn)).await??;
             let has_hung_up = self.hang_up_token().is_cancelled();
             standby_wait = StandbyWait::update(standby_wait, &status);
-            // After a hang-up the wait was confirmed already, and need not be watched again.
+            // If the watchdog has hung up already, an overdue wait is enough to stay hung up.
+            // Waiting to confirm it again would let requests back in meanwhile.
             let lacks_standby = standby_wait.is_some_and(|wait| {
                 wait.is_overdue(status.time, self.timeout)
                     && (has_hung_up || wait.is_confirmed(status.time, self.timeout))
@@ -86,7 +88,8 @@ impl Watchdog {
         }
     }
 
-    /// Only a timeout counts as silence. If Postgres fails promptly, requests fail promptly too.
+    /// Awaits `question`, and hangs up if it times out. An error needs no hang-up, since requests
+    /// then fail promptly too.
     async fn expect_answer<T>(&self, question: impl Future<Output = T>) -> Result<T> {
         timeout(self.timeout, question).await.map_err(|_| self.hang_up("it has stopped answering"))
     }
@@ -106,7 +109,8 @@ struct StandbyWait {
 }
 
 impl StandbyWait {
-    /// The wait that `status` shows, which may be the one that was `known` before.
+    /// Returns the wait that `status` shows, if any. If that is still the `known` wait, it keeps
+    /// its `first_seen_at`.
     fn update(known: Option<Self>, status: &ServerStatus) -> Option<Self> {
         let statement_began_at = status.waiting_statement_began_at?;
         let same = known.filter(|known| known.statement_began_at == statement_began_at);
@@ -118,9 +122,10 @@ impl StandbyWait {
         time::until(now, self.statement_began_at) > timeout
     }
 
-    /// Whether the wait itself has been watched for about `timeout`. Postgres says only when the
-    /// statement began, and a long statement may have just begun to wait. The watching may have
-    /// started one question late.
+    /// Whether the watchdog has seen this wait for about `timeout`. Postgres reports only when the
+    /// statement began, so a slow statement can be overdue although it has only just begun to wait.
+    /// `ASK_EVERY` is subtracted because the wait may have begun that long before it was first
+    /// seen.
     fn is_confirmed(self, now: DateTime<Utc>, timeout: Duration) -> bool {
         time::until(now, self.first_seen_at) >= timeout.saturating_sub(ASK_EVERY).max(ASK_EVERY)
     }

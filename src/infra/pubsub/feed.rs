@@ -1,8 +1,12 @@
-//! Shares the latest value of a topic among its watchers. A slow watcher skips values, and never
-//! delays another.
+//! Keeps subscribers ("watchers") up to date with a value, such as a sale's stock. A slow watcher
+//! skips values, and never delays another watcher.
 //!
-//! Each watched topic has one feed: a task that reads the value whenever it may have changed. A feed
-//! may also listen to a wider topic, which announces a change to many feeds at once.
+//! A topic is the name under which the [`Hub`] announces that a value has changed. Each watched
+//! topic has one feed in this process: a task that reads the value again on each notification, and
+//! passes it to all of the topic's watchers.
+//!
+//! A feed may also listen to a "wider topic" that it shares with other feeds. For example, one
+//! notification for a sale makes the feeds of many of its tickets read again.
 
 use std::{
     collections::{HashMap, hash_map::Entry},
@@ -29,10 +33,10 @@ use crate::{
 /// How long after a failed read the topic is read again.
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
-/// What one read of a topic gave.
+/// The result of reading a topic's value once.
 pub struct Reading<T> {
     pub value: T,
-    /// When to read again even without a notification, for what the clock alone changes.
+    /// How soon to read again even without a notification, for values that change as time passes.
     pub refresh_in: Option<Duration>,
 }
 
@@ -41,7 +45,7 @@ pub struct Feeds<T> {
     hub: Arc<Hub>,
     /// The least time between two reads of one topic.
     min_interval: Duration,
-    /// Whether a change of the wider topic can concern a feed that has this value.
+    /// Given a feed's current value, says whether the feed should listen to its wider topic.
     heeds_wider_topic: fn(&T) -> bool,
     by_topic: Arc<Mutex<HashMap<String, Arc<Feed<T>>>>>,
 }
@@ -50,8 +54,10 @@ struct Feed<T> {
     /// The latest value, which is `None` until a read has succeeded.
     value: watch::Sender<Option<Arc<T>>>,
     reads_started: AtomicU64,
-    /// Only new watchers wait on this, for a read that began after they came.
+    /// The outcome of the latest read. [`Feeds::watch`] waits on this for a read that started after
+    /// it was called.
     last_read: watch::Sender<FinishedRead>,
+    /// Makes the feed read again, so that a watcher who has just joined gets a fresh value.
     new_watcher: Notify,
 }
 
@@ -66,13 +72,18 @@ impl<T: PartialEq + Send + Sync + 'static> Feeds<T> {
         Self { hub, min_interval, heeds_wider_topic: |_| true, by_topic: Arc::default() }
     }
 
-    /// Spares a read to the feeds whose value the wider topic cannot change.
+    /// Makes a feed ignore its wider topic unless the predicate holds for its current value. This
+    /// saves reads of values that the wider topic cannot change.
     pub fn heeding_wider_topic_if(self, heeds_wider_topic: fn(&T) -> bool) -> Self {
         Self { heeds_wider_topic, ..self }
     }
 
-    /// Watches the value that `read` gives, which changes with `topic` and with `wider_topic`.
-    /// The watcher starts from a read that began after this call did.
+    /// Watches the value that `read` returns, which is read again whenever `topic` or `wider_topic`
+    /// is notified. If the topic has a feed already, that feed keeps its own `read` and
+    /// `wider_topic`.
+    ///
+    /// Returns once a read that started after this call has finished, so the first value is never
+    /// stale. Fails if that read fails.
     pub async fn watch<F>(
         &self,
         topic: String,
@@ -82,32 +93,34 @@ impl<T: PartialEq + Send + Sync + 'static> Feeds<T> {
     where
         F: Future<Output = Result<Reading<T>>> + Send + 'static,
     {
-        // The receiver is made under the lock, so that the feed's task cannot end meanwhile.
+        // Subscribe while holding the `by_topic` lock. The feed's task takes the same lock before
+        // it exits for lack of watchers, so it cannot exit just as this one joins.
         let watcher;
-        let reads_before;
+        let reads_started_before;
         let feed = match self.by_topic.lock().entry(topic.clone()) {
             Entry::Occupied(occupied) => {
                 let feed = occupied.get().clone();
                 watcher = Watcher(feed.value.subscribe());
-                reads_before = feed.reads_started.load(Ordering::SeqCst);
+                reads_started_before = feed.reads_started.load(Ordering::SeqCst);
                 feed.new_watcher.notify_one();
                 feed
             }
             Entry::Vacant(vacant) => {
                 let feed = vacant.insert(Arc::new(Feed::new())).clone();
                 watcher = Watcher(feed.value.subscribe());
-                reads_before = 0;
+                reads_started_before = 0;
                 tokio::spawn(self.run(feed.clone(), topic, wider_topic, read));
                 feed
             }
         };
         let mut last_read = feed.last_read.subscribe();
-        let fresh_read = last_read.wait_for(|read| read.number > reads_before).await;
+        let fresh_read = last_read.wait_for(|read| read.number > reads_started_before).await;
         fresh_read.map_err(Error::internal)?.result.clone()?;
         Ok(watcher)
     }
 
-    /// Reads the topic whenever it may have changed, until its last watcher has left.
+    /// Returns the feed's task, which reads the value whenever it may have changed, and exits once
+    /// the last watcher is dropped.
     fn run<F, R>(
         &self,
         feed: Arc<Feed<T>>,
@@ -128,7 +141,7 @@ impl<T: PartialEq + Send + Sync + 'static> Feeds<T> {
             loop {
                 // The future is boxed, so that an idle feed does not hold the memory for a read.
                 let refresh_in = Box::pin(feed.update(read())).await.unwrap_or(Duration::MAX);
-                let due = sleep(refresh_in);
+                let refresh_timer = sleep(refresh_in);
                 sleep(min_interval).await;
                 let heeds_wider = feed.value.borrow().as_deref().is_none_or(heeds_wider_topic);
                 let wider_change = async {
@@ -141,7 +154,7 @@ impl<T: PartialEq + Send + Sync + 'static> Feeds<T> {
                     () = own_signal.changed() => {}
                     () = wider_change => {}
                     () = feed.new_watcher.notified() => {}
-                    () = due => {}
+                    () = refresh_timer => {}
                     () = feed.value.closed() => {}
                 }
                 let mut by_topic = by_topic.lock();
@@ -186,16 +199,18 @@ impl<T: PartialEq> Feed<T> {
 pub struct Watcher<T>(watch::Receiver<Option<Arc<T>>>);
 
 impl<T: Send + Sync + 'static> Watcher<T> {
+    /// Returns the current value, and marks it as seen for [`Self::changed`].
     pub fn latest(&mut self) -> Option<Arc<T>> {
         self.0.borrow_and_update().clone()
     }
 
     pub async fn changed(&mut self) {
-        // The feed keeps the sender for as long as it has a receiver.
+        // This cannot fail, since the feed keeps the sender for as long as it has a receiver.
         self.0.changed().await.ok();
     }
 
-    /// Streams the present value and then each change, and ends after a value for which `is_last` holds.
+    /// Streams the current value and then each change. The stream ends after the first value for
+    /// which `is_last` is true.
     pub fn until(mut self, is_last: fn(&T) -> bool) -> impl Stream<Item = Arc<T>> + use<T> {
         self.0.mark_changed();
         stream::unfold(Some(self), move |watcher| async move {

@@ -22,10 +22,10 @@ use crate::{
     infra::{redis::Redis, tasks::Tasks},
 };
 
-/// Without Redis no notification arrives, so every topic is read again this often.
+/// While Redis is down no notification arrives, so every listener is woken this often instead.
 const POLL_EVERY: Duration = Duration::from_secs(2);
 const PING_EVERY: Duration = Duration::from_secs(2);
-/// The pause after a message. Under load it lets the topics of many changes share one message.
+/// The pause after publishing. Under load it lets the topics of many changes share one message.
 const GATHER_FOR: Duration = Duration::from_millis(5);
 const RESEND_EVERY: Duration = Duration::from_millis(250);
 /// This topic wakes every listener. It is sent in place of the messages that were lost.
@@ -34,7 +34,8 @@ const EVERY_TOPIC: &str = "*";
 pub struct Hub {
     redis: Arc<Redis>,
     channel: String,
-    /// By this id the hub skips its own messages, whose listeners it has woken already.
+    /// Identifies this hub's own messages, which it ignores because `notify` has already woken the
+    /// local listeners.
     sender_id: String,
     /// The listeners in this process, by topic.
     listeners: Mutex<HashMap<String, watch::Sender<()>>>,
@@ -58,15 +59,16 @@ impl Hub {
         hub
     }
 
-    /// Says that `topic` changed, without waiting. A topic has no line break.
+    /// Tells the listeners on every instance that `topic` changed, without waiting. `topic` must
+    /// not contain a line break.
     pub fn notify(&self, topic: String) {
         self.wake(&topic);
         self.pending.lock().insert(topic);
         self.has_pending.notify_one();
     }
 
-    /// Starts to listen. A caller listens first and reads afterwards, so that no change falls between
-    /// the two.
+    /// Starts to listen to `topic`. Call this before reading the value, or a change between the
+    /// read and this call would be missed.
     pub fn listen(self: &Arc<Self>, topic: String) -> Signal {
         let changes = self.listeners.lock().entry(topic.clone()).or_default().subscribe();
         Signal { hub: self.clone(), topic, changes: Some(changes) }
@@ -97,7 +99,8 @@ impl Hub {
         loop {
             self.has_pending.notified().await;
             if self.flush().await.is_err() {
-                // The others poll while Redis is down, but may reach it again before this instance does.
+                // The topics are lost. Other instances stop polling as soon as they reach Redis
+                // again, which may be before this one does, so tell them to reread everything.
                 self.notify(EVERY_TOPIC.into());
                 sleep(RESEND_EVERY).await;
             }
@@ -152,7 +155,8 @@ impl Hub {
 pub struct Signal {
     hub: Arc<Hub>,
     topic: String,
-    /// This is `None` only in `drop`, which must close the receiver to learn whether it was the last.
+    /// This is `None` only in `drop`, which must close the receiver to learn whether it was the
+    /// last.
     changes: Option<watch::Receiver<()>>,
 }
 

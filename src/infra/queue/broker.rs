@@ -41,8 +41,8 @@ pub struct Broker {
     tls: OwnedTLSConfig,
     next_node: AtomicUsize,
     namespace: String,
-    // Two connections, because a memory alarm blocks one that publishes, and only consuming
-    // lifts the alarm.
+    // Consuming and publishing use separate connections. A memory alarm blocks any connection that
+    // publishes, and consumers must keep draining the queues for the alarm to end.
     consuming: Mutex<Option<Connection>>,
     publishing: Mutex<Option<Publisher>>,
 }
@@ -66,7 +66,7 @@ impl Broker {
     pub fn new(urls: &str, trust: &Trust, namespace: &str) -> Result<Self> {
         Ok(Self {
             nodes: Self::parse_urls(urls).map_err(Error::internal)?,
-            tls: OwnedTLSConfig { identity: None, cert_chain: trust.private_pem() },
+            tls: OwnedTLSConfig { identity: None, cert_chain: trust.extra_roots_pem() },
             next_node: AtomicUsize::new(0),
             namespace: namespace.into(),
             consuming: Mutex::default(),
@@ -96,12 +96,13 @@ impl Broker {
         Ok(())
     }
 
-    /// Returns for each message whether the broker confirmed it. The broker refuses a message if one
-    /// of the queues that it is for is full, though the others get it.
+    /// Returns for each message whether the broker confirmed it. The broker refuses a message if
+    /// any queue that it is routed to is full, but still delivers it to the queues that have room.
     pub(super) async fn publish_each(&self, messages: &[OutboxMessage]) -> Result<Vec<bool>> {
         let published = in_time(self.publish_and_confirm(messages)).await;
         if published.is_err() {
-            // A blocked connection is kept: it cannot be closed, and it says when the alarm ends.
+            // Drop the connection, so that the next call reconnects. A blocked one is kept, since
+            // it cannot be closed and will report when the alarm ends.
             self.publishing.lock().await.take_if(|publisher| !publisher.is_blocked());
         }
         published
@@ -248,7 +249,7 @@ impl Broker {
     }
 }
 
-/// Bounds a call to the broker, whose client would wait for ever.
+/// Applies [`TIMEOUT`] to a call to the broker, since lapin has no timeout of its own.
 pub(super) async fn in_time<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::time::timeout(TIMEOUT, call).await.map_err(|late| Server::RabbitMq.unavailable(late))?
 }

@@ -1,7 +1,8 @@
 //! Supervised consumers that work in batches and acknowledge after the work is done.
 //!
-//! A batch is held, unacknowledged, for as long as a server is down. One that fails otherwise is
-//! narrowed down to single messages, which become dead letters.
+//! While a server is down, the batch stays unacknowledged and is retried. If a batch fails for any
+//! other reason, its messages are retried one by one, and those that still fail become dead
+//! letters.
 
 use std::sync::Arc;
 

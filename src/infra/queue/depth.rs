@@ -56,8 +56,9 @@ impl Sum for QueueDepth {
     }
 }
 
-/// The batch that each of this instance's consumers is working on. RabbitMQ does not tell a
-/// queue's age, but its oldest messages are the ones that the consumers hold.
+/// The batch that each of this instance's consumers is working on. RabbitMQ does not report the age
+/// of a queue's oldest message, but the consumers hold the oldest messages, so their batches give
+/// that age.
 #[derive(Default)]
 pub struct InFlight {
     by_queue: Mutex<BTreeMap<&'static str, HeldBatch>>,

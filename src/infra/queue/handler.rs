@@ -1,7 +1,7 @@
 //! Calls a queue's handler, and decides which of its failures are worth another try.
 //!
-//! An outage is not the fault of a message, so the handler is called until the server is back. Any
-//! other failure is the message's, and so is a panic.
+//! If a server is unavailable, the handler is retried until the server is back. Any other error, or
+//! a panic, counts against the message, which gets only [`RETRIES`] retries.
 
 use backon::Retryable;
 use futures_util::future::BoxFuture;
@@ -13,7 +13,7 @@ use crate::{
     infra::tasks::{BACKOFF, catch_panic},
 };
 
-/// How often a message that fails by itself is tried again.
+/// How many times a message is retried after it has failed alone, outside any batch.
 const RETRIES: usize = 2;
 
 pub struct Handler<M>(pub Box<dyn Fn(Vec<M>) -> BoxFuture<'static, Result<()>> + Send + Sync>);

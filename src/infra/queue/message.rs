@@ -4,11 +4,12 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::common::error::{Error, Result};
 
-/// Every work message carries this version. A change to any message needs a new version and a way
-/// to read the old.
+/// The version in every work message's [`Envelope`]. A message with any other version becomes a
+/// dead letter, so do not change this without code that reads the old version. A new field with a
+/// default needs no new version.
 const FORMAT_VERSION: u32 = 1;
 
-/// The work queues. In RabbitMQ, each name follows the namespace.
+/// The work queues. In RabbitMQ, each is named `<namespace>.<name>`.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::VariantArray,
 )]

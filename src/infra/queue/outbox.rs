@@ -1,7 +1,8 @@
 //! The outbox: a message commits with the change that causes it, and a relay publishes it.
 //!
-//! A shop may bind a queue of its own that refuses events once it is full. Events then wait here,
-//! and our own work passes them.
+//! The outbox carries both work for Rushcart's own queues and events for the shop. A shop may bind
+//! a queue to the events exchange that refuses messages once it is full. The relay then leaves
+//! events in the outbox for a while (a [`Hold`]), and keeps publishing work.
 
 use std::{sync::Arc, time::Duration};
 
@@ -23,22 +24,24 @@ use crate::{
 const BATCH_SIZE: usize = 500;
 /// Commits on this instance wake the relay; the poll finds what a crashed instance left behind.
 const POLL_EVERY: Duration = Duration::from_secs(2);
-/// The pause after a round of the relay. Under load it lets many commits share the next.
+/// The pause after a round of the relay. Under load it lets many commits share the next round.
 const GATHER_FOR: Duration = Duration::from_millis(10);
-/// The pause before a refused event is tried again doubles from the first to the longest.
+/// The first pause before a refused event is retried. It doubles with each further refusal, up to
+/// [`LONGEST_HOLD`].
 const FIRST_HOLD: Duration = Duration::from_secs(1);
 const LONGEST_HOLD: Duration = Duration::from_secs(30);
 
 /// Which rows the relay takes.
 #[derive(Clone, Copy)]
-enum Take {
+enum RowFilter {
     All,
     OnlyWork,
     OnlyEvents,
 }
 
-impl Take {
-    /// Each has a statement of its own, so that its plan can use the index that suits it.
+impl RowFilter {
+    /// The query that locks the next rows. Each variant has its own SQL, so that its plan can use
+    /// the index that suits it.
     fn sql(self) -> &'static str {
         match self {
             Self::All => {
@@ -161,8 +164,8 @@ impl Outbox {
 
     /// Publishes one batch, and returns whether more rows may be waiting.
     async fn relay_batch(&self) -> Result<bool> {
-        let take = if self.holds_events() { Take::OnlyWork } else { Take::All };
-        let PublishedRows { rows_taken, refused } = self.relay_rows(take, BATCH_SIZE).await?;
+        let filter = if self.holds_events() { RowFilter::OnlyWork } else { RowFilter::All };
+        let PublishedRows { rows_taken, refused } = self.relay_rows(filter, BATCH_SIZE).await?;
         if refused.iter().any(OutboxMessage::is_event) {
             tracing::warn!("a queue that is bound to the events exchange is full, so events wait");
             *self.hold.lock() = Some(Hold::new(FIRST_HOLD));
@@ -175,15 +178,16 @@ impl Outbox {
 
     /// Tries the held events again once their pause is over, and lifts the hold if they go through.
     ///
-    /// Each refused event leaves a copy in the queues that have room. So this tries one event, and
-    /// twice as many each time that all are confirmed.
+    /// A refused event still reaches the queues that have room, so each failed retry gives them a
+    /// duplicate. To keep duplicates few, this starts with one event, and doubles the number each
+    /// time that all are confirmed.
     async fn retry_events(&self) -> Result<()> {
         let ended_hold = self.hold.lock().filter(|hold| hold.until <= Instant::now());
         let Some(ended_hold) = ended_hold else { return Ok(()) };
         let mut limit = 1;
         let next_hold = loop {
             let PublishedRows { rows_taken, refused } =
-                self.relay_rows(Take::OnlyEvents, limit).await?;
+                self.relay_rows(RowFilter::OnlyEvents, limit).await?;
             if !refused.is_empty() {
                 let made_progress = limit > 1;
                 let doubled = LONGEST_HOLD.min(2 * ended_hold.length);
@@ -199,10 +203,10 @@ impl Outbox {
     }
 
     /// Publishes up to `limit` rows, and deletes those that the broker confirms.
-    async fn relay_rows(&self, take: Take, limit: usize) -> Result<PublishedRows> {
+    async fn relay_rows(&self, filter: RowFilter, limit: usize) -> Result<PublishedRows> {
         let mut tx = self.db.begin().await?;
         let rows: Vec<OutboxRow> =
-            statement(take.sql()).bind("limit", limit as i64).load(&mut tx).await?;
+            statement(filter.sql()).bind("limit", limit as i64).load(&mut tx).await?;
         let rows_taken = rows.len();
         let (ids, messages): (Vec<i64>, Vec<OutboxMessage>) =
             rows.into_iter().map(|row| (row.id, OutboxMessage::from(row))).unzip();

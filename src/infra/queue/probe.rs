@@ -1,4 +1,5 @@
-//! Asks a RabbitMQ node what it would let the shop do, without creating or delivering anything.
+//! Tests a RabbitMQ node's permissions and alarms for `rushcart check`, without creating or
+//! delivering anything.
 
 use std::time::Duration;
 
@@ -73,7 +74,8 @@ impl Probe<'_> {
         self.broker.declare(&self.connection.create_channel().await?, queue.name()).await.map(drop)
     }
 
-    /// Tries the exchange of the work queues, and that of the events if it exists.
+    /// Tests publishing to the default exchange, which feeds the work queues, and to the events
+    /// exchange if it exists.
     pub async fn publishing(&self) -> Result<Publishing> {
         let mut exchanges = vec![ShortString::default()];
         let channel = self.connection.create_channel().await?;
@@ -92,7 +94,7 @@ impl Probe<'_> {
             };
             if let Err(error) = published {
                 let exchange = match exchange.as_str() {
-                    // Permissions have this name for the exchange that has none.
+                    // This is the default exchange's name in RabbitMQ's permissions.
                     "" => "amq.default",
                     name => name,
                 };
@@ -102,14 +104,16 @@ impl Probe<'_> {
         Ok(Publishing::Allowed)
     }
 
-    /// RabbitMQ logs a warning for a client that only hangs up. A blocked connection cannot close.
+    /// Closes the connection properly, since RabbitMQ logs a warning if it is just dropped. A
+    /// blocked connection cannot be closed, and is only dropped.
     pub async fn close(self) {
         if !self.connection.status().blocked() {
             self.connection.close(REPLY_SUCCESS, "checked".into()).await.ok();
         }
     }
 
-    /// RabbitMQ checks the permission as the message arrives, and would route it only on commit.
+    /// Tests the write permission by publishing in a transaction that is rolled back. RabbitMQ
+    /// checks the permission as the message arrives, but would deliver it only on commit.
     async fn publish_and_roll_back(&self, exchange: ShortString) -> Result<()> {
         let channel = self.connection.create_channel().await?;
         channel.tx_select().await?;
@@ -119,7 +123,8 @@ impl Probe<'_> {
         Ok(channel.tx_rollback().await?)
     }
 
-    /// RabbitMQ tells of an alarm only once a connection publishes, and then stops reading from it.
+    /// Completes once an alarm blocks this connection. RabbitMQ reports an alarm only to a
+    /// connection that publishes, and then stops reading from it, so the publish would hang.
     async fn until_blocked(&self) {
         while !self.connection.status().blocked() {
             tokio::time::sleep(LOOK_FOR_ALARM_EVERY).await;

@@ -9,8 +9,8 @@ pub struct Limit {
     pub(super) per_address: u32,
     /// This is `None` for a limit that counts only addresses.
     pub(super) per_person: Option<u32>,
-    /// At sign-in anyone may name any account, and this keeps one address from using up that
-    /// account's `per_person`.
+    /// The limit for one person from one address. Anyone can try to sign in to any account, and
+    /// this stops a single address from locking the owner out by using up `per_person`.
     pub(super) per_person_and_address: Option<u32>,
     /// How many uses one call counts as.
     pub(super) weight: u32,
@@ -21,7 +21,8 @@ pub struct Limit {
 impl Limit {
     pub const REQUEST: Self =
         Self { per_person: Some(1_200), is_leased: true, ..Self::per_address("request", 60_000) };
-    /// The person is the account that is being tried.
+    /// Customers' sign-in attempts. The "person" is the account that the caller tries to sign in
+    /// to.
     pub const SIGN_IN: Self = Self {
         per_person: Some(50),
         per_person_and_address: Some(10),

@@ -1,8 +1,9 @@
 //! Rate limits, counted by the minute in Redis so that all instances share them. Without Redis,
 //! each instance counts for itself.
 //!
-//! The limits that every request meets are leased: an instance lets a small share of an allowance
-//! pass before it reports to Redis, so most requests make no round trip. A refusal always asks Redis.
+//! The busiest limits are "leased": an instance counts a small share of the allowance (the lease)
+//! in memory before it reports to Redis, so most requests make no round trip. An instance always
+//! asks Redis before it refuses a request.
 
 mod limit;
 mod windows;
@@ -42,8 +43,8 @@ enum Who<'a> {
 }
 
 impl Who<'_> {
-    /// The end of the window's Redis key. A person is hashed, since they may be named by an email.
-    fn in_redis(self) -> String {
+    /// The suffix of the window's Redis key. A person's name is hashed, since it may be an email.
+    fn key_suffix(self) -> String {
         let hash = |person: &str| digest::text(&[person.as_bytes()]);
         match self {
             Self::Network(network) => network.to_string(),
@@ -72,7 +73,8 @@ impl RateLimits {
         Self { redis, stats, enabled, hasher: RandomState::new(), windows: Mutex::default() }
     }
 
-    /// Counts one use by this address, and by this person if one is known.
+    /// Counts one use by this address, and by this person if one is known. Fails with
+    /// [`Error::RateLimited`] if that exceeds the limit.
     pub async fn count(&self, limit: Limit, address: IpAddr, person: Option<&str>) -> Result<()> {
         if !self.enabled {
             return Ok(());
@@ -126,7 +128,7 @@ impl RateLimits {
 
     /// Adds this instance's new uses to the count in Redis.
     async fn report(&self, limit: Limit, who: Who<'_>, new_uses: u32) -> Result<Usage> {
-        let key = self.redis.key(format!("limit:{}:{}", limit.name, who.in_redis()));
+        let key = self.redis.key(format!("limit:{}:{}", limit.name, who.key_suffix()));
         // A window starts with its first report. A script would cost Redis more than these three
         // commands.
         let mut commands = redis::pipe();

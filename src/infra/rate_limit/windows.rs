@@ -1,8 +1,9 @@
 //! What one instance remembers of the rate limits' windows.
 //!
-//! A crowd opens windows at a great rate, four for each new buyer in a seckill, which makes a general
-//! cache too slow. So these are plain maps in two generations: the older is dropped whole once the
-//! newer is full, and whoever is still active has moved over by then.
+//! Each new buyer in a seckill opens four windows, and a general-purpose cache is too slow at that
+//! rate. So windows are kept in two plain maps, `newer` and `older`, and move to `newer` whenever
+//! they are used. Once `newer` is full, `older` is dropped and `newer` takes its place. That evicts
+//! only the windows that have been idle for a whole generation.
 
 use std::{
     collections::HashMap,
@@ -15,7 +16,8 @@ const GENERATION_SIZE: usize = 100_000;
 /// One minute of one limit, for one address or person.
 pub(super) struct Window {
     started: Instant,
-    /// All instances' uses as Redis last told them, and those that are being reported.
+    /// The uses by all instances according to Redis's last reply, plus those that this instance is
+    /// reporting now.
     counted: u32,
     /// This instance's uses since its last report.
     unreported: u32,
@@ -28,7 +30,7 @@ pub(super) struct Allowance {
     pub lease: u32,
 }
 
-/// What an instance must tell Redis, and what it believed at that moment.
+/// The uses that this instance must add in Redis, with its own estimate of the window's total.
 pub(super) struct UsageReport {
     pub new_uses: u32,
     pub uses_by_own_count: u32,
@@ -36,7 +38,8 @@ pub(super) struct UsageReport {
 }
 
 impl Window {
-    /// Counts `weight` uses. Returns a report if the lease is used up, or the allowance seems to be.
+    /// Counts `weight` uses. Returns a report if the lease is used up, or the allowance seems to
+    /// be.
     pub fn count(&mut self, weight: u32, allowance: Allowance) -> Option<UsageReport> {
         self.unreported += weight;
         let uses = self.counted.saturating_add(self.unreported);
@@ -51,8 +54,8 @@ impl Window {
         })
     }
 
-    /// Takes over the count with which Redis answered `report`. If a later report is under way, that
-    /// count is out of date already.
+    /// Replaces the local estimate with the total that Redis returned for `report`. If a later
+    /// report has started meanwhile, that total is already out of date and is ignored.
     pub fn correct(&mut self, report: &UsageReport, uses_by_redis: u32) {
         if self.counted == report.uses_by_own_count {
             self.counted = uses_by_redis;

@@ -25,7 +25,7 @@ const CLUSTER_RETRY_WAIT_MS: u64 = 50;
 pub struct Nodes {
     nodes: Vec<ConnectionInfo>,
     is_cluster: bool,
-    /// `None` leaves TLS to the system's roots.
+    /// The CA certificates for TLS. With `None`, the redis crate uses the system's.
     roots: Option<TlsCertificates>,
     next_node: AtomicUsize,
 }
@@ -51,11 +51,11 @@ impl Nodes {
         })
     }
 
-    /// Makes TLS connections trust the shop's own authorities too.
+    /// Makes TLS connections trust the extra CAs in `trust`, as well as the system's.
     pub fn trusting(self, trust: &Trust) -> Self {
-        // Given roots, the library would use TLS whatever the URL says.
+        // If it is given CA certificates, the redis crate uses TLS even for a `redis://` URL.
         let has_tls = |node: &ConnectionInfo| matches!(node.addr(), ConnectionAddr::TcpTls { .. });
-        let pem = if self.nodes.iter().any(has_tls) { trust.all_pem() } else { None };
+        let pem = if self.nodes.iter().any(has_tls) { trust.all_roots_pem() } else { None };
         let roots =
             pem.map(|pem| TlsCertificates { client_tls: None, root_cert: Some(pem.into()) });
         Self { roots, ..self }
@@ -83,7 +83,8 @@ impl Nodes {
         ))
     }
 
-    /// Connects for subscribing. Any node will do, since a cluster passes each message to all of them.
+    /// Connects for subscribing. Any node will do, since a cluster passes each message to all of
+    /// them.
     pub(super) async fn pubsub(&self) -> RedisResult<PubSub> {
         self.next_client()?.get_async_pubsub().await
     }
@@ -104,7 +105,8 @@ fn no_delay() -> TcpSettings {
     TcpSettings::default().set_nodelay(true)
 }
 
-/// On a cluster, the keys of one script or pipeline must share a hash tag. Those of MGET need not.
+/// A connection to a server or a cluster. On a cluster, the keys of one script or pipeline must
+/// share a hash tag, but those of an `MGET` need not.
 #[derive(Clone)]
 pub enum Connection {
     Single(MultiplexedConnection),

@@ -1,4 +1,5 @@
-//! How full Redis is. Hosted servers may refuse INFO, and then only a refused write tells.
+//! Measures Redis's memory use. Hosted servers may refuse `INFO`, and then a write that fails with
+//! `OOM` is the only sign that Redis is full.
 
 use std::time::Duration;
 
@@ -20,12 +21,12 @@ pub struct Memory {
 }
 
 impl Redis {
-    /// Succeeds if Redis answers and takes writes. The write changes nothing, since it is only for a
-    /// key that exists, and this one never does.
+    /// Succeeds if Redis answers and accepts writes. The test write changes nothing, since `SET …
+    /// XX` sets only a key that exists, and the probe key never does.
     pub async fn check_writable(&self) -> Result<()> {
         let mut write = redis::cmd("SET");
         write.arg(self.key("probe")).arg("").arg("XX");
-        // On a cluster, only PING goes to every primary.
+        // On a cluster the `SET` reaches only one shard, whereas `PING` goes to every primary.
         self.ping().await?;
         let written = write.exec_async(&mut self.conn()).await;
         if self.is_full() {

@@ -36,8 +36,9 @@ use crate::{
     },
 };
 
-/// Every key carries this version. A change to what any key holds, other than a cache entry, needs a
-/// new version and a way to read the old.
+/// The version in every key's prefix. Changing it hides all existing keys, guest carts included, so
+/// do not change it without code that reads the old keys. A new field with a default needs no new
+/// version, and nor does a change to a cached type.
 const FORMAT_VERSION: &str = "v1";
 const PING_EVERY: Duration = Duration::from_secs(1);
 
@@ -50,7 +51,7 @@ macro_rules! script {
 }
 pub(crate) use script;
 
-/// What each of a shop's keys and channels starts with, up to a colon.
+/// The prefix of all of a shop's keys and channels, without the colon that follows it.
 pub fn key_prefix(namespace: &str) -> String {
     format!("{namespace}:{FORMAT_VERSION}")
 }
@@ -111,7 +112,8 @@ impl Redis {
         Ok(redis::cmd("PING").exec_async(&mut self.conn()).await?)
     }
 
-    /// When this instance last [distrusted the cache](Self::distrust_cache), as Unix milliseconds.
+    /// The time of the last call to [`Self::distrust_cache`], in Unix milliseconds. Cache entries
+    /// that were written before it may be out of date.
     pub fn trusted_since_ms(&self) -> i64 {
         self.trusted_since_ms.load(Ordering::Relaxed)
     }
@@ -121,7 +123,7 @@ impl Redis {
         Ok(self.in_time(self.nodes.pubsub()).await?)
     }
 
-    /// Bounds a call that does not go through [`Self::conn`].
+    /// Applies the Redis timeout to a call that does not go through [`Self::conn`].
     pub async fn in_time<T>(&self, call: impl Future<Output = RedisResult<T>>) -> RedisResult<T> {
         timeout(self.timeout, call).await.map_err(io::Error::from)?
     }
@@ -140,7 +142,8 @@ impl Redis {
 
     async fn connect(&self) -> RedisResult<Arc<Connection>> {
         let connecting = Box::pin(self.nodes.connect(self.timeout));
-        // The wait is longer than for one node, so that a cluster can be found past a silent node.
+        // Allow twice the timeout, so that if one cluster node times out, another can still be
+        // tried.
         let connection = timeout(2 * self.timeout, connecting).await.map_err(io::Error::from)??;
         // A cluster that is down still answers PING, but no command with a key.
         let probe = Cmd::exists(self.key("probe"));
@@ -185,7 +188,8 @@ impl Redis {
     }
 }
 
-/// READONLY comes from a primary that a failover has demoted, while its name now leads elsewhere.
+/// Whether the error makes the connection useless. `READONLY` means that a failover has demoted
+/// this server, so reconnecting to the same host name should reach the new primary.
 fn needs_reconnect(error: &RedisError) -> bool {
     error.is_io_error()
         || error.is_unrecoverable_error()

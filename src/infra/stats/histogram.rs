@@ -39,7 +39,8 @@ fn bucket_index(seconds: f64) -> usize {
     BUCKETS.partition_point(|bucket| bucket.max_seconds < seconds)
 }
 
-/// What is known of the durations in one bucket: as counters, as series over time or as numbers.
+/// The number and the sum of the durations in one bucket. `T` is a live [`Counter`], a series over
+/// time or a plain number.
 #[derive(Clone, Copy, Default)]
 pub(super) struct BucketTotals<T> {
     pub count: T,

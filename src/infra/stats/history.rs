@@ -15,8 +15,9 @@ use crate::{
     infra::db::{prelude::*, statement},
 };
 
-/// How long a save is given to commit before a history counts on its rows.
-const SAVE_TAKES: TimeDelta = TimeDelta::milliseconds(300);
+/// The time allowed for a save to commit. A history ends at the last save that is at least this
+/// old.
+const SAVE_COMMIT_MARGIN: TimeDelta = TimeDelta::milliseconds(300);
 
 /// The counts of some metrics over a range.
 pub struct History {
@@ -55,7 +56,7 @@ pub struct HotKey {
     pub reads: i64,
 }
 
-/// A count for each point of a range.
+/// A count for each point of a chart, where a point covers one [`Range::step`].
 #[derive(Clone)]
 pub struct Series(Vec<f64>);
 
@@ -73,7 +74,7 @@ impl Series {
 
 impl Stats {
     pub async fn history(&self, range: Range, metrics: &[Metric]) -> Result<History> {
-        let last_save = floor(clock::now() - SAVE_TAKES, SAVE_EVERY);
+        let last_save = floor(clock::now() - SAVE_COMMIT_MARGIN, SAVE_EVERY);
         // A save's rows are dated by the middle of the time that it covers.
         let last_point = floor(last_save - SAVE_EVERY / 2, range.step);
         let start = last_point + range.step - range.length;

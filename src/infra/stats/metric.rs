@@ -47,7 +47,8 @@ pub enum Metric {
     Webhook,
 }
 
-/// What can happen to a key of a cache. Each key that is read counts as one of the first five.
+/// What can happen to a key of a cache. Each read of a key counts as exactly one of `LocalHit`,
+/// `Hit`, `NegativeHit`, `Filtered` and `Miss`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum CacheEvent {
@@ -85,7 +86,8 @@ pub enum CacheEvent {
     Warmed,
 }
 
-/// Names one counter of a metric. It is fixed in the code, so a client cannot multiply counters.
+/// Names one counter of a metric. Labels are static strings, so a client's input cannot create new
+/// counters.
 pub trait Label: Into<&'static str> + Copy {}
 
 impl<T: Into<&'static str> + Copy> Label for T {}

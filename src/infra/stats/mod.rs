@@ -1,5 +1,5 @@
-//! Statistics. Counting happens in memory; a worker saves the growth to Postgres, where all
-//! instances add up and a restart loses nothing.
+//! Statistics. Each instance counts in memory, and a worker regularly adds the increases to
+//! Postgres. There the counts of all instances add up, and survive a restart.
 
 mod histogram;
 mod history;
@@ -27,8 +27,8 @@ use crate::{common::ids::SaleId, infra::db::Db};
 
 /// The metric whose labels are the keys that were read most.
 const HOT_KEY: &str = "hot_key";
-/// The most keys whose reads are counted between two saves. A hot key gets in long before the limit
-/// is reached.
+/// The most distinct keys whose reads are counted between two saves. Further keys are ignored, but
+/// a hot key is almost certain to be read before the limit is reached.
 const MAX_KEYS_WATCHED: usize = 4_096;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -56,7 +56,8 @@ pub struct Stats {
     counters: Mutex<BTreeMap<CounterName, Counter>>,
     /// Each counter's total as it was last saved. The lock is held for the whole of a save.
     saved_totals: tokio::sync::Mutex<BTreeMap<CounterName, u64>>,
-    // Sales and keys come and go, so these two hold only what is not saved yet.
+    // There is no bound on the number of sales or cache keys, so these two maps hold only the
+    // counts since the last save.
     sale_attempts: Mutex<HashMap<CounterName, u64>>,
     key_reads: Mutex<HashMap<String, u64>>,
 }

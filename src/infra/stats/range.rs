@@ -1,5 +1,4 @@
-//! The stretches of time that statistics are shown for, and the grid of times that rows and points
-//! lie on.
+//! The time ranges that the dashboard's charts can show, and the steps that divide them.
 
 use chrono::{DateTime, DurationRound, TimeDelta, Utc};
 

@@ -111,8 +111,9 @@ impl Stats {
         self.widen_rows_older_than(Range::DAY, Range::WEEK.step).await
     }
 
-    /// Adds up the rows that `range` no longer shows into one for each `new_step`, and deletes the
-    /// hot keys among them. If another instance is doing so, `given` is empty and nothing happens.
+    /// Merges the rows that are older than `range` into one row for each `new_step`, and deletes
+    /// hot-key rows of that age. If another instance holds the advisory lock, the CTE `given` is
+    /// empty and the statement does nothing.
     async fn widen_rows_older_than(&self, range: Range, new_step: TimeDelta) -> Result<()> {
         statement(
             "WITH given AS (

@@ -12,7 +12,7 @@ const MAX_DIFFERENCE: TimeDelta = TimeDelta::seconds(1);
 #[derive(Clone, Copy, Default)]
 pub struct Offset {
     ahead: TimeDelta,
-    /// The clock was read at some point of a round trip, so `ahead` may be this far out.
+    /// The uncertainty of `ahead`: half the round trip during which the clock was read.
     margin: TimeDelta,
 }
 

@@ -21,9 +21,10 @@ pub enum Level {
     /// The server would not answer the question.
     #[strum(to_string = "unknown")]
     Unknown,
-    /// This is right for some shops, and a mistake in most.
+    /// The finding is intended in some shops, but a mistake in most.
     #[strum(to_string = "warning")]
     Warning,
+    /// The finding must be fixed before the drop.
     #[strum(to_string = "FIX")]
     Fix,
 }
@@ -66,6 +67,7 @@ impl Findings {
         self.add(Level::Warning, text);
     }
 
+    /// Records a problem that must be fixed.
     pub fn fix(&mut self, text: impl Into<String>) {
         self.add(Level::Fix, text);
     }

@@ -10,7 +10,8 @@ use crate::{
     ops::instances::{self, Instance},
 };
 
-/// An instance needs these for its watchdog, health check and start-up, with room for a command.
+/// The connections that an instance needs beyond its pool: for its watchdog, health check and
+/// start-up, and a spare for a CLI command.
 const CONNECTIONS_BESIDE_POOL: i64 = 5;
 
 /// The instances that will connect during the drop.
@@ -93,8 +94,9 @@ async fn check_encoding(findings: &mut Findings, db: &Db) -> Result<()> {
     Ok(())
 }
 
-/// Returns how many connections other programs leave to this shop, under the lowest of the limits of
-/// the server, the role and the database. The last two are -1 unless they are set.
+/// Returns how many connections are available to this shop, after those that other programs hold.
+/// The server, the role and the database each have a limit, and the tightest counts. Postgres
+/// stores -1 for a role or a database that has no limit.
 async fn room_for_connections(db: &Db) -> Result<i64> {
     let room: i64 = statement(
         "WITH others AS (

@@ -13,9 +13,9 @@ use crate::{
 const MAX_MEMORY_PERCENT: u64 = 80;
 const MEGABYTE: u64 = 1024 * 1024;
 
-/// These are the commands that the shop and its scripts send, apart from EVALSHA and SCRIPT LOAD,
-/// which this check itself needs. Each has the right number of arguments, because Redis 7.0 does not
-/// count them when a script asks about a command.
+/// The commands that Rushcart and its scripts send, apart from `EVALSHA` and `SCRIPT LOAD`, which
+/// this check tests by using them. Each has dummy arguments of the right number, because in Redis
+/// 7.0 `redis.acl_check_cmd` does not check that number itself.
 #[rustfmt::skip]
 const COMMANDS: &[&str] = &[
     "PING", "TIME", "MULTI", "EXEC", "PUBLISH channel 0", "SUBSCRIBE channel",
@@ -60,7 +60,7 @@ const REQUIREMENTS: [Requirement; 3] = [
     },
 ];
 
-/// Returns the offset of the server's clock, if it tells the time.
+/// Runs the checks of Redis. Returns the offset of its clock, or `None` if `TIME` fails.
 pub async fn check(
     findings: &mut Findings,
     redis: &Connection,
@@ -77,7 +77,8 @@ pub async fn check(
     Ok(Offset::measure(time).await.ok())
 }
 
-/// Judges the answer to INFO, since hosted servers forbid CONFIG. Returns what each node said.
+/// Checks [`REQUIREMENTS`] against the reply to `INFO`, since hosted servers forbid `CONFIG`.
+/// Returns each node's parsed reply.
 pub fn check_settings(findings: &mut Findings, info: RedisResult<Value>) -> Result<Vec<InfoDict>> {
     let Some(nodes) = info_by_node(info)? else {
         let what = "the version, appendonly, maxmemory-policy or memory";

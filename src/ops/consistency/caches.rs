@@ -68,7 +68,8 @@ impl CheckedCache {
         }
     }
 
-    /// The next page of the keys that have a row. It is the first page if there is no `last` key.
+    /// Reads the next page of keys from Postgres: those after `last`, or the first page if it is
+    /// `None`.
     async fn keys_after(self, shop: &Shop, last: Option<String>) -> Result<Vec<String>> {
         let limit = KEYS_AT_ONCE as i64;
         let page = match self {

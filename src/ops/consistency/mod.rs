@@ -16,7 +16,8 @@ use tokio::time::{Instant, sleep};
 
 use crate::{common::error::Result, domain::shop::Shop};
 
-/// This is longer than any worker takes to notice, and make up for, a lost message or a dead instance.
+/// How long a difference may last before it is a violation. It is longer than any worker takes to
+/// recover from a lost message or a dead instance.
 pub const GRACE_PERIOD: Duration = Duration::from_secs(15);
 const POLL_EVERY: Duration = Duration::from_millis(200);
 
@@ -48,7 +49,8 @@ pub async fn run_with_grace(shop: &Shop, grace: Duration) -> Result<Vec<Violatio
     let give_up_at = Instant::now() + grace;
     while !suspects.is_empty() && Instant::now() < give_up_at {
         sleep(POLL_EVERY).await;
-        // A suspect is cleared by any change, so its text must not hold a number that moves by itself.
+        // A suspect stays only if the same violation, with the same text, is found again. So a
+        // `detail` must not hold a value that keeps changing, such as an age.
         let still_stale = caches::check_again(shop, &suspects).await?;
         let mut found_again = unfinished_work(shop).await?;
         found_again.extend(still_stale);

@@ -57,7 +57,7 @@ pub struct Api {
     endpoints: Vec<Url>,
     /// How many requests have been sent, which decides the endpoint whose turn it is.
     turn: AtomicUsize,
-    /// Each new tally starts from a copy of this, since making a histogram can fail.
+    /// Each new tally clones this, so that `tally` need not call the fallible constructor.
     empty_histogram: Histogram<u64>,
     tallies: Mutex<BTreeMap<&'static str, Tally>>,
 }

@@ -29,8 +29,9 @@ pub struct DrawSummary {
     pub fault: Option<String>,
 }
 
-/// How long to leave for entering, since a draw's time is fixed before anybody enters. A crowd
-/// needs longer to shop than to enter, so the time that shopping took is enough, with a margin.
+/// How long entries stay open. The draw's time must be fixed before anybody enters, so this is an
+/// estimate: entering is quicker than shopping, so the shopping phase's length plus a margin is
+/// enough.
 pub fn time_to_enter(shopping_took: Duration) -> Duration {
     shopping_took + Duration::from_secs(3)
 }

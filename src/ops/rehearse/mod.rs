@@ -66,8 +66,9 @@ impl Rehearsal {
 /// Plays a rehearsal, and then audits the shop. Requests go to each base URL in `instances` in
 /// turn.
 ///
-/// The sale, the products, the sessions and the API key are withdrawn afterwards, also after a
-/// failure or once `stop` has completed. The orders stay, as all orders do.
+/// Afterwards it ends the sale and the sessions, deletes the products and revokes the API key. It
+/// does so even if the rehearsal fails, or is interrupted by `stop` completing. The orders stay, as
+/// all orders do.
 pub async fn run(
     shop: &Shop,
     instances: &[Url],

@@ -37,7 +37,8 @@ pub struct RushSummary {
     pub draw: Option<DrawSummary>,
 }
 
-/// `shopping_took` is the length of the first phase, which says how fast the shop is.
+/// Plays the rush. `shopping_took` is the length of the first phase, from which the time for a
+/// draw's entries is estimated.
 pub(super) async fn play(
     rehearsal: &Arc<Rehearsal>,
     shopping_took: Duration,

@@ -22,7 +22,8 @@ pub struct RehearsedSale<'a> {
 }
 
 impl<'a> RehearsedSale<'a> {
-    /// The sale is open at once: to buyers, or to entries if it has a time for a draw.
+    /// Creates a sale that is open at once. With `draw_at` it is a draw that takes entries until
+    /// then, and otherwise it is first come, first served.
     pub async fn create(rehearsal: &'a Rehearsal, draw_at: Option<DateTime<Utc>>) -> Result<Self> {
         let plan = &rehearsal.plan;
         let item = |item| {

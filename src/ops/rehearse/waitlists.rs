@@ -18,7 +18,8 @@ use super::{sale::RehearsedSale, ticket::Ticket, winners::Winners};
 const READ_STOCK: &str =
     "query($id: ID!) { seckill(id: $id) { stock { items { sku total held sold } } } }";
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
-/// How long the sale may stand still, past any time to pay, before the rehearsal gives up.
+/// How long the sale may make no progress, on top of the payment window, before the rehearsal
+/// fails.
 pub const STALL_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// An item's stock. It is read from the API, and its last reading goes into the report.
@@ -43,7 +44,7 @@ struct ItemQueue {
 pub struct Waitlists<'a> {
     sale: &'a RehearsedSale<'a>,
     winners: &'a Arc<Winners>,
-    /// Each of the sale's items has the queue at its own position.
+    /// One queue for each of the sale's items, in the same order.
     queues: Vec<ItemQueue>,
 }
 
@@ -69,8 +70,10 @@ impl<'a> Waitlists<'a> {
         let mut last_stock = Vec::new();
         let mut last_change = Instant::now();
         loop {
-            join_all(self.queues.iter_mut().map(|queue| queue.serve(self.sale, self.winners)))
-                .await;
+            join_all(
+                self.queues.iter_mut().map(|queue| queue.promote_winners(self.sale, self.winners)),
+            )
+            .await;
             let items = self.stock().await.context("cannot read the seckill's stock")?;
             rehearsal.progress.set_position(items.iter().map(|item| item.sold).sum());
             let is_over = |(item, queue): (&ItemStock, &ItemQueue)| {
@@ -81,7 +84,9 @@ impl<'a> Waitlists<'a> {
                 return Ok(items);
             }
             for (item, queue) in items.iter().zip(&mut self.queues) {
-                queue.fill(self.sale, item.units.saturating_sub(item.sold) as usize).await?;
+                queue
+                    .top_up_waitlist(self.sale, item.units.saturating_sub(item.sold) as usize)
+                    .await?;
             }
             if items != last_stock {
                 last_stock = items;
@@ -103,8 +108,8 @@ impl<'a> Waitlists<'a> {
 }
 
 impl ItemQueue {
-    /// Keeps one shopper waiting for each unit that may still come back.
-    async fn fill(&mut self, sale: &RehearsedSale<'_>, unsold: usize) -> Result<()> {
+    /// Has losers join the waitlist, until it has one waiter for each unsold unit.
+    async fn top_up_waitlist(&mut self, sale: &RehearsedSale<'_>, unsold: usize) -> Result<()> {
         let room = unsold.saturating_sub(self.waiters.len());
         let joining = self.losers.split_off(self.losers.len().saturating_sub(room));
         let joins =
@@ -117,7 +122,7 @@ impl ItemQueue {
 
     /// Hands the shoppers who have left the waitlist over to `winners`. Only those at its front can
     /// be next, so only they read their tickets.
-    async fn serve(&mut self, sale: &RehearsedSale<'_>, winners: &Arc<Winners>) {
+    async fn promote_winners(&mut self, sale: &RehearsedSale<'_>, winners: &Arc<Winners>) {
         let plan = &sale.rehearsal.plan;
         let readers = plan.concurrency.div_ceil(plan.items.into());
         loop {

@@ -1,4 +1,5 @@
-//! Reads a draw from a shop's GraphQL API, and waits when the shop asks for that.
+//! Reads a draw from a shop's GraphQL API, and retries if the shop is unavailable or rate-limits
+//! us.
 
 use std::time::Duration;
 
@@ -85,13 +86,14 @@ impl PublicApi {
     async fn ask(&self, body: &Value) -> Result<ShopAnswer> {
         let RawResponse { status, bytes } = match self.post(body).await {
             Ok(answer) => answer,
-            // A shop that has sent entries does exist, and a long check should outlast its restart.
+            // The shop has sent entries before, so the URL is right. Retry, in case it is
+            // restarting.
             Err(_) if self.progress.position() > 0 => return Ok(ShopAnswer::Unavailable),
             Err(error) => return Err(self.no_shop_error(error.root_cause())),
         };
         let mut answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();
         let error = &answer["errors"][0];
-        // A proxy in front of the shop says the same things with a status alone.
+        // A proxy in front of the shop reports rate limits and outages by the HTTP status alone.
         match (error["extensions"]["code"].as_str(), status) {
             (Some("RATE_LIMITED"), _) | (_, StatusCode::TOO_MANY_REQUESTS) => {
                 let seconds = error["extensions"]["retryAfterSeconds"].as_u64().unwrap_or(10);

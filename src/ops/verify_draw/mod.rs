@@ -1,7 +1,7 @@
 //! Checks a draw as any visitor could: through the public API, with no database, settings or key.
 //!
-//! The shop is the party under suspicion here. Nothing that it sends can make the check keep more
-//! than one page in memory, or write anything but text to the terminal.
+//! The shop is not trusted here. Nothing that it sends can make the check keep more than one page
+//! in memory, or write control characters to the terminal.
 
 mod api;
 mod noted;
@@ -37,8 +37,11 @@ pub async fn run(api: &PublicApi, sale_id: &str, noted: &Noted) -> Result<DrawRe
     Ok(DrawReport { has_noted_commitment: noted.commitment.is_some(), verdict })
 }
 
-/// The loop ends whatever cursors the shop sends, because each page must add an entry, and the walk
-/// refuses more entries than the draw announced.
+/// Checks every page of entries. The outer error means that a page could not be read, and the inner
+/// one that the draw breaks the rules.
+///
+/// The loop ends whatever cursors the shop sends, because each page must add an entry, and
+/// `check_entry` refuses more entries than the draw announced.
 async fn walk_every_page(
     api: &PublicApi,
     sale_id: &str,

@@ -1,4 +1,4 @@
-//! What admins have done.
+//! The audit log of admins' actions, and the dashboard forms that have been submitted.
 
 diesel::table! {
     audit_log (id) {

@@ -20,7 +20,7 @@ diesel::table! {
 }
 
 diesel::table! {
-    /// Each product's latest count.
+    /// Each product's latest stock count, as the warehouse reported it.
     stock_counts (sku) {
         sku -> Text,
         quantity -> Integer,
@@ -47,8 +47,8 @@ diesel::table! {
 }
 
 diesel::table! {
-    /// A number that grows whenever SKUs are added, by which the Bloom filter knows if it is
-    /// behind.
+    /// A counter that grows whenever SKUs are added. The Bloom filter compares it with its own
+    /// generation to detect that it lacks SKUs.
     catalog_generation (only_row) {
         only_row -> Bool,
         generation -> BigInt,

@@ -1,4 +1,4 @@
-//! Messages and events on their way, and the keys that make requests safe to repeat.
+//! Undelivered messages and events, and idempotency keys.
 
 diesel::table! {
     outbox (id) {

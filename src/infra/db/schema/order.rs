@@ -1,4 +1,4 @@
-//! Orders and what belongs to them.
+//! The tables of `domain::order`: orders, with their lines and timelines.
 
 diesel::table! {
     orders (id) {

@@ -1,4 +1,4 @@
-//! Money that arrived or went back.
+//! The tables of `domain::payment`: payments, refunds and disputes.
 
 diesel::table! {
     payments (id) {

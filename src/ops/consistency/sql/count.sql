@@ -1,5 +1,6 @@
--- A product offers no more than its last count found, given what was paid for and adjusted since.
--- It may offer less: a payment that committed just after the count is taken off whatever its time.
+-- A product's stock is at most its last stock count, plus later adjustments, less later sales. It
+-- may be lower: a payment that commits just after the count is recorded is subtracted even if its
+-- timestamp is earlier than the count's.
 WITH changes AS (
     SELECT sku, ended_at AS at, -quantity AS units
     FROM orders JOIN order_lines ON order_id = id WHERE status = 'PAID'

@@ -1,4 +1,5 @@
--- A draw is made on time, its winners get their orders, and no unit lies idle while an entrant waits.
+-- A draw is made on time, its winners get their orders, and no unit lies idle while an entrant
+-- waits.
 SELECT 'seckill ' || id AS subject,
        CASE WHEN drawn_at IS NULL THEN 'its draw is due, and has not been made'
             ELSE format('entrants for %s have not been given their units', sku)

@@ -1,4 +1,4 @@
--- What an erased customer has left behind holds nothing of them.
+-- The orders and tickets of an erased customer hold no personal data, and no such order is unpaid.
 WITH erased AS (SELECT id AS customer_id FROM customers WHERE email IS NULL AND subject IS NULL)
 SELECT 'order ' || id AS subject, 'its customer is erased, but it is unpaid or has an address or attributes' AS detail
 FROM orders JOIN erased USING (customer_id)

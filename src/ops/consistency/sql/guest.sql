@@ -1,4 +1,5 @@
--- A guest's customer row has exactly one order and no sale's, since an order token reaches all of them.
+-- A guest's customer row has exactly one order, which is not from a seckill. This matters because a
+-- guest's order token gives access to every order of that customer row.
 SELECT 'customer ' || customers.id AS subject,
        format('this guest has %s orders, %s of them from a sale', count(orders.id), count(seckill_id)) AS detail
 FROM customers LEFT JOIN orders ON customer_id = customers.id

@@ -1,5 +1,5 @@
--- An order has lines, which add up to its subtotal. With the adjustments that are not included in
--- the prices, that is its total.
+-- An order has lines, which add up to its subtotal. Its total is the subtotal plus the adjustments
+-- that are not already included in the prices.
 WITH lines AS (
     SELECT order_id AS id, sum(quantity::numeric * unit_price) AS amount FROM order_lines GROUP BY order_id
 )

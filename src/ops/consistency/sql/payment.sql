@@ -1,4 +1,4 @@
--- A paid order has one payment of its total, and no other order keeps any money.
+-- A paid order has exactly one PAID payment, which equals its total. Other orders have none.
 WITH kept AS (
     SELECT order_id AS id, string_agg(amount || ' ' || currency, ' and ' ORDER BY received_at) AS money,
            count(*) AS payments, min(currency) AS currency,

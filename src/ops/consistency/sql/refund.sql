@@ -1,4 +1,5 @@
--- The refunds that count fit into their payment, and one that is all back is no longer due.
+-- A payment's successful refunds, apart from those marked `excess`, are in its currency and add up
+-- to no more than its amount. A fully refunded payment is no longer REFUND_DUE.
 SELECT coalesce('order ' || order_id, 'payment ' || payments.id) AS subject,
        format('its payment %s of %s %s is %s, and counts refunds of %s', payments.reference, payments.amount,
               payments.currency, payments.status, string_agg(refunds.amount || ' ' || refunds.currency, ' and ')) AS detail

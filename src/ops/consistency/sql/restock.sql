@@ -1,4 +1,4 @@
--- Refunds put back only units that their order was sold, each once.
+-- An order's refunds restock no more units of a product than the order bought.
 WITH restocked AS (
     SELECT order_id, line.sku, sum(line.quantity) AS units
     FROM refunds JOIN payments ON payments.id = payment_id,

@@ -1,4 +1,4 @@
--- Each item's counters are the sums of its orders, and its orders fit into its stock.
+-- Each seckill item's counters match its orders, and those orders do not exceed the item's stock.
 WITH units AS (
     SELECT seckill_id, sku, sum(quantity) AS ordered,
            sum(quantity) FILTER (WHERE status IN ('EXPIRED', 'CANCELLED')) AS returned,

@@ -1,4 +1,5 @@
--- Each order of a sale is its customer's one win, on the sale's terms, and no person has two.
+-- Each seckill order matches its customer's row in `seckill_wins`, the item's price and the limit
+-- per customer. No person has won the same sale twice.
 SELECT 'order ' || orders.id AS subject,
        CASE WHEN win.order_id IS NULL THEN format('it is from seckill %s, but is not its customer''s win there', sale.id)
             ELSE format('it has %s of %s at %s minor units, but its customer won %s of %s at %s, with a limit of %s',
