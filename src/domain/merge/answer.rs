@@ -22,6 +22,7 @@ use crate::{
 };
 
 const UNDO_WINDOW: TimeDelta = TimeDelta::hours(24);
+/// How many of a customer's latest merges `undoable` considers.
 const MAX_LISTED: i64 = 10;
 
 /// A merge and its customer's cart, both locked by `tx`.
@@ -164,7 +165,7 @@ impl Merges {
         // Refreshing the cart needs a connection and a permit of its own.
         drop(conn);
         drop(permits);
-        self.catch_up_cart(&undoable).await;
+        self.refresh_cart_if_stale(&undoable).await;
         Ok(undoable)
     }
 

@@ -47,7 +47,8 @@ impl Merges {
             return Ok(());
         }
 
-        // Every instance runs this, so each resends only the merges whose time it has moved on.
+        // Every instance runs this. Each first postpones `resend_at`, and resends only the rows
+        // that it updated.
         let mut tx = self.infra.db.begin().await?;
         let resend_at = db::now(&tx).await? + record::RESEND_AFTER;
         let postponed = statement(

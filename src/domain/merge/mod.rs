@@ -1,9 +1,9 @@
 //! Merges a guest cart into a customer's, with a preview and an undo.
 //!
-//! A merge spans Redis and Postgres, which share no transaction. So a request only records what is
-//! wanted (`offer`, `answer`) in the merge's row (`record`), and sends a message (`message`). Its
-//! consumer carries the merge out in steps that are each safe to repeat (`worker`). The arithmetic
-//! is in `plan`.
+//! A merge spans Redis and Postgres, which share no transaction. So a request (`offer`, `answer`)
+//! only writes the merge's row (`record`) and queues a message (`message`). The message's consumer
+//! (`worker`) then moves the lines, in steps that are each safe to repeat. The arithmetic is in
+//! `plan`.
 
 mod answer;
 pub mod history;
@@ -40,6 +40,7 @@ use crate::{
 
 /// How long a request waits for the consumer before it answers with the merge as it stands.
 const WAIT_FOR_CONSUMER: Duration = Duration::from_millis(1_700);
+/// How often to look for merges whose message must be resent.
 const LOOK_FOR_LOST_EVERY: Duration = Duration::from_secs(4);
 
 /// The labels under which merges are counted.
@@ -94,14 +95,14 @@ impl Merges {
             .await
             .optional()?;
         let Some(merge) = merge else { return Ok(None) };
-        self.catch_up_cart(std::slice::from_ref(&merge)).await;
+        self.refresh_cart_if_stale(std::slice::from_ref(&merge)).await;
         Ok(Some(self.with_fresh_preview(merge).await?))
     }
 
-    /// Makes the cached cart show these merges, which all belong to one customer. The cache is
-    /// written only after a merge commits, and a customer who is told of a merge must also see its
-    /// lines.
-    async fn catch_up_cart(&self, merges: &[Merge]) {
+    /// Refreshes the customer's cached cart if it may not include one of these merges yet. The
+    /// merges must all belong to one customer. The cache is written only after a merge commits, so
+    /// without this a customer could see a merge as applied and still get the old cart.
+    async fn refresh_cart_if_stale(&self, merges: &[Merge]) {
         let may_lag = |merge: &&Merge| {
             merge.is_unfinished() && matches!(merge.status, Status::Applied | Status::Undone)
         };
@@ -119,8 +120,8 @@ impl Merges {
         Ok(merge)
     }
 
-    /// Saves a merge that `tx` has locked or that is new, and commits. If that leaves work for the
-    /// consumer, sends it the message.
+    /// Saves a merge that `tx` has locked or that is new, commits, and updates the offer cache. If
+    /// the merge has work left for the consumer, its message is queued in the same transaction.
     async fn commit(&self, mut tx: Tx, merge: &mut Merge) -> Result<()> {
         record::save(&mut tx, std::slice::from_mut(merge)).await?;
         if merge.is_unfinished() {
@@ -153,6 +154,7 @@ impl Merges {
     }
 }
 
+/// The topic on which the consumer announces that it has finished with a merge.
 fn topic(id: MergeId) -> String {
     format!("merge:{id}")
 }

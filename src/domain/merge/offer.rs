@@ -68,8 +68,8 @@ impl Merges {
         }
     }
 
-    /// Returns the offer that waits for this customer's answer, unless the guest cart has changed
-    /// since it was made.
+    /// Returns the open offer for this customer and guest cart. Returns `None` if there is none, or
+    /// if the guest cart has changed since the offer was made.
     pub async fn offer(&self, customer_id: CustomerId, guest_id: &str) -> Result<Option<Merge>> {
         let guest = self.carts.guests.get(guest_id).await?.contents;
         if guest.lines.is_empty() {
@@ -82,11 +82,11 @@ impl Merges {
     }
 
     /// Records an offer or an automatic merge, or returns the one that exists for this guest cart.
-    /// `maybe_new` is the customer, unless they are known to have a cart already.
+    /// If `create_cart_for` is given, that customer's cart is created first in case it is missing.
     pub(super) async fn open(
         &self,
         customer_id: CustomerId,
-        maybe_new: Option<&Customer>,
+        create_cart_for: Option<&Customer>,
         guest_id: &str,
         mode: Mode,
     ) -> Result<Option<Merge>> {
@@ -96,7 +96,7 @@ impl Merges {
         }
         let guest_version = guest.contents.version;
         let mut tx = self.infra.db.begin().await?;
-        if let Some(customer) = maybe_new {
+        if let Some(customer) = create_cart_for {
             customer::create_missing(&mut tx, &[customer]).await?;
         }
         let mut locked = customer::lock(&mut tx, vec![customer_id], Locking::Wait).await?;
@@ -169,7 +169,7 @@ impl Merges {
     }
 }
 
-/// Locks the merges between this customer and guest that bear on a new one: open offers, merges
+/// Locks the earlier merges of this customer and guest that affect a new one: open offers, merges
 /// with work left, and a decline or an undo that left the guest cart at its present version.
 async fn lock_earlier(
     tx: &mut Tx,

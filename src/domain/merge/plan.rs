@@ -72,7 +72,8 @@ pub fn merge(account: &[Line], guest: &[Line], strategy: Strategy) -> Merged {
 }
 
 /// Returns the account's lines after an undo. Each line loses the units that the merge added, or
-/// regains those that it took. What the customer has changed since the merge stays.
+/// regains those that the merge removed. Changes that the customer has made since the merge are
+/// kept.
 pub fn undo(account: &[Line], before_merge: &[Line], steps: &[Step]) -> Vec<Line> {
     let regained = portions(before_merge, steps, |step| step.account - step.result);
     let mut lines = give_back(account, regained);
@@ -95,8 +96,8 @@ pub fn portions(lines: &[Line], steps: &[Step], units: fn(&Step) -> i32) -> Vec<
     lines.iter().filter_map(portion).collect()
 }
 
-/// Puts lines back into a cart. It may end up with more lines than a shopper could add, which is
-/// better than losing one.
+/// Puts lines back into a cart. The result may exceed `MAX_LINES`, which is better than losing a
+/// line.
 pub fn give_back(cart: &[Line], returned: Vec<Line>) -> Vec<Line> {
     let mut lines = cart.to_vec();
     for back in returned {

@@ -1,4 +1,4 @@
-//! A merge as Postgres records it, and the ways its status can go.
+//! A merge's row in Postgres, and the transitions of its status.
 //!
 //! ```text
 //! OFFERED ─▶ PENDING ─▶ APPLIED ─▶ UNDONE
@@ -22,7 +22,7 @@ use crate::{
     infra::db::{Json, Tx, prelude::*, schema::cart_merges, text_enum},
 };
 
-/// How long the consumer gets before a message is taken for lost and sent again.
+/// If a merge is still unfinished after this long, its message is assumed lost and is sent again.
 pub(super) const RESEND_AFTER: TimeDelta = TimeDelta::seconds(5);
 
 text_enum! {
@@ -47,18 +47,19 @@ pub struct Merge {
     /// The guest cart's lines at that version.
     pub guest_lines: Json<Vec<Line>>,
     pub mode: Mode,
-    /// Whether the merge mode accepted it, without asking the customer.
+    /// Whether the merge was accepted automatically because of `mode`, without asking the customer.
     pub automatic: bool,
     pub status: Status,
     pub strategy: Strategy,
     /// The account's cart before the merge.
     pub account_lines: Json<Vec<Line>>,
-    /// What happens to each guest line: to all of them in an offer, and later to the chosen ones.
+    /// What happens to each guest line. An offer has a step for every line, and an accepted merge
+    /// only for the chosen ones.
     pub steps: Json<Vec<Step>>,
     /// The version of the guest cart that a decline or an undo left. That version is not offered to
     /// this customer again.
     pub declined_version: Option<i32>,
-    /// This grows with every save.
+    /// Incremented by every save.
     pub version: i64,
     pub created_at: DateTime<Utc>,
     pub accepted_at: Option<DateTime<Utc>>,
@@ -73,7 +74,7 @@ impl Merge {
         self.resend_at.is_some()
     }
 
-    /// Moves to a status that the consumer must act on.
+    /// Sets a status that the consumer must act on, and marks the merge as unfinished.
     pub(super) fn start_work(&mut self, status: Status, now: DateTime<Utc>) {
         self.status = status;
         self.resend_at = Some(now + RESEND_AFTER);

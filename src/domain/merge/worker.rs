@@ -1,13 +1,14 @@
 //! Carries merges out, exactly once, in four steps that are each safe to repeat.
 //!
-//! 1. In Redis, the chosen lines move into a claim inside the guest cart, if that is as previewed.
+//! 1. In Redis, if the guest cart is unchanged since the preview, the chosen lines are set aside in
+//!    a *claim*: an entry in `GuestCart::claims` that the guest can no longer edit.
 //! 2. In Postgres, the claim is applied to the account's cart, if the merge is still PENDING.
 //! 3. In Redis, the claim is dropped and the guest gets back what was not taken. After an undo,
 //!    they get back what was taken too.
 //! 4. In Postgres, the merge is marked as having no work left.
 //!
-//! A message names only the merge, and its row says which steps are due. So a crash between any two
-//! steps, or a second delivery, leads to the same end.
+//! A message holds only the merge's id, and the merge's row says which steps are due. So a crash
+//! between any two steps, or a second delivery, gives the same result.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -43,8 +44,8 @@ impl Merges {
         let declined_versions =
             try_join_all(merges.iter().map(|merge| self.settle_guest_cart(merge))).await?;
         for merge in &merges {
-            // Nobody has seen a preview of an automatic merge. So if one could not be made, the
-            // customer is offered the guest cart as it is now.
+            // An automatic merge expires if either cart changed before it was applied. The customer
+            // never saw it, so offer them the guest cart as it is now.
             if merge.automatic && merge.status == Status::Expired {
                 self.open(merge.customer_id, None, &merge.guest_id, Mode::Ask).await?;
             }
@@ -69,8 +70,8 @@ impl Merges {
                 set_lines(cart, rest);
                 cart.claims.insert(merge.id, chosen.clone());
                 if !cart.contents.lines.is_empty() {
-                    // The customer saw these lines and left them, so SMART must not take them
-                    // later.
+                    // The customer chose not to merge the remaining lines. Clearing `changed_at`
+                    // makes the cart look idle, so SMART will not merge them without asking.
                     cart.changed_at = None;
                 }
             }
@@ -99,7 +100,7 @@ impl Merges {
         let mut changed = CartsById::new();
         for merge in &mut pending {
             let account = carts.entry(merge.customer_id).or_default();
-            if !claimed.contains(&merge.id) || would_mix_unasked(merge, account) {
+            if !claimed.contains(&merge.id) || smart_merge_needs_consent(merge, account) {
                 merge.status = Status::Expired;
             } else if let Some(merged) = apply(merge, account, now) {
                 *account = Arc::new(merged);
@@ -109,7 +110,8 @@ impl Merges {
         self.carts.customers.save(&mut tx, &changed)?;
         record::save(&mut tx, &mut pending).await?;
         tx.commit().await?;
-        // Every cart is published, since an earlier delivery may have changed one and then died.
+        // Publish even the unchanged carts: an earlier delivery may have committed a change and
+        // crashed before publishing it.
         self.carts.customers.publish(&carts).await;
         let delay = self.infra.stats.histogram(Metric::MergeDelay);
         for merge in &pending {
@@ -123,7 +125,8 @@ impl Merges {
         Ok([pending, others].concat())
     }
 
-    /// Step 3. For an undone merge, returns the version at which it left the guest cart.
+    /// Step 3. For an undone merge, returns the guest cart's version after its lines were restored.
+    /// That becomes the merge's `declined_version`.
     async fn settle_guest_cart(&self, merge: &Merge) -> Result<Option<i32>> {
         let settle = |cart: &mut GuestCart| {
             if let Some(claim) = cart.claims.remove(&merge.id) {
@@ -134,7 +137,8 @@ impl Merges {
                 set_lines(cart, plan::give_back(&cart.contents.lines, untaken));
             }
             if merge.status == Status::Undone && !cart.restores.contains_key(&merge.id) {
-                // A cart that has to be recreated must not go back to a version it once had.
+                // If the guest cart is gone and is being recreated, it must not reuse an old
+                // version.
                 cart.contents.version = cart.contents.version.max(merge.guest_version + 1);
                 let taken =
                     plan::portions(&merge.guest_lines, &merge.steps, |step| step.guest - step.left);
@@ -148,7 +152,8 @@ impl Merges {
         Ok(cart.restores.get(&merge.id).copied())
     }
 
-    /// Step 4. A merge that was undone meanwhile has a newer version, and so keeps its work.
+    /// Step 4. A merge that was undone in the meantime has a newer version, so it is skipped and
+    /// stays unfinished.
     async fn mark_finished(
         &self,
         merges: &[Merge],
@@ -169,8 +174,9 @@ impl Merges {
     }
 }
 
-/// SMART merges without asking only into an empty cart, and the cart may have been filled since.
-fn would_mix_unasked(merge: &Merge, account: &Contents) -> bool {
+/// Whether this is an automatic SMART merge whose account cart has gained lines since it began.
+/// SMART merges without asking only into an empty cart.
+fn smart_merge_needs_consent(merge: &Merge, account: &Contents) -> bool {
     merge.automatic && merge.mode == Mode::Smart && !account.lines.is_empty()
 }
 

@@ -1,5 +1,6 @@
-//! The events that tell the shop how a sale is going. Each is sent once, in the transaction that
-//! records that it has been. `docs/events.md` has their format, which is public.
+//! The events that tell the shop how a sale is going. Each is sent once, because it is queued in
+//! the same transaction that marks its milestone in the sale's row. `docs/events.md` has their
+//! format, which is public.
 
 use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
@@ -24,8 +25,8 @@ pub enum Milestone {
 }
 
 impl Sale {
-    /// Whether the sale has started, and `seckill.started` is still to be sent. A sale that is called
-    /// off before its start has its end set to that start, and never starts.
+    /// Whether the sale has started, and `seckill.started` is still to be sent. If an admin ends a
+    /// sale before its start, `ends_at` is set to `starts_at`, and the event is never sent.
     pub(super) fn is_start_unannounced(&self, now: DateTime<Utc>) -> bool {
         !self.start_announced
             && !self.paused
@@ -33,7 +34,7 @@ impl Sale {
             && self.starts_at < self.ends_at
     }
 
-    /// Marks the milestones that follow from the clock and the counters, and returns the new ones.
+    /// Records whether the sale has newly started or sold out, and returns those milestones.
     fn reach_milestones(&mut self, now: DateTime<Utc>) -> Vec<Milestone> {
         let mut reached = Vec::new();
         if self.is_start_unannounced(now) {
@@ -49,7 +50,8 @@ impl Sale {
 }
 
 impl Seckills {
-    /// Saves the counters of locked sales, and sends the events that they have earned.
+    /// Saves the counters of locked sales, and sends an event for each that has newly started or
+    /// sold out.
     pub(super) async fn save_progress_and_announce(
         &self,
         tx: &mut Tx,
@@ -63,7 +65,8 @@ impl Seckills {
         sales::save_progress(tx, sales).await
     }
 
-    /// Saves all of a locked sale that has just reached `milestone`, and sends its events.
+    /// Saves a locked sale's whole row. Sends the event for `milestone`, after those for any other
+    /// milestones that the sale has newly reached.
     pub(super) async fn save_and_announce(
         &self,
         tx: &mut Tx,

@@ -20,7 +20,8 @@ use crate::{
     },
 };
 
-/// Orders hold this, so it cannot hold `Seckills`, which holds the orders.
+/// The `SaleLedger` that `Orders` calls. It is separate from `Seckills` to avoid a reference cycle,
+/// because `Seckills` holds `Orders`.
 pub struct Ledger(pub Arc<Hub>);
 
 impl SaleLedger for Ledger {
@@ -47,7 +48,8 @@ impl SaleLedger for Ledger {
     }
 }
 
-/// Counts the units of these orders as returned or sold, and returns the sales that have not closed.
+/// Adds these orders' units to their items' `returned` if `how` is `Move::Release`, or else to
+/// `sold`. Returns the ids of those of their sales that have not closed.
 async fn settle(tx: &mut Tx, ended: &[Order], how: Move) -> Result<Vec<SaleId>> {
     let ids: Vec<_> = ended.iter().filter_map(|order| order.seckill_id).collect();
     if ids.is_empty() {

@@ -1,9 +1,9 @@
 //! Seckills: flash sales of a few units to a great many buyers, first come or by a draw.
 //!
-//! Redis decides who gets in, so that losers never reach Postgres. Postgres has the last word, so
-//! that losing Redis can reject a queued ticket but cannot oversell. Each copy of a sale in Redis
-//! has an *epoch*, a random id that the sale's row holds too. An admission under any other epoch
-//! never gets an order.
+//! Redis decides who is admitted, so that losers never reach Postgres. Postgres checks each
+//! admission again, so losing Redis can reject a queued ticket but cannot oversell. Each copy of a
+//! sale in Redis has an *epoch*, a random id that the sale's row holds too. An admission whose
+//! epoch differs from the row's never gets an order.
 //!
 //! | Folder | Its job |
 //! | --- | --- |
@@ -74,9 +74,9 @@ use crate::{
     infra::{Infra, batcher::Batcher, cache::Cache, pubsub::Feeds},
 };
 
-/// Watchers of a sale hear from it at most ten times a second.
+/// A subscriber to a sale's stock or to a ticket gets at most ten updates a second.
 const MIN_UPDATE_INTERVAL: Duration = Duration::from_millis(100);
-const LOOK_FOR_REBUILD_EVERY: Duration = Duration::from_millis(25);
+const POLL_FOR_REBUILD_EVERY: Duration = Duration::from_millis(25);
 
 pub struct Seckills {
     infra: Arc<Infra>,
@@ -92,18 +92,18 @@ pub struct Seckills {
     entry_writes: Arc<Batcher<EntryWrites>>,
     withdrawals: Arc<Batcher<Withdrawals>>,
     conversions: Arc<Batcher<Conversions>>,
-    /// The sales that may have a stream to relay, as the reconciler last saw them.
+    /// The sales that are open or about to open. The reconciler sets this, and the relay reads it.
     running_sales: watch::Sender<BTreeSet<SaleId>>,
-    /// The running sales that are draws.
+    /// The running sales that are draws. The reconciler sets this, and the draw worker reads it.
     running_draws: watch::Sender<Vec<Sale>>,
-    /// The highest count of syncs that Redis has reported for each epoch. A Redis that later counts
-    /// fewer has gone back to an old snapshot.
+    /// The highest value of the `syncs` counter that Redis has reported for each epoch. If Redis
+    /// later reports a lower one, it has loaded an old snapshot.
     syncs_seen: Mutex<HashMap<SaleEpoch, u64>>,
     stock_feeds: Feeds<Stock>,
     ticket_feeds: Feeds<Option<Ticket>>,
 }
 
-/// Names one copy of a sale in Redis. Each rebuild makes another.
+/// Identifies one copy of a sale in Redis. Each rebuild makes a copy with a new `epoch`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct SaleEpoch {
     sale_id: SaleId,
@@ -179,9 +179,9 @@ impl Seckills {
         self.infra.hub.notify(topics::ticket_of(id, customer));
     }
 
-    /// Repeats `ask` for as long as it gives `None`, which means that Redis has no usable copy of
-    /// the sale, and has the reconciler rebuild that. Requests do not rebuild, so a flushed Redis
-    /// does not send the crowd to Postgres.
+    /// Retries `ask` until it returns `Some`, or until the timeout. `None` means that Redis has no
+    /// usable copy of the sale, so this wakes the reconciler to rebuild it. A request never
+    /// rebuilds a sale itself, because a flush of Redis would then send every buyer to Postgres.
     async fn once_rebuilt<T, F>(&self, id: SaleId, ask: impl Fn() -> F) -> Result<T>
     where
         F: Future<Output = Result<Option<T>>>,
@@ -196,7 +196,7 @@ impl Seckills {
             }
             self.convert_if_released(id).await?;
             self.infra.hub.notify(topics::SALE_MISSING.into());
-            sleep(LOOK_FOR_REBUILD_EVERY).await;
+            sleep(POLL_FOR_REBUILD_EVERY).await;
         }
     }
 }

@@ -22,7 +22,8 @@ struct TouchedSale {
 }
 
 impl Seckills {
-    /// An entry's rank is left out: before the draw, it would give the result away.
+    /// Exports the customer's wins, waitlist places and entries as JSON. An entry's rank is left
+    /// out, because it would reveal the result before the draw.
     pub async fn export_of(&self, conn: &mut Conn, customer: CustomerId) -> Result<Value> {
         Ok(statement(
             "WITH tickets AS (
@@ -43,7 +44,8 @@ impl Seckills {
         .await?)
     }
 
-    /// Refuses a customer who has a ticket in Redis, which Postgres may not have heard of yet.
+    /// Fails if the customer has a ticket in Redis for an unclosed sale. Erasure must check this,
+    /// because Postgres may not have that ticket yet.
     pub async fn check_no_live_ticket(&self, customer: CustomerId) -> Result<()> {
         let check = async |sale: SaleId| {
             let has_ticket = self.store(sale).has_ticket_of(customer).await?;
@@ -53,8 +55,9 @@ impl Seckills {
         try_join_all(checks).await.map(drop)
     }
 
-    /// Moves the customer's tickets to the placeholder. The rows stay, so that counters add up and
-    /// a published draw still verifies. Returns the sales, which must all have closed.
+    /// Reassigns the customer's rows to the `placeholder` customer. The rows stay, so that counters
+    /// add up and a published draw still verifies. Returns the affected sales, and fails if any of
+    /// them has not closed.
     pub async fn anonymize(
         &self,
         tx: &mut Tx,
@@ -85,7 +88,8 @@ impl Seckills {
         Ok(sales.iter().map(|sale| sale.id).collect())
     }
 
-    /// Deletes a closed sale's keys, whose tickets name customers, before they would expire.
+    /// Deletes a closed sale's Redis keys without waiting for them to expire, because its tickets
+    /// hold customers' data.
     pub async fn forget_closed(&self, sale: SaleId) -> Result<()> {
         self.store(sale).delete().await
     }

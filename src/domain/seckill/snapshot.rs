@@ -22,11 +22,12 @@ pub struct AuditSnapshot {
     pub in_redis: Option<RedisSale>,
     /// The claims that Redis admitted, and that have an order in Postgres.
     pub winners: Vec<OrderId>,
-    /// The claims that wait in Postgres, apart from a draw's entries.
+    /// The claims on the waitlist according to Postgres, without a draw's entries.
     pub waiters: Vec<OrderId>,
 }
 
-/// Reading a sale's tickets takes several commands, so its state is read before and after them.
+/// A sale as Redis holds it. Its tickets can change while they are read, so its state is read both
+/// before and after them.
 pub struct RedisSale {
     pub epoch: Uuid,
     pub tickets: Vec<StoredTicket>,
@@ -35,11 +36,13 @@ pub struct RedisSale {
 }
 
 impl RedisSale {
+    /// A numeric field of the sale's state, as it was after the tickets were read.
     pub fn field(&self, name: &str) -> i64 {
         number_in(&self.state_after, name)
     }
 
-    /// An item's count of admitted units, over the time that it took to read the tickets.
+    /// An item's `admitted` counter, as the range from its value before the tickets were read to
+    /// its value afterwards.
     pub fn admitted(&self, item: i32) -> RangeInclusive<i64> {
         let name = item_field("admitted", item);
         number_in(&self.state_before, &name)..=number_in(&self.state_after, &name)

@@ -17,8 +17,8 @@ pub fn stock(sale: SaleId) -> String {
     format!("seckill:{sale}")
 }
 
-/// One ticket has changed. The customer is part of the topic, so that nobody shares a feed by
-/// naming another's claim.
+/// One ticket has changed. The topic includes the customer, so that nobody can join another
+/// customer's feed by giving that customer's claim id.
 pub fn ticket(claim: OrderId, customer: CustomerId) -> String {
     format!("ticket:{claim}:{customer}")
 }

@@ -38,6 +38,7 @@ impl Seckills {
     }
 
     async fn place_all_or_fail(&self, tx: &mut Tx, wins: &[Win]) -> Result<()> {
+        // A claim may be old, so use the customer's stored email if it has changed since.
         let as_claimed =
             wins.iter().map(|win| (&win.claim.customer, win.claim.made_at())).collect();
         let customers = with_latest_emails(tx, as_claimed).await?;

@@ -1,5 +1,5 @@
-//! Lets the attempts that wait for one sale share one call of its script. A sale lives on one Redis
-//! thread, and starting a script costs several times what an attempt does.
+//! Batches concurrent attempts on one sale into one call of `buy.lua`. All of a sale's attempts run
+//! on one Redis thread, and starting a script costs several times as much as deciding one attempt.
 
 use std::sync::Arc;
 
@@ -20,9 +20,9 @@ pub struct Admissions {
 impl Batch for Admissions {
     type Key = SaleId;
     type Request = Arc<Attempt>;
-    /// There is no decision while the sale is not in Redis.
+    /// `None` means that Redis has no usable copy of the sale.
     type Response = Option<Decision>;
-    /// Redis serves nobody else while a script runs.
+    /// Kept small, because a script blocks every other Redis client while it runs.
     const MAX_SIZE: usize = 128;
 
     async fn run(&self, id: SaleId, attempts: Vec<Arc<Attempt>>) -> Result<Vec<Option<Decision>>> {
@@ -41,9 +41,9 @@ impl Admissions {
         Self { infra: infra.clone() }
     }
 
-    /// Redis does not know who entered a draw, so one query for the whole batch keeps an entrant
-    /// from getting a second ticket. Nobody can become an entrant after the draw, so the answer
-    /// cannot go out of date.
+    /// Decides attempts on a sale that has been drawn. Redis does not know who entered the draw, so
+    /// this first finds the entrants in Postgres, and refuses them a second ticket. There is no
+    /// race, because nobody can enter after the draw.
     async fn decide_after_draw(
         &self,
         store: &SaleStore<'_>,

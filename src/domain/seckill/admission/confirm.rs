@@ -32,13 +32,14 @@ use crate::{
 
 const ENTRIES_PER_TRANSACTION: usize = 1_000;
 
-/// An entry, and the copy of a sale whose stream it came from.
+/// A stream entry, with the sale and epoch that it came from.
 struct RelayedEntry {
     source: SaleEpoch,
     entry: StreamEntry,
 }
 
-/// What an entry asks for. A waiter's claim takes both steps, and may do so in one batch.
+/// Identifies an entry by its kind and its claim's id. The id alone is not enough: a waiter's claim
+/// has one entry for joining and another for being admitted, and both may be in one batch.
 #[derive(PartialEq, Eq, Hash)]
 enum ClaimStep {
     Waitlist(OrderId),
@@ -61,6 +62,7 @@ impl RelayedEntry {
 type Settlements = HashMap<ClaimStep, Settlement>;
 
 impl Seckills {
+    /// Writes the messages' entries to Postgres in batches, and settles each batch in Redis.
     pub(in crate::domain::seckill) async fn confirm(
         self: Arc<Self>,
         messages: Vec<StreamBatch>,
@@ -103,8 +105,9 @@ impl Seckills {
         Ok(())
     }
 
-    /// Returns what became of each claim, now or on an earlier delivery. A claim from an epoch that
-    /// has ended gets no settlement: the rebuild rejects its ticket.
+    /// Writes a batch in one transaction. Returns each entry's settlement, also for an entry that
+    /// an earlier delivery wrote. An entry from an outdated epoch is skipped and gets no
+    /// settlement, because the rebuild decides what becomes of its ticket.
     async fn write_batch(&self, batch: &[RelayedEntry]) -> Result<Settlements> {
         let mut tx = self.infra.db.begin().await?;
         let ids = BTreeSet::from_iter(batch.iter().map(|relayed| relayed.source.sale_id));
@@ -145,7 +148,8 @@ impl Seckills {
         Ok(settlements)
     }
 
-    /// Postgres has the last word: it checks the stock and the buyer of each admission again.
+    /// Writes the orders for these admissions. It checks the stock and the buyer of each again, in
+    /// case Redis was wrong.
     async fn confirm_admissions(
         &self,
         tx: &mut Tx,
@@ -181,7 +185,7 @@ impl Seckills {
                 new_wins.push(win);
                 settlements.insert(admission.step(), Settlement::Confirmed);
             } else {
-                // The copy in Redis is wrong, and a new epoch has it rebuilt.
+                // The copy in Redis is wrong. Changing the epoch makes the reconciler rebuild it.
                 tracing::warn!(sale = %sale.id, "Redis admitted a buyer whom Postgres cannot serve");
                 sale.epoch = Uuid::new_v4();
             }

@@ -5,7 +5,8 @@
 //!               ticket QUEUED                               ticket CONFIRMED
 //! ```
 //!
-//! Joining and leaving the waitlist take the same road, so that a waiter's place outlives Redis.
+//! Joining and leaving the waitlist follow the same path, so that a waiter keeps their place if
+//! Redis loses its data.
 
 mod batch;
 mod buy;

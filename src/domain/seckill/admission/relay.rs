@@ -1,7 +1,7 @@
 //! Carries each sale's Redis stream to RabbitMQ, many entries to a message.
 //!
-//! Losing a message, or dying here, loses nothing: an entry stays in its stream until Postgres has
-//! dealt with it, and a stream whose oldest entry stays too long is relayed again.
+//! A lost message or a crash loses no entry. An entry stays in its stream until Postgres has
+//! processed it, and the stream is relayed again if its oldest entry waits too long.
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
@@ -15,8 +15,9 @@ use crate::{
     infra::queue::{Message, OutboxMessage, Queue},
 };
 
-/// Each take makes one message. Only so many of a sale's entries are in the queue at a time, and the
-/// rest wait in its stream, so that the backlog of a big sale does not hold up the others.
+/// A message holds up to `at_once` entries. Relaying pauses once `unsettled` of a sale's entries
+/// are in the queue, so that a big sale's backlog waits in its own stream and does not delay other
+/// sales.
 const LIMITS: TakeLimits = TakeLimits { at_once: 200, unsettled: 2_000 };
 const POLL_EVERY: Duration = Duration::from_secs(1);
 
@@ -33,7 +34,8 @@ impl Message for StreamBatch {
 }
 
 impl Seckills {
-    /// Keeps one task for each running sale, so that a sale in which nothing happens costs nothing.
+    /// Runs one relay task for each running sale. Each waits for its own notifications, so activity
+    /// in one sale causes no work for the others.
     pub(in crate::domain::seckill) async fn relay_loop(self: Arc<Self>) -> Result<()> {
         let mut running_sales = self.running_sales.subscribe();
         let mut tasks = JoinSet::new();
@@ -53,12 +55,13 @@ impl Seckills {
         }
     }
 
-    /// Returns the sale's id once it has stopped running.
+    /// Relays one sale's stream until the sale stops running, and then returns its id.
     async fn relay_sale(self: Arc<Self>, sale_id: SaleId) -> Result<SaleId> {
         let mut new_entries = self.infra.hub.listen(topics::stream(sale_id));
         let store = self.store(sale_id);
         while self.running_sales.borrow().contains(&sale_id) {
-            // What is taken and not published has to wait for the resend, so the broker comes first.
+            // Wait for RabbitMQ first. Entries that are taken but not published would be delayed
+            // until `sync.lua` has the stream resent.
             self.infra.broker.ready().await?;
             match store.take(LIMITS).await {
                 Ok(Some(taken)) => {

@@ -34,9 +34,9 @@ pub struct Participant<'a> {
     pub pass: Option<String>,
 }
 
-/// A participant's request, once the checks that need no sale have passed.
+/// A participant's request, after the checks that can be made without loading the sale.
 pub struct Attempt {
-    /// The claim's `item` is not known yet. Whoever decides the attempt finds it by `sku`.
+    /// The claim's `item` is still a placeholder. `buy.lua` or `draw::enter` looks it up by `sku`.
     pub claim: Claim,
     pub sku: Option<Sku>,
     /// Whether the buyer joins the waitlist if nothing is left.
@@ -44,8 +44,8 @@ pub struct Attempt {
     pub pass: Pass,
 }
 
-/// What a participant is told. It can hold both: a winner who asks again is refused, and is shown
-/// their ticket.
+/// The answer to a participant. Both fields can be set: a winner who tries again gets an error, and
+/// also their existing ticket.
 #[derive(Default)]
 pub struct TicketOutcome {
     pub ticket: Option<Ticket>,
@@ -63,7 +63,8 @@ impl TicketOutcome {
 }
 
 impl Seckills {
-    /// Checks what needs no sale, and counts the attempt against the rate limit.
+    /// Validates the input, applies the rate limit and verifies the pass, all without loading the
+    /// sale.
     pub(super) async fn prepare_attempt(
         &self,
         id: SaleId,

@@ -1,5 +1,5 @@
 //! Passes: how the shop says who may take part in a sale. A pass is a JWT for one buyer and one
-//! sale, so checking it needs no server.
+//! sale, so checking it needs no I/O.
 
 use jsonwebtoken::{Algorithm, DecodingKey, Validation, errors::ErrorKind};
 use secrecy::{ExposeSecret, SecretString};
@@ -27,7 +27,8 @@ pub enum Pass {
     Invalid {
         reason: &'static str,
     },
-    /// `person` is a hash that means nothing outside this sale.
+    /// `person` is the shop's id for the human behind the account, hashed with the sale's id so
+    /// that it cannot be matched across sales.
     Valid {
         person: Option<String>,
     },
@@ -54,7 +55,8 @@ impl Pass {
     }
 }
 
-/// The payload of a pass. A field takes any JSON, so that each mistake gets a message of its own.
+/// The payload of a pass. Most fields accept any JSON, so that `verify` can give a specific message
+/// for each mistake.
 #[derive(Deserialize)]
 struct Payload {
     #[serde(default)]
@@ -79,8 +81,8 @@ impl Passes {
     pub fn new(secret: Option<SecretString>) -> Result<Self> {
         let key = secret.map(|secret| DecodingKey::from_secret(secret.expose_secret().as_bytes()));
         let mut validation = Validation::new(Algorithm::HS256);
-        // `verify` checks these two itself. The library would go by this machine's clock, and each
-        // sale is another audience.
+        // `verify` checks these two itself. The library would compare `exp` with this machine's
+        // clock and not Postgres's, and the expected `aud` differs for each sale.
         validation.validate_exp = false;
         validation.validate_aud = false;
         Ok(Self { key: key.transpose().map_err(Error::internal)?, validation })

@@ -29,15 +29,15 @@ pub enum Decision {
         ticket: StoredTicket,
         item_asked: Option<i32>,
     },
-    /// There is no `ticket` if it is an entry in a draw, or belongs to another account of the same
-    /// person.
+    /// The buyer already has a ticket. `ticket` is `None` if that is an entry in a draw, or belongs
+    /// to another account of the same person.
     AlreadyParticipated {
         ticket: Option<StoredTicket>,
     },
     Refused(Refusal),
 }
 
-/// Why an attempt gets no ticket, and is shown none.
+/// Why an attempt was refused, in the cases that have no existing ticket to show.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Refusal {
@@ -134,7 +134,8 @@ impl Refusal {
     }
 }
 
-/// If the customer has no ticket of their own, another account of the same person has taken part.
+/// The error for a second attempt. If `own_ticket` is `None` or rejected, the first attempt came
+/// from another account of the same person.
 pub fn already_participated(own_ticket: Option<&Ticket>) -> UserError {
     UserErrorCode::AlreadyParticipated.because(match own_ticket.map(|ticket| ticket.status) {
         Some(TicketStatus::Queued | TicketStatus::Confirmed) => {

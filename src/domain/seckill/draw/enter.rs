@@ -1,7 +1,7 @@
 //! Entering a draw. Entries that arrive together share a commit.
 //!
-//! A batch holds the sale's row lock and asks Postgres's clock, as the draw does. So every entry
-//! that is acknowledged is in the draw, and none is stored after it.
+//! A batch locks the sale's row and reads the time from Postgres, and so does the draw. So every
+//! acknowledged entry takes part in the draw, and no entry is stored after it.
 
 use std::{slice, sync::Arc};
 
@@ -35,7 +35,7 @@ use crate::{
 };
 
 impl Seckills {
-    /// The same call again gets the same ticket.
+    /// Enters the customer in a draw. Repeating the call returns the same ticket.
     pub async fn enter(
         &self,
         id: SaleId,
@@ -51,7 +51,7 @@ impl Seckills {
             self.notify_holder(id, customer);
         }
         if verdict == Verdict::Ended {
-            // The first try may have been stored just in time, and its answer lost.
+            // This may be a retry of an entry that was stored in time, but whose response was lost.
             outcome.ticket = self.entry_reads.submit(id, customer).await?;
         }
         Ok(outcome)
@@ -105,8 +105,8 @@ impl Batch for EntryWrites {
     const MAX_SIZE: usize = 500;
 
     async fn run(&self, id: SaleId, attempts: Vec<Attempt>) -> Result<Vec<Self::Response>> {
-        // A draw cannot be undone, so the cache may answer a late crowd. That keeps the crowd from
-        // contending with the winners' orders for the sale's lock.
+        // `drawn_at` is never cleared, so late entries can safely be refused from the cache. That
+        // keeps them from competing for the sale's lock while the winners' orders are written.
         let cached = self.sale_cache.get(&id.to_string()).await?.ok_or_else(not_found)?;
         if cached.drawn_at.is_some() {
             let too_late = |_| Ok(EntryAnswer::refused(Verdict::Ended, entries_closed()));
@@ -139,7 +139,7 @@ impl Batch for EntryWrites {
                     continue;
                 }
             };
-            // A person is held to one ticket only where everybody must show a pass.
+            // The limit of one ticket for each `person` applies only if the sale requires a pass.
             let person = attempt.claim.person.filter(|_| sale.pass_required);
             let claim = Claim { item, person, ..attempt.claim };
             let entry_id = Uuid::new_v4();
@@ -160,7 +160,9 @@ impl Batch for EntryWrites {
     }
 }
 
-/// Returns the item of a new entry, or else the answer to an attempt that makes none.
+/// Checks an attempt. Returns `Ok` with the item's position if a new entry must be stored.
+/// Otherwise returns `Err` with the answer, which is a refusal or, for a retry, the existing
+/// ticket.
 fn item_to_enter_for(
     sale: &Sale,
     now: DateTime<Utc>,
@@ -226,7 +228,7 @@ async fn insert(tx: &mut Tx, sale_id: SaleId, entries: &[NewDrawEntry]) -> Resul
     Ok(())
 }
 
-/// Entries close on time, also while a pause puts the draw off.
+/// Entries close at `starts_at`, even if a pause delays the draw itself.
 pub fn have_entries_closed(sale: &Sale, now: DateTime<Utc>) -> bool {
     sale.starts_at <= now || sale.drawn_at.is_some() || sale.has_ended(now)
 }

@@ -41,7 +41,7 @@ impl EntryRow {
     }
 }
 
-/// Which of some customers and people have an entry that has not been rejected.
+/// The unrejected entries of a given set of customers, and of the people whom their passes name.
 #[derive(Default)]
 pub struct ExistingEntries {
     tickets: HashMap<CustomerId, Ticket>,
@@ -51,8 +51,8 @@ pub struct ExistingEntries {
 impl ExistingEntries {
     /// Finds the entries of these claims' customers and people.
     pub async fn among(conn: &mut Conn, sale_id: SaleId, claims: Vec<&Claim>) -> Result<Self> {
-        // Each key is looked up by itself. The table grows faster than its statistics, and a plan
-        // that trusted them would scan all of the sale's entries.
+        // `LATERAL … LIMIT 1` forces one index lookup for each key. In a rush the planner's
+        // statistics are out of date, and a plain join might scan all of the sale's entries.
         let rows: Vec<EntryRow> = statement(
             "SELECT seckill_id, customer_id, claim_id, entry_id, item, quantity, person FROM (
                  SELECT entry.* FROM unnest($customer_ids::uuid[]) AS asked, LATERAL (

@@ -6,12 +6,14 @@
 //!      │ nobody can buy         │ the others wait in rank order         │
 //! ```
 //!
-//! An entry's rank follows from the sale's seed and a random id, and is indexed as the entry is
-//! stored (`enter`). So the draw itself only reads as far as each item's last winner (`run`), and the
-//! same walk down the index then gives entrants their orders (`serve`). No entry is rewritten: its
-//! ticket follows from its rank and from its item's `DrawTally` (`tickets`, `places`).
+//! An entry's *rank* is a hash of the sale's seed and the entry's random id, and the lowest ranks
+//! win. The rank is computed and indexed when the entry is stored (`enter`). So the draw only reads
+//! the index as far as each item's last winner (`run`), and entrants then get their orders in the
+//! same order (`serve`). The draw updates no entry: a ticket's status is computed from its rank and
+//! its item's `DrawTally` (`tickets`, `places`).
 //!
-//! No entry is ever in Redis, which is told only how many units and waiters to leave room for.
+//! Entries are never in Redis. Redis gets only two counts for each item, the units that entrants
+//! have taken and the entrants who still wait, so that it does not sell their units to others.
 
 mod enter;
 mod existing;

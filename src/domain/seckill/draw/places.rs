@@ -28,7 +28,7 @@ struct PackedRanks {
     bytes: Vec<u8>,
 }
 
-/// The ranks of some entries, sorted for each item.
+/// The ranks of a set of entries, each cut to its first eight bytes, and sorted for each item.
 struct Ranks {
     by_item: HashMap<i32, Vec<u64>>,
 }
@@ -87,7 +87,8 @@ impl RankCache {
         Self(cache.build())
     }
 
-    /// The sale must have been drawn. Entrants can still leave, so the leavers are read each time.
+    /// Loads what is needed to compute places in a sale that has been drawn. Entrants can still
+    /// leave, so the leavers are read each time and not cached.
     pub async fn places(&self, conn: &mut Conn, sale_id: SaleId) -> Result<Places> {
         let entrants = match self.0.get(&sale_id) {
             Some(entrants) => entrants,
@@ -108,8 +109,9 @@ pub struct Places {
 }
 
 impl Places {
-    /// The place, from 1, of the waiter with this rank. Everybody behind a waiter still waits too,
-    /// unless they left, so the place is counted from the back.
+    /// The place, from 1, of the waiter with this rank. It is `entrants_waiting` minus the waiters
+    /// behind this one. Entrants are served in rank order, so those are all who rank later and have
+    /// not left.
     pub fn of(&self, sale: &Sale, item: i32, rank: &str) -> Option<i32> {
         let rank = u64::from_str_radix(rank.get(..HEX_DIGITS_KEPT)?, 16).ok()?;
         let behind = self.entrants.count_behind(item, rank) - self.leavers.count_behind(item, rank);

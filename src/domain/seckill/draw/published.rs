@@ -72,7 +72,8 @@ impl Seckills {
         let mut rows: Vec<RankedEntry> = Vec::new();
         if sale.drawn_at.is_some() {
             let _permits = self.infra.load_limiter.acquire_for_list().await?;
-            // The index is in rank order only within an item, so a page of each item is merged.
+            // The index is in rank order only within an item, so read a page for each item and
+            // merge them.
             rows = statement(
                 "SELECT entry_id, item, quantity, encode(rank, 'hex') AS hex_rank
                  FROM generate_series(0, $item_count::integer - 1) AS position, LATERAL (

@@ -2,7 +2,7 @@
 //!
 //! The draw and `rushcart verify-draw` both use this rule, and the ranks that a `Seed` gives.
 
-/// The units of one item that are still to be won, on the way down the rank order.
+/// The units of one item that are still to be won, as entries are taken in rank order.
 pub struct Allotment {
     pub left: i32,
 }
@@ -80,8 +80,8 @@ mod tests {
     proptest! {
         #![proptest_config(proptest::test_runner::Config { cases: 4, ..crate::common::seeded() })]
 
-        /// The ids here count up with the time of entering, which tells far more of it than the
-        /// random ones of a real draw.
+        /// The ids here increase with the order of entering. That is a harder test than a real
+        /// draw, whose ids are random.
         #[test]
         fn the_first_and_the_last_to_enter_have_the_same_chance(first_id in any::<u64>(), salt in any::<u64>()) {
             const DRAWS: u64 = 1_000;

@@ -1,7 +1,7 @@
-//! The worker that makes each draw, and then has its entrants served.
+//! The worker that picks each draw's winners, and then writes the entrants' orders.
 //!
-//! Each step is one transaction under the sale's row lock, and the sale says which step is next. So
-//! any number of instances may run this, and any of them may die at any point.
+//! Each step is one transaction under the sale's row lock, and the sale's stored state determines
+//! the next step. So any number of instances may run this, and any of them may crash at any point.
 
 use std::{collections::BTreeSet, slice, sync::Arc, time::Duration};
 
@@ -23,7 +23,7 @@ use crate::{
 };
 
 const ENTRIES_PER_QUERY: i64 = 10_000;
-/// This pause keeps the worker from spinning on a clock that is ahead of Postgres's.
+/// Prevents a busy loop when a draw is due by this instance's clock, but not yet by Postgres's.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(1);
 
@@ -71,7 +71,8 @@ impl Seckills {
         }
     }
 
-    /// Makes the draw, or serves some entrants. Returns whether the sale has more work at once.
+    /// Picks the winners if the draw is due, or else writes one batch of entrants' orders. Returns
+    /// whether another step is due right away.
     async fn draw_step(&self, id: SaleId) -> Result<bool> {
         let mut tx = self.infra.db.begin().await?;
         let sale = sales::lock(&mut tx, id).await?;
@@ -92,13 +93,13 @@ impl Seckills {
         }
         tx.commit().await?;
 
-        // The next step does not wait for Redis, which may be down.
+        // Update the cache in the background, so that a Redis outage does not delay the next step.
         let sale_cache = self.sale_cache.clone();
         let hub = self.infra.hub.clone();
         let cache_entry = SaleSource::entry(&sale);
         self.infra.tasks.spawn(async move {
             sale_cache.put(&[cache_entry]).await;
-            // The cache comes first, so that an entrant who hears of the draw can read its seed.
+            // Notify only after the cache is updated, so that a notified entrant can read the seed.
             hub.notify(topics::all_tickets(id));
         });
         self.wake_reconciler();
@@ -114,7 +115,7 @@ struct Candidate {
     quantity: i32,
 }
 
-/// Walks down one item's rank order until its units are gone, and returns the result.
+/// Takes one item's entries in rank order until its units run out, and returns the tally.
 async fn find_winners(
     conn: &mut Conn,
     sale_id: SaleId,

@@ -22,18 +22,19 @@ use crate::{
 };
 
 const ORDERS_PER_TRANSACTION: i64 = 1_000;
-/// If more entrants than this fail in a row, the fault is not theirs. Serving then stops until it
-/// is mended, rather than reject everybody who waits.
+/// If more entrants' orders than this fail in a row, the cause is probably not their own data. The
+/// transaction then fails and is retried later, so that one fault cannot reject every entrant.
 const MOST_FAILURES_IN_A_ROW: i32 = 3;
 
 impl Sale {
-    /// Whether the sale may be drawn, and may serve those who wait.
+    /// Whether the sale is neither paused nor ended. Only then is it drawn, or are its waiters
+    /// served.
     pub(super) fn is_active(&self, now: DateTime<Utc>) -> bool {
         !self.paused && !self.has_ended(now)
     }
 
-    /// The most entrants of an item who can be served now. Winners are served whatever becomes of
-    /// the sale, as queued tickets are; those who wait, only while it is active.
+    /// An upper bound on how many of an item's entrants can get an order now. Winners get theirs
+    /// even if the sale is paused or has ended, but waiters only while it is active.
     pub(super) fn entrants_to_serve(&self, item: &Item, now: DateTime<Utc>) -> i64 {
         let waiters =
             if self.is_active(now) { item.draw.entrants_waiting.min(item.available()) } else { 0 };

@@ -1,4 +1,4 @@
-//! An entrant's ticket, which follows from their entry, their rank and how the sale stands.
+//! Reads entrants' tickets. A ticket is computed from the entry, its rank and the sale's state.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -37,7 +37,7 @@ struct EntryStanding {
 }
 
 impl EntryStanding {
-    /// The ticket lacks its place on the waitlist, which takes another query.
+    /// Computes the ticket, except for its `waitlist_position`, which takes another query.
     fn ticket(&self, sale: &Sale) -> Ticket {
         let entered = self.entry.entered_ticket();
         let item = sale.item(entered.id.item);
@@ -80,7 +80,8 @@ impl Batch for EntryReads {
     async fn run(&self, id: SaleId, customers: Vec<CustomerId>) -> Result<Vec<Option<Ticket>>> {
         let _permit = self.infra.load_limiter.acquire().await?;
         let mut conn = self.infra.db.conn().await?;
-        // The sale is read first. If it says that it has ended, the entries then show every order.
+        // Read the sale before the entries. If the sale has ended by then, no more waiters are
+        // served, so an entry that gets an order cannot be shown as rejected.
         let Some(sale) = sales::load(&conn, id).await? else {
             return Ok(vec![None; customers.len()]);
         };

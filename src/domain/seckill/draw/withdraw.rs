@@ -29,7 +29,8 @@ use crate::{
 };
 
 impl Seckills {
-    /// Withdrawing without an entry changes nothing.
+    /// Deletes the customer's entry, if entries are still open. Without an entry, it changes
+    /// nothing.
     pub async fn withdraw(&self, id: SaleId, customer: CustomerId) -> Result<TicketOutcome> {
         let sale = self.get(Audience::Public, id).await?.ok_or_else(not_found)?;
         if !sale.is_draw() {
@@ -48,8 +49,8 @@ impl Seckills {
         Ok(TicketOutcome::accepted(ticket.into_rejected(RejectionCode::Withdrawn)))
     }
 
-    /// Takes an entrant off the waitlist. Returns `None` if the draw has given the customer neither
-    /// units nor a place that still counts.
+    /// Takes an entrant off the waitlist after the draw. Returns `None` if the customer has no
+    /// entry, the entry was rejected, or the draw has not been made.
     pub(in crate::domain::seckill) async fn leave_as_entrant(
         &self,
         id: SaleId,
@@ -64,7 +65,7 @@ impl Seckills {
                 }
                 TicketStatus::Waitlisted => {}
             }
-            // If it is too late, they were served or left just now, which the next reading shows.
+            // `TooLate` means that they were just served or have just left, so loop and read again.
             if self.withdrawals.submit(id, ticket.clone()).await? == Withdrawal::Done {
                 self.wake_reconciler();
                 self.notify_watchers(id);
@@ -147,8 +148,9 @@ struct ChangedEntry {
     item: i32,
 }
 
-/// Each entry is looked up by itself, and then changed by its `ctid`. The table grows faster than its
-/// statistics, so a join might scan all of the sale's entries.
+/// Deletes these entries, and returns those that existed. Each is looked up separately and then
+/// deleted by its `ctid`. In a rush the planner's statistics are out of date, and a join might scan
+/// all of the sale's entries.
 async fn delete_entries(
     tx: &mut Tx,
     sale_id: SaleId,

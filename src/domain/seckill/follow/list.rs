@@ -31,8 +31,8 @@ impl Seckills {
         Ok(sale.filter(|sale| audience == Audience::Admin || !sale.is_hidden(clock::now())))
     }
 
-    /// Lists sales with the latest start first. Their states are judged by Postgres, which does not
-    /// see queued tickets.
+    /// Lists sales with the latest start first. The filter on `states` runs in Postgres, which does
+    /// not count queued tickets as taken stock.
     pub async fn page(
         &self,
         audience: Audience,
@@ -67,7 +67,8 @@ impl Seckills {
         })
     }
 
-    /// The sales whose unsold units are still reserved, read past the cache.
+    /// Loads the sales that have not closed, and so still reserve their unsold units. It bypasses
+    /// the cache.
     pub async fn unclosed(&self) -> Result<Vec<Sale>> {
         let conn = self.infra.db.conn().await?;
         sales::load_where(&conn, Box::new(seckills::closed.eq(false))).await

@@ -17,6 +17,6 @@ pub use self::{
     tickets::can_change_by_itself,
 };
 
-/// A notification is not stored, and can be lost with the instance that sent it. So whatever is
-/// watched is also read again this often.
+/// Watched values are also polled this often, because a notification is not stored and can be lost
+/// if its sender crashes.
 const REREAD_EVERY: Duration = Duration::from_secs(5);

@@ -1,4 +1,4 @@
-//! How sales stand, for the people who run them.
+//! Summaries of sales, for the admin dashboard.
 
 use std::{cmp::Reverse, collections::HashMap, time::Duration};
 
@@ -28,7 +28,7 @@ pub struct SaleSummary {
     /// The sale's name, or else that of its first product.
     pub title: String,
     pub stock: Stock,
-    /// How long it took, from when anybody could buy, until orders first held every unit.
+    /// The time from when buying first became possible until every unit was in an order.
     pub sold_out_after: Option<Duration>,
 }
 
@@ -48,8 +48,8 @@ impl Seckills {
         self.summaries(vec![id]).await?.pop().ok_or(Error::NotFound("There is no such seckill."))
     }
 
-    /// Returns the latest start first. It reads past the caches, so that it does not count as
-    /// shoppers' hits.
+    /// Summarises these sales, with the latest start first. It bypasses the caches, so that admins'
+    /// reads do not count in the cache statistics.
     pub async fn summaries(&self, ids: Vec<SaleId>) -> Result<Vec<SaleSummary>> {
         let mut conn = self.infra.db.conn().await?;
         let mut sales = sales::load_all(&conn, ids.clone()).await?;
@@ -82,7 +82,7 @@ impl Seckills {
         Ok(products.into_iter().map(|product| (product.sku.clone(), product)).collect())
     }
 
-    /// The entries of all sales' streams that Postgres has not dealt with yet.
+    /// The backlog of all sales' streams: the entries that Postgres has not processed yet.
     pub async fn queued_tickets(&self) -> Result<QueueDepth> {
         let stores: Vec<_> =
             self.unclosed().await?.iter().map(|sale| self.store(sale.id)).collect();

@@ -41,7 +41,8 @@ pub struct ItemStock {
     pub units: Units,
 }
 
-/// Once a sale has ended, nothing is available and nobody waits.
+/// The stock counts of an item or of a whole sale. Once the sale has ended, `available` and
+/// `waiters` are 0.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Units {
     pub total: i32,
@@ -102,10 +103,11 @@ fn counts_in_postgres(sale: &Sale, now: DateTime<Utc>) -> SaleCounts {
 }
 
 impl Seckills {
-    /// Asks Redis, which also knows the queued tickets. If Redis cannot say, `sale` itself does.
+    /// Reads the stock from Redis, which also counts queued tickets. If Redis is down or lacks the
+    /// sale, it falls back to the counters in `sale`.
     pub async fn stock(&self, sale: &Sale) -> Stock {
         let counts = match self.counts_in_redis(sale).await {
-            // Redis may not have heard yet that an admin changed the items.
+            // The lengths differ if an admin changed the items, and Redis has not been synced yet.
             Ok(Some(counts)) if counts.items.len() == sale.items.len() => counts,
             _ => counts_in_postgres(sale, clock::now()),
         };
@@ -123,8 +125,8 @@ impl Seckills {
         Ok(counts)
     }
 
-    /// Sends the stock as it stands and then each change, also when the clock opens or closes the
-    /// sale. The stream ends for the public if an admin hides the sale again.
+    /// Streams the current stock and then each change, including the sale reaching its start or end
+    /// time. For the public, the stream ends if an admin hides the sale again.
     pub async fn watch_stock(
         self: &Arc<Self>,
         audience: Audience,
@@ -141,18 +143,19 @@ impl Seckills {
     async fn read_stock(self: Arc<Self>, id: SaleId) -> Result<Reading<Stock>> {
         let sale = self.get(Audience::Admin, id).await?.ok_or(NO_SUCH_SALE)?;
         let stock = self.stock(&sale).await;
-        let clock_changes_it_at = match stock.state {
+        let next_state_change_at = match stock.state {
             SaleState::Scheduled => Some(sale.starts_at),
             SaleState::Live | SaleState::Paused | SaleState::SoldOut => Some(sale.ends_at),
             SaleState::Ended => None,
         };
         let refresh_in =
-            clock_changes_it_at.map(|at| time::until(at, clock::now()).min(REREAD_EVERY));
+            next_state_change_at.map(|at| time::until(at, clock::now()).min(REREAD_EVERY));
         Ok(Reading { value: stock, refresh_in })
     }
 }
 
-/// Lets all who ask for a sale's stock share one script, so that buyers never queue behind them.
+/// Batches concurrent reads of a sale's stock into one script call, so that readers do not slow
+/// down buyers.
 pub struct StockReads {
     infra: Arc<Infra>,
 }

@@ -1,4 +1,5 @@
-//! Reads the tickets that did not begin as entries in a draw, from whichever store can say.
+//! Reads buyers' and waiters' tickets from Redis, with Postgres as the fallback. The tickets of a
+//! draw's entrants are read in `draw::tickets`.
 //!
 //! Reads of one sale's tickets are batched. When a unit comes back and moves 10,000 waiters up,
 //! that costs twenty scripts and not 10,000.
@@ -23,14 +24,14 @@ use crate::{
     infra::{Infra, batcher::Batch, cache::Cache},
 };
 
-/// A store's answer about one customer.
+/// The result of looking up one customer's ticket.
 pub struct TicketLookup {
     pub ticket: Option<Ticket>,
-    /// An answer from Postgres has no epoch.
+    /// The epoch of the copy in Redis that was read, or `None` if the answer came from Postgres.
     pub epoch_in_redis: Option<Uuid>,
 }
 
-/// There is no lookup while the sale waits to be rebuilt.
+/// `Ok(None)` means that the sale is waiting to be rebuilt.
 type LookupResult = Result<Option<TicketLookup>>;
 
 pub struct TicketReads {
@@ -59,8 +60,12 @@ impl TicketReads {
         Self { infra: infra.clone(), sale_cache: sale_cache.clone() }
     }
 
-    /// Postgres alone can vouch for a winner, and for everybody once the sale has closed. Without an
-    /// `outage`, Redis has answered that it lacks the sale.
+    /// The fallback for when Redis is down (`outage` is its error) or lacks the sale (`outage` is
+    /// `None`).
+    ///
+    /// Postgres can answer for everybody once the sale has closed. Before that, it answers only
+    /// during an outage and only for winners, since anybody else may have a ticket in Redis. If
+    /// Redis merely lacks the sale, everybody waits for the rebuild.
     async fn without_redis(
         &self,
         id: SaleId,

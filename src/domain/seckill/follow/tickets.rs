@@ -35,7 +35,8 @@ impl Seckills {
         let mut entry = None;
         if sale.is_draw() {
             entry = self.entry_reads.submit(sale.id, customer).await?;
-            // After the draw, an entrant who has dropped out may have bought or joined the waitlist.
+            // An entrant who left or was rejected after the draw may have bought or joined the
+            // waitlist since. In that case, the ticket in Redis is the current one.
             let still_counts =
                 |entry: &Ticket| entry.rejection.is_none_or(|code| code == RejectionCode::Ended);
             if sale.awaits_draw() || entry.as_ref().is_some_and(still_counts) {
@@ -47,7 +48,8 @@ impl Seckills {
         Ok(ticket.filter(|ticket| ticket.rejection != Some(RejectionCode::Withdrawn)))
     }
 
-    /// Returns `None` for somebody else's ticket too.
+    /// Finds a ticket by its id. Returns `None` if the id is invalid or belongs to another
+    /// customer.
     pub async fn ticket(&self, customer: CustomerId, id: &str) -> Result<Option<Ticket>> {
         match TicketId::decode(id, customer) {
             Some(id) => Ok(Some(self.read_ticket(id).await?)),
@@ -113,7 +115,7 @@ impl Seckills {
         Ok(Reading { value: ticket, refresh_in })
     }
 
-    /// A ticket that no store has any more is read as a rejected one.
+    /// Reads a ticket. One that is in neither Redis nor Postgres is returned as rejected.
     async fn read_ticket(&self, id: TicketId) -> Result<Ticket> {
         let is_this_one = |found: &Ticket| found.id.claim_id == id.claim_id;
         if id.is_entry {
@@ -158,8 +160,8 @@ impl Watched {
     }
 }
 
-/// Whether there is a ticket, and it can change without its holder doing anything. Only then is it
-/// read again on a timer or when its sale moves, so onlookers cost nothing.
+/// Whether there is a ticket that is not yet confirmed or rejected. Only such a ticket is polled,
+/// or read again on `topics::all_tickets`, so watchers without one cause no reads.
 pub fn can_change_by_itself(ticket: &Option<Ticket>) -> bool {
     ticket.as_ref().is_some_and(|ticket| !ticket.is_final())
 }

@@ -15,14 +15,14 @@ use crate::{
 pub struct SaleSource;
 
 impl SaleSource {
-    /// Every sale enters the cache through this function. Whoever can read Redis must not foresee a
-    /// draw, so the seed is left out until it is public.
+    /// Builds a sale's cache entry; every write to the cache must use this. It omits the seed until
+    /// the draw, so that somebody who can read Redis cannot predict the result.
     pub fn entry(sale: &Sale) -> CacheEntry<Sale> {
-        let mut public = sale.clone();
-        if public.awaits_draw() {
-            public.seed = None;
+        let mut cached = sale.clone();
+        if cached.awaits_draw() {
+            cached.seed = None;
         }
-        CacheEntry::new(sale.id, sale.version, Some(public))
+        CacheEntry::new(sale.id, sale.version, Some(cached))
     }
 }
 

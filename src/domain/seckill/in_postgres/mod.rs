@@ -16,7 +16,7 @@ use crate::{
     infra::db::prelude::*,
 };
 
-/// The columns that make up the claim of a waiter or an entrant, with those of its customer.
+/// The claim of a waiter or an entrant, joined with its customer's row.
 #[derive(QueryableByName)]
 pub struct ClaimRow {
     #[diesel(sql_type = Uuid)]

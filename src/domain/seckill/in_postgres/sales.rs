@@ -25,7 +25,8 @@ type SalesWithItems = dsl::InnerJoinQuerySource<seckills::table, seckill_items::
 /// A condition on the columns of `seckills`.
 type SaleCondition = Box<dyn BoxableExpression<SalesWithItems, Pg, SqlType = Bool>>;
 
-/// Returns the sales in the order of their ids. One query reads them, so each agrees with its items.
+/// Loads the matching sales, ordered by id. A single query reads them, so each sale's row is
+/// consistent with its items.
 pub async fn load_where(mut conn: &Conn, condition: SaleCondition) -> Result<Vec<Sale>> {
     let rows: Vec<(SaleRow, Item)> = seckills::table
         .inner_join(seckill_items::table)
@@ -55,8 +56,8 @@ pub async fn load(conn: &Conn, id: SaleId) -> Result<Option<Sale>> {
 
 /// Locks sales in the order of their ids, so that two transactions cannot deadlock.
 ///
-/// A statement that waits for a lock goes on seeing other rows as they were when it began. So the
-/// items are read by a second statement, which Postgres begins once the first has its locks.
+/// The items are read by a second statement, which Postgres starts once the first has its locks. A
+/// single statement would see the items as they were before it waited for the locks.
 pub async fn lock_all(tx: &mut Tx, ids: Vec<SaleId>) -> Result<Vec<Sale>> {
     let mut conn: &Conn = tx;
     let read = load_all(conn, ids.clone());
@@ -69,7 +70,7 @@ pub async fn lock_all(tx: &mut Tx, ids: Vec<SaleId>) -> Result<Vec<Sale>> {
     let (locked_versions, sales) = join(lock, read).await;
     let locked_versions = locked_versions?;
     let sales = sales?;
-    // Counters that were read too early would oversell, so the order of the two is not left to trust.
+    // Check that the read ran after the lock, because stale counters would oversell.
     if !sales.iter().map(|sale| sale.version).eq(locked_versions) {
         return Err(Error::internal("a sale was read before it was locked"));
     }
@@ -89,14 +90,14 @@ pub async fn insert(tx: &mut Tx, sale: &Sale) -> Result<()> {
     items
 }
 
-/// Gives a locked sale another list of items. The caller must also [`save`] the sale.
+/// Replaces a locked sale's stored items with `sale.items`. The caller must also [`save`] the sale.
 pub async fn replace_items(tx: &mut Tx, sale: &Sale) -> Result<()> {
     let old_items = seckill_items::table.filter(seckill_items::seckill_id.eq(sale.id));
     diesel::delete(old_items).execute(tx).await?;
     insert_items(tx, sale).await
 }
 
-/// Writes a locked sale's whole row and the counters of its items, as its next version.
+/// Increments a locked sale's version, and writes its whole row and the counters of its items.
 pub async fn save(tx: &mut Tx, sale: &mut Sale) -> Result<()> {
     sale.version += 1;
     let mut conn: &Conn = tx;
@@ -109,7 +110,8 @@ pub async fn save(tx: &mut Tx, sale: &mut Sale) -> Result<()> {
     items
 }
 
-/// Writes only what selling changes, for many locked sales at once, as their next versions.
+/// Like [`save`] for many locked sales at once, but writes only what changes as units are sold: the
+/// items' counters, `epoch`, `start_announced` and `sold_out_at`.
 pub async fn save_progress(tx: &mut Tx, sales: &mut [Sale]) -> Result<()> {
     for sale in sales.iter_mut() {
         sale.version += 1;
@@ -165,7 +167,8 @@ async fn insert_items(mut conn: &Conn, sale: &Sale) -> Result<()> {
     Ok(())
 }
 
-/// An item that has not changed is not rewritten. The sales' ids let Postgres use the index.
+/// Writes the counters of the items that have changed. The condition on `$sale_ids` is redundant,
+/// but lets Postgres use the index.
 async fn update_item_counters(mut conn: &Conn, sales: &[Sale]) -> Result<()> {
     statement(
         "UPDATE seckill_items AS stored SET

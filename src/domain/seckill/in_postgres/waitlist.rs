@@ -1,4 +1,4 @@
-//! Waitlists in Postgres. Redis serves waiters; these rows let a rebuild put them back in order.
+//! Waitlists in Postgres. The live waitlist is in Redis, and a rebuild restores it from these rows.
 //!
 //! A join and a rejection are separate rows that are only ever inserted, so their messages may
 //! arrive in any order and any number of times.
@@ -30,8 +30,8 @@ pub struct RejectedClaim {
 }
 
 impl RejectedClaim {
-    /// Logs why a claim's rows cannot be written, and rejects it. Trying again would fail again, and
-    /// no ticket may stay queued for ever.
+    /// Logs the error that kept a claim from being stored, and returns its rejection. A retry would
+    /// fail the same way, and leave the ticket queued for ever.
     pub fn of_unwritable(sale_id: SaleId, claim: &Claim, error: &Error) -> Self {
         tracing::error!(sale = %sale_id, customer = %claim.customer.id, %error, "a ticket cannot be written");
         Self { sale_id, claim_id: claim.id, code: RejectionCode::Interrupted }
@@ -85,7 +85,7 @@ pub async fn reject(tx: &mut Tx, rejections: &[RejectedClaim]) -> Result<()> {
     Ok(())
 }
 
-/// The claims of those among these tickets that have been rejected.
+/// Returns the claim ids of the given tickets that have been rejected.
 pub async fn rejected_among(conn: &mut Conn, tickets: &[TicketId]) -> Result<HashSet<OrderId>> {
     let rejected: Vec<OrderId> = statement(
         "SELECT claim_id FROM seckill_rejections
@@ -108,8 +108,9 @@ struct WaiterRow {
     position: i64,
 }
 
-/// Those who still wait, also if they had been admitted and have no order yet. Somebody who joined
-/// twice had left in between, even if that has not been recorded yet, so the later join counts.
+/// Loads the waiters who have neither been rejected nor won. That includes any whom Redis has
+/// admitted but who have no order yet. If a customer joined twice, only the later join counts: they
+/// must have left in between, even if Postgres has not recorded that yet.
 pub async fn waiting(conn: &mut Conn, sale_id: SaleId) -> Result<Vec<Waiter>> {
     let rows: Vec<WaiterRow> = statement(
         "SELECT claim_id, item, 1 AS quantity, person, customer_id, email, issuer, subject, position
@@ -152,8 +153,9 @@ struct LostClaim {
     had_joined: bool,
 }
 
-/// Why a ticket that is not in Redis, and has no order, was rejected. Returns `None` if the sale
-/// has left the epoch that Redis was asked under, since the next epoch may know the ticket.
+/// Works out the rejection code of a ticket that is not in Redis and has no order. `epoch_in_redis`
+/// is the epoch of the copy that lacked the ticket. If the sale has another epoch by now, this
+/// returns `None`, and the caller must ask Redis again: a rebuild may restore the ticket.
 pub async fn rejection_code(
     conn: &mut Conn,
     ticket: TicketId,

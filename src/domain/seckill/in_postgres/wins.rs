@@ -1,4 +1,4 @@
-//! The table `seckill_wins`, whose primary key is the rule that a customer wins a sale once.
+//! The table `seckill_wins`. Its primary key ensures that a customer wins a sale at most once.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -43,7 +43,7 @@ pub enum WonBy {
 
 impl Win {
     pub fn new(sale: &Sale, item: &Item, mut claim: Claim, won_by: WonBy) -> Self {
-        // A person is held to one ticket only where everybody must show a pass.
+        // The limit of one ticket for each `person` applies only if the sale requires a pass.
         if !sale.pass_required {
             claim.person = None;
         }
@@ -93,7 +93,7 @@ struct WonOrder {
     order_id: OrderId,
 }
 
-/// The order of each of these buyers who has won.
+/// Returns the order id of each of these buyers who has already won.
 pub async fn orders_of(
     conn: &mut Conn,
     buyers: &[SaleCustomer],

@@ -77,6 +77,7 @@ impl<'a> SaleStore<'a> {
         Self { redis, keys }
     }
 
+    /// Reads the sale's phase and stock.
     pub async fn counts(&self) -> Result<Option<SaleCounts>> {
         self.json_reply(&self.call(&STOCK)).await
     }
@@ -90,7 +91,7 @@ impl<'a> SaleStore<'a> {
         Ok(redis::Cmd::unlink(&self.keys.all()).exec_async(&mut self.redis.conn()).await?)
     }
 
-    /// Begins a call of a script that starts with the prelude.
+    /// Prepares a call with the sale's keys, for a script that starts with `prelude.lua`.
     pub fn call(&self, script: &'static redis::Script) -> redis::ScriptInvocation<'static> {
         script.key(&self.keys.all())
     }

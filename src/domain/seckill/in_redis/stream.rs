@@ -13,7 +13,7 @@ use crate::{
 script!(TAKE = "lua/prelude.lua", "lua/take.lua");
 script!(SETTLE = "lua/prelude.lua", "lua/settle.lua");
 
-/// The position that the stream gives a waiter who has left, as in `leave.lua`.
+/// In the stream, this position means that the waiter left. It must match `leave.lua`.
 const POSITION_OF_LEAVER: i64 = 0;
 
 #[derive(Clone, Copy)]
@@ -65,7 +65,8 @@ impl SaleStore<'_> {
         }))
     }
 
-    /// Removes these entries from the stream, and returns how many are left in it.
+    /// Removes these entries from the stream and updates their tickets. Returns how many entries
+    /// are left.
     pub async fn settle(&self, epoch: Uuid, settled: &[SettledEntry<'_>]) -> Result<u64> {
         let mut settle = self.call(&SETTLE);
         settle.arg(epoch.to_string());
@@ -81,11 +82,11 @@ impl SaleStore<'_> {
 
     /// How many entries the stream has, and how long the oldest has waited.
     pub async fn stream_depth(&self) -> Result<QueueDepth> {
-        let mut ask = redis::pipe();
-        ask.cmd("XLEN").arg(&self.keys.stream);
-        ask.cmd("XRANGE").arg(&self.keys.stream).arg(&["-", "+", "COUNT", "1"]);
+        let mut pipeline = redis::pipe();
+        pipeline.cmd("XLEN").arg(&self.keys.stream);
+        pipeline.cmd("XRANGE").arg(&self.keys.stream).arg(&["-", "+", "COUNT", "1"]);
         let (count, oldest): (i64, Vec<(String, redis::Value)>) =
-            ask.query_async(&mut self.redis.conn()).await?;
+            pipeline.query_async(&mut self.redis.conn()).await?;
         // An entry's id is its time in milliseconds, a dash, and a counter.
         let added_at_ms = oldest.first().and_then(|(id, _)| id.split_once('-')?.0.parse().ok());
         Ok(QueueDepth::since(count, added_at_ms.and_then(DateTime::from_timestamp_millis)))

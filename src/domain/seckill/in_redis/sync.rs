@@ -17,7 +17,7 @@ use crate::{
 
 script!(SYNC = "lua/prelude.lua", "lua/sync.lua");
 
-/// The range of the waitlist's scores that each item has, as in `prelude.lua`.
+/// A waiter's score is `item * SCORES_PER_ITEM + position`. It must match `prelude.lua`.
 pub const SCORES_PER_ITEM: i64 = 1_000_000_000_000;
 
 /// What a sync leaves for the reconciler to do.
@@ -28,7 +28,7 @@ pub enum NextStep {
     Nothing,
     /// Redis lacks the sale, or what it has cannot be trusted.
     Rebuild,
-    /// Admission has ended, and Postgres has dealt with the whole stream.
+    /// The sale has ended, and Postgres has processed every entry of its stream.
     Close,
 }
 
@@ -37,11 +37,11 @@ pub enum NextStep {
 pub struct Synced {
     pub next_step: NextStep,
     pub waiters_admitted: u32,
-    /// How often any instance has synced this epoch.
+    /// How many times this epoch has been synced, by all instances together.
     pub syncs: u64,
 }
 
-/// All that Postgres knows of the tickets that Redis serves.
+/// The tickets that a rebuild loads from Postgres into Redis. A draw's entries are not among them.
 pub struct TicketsInPostgres {
     pub winners: Vec<Claim>,
     pub waiters: Vec<Waiter>,
@@ -103,13 +103,14 @@ impl Sale {
 }
 
 impl SaleStore<'_> {
-    /// `syncs_seen` is the highest count of syncs that Redis has reported for the sale's epoch.
+    /// Runs `sync.lua`. `syncs_seen` is the highest `Synced::syncs` that the caller has seen for
+    /// the sale's epoch.
     pub async fn sync(&self, sale: &Sale, syncs_seen: u64) -> Result<Synced> {
         self.run_sync(sale, syncs_seen, None).await
     }
 
-    /// Replaces all that Redis has of the sale. The state is written last, and nobody is admitted
-    /// without it.
+    /// Deletes the sale's keys and loads them again. The `state` key is written last, because the
+    /// scripts admit nobody while it is missing.
     pub async fn rebuild(&self, sale: &Sale, tickets: TicketsInPostgres) -> Result<Synced> {
         self.delete().await?;
         for winners in tickets.winners.chunks(TICKETS_AT_ONCE) {

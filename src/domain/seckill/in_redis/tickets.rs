@@ -22,7 +22,8 @@ script!(BUY = "lua/prelude.lua", "lua/buy.lua");
 script!(LEAVE = "lua/prelude.lua", "lua/leave.lua");
 script!(TICKETS = "lua/prelude.lua", "lua/tickets.lua");
 
-/// Whether some attempts may come from entrants of the sale's draw, whom Redis does not know.
+/// Whether the caller has checked that no attempt comes from an entrant of the sale's draw. Redis
+/// cannot check that, because entries are stored only in Postgres.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Entrants {
     Possible,
@@ -32,9 +33,10 @@ pub enum Entrants {
 #[derive(Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum BuyReply {
-    /// Each attempt has a decision, in their order.
+    /// One decision for each attempt, in the same order.
     Decided(Vec<Decision>),
-    /// The sale has been drawn, so nothing is decided until the caller has ruled out its entrants.
+    /// Nothing was decided, because the sale has been drawn. The caller must filter out the draw's
+    /// entrants, and call again with `Entrants::RuledOut`.
     RuleOutEntrants,
 }
 
@@ -47,7 +49,7 @@ pub struct LeaveReply {
 pub struct FoundTickets {
     pub epoch: Uuid,
     pub has_sale_ended: bool,
-    /// There is one element for each customer who was asked about, in their order.
+    /// One element for each requested customer, in the same order.
     pub tickets: Vec<Option<FoundTicket>>,
 }
 
@@ -102,7 +104,7 @@ impl SaleStore<'_> {
         Ok(exists.query_async(&mut self.redis.conn()).await?)
     }
 
-    /// Reads every ticket a page at a time, so the result is no snapshot.
+    /// Reads every ticket. It reads in pages, so tickets may change while it runs.
     pub async fn all_tickets(&self) -> Result<Vec<StoredTicket>> {
         // A scan may return a ticket twice, so they are gathered by customer.
         let mut by_customer = HashMap::new();

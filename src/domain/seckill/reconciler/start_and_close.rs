@@ -1,4 +1,7 @@
-//! Records in Postgres that a sale has started, and that it is over.
+//! Records in Postgres that a sale has started or has closed.
+//!
+//! A sale *ends* when it stops admitting buyers. It *closes* afterwards, once every queued ticket
+//! is confirmed or rejected.
 
 use crate::{
     common::{error::Result, ids::SaleId},
@@ -15,6 +18,7 @@ use crate::{
 };
 
 impl Seckills {
+    /// Sends the event `seckill.started`, unless another instance has already done so.
     pub(super) async fn announce_start(&self, id: SaleId) -> Result<()> {
         let mut tx = self.infra.db.begin().await?;
         let sale = sales::lock(&mut tx, id).await?;
@@ -25,8 +29,9 @@ impl Seckills {
         tx.commit().await
     }
 
-    /// Gives the unsold units back to their products. `ended` is the version of the sale that Redis
-    /// found to have ended.
+    /// Marks the sale as closed, sends `seckill.ended`, and returns the unsold units to their
+    /// products. `ended` is the sale as it was when a sync found it ready to close. Does nothing if
+    /// an admin has extended it since, or if winners of its draw still wait for their orders.
     pub(super) async fn close(&self, ended: &Sale) -> Result<()> {
         let mut tx = self.infra.db.begin().await?;
         let Some(mut sale) = sales::lock(&mut tx, ended.id).await? else { return Ok(()) };

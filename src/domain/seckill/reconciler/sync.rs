@@ -1,5 +1,5 @@
-//! Brings Redis up to one version of a sale, and rebuilds the sale there if Redis cannot be trusted.
-//! "Rebuilding a seckill" in `docs/architecture.md` shows why no unit is then sold twice.
+//! Copies a sale's current version to Redis, and rebuilds the sale there if Redis has lost data.
+//! "Rebuilding a seckill" in `docs/architecture.md` shows why a rebuild sells no unit twice.
 
 use uuid::Uuid;
 
@@ -22,15 +22,18 @@ use crate::{
     infra::stats::Metric,
 };
 
-/// Whether the cache and the watchers have been given a version of a sale.
+/// Whether this instance has already reconciled a sale's current version. An unreconciled version
+/// must still be put in the cache, and its stock watchers notified.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Version {
-    New,
-    Known,
+pub enum VersionStatus {
+    Unreconciled,
+    Reconciled,
 }
 
 impl Seckills {
-    /// Once this succeeds, Redis admits buyers by this version of the sale or by a later one.
+    /// Copies the sale to Redis, with a rebuild if one is needed. Once this succeeds, Redis admits
+    /// buyers on the terms of this version or a later one. The caller passes the result to
+    /// `after_sync`.
     pub(in crate::domain::seckill) async fn sync(&self, sale: &Sale) -> Result<Synced> {
         if sale.closed {
             return Ok(Synced::default());
@@ -39,24 +42,26 @@ impl Seckills {
         if synced.next_step != NextStep::Rebuild {
             return Ok(synced);
         }
-        // A rebuild would throw away what an earlier release left in Redis.
+        // The sale may only look missing because an earlier release stored it in an old format.
+        // Convert it first, since a rebuild would discard its queued tickets.
         self.convert_if_released(sale.id).await?;
         self.rebuild(sale.id).await
     }
 
-    /// Does what a sync has left to do: it tells whom it concerns, and closes a sale that is over.
-    pub(in crate::domain::seckill) async fn follow_up(
+    /// Acts on the result of `sync`: sends the notifications for newly admitted waiters, caches an
+    /// unreconciled version, and closes the sale if it is ready to close.
+    pub(in crate::domain::seckill) async fn after_sync(
         &self,
         sale: &Sale,
         synced: Synced,
-        version: Version,
+        status: VersionStatus,
     ) -> Result<()> {
         if synced.waiters_admitted > 0 {
             self.wake_relay(sale.id);
             self.notify_watchers(sale.id);
             self.wake_reconciler();
         }
-        if version == Version::New {
+        if status == VersionStatus::Unreconciled {
             self.sale_cache.put(&[SaleSource::entry(sale)]).await;
             self.infra.hub.notify(topics::stock(sale.id));
         }
@@ -66,6 +71,7 @@ impl Seckills {
         Ok(())
     }
 
+    /// Runs `sync.lua` once, and updates `syncs_seen`. The reply says whether a rebuild is needed.
     async fn sync_without_rebuild(&self, sale: &Sale) -> Result<Synced> {
         let epoch = SaleEpoch::of(sale);
         let seen_before = self.syncs_seen.lock().get(&epoch).copied().unwrap_or(0);
@@ -76,19 +82,22 @@ impl Seckills {
         Ok(synced)
     }
 
-    /// Builds the sale in Redis anew, under a new epoch. The row lock keeps the consumer out, so
-    /// each ticket of the old epoch is either in Postgres by now or never will be.
+    /// Rebuilds the sale in Redis from Postgres, under a new epoch. The row lock blocks the
+    /// consumer that writes orders, so each ticket of the old epoch either has its order already or
+    /// will never get one.
     async fn rebuild(&self, id: SaleId) -> Result<Synced> {
         let mut tx = self.infra.db.begin().await?;
         let Some(mut sale) = sales::lock(&mut tx, id).await?.filter(|sale| !sale.closed) else {
             return Ok(Synced::default());
         };
-        // The sale may have just been converted, or rebuilt by another instance.
+        // Check again under the lock: the sale may have just been converted, or rebuilt by another
+        // instance.
         let synced = self.sync_without_rebuild(&sale).await?;
         if synced.next_step != NextStep::Rebuild {
             return Ok(synced);
         }
-        // A new sale reaches Redis by a rebuild too, which is no fault.
+        // A new sale is first loaded by a rebuild too. Warn only if the sale could have had
+        // tickets.
         let may_lose_tickets = sale.version > 1 && sale.opens_at() <= clock::now();
         sale.epoch = Uuid::new_v4();
         sales::save(&mut tx, &mut sale).await?;

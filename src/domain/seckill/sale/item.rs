@@ -31,8 +31,10 @@ pub struct Item {
     pub draw: DrawTally,
 }
 
-/// How an item stands with those who entered the draw for it. In a first-come sale, every field
-/// stays zero or empty. Ranks are hex text, and the empty text comes before every rank.
+/// An item's counters for the draw. In a first-come sale, every field stays zero or empty.
+///
+/// An entry's *rank* is the hash that `Seed::rank` gives, as hex, and the lowest ranks win. The
+/// empty string sorts before every rank.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, Queryable, Selectable)]
 #[diesel(table_name = seckill_items)]
 pub struct DrawTally {
@@ -50,7 +52,7 @@ pub struct DrawTally {
     pub ordered_by_entrants: i64,
     /// How many entrants won nothing, and still wait for a unit.
     pub entrants_waiting: i64,
-    /// Entrants get their orders in rank order, and this is how far that has come.
+    /// The rank of the last entrant who was given an order. Orders are written in rank order.
     pub last_served_rank: String,
     /// How many entrants in a row were rejected because their orders could not be written.
     pub failures_in_a_row: i32,
@@ -61,7 +63,8 @@ impl Item {
         Self { sku, price, total, ordered: 0, returned: 0, sold: 0, draw: DrawTally::default() }
     }
 
-    /// The units that no order holds or has bought. Queued tickets are still to be served from them.
+    /// The units that are in no unpaid or paid order. This still includes the units of queued
+    /// tickets.
     pub fn unordered(&self) -> i64 {
         i64::from(self.total) - self.ordered + self.returned
     }

@@ -37,7 +37,7 @@ pub struct Sale {
     pub(super) commitment: Option<String>,
 }
 
-/// A sale's row in `seckills`, which is all of it but its items.
+/// A sale's row in `seckills`: everything except its items.
 #[derive(
     Debug,
     Clone,
@@ -54,9 +54,11 @@ pub struct Sale {
 pub struct SaleRow {
     pub id: SaleId,
     pub name: Option<String>,
+    /// Before this time, only admins can see the sale.
     pub visible_from: Option<DateTime<Utc>>,
+    /// From this time until `starts_at`, only buyers with a valid pass are admitted.
     pub early_access_at: Option<DateTime<Utc>>,
-    /// A sale that has this time is a draw.
+    /// When entries open. A sale is a draw if this is set, and is then drawn at `starts_at`.
     pub entries_open_at: Option<DateTime<Utc>>,
     pub starts_at: DateTime<Utc>,
     pub ends_at: DateTime<Utc>,
@@ -74,9 +76,9 @@ pub struct SaleRow {
     pub closed: bool,
     /// Whether the event `seckill.started` has been sent.
     pub(super) start_announced: bool,
-    /// When orders first held every unit.
+    /// When every unit was first in an order, paid or not.
     pub sold_out_at: Option<DateTime<Utc>>,
-    /// Names the copy in Redis whose admissions get orders.
+    /// The id of the sale's current copy in Redis. Admissions from any other copy get no order.
     pub epoch: Uuid,
     /// Grows with each change to the row or to the sale's items.
     pub version: i64,
@@ -109,8 +111,8 @@ impl Sale {
         i32::try_from(position).ok()
     }
 
-    /// Whether anybody may have taken part. Redis admits by its own clock, so a sale can have orders
-    /// before it opens by Postgres's.
+    /// Whether the opening time has passed, or somebody has already taken part. Redis admits by its
+    /// own clock, so a sale can have orders while Postgres's clock is still before `opens_at`.
     pub(super) fn has_opened(&self, now: DateTime<Utc>) -> bool {
         self.opens_at() <= now
             || self.items.iter().any(|item| item.ordered > 0 || item.draw.entry_count > 0)
@@ -148,8 +150,8 @@ impl SaleRow {
         self.has_ended_for_good() || self.ends_at <= now
     }
 
-    /// Whether the row itself says that the sale has ended. The clock alone cannot say so, as a
-    /// transaction that began just before the end may still give somebody an order.
+    /// Whether the sale was stopped or closed. Unlike passing `ends_at`, this is final: a
+    /// transaction that began just before `ends_at` may still give somebody an order.
     pub(super) fn has_ended_for_good(&self) -> bool {
         self.stopped || self.closed
     }

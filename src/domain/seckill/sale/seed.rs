@@ -22,12 +22,13 @@ impl Seed {
         Self(hex::encode(rand::random::<[u8; 32]>()))
     }
 
-    /// What is published before the draw, so that the seed cannot be changed afterwards.
+    /// The seed's hash. It is published before the draw, to prove later that the seed was not
+    /// changed.
     pub fn commitment(&self) -> String {
         hex::encode(Sha256::digest(&self.0))
     }
 
-    /// Entries are ranked by this text, lowest first.
+    /// An entry's rank: a hash, as hex. The entries with the lowest ranks win.
     pub fn rank(&self, entry_id: impl fmt::Display) -> String {
         hex::encode(Sha256::digest(format!("{}:{entry_id}", self.0)))
     }

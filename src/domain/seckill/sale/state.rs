@@ -1,8 +1,9 @@
 //! A sale's state, as shoppers and admins see it.
 //!
-//! The rule is [`Phase::state`], over the phase that `SaleRow::phase` gives. Two servers must repeat
-//! it: Redis works out the phase in `prelude.lua`, to admit buyers by its own clock, and Postgres
-//! filters lists by [`STATE_IN_SQL`]. `tests/shop/seckills/states.rs` holds the three equal.
+//! [`Phase::state`] computes it from the phase that `SaleRow::phase` gives. The rule has two more
+//! copies: `prelude.lua` computes the phase so that Redis can admit buyers by its own clock, and
+//! [`STATE_IN_SQL`] lets Postgres filter lists. `tests/shop/seckills/states.rs` checks that all
+//! three agree.
 
 use serde::Deserialize;
 
@@ -16,7 +17,7 @@ pub enum SaleState {
     Ended,
 }
 
-/// What the clock and the admins have made of a sale, whatever its stock.
+/// The part of a sale's state that depends on the time and on admins' actions, and not on stock.
 #[derive(Clone, Copy, Deserialize)]
 pub struct Phase {
     pub has_started: bool,
@@ -40,7 +41,7 @@ impl Phase {
     }
 }
 
-/// The name of the state of a row of `seckills`.
+/// An SQL expression that gives the `SaleState` of a row of `seckills`, as text.
 pub const STATE_IN_SQL: &str = "CASE
     WHEN stopped OR closed OR ends_at <= now() THEN 'ENDED'
     WHEN paused THEN 'PAUSED'

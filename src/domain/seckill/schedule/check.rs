@@ -26,7 +26,8 @@ const MAX_NAME_CHARS: usize = 255;
 const LONGEST_PAYMENT_WINDOW_SECONDS: i32 = 365 * 24 * 60 * 60;
 
 impl Terms {
-    /// Returns a sale that has these terms, and the rest of `row`. Its items have sold nothing.
+    /// Validates these terms and builds a sale from them. Fields that are not terms are taken from
+    /// `row`. The items' counters start at zero.
     pub(super) fn into_sale(
         self,
         row: SaleRow,
@@ -104,17 +105,17 @@ fn check_items(wanted: Vec<ItemTerms>, currency: Currency, errors: &mut UserErro
 
 fn check_times(sale: &SaleRow, now: DateTime<Utc>, errors: &mut UserErrors) {
     if sale.ends_at <= sale.starts_at.max(now) {
-        errors.push(on_wrong_side_of_start("endsAt", "after", ", and in the future."));
+        errors.push(must_be_relative_to_start("endsAt", "after", ", and in the future."));
     }
     if sale.early_access_at.is_some_and(|at| at >= sale.starts_at) {
-        errors.push(on_wrong_side_of_start("earlyAccessAt", "before", "."));
+        errors.push(must_be_relative_to_start("earlyAccessAt", "before", "."));
     }
     if sale.early_access_at.is_some() && sale.is_draw() {
         errors.push(UserError::invalid("earlyAccessAt", "A draw has no early access."));
     }
     if sale.entries_open_at.is_some_and(|at| at >= sale.starts_at) {
         let ending = ", which is the time of the draw.";
-        errors.push(on_wrong_side_of_start("entriesOpenAt", "before", ending));
+        errors.push(must_be_relative_to_start("entriesOpenAt", "before", ending));
     }
     if sale.visible_from.is_some_and(|at| at > sale.opens_at()) {
         let rule = "must be no later than the sale opens, to passes and entries too";
@@ -123,9 +124,13 @@ fn check_times(sale: &SaleRow, now: DateTime<Utc>, errors: &mut UserErrors) {
 }
 
 /// Builds an error such as "earlyAccessAt must be before startsAt."
-fn on_wrong_side_of_start(field: &str, right_side: &str, ending: &'static str) -> UserError {
+fn must_be_relative_to_start(
+    field: &str,
+    before_or_after: &str,
+    ending: &'static str,
+) -> UserError {
     let message = Message::argument(field)
-        .then(format!(" must be {right_side} "))
+        .then(format!(" must be {before_or_after} "))
         .then_argument("startsAt")
         .then(ending);
     UserError::invalid(field, message)

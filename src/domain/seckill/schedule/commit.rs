@@ -1,8 +1,9 @@
-//! Commits an admin's change, and has it in force before the admin hears back.
+//! Commits an admin's change, and syncs it to Redis before the request returns.
 //!
-//! If Redis cannot be told, it may go on admitting buyers on the old terms. A change that turns
-//! buyers away then ends the sale's epoch, so that Postgres gives none of them an order. That also
-//! rejects those who were admitted just before, as the two cannot be told apart.
+//! If the sync fails, Redis may go on admitting buyers on the old terms. So for a change that turns
+//! buyers away, such as a pause, the sale gets a new epoch, and Postgres gives those buyers no
+//! order. This also rejects tickets that were queued just before the change, because they carry the
+//! same epoch.
 
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use uuid::Uuid;
 
 use crate::{
     common::error::Result,
-    domain::seckill::{Seckills, in_postgres::sales, reconciler::Version, sale::Sale},
+    domain::seckill::{Seckills, in_postgres::sales, reconciler::VersionStatus, sale::Sale},
     infra::db::Tx,
 };
 
@@ -32,12 +33,15 @@ impl Seckills {
         match self.sync(&sale).await {
             Ok(synced) => {
                 // The reconciler takes both steps too, so a failure here only delays them.
-                _ = tokio::join!(self.follow_up(&sale, synced, Version::New), self.pin(&sale));
+                _ = tokio::join!(
+                    self.after_sync(&sale, synced, VersionStatus::Unreconciled),
+                    self.pin_in_cache(&sale)
+                );
             }
             Err(error) => {
                 tracing::warn!(sale = %sale.id, %error, "a change to a sale has not reached Redis yet");
                 if effect == EffectOnBuyers::TurnsBuyersAway {
-                    self.end_epoch(&sale).await?;
+                    self.replace_epoch(&sale).await?;
                 }
             }
         }
@@ -45,9 +49,10 @@ impl Seckills {
         Ok(Arc::new(sale))
     }
 
-    async fn end_epoch(&self, changed: &Sale) -> Result<()> {
+    /// Gives the sale a new epoch, so that admissions from the present copy in Redis get no order.
+    async fn replace_epoch(&self, changed: &Sale) -> Result<()> {
         let mut tx = self.infra.db.begin().await?;
-        // Any later epoch was built with the change, and can stay.
+        // If the epoch has already changed, the new copy in Redis includes the change.
         if let Some(mut sale) = sales::lock(&mut tx, changed.id).await?
             && sale.epoch == changed.epoch
             && !sale.closed

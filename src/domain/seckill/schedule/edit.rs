@@ -72,7 +72,8 @@ impl Seckills {
         self.commit(tx, sale, EffectOnBuyers::TurnsNobodyAway).await
     }
 
-    /// `edit` is given the sale's present terms. An edit that changes nothing does nothing.
+    /// Changes a sale's terms by applying `edit` to the current ones. If they stay the same,
+    /// nothing is saved or logged.
     pub async fn update(
         &self,
         actor: &Actor,
@@ -96,14 +97,15 @@ impl Seckills {
             check_allowed_once_open(&changes)?;
         } else {
             self.check_can_open(&sale, now)?;
-            // Whomever Redis admits on the old terms gets no order.
+            // Redis may admit buyers on the old terms until it is synced. A new epoch ensures that
+            // they get no order.
             sale.epoch = Uuid::new_v4();
         }
         if changes.iter().any(|change| matches!(change.new, Term::Items(_))) {
             self.reserve(&mut tx, Reservation { give_back: &old.items, take: &sale.items }).await?;
             sales::replace_items(&mut tx, &sale).await?;
         } else {
-            // The items that were made from the terms lack the counters.
+            // Keep the old items, because those built from the terms have zeroed counters.
             sale.items.clone_from(&old.items);
         }
         sales::save(&mut tx, &mut sale).await?;
@@ -118,8 +120,8 @@ impl Seckills {
         self.commit(tx, sale, effect).await
     }
 
-    /// Moves each item's `total` from or to its product. An error names its item by the index in
-    /// `take`, as in `items.0.sku`.
+    /// Returns the `total` of each item in `give_back` to its product's stock, and reserves that of
+    /// each item in `take`. An error names its item by the index in `take`, as in `items.0.sku`.
     pub(super) async fn reserve(&self, tx: &mut Tx, reservation: Reservation<'_>) -> Result<()> {
         let Reservation { give_back, take } = reservation;
         let skus = give_back.iter().chain(take).map(|item| item.sku.clone()).collect();

@@ -51,7 +51,8 @@ pub(super) async fn log_update(
     actor.log(tx, Action::SaleUpdated, sale.id, detail).await
 }
 
-/// The old price of an item that is new to the sale is its product's, which `tx` has locked.
+/// Logs each item whose price is new or has changed. For an item that is new to the sale, the old
+/// price is its product's. `tx` has already locked that product.
 async fn log_prices(tx: &mut Tx, actor: &Actor, sale: &Sale, old_items: &[Item]) -> Result<()> {
     let old_price =
         |item: &Item| old_items.iter().find(|old| old.sku == item.sku).map(|old| old.price);

@@ -35,7 +35,7 @@ pub struct Restock<'a> {
 }
 
 impl Seckills {
-    /// Pausing twice changes nothing.
+    /// Stops admitting buyers until the sale is resumed. Pausing twice changes nothing.
     pub async fn pause(&self, actor: &Actor, id: SaleId) -> Result<Arc<Sale>> {
         let mut tx = self.infra.db.begin().await?;
         let mut sale = lock_unended(&mut tx, id).await?;
@@ -59,7 +59,8 @@ impl Seckills {
         self.commit(tx, sale, EffectOnBuyers::TurnsNobodyAway).await
     }
 
-    /// Those who are already admitted still get their orders. Ending twice changes nothing.
+    /// Ends the sale now. Buyers who are already admitted still get their orders. Ending twice
+    /// changes nothing.
     pub async fn end(&self, actor: &Actor, id: SaleId) -> Result<Arc<Sale>> {
         let mut tx = self.infra.db.begin().await?;
         let mut sale = sales::lock(&mut tx, id).await?.ok_or_else(not_found)?;
@@ -73,7 +74,8 @@ impl Seckills {
         self.commit(tx, sale, EffectOnBuyers::TurnsBuyersAway).await
     }
 
-    /// Takes more units of one item from its product. The waitlist is served first.
+    /// Moves more units from a product's stock into its item in the sale. Waiters get them before
+    /// new buyers do.
     pub async fn add_stock(
         &self,
         actor: &Actor,
@@ -102,7 +104,8 @@ impl Seckills {
         let item = sale.position_of(sku).and_then(|position| sale.item_mut(position));
         let item = item.ok_or_else(|| unknown_item(sku))?;
 
-        // The reservation's errors name fields of a list of items, which this mutation lacks.
+        // `reserve` reports errors at fields such as `items.0.sku`, so map those to this mutation's
+        // own arguments.
         let sku_argument = if sku.is_some() { "sku" } else { "id" };
         let argument_for = |field: &str| {
             String::from(if field.ends_with("sku") { sku_argument } else { "quantity" })

@@ -1,8 +1,9 @@
 //! What admins do with a sale.
 //!
-//! `terms` are what an admin decides, and `check` turns them into a sale. `edit` creates a sale and
-//! changes its terms, `manage` pauses, restocks and ends it, and `log` writes each `term` to the
-//! audit log. Each change ends in `commit`, which puts it into force in Redis.
+//! `terms` holds what an admin decides, and `check` validates that and builds a sale. `edit`
+//! creates a sale and changes its terms, and `manage` pauses, restocks and ends it. `term` finds
+//! which terms have changed, and `log` writes them to the audit log. Every change ends in `commit`,
+//! which commits it and syncs it to Redis.
 
 mod check;
 mod commit;

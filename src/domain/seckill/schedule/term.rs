@@ -64,7 +64,8 @@ impl Term {
         pairs.filter_map(|(old, new)| Diff::between(&old, &new)).collect()
     }
 
-    /// People take part on the strength of all the other terms, so those are fixed once a sale opens.
+    /// Whether this term may change after the sale has opened. The others are fixed, because
+    /// customers relied on them when they took part.
     pub fn may_change_once_open(&self) -> bool {
         matches!(self, Self::Name(_) | Self::EndsAt(_) | Self::PaymentWindowSeconds(_))
     }

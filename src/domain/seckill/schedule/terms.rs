@@ -9,6 +9,8 @@ use crate::{
     domain::seckill::sale::{Item, Sale},
 };
 
+/// The input for creating or editing a sale.
+///
 /// The hash of this struct's JSON is stored with the idempotency key of `seckillCreate`. A retry
 /// after an upgrade matches it only if the fields keep their names and their order.
 #[derive(Serialize)]
@@ -23,7 +25,7 @@ pub struct Terms {
     pub ends_at: DateTime<Utc>,
     pub pass_required: bool,
     pub per_customer_limit: i32,
-    /// `None` stands for the shop's own time to pay.
+    /// `None` means the shop's default time to pay.
     pub payment_window_seconds: Option<i32>,
 }
 
@@ -35,7 +37,7 @@ pub struct ItemTerms {
     pub quantity: i32,
 }
 
-/// A retry that writes 5.0 for 5 is the same request.
+/// Normalises the price, so that a retry that sends 5.0 instead of 5 has the same hash.
 fn without_trailing_zeros<S: serde::Serializer>(
     price: &Decimal,
     serializer: S,

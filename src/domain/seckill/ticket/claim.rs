@@ -23,14 +23,15 @@ pub struct Claim {
     /// The hash of the `person` in the buyer's pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub person: Option<String>,
-    /// The item's position in the sale, which the JSON leaves out for the first item. A buyer names
-    /// a SKU, so `buy.lua` adds this field.
+    /// The item's position in the sale, which the JSON leaves out for the first item. Buyers give a
+    /// SKU, so `buy.lua` looks the position up and adds this field.
     #[serde(default, skip_serializing_if = "is_first_item")]
     pub item: i32,
 }
 
 impl Claim {
-    /// The time in the claim's id, which is exact to the millisecond.
+    /// When the claim was made, to the millisecond. It is read from the timestamp in the claim's
+    /// UUID.
     pub fn made_at(&self) -> DateTime<Utc> {
         let time_in_id = || {
             let (seconds, nanos) = self.id.0.get_timestamp()?.to_unix();
@@ -39,7 +40,7 @@ impl Claim {
         time_in_id().unwrap_or_default()
     }
 
-    /// The id of the claim's ticket, for a claim that is no entry in a draw.
+    /// The id of the claim's ticket. For an entry in a draw, the caller must then set `is_entry`.
     pub fn ticket_id(&self, sale_id: SaleId) -> TicketId {
         TicketId {
             sale_id,
@@ -56,11 +57,11 @@ fn is_first_item(item: &i32) -> bool {
     *item == 0
 }
 
-/// A claim that waits for one unit.
+/// A claim on the waitlist, which is always for one unit.
 pub struct Waiter {
     pub sale_id: SaleId,
     pub claim: Claim,
-    /// Positions grow with each joiner, over all items of the sale.
+    /// The order of joining. One sequence covers all items of the sale.
     pub position: i64,
 }
 

@@ -1,7 +1,7 @@
 //! A ticket's id.
 //!
-//! A claim that a fault lost is in no store. So the id carries enough to describe its ticket, and to
-//! tell whose it was.
+//! If Redis loses a queued claim, no store has it any more. So the id itself holds enough to show
+//! the ticket as rejected, and to check which customer it belongs to.
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use uuid::Uuid;
@@ -11,7 +11,8 @@ use crate::common::{
     ids::{CustomerId, OrderId, SaleId},
 };
 
-/// The bytes at the end of an id that tie it to its customer.
+/// The length of the checksum that ends an id. It covers the customer's id, which ties the ticket
+/// to that customer.
 const CHECK_BYTES: usize = 9;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -27,8 +28,9 @@ pub struct TicketId {
 }
 
 impl TicketId {
-    /// The id as the API shows it. Clients keep these, so the layout must not change: the sale, the
-    /// claim and the units; then the item and `is_entry`, unless both are zero; then the check.
+    /// Encodes the id for the API. Clients store these, so the layout must not change: the sale,
+    /// the claim and the units; then the item and `is_entry`, unless both are zero; then the
+    /// checksum.
     pub fn encode(&self) -> String {
         let mut bytes = [
             self.sale_id.0.as_bytes().as_slice(),
@@ -60,7 +62,8 @@ impl TicketId {
             units_asked: i32::from_be_bytes(*units_asked),
             is_entry: is_entry == 1,
         };
-        // Encoding it again tests the check, and so the customer.
+        // Encoding it again verifies the checksum, which matches only for the ticket's own
+        // customer.
         (id.encode() == text).then_some(id)
     }
 }

@@ -1,7 +1,8 @@
-//! Tickets: how a customer follows their part in a sale. Nothing in this folder does I/O.
+//! Tickets, which tell a customer how their attempt in a sale is going. Nothing in this folder does
+//! I/O.
 //!
-//! A `Claim` is what the shop stores and passes along. A `Ticket` is how that claim stands, as its
-//! customer is shown it.
+//! A `Claim` is the request for units that Rushcart stores and queues. A `Ticket` is the customer's
+//! view of that claim, with its current status.
 
 mod claim;
 mod id;
@@ -54,7 +55,7 @@ impl Ticket {
         }
     }
 
-    /// The ticket of an entry in a draw that has not been made.
+    /// The ticket of an entry, before the draw.
     pub(super) fn entered(id: TicketId, entry_id: Uuid) -> Self {
         Self { entry_id: Some(entry_id), ..Self::new(id, TicketStatus::Entered) }
     }

@@ -1,6 +1,7 @@
--- Decides attempts to buy, or to join the waitlist, in their order. A refusal writes nothing.
+-- Decides a batch of attempts to buy or to join the waitlist, in order. A refusal writes nothing.
 -- Returns a `BuyReply` as JSON, or nil while the sale waits to be rebuilt.
 local longest_waitlist = tonumber(ARGV[1])
+-- Whether the caller has checked in Postgres that none of these buyers entered the sale's draw.
 local are_entrants_ruled_out = ARGV[2] == '1'
 -- The other arguments are those of `decide`, for each attempt in turn.
 local FIRST_ATTEMPT_ARG = 3
@@ -23,13 +24,15 @@ local function find_item(sku)
   end
 end
 
--- A script that was sent again has the same claim, and a client's retry has the same key.
+-- Whether `claim` is a retry of `held_claim`. If Rushcart resent the script, the claim's id is the
+-- same. If the client retried, the idempotency key is the same.
 local function is_repeat(claim, held_claim)
   local has_key = claim.key_hash ~= cjson.null
   return claim.id == held_claim.id or (has_key and claim.key_hash == held_claim.key_hash)
 end
 
--- Returns the refusal for a buyer with this pass, or nil if the sale is open to them.
+-- Returns the refusal if the sale is not open to this buyer, or else nil. During early access, that
+-- depends on `pass`.
 local function why_closed(pass)
   if sale.has_ended then
     return 'ENDED'
@@ -47,7 +50,8 @@ local function why_closed(pass)
   end
 end
 
--- A person is free again once their ticket is rejected.
+-- Whether the `person` named in a pass holds a ticket, under any account. A rejected ticket does
+-- not count.
 local function person_has_ticket(person)
   local customer = redis.call('HGET', people_key, person)
   if not customer then
@@ -57,7 +61,8 @@ local function person_has_ticket(person)
   return claim_json ~= nil and cjson.decode(claim_json).person == person
 end
 
--- Adds the item to a claim. Decoding and encoding the claim would cost several times as much.
+-- Appends the field `item` to a claim's JSON as text, which is several times faster than decoding
+-- and encoding it. A claim to item 0 leaves the field out.
 local function with_item(claim_json, item)
   if item == 0 then
     return claim_json
@@ -76,8 +81,8 @@ local function refuse(refusal)
   return { REFUSED = refusal }
 end
 
--- For each item, the units that nobody holds or waits for. The number is negative while people
--- wait, so nobody gets past them.
+-- For each item, the available units minus one for each waiter. This is negative while waiters
+-- outnumber the units, so a new buyer cannot jump the waitlist.
 local spare_units = {}
 
 -- Returns a `Decision`. `pass` is ABSENT, INVALID or VALID.

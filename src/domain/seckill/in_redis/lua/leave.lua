@@ -2,7 +2,8 @@
 -- Returns a `LeaveReply` as JSON, or nil while the sale waits to be rebuilt.
 local customer = ARGV[1]
 
--- Waiters have positions from 1. `POSITION_OF_LEAVER` in stream.rs is the same.
+-- In the stream, this position means that the waiter left. Real positions start at 1. It must match
+-- `POSITION_OF_LEAVER` in stream.rs.
 local POSITION_OF_LEAVER = 0
 
 if not load_trusted_sale() then
@@ -14,7 +15,7 @@ if not status then
 end
 if redis.call('ZREM', waitlist_key, customer) == 1 then
   record_position(claim_json, POSITION_OF_LEAVER)
-  -- The ticket stays, so that a reader is told why it was rejected before Postgres knows.
+  -- Keep the ticket, so that it reads as withdrawn even before Postgres has recorded that.
   save_ticket(customer, 'REJECTED', claim_json)
 end
 return cjson.encode({ ticket = ticket_text(status, claim_json) })

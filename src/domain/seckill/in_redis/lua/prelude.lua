@@ -12,9 +12,9 @@
 -- Each item has these counters, under the names that `item_field` gives:
 --
 --   total, returned, sold    the units that were put on sale, given back by orders, and paid for
---   allotted     the units that Postgres has given to a draw's entrants
+--   allotted     the units that a draw's entrants have won or ordered in Postgres
 --   entrants     how many entrants wait in Postgres, ahead of everybody who waits here
---   admitted     the units of queued and confirmed tickets; Redis counts this one by itself
+--   admitted     the units of queued and confirmed tickets; kept by the scripts, never copied
 --
 -- The scripts keep the remaining fields:
 --
@@ -23,7 +23,7 @@
 --   version      the version of the sale that was last copied
 --   joined       the position of the last customer who joined the waitlist
 --   relayed      the id of the last entry of the stream that the relay has taken
---   progress_at  since when the oldest entry that the relay has taken has been the oldest
+--   progress_at  when the wait for the oldest relayed entry began; see `resend_if_stuck`
 --   run_id, syncs, local_syncs    see `may_have_lost_writes`
 local state_key = KEYS[1]
 -- A hash of tickets by customer. A ticket is a status, a space, and its claim as JSON.
@@ -37,7 +37,7 @@ local people_key = KEYS[5]
 
 -- A state in any other format counts as missing, until the module `released` has converted it.
 local STATE_FORMAT = 3
--- Each item has this range of the waitlist's scores. `SCORES_PER_ITEM` in sync.rs is the same.
+-- A waiter's score is item * SCORES_PER_ITEM + position. It must match the constant in sync.rs.
 local SCORES_PER_ITEM = 1e12
 
 local clock = redis.call('TIME')
@@ -50,8 +50,10 @@ local function server_run_id()
   return type(info) == 'string' and string.match(info, 'run_id:(%x+)') or ''
 end
 
--- A restart or a failover may have lost writes. The run id tells of both, and so do two counters
--- that sync.lua keeps equal: `local_syncs` reaches neither a replica nor the append-only file.
+-- Whether Redis has restarted or failed over since the sale was built, which may have lost writes.
+-- Either event changes the run id. Where there is no run id, two counters detect it: sync.lua keeps
+-- `syncs` and `local_syncs` equal, but `local_syncs` is never written to a replica or to the
+-- append-only file.
 local function may_have_lost_writes(sale)
   return sale.syncs ~= sale.local_syncs or sale.run_id ~= server_run_id()
 end
@@ -76,8 +78,8 @@ local function load_sale()
   return sale
 end
 
--- Like `load_sale`, but also returns nil for a sale that may have lost tickets. Until it is rebuilt,
--- such a sale could tell a winner that they had lost.
+-- Like `load_sale`, but also returns nil for a sale that may have lost tickets. Until it is
+-- rebuilt, such a sale could tell a winner that they had lost.
 local function load_trusted_sale()
   local sale = load_sale()
   if sale and not may_have_lost_writes(sale) then
@@ -109,7 +111,8 @@ local function highest_score(item)
   return lowest_score(item + 1) - 1
 end
 
--- How many people wait for an item, here and in Postgres.
+-- How many people wait for an item: those on the Redis waitlist, plus a draw's entrants in
+-- Postgres.
 local function waiter_count(sale, item)
   local waiting_here = redis.call('ZCOUNT', waitlist_key, lowest_score(item), highest_score(item))
   return item_count(sale, 'entrants', item) + waiting_here
@@ -137,14 +140,15 @@ local function load_ticket(customer)
   end
 end
 
--- Taking the stock and queueing the claim are one step, so no crash can fall between them.
+-- Takes the units, saves a QUEUED ticket, and adds the claim to the stream. A script is atomic, so
+-- units are never taken without a queued claim.
 local function admit(customer, claim_json, item, quantity)
   redis.call('HINCRBY', state_key, item_field('admitted', item), quantity)
   save_ticket(customer, 'QUEUED', claim_json)
   redis.call('XADD', stream_key, '*', 'claim', claim_json)
 end
 
--- Sends a waiter's position on its way to Postgres.
+-- Adds a change to the waitlist to the stream, so that Postgres will record it.
 local function record_position(claim_json, position)
   redis.call('XADD', stream_key, '*', 'claim', claim_json, 'position', position)
 end

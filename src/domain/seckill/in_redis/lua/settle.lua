@@ -1,5 +1,5 @@
--- Removes entries that Postgres has dealt with from the stream, and brings their tickets up to
--- date. Repeating it changes nothing. Returns how many entries are left in the stream.
+-- Settles stream entries that Postgres has processed: removes them from the stream, and updates
+-- their tickets. Repeating it changes nothing. Returns how many entries are left in the stream.
 local epoch = ARGV[1]
 -- The other arguments are those of `settle`, for each entry in turn.
 local FIRST_ENTRY_ARG = 2
@@ -46,7 +46,8 @@ for first = FIRST_ENTRY_ARG, #ARGV, ARGS_PER_ENTRY do
   settle(unpack(ARGV, first, first + ARGS_PER_ENTRY - 1))
 end
 
--- Only the oldest entry counts as progress, or later buyers would hide one whose message was lost.
+-- Reset the resend timer only if the oldest entry was settled. Otherwise a steady flow of later
+-- buyers would keep an entry whose message was lost from ever being resent.
 local oldest_after = oldest_entry_id()
 if not oldest_after then
   redis.call('HDEL', state_key, 'progress_at')

@@ -1,11 +1,11 @@
--- Brings the sale up to one of its versions in Postgres, and serves the waitlist from whatever stock
--- that frees. It can be run any number of times, with versions in any order.
--- Returns `Synced` as JSON.
+-- Copies a version of the sale from Postgres unless Redis has a newer one, admits waiters to any
+-- free units, and reports whether the sale must be rebuilt or closed. It can be run any number of
+-- times, with versions in any order. Returns `Synced` as JSON.
 local epoch = ARGV[1]
 local version = tonumber(ARGV[2])
 -- The admitted units that Postgres has made orders for.
 local confirmed_units = tonumber(ARGV[3])
--- The highest count of syncs that the caller has seen in this epoch.
+-- The highest value of the `syncs` counter that the caller has seen in this epoch.
 local syncs_seen = tonumber(ARGV[4])
 -- A `Rebuild` if this call finishes one, and otherwise null.
 local rebuild = cjson.decode(ARGV[5])
@@ -35,9 +35,10 @@ local function finish_rebuild()
   end
 end
 
--- A snapshot holds both counters of syncs, so on a server without a run id `may_have_lost_writes`
--- cannot tell that Redis has loaded one. It is given away by a lower count than the caller has seen
--- or, if the caller is new, by missing winners.
+-- Whether Redis has restarted from an old snapshot. A snapshot holds both `syncs` and
+-- `local_syncs`, so without a run id `may_have_lost_writes` misses this case. There are two signs:
+-- `syncs` is lower than the caller has seen, or Redis has admitted fewer units than Postgres has
+-- orders for. The second works even for a caller that has only just started.
 local function is_old_snapshot(sale)
   if sale.run_id ~= '' then
     return false
@@ -49,7 +50,7 @@ local function is_old_snapshot(sale)
   return (sale.syncs or 0) < syncs_seen or admitted_units < confirmed_units
 end
 
--- Raises both counters of syncs, and returns the new count.
+-- Increments `syncs`, copies it to the unreplicated `local_syncs`, and returns it.
 local function count_sync()
   local syncs = redis.call('HINCRBY', state_key, 'syncs', 1)
   redis.set_repl(redis.REPL_NONE)
@@ -80,15 +81,16 @@ local function serve_waitlist(sale)
   return served
 end
 
--- If the oldest entry has not been settled for a while, its message was lost. The relay then starts
--- again from the beginning of the stream.
+-- If the oldest entry stays unsettled for too long, assume that its message was lost. Deleting
+-- `relayed` makes the relay start again from the beginning of the stream.
 local function resend_if_stuck(sale)
   if sale.progress_at and now_ms - sale.progress_at > RESEND_AFTER_MS then
     redis.call('HDEL', state_key, 'relayed', 'progress_at')
   end
 end
 
--- The keys stay a little longer, to answer the last of the crowd and retries by winners.
+-- Stops admission, and lets the keys expire. They stay for a short while, so that Redis can still
+-- answer late buyers and winners who retry.
 local function stop_and_expire()
   redis.call('HSET', state_key, 'stopped', 1)
   for _, key in ipairs(KEYS) do

@@ -1,7 +1,8 @@
--- Hands the relay the next entries of the stream that nobody has relayed. They stay in the stream
--- until settle.lua removes them.
--- Returns the epoch and a list with each entry's id, claim and position; or nil if there is nothing
--- to take. An admission has no position.
+-- Returns the next stream entries for the relay to publish, and marks them as relayed. They stay in
+-- the stream until settle.lua removes them.
+--
+-- The reply is the epoch and a list with each entry's id, claim and waitlist position; or nil if
+-- there is nothing to take. An admission has no position.
 local most_at_once = ARGV[1]
 local most_unsettled = tonumber(ARGV[2])
 

@@ -16,8 +16,9 @@ local function item_awaited_by(customer)
   return math.floor(score / SCORES_PER_ITEM)
 end
 
--- For each item, what must be added to a rank in the sorted set to make it a place. The rank starts
--- at 0, counts those who wait for earlier items, and leaves out a draw's entrants.
+-- For each item, the offset that turns a ZRANK into the place that a customer is shown. ZRANK
+-- starts at 0, includes the waiters for lower-numbered items, and omits a draw's entrants, who come
+-- first.
 local rank_offsets = {}
 
 -- Returns the customer's place among those who wait for the same item, from 1; or false.
