@@ -1,4 +1,5 @@
-//! Who did what and when: every change that an admin makes, by whichever way in.
+//! The audit log: every change that an admin makes, through the dashboard, the API or the command
+//! line.
 //!
 //! The function that makes a change takes its [`Actor`], and writes the entry in the change's own
 //! transaction. So there is one entry for each real change, and none for a repeat or a refusal.
@@ -22,7 +23,7 @@ use crate::{
 const MAX_SUBJECT_CHARS: usize = 255;
 
 text_enum! {
-    /// The way in by which a change was made.
+    /// The interface through which a change was made.
     #[derive(strum::VariantArray)]
     pub enum Via { Dashboard, ApiKey, CommandLine }
 }
@@ -44,8 +45,8 @@ text_enum! {
 }
 
 impl Action {
-    /// The subject of these actions is an order's number. Their detail may quote what somebody typed, such as a
-    /// bank transfer's reference, and so counts as personal data.
+    /// The actions whose subject is an order's number. Their detail may quote hand-typed text, such
+    /// as a bank transfer's reference, and so counts as personal data.
     const ABOUT_ORDERS: [Self; 10] = [
         Self::OrderExtended,
         Self::OrderCancelled,
@@ -68,7 +69,7 @@ impl Action {
 #[derive(Clone)]
 pub struct Actor {
     pub via: Via,
-    /// This is an admin's email, a key's name, or the name of a user of the machine.
+    /// An admin's email, an API key's name, or an operating system user's name, depending on `via`.
     pub name: String,
     form: Option<Arc<SentForm>>,
 }
@@ -78,8 +79,8 @@ impl Actor {
         Self { via, name, form: None }
     }
 
-    /// Returns the same actor as the sender of a dashboard form. The change is refused if
-    /// the form has made one before.
+    /// Attaches the dashboard form that the actor submitted. Writing an audit entry then fails if
+    /// an earlier submission of that form has made a change.
     pub fn sending(self, form: Arc<SentForm>) -> Self {
         Self { form: Some(form), ..self }
     }
@@ -141,7 +142,8 @@ pub struct NewAuditEntry<D> {
     pub detail: D,
 }
 
-/// Keeps who did what and when to these customers and their orders, and nothing of the person.
+/// Removes these customers' personal data from the log. Entries about their orders lose their
+/// detail, and entries about the customers get `placeholder` as their subject.
 pub async fn anonymize(
     conn: &mut Conn,
     customers: &[CustomerId],
@@ -161,7 +163,7 @@ pub async fn anonymize(
     Ok(())
 }
 
-/// Cuts a subject short and drops its control characters, since a file's name can be anything.
+/// Truncates a subject and drops its control characters, since it may be an arbitrary file name.
 fn clip_subject(text: &str) -> String {
     let mut chars = text.chars().filter(|char| !char.is_control());
     let mut clipped: String = chars.by_ref().take(MAX_SUBJECT_CHARS).collect();

@@ -30,7 +30,8 @@ pub struct Config {
     pub currency: Currency,
     pub accounts: account::Config,
     pub guest_cart_ttl: Duration,
-    /// With `None`, the budget follows the memory that Redis has.
+    /// The Redis memory that guest carts may use. With `None`, it is derived from Redis's memory
+    /// size.
     pub guest_budget_bytes: Option<u64>,
     pub merges: merge::Config,
     pub orders: order::Config,
@@ -92,10 +93,10 @@ impl Shop {
         }))
     }
 
-    /// Starts the workers that finish what this instance's own requests begin.
+    /// Starts the workers that every instance that serves requests needs, such as the outbox relay.
     pub fn start_request_workers(&self) {
-        // This instance cannot know what happened to Redis before it started, so it distrusts older
-        // cache entries.
+        // Redis may have missed updates before this instance started, so do not trust the cache
+        // entries that were written before now.
         self.redis.distrust_cache();
         self.tasks.supervise("outbox relay", &self.outbox, Outbox::relay);
         self.catalog.start_cache_workers();
@@ -123,8 +124,8 @@ impl Deref for Shop {
     }
 }
 
-/// Stores the currency for good. Amounts are stored without one, so this must come before the first
-/// of them.
+/// Stores the shop's currency permanently, and fails if another is stored already. Amounts are
+/// stored without a currency, so this must run before any amount is written.
 pub async fn lock_in_currency(db: &Db, currency: Currency) -> anyhow::Result<()> {
     diesel::insert_into(shop::table)
         .values(shop::currency_code.eq(currency.code))

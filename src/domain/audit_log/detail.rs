@@ -1,7 +1,7 @@
 //! What an entry records beside its action and its subject.
 //!
-//! A detail is stored as JSON, and is put into words only when somebody reads it. These types are
-//! therefore a stored format: add to them, and convert the rows in a migration to change one.
+//! A detail is stored as JSON, and is turned into text only for display. These types are therefore
+//! a stored format. Adding a variant is safe, but changing one needs a migration of existing rows.
 
 use std::net::IpAddr;
 

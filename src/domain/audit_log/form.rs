@@ -1,8 +1,8 @@
-//! Makes a dashboard form act once, however often it is sent.
+//! Makes a dashboard form take effect only once, however often it is submitted.
 //!
-//! Every change writes an entry in its own transaction, and the form is recorded with that entry.
-//! So no form makes two changes, whatever its action is, and the dashboard learns from here whether
-//! it made one.
+//! Every change writes an audit entry in the change's transaction, and the form's id is stored in
+//! `sent_forms` along with that entry. A second submission conflicts with that row and rolls back.
+//! This works for every action, and also tells the dashboard whether a submission changed anything.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -17,10 +17,11 @@ use crate::{
     },
 };
 
+/// One submission of a dashboard form.
 pub struct SentForm {
-    /// This is `None` for a form that may act again and again, as a download does.
+    /// The form's id, or `None` for a form that may be submitted repeatedly, such as a download.
     id: Option<String>,
-    /// The fingerprint is a hash of the values that were sent.
+    /// A hash of the submitted values.
     fingerprint: String,
     has_logged: AtomicBool,
 }
@@ -30,12 +31,14 @@ impl SentForm {
         Self { id, fingerprint, has_logged: false.into() }
     }
 
-    /// Whether this sending changed anything, provided that its action succeeded.
+    /// Whether this submission has written an audit entry. If the action succeeded, that means that
+    /// it changed something.
     pub fn has_logged(&self) -> bool {
         self.has_logged.load(Relaxed)
     }
 
-    /// Returns the last entry that the form left, if it has been sent before with the same values.
+    /// If the form was submitted before with the same values, returns the last audit entry that the
+    /// earlier submission wrote.
     pub async fn entry_of_first_sending(&self, db: &Db) -> Result<Option<AuditEntry>> {
         let Some(id) = &self.id else { return Ok(None) };
         let mut conn = db.conn().await?;
@@ -46,8 +49,8 @@ impl SentForm {
         Ok(entry.get_result(&mut conn).await.optional()?)
     }
 
-    /// Notes that the form has written an entry. This fails if another sending of the form has made
-    /// a change, and first waits for one that is about to.
+    /// Records that this submission has written an entry. Fails if another submission of the same
+    /// form has made a change. If that submission is still uncommitted, this waits for its outcome.
     pub(super) async fn record(&self, conn: &mut Conn, entry_id: i64) -> Result<()> {
         if let Some(id) = &self.id {
             let rows = statement(

@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-/// How many of a subject's entries of one kind [`latest`] looks through.
+/// How many of the newest matching entries [`latest`] searches.
 const MAX_SEARCHED: i64 = 200;
 
 #[derive(Queryable, Selectable)]
@@ -46,7 +46,8 @@ impl Filter {
     }
 
     fn newest_first(self) -> audit_log::BoxedQuery<'static, Pg> {
-        // Raw SQL keeps the statement from being prepared, as the best index depends on the values.
+        // The raw `true` stops diesel from caching the prepared statement. Postgres then plans each
+        // query anew, which matters because the best index depends on the values.
         let mut query =
             audit_log::table.filter(sql::<Bool>("true")).order(audit_log::id.desc()).into_boxed();
         if let Some(via) = self.via {
@@ -55,7 +56,8 @@ impl Filter {
         if let Some(actor) = self.actor {
             query = query.filter(audit_log::actor.eq(actor));
         }
-        // Postgres reads an index in its order for `=`, and not for `= ANY`.
+        // Use `=` for a single value. Postgres can then read an index in sorted order, which it
+        // cannot do for `= ANY`.
         query = match self.actions[..] {
             [] => query,
             [only] => query.filter(audit_log::action.eq(only)),
@@ -64,8 +66,8 @@ impl Filter {
         match &self.subjects[..] {
             [] => query,
             [only] => query.filter(audit_log::subject.eq(only.clone())),
-            // Adding 0 hides the order of the primary key from Postgres. It then finds these
-            // subjects' entries and sorts them, and does not walk the whole log for them.
+            // Sorting by `id + 0` stops Postgres from scanning the whole log in primary key order.
+            // It looks up these subjects' entries instead, and then sorts them.
             _ => query
                 .filter(audit_log::subject.eq_any(self.subjects))
                 .order((audit_log::id + 0_i64).desc()),

@@ -4,9 +4,10 @@
 //! An attempt leases its row by moving `next_attempt_at` ahead, and so holds no lock or connection
 //! while it waits for the answer.
 //!
-//! Many attempts are in flight at once, and each answer makes room for the next event, so a slow
-//! answer holds up no other. Retries have a lane of their own, so a new event never queues behind
-//! them. Only a receiver that asks for a pause, with `Retry-After`, holds up new events.
+//! Many attempts are in flight at once, and a new one starts as each ends, so a slow response
+//! delays no other event. First attempts and retries run in separate workers, called lanes, so a
+//! new event never queues behind retries. New events wait only if the receiver asks for a pause
+//! with `Retry-After`.
 
 use std::{sync::Arc, time::Duration};
 
@@ -28,7 +29,7 @@ use crate::{
     },
 };
 
-/// If an instance dies during an attempt, another makes the next one after this.
+/// How long an attempt keeps its event. If the instance crashes, another retries after this time.
 const LEASE: Duration = Duration::from_secs(30);
 /// The longest wait between two attempts. It also caps `Retry-After`, so that a mistaken header
 /// does little harm.
@@ -36,8 +37,8 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(600);
 /// A commit on this instance wakes the worker. Polling finds other instances' events, and retries
 /// that have come due.
 const POLL_EVERY: Duration = Duration::from_secs(1);
-/// The worker pauses this long after it wakes, so that under load many events and answers share one
-/// round of statements.
+/// The worker sleeps this long after it wakes, so that under load it leases new events and records
+/// results in batches.
 const GATHER_FOR: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -97,7 +98,7 @@ impl Deliveries {
 
     pub fn start_workers(self: &Arc<Self>) {
         for lane in [DeliveryLane::FirstAttempts, DeliveryLane::Retries] {
-            // Shutdown waits for the answers, or the receiver would get those events again.
+            // Shutdown waits for the requests in flight, or their events would be delivered twice.
             self.infra.tasks.supervise("event webhook", self, move |this| async move {
                 this.infra.tasks.run_to_completion(this.clone().deliver(lane)).await?
             });
@@ -174,9 +175,10 @@ impl Deliveries {
         DeliveryAttempt { event_id: event.event_id, result }
     }
 
-    /// Leases up to `room` events that are due, those that have been due longest first.
+    /// Leases up to `room` events that are due, earliest `next_attempt_at` first.
     async fn lease(&self, lane: DeliveryLane, room: usize) -> Result<Vec<LeasedEvent>> {
-        // Retries ignore the pause. Each has its own time to wait, which an admin may cut short.
+        // Retries ignore the pause. Each already has its own `next_attempt_at`, and an admin's
+        // manual retry must take effect at once.
         if lane == DeliveryLane::FirstAttempts && *self.paused_until.lock() > Instant::now() {
             return Ok(Vec::new());
         }
@@ -236,8 +238,11 @@ impl Deliveries {
         self.schedule_retries(failed).await
     }
 
-    /// The wait doubles from about a second, with jitter, and is at least what the receiver asked
-    /// for. An event that is due already was retried by an admin during its attempt, and stays due.
+    /// Schedules each event's next attempt, with exponential backoff from about a second and with
+    /// jitter. The wait is at least the receiver's `Retry-After`.
+    ///
+    /// If `next_attempt_at` has already passed, an admin asked for a retry during the attempt, so
+    /// it is left as it is.
     async fn schedule_retries(&self, failed: Vec<FailedAttempt>) -> Result<()> {
         let retry_after_seconds =
             |attempt: &FailedAttempt| attempt.failure.retry_after.as_secs_f64();

@@ -1,4 +1,4 @@
-//! Takes a customer's personal data out of the events that have not left yet.
+//! Removes a customer's personal data from the events that have not been delivered yet.
 
 use diesel::sql_types::Text;
 use serde_json::Value;
@@ -13,16 +13,16 @@ impl Events {
     /// Overwrites these `fields` of `data.order` in each waiting event about an order of one of the
     /// customers. Returns the types of those events.
     ///
-    /// This reads both tables whole. They are nearly empty unless a receiver is down, so an index
-    /// would cost every order more than it could save here.
+    /// This scans all of `outbox` and `webhook_deliveries`. They are nearly empty unless a receiver
+    /// is down, so an index would cost every order more than it could save here.
     pub async fn overwrite_undelivered(
         &self,
         tx: &mut Tx,
         customers: &[CustomerId],
         fields: Value,
     ) -> Result<Vec<String>> {
-        // Inside a JSON string these quotes would be escaped, so nothing that a shopper typed
-        // matches.
+        // Text that a shopper typed cannot match these patterns, because its quotes are escaped in
+        // the JSON body.
         let patterns = Vec::from_iter(customers.iter().map(|id| format!(r#"%"id":"{id}"%"#)));
         let overwrite = statement(
             "WITH given AS (SELECT $patterns::text[] AS patterns, $fields::jsonb AS fields),

@@ -26,7 +26,7 @@ pub(super) struct Webhook {
 pub(super) struct PostFailure {
     /// What went wrong, for the operator. It leaves out the URL, which may hold a secret.
     pub reason: String,
-    /// How long the receiver asked to be left alone; zero if it did not.
+    /// The delay that the receiver asked for with `Retry-After`, or zero if it asked for none.
     pub retry_after: Duration,
 }
 

@@ -2,7 +2,8 @@
 
 use crate::{common::ids::CustomerId, domain::audit_log::Actor};
 
-/// The orders that a caller does not reach are treated as if they did not exist.
+/// Who is asking. A customer can access only their own orders, and an admin can access all. An
+/// order that the caller cannot access is treated as if it did not exist.
 #[derive(Clone)]
 pub enum Access {
     Customer(CustomerId),
@@ -17,7 +18,7 @@ impl Access {
         }
     }
 
-    /// Whether the caller reaches the orders of this customer.
+    /// Whether the caller may access this customer's orders.
     pub(super) fn reaches(&self, customer_id: CustomerId) -> bool {
         match self {
             Self::Customer(id) => *id == customer_id,

@@ -24,7 +24,7 @@ impl DeadlineSet {
         Self { infra: infra.clone() }
     }
 
-    /// Makes the updates in the background, in their order.
+    /// Applies the updates in order, in a background task.
     pub fn update(&self, updates: Vec<DeadlineUpdate>) {
         let key = self.key();
         let mut pipeline = redis::pipe();

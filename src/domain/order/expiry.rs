@@ -1,10 +1,11 @@
 //! The worker that expires unpaid orders, and so gives their stock back.
 //!
-//! Postgres says what is due, and when the next order will be. The `DeadlineSet` in Redis tells of
-//! the deadlines that were set since, so that the worker is on time without polling Postgres hard.
-//! Without Redis it asks every few seconds.
+//! Each round reads the overdue orders and the next deadline from Postgres. Between rounds, the
+//! worker polls the `DeadlineSet` in Redis for any earlier deadline that has been set since. So it
+//! wakes on time, although it polls Postgres only every few seconds. Without Redis, it relies on
+//! that slower poll.
 //!
-//! An order that cannot be expired is listed in `stuck_orders`, and passed over for a while.
+//! An order that fails to expire is recorded in `stuck_orders`, and retried after 30 seconds.
 
 use std::{
     sync::Arc,
@@ -37,14 +38,15 @@ use crate::{
 const BATCH_SIZE: usize = 500;
 const POLL_REDIS_EVERY: Duration = Duration::from_millis(250);
 const POLL_POSTGRES_EVERY: Duration = Duration::from_secs(3);
-/// An order that is already due may be locked or stuck, so the worker always sleeps this long.
+/// The minimum sleep, which prevents a busy loop while an overdue order is locked or stuck.
 const SHORTEST_SLEEP: Duration = Duration::from_millis(50);
 /// A past deadline is removed from Redis after this long, which allows for clocks that differ.
 const FORGET_AFTER: TimeDelta = TimeDelta::seconds(3);
 
 pub async fn run(service: Arc<Orders>) -> Result<()> {
     loop {
-        // Ask before expiring, so that no deadline falls between the batches and this answer.
+        // Read the next deadline before expiring orders, so that a deadline that passes between the
+        // two steps is not missed.
         let asked_at = Instant::now();
         let until_next = until_next_deadline(&service.infra.db).await?;
         let next_round = asked_at + until_next.min(POLL_POSTGRES_EVERY);
@@ -63,7 +65,8 @@ struct NextDeadline {
     now: DateTime<Utc>,
 }
 
-/// Returns zero while an order is overdue, so that one that a batch found locked is retried soon.
+/// The time until the next deadline. It is zero while an order is overdue, so that an order that
+/// was skipped because it was locked is retried soon.
 async fn until_next_deadline(db: &Db) -> Result<Duration> {
     let next: Option<NextDeadline> = statement(
         "SELECT expires_at, now() AS now FROM orders
@@ -93,7 +96,8 @@ async fn wait_for_deadline(deadlines: &DeadlineSet, at_the_latest: Instant) {
 /// once.
 async fn expire_batch(service: &Arc<Orders>) -> Result<bool> {
     let db = &service.infra.db;
-    // The locks end with this statement. They only make it pass over orders that are being changed.
+    // This runs outside a transaction, so the locks are released at once. `SKIP LOCKED` is here
+    // only to leave out orders that another transaction is changing.
     let due: Vec<OrderId> = statement(
         "SELECT id FROM orders
          WHERE status = 'PENDING_PAYMENT' AND expires_at <= now()
@@ -120,8 +124,9 @@ async fn expire_batch(service: &Arc<Orders>) -> Result<bool> {
     Ok(due.len() == BATCH_SIZE && expired > 0)
 }
 
-/// Returns how many of these orders it expired. The others are no longer overdue, or are left for
-/// the next round. `stock_locking` says whether to wait for their sales and products.
+/// Expires these orders, and returns how many it expired. It skips those that are locked or no
+/// longer overdue. `stock_locking` says whether to wait for the locks on their sales and products,
+/// or to leave the orders that need a locked row for the next round.
 async fn expire(
     service: &Arc<Orders>,
     mut tx: Tx,

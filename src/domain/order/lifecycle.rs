@@ -25,8 +25,8 @@ impl Status {
 pub enum Trigger {
     Deadline,
     Cancel,
-    /// A new payment of the right amount. `can_restock` says whether an expired order could have
-    /// its units again, which a seckill order never can.
+    /// A new payment of the right amount. `can_restock` says whether the order has expired and its
+    /// units can be taken from the available stock again. It is never true for a seckill's order.
     Payment {
         can_restock: bool,
     },
@@ -35,11 +35,12 @@ pub enum Trigger {
 /// What a trigger does to an order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
-    /// The order gets this status, and its units make this move.
+    /// The order gets this status, and this stock move is applied to its units.
     Becomes(Status, Move),
-    /// The order stays as it is, and the payment is owed back.
+    /// The order stays as it is, and the payment must be refunded.
     RefundDue(PaymentFlag),
     Unchanged,
+    /// The trigger is not allowed in this status.
     Impossible,
 }
 

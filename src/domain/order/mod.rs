@@ -1,6 +1,6 @@
 //! Orders: checkout, the deadline, and every way in which an order can change or end.
 //!
-//! [`Orders`] is the way in. Its methods are in the module of their job:
+//! [`Orders`] is the entry point. Its methods are spread over these modules:
 //!
 //! | Module | Job |
 //! | --- | --- |
@@ -12,11 +12,11 @@
 //! | `read`, `follow`, `export` | Show orders: once, as they change, and as CSV files. |
 //! | `personal_data` | Exports and erases what orders hold of a person. |
 //!
-//! They all build on `model`, which says what an order is, and on `lifecycle`, which is the table
-//! of its transitions. Those that change an order lock it and store the change through `write`.
+//! They all use `model`, which defines an order, and `lifecycle`, which defines its transitions.
+//! The modules that change an order use `write` to lock it and to store the change.
 //!
-//! The deadline decides: an overdue order reads as EXPIRED and is treated as such, whether or not
-//! the expiry worker has come round to it.
+//! An unpaid order that is past its deadline is called overdue. It reads as EXPIRED and is treated
+//! as expired, even before the expiry worker has updated its row.
 
 mod access;
 mod change;

@@ -1,4 +1,4 @@
-//! What orders hold of a person, for exporting and erasing it.
+//! Exports and erases the personal data in orders.
 
 use std::sync::Arc;
 
@@ -32,7 +32,8 @@ struct OrderSummary {
 }
 
 impl Orders {
-    /// These customers' orders, oldest first, each as an event shows it and with its timeline.
+    /// Exports these customers' orders, oldest first. Each has the JSON format that events use,
+    /// plus its timeline.
     pub async fn export_of(&self, conn: &mut Conn, customers: &[CustomerId]) -> Result<Value> {
         let theirs = orders::table.filter(orders::customer_id.eq_any(customers));
         let ids: Vec<OrderId> = theirs.order(orders::number).select(orders::id).load(conn).await?;
@@ -84,12 +85,14 @@ impl Orders {
             writes.expire_if_overdue(order);
         }
         writes.send(tx).await?;
-        // An expiry's event names the customer, so it must be stored before `anonymize` looks.
+        // An `order.expired` event holds personal data. Write it now, so that `anonymize` finds it
+        // and erases that data.
         tx.send_deferred().await
     }
 
-    /// Moves the customers' orders to the placeholder, and leaves them only what the books need.
-    /// Returns their numbers. Refuses while the shop may still need an address.
+    /// Moves the customers' orders to the `placeholder` customer, removes their personal data, and
+    /// returns the orders' numbers. Fails if the shop may still need an address: that is, if an
+    /// order is unpaid, or its `order.paid` event has not been delivered.
     pub async fn anonymize(
         &self,
         tx: &mut Tx,
@@ -134,7 +137,8 @@ fn timeline_entry_json(entry: &TimelineEntry) -> Value {
     json!({ "at": entry.at, "event": entry.event, "detail": entry.detail_text() })
 }
 
-/// A detail may hold a reference that somebody typed, and that can name a person.
+/// Removes the details from these orders' timelines. A detail may hold a hand-typed payment
+/// reference, which can name a person.
 async fn clear_timeline_details(tx: &mut Tx, ids: &[OrderId]) -> Result<()> {
     let with_detail = order_timeline::table
         .filter(order_timeline::order_id.eq_any(ids))

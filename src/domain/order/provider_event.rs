@@ -1,5 +1,5 @@
-//! Matches what a payment provider posts to an order or to a payment. What matches nothing yet is
-//! kept, since the event that explains it may still be on its way.
+//! Matches a payment provider's event to an order or to a payment. An event that matches nothing is
+//! stored, because the event that it depends on may arrive later.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -29,17 +29,19 @@ use crate::{
 #[derive(Clone, Copy, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Ignored {
+    /// A test-mode event reached a shop that takes live payments.
     TestMode,
+    /// The charge names an order of another system that shares the provider account.
     OtherSystem,
 }
 
 /// What has been recorded of a provider's event.
 pub enum RecordedEvent {
-    /// The payment's record, which for a repeat is the first one.
+    /// The payment. For a repeated event, this is the record that the first delivery created.
     Payment(Box<Payment>),
-    /// A refund or a dispute is on its payment.
+    /// A refund or a dispute was attached to its payment.
     Attached,
-    /// The event shows nowhere, at least for now.
+    /// The event was ignored, or is stored until a later event matches it.
     Nothing,
 }
 
@@ -63,7 +65,7 @@ impl Orders {
         if event.is_live == Some(false) && self.live_mode.is_live().await? {
             return Ok(ignore(self, Ignored::TestMode));
         }
-        let receipt = match event.report {
+        let recorded = match event.report {
             ProviderReport::Payment(incoming) => receive_payment(self, incoming).await?,
             ProviderReport::Charge(charge) => receive_charge(self, charge).await?,
             ProviderReport::Refund(refund) => refund::receive_refund(self, refund).await?.into(),
@@ -71,10 +73,10 @@ impl Orders {
                 refund::receive_dispute(self, dispute).await?.into()
             }
         };
-        if event.is_live == Some(true) && matches!(receipt, RecordedEvent::Payment(_)) {
+        if event.is_live == Some(true) && matches!(recorded, RecordedEvent::Payment(_)) {
             self.live_mode.note_live_payment().await?;
         }
-        Ok(receipt)
+        Ok(recorded)
     }
 }
 
@@ -93,7 +95,7 @@ async fn receive_charge(service: &Arc<Orders>, charge: Charge) -> Result<Recorde
     if let Some(money) = charge.received.clone()
         && let Some(order_id) = claimed_id(&charge)
     {
-        let change = ChangeKind::PayIfOrderExists(charge.payment_of(money));
+        let change = ChangeKind::PayIfOrderExists(charge.to_payment(money));
         let job = OrderChange { order_id: Some(order_id), access: None, change };
         match service.changes.run(job).await {
             // There is no such order, but the charge may be linked to one.
@@ -104,8 +106,9 @@ async fn receive_charge(service: &Arc<Orders>, charge: Charge) -> Result<Recorde
     match_charge(service, charge).await
 }
 
-/// Handles a charge that lacks its money or its order, which another event may have brought or may
-/// still bring. The lock on its reference keeps two such events from missing each other.
+/// Handles a charge whose money has not arrived, or which has no valid order id. Another event
+/// about the same charge may supply the missing part, earlier or later. Both events lock the
+/// charge's reference, so whichever runs second sees what the first stored.
 async fn match_charge(service: &Arc<Orders>, charge: Charge) -> Result<RecordedEvent> {
     let mut tx = service.infra.db.begin().await?;
     reference::lock(&mut tx, charge.provider, &charge.reference).await?;
@@ -118,7 +121,8 @@ async fn match_charge(service: &Arc<Orders>, charge: Charge) -> Result<RecordedE
         }
         (None, Some(money)) if could_be_ours(&mut tx, &charge).await? => Some(money),
         (None, Some(money)) => {
-            // What it names may be the shop's own label, which its session will then explain.
+            // The claimed order may be a label that the shop chose itself. Keep the money, in case
+            // the event for its Checkout Session names the real order later.
             link::keep_unclaimed(&mut tx, &charge, money).await?;
             tx.commit().await?;
             let names_an_order = charge.claimed_order.is_some();
@@ -135,7 +139,7 @@ async fn match_charge(service: &Arc<Orders>, charge: Charge) -> Result<RecordedE
         return Ok(RecordedEvent::Nothing);
     };
     let job =
-        OrderChange { order_id, access: None, change: ChangeKind::Pay(charge.payment_of(money)) };
+        OrderChange { order_id, access: None, change: ChangeKind::Pay(charge.to_payment(money)) };
     Ok(OrderChange::commit_alone(service, tx, Arc::new(job)).await?.into_payment()?.into())
 }
 
@@ -154,8 +158,9 @@ async fn find_order(tx: &mut Tx, charge: &Charge) -> Result<Option<OrderId>> {
     link::order_of(tx, charge).await
 }
 
-/// Whether a charge that names no order looks like a mistake of this shop's own server, whose money
-/// must be recorded: it names some UUID, or an order's number in place of its id.
+/// Whether a charge that matches no order was probably created by this shop's server with a wrong
+/// order id. That is assumed if it claims any UUID, or the number of an existing order. Such money
+/// is recorded, so that it can be refunded.
 async fn could_be_ours(tx: &mut Tx, charge: &Charge) -> Result<bool> {
     let Some(claim) = &charge.claimed_order else { return Ok(false) };
     let Ok(number) = claim.trim_start_matches('#').parse::<i64>() else {

@@ -2,8 +2,8 @@
 
 use crate::common::ids::CustomerId;
 
-/// An `OrdersChanged` of Rushcart 0.1 names no customers. None needs waking, since whoever follows
-/// a customer's orders has read them afresh since the upgrade.
+/// The default for `OrdersChanged::customers`, which Rushcart 0.1 did not write. An empty list is
+/// safe: the upgrade closed every subscription, so subscribers have read their orders again since.
 pub fn no_customers() -> Vec<CustomerId> {
     Vec::new()
 }

@@ -11,8 +11,10 @@ use crate::{
 };
 
 pub trait SaleLedger: Send + Sync {
-    /// Counts the units of these orders as sold or returned, in the transaction that ends them.
-    /// Returns the sales that are still open, which keep what is returned to them.
+    /// Updates the sales' counters for these orders' units, which are sold or released according to
+    /// `how`. It runs in the transaction that ends the orders. Returns the sales that are still
+    /// open: released units stay reserved for those sales, and do not return to the product's
+    /// stock.
     fn settle<'a>(
         &'a self,
         tx: &'a mut Tx,
@@ -20,7 +22,8 @@ pub trait SaleLedger: Send + Sync {
         how: Move,
     ) -> BoxFuture<'a, Result<Vec<SaleId>>>;
 
-    /// Locks those of these sales that nobody else has locked, and returns them.
+    /// Locks these sales, skipping any that another transaction has locked. Returns those it
+    /// locked.
     fn try_lock<'a>(
         &'a self,
         tx: &'a mut Tx,

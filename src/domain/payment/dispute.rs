@@ -34,7 +34,7 @@ pub struct Dispute {
 }
 
 impl Dispute {
-    /// The disputes that wait for this payment to arrive, oldest first.
+    /// The disputes of this payment that arrived before the payment did, oldest first.
     pub async fn unmatched(
         conn: &mut Conn,
         provider: &str,

@@ -1,4 +1,4 @@
-//! Which payments a list or its export has.
+//! The filter for lists and exports of payments.
 
 use std::fmt;
 
@@ -18,12 +18,12 @@ pub struct PaymentFilter {
     pub search: Option<PaymentSearch>,
 }
 
-/// A search finds the payments that match its text, and also those of its orders.
+/// Finds the payments that match `text`, and the payments of `orders`.
 #[derive(Clone)]
 pub struct PaymentSearch {
-    /// A payment's reference, or what the payment gave as its order's id.
+    /// Is compared with each payment's `reference` and `claimed_order`.
     pub text: String,
-    /// The orders that the same text finds.
+    /// The orders that a search of orders found for the same text.
     pub orders: Vec<OrderId>,
 }
 
@@ -38,7 +38,7 @@ impl PaymentFilter {
             query = query.filter(payments::status.eq(status));
         }
         if self.has_open_dispute {
-            // The array makes Postgres begin with the few disputes, and not with all payments.
+            // `ARRAY` makes Postgres read the few open disputes first, and not scan all payments.
             query = query.filter(sql::<Bool>(
                 "payments.id = ANY (ARRAY (SELECT payment_id FROM disputes WHERE status = 'OPEN'))",
             ));

@@ -1,7 +1,7 @@
-//! How a provider's events about one payment fold into one result. This module does no I/O.
+//! Combines a provider's events about one payment into its current state. This module does no I/O.
 //!
-//! Events come late, twice and in any order. So each has a rank that does not depend on when it
-//! arrived, and of all events about one refund or dispute, the highest decides.
+//! Events can arrive late, twice and in any order. So each event has a rank that does not depend on
+//! when it arrived, and the highest-ranked event about a refund or a dispute sets its state.
 
 use std::cmp::Reverse;
 
@@ -9,14 +9,16 @@ use chrono::{DateTime, Utc};
 
 use super::{Dispute, DisputeStatus, PaymentHistory, PaymentStatus, Refund, RefundStatus};
 
-/// A refund or a dispute, either as one event reports it or as all events so far add up.
+/// A refund or a dispute. The same type holds both a single event and the state that results from
+/// all events so far.
 pub trait Fold: Clone {
     fn reference(&self) -> &str;
 
-    /// Takes what `event` says, if it outranks what is known.
+    /// Updates `self` from `event`, if `event` has the higher rank.
     fn absorb(&mut self, event: Self);
 
-    /// Adds this event to what is `known`, and returns the refund or dispute as it now stands.
+    /// Merges this event into the entry of `known` that has the same reference, or appends it if
+    /// there is none. Returns the resulting refund or dispute.
     fn fold_into(self, known: &mut Vec<Self>) -> Self {
         match known.iter_mut().find(|earlier| earlier.reference() == self.reference()) {
             Some(earlier) => {
@@ -43,19 +45,19 @@ impl Fold for Refund {
             self.amount = event.amount;
             self.currency = event.currency;
         }
-        // Only an admin's report brings lines, so they are taken whatever its rank.
+        // Only an admin's report has lines, so keep them even if that report has the lower rank.
         if self.lines.is_empty() {
             self.lines = event.lines;
         }
     }
 }
 
-/// Ranks are compared field by field.
+/// Decides which of two events about a refund wins. The first field that differs decides.
 #[derive(PartialEq, PartialOrd)]
 struct RefundRank {
-    /// A failure is final, and dates from the first event that reports it.
+    /// A failure is final, so it outranks any other status. Of two failures, the earlier wins.
     failed_at: Option<Reverse<DateTime<Utc>>>,
-    /// The later event wins. An admin's report has no time, and so gives way to the provider's.
+    /// The later event wins. An admin's report has no time, so any provider's event outranks it.
     reported_at: Option<DateTime<Utc>>,
     /// Of two events in the same second, a success wins.
     has_succeeded: bool,
@@ -83,10 +85,10 @@ impl Fold for Dispute {
     }
 }
 
-/// Ranks are compared field by field.
+/// Decides which of two events about a dispute wins. The first field that differs decides.
 #[derive(PartialEq, PartialOrd)]
 struct DisputeRank {
-    /// A verdict wins over a report that the dispute is open.
+    /// A verdict (won or lost) outranks an event that says that the dispute is open.
     is_closed: bool,
     /// A bank can overturn its verdict, so the later one wins.
     reported_at: DateTime<Utc>,
@@ -110,8 +112,10 @@ impl PaymentHistory {
         Dispute { payment_id: Some(self.id), ..event }.fold_into(&mut self.disputes)
     }
 
-    /// Adds an event about a refund, which may settle a payment that is owed back, or make it owed
-    /// again. Returns whether the shop must now make another refund.
+    /// Adds an event about a refund, and updates the payment's status: a full refund changes
+    /// `RefundDue` to `Refunded`, and a failed refund can change it back.
+    ///
+    /// Returns whether this event means that the shop must issue another refund.
     pub fn add_refund(&mut self, event: Refund) -> bool {
         let known_status = self.refund(&event.reference).map(|refund| refund.status);
         let is_new_failure =
@@ -119,19 +123,23 @@ impl PaymentHistory {
         let needed_refund = self.needs_refund();
         Refund { payment_id: Some(self.id), ..event }.fold_into(&mut self.refunds);
         self.flag_excess();
-        let mark_stands =
+        let is_marked_since_last_failure =
             self.marked_refunded_at.is_some() && self.marked_refunded_at >= self.last_failure();
         self.payment.status = match self.status {
             PaymentStatus::Paid => PaymentStatus::Paid,
-            _ if mark_stands || self.is_fully_refunded() => PaymentStatus::Refunded,
+            _ if is_marked_since_last_failure || self.is_fully_refunded() => {
+                PaymentStatus::Refunded
+            }
             _ => PaymentStatus::RefundDue,
         };
         self.needs_refund() && (is_new_failure || !needed_refund)
     }
 
-    /// Takes an admin's word that the payment has gone back. Only a refund that fails later makes
-    /// it due again. A failure that is known already came earlier, whatever the provider's clock
-    /// says.
+    /// Marks the payment `Refunded` because an admin says so. Only a refund that fails after the
+    /// mark makes the payment `RefundDue` again.
+    ///
+    /// The mark is dated no earlier than the last known failure, so that this failure cannot undo
+    /// it if the provider's clock is ahead of ours.
     pub fn mark_refunded(&mut self, now: DateTime<Utc>) {
         self.payment.status = PaymentStatus::Refunded;
         self.payment.marked_refunded_at = Some(now).max(self.last_failure());
@@ -141,13 +149,15 @@ impl PaymentHistory {
         self.refunds.iter().filter_map(Refund::failed_at).max()
     }
 
-    /// Whether money is due that has not gone back, and is not on its way either.
+    /// Whether the payment must be refunded, and its successful and pending refunds do not cover
+    /// it.
     fn needs_refund(&self) -> bool {
         self.status == PaymentStatus::RefundDue
             && self.sum_of_refunds(|status| status != RefundStatus::Failed) < self.amount.0
     }
 
-    /// Flags each successful refund that does not fit into what the earlier ones left.
+    /// Sets `excess` on each successful refund that is in another currency, or is larger than what
+    /// remains of the payment after the earlier refunds.
     fn flag_excess(&mut self) {
         let mut left = self.payment.amount.0;
         for refund in &mut self.refunds {

@@ -35,8 +35,8 @@ impl std::ops::Deref for PaymentHistory {
 }
 
 impl PaymentHistory {
-    /// Adds the refunds and disputes of these payments in one round trip, or in none if there are
-    /// no payments.
+    /// Loads the refunds and disputes of these payments. It takes one round trip, or none if there
+    /// are no payments.
     pub async fn load(conn: &Conn, payments: Vec<Payment>) -> Result<Vec<Self>> {
         if payments.is_empty() {
             return Ok(Vec::new());
@@ -72,13 +72,14 @@ impl PaymentHistory {
         self.refunds.iter().find(|refund| refund.reference == reference)
     }
 
-    /// The money that has gone back, up to the payment's amount, whatever a provider reports.
+    /// The sum of the successful refunds. It is capped at the payment's amount, even if the
+    /// provider reports more.
     pub fn refunded(&self) -> Decimal {
         let sum = self.sum_of_refunds(|status| status == RefundStatus::Succeeded);
         with_decimals(sum.min(self.amount.0), self.amount.0.scale())
     }
 
-    /// Adds up the refunds that are in the payment's currency and whose status `counts`.
+    /// Sums the refunds that are in the payment's currency, and for whose status `counts` is true.
     pub(super) fn sum_of_refunds(&self, counts: impl Fn(RefundStatus) -> bool) -> Decimal {
         let refunds = self
             .refunds
@@ -92,7 +93,7 @@ impl PaymentHistory {
         with_decimals(self.amount.0 - self.refunded(), self.amount.0.scale())
     }
 
-    /// Whether all the money has gone back. A payment of zero never counts as refunded.
+    /// Whether the whole amount has been refunded. A payment of zero never counts as refunded.
     pub fn is_fully_refunded(&self) -> bool {
         self.remaining().is_zero() && !self.amount.0.is_zero()
     }

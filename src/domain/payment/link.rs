@@ -1,7 +1,7 @@
-//! Finds the order of a payment that does not name it, by a provider's id that is linked to the
-//! order.
+//! Finds the order of a payment that carries no order id. `payment_links` maps a provider's
+//! reference, for a payment page or for a payment, to an order.
 //!
-//! The money can be reported before the link is, so it is kept as unclaimed until then.
+//! A payment can arrive before its link does. It then waits in `unclaimed_payments`.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-/// Links each reference to its order, in place of any order that it was linked to before.
+/// Links each reference to its order when `tx` commits, replacing any earlier link.
 pub fn add_all(tx: &mut Tx, order_by_reference: BTreeMap<String, OrderId>) {
     if order_by_reference.is_empty() {
         return;
@@ -38,6 +38,7 @@ pub async fn order_of(conn: &mut Conn, charge: &Charge) -> Result<Option<OrderId
     Ok(links.select(payment_links::order_id).limit(1).get_result(conn).await.optional()?)
 }
 
+/// Stores the money of a charge whose order is not known yet, so that [`claim`] can find it later.
 pub async fn keep_unclaimed(conn: &mut Conn, charge: &Charge, money: Money) -> Result<()> {
     let row = (
         unclaimed_payments::provider.eq(charge.provider),

@@ -1,4 +1,5 @@
-//! Whether the shop takes real money through Stripe. If it does, a test card must pay for nothing.
+//! Tracks whether the shop takes real money through Stripe. Once it does, Stripe's test-mode events
+//! are ignored, so that a test card cannot pay for an order.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -15,6 +16,7 @@ pub struct LiveMode {
 }
 
 impl LiveMode {
+    /// `declared_live` says that the operator has configured the shop as live.
     pub fn new(db: &Db, declared_live: bool) -> Self {
         Self { db: db.clone(), known_live: declared_live.into() }
     }
@@ -27,6 +29,7 @@ impl LiveMode {
         Ok(diesel::select(row).get_result(&mut self.db.conn().await?).await?)
     }
 
+    /// Records that a live payment has arrived, which makes the shop live permanently.
     pub async fn note_live_payment(&self) -> Result<()> {
         if !self.known_live.load(Relaxed) {
             let row = live_providers::provider.eq(stripe::NAME);

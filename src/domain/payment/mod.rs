@@ -1,7 +1,8 @@
-//! Money that has arrived or gone back: its records, and the formats in which providers report it.
+//! Payments, refunds and disputes: their rows in Postgres, and the formats in which payment
+//! providers report them.
 //!
-//! `fold` decides how a provider's events add up. What the result does to an order is decided in
-//! `order`, which builds on this module.
+//! `fold` combines a provider's events about one payment into its current state. The effect on an
+//! order is decided in `order`, which builds on this module.
 
 mod dispute;
 mod filter;
@@ -33,7 +34,7 @@ pub struct IncomingPayment {
     pub provider: &'static str,
     /// The provider's id for the payment.
     pub reference: String,
-    /// What the provider gives as the order's id, which may be anything.
+    /// The order id that the provider reports. It is unchecked, so it may be any text.
     pub claimed_order: String,
     pub money: Money,
 }
@@ -44,7 +45,8 @@ impl IncomingPayment {
         reference::lock_name(self.provider, &self.reference)
     }
 
-    /// Only a payment that came by webhook can have been overtaken by its own refund.
+    /// Whether a provider's webhook reported the payment. Only then can a refund or a dispute have
+    /// arrived before the payment itself.
     pub fn is_from_webhook(&self) -> bool {
         [provider::standard::NAME, provider::stripe::NAME].contains(&self.provider)
     }

@@ -48,7 +48,7 @@ impl Payments {
         Ok(disputed.rows().count().get_result(&mut self.db.conn().await?).await?)
     }
 
-    /// Payments of which a provider has, in the last week, refunded more than there was.
+    /// The payments that got an `excess` refund in the last week.
     pub async fn over_refunded(&self) -> Result<Vec<PaymentHistory>> {
         let ids = recent_excess_refunds()
             .order(refunds::created_at.desc())
@@ -73,7 +73,7 @@ impl Payments {
         PaymentHistory::load(&conn, found).await
     }
 
-    /// How many payments are owed back, and since when.
+    /// How many payments must be refunded, and when the oldest of them arrived.
     pub async fn refunds_due(&self) -> Result<QueueDepth> {
         let sql = "SELECT count(*), min(received_at) FROM payments WHERE status = 'REFUND_DUE'";
         QueueDepth::query(&self.db, sql).await

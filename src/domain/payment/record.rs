@@ -16,7 +16,7 @@ text_enum! {
 }
 
 text_enum! {
-    /// Why a payment paid nothing.
+    /// Why a payment was not applied to an order, and must be refunded.
     #[derive(strum::VariantArray)]
     pub enum PaymentFlag { Late, Cancelled, Second, WrongAmount, UnknownOrder }
 }
@@ -42,15 +42,16 @@ pub struct Payment {
     pub reference: String,
     /// This is `None` if the payment named no order of this shop.
     pub order_id: Option<OrderId>,
-    /// What the provider gave as the order's id.
+    /// The order id that the provider reported, which may be any text.
     pub claimed_order: String,
     /// A decimal in `currency`, which need not be the shop's.
     pub amount: DecimalText,
     pub currency: String,
     pub status: PaymentStatus,
+    /// This is `None` if the payment paid its order.
     pub flag: Option<PaymentFlag>,
     pub received_at: DateTime<Utc>,
-    /// When an admin last said that it had been given back.
+    /// When an admin last marked the payment as refunded.
     pub marked_refunded_at: Option<DateTime<Utc>>,
 }
 
@@ -79,7 +80,8 @@ impl Payment {
         Ok(rows.select(Self::as_select()).load(&mut conn).await?)
     }
 
-    /// Stores payments that are known to be new, under a lock that any repeat of them would need.
+    /// Inserts the payments when `tx` commits. The caller must have checked that they are new, and
+    /// must hold a lock that stops a duplicate from being inserted concurrently.
     pub fn insert_all(tx: &mut Tx, new: &[Self]) {
         if new.is_empty() {
             return;

@@ -1,7 +1,7 @@
 //! A payment's reference, which is the provider's id for it.
 //!
-//! All events about one payment take turns under a lock on its reference, which works even before
-//! the payment has a row. That lock is taken before the lock on the payment's order.
+//! Every event about a payment takes an advisory lock on the payment's reference, so that they run
+//! one at a time even before the payment has a row. Take this lock before locking the order.
 
 use std::collections::HashSet;
 
@@ -23,12 +23,13 @@ pub async fn lock(tx: &mut Tx, provider: &str, reference: &str) -> Result<()> {
     tx.lock_name(lock_name(provider, reference)).await
 }
 
-/// The name of the advisory lock on a reference. No two payments have the same.
+/// The name of the advisory lock on a reference. It is unique to the payment.
 pub fn lock_name(provider: &str, reference: &str) -> String {
     format!("payment {provider} {reference}")
 }
 
-/// Those of these references for which a refund or a dispute is waiting, with any provider.
+/// Returns those payment references for which a refund or a dispute has arrived before the payment
+/// itself. References are matched across all providers.
 pub async fn with_early_events(
     mut conn: &Conn,
     references: Vec<String>,

@@ -32,8 +32,10 @@ pub struct Refund {
     pub amount: DecimalText,
     pub currency: String,
     pub status: RefundStatus,
-    /// Whether the refund succeeded although it does not fit into what was left of its payment.
+    /// Whether the refund succeeded, but is in another currency or is larger than what remained of
+    /// its payment.
     pub excess: bool,
+    /// The units that the refund is for. Only an admin can give them.
     pub lines: Json<Vec<RefundLine>>,
     /// The time of the provider's event that decided the status, or `None` if only an admin has
     /// reported the refund.
@@ -50,8 +52,7 @@ pub struct RefundLine {
     pub restocked: bool,
 }
 
-/// What one provider's event, or an admin, says of a refund. The fields mean what they do in
-/// [`Refund`].
+/// A refund as a provider's event or an admin reports it. The fields are those of [`Refund`].
 pub struct ReportedRefund {
     pub provider: String,
     pub reference: String,
@@ -80,12 +81,13 @@ impl Refund {
         }
     }
 
-    /// When the refund failed, if it did. Only a provider reports a failure, so each has a time.
+    /// When the refund failed, if it did. Only providers report failures, so a failed refund always
+    /// has a `reported_at`.
     pub(super) fn failed_at(&self) -> Option<DateTime<Utc>> {
         self.reported_at.filter(|_| self.status == RefundStatus::Failed)
     }
 
-    /// The refunds that wait for this payment to arrive, oldest first.
+    /// The refunds of this payment that arrived before the payment did, oldest first.
     pub async fn unmatched(
         conn: &mut Conn,
         provider: &str,

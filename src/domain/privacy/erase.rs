@@ -21,8 +21,8 @@ use crate::{
     infra::queue::{DeadLetter, Message, Queue},
 };
 
-/// Lists what Redis may still hold of an erased customer. It is cleared just after the commit, and
-/// again by this message's consumer in case that failed.
+/// Lists what Redis may still hold about an erased customer. That data is deleted just after the
+/// commit, and again by this message's consumer in case the first attempt failed.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct CustomerErased {
     customer: CustomerId,
@@ -42,7 +42,8 @@ impl Privacy {
     /// Erases the customer and the guests with their email. Returns the id of the placeholder that
     /// now has their orders.
     pub async fn erase(&self, actor: &Actor, id: CustomerId) -> Result<CustomerId> {
-        // Redis is asked first, so that no connection to Postgres waits for it.
+        // This check reads Redis. Run it before the transaction, so that no Postgres connection is
+        // held while it waits.
         self.seckills.check_no_live_ticket(id).await?;
         let mut tx = self.infra.db.begin().await?;
         let person = Person::find(&mut tx, id).await?.ok_or_else(not_found)?;
@@ -102,7 +103,7 @@ impl Privacy {
     }
 }
 
-/// The texts by which a message could name the person: their ids, and their email as a JSON string.
+/// The strings that identify the person in a dead letter: their ids, and their email as JSON.
 fn mentions(person: &Person) -> Vec<String> {
     let mut texts: Vec<_> = person.ids().iter().map(ToString::to_string).collect();
     if let Some(email) = &person.customer().email {

@@ -19,7 +19,7 @@ impl Privacy {
     /// audit log before anything is returned.
     pub async fn export(&self, actor: &Actor, id: CustomerId) -> Result<Option<String>> {
         let mut tx = self.infra.db.begin().await?;
-        // An erasure takes this lock first, and so cannot come between the reads below.
+        // `erase` also locks the cart first, so it cannot run between the reads below.
         let cart = customer::lock_one(&mut tx, id).await?;
         let Some(person) = Person::find(&mut tx, id).await? else { return Ok(None) };
         let ids = person.ids();

@@ -1,4 +1,5 @@
-//! The rules of amendments, which change an order and leave its status. This module does no I/O.
+//! The rules of amendments, which are the changes that do not affect an order's status. This module
+//! does no I/O.
 
 use chrono::{DateTime, TimeDelta, Utc};
 
@@ -17,8 +18,9 @@ use crate::{
     infra::db::Json,
 };
 
-/// Every amendment lengthens the order's timeline, which is read whole.
-const MAX_OF_A_KIND: i64 = 100;
+/// The most amendments of one kind that an order can have. Each adds an entry to the timeline,
+/// which is read without paging.
+const MAX_AMENDMENTS_PER_KIND: i64 = 100;
 
 pub enum Amendment {
     SetAddress { address: Address, expected_version: Option<i32> },
@@ -32,12 +34,13 @@ pub struct BeginPayment {
     /// The provider's id for its payment page.
     pub reference: String,
     pub expected_version: Option<i32>,
-    /// The least time that the shopper should have left to pay.
+    /// If the shopper has less time left to pay than this, the deadline is extended to give them
+    /// this much. That happens at most once for each order.
     pub grace_seconds: i32,
     pub require_address: bool,
 }
 
-/// What the rules need to know beside the order.
+/// What the rules need to know besides the order itself.
 pub struct Circumstances {
     pub now: DateTime<Utc>,
     pub currency: Currency,
@@ -82,9 +85,10 @@ impl Amendment {
             Self::BeginPayment(begin) => begin_payment(&mut row, begin, circumstances.now)?,
             Self::AbortPayment { reference } => abort_payment(&mut row, reference)?,
         }
-        if circumstances.earlier_of_its_kind >= MAX_OF_A_KIND {
-            let message =
-                format!("An order can be changed in this way at most {MAX_OF_A_KIND} times.");
+        if circumstances.earlier_of_its_kind >= MAX_AMENDMENTS_PER_KIND {
+            let message = format!(
+                "An order can be changed in this way at most {MAX_AMENDMENTS_PER_KIND} times."
+            );
             return Err(UserErrorCode::LimitExceeded.because(message).at("id").into());
         }
         Ok(Some(row))
@@ -93,8 +97,9 @@ impl Amendment {
     fn is_repeat(&self, row: &OrderRow) -> bool {
         let is_unpaid = row.status == Status::PendingPayment;
         match self {
-            // The shop shows its payment page on success, so a repeat must fail once the order has
-            // ended, unless it was the first call that paid it.
+            // The shop sends the shopper to its payment page whenever this call succeeds, so a
+            // repeat must fail once the order has ended. The exception is a free order, which the
+            // first call has paid.
             Self::BeginPayment(begin) => {
                 (is_unpaid || is_free(row)) && attempt_reference(row) == Some(&begin.reference)
             }
@@ -229,7 +234,7 @@ fn check_unpaid(row: &OrderRow) -> Result<(), UserError> {
     }
 }
 
-/// While the provider's payment page is open, what it charges for cannot change.
+/// Fails if a payment attempt is open, because the shopper may be paying for the order as it is.
 fn check_no_attempt(row: &OrderRow) -> Result<(), UserError> {
     if row.payment_attempt.is_some() {
         return Err(invalid_state("A payment of this order has begun, and must be aborted first."));
@@ -248,7 +253,8 @@ fn check_version(row: &OrderRow, expected: Option<i32>) -> Result<(), UserError>
     Err(UserErrorCode::VersionConflict.because(message).at("expectedVersion"))
 }
 
-/// The refusal of what an order's status rules out. `participle` is a word such as `cancelled`.
+/// The error for an action that the order's status does not allow. `participle` completes "An order
+/// that is paid cannot be …", as `cancelled` does.
 pub fn cannot_be(participle: &str, status: Status) -> UserError {
     invalid_state(
         Message::from("An order that is ")

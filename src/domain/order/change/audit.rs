@@ -21,7 +21,7 @@ struct Group {
 }
 
 impl AuditEntries {
-    /// There is no order for a payment that named none.
+    /// Adds an entry. `order` is `None` for a payment that matched no order.
     pub fn add(
         &mut self,
         actor: &Actor,
@@ -30,7 +30,8 @@ impl AuditEntries {
         detail: Option<TimelineDetail>,
     ) {
         let subject = order.map(|order| order.number.to_string()).unwrap_or_default();
-        // An entry must not be written before an earlier one about the same order.
+        // Groups are written in order. To keep one order's entries in sequence, this entry may not
+        // join a group before the last group that has an entry about the same order.
         let first_allowed =
             self.groups.iter().rposition(|group| group.is_about(&subject)).unwrap_or(0);
         let mut allowed = self.groups.iter_mut().skip(first_allowed);

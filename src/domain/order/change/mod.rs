@@ -1,8 +1,8 @@
 //! Changes to an order that exists: amending it, paying it and cancelling it.
 //!
-//! Each method here checks its input and submits one [`OrderChange`], which `request` defines. The
-//! changes that arrive together share a transaction, which is `job`. It takes the rules of
-//! amendments from `amend`, records payments through `pay`, and gathers audit entries in `audit`.
+//! Each method here validates its input and submits one [`OrderChange`], which is defined in
+//! `request`. `job` runs the changes that arrive together in one transaction. It uses `amend` for
+//! the rules of amendments, `pay` to record payments, and `audit` to collect audit entries.
 
 mod amend;
 mod audit;
@@ -39,15 +39,16 @@ use crate::{
 pub const MAX_EXTENSION_SECONDS: i32 = 30 * 24 * 60 * 60;
 const MAX_GRACE_SECONDS: i32 = 900;
 
-/// What came of a payment that an admin recorded.
+/// The result of [`Orders::mark_paid`].
 pub struct MarkedPaid {
     pub order: Option<Order>,
-    /// Why the payment paid nothing, if the admin gave the wrong order or amount.
+    /// Set if the admin gave a wrong order id or amount. The payment is still recorded, to be
+    /// refunded.
     pub mistake: Option<UserError>,
 }
 
 impl Orders {
-    /// Once an order is paid, only an admin can correct its address.
+    /// Sets the shipping address. Once the order is paid, only an admin can change it.
     pub async fn set_address(
         &self,
         access: &Access,
@@ -62,7 +63,7 @@ impl Orders {
         self.change(access.clone(), id, ChangeKind::Amend(amendment)).await
     }
 
-    /// Replaces the adjustments, which then count as worked out for the present address.
+    /// Replaces the adjustments, and clears `adjustments_stale`.
     pub async fn set_adjustments(
         &self,
         actor: &Actor,
@@ -100,7 +101,8 @@ impl Orders {
         self.amend_as_admin(actor, id, Amendment::BeginPayment(begin)).await
     }
 
-    /// Lets the order change again. The shop must have closed the payment page first.
+    /// Closes the payment attempt, so that the address and the adjustments can change again. The
+    /// shop must have closed the provider's payment page first.
     pub async fn abort_payment(
         &self,
         actor: &Actor,
@@ -114,7 +116,7 @@ impl Orders {
         self.change(access.clone(), id, ChangeKind::Cancel).await
     }
 
-    /// Pays the order's total without money, and otherwise like any payment.
+    /// Records a pretend payment of the order's total, which is then handled like a real one.
     pub async fn pay_in_sandbox(&self, access: &Access, id: OrderId) -> Result<Order> {
         if !self.sandbox_payments {
             return Err(Error::Forbidden("Sandbox payments are switched off."));
@@ -122,7 +124,7 @@ impl Orders {
         self.change(access.clone(), id, ChangeKind::PayInSandbox).await
     }
 
-    /// Records a payment that an admin vouches for, even if the order or the amount is wrong.
+    /// Records a payment that an admin reports, even if the order id or the amount is wrong.
     pub async fn mark_paid(
         &self,
         actor: &Actor,
@@ -173,8 +175,8 @@ impl Orders {
     }
 
     async fn submit(&self, job: OrderChange) -> Result<Changed> {
-        // A dashboard form remembers that it has written an audit entry, and a rollback does not
-        // make it forget. So its change cannot join a batch, which may roll back and run again.
+        // Writing an audit entry sets the form's `has_logged` flag in memory, and a rollback does
+        // not reset it. A batch may roll back and run again, so a dashboard change runs alone.
         if job.admin().is_some_and(|actor| actor.via == Via::Dashboard) {
             self.changes.run_alone(Arc::new(job)).await
         } else {

@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub struct OrderChange {
-    /// This is `None` for a payment that gives no order's id.
+    /// This is `None` for a payment that has no valid order id.
     pub order_id: Option<OrderId>,
     /// Who asks for the change, or `None` for a payment provider.
     pub access: Option<Access>,
@@ -40,7 +40,7 @@ impl OrderChange {
         self.access.as_ref().is_none_or(|access| access.reaches(owner))
     }
 
-    /// The payment that the request brings, whose reference must be locked.
+    /// The payment to record, if any. Its reference must be locked first.
     pub fn incoming_payment(&self) -> Option<&IncomingPayment> {
         match &self.change {
             ChangeKind::Pay(incoming) | ChangeKind::PayIfOrderExists(incoming) => Some(incoming),
@@ -61,9 +61,10 @@ impl OrderChange {
 }
 
 pub struct Changed {
-    /// The order as the change left it. A payment provider is not given it.
+    /// The order after the change. It is `None` if there is no order, or if a payment provider sent
+    /// the change.
     pub order: Option<Order>,
-    /// The record of the change's payment, which for a repeat is the first one.
+    /// The payment, if the change was one. For a repeat, this is the record that was created first.
     pub payment: Option<Payment>,
 }
 

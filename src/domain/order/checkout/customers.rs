@@ -1,5 +1,5 @@
-//! The signed-in customers of a batch of checkouts. The lock on a customer's cart makes their
-//! checkouts take turns.
+//! The signed-in customers of a batch of checkouts. The lock on a customer's cart serializes that
+//! customer's checkouts.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -33,21 +33,22 @@ pub struct LockedCustomers<'a> {
     carts: CartsById,
     unpaid_orders: HashMap<CustomerId, i64>,
     /// The customers who have placed an order in this batch.
-    accepted: Vec<&'a Customer>,
+    with_new_order: Vec<&'a Customer>,
 }
 
 impl<'a> LockedCustomers<'a> {
     pub async fn load(conn: &Conn, carts: CartsById) -> Result<Self> {
         let ids = carts.keys().copied().collect();
         let unpaid_orders = count_unpaid(conn, ids).await?;
-        Ok(Self { carts, unpaid_orders, accepted: Vec::new() })
+        Ok(Self { carts, unpaid_orders, with_new_order: Vec::new() })
     }
 
     pub fn cart_of(&self, customer: &Customer) -> Option<&Arc<Contents>> {
         self.carts.get(&customer.id)
     }
 
-    /// Stops one person from holding all the stock without paying.
+    /// Fails if the customer already has `max_unpaid` unpaid orders. This stops one person from
+    /// reserving all the stock without paying.
     pub fn check_cap(&self, customer: &Customer, max_unpaid: u32) -> Result<()> {
         let unpaid = self.unpaid_orders.get(&customer.id).copied().unwrap_or(0);
         if unpaid < max_unpaid.into() {
@@ -58,9 +59,9 @@ impl<'a> LockedCustomers<'a> {
     }
 
     /// Counts one more unpaid order, and takes the selected lines out of the cart.
-    pub fn note_order(&mut self, customer: &'a Customer) {
+    pub fn record_order(&mut self, customer: &'a Customer) {
         *self.unpaid_orders.entry(customer.id).or_default() += 1;
-        self.accepted.push(customer);
+        self.with_new_order.push(customer);
         let Some(cart) = self.carts.get_mut(&customer.id) else { return };
         let unselected = cart.lines.iter().filter(|line| !line.selected).cloned().collect();
         if let Some(rest) = cart.with_lines(unselected) {
@@ -69,9 +70,9 @@ impl<'a> LockedCustomers<'a> {
     }
 
     pub fn write(mut self, tx: &mut Tx, service: &CustomerCarts) -> Result<()> {
-        update_emails(tx, &self.accepted);
+        update_emails(tx, &self.with_new_order);
         let changed =
-            self.accepted.iter().filter_map(|customer| self.carts.remove_entry(&customer.id));
+            self.with_new_order.iter().filter_map(|customer| self.carts.remove_entry(&customer.id));
         service.save(tx, &changed.collect())
     }
 }
@@ -88,8 +89,8 @@ async fn count_unpaid(mut conn: &Conn, ids: Vec<CustomerId>) -> Result<HashMap<C
     if ids.is_empty() {
         return Ok(HashMap::new());
     }
-    // `ended_at IS NULL` selects the index `unpaid_orders_by_customer`. Asked by status, Postgres
-    // may read everybody's unpaid orders, and a rush makes many.
+    // `ended_at IS NULL` makes Postgres use the index `unpaid_orders_by_customer`. With a condition
+    // on `status`, it may scan every customer's unpaid orders, and a rush creates many.
     let counts: Vec<UnpaidCount> = statement(
         "SELECT buyer, (
              SELECT count(*) FROM orders

@@ -1,4 +1,5 @@
-//! What guests may hold without paying. A guest token costs nothing, so the caps go by network.
+//! Limits on the unpaid orders of guests. Anyone can get a new guest token, so the limits apply to
+//! the client's IP network and not to the token.
 
 use std::collections::HashMap;
 
@@ -9,7 +10,7 @@ use crate::{
     infra::db::{Conn, prelude::*, statement},
 };
 
-/// The most that the guests of one network may have unpaid.
+/// The most unpaid orders and units that all the guests of one network may have together.
 #[derive(Clone, Copy)]
 pub struct GuestCaps {
     pub unpaid_orders: u32,
@@ -50,7 +51,8 @@ struct NetworkRow {
     unpaid: NetworkUnpaid,
 }
 
-/// The sums cannot grow while `conn` holds the networks' locks.
+/// Counts each network's unpaid orders and units. The counts cannot grow while `conn` holds the
+/// networks' advisory locks.
 pub async fn unpaid_by_network(
     mut conn: &Conn,
     networks: Vec<String>,

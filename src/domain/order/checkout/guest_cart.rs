@@ -1,8 +1,8 @@
-//! Takes a guest's orders out of their cart, each once.
+//! Removes ordered units from a guest's cart in Redis, exactly once for each order.
 //!
-//! The checkout does it just after its commit. If that fails or its instance dies, the message that
-//! it committed does it, or else the guest's next checkout. The cart's `ordered_version` says which
-//! orders have been taken out.
+//! The checkout does this just after its commit. If that fails or the instance crashes, the
+//! consumer of `CartOrdered` or the guest's next checkout does it. The cart's `ordered_version`
+//! prevents a second removal: orders made from that cart version or an earlier one are skipped.
 
 use std::collections::HashMap;
 
@@ -24,7 +24,7 @@ use crate::{
 
 const CARTS_READ_AT_ONCE: usize = 100;
 
-/// Says that this guest has placed an order, which may still be in their cart.
+/// Says that this guest has placed an order, whose units may still be in their cart.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct CartOrdered {
     pub guest_id: String,
@@ -36,7 +36,7 @@ impl Message for CartOrdered {
 
 #[derive(QueryableByName)]
 struct OrderedLine {
-    /// The version of the cart that the line's order was made of.
+    /// The version that the cart had when this line was ordered.
     #[diesel(sql_type = Integer)]
     cart_version: i32,
     #[diesel(sql_type = Text)]
@@ -45,7 +45,7 @@ struct OrderedLine {
     quantity: i32,
 }
 
-pub async fn take_out_orders(db: &Db, carts: &Carts, guest_id: &str) -> Result<()> {
+pub async fn remove_ordered_units(db: &Db, carts: &Carts, guest_id: &str) -> Result<()> {
     let ordered: Vec<OrderedLine> = statement(
         "SELECT cart_version, sku, quantity
          FROM guest_checkouts JOIN orders USING (customer_id) JOIN order_lines ON order_id = id
@@ -77,7 +77,8 @@ fn subtract(cart: &mut GuestCart, ordered: &[OrderedLine]) {
         line.quantity -= units.get(&line.sku).unwrap_or(&0);
         line.quantity > 0
     });
-    // Even a cart that Redis has rolled back must never reach a version that was ordered.
+    // Redis may have lost writes and gone back to an older version of the cart. Move past the last
+    // ordered version, so that no version number is ordered twice.
     cart.contents.version = cart.contents.version.max(latest_version).saturating_add(1);
     cart.ordered_version = latest_version;
 }
@@ -92,6 +93,7 @@ struct GuestOrder {
     cart_version: i32,
 }
 
+/// The guest orders of the last day whose units have not been removed from their carts.
 pub async fn orders_still_in_carts(db: &Db, carts: &Carts) -> Result<Vec<OrderId>> {
     let recent: Vec<GuestOrder> = statement(
         "SELECT id, guest_id, cart_version FROM guest_checkouts JOIN orders USING (customer_id)

@@ -1,7 +1,8 @@
 //! Checkout without an account.
 //!
-//! The cart is in Redis and the order in Postgres, so no transaction covers both. This service reads
-//! the cart, has the order placed, and then takes the order out of the cart.
+//! The cart is in Redis and the order in Postgres, so no transaction covers both. This service
+//! reads the cart, places the order through a `CheckoutJob`, and then removes the ordered units
+//! from the cart.
 
 use std::{net::IpAddr, sync::Arc};
 
@@ -26,7 +27,8 @@ use crate::{
     infra::{db::idempotency::IdempotencyKey, rate_limit::network_of},
 };
 
-/// A further try is needed only if the same guest has placed another order meanwhile.
+/// How often to try a checkout that finds an earlier order's units still in the cart. After they
+/// have been removed, that happens again only if the same guest has placed another order meanwhile.
 const MAX_TRIES: usize = 3;
 
 pub struct GuestCheckout {
@@ -61,7 +63,7 @@ impl GuestCheckout {
             "idempotencyKey",
             &input.idempotency_key,
             [guest_id, "checkout"],
-            &(input.fingerprinted(), &email),
+            &(input.fields_to_fingerprint(), &email),
         )?;
 
         for _ in 0..MAX_TRIES {
@@ -78,11 +80,14 @@ impl GuestCheckout {
                 input: input.clone(),
             };
             match self.orders.checkouts.run(job).await? {
-                CheckedOut::GuestCartIsBehind => self.take_out_orders(guest_id).await?,
+                CheckedOut::GuestCartHoldsEarlierOrder => {
+                    self.remove_ordered_units(guest_id).await?
+                }
                 CheckedOut::Placed(placed) => {
                     let order = placed.into_order(&self.orders.infra.db).await?;
-                    // The order stands whatever Redis says. If this fails, its message updates the cart.
-                    if let Err(error) = self.take_out_orders(guest_id).await {
+                    // The order is committed, so a failure here must not fail the checkout. The
+                    // `CartOrdered` message repairs the cart later.
+                    if let Err(error) = self.remove_ordered_units(guest_id).await {
                         tracing::warn!(order = %order.id, %error, "a guest's cart still has what was ordered");
                     }
                     return Ok(order);
@@ -92,19 +97,19 @@ impl GuestCheckout {
         Err(Server::Rushcart.unavailable("a guest is checking out too fast"))
     }
 
-    /// The last day's orders that are still in their carts, for the audit.
+    /// The guest orders of the last day whose units are still in their carts, for `rushcart audit`.
     pub async fn orders_still_in_carts(&self) -> Result<Vec<OrderId>> {
         guest_cart::orders_still_in_carts(&self.orders.infra.db, &self.carts).await
     }
 
     async fn repair_carts(self: Arc<Self>, messages: Vec<CartOrdered>) -> Result<()> {
         for CartOrdered { guest_id } in &messages {
-            self.take_out_orders(guest_id).await?;
+            self.remove_ordered_units(guest_id).await?;
         }
         Ok(())
     }
 
-    async fn take_out_orders(&self, guest_id: &str) -> Result<()> {
-        guest_cart::take_out_orders(&self.orders.infra.db, &self.carts, guest_id).await
+    async fn remove_ordered_units(&self, guest_id: &str) -> Result<()> {
+        guest_cart::remove_ordered_units(&self.orders.infra.db, &self.carts, guest_id).await
     }
 }

@@ -1,8 +1,8 @@
 //! The guests of a batch of checkouts.
 //!
-//! A guest's cart is in Redis, where the transaction cannot change it. So `guest_checkouts` records
-//! which version of the cart was ordered, and that cart cannot be ordered again until the order has
-//! been taken out of it.
+//! A guest's cart is in Redis, so the transaction cannot empty it. To stop the same units from
+//! being ordered twice, `guest_checkouts` records which version of the cart was ordered. The guest
+//! cannot check out again until that order's units have been removed from the cart.
 
 use std::collections::{HashMap, HashSet};
 
@@ -24,8 +24,9 @@ use crate::{
 pub struct Guest {
     /// The hash of the guest's token.
     pub id: String,
+    /// The client's IP network, to which `caps` apply.
     pub network: String,
-    /// The customer that the order will have, which gets its row together with the order.
+    /// A new customer to own the order. Its row is inserted together with the order.
     pub customer: Customer,
     /// The cart as it was read from Redis just before the checkout.
     pub cart: GuestCart,
@@ -33,7 +34,8 @@ pub struct Guest {
 }
 
 impl Guest {
-    /// Neither a guest nor a network has a row, so advisory locks make their checkouts take turns.
+    /// The advisory locks that serialize the checkouts of one guest, and those of one network.
+    /// Neither has a row that could be locked instead.
     fn lock_names(&self) -> [String; 2] {
         [format!("guest {}", self.id), format!("network {}", self.network)]
     }
@@ -56,7 +58,7 @@ pub struct LockedGuests<'a> {
     ordered_versions: HashMap<String, i32>,
     unpaid_by_network: HashMap<String, NetworkUnpaid>,
     /// The guests who have placed an order in this batch.
-    accepted: Vec<&'a Guest>,
+    with_new_order: Vec<&'a Guest>,
 }
 
 impl<'a> LockedGuests<'a> {
@@ -78,7 +80,7 @@ impl<'a> LockedGuests<'a> {
             locked_names,
             ordered_versions: versions?,
             unpaid_by_network: unpaid?,
-            accepted: Vec::new(),
+            with_new_order: Vec::new(),
         })
     }
 
@@ -87,7 +89,7 @@ impl<'a> LockedGuests<'a> {
     }
 
     /// Whether the guest's cart still holds the lines of an earlier order.
-    pub fn cart_is_behind(&self, guest: &Guest) -> bool {
+    pub fn cart_holds_earlier_order(&self, guest: &Guest) -> bool {
         self.ordered_versions
             .get(&guest.id)
             .is_some_and(|ordered| *ordered > guest.cart.ordered_version)
@@ -98,17 +100,19 @@ impl<'a> LockedGuests<'a> {
         guest.caps.check(unpaid, guest.selected_units())
     }
 
-    pub fn note_order(&mut self, guest: &'a Guest) {
+    /// Counts a new order in memory, so that later checkouts in the batch see it.
+    pub fn record_order(&mut self, guest: &'a Guest) {
         let unpaid = self.unpaid_by_network.entry(guest.network.clone()).or_default();
         unpaid.orders += 1;
         unpaid.units += guest.selected_units();
         self.ordered_versions.insert(guest.id.clone(), guest.cart.contents.version);
-        self.accepted.push(guest);
+        self.with_new_order.push(guest);
     }
 
-    /// Gives each order its customer, and notes which version of which cart it was made of.
+    /// For each new order, inserts its customer, records which cart version was ordered, and queues
+    /// a `CartOrdered` message.
     pub async fn write(self, tx: &mut Tx, outbox: &Outbox) -> Result<()> {
-        let guests = self.accepted;
+        let guests = self.with_new_order;
         if guests.is_empty() {
             return Ok(());
         }

@@ -18,7 +18,7 @@ pub struct Checkout {
     pub attributes: Vec<Attribute>,
 }
 
-/// A [`Checkout`] that is valid and in its normal form.
+/// A [`Checkout`] that has been validated and normalized.
 #[derive(Clone)]
 pub struct ValidCheckout {
     pub idempotency_key: String,
@@ -28,7 +28,8 @@ pub struct ValidCheckout {
 }
 
 impl Checkout {
-    /// A refusal lists the `user_errors` that the caller has found, and then those found here.
+    /// Validates the input. `user_errors` holds any errors that the caller has already found, and
+    /// they are returned together with those found here.
     pub(super) fn check(
         self,
         currency: Currency,
@@ -47,9 +48,9 @@ impl Checkout {
 }
 
 impl ValidCheckout {
-    /// What a retry must repeat. Stored idempotency keys hold a hash of this as JSON, so its shape
-    /// must not change.
-    pub fn fingerprinted(&self) -> impl Serialize {
+    /// The fields that must be the same in a retry with the same idempotency key. Stored keys hold
+    /// a hash of this value as JSON, so its shape must not change.
+    pub fn fields_to_fingerprint(&self) -> impl Serialize {
         (&self.expected_total, &self.shipping_address, &self.attributes)
     }
 }

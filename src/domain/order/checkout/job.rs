@@ -1,8 +1,8 @@
-//! The transaction that checkouts share.
+//! Runs a batch of checkouts in one transaction.
 //!
-//! It locks its buyers, reads what it must know of them, and locks their products. Then it takes the
-//! checkouts in turn, so each sees the carts, the keys and the stock as the earlier ones left them.
-//! All is written together at the end.
+//! The batch locks the buyers, reads their idempotency keys and unpaid orders, and locks the
+//! products. It then runs the checkouts one by one in memory, so each sees the carts, keys and
+//! stock as the earlier ones left them. Everything is written together at the end.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -49,11 +49,12 @@ pub enum Buyer {
 
 pub enum CheckedOut {
     Placed(Placed),
-    /// An earlier order has not been taken out of the guest's cart yet, so nothing was done.
-    GuestCartIsBehind,
+    /// No order was placed. The caller must remove the earlier order's units from the cart, and
+    /// retry.
+    GuestCartHoldsEarlierOrder,
 }
 
-/// The order that a checkout has placed, now or on an earlier try.
+/// The order that this checkout placed, or that an earlier attempt with the same key placed.
 pub struct Placed {
     order_id: OrderId,
     /// The order, if it was placed just now and so need not be read back.
@@ -97,14 +98,15 @@ impl Job for CheckoutJob {
     }
 }
 
-/// The buyers of a batch, of both kinds.
+/// The customers and the guests of a batch.
 struct Buyers<'a> {
     customers: LockedCustomers<'a>,
     guests: LockedGuests<'a>,
 }
 
 impl Buyers<'_> {
-    /// Returns `None` if the buyer is locked elsewhere, or is a customer who has never had a cart.
+    /// Returns `None` if another transaction has locked the buyer, or if the buyer is a customer
+    /// who has never had a cart.
     fn cart_of<'a>(&'a self, buyer: &'a Buyer) -> Option<&'a Contents> {
         match buyer {
             Buyer::Customer(customer) => self.customers.cart_of(customer).map(|cart| &**cart),
@@ -112,7 +114,8 @@ impl Buyers<'_> {
         }
     }
 
-    /// The products that these checkouts will order. A retry orders none.
+    /// The products that these checkouts need to lock. A checkout whose idempotency key has been
+    /// used is a retry, and needs none.
     fn wanted_skus(&self, jobs: &[Arc<CheckoutJob>], keys: &UsedKeys) -> Vec<Sku> {
         let first_tries = jobs.iter().filter(|job| !keys.contains(&job.key));
         let lines =
@@ -161,12 +164,14 @@ impl<'a> CheckoutBatch<'a> {
         let buyers = Buyers { customers: customers?, guests: guests? };
         let now = now?;
 
-        // Other batches queue for a popular product's row, so it is locked after all else is read.
+        // Lock the products last, because other batches wait while a popular product's row is
+        // locked.
         let stock = LockedStock::lock(tx, buyers.wanted_skus(jobs, &keys), locking).await?;
         Ok(Self { service, locking, now, buyers, keys, stock, new_orders: Vec::new() })
     }
 
-    /// Nothing is altered until the checkout has passed every check.
+    /// Runs one checkout in memory. It changes nothing until every check has passed, so a refused
+    /// checkout does not affect the rest of the batch.
     fn check_out(&mut self, job: &'a CheckoutJob) -> JobResult<CheckedOut> {
         let CheckoutJob { buyer, key, input } = job;
         let cart = match self.buyers.cart_of(buyer) {
@@ -185,8 +190,8 @@ impl<'a> CheckoutBatch<'a> {
             Buyer::Customer(customer) => {
                 self.buyers.customers.check_cap(customer, self.service.max_unpaid)?
             }
-            Buyer::Guest(guest) if self.buyers.guests.cart_is_behind(guest) => {
-                return Ok(Progress::Done(CheckedOut::GuestCartIsBehind));
+            Buyer::Guest(guest) if self.buyers.guests.cart_holds_earlier_order(guest) => {
+                return Ok(Progress::Done(CheckedOut::GuestCartHoldsEarlierOrder));
             }
             Buyer::Guest(guest) => self.buyers.guests.check_caps(guest)?,
         }
@@ -198,11 +203,11 @@ impl<'a> CheckoutBatch<'a> {
         self.stock.hold(&lines);
         let customer = match buyer {
             Buyer::Customer(customer) => {
-                self.buyers.customers.note_order(customer);
+                self.buyers.customers.record_order(customer);
                 customer
             }
             Buyer::Guest(guest) => {
-                self.buyers.guests.note_order(guest);
+                self.buyers.guests.record_order(guest);
                 &guest.customer
             }
         };
@@ -228,7 +233,7 @@ impl<'a> CheckoutBatch<'a> {
         CheckedOut::Placed(Placed { order_id, order: None, customer_cart })
     }
 
-    /// Returns the new orders.
+    /// Writes and commits the batch, and returns the new orders.
     async fn commit(self, mut tx: Tx) -> Result<HashMap<OrderId, Order>> {
         let Self { service, now, buyers, keys, stock, new_orders, .. } = self;
         let mut placed = Vec::new();

@@ -1,11 +1,12 @@
 //! Checkout turns a cart's selected lines into an order.
 //!
-//! `input` checks what the shopper sends. The checkouts that arrive together share a transaction,
-//! which is `job`, whoever they are from. It holds units through `stock`, and leaves what differs
-//! between the two kinds of buyer to `customers` and `guests`.
+//! `input` validates what the shopper sends. `job` runs the checkouts that arrive together, from
+//! customers and guests alike, in one transaction. `stock` prices and reserves their units, and
+//! `customers` and `guests` hold the steps that differ between the two kinds of buyer.
 //!
-//! A customer's order and their emptied cart commit together. A guest's cart is in Redis, so
-//! `guest_service` takes further steps around the job, with `guest_cart` and `guest_caps`.
+//! A customer's order commits together with the change to their cart. A guest's cart is in Redis,
+//! so `guest_service` reads it before the job, and `guest_cart` removes the ordered units after the
+//! commit. `guest_caps` limits the unpaid orders of guests.
 
 mod customers;
 mod guest_caps;
@@ -36,13 +37,14 @@ impl Orders {
             "idempotencyKey",
             &input.idempotency_key,
             scope,
-            &input.fingerprinted(),
+            &input.fields_to_fingerprint(),
         )?;
         let job = CheckoutJob { buyer: Buyer::Customer(customer.clone()), key, input };
         let CheckedOut::Placed(placed) = self.checkouts.run(job).await? else {
             return Err(Error::internal("a customer's checkout was answered as a guest's"));
         };
-        // A retry publishes the cart too, since the first try may have died before it did so.
+        // Update the cached cart and notify its subscribers. A retry does this too, because the
+        // first attempt may have crashed just after its commit.
         if let Some(cart) = &placed.customer_cart {
             self.carts.publish_one(customer.id, cart).await;
         }

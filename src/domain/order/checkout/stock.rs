@@ -1,5 +1,5 @@
-//! The products of a batch of checkouts. They are locked once, and each checkout takes its units
-//! from what the earlier ones have left.
+//! The stock for a batch of checkouts. The products are locked once for the whole batch, and each
+//! checkout reserves its units from what the earlier checkouts have left.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -22,6 +22,7 @@ use crate::{
 
 pub struct LockedStock {
     products: HashMap<Sku, ProductRow>,
+    /// The reservations that this batch has made and not yet written.
     held: Moves,
 }
 
@@ -34,8 +35,9 @@ impl LockedStock {
         cart.selected().all(|line| self.products.contains_key(&line.sku))
     }
 
-    /// Returns the cart's selected lines at today's prices. A refusal names every line that cannot
-    /// be had, or else says that they do not add up to `expected_total`.
+    /// Returns the cart's selected lines at current prices. Fails with an error for each line that
+    /// is unavailable or short of stock. If there is none, fails if the total is not
+    /// `expected_total`.
     pub fn price(
         &self,
         cart: &Contents,
@@ -78,7 +80,7 @@ impl LockedStock {
         }
     }
 
-    /// Holds the units of lines that [`Self::price`] has returned.
+    /// Reserves, in memory, the units of lines that [`Self::price`] has returned.
     pub fn hold(&mut self, lines: &[OrderLine]) {
         for line in lines {
             self.held.add(Move::Hold, &line.sku, line.quantity);

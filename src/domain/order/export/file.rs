@@ -1,7 +1,7 @@
 //! A CSV file that is made as it is downloaded, one batch of rows at a time.
 //!
-//! Between batches it holds no connection, so neither a long file nor a slow reader costs the shop
-//! more than a batch.
+//! It holds no database connection between batches, so a long file or a slow client cannot tie one
+//! up.
 
 use futures_util::{
     Stream, StreamExt, TryStreamExt,
@@ -17,9 +17,10 @@ use crate::common::{
 pub const BATCH_SIZE: usize = 250;
 
 pub type Row = Vec<Cell>;
-/// The parts of a file. After an error it is incomplete.
+/// A stream of the file's chunks. If it yields an error, the file is incomplete.
 pub type ExportFile = BoxStream<'static, Result<Vec<u8>>>;
 
+/// Builds a CSV file from a header and batches of rows.
 pub fn of(
     header: &[&str],
     batches: impl Stream<Item = Result<Vec<Row>>> + Send + 'static,

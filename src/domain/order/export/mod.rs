@@ -1,4 +1,5 @@
-//! The books as CSV files: one of `orders`, and one of the `money` that came and went.
+//! CSV exports for accounting. `orders` has a row for each order, and `money` has a row for each
+//! payment and each refund.
 //!
 //! Each of the two reads its rows a batch at a time, and `file` turns the batches into a file.
 
@@ -27,8 +28,8 @@ impl Orders {
         self.logged_file(actor, description, &orders::header(), batches).await
     }
 
-    /// The money that moved in `period` for the orders of `filter`: the payments, oldest first, and
-    /// then the refunds. An empty filter also takes money that belongs to no order.
+    /// Exports the payments and then the refunds made in `period`, each oldest first, for the
+    /// orders that match `filter`. An empty filter also includes payments that have no order.
     pub async fn export_money(
         &self,
         actor: &Actor,
@@ -54,7 +55,8 @@ impl Orders {
         self.logged_file(actor, description, &money::HEADER, payments).await
     }
 
-    /// A file holds customers' data, so none of it is given out until the audit log has its entry.
+    /// Writes the audit entry, and then returns the file. The entry comes first because the file
+    /// holds personal data.
     async fn logged_file(
         &self,
         actor: &Actor,

@@ -40,7 +40,7 @@ pub const HEADER: [&str; 11] = [
     "order_id",
 ];
 
-/// Which money a file has. The default takes all.
+/// Selects the payments and refunds to export. The default selects all.
 #[derive(Clone, Default)]
 pub struct MoneyFilter {
     /// This narrows only the rows of payments, and not those of refunds.
@@ -50,11 +50,11 @@ pub struct MoneyFilter {
     pub period: Period,
 }
 
-/// Money that came in or went back.
+/// A payment or a refund, as one row of the file.
 struct Movement {
     kind: &'static str,
     at: DateTime<Utc>,
-    /// The amount is negative if the money went back.
+    /// The amount is negative for a refund.
     amount: Decimal,
     currency: String,
     status: String,

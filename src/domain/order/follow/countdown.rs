@@ -70,8 +70,8 @@ pub async fn ticks(
     }))
 }
 
-/// A tick falls where the number of seconds changes. The last one is not timed by this clock: it
-/// comes when the order has been read as EXPIRED.
+/// The time until the displayed number of seconds next changes. The final tick instead comes from
+/// reading the order as EXPIRED, so in the last second this returns a time after the deadline.
 fn until_next_tick(left: Duration) -> Duration {
     if left > SECOND { Duration::from_nanos(left.subsec_nanos().into()) } else { left + SECOND }
 }

@@ -25,7 +25,8 @@ use crate::{
 const MAX_UNPAID_SHOWN: i32 = 100;
 const MAX_ENDED_SHOWN: i32 = 10;
 
-/// The unpaid orders, the nearest deadline first, and then the others that changed last.
+/// The unpaid orders, nearest deadline first, and then the ended orders, most recently changed
+/// first.
 pub struct CurrentOrders(pub Vec<Order>);
 
 impl CurrentOrders {
@@ -64,7 +65,8 @@ impl Batch for CurrentReads {
     async fn run(&self, (): (), customers: Vec<CustomerId>) -> Result<Vec<CurrentOrders>> {
         let _permit = self.0.load_limiter.acquire().await?;
         let mut conn = self.0.db.conn().await?;
-        // With LIMIT, the planner may walk everybody's orders by time to find one customer's.
+        // This uses `row_number()` and not `LIMIT`. With `LIMIT`, the planner may scan all
+        // customers' orders in time order to find those of one customer.
         let ids: Vec<OrderId> = statement(
             "SELECT id FROM unnest($customers::uuid[]) AS asked, LATERAL (
                  SELECT id, status, row_number() OVER (

@@ -1,7 +1,8 @@
 //! Subscriptions to orders: the `countdown` to one order's deadline, and a customer's `current`
 //! orders.
 //!
-//! Each is read once for all who follow it: when it is announced to have changed, and at a deadline.
+//! All subscribers to the same data on an instance share one read. It is repeated when a change is
+//! announced, and when a deadline passes.
 
 mod countdown;
 mod current;
@@ -52,8 +53,8 @@ impl Followers {
         }
     }
 
-    /// Gives a tick each second and on each change, and ends with the first that is not
-    /// PENDING_PAYMENT.
+    /// Yields a tick each second and on each change. The stream ends after the first tick whose
+    /// status is not PENDING_PAYMENT.
     pub async fn countdown(
         &self,
         access: Access,

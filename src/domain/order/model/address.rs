@@ -26,7 +26,8 @@ impl Address {
         [name, city, country_code].into_iter().chain(lines).chain(optional).map(String::len).sum()
     }
 
-    /// Drops the fields that a form left blank, and checks the rest. `path` leads to the address.
+    /// Drops blank optional fields and lines, and validates the rest. `path` is the address's field
+    /// path in the input, for use in errors.
     pub fn normalize(&mut self, path: &str, user_errors: &mut UserErrors) {
         let is_blank = |text: &str| text.trim().is_empty();
         let mut check = |field: &str, text: &str| {

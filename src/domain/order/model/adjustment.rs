@@ -19,7 +19,8 @@ text_enum! {
     pub enum AdjustmentKind { Shipping, Tax, Discount, #[default] Other }
 }
 
-/// `Money` is a [`Decimal`] until it has been checked against the shop's currency.
+/// A charge or a discount on an order. The type parameter `Money` is [`Decimal`] for input, and
+/// [`Amount`] once the input has been checked against the shop's currency.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Adjustment<Money = Amount> {
     pub label: String,

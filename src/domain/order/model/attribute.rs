@@ -22,7 +22,7 @@ impl Attribute {
     }
 }
 
-/// Adds a user error for each fault in the list. `path` leads to the list.
+/// Adds a user error for each fault in the list. `path` is the list's field path in the input.
 pub fn check_attributes(path: &str, attributes: &[Attribute], user_errors: &mut UserErrors) {
     if user_errors.check(check_count(path, attributes, MAX_ATTRIBUTES)).is_none() {
         return;

@@ -28,7 +28,7 @@ pub struct Order {
     pub row: OrderRow,
     pub customer: Customer,
     pub lines: Vec<OrderLine>,
-    /// All money that has arrived for the order, oldest first, whether or not it paid it.
+    /// Every payment for the order, oldest first, including those that did not pay it.
     pub payments: Vec<PaymentHistory>,
 }
 
@@ -52,13 +52,15 @@ pub struct OrderRow {
     pub(in crate::domain::order) ended_at: Option<DateTime<Utc>>,
     /// The version grows with every change to the order or to its money.
     pub version: i32,
-    /// This may be `None` if nothing has changed since the order was placed or since it ended.
+    /// When the order last changed. It may be `None` if that was at `created_at` or `ended_at`, so
+    /// read it through [`Self::updated_at`].
     pub(in crate::domain::order) updated_at: Option<DateTime<Utc>>,
     /// Whether the address has changed since the adjustments were set, or `None` if none were.
     pub(in crate::domain::order) adjustments_stale: Option<bool>,
-    /// The attempt outlasts the order's end, so that the shop knows which payment page to close.
+    /// The open payment attempt. It is kept after the order ends, so that the shop knows which
+    /// payment page to close.
     pub payment_attempt: Json<Option<PaymentAttempt>>,
-    /// Whether beginning a payment has moved the deadline, which it may do once.
+    /// Whether beginning a payment has extended the deadline, which is allowed once for each order.
     pub(in crate::domain::order) grace_given: bool,
 }
 
@@ -117,13 +119,14 @@ impl Order {
         refunds
     }
 
-    /// How much of the total has gone back. A stray payment was never part of it.
+    /// How much of the order's total has been refunded. Only refunds of the payment that paid the
+    /// order count.
     pub fn refunded_total(&self, currency: Currency) -> Decimal {
         self.paying_payment().map_or(currency.decimal(Amount(0)), PaymentHistory::refunded)
     }
 
-    /// The units of this SKU that a refund can still name. A refund that failed frees its units,
-    /// except those that it restocked.
+    /// How many units of this SKU can still be refunded. The units of a failed refund can be
+    /// refunded again, unless that refund restocked them.
     pub fn refundable_units(&self, sku: &Sku) -> i32 {
         let ordered = self.lines.iter().filter(|line| line.sku == *sku).map(|line| line.quantity);
         let taken = self.refunds().into_iter().flat_map(|refund| {
@@ -142,7 +145,8 @@ impl Order {
         self.payments.iter().filter_map(PaymentHistory::dispute_status).max()
     }
 
-    /// An extra or wrong payment does not change the status of a paid or a payable order.
+    /// The order's overall payment status. A payment that must be refunded affects it only if the
+    /// order is expired or cancelled.
     pub fn payment_status(&self) -> PaymentStatus {
         let any = |status| self.payments.iter().any(|payment| payment.status == status);
         match self.status {
@@ -160,7 +164,8 @@ impl Order {
     }
 }
 
-/// Name and price are copies, which later changes to the product do not touch.
+/// A line of an order. Its name and price are copied from the product when the order is placed, so
+/// later changes to the product do not affect them.
 #[derive(Debug, Clone, Queryable, Selectable)]
 #[diesel(table_name = order_lines)]
 pub struct OrderLine {

@@ -26,7 +26,7 @@ text_enum! {
 pub struct TimelineEntry {
     pub at: DateTime<Utc>,
     pub event: TimelineEvent,
-    /// Some events have no detail, and erasing the order's customer removes that of the others.
+    /// This is `None` if the event has no detail, or if the order's customer has been erased.
     pub detail: Option<Json<TimelineDetail>>,
 }
 
@@ -37,8 +37,8 @@ impl TimelineEntry {
     }
 }
 
-/// What there is to say about an event, on the timeline and in the audit log. It is stored as JSON,
-/// so its names must not change.
+/// The details of an event, for the timeline and the audit log. It is stored as JSON, so its
+/// variants and fields must not be renamed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum TimelineDetail {
@@ -54,7 +54,7 @@ pub enum TimelineDetail {
     PaymentPage { reference: String },
     /// This payment paid the order.
     Payment { payment: Transfer },
-    /// This payment paid nothing, for the reason in `flag`.
+    /// This payment was not applied to the order, and must be refunded. `flag` says why.
     StrayPayment { payment: Transfer, flag: PaymentFlag },
     /// An admin marked this payment refunded.
     MarkedRefunded { payment: Transfer },

@@ -1,4 +1,4 @@
-//! Which orders a list or an export has, and by which time they are sorted.
+//! The filter for lists and exports of orders, which also decides their sort order.
 
 use std::fmt;
 
@@ -30,15 +30,16 @@ pub struct Filter {
     pub seckill_id: Option<SaleId>,
     pub status: Option<Status>,
     pub created: Period,
-    /// A period here keeps only paid orders, even if it has no bounds.
+    /// When the order was paid. If this is set, only paid orders match, even if the period has no
+    /// bounds.
     pub paid: Option<Period>,
     pub updated_from: Option<DateTime<Utc>>,
 }
 
 impl Filter {
-    /// The time by which the orders are sorted. It is the one that the filter asks about, so that
-    /// each page is one range of an index. Sorted by creation, the last page would search all older
-    /// orders for one that was paid late.
+    /// The timestamp to sort by. It is the one that the filter restricts, so that each page is one
+    /// range of an index. For example, if a filter on `paid` were sorted by `created_at`, the last
+    /// page would scan all older orders in case one of them was paid late.
     pub fn sort_time(&self) -> Sql<Timestamptz> {
         match (self.updated_from, self.paid) {
             (Some(_), _) => updated_at(),
@@ -58,7 +59,8 @@ impl Filter {
             status.map(reads_as),
             created.from.map(|from| boxed(orders::created_at.ge(from))),
             created.before.map(|before| boxed(orders::created_at.lt(before))),
-            // The status is in the text, since Postgres cannot match a bound value to a partial index.
+            // The status is a literal, since Postgres cannot match a bound value to a partial
+            // index.
             paid.map(|_| boxed(sql("status = 'PAID'"))),
             paid.and_then(|paid| paid.from)
                 .map(|from| boxed(orders::ended_at.assume_not_null().ge(from))),
@@ -69,8 +71,9 @@ impl Filter {
         conditions.into_iter().flatten().fold(orders::table.into_boxed(), QueryDsl::filter)
     }
 
-    /// The overdue orders that `updated_from` misses. An order changes for its readers at its
-    /// deadline, but its row changes only when the expiry is carried out.
+    /// The overdue orders that `updated_from` should match, but [`Self::rows`] misses. An order
+    /// reads as EXPIRED from its deadline on, but its `updated_at` changes only when the expiry
+    /// worker gets to it. Returns `None` if `updated_from` is not set.
     pub fn overdue_rows(&self) -> Option<orders::BoxedQuery<'static, Pg>> {
         let from = self.updated_from?;
         let others = Self { updated_from: None, ..self.clone() }.rows();
@@ -108,13 +111,13 @@ fn boxed(
     Box::new(condition)
 }
 
-/// `OrderRow::updated_at` in SQL, written as the index `orders_by_change` has it.
+/// `OrderRow::updated_at` in SQL. It must match the expression of the index `orders_by_change`.
 fn updated_at() -> Sql<Timestamptz> {
     Box::new(sql("coalesce(updated_at, ended_at, created_at)"))
 }
 
-/// Without the array, the planner takes most unpaid orders for overdue, and reads all orders in the
-/// hope of filling a page soon.
+/// Matches overdue orders. Without `ARRAY`, the planner estimates that most unpaid orders are
+/// overdue, and scans all orders, expecting to fill a page early.
 fn is_overdue() -> Sql<Bool> {
     boxed(sql("id = ANY (ARRAY (
         SELECT id FROM orders WHERE status = 'PENDING_PAYMENT' AND expires_at <= now()))"))

@@ -1,4 +1,4 @@
-//! Pages of orders, and following their changes.
+//! Lists orders in pages, including for clients that poll for changed orders.
 
 use chrono::{DateTime, Utc};
 use diesel::{pg::Pg, sql_types::Timestamptz};
@@ -31,18 +31,18 @@ impl Orders {
         self.page(Filter { customer_id: Some(customer), ..Filter::default() }, request).await
     }
 
-    /// The orders that pass the filter, newest first: by their last change if the filter asks about
-    /// that, else by payment if it asks about that, else by creation.
+    /// The orders that match the filter, newest first by [`Filter::sort_time`].
     pub async fn page(&self, filter: Filter, request: Request) -> Result<Page<Order>> {
         let mut conn = self.infra.db.conn().await?;
         let direction = Direction::Descending;
         let mut found = sort_keys(&mut conn, filter.rows(), &filter, &request, direction).await?;
-        // The rows of overdue orders changed before those of all the others, so they come last.
+        // These overdue orders have an `updated_at` before `updated_from`, so they sort last.
         let has_room = (found.len() as i64) < request.limit();
         if let Some(overdue) = filter.overdue_rows().filter(|_| has_room) {
             found.extend(sort_keys(&mut conn, overdue, &filter, &request, direction).await?);
         }
-        // The cursor is where the order stood in the list, even if it has changed by now.
+        // Take the cursor from the sort keys, because an order may change before it is loaded
+        // below.
         let Page { items, has_next, end_cursor } = request.page(found, |key| *key)?;
         let ids: Vec<_> = items.into_iter().map(|(_, id)| id).collect();
         Ok(Page { items: load_for_reading(&mut conn, &ids).await?, has_next, end_cursor })
@@ -50,8 +50,8 @@ impl Orders {
 
     /// A time such that every change dated before it is visible to the queries that follow.
     ///
-    /// A change is dated inside its transaction, which may commit much later. So this is the start
-    /// of the oldest transaction that is still open.
+    /// A change gets its timestamp inside its transaction, which may commit much later. So this is
+    /// the start of the oldest transaction that is still open.
     pub async fn settled_until(&self) -> Result<DateTime<Utc>> {
         Ok(statement(
             "SELECT least(now(), min(xact_start)) FROM pg_stat_activity

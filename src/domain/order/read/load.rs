@@ -42,8 +42,8 @@ pub async fn load_for_reading(conn: &mut Conn, ids: &[OrderId]) -> Result<Vec<Or
 
 /// Waits until nobody is changing these overdue orders. The caller must then read them again.
 ///
-/// A payment or an extension that began just before the deadline may commit just after it. Until it
-/// has, nobody may be told that the order expired.
+/// A payment or an extension that began just before the deadline may commit just after it.
+/// Reporting the order as expired before that commit could therefore be wrong.
 pub async fn wait_for_changes(conn: &mut Conn, overdue: &[OrderId]) -> Result<()> {
     let rows = orders::table.filter(orders::id.eq_any(overdue)).select(orders::id);
     rows.for_share().execute(conn).await?;
@@ -81,7 +81,8 @@ pub async fn load(conn: &Conn, ids: &[OrderId]) -> Result<Loaded> {
         .order(order_lines::position)
         .select(LineRow::as_select())
         .load::<LineRow>(for_lines);
-    // The payments of one batch have the same time, and their ids say which came first.
+    // Payments recorded in one batch share a `received_at`, so their time-ordered ids break the
+    // tie.
     let payments = payments::table
         .filter(payments::order_id.eq_any(ids))
         .order((payments::received_at, payments::id))
@@ -89,7 +90,8 @@ pub async fn load(conn: &Conn, ids: &[OrderId]) -> Result<Loaded> {
         .load::<Payment>(for_payments);
     let (rows, lines, payments, now) = tokio::join!(rows, lines, payments, db::now(conn));
 
-    // The results are checked in the order of their queries, since the first error is the cause.
+    // Check the results in query order. One failed query aborts a transaction and fails the later
+    // queries too, so the first error is the real cause.
     let mut found = HashMap::with_capacity(ids.len());
     for RowWithCustomer { row, customer } in rows? {
         found.insert(row.id, Order { row, customer, lines: Vec::new(), payments: Vec::new() });

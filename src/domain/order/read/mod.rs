@@ -1,8 +1,8 @@
 //! Reads orders.
 //!
-//! `load` reads whole orders by their ids, and every other reader ends in it. `list` finds the ids
-//! of a page that passes a `filter`, and `overview` has the dashboard's queries. `timeline` reads
-//! timelines, which are not part of an order.
+//! `load` reads whole orders by id, and the other modules use it once they have found the ids.
+//! `list` finds the ids for a page that matches a `filter`, and `overview` has the dashboard's
+//! queries. `timeline` reads timelines, which are loaded separately from their orders.
 
 mod filter;
 mod list;

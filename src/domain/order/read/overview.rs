@@ -34,7 +34,7 @@ pub struct Unpaid {
     pub due_within_a_minute: i64,
     #[diesel(sql_type = BigInt)]
     pub units: i64,
-    /// The sum of their totals, or the largest amount if the sum is larger still.
+    /// The sum of their totals, capped at `i64::MAX`.
     #[diesel(sql_type = BigInt)]
     pub money: Amount,
 }
@@ -72,7 +72,7 @@ impl Orders {
         .await?)
     }
 
-    /// How many orders are past their deadline and still hold stock, and since when.
+    /// How many orders are past their deadline and still hold stock, and the oldest such deadline.
     pub async fn overdue(&self) -> Result<QueueDepth> {
         let sql = "SELECT count(*), min(expires_at) FROM orders
                    WHERE status = 'PENDING_PAYMENT' AND expires_at <= now()";
@@ -116,7 +116,7 @@ impl Orders {
         load_for_reading(&mut *self.infra.db.conn().await?, &ids).await
     }
 
-    /// The orders of which something in `scope` is exactly this text.
+    /// The orders for which one of the fields in `scope` equals `text`.
     pub async fn matching(&self, text: &str, scope: SearchScope) -> Result<Vec<OrderId>> {
         let person = (scope == SearchScope::WithPersonalData).then(|| text.to_owned());
         Ok(statement(

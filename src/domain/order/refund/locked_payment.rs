@@ -12,7 +12,7 @@ use crate::{
     infra::db::Tx,
 };
 
-/// A payment, and its order if it has one, which no other transaction can change.
+/// A payment, and its order if it has one, both locked by the current transaction.
 pub struct LockedPayment<'a, 'service> {
     pub history: &'a mut PaymentHistory,
     pub order: Option<&'a mut Order>,
@@ -20,8 +20,10 @@ pub struct LockedPayment<'a, 'service> {
 }
 
 impl LockedPayment<'_, '_> {
-    /// Gives a new payment the refunds and disputes that were reported before it. If it paid
-    /// nothing, the shop has just been told so, and an early failure does not tell it again.
+    /// Applies the refunds and disputes that arrived before this new payment.
+    ///
+    /// A failed refund among them publishes no `payment.refund_due`. If the payment must be
+    /// refunded, the caller has just published that event.
     pub async fn attach_early_events(&mut self, tx: &mut Tx) -> Result<()> {
         let refunds =
             Refund::unmatched(tx, &self.history.provider, &self.history.reference).await?;
@@ -36,12 +38,12 @@ impl LockedPayment<'_, '_> {
         Ok(())
     }
 
-    /// Returns whether the shop must now make another refund.
+    /// Applies and stores a report of a refund. Returns whether the shop must issue another refund.
     pub async fn apply_refund(&mut self, tx: &mut Tx, reported: Refund) -> Result<bool> {
         let before = self.history.clone();
         let reference = reported.reference.clone();
         let needs_another_refund = self.history.add_refund(reported);
-        // One refund can change whether the later ones are in excess.
+        // Save every refund that changed, since one refund can change `excess` on the later ones.
         for refund in &self.history.refunds {
             if !before.refunds.contains(refund) {
                 refund.save(tx).await?;
@@ -60,7 +62,8 @@ impl LockedPayment<'_, '_> {
             return Ok(false);
         }
 
-        // A payment that was marked refunded is on the timeline as such already.
+        // If the payment was already `Refunded`, as after an admin's mark, the timeline has a
+        // `Refunded` entry, and must not get a second.
         let was_marked = before.status == PaymentStatus::Refunded;
         let event = match refund.status {
             RefundStatus::Succeeded if has_new_status && !was_marked => TimelineEvent::Refunded,
@@ -68,9 +71,9 @@ impl LockedPayment<'_, '_> {
             _ => TimelineEvent::RefundUpdated,
         };
         self.record_on_order(event, TimelineDetail::from(&refund));
-        let has_only_begun = known.is_none() && refund.status == RefundStatus::Pending;
+        let is_new_and_pending = known.is_none() && refund.status == RefundStatus::Pending;
         if let Some(order) = self.order.as_deref()
-            && !has_only_begun
+            && !is_new_and_pending
         {
             let currency = self.writes.currency();
             let event = events::refunded(&refund, self.history, order, currency, self.writes.now);
@@ -103,7 +106,7 @@ impl LockedPayment<'_, '_> {
         Ok(())
     }
 
-    /// Tells the shop that it owes the payment back.
+    /// Publishes `payment.refund_due`, which tells the shop to refund the payment.
     pub fn publish_refund_due(&mut self) {
         let currency = self.writes.currency();
         let event =
@@ -111,7 +114,8 @@ impl LockedPayment<'_, '_> {
         self.writes.publish(event);
     }
 
-    /// Makes what happened to the payment the next version of its order.
+    /// Updates the order's copy of the payment, increments the order's version, and adds a timeline
+    /// entry. Does nothing if the payment has no order.
     pub fn record_on_order(&mut self, event: TimelineEvent, detail: TimelineDetail) {
         let Some(order) = self.order.as_deref_mut() else { return };
         if let Some(copy) = order.payments.iter_mut().find(|copy| copy.id == self.history.id) {

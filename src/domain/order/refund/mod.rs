@@ -1,8 +1,8 @@
-//! Refunds and disputes. Rushcart moves no money: the shop gives it back with its provider, and an
-//! admin or the provider says so here.
+//! Records refunds and disputes. Rushcart moves no money: the shop refunds through its payment
+//! provider, and then an admin or the provider's webhook reports the refund.
 //!
-//! Each has a transaction of its own, which locks the payment and its order. `locked_payment` says
-//! what it then does to them, and `rules` says which refunds an admin may record.
+//! Each report runs in its own transaction, which locks the payment and its order. `locked_payment`
+//! applies the report to them, and `rules` validates the refunds that admins record.
 
 mod locked_payment;
 mod rules;
@@ -51,8 +51,8 @@ pub enum Matched {
 }
 
 impl Orders {
-    /// Records a refund on an admin's word. With the reference of a refund that a webhook brought,
-    /// this only adds the lines. Returns the payment's order, if it has one.
+    /// Records a refund that an admin reports. If a webhook has already reported a refund with this
+    /// reference, this only adds the lines to it. Returns the payment's order, if it has one.
     pub async fn record_refund(
         self: &Arc<Self>,
         actor: &Actor,
@@ -92,7 +92,7 @@ impl Orders {
         locked.commit(tx).await
     }
 
-    /// Closes a refund that is due. Returns the payment's order, if it has one.
+    /// Marks a `RefundDue` payment as refunded. Returns the payment's order, if it has one.
     pub async fn mark_refunded(
         self: &Arc<Self>,
         actor: &Actor,
@@ -161,7 +161,7 @@ pub async fn receive_dispute(service: &Arc<Orders>, dispute: Dispute) -> Result<
     Ok(Matched::ToItsPayment)
 }
 
-/// The payment and the order that a transaction has locked, and what it has done to the order.
+/// The payment and the order that a transaction has locked, with its buffered changes to the order.
 struct LockedRows<'a> {
     history: PaymentHistory,
     order: Option<Order>,
@@ -189,7 +189,9 @@ impl<'a> LockedRows<'a> {
     }
 }
 
-/// If there is no such payment, none can be recorded until the transaction ends.
+/// Locks the payment's reference and its order, loads both, and expires the order if it is overdue.
+/// Returns `None` if there is no such payment. The reference is locked even then, so the payment
+/// cannot be recorded until the transaction ends.
 async fn lock_by_reference<'a>(
     service: &'a Arc<Orders>,
     tx: &mut Tx,
@@ -211,7 +213,8 @@ async fn lock_by_reference<'a>(
     Ok(Some(LockedRows { history, order, writes }))
 }
 
-/// `field` is the argument that holds the id, which a refusal names.
+/// Like [`lock_by_reference`], but fails if there is no such payment. `field` is the name of the
+/// input field that held `id`, for use in that error.
 async fn lock_by_id<'a>(
     service: &'a Arc<Orders>,
     tx: &mut Tx,

@@ -1,4 +1,5 @@
-//! What an admin's refund may be: no more money than is left, and no unit a second time.
+//! Validates a refund that an admin records. It may not exceed what remains of the payment, or
+//! include a unit that has been refunded already.
 
 use rust_decimal::Decimal;
 
@@ -14,7 +15,7 @@ use crate::{
     },
 };
 
-/// A payment's refunds are all read whenever its order is.
+/// The most refunds that a payment can have. They are all loaded whenever its order is read.
 const MAX_REFUNDS: usize = 250;
 const MAX_LINES: usize = 500;
 

@@ -29,14 +29,15 @@ use crate::{
     },
 };
 
-/// Each method changes the order that it is given at once, so a later change sees an earlier one.
-/// Postgres hears of none of them until [`Self::send`].
+/// Buffers changes to orders. Each method updates the in-memory order at once, so a later change
+/// sees an earlier one. Nothing is written to Postgres until [`Self::send`].
 pub struct OrderWrites<'a> {
     service: &'a Arc<Orders>,
-    /// Postgres's clock, as it was read once the orders were locked. It dates every change.
+    /// Postgres's clock, read after the orders were locked. It is the timestamp of every change.
     pub now: DateTime<Utc>,
     changed_rows: HashMap<OrderId, OrderRow>,
-    /// The moves of stock, except those of seckills' orders, which depend on their sales.
+    /// The stock moves so far. Those of seckill orders depend on whether the sale is still open, so
+    /// `settle_sales` adds them later.
     moves: Moves,
     paid_seckill_orders: Vec<Order>,
     released_seckill_orders: Vec<Order>,
@@ -64,14 +65,15 @@ impl<'a> OrderWrites<'a> {
         self.service.currency
     }
 
-    /// Makes a change to the order, or to its money, the order's next version.
+    /// Increments the order's version, and queues its row to be written. Call it after any change
+    /// to the order or to its payments.
     pub fn save(&mut self, order: &mut Order) {
         order.row.version += 1;
         order.row.updated_at = Some(self.now);
         self.changed_rows.insert(order.id, order.row.clone());
     }
 
-    /// Adds an entry to the timeline of an order that already holds the change.
+    /// Adds a timeline entry, and has subscribers notified. Apply the change to `order` first.
     pub fn add_to_timeline(
         &mut self,
         order: &Order,
@@ -112,8 +114,8 @@ impl<'a> OrderWrites<'a> {
         }
     }
 
-    /// Writes all that has been gathered so far. Other transactions queue for a popular product's
-    /// row, so the stock comes last, and the caller should commit next.
+    /// Writes the buffered changes. Stock is moved last, because other transactions wait while a
+    /// popular product's row is locked. For the same reason, the caller should commit right after.
     pub async fn send(&mut self, tx: &mut Tx) -> Result<()> {
         let empty = Self::new(self.service, self.now);
         let mut gathered = mem::replace(self, empty);
@@ -123,7 +125,7 @@ impl<'a> OrderWrites<'a> {
         self.service.catalog.move_stock(tx, gathered.moves).await
     }
 
-    /// Counts the units of seckills' orders in their sales, and adds the moves that follow.
+    /// Updates the sales' counters for the seckill orders that ended, and adds their stock moves.
     ///
     /// A batch with both paid and released orders locks its sales in two steps, and so not in the
     /// order of their ids. It cannot deadlock, since a batch waits only briefly for a lock.

@@ -13,7 +13,7 @@ use crate::{
     },
 };
 
-/// The order has just been placed, or has just ended.
+/// The event for an order that has just been placed, paid, expired or cancelled.
 pub fn status_reached(order: &Order, currency: Currency, now: DateTime<Utc>) -> Event {
     let kind = match order.status {
         Status::PendingPayment => "order.created",
@@ -24,12 +24,13 @@ pub fn status_reached(order: &Order, currency: Currency, now: DateTime<Utc>) -> 
     Event::new(kind, now, json!({ "order": order_json(order, currency) }))
 }
 
-/// The order has a new address, new adjustments or a new deadline.
+/// The event for an order that has a new address, new adjustments or a new deadline.
 pub fn updated(order: &Order, currency: Currency, now: DateTime<Utc>) -> Event {
     Event::new("order.updated", now, json!({ "order": order_json(order, currency) }))
 }
 
-/// The shop owes this payment back. There is no order if the payment named none of this shop's.
+/// The event for a payment that the shop must refund. `order` is `None` if the payment matched no
+/// order.
 pub fn refund_due(
     payment: &Payment,
     order: Option<&Order>,

@@ -1,9 +1,9 @@
 //! The steps that every transaction on orders shares.
 //!
 //! A transaction locks its orders with `lock`, changes them in memory through an [`OrderWrites`],
-//! and then sends all that this has gathered. So it takes as many round trips for 256 orders as for
-//! one. `news` makes the changes known, with the shop's events in the format of `events`. New
-//! orders begin in `place`.
+//! and then calls [`OrderWrites::send`]. So 256 orders take no more round trips than one. `news`
+//! writes timelines and sends notifications, `events` builds the events for the shop, and `place`
+//! inserts new orders.
 
 mod buffer;
 pub mod events;

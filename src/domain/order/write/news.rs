@@ -1,5 +1,5 @@
-//! Makes changes to orders known: on their timelines, to the shop as events, to their subscribers,
-//! and to the expiry worker.
+//! Reports changes to orders: writes their timelines, publishes events for the shop, notifies
+//! subscribers, and tells the expiry worker of new deadlines.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -25,7 +25,7 @@ use crate::{
     },
 };
 
-/// All that one transaction has to tell.
+/// The timeline entries, events and notifications that one transaction has produced.
 #[derive(Default)]
 pub struct News {
     timeline: Vec<NewTimelineEntry>,
@@ -40,8 +40,8 @@ struct NewTimelineEntry {
     detail: Option<TimelineDetail>,
 }
 
-/// A change is announced just after its commit, and again by this message, in case that instance
-/// died first.
+/// Lists the orders that a transaction changed. Their subscribers are notified just after the
+/// commit, and again by this message's consumer, in case the instance crashed in between.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct OrdersChanged {
     ids: Vec<OrderId>,
@@ -57,7 +57,7 @@ impl Message for OrdersChanged {
 }
 
 impl News {
-    /// Adds a timeline entry, and has the order announced. `order` must already hold the change.
+    /// Adds a timeline entry, and has subscribers notified. Apply the change to `order` first.
     pub fn add_to_timeline(
         &mut self,
         order: &Order,
@@ -77,7 +77,7 @@ impl News {
         self.events.push(event);
     }
 
-    /// Defers the writes to the commit of `tx`, and announces the orders after it.
+    /// Queues the writes for the commit of `tx`, and the notifications for after the commit.
     pub fn send(self, service: &Arc<Orders>, tx: &mut Tx, now: DateTime<Utc>) -> Result<()> {
         let Self { timeline, events, changed, deadlines } = self;
         if !events.is_empty() {

@@ -1,4 +1,4 @@
-//! Writes new orders, for checkout and for seckills. The caller has already secured their stock.
+//! Inserts new orders, for checkout and for seckills. The caller must have reserved their stock.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -54,7 +54,7 @@ impl Orders {
     }
 }
 
-/// The order as it will be stored, but for its number, which Postgres gives it.
+/// Builds the order with `number` set to 0. Postgres assigns the real number on insert.
 fn unnumbered_order(new: NewOrder, now: DateTime<Utc>) -> Result<Order> {
     let subtotal = Amount::sum(new.lines.iter().map(OrderLine::total))?;
     let row = OrderRow {

@@ -18,7 +18,8 @@ const PAID: i64 = 10;
 #[derive(Debug, Clone)]
 enum Event {
     Payment,
-    /// The amount is also the refund's reference. An admin's report has no second.
+    /// `amount` also serves as the refund's reference. `second` is the event's Unix time, and is
+    /// `None` for an admin's report.
     Refund {
         amount: i64,
         status: RefundStatus,
@@ -91,7 +92,8 @@ fn dispute(status: DisputeStatus, second: i64) -> Dispute {
     }
 }
 
-/// As in the shop, what comes before the payment waits, and is added when that arrives.
+/// Applies the events to a payment that starts with `status`. As in production, refunds and
+/// disputes that arrive before the payment are kept, and applied when it arrives.
 fn deliver(status: PaymentStatus, events: &[Event]) -> Visible {
     let mut history = PaymentHistory::from(payment(status));
     let mut has_arrived = false;
@@ -130,8 +132,9 @@ fn deliver(status: PaymentStatus, events: &[Event]) -> Visible {
     }
 }
 
-/// A provider's event may come at any time. A mark is never late: it comes after its payment, and
-/// before whatever happens in a later second.
+/// Whether the events could arrive in this order. A provider's events can arrive at any time. An
+/// admin's `Mark` is never delayed, so it must follow the payment, and precede every refund event
+/// or mark with a later time.
 fn is_possible(events: &[Event]) -> bool {
     let mut has_arrived = false;
     let mut now = 0;

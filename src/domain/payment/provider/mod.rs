@@ -1,4 +1,5 @@
-//! Reads what payment providers post. An event that is not about money gives `None`.
+//! Parses the webhooks of payment providers. A parser returns `None` for an event that is not about
+//! a payment, a refund or a dispute.
 
 pub mod standard;
 pub mod stripe;
@@ -19,27 +20,29 @@ pub struct ProviderEvent {
 }
 
 pub enum ProviderReport {
+    /// A payment that is certainly meant for this shop, and so is always recorded.
     Payment(IncomingPayment),
     Charge(Charge),
     Refund(Refund),
     Dispute(Dispute),
 }
 
-/// A payment on an account that other systems may use too, so it need not be this shop's.
+/// A payment that may not be this shop's, because other systems can share the provider account. It
+/// must be matched to an order before it is recorded as a payment.
 pub struct Charge {
     pub provider: &'static str,
     pub reference: String,
     /// The id of the payment page on which it was made.
     pub page: Option<String>,
-    /// What the provider gives as the order's id, which may be anything.
+    /// The order id that the provider reports. It is unchecked, so it may be any text.
     pub claimed_order: Option<String>,
-    /// This is `None` while the money is still to come.
+    /// The money, or `None` if it has not arrived yet.
     pub received: Option<Money>,
 }
 
 impl Charge {
-    /// The payment that this charge is, once `money` has arrived for it.
-    pub fn payment_of(&self, money: Money) -> IncomingPayment {
+    /// Converts the charge to a payment, once `money` has arrived for it.
+    pub fn to_payment(&self, money: Money) -> IncomingPayment {
         IncomingPayment {
             provider: self.provider,
             reference: self.reference.clone(),
@@ -49,8 +52,8 @@ impl Charge {
     }
 }
 
-/// A currency that a provider names. An unknown one is still money, which is recorded as a payment
-/// in the wrong currency.
+/// A currency in a provider's event. An unknown code is accepted, so that the money is still
+/// recorded, as a payment in the wrong currency.
 struct ReportedCurrency {
     /// The code, in upper case.
     code: String,

@@ -65,7 +65,8 @@ pub fn parse(body: &[u8]) -> Result<Option<ProviderEvent>> {
                 payment_reference,
                 money: money(&data)?,
                 status: RefundStatus::Succeeded,
-                // These events have no time. With the same one for all, the first to arrive stands.
+                // These events carry no time. Giving them all the same time ranks them equally, so
+                // a repeat never replaces the first to arrive.
                 reported_at: Some(DateTime::UNIX_EPOCH),
             }))
         }

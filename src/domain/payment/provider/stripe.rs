@@ -1,4 +1,5 @@
-//! Stripe's events. Everything about one payment is tied together by its PaymentIntent's id.
+//! Parses Stripe's events. A payment's reference is the id of its PaymentIntent, which its Checkout
+//! Session, refunds and disputes all carry.
 
 use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
@@ -26,9 +27,9 @@ struct ProviderPayload {
     data: Value,
 }
 
-/// What sessions, PaymentIntents, refunds and disputes have in common.
+/// The fields that are read from Checkout Sessions, PaymentIntents, refunds and disputes alike.
 #[derive(Deserialize)]
-struct Object {
+struct CommonFields {
     id: String,
     payment_intent: Option<String>,
     status: Option<String>,
@@ -50,14 +51,15 @@ pub fn parse(body: &[u8]) -> Result<Option<ProviderEvent>> {
     Ok(report.map(|report| ProviderEvent { report, is_live: livemode }))
 }
 
-/// With manual capture or a slow method of payment, a session completes before the money arrives.
+/// Reads a Checkout Session. With manual capture or a delayed payment method, the session completes
+/// before the money arrives, so `received` is then `None`.
 fn session(object: &Value) -> Result<Option<ProviderReport>> {
     let received = match object["payment_status"].as_str() {
         Some("paid") => Some(money(object, "amount_total")?),
         Some("unpaid") => None,
         _ => return Ok(None),
     };
-    let Object { id, payment_intent, .. } = read(object)?;
+    let CommonFields { id, payment_intent, .. } = read(object)?;
     Ok(Some(ProviderReport::Charge(Charge {
         provider: NAME,
         reference: payment_intent.unwrap_or_else(|| id.clone()),
@@ -67,11 +69,12 @@ fn session(object: &Value) -> Result<Option<ProviderReport>> {
     })))
 }
 
-/// A PaymentIntent inherits neither its session's metadata nor its `client_reference_id`.
+/// Reads a PaymentIntent. It often has no order id, because Stripe copies neither the session's
+/// metadata nor its `client_reference_id` to it.
 fn intent(object: &Value) -> Result<ProviderReport> {
     Ok(ProviderReport::Charge(Charge {
         provider: NAME,
-        reference: read::<Object>(object)?.id,
+        reference: read::<CommonFields>(object)?.id,
         page: None,
         claimed_order: claimed_order(object),
         received: Some(money(object, "amount_received")?),
@@ -79,7 +82,7 @@ fn intent(object: &Value) -> Result<ProviderReport> {
 }
 
 fn refund(object: &Value, at: DateTime<Utc>) -> Result<Option<ProviderReport>> {
-    let Object { id, payment_intent: Some(payment), status } = read(object)? else {
+    let CommonFields { id, payment_intent: Some(payment), status } = read(object)? else {
         return Ok(None);
     };
     let status = match status.as_deref() {
@@ -98,7 +101,7 @@ fn refund(object: &Value, at: DateTime<Utc>) -> Result<Option<ProviderReport>> {
 }
 
 fn dispute(object: &Value, at: DateTime<Utc>) -> Result<Option<ProviderReport>> {
-    let Object { id, payment_intent: Some(payment), status } = read(object)? else {
+    let CommonFields { id, payment_intent: Some(payment), status } = read(object)? else {
         return Ok(None);
     };
     let status = match status.as_deref() {
