@@ -1,7 +1,8 @@
 //! The shop's time, which is Postgres's.
 //!
 //! Instances compare each other's timestamps, count down to deadlines and keep sales hidden until
-//! their time. So an instance whose own clock is wrong adds the difference to Postgres's clock.
+//! their time. So each instance measures how far its clock is from Postgres's, and corrects for
+//! that.
 
 use std::{
     sync::atomic::{AtomicI64, Ordering},
@@ -37,8 +38,8 @@ pub fn follow(reading: DateTime<Utc>, round_trip: Duration) {
 }
 
 /// A reading shows that Postgres is ahead by at least `least_lead`, and by at most `round_trip`
-/// more. The present correction stays unless the reading rules it out. A slow answer rules out
-/// little, and so never makes a good correction worse.
+/// more. The `present` correction is kept if it is within `TOLERANCE` of that range. A slow round
+/// trip gives a wide range, and so never replaces a good correction with a worse one.
 fn next_correction(present: TimeDelta, least_lead: TimeDelta, round_trip: TimeDelta) -> TimeDelta {
     let most_lead = least_lead + round_trip;
     let clocks_agree =

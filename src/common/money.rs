@@ -41,7 +41,7 @@ impl Amount {
         self.0.checked_mul(quantity.into()).map(Self).ok_or_else(overflow)
     }
 
-    /// Adds amounts up. They come as results, so that those of [`Self::times`] can be passed as is.
+    /// Adds amounts up. It takes `Result`s, so that it can sum the output of [`Self::times`].
     pub fn sum(amounts: impl IntoIterator<Item = Result<Self>>) -> Result<Self> {
         amounts.into_iter().try_fold(Self(0), |sum, amount| {
             sum.0.checked_add(amount?.0).map(Self).ok_or_else(overflow)

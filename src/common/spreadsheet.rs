@@ -1,7 +1,8 @@
 //! CSV that is safe to open in a spreadsheet, and that reads back unchanged.
 //!
-//! A spreadsheet runs a cell such as `=1+1`, so text like that is written after an apostrophe.
-//! Where the comma marks decimals, it splits lines at semicolons, so a cell can start there too.
+//! A spreadsheet runs a cell such as `=1+1`, so text like that is written after an apostrophe. In
+//! locales with a decimal comma, a spreadsheet splits lines at semicolons, so the text after each
+//! semicolon is guarded in the same way.
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use rust_decimal::Decimal;
@@ -74,8 +75,8 @@ impl Sheet {
         self.0.write_record(fields).map_err(Error::internal)
     }
 
-    /// Returns the sheet as a whole file. Some scripts trip over a byte-order mark, so a file that
-    /// is all ASCII goes without.
+    /// Returns the sheet as a whole file. It gets a byte-order mark only if it is not all ASCII,
+    /// because some scripts cannot read the mark.
     pub fn finish(self) -> Result<Vec<u8>> {
         let bytes = self.finish_part()?;
         Ok(if bytes.is_ascii() { bytes } else { [BYTE_ORDER_MARK, &bytes].concat() })
@@ -106,7 +107,8 @@ fn guard(text: &str) -> String {
     text.split(';').map(guarded).collect::<Vec<_>>().join(";")
 }
 
-/// Text that only looks guarded is guarded too, so that [`unguard`] is exact.
+/// Whether a spreadsheet would take `text` for a formula or a shortened number. Leading apostrophes
+/// are ignored, so `'=1` gets a second one and [`unguard`] restores it exactly.
 fn needs_guard(text: &str) -> bool {
     let text = text
         .trim_start_matches(|first: char| [GUARD, '"'].contains(&first) || first.is_whitespace());

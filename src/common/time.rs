@@ -64,7 +64,7 @@ pub fn until(then: DateTime<Utc>, now: DateTime<Utc>) -> std::time::Duration {
     (then - now).to_std().unwrap_or_default()
 }
 
-/// Writes an instant for a person to read.
+/// Formats an instant for a message, as in `2030-11-11T12:00:00.000Z`.
 pub fn in_utc(at: DateTime<Utc>) -> String {
     at.to_rfc3339_opts(SecondsFormat::Millis, true)
 }

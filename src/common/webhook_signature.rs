@@ -1,8 +1,8 @@
 //! Webhook signatures: Standard Webhooks, which we both send and receive, and Stripe's.
 //!
 //! Both are an HMAC-SHA256 over a timestamp and the raw body. A sender that is rotating its secret
-//! sends several signatures, of which one must match. For the same reason a secret of ours may be
-//! several, with commas between them: we sign with all, and accept any.
+//! sends several signatures, of which one must match. Our own secrets can be rotated too: each
+//! setting takes a comma-separated list, and we sign with all of them and accept any.
 
 use std::str::FromStr;
 
@@ -41,7 +41,7 @@ impl FromStr for StandardSecret {
 }
 
 impl StandardSecret {
-    /// Whether `text` is a way to write one of these secrets.
+    /// Whether `text`, parsed as a secret, has a key in common with this one.
     pub fn is(&self, text: &str) -> bool {
         text.parse().is_ok_and(|Self(other)| share_a_key(&self.0, &other))
     }
@@ -92,7 +92,7 @@ impl FromStr for StripeSecret {
 }
 
 impl StripeSecret {
-    /// Whether `text` is one of these secrets.
+    /// Whether `text`, parsed as a secret, has a key in common with this one.
     pub fn is(&self, text: &str) -> bool {
         text.parse().is_ok_and(|Self(other)| share_a_key(&self.0, &other))
     }
@@ -122,7 +122,7 @@ fn macs(keys: &[HmacSha256], fields: &[&str], body: &[u8]) -> Vec<HmacSha256> {
 }
 
 fn share_a_key(some: &[HmacSha256], others: &[HmacSha256]) -> bool {
-    // A key cannot be read back from its HMAC, so we compare what each makes of no input.
+    // A key cannot be read back from its HMAC, so we compare their signatures of an empty message.
     let fingerprint = |key: &HmacSha256| key.clone().finalize();
     some.iter().any(|one| others.iter().any(|other| fingerprint(one) == fingerprint(other)))
 }

@@ -1,12 +1,13 @@
 //! What a user error says.
 //!
-//! A message may name an argument or a status. Those stay values until somebody reads them, because
-//! each way in has its own words for them. The API says "endsAt must be after startsAt", where a
-//! dashboard form, whose fields have labels, says "End must be after Start".
+//! A message may name an argument or a status. Those are kept apart from the text until it is
+//! shown, because the API and the dashboard have different words for them. The API says "endsAt
+//! must be after startsAt", where a dashboard form, whose fields have labels, says "End must be
+//! after Start".
 
 use std::{borrow::Cow, fmt};
 
-/// `Display` gives the words of the API.
+/// The text of a user error. `Display` writes it with the API's names.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Message(Vec<Part>);
 
@@ -16,7 +17,7 @@ enum Part {
     Name(ApiName),
 }
 
-/// Something that a message names as the schema does.
+/// A name from the GraphQL schema that appears in a message.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ApiName {
     /// An argument or an input's field, such as `startsAt`.
@@ -43,7 +44,7 @@ impl Message {
         self.followed_by(Part::Name(ApiName::Status(status.into())))
     }
 
-    /// Puts other words in place of each name for which `words_for` has some.
+    /// Replaces each name with the text that `words_for` returns for it. `None` keeps the name.
     pub fn reword(&mut self, words_for: impl Fn(&ApiName) -> Option<String>) {
         for part in &mut self.0 {
             if let Part::Name(name) = part

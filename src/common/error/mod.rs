@@ -49,7 +49,8 @@ pub enum Error {
     NotFound(&'static str),
     #[error("Too many requests. Try again in {} s.", retry_after.as_secs())]
     RateLimited { retry_after: Duration },
-    /// A server did not answer. The request may or may not have acted, and trying again may work.
+    /// A server did not answer. The request may or may not have taken effect, and trying again may
+    /// work.
     #[error("{server} is unavailable: {cause}")]
     Unavailable { server: Server, cause: Cause },
     /// A fault of ours, which trying again will not fix.
@@ -125,12 +126,12 @@ impl Error {
         Self::Internal(Cause(cause.into().into()))
     }
 
-    /// Puts each user error's field under `parent`, for a caller that nests the rule's input.
+    /// Prefixes each user error's field with `parent`, so that `name` becomes `input.name`.
     pub fn fields_under(self, parent: &str) -> Self {
         self.map_fields(|field| format!("{parent}.{field}"))
     }
 
-    /// Renames each user error's field, for a caller whose input has another shape than the rule's.
+    /// Renames each user error's field, for a caller whose arguments have other names.
     pub fn map_fields(mut self, rename: impl Fn(&str) -> String) -> Self {
         if let Self::User(errors) = &mut self {
             for error in errors {

@@ -53,8 +53,8 @@ impl Logins {
         login.scopes.has(Scope::System) && managers.count() == 1
     }
 
-    /// Refuses to do without the last login that can manage logins. The command line is exempt,
-    /// because it can always create another.
+    /// Refuses to remove `login`, or to reduce its scopes, if it is the last that can manage
+    /// logins. The command line is exempt, because it can always create another.
     fn check_dispensable(&self, login: &Login, by: &Actor) -> Result<(), UserError> {
         if by.via == Via::CommandLine || !self.depend_on(login) {
             return Ok(());
@@ -146,7 +146,8 @@ pub async fn set_scopes(
     tx.commit().await
 }
 
-/// Whoever sets a login's password can sign in with it, and so must have all of its scopes.
+/// Sets a login's password and ends its sessions. The manager could then sign in with that login,
+/// and so must have all of its scopes.
 pub async fn reset_password(db: &Db, by: &Manager, email: &str, password: String) -> Result<()> {
     password::check("password", &password)?;
     let hash = password::hash(password).await?;

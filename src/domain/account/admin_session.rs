@@ -109,8 +109,8 @@ impl AdminSession {
         digest::bytes(&[form_token.as_bytes()]) == digest::bytes(&[self.form_token().as_bytes()])
     }
 
-    /// Keeps a file for a later request, which may reach another instance. It replaces the
-    /// session's previous upload.
+    /// Stores an uploaded file in Postgres for a later request, which may reach another instance.
+    /// It replaces the session's previous upload.
     pub async fn store_upload(&self, db: &Db, id: Uuid, bytes: &[u8]) -> Result<()> {
         diesel::update(sessions::table.find(&self.token.hash))
             .set((sessions::upload_id.eq(id), sessions::upload.eq(bytes)))
@@ -161,7 +161,8 @@ struct LoginRow {
     password_hash: String,
 }
 
-/// Returns `None` if the email or the password is wrong. Every call counts towards the rate limit.
+/// Checks an email and a password, and returns `None` if either is wrong. Every call counts towards
+/// the rate limit.
 async fn authenticate(
     infra: &Infra,
     email: &str,

@@ -71,8 +71,8 @@ pub async fn ensure_rows(conn: &mut Conn, customers: &[&Customer]) -> Result<()>
     Ok(())
 }
 
-/// Returns those of these customers who have been erased, and keeps the others from being erased
-/// until `tx` ends. It waits for an erasure that is under way.
+/// Locks these customers' rows against erasure until `tx` ends, and returns the ids of those who
+/// have been erased already. It waits for an erasure that is under way.
 ///
 /// Only password accounts are returned, to be answered with [`ERASED`]. A JWT customer's token
 /// outlives their erasure, and [`ensure_rows`] gives them a new row.
@@ -121,8 +121,9 @@ struct StoredEmail {
     email_changed_at: Option<DateTime<Utc>>,
 }
 
-/// Brings up to date customers who were copied from a token some time ago, as on a waitlist. Each
-/// comes with the time of that copy, and gets the stored email if it has changed since.
+/// Returns these customers with their current emails. Each item of `seen` is a copy of a customer,
+/// such as one on a waitlist, and the time when that copy was made from their token. The stored
+/// email replaces the copy's if it has changed since that time.
 pub async fn with_latest_emails(
     conn: &mut Conn,
     seen: Vec<(&Customer, DateTime<Utc>)>,

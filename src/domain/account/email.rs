@@ -57,7 +57,7 @@ impl Spellings {
     }
 }
 
-/// Drops what copying and pasting brings along unseen, such as a zero-width space.
+/// Removes invisible characters, such as a zero-width space that was pasted with the address.
 fn without_invisible(text: &str) -> String {
     let invisible = CodePointSetData::new::<DefaultIgnorableCodePoint>();
     text.chars().filter(|char| !invisible.contains(*char)).collect()

@@ -34,7 +34,8 @@ impl Customer {
 }
 
 impl Accounts {
-    /// The bearer token for a guest's order. It is derived and not stored, so a retry gets it too.
+    /// The bearer token for a guest's order. It is derived and not stored, so a retried checkout
+    /// returns the same token.
     pub fn order_token(&self, guest: CustomerId) -> String {
         self.infra.signer.sign(TokenKind::Order, guest.0.as_bytes())
     }

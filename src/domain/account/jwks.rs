@@ -79,7 +79,7 @@ impl KeySet {
             None if known.last_fetch_worked => {
                 Err(Error::Unauthenticated("The token's key is not known."))
             }
-            // The token may be good, and its holder should not be signed out over this.
+            // The token may be valid. `UNAUTHENTICATED` would make the client sign its user out.
             None => Err(Server::Jwks.unavailable("the last fetch failed")),
         }
     }
@@ -110,7 +110,8 @@ impl KeySet {
 }
 
 impl KnownKeys {
-    /// A token may leave out its key id while only one key could have signed it.
+    /// Finds the key with the header's algorithm and key id. A header without a key id matches only
+    /// if exactly one key has that algorithm.
     fn find(&self, header: &Header) -> Option<Arc<DecodingKey>> {
         let mut fitting = self.keys.iter().filter(|key| key.algorithm == header.alg);
         let key = if header.kid.is_some() {

@@ -75,7 +75,8 @@ struct Claims {
     exp: f64,
     nbf: Option<f64>,
     iss: Option<String>,
-    // Providers give the remaining claims various types, and an odd one must not refuse the token.
+    // Providers give the remaining claims various types, and an unexpected type must not fail
+    // parsing.
     aud: Option<Value>,
     client_id: Option<Value>,
     azp: Option<Value>,

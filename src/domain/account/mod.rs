@@ -127,8 +127,8 @@ impl Accounts {
         self.find_session(token).await?.map(Identity::Customer).ok_or(unknown)
     }
 
-    /// Only Postgres can tell a made-up key from a new one, so lookups of keys that this instance
-    /// has not seen are rate limited.
+    /// Looks an API key up. Only Postgres can tell a made-up key from a new one, so lookups of keys
+    /// that are not in `known_keys` are rate limited.
     async fn find_api_key(&self, token: &str, from: IpAddr) -> Result<Option<Arc<ApiKey>>> {
         let Some(hash) = api_key::hash_of(token) else { return Ok(None) };
         let was_known = self.known_keys.read().contains(&hash);
@@ -144,13 +144,14 @@ impl Accounts {
         Ok(key)
     }
 
-    /// Identifies the caller by their session cookie. One whose session has ended is a guest, so
-    /// that a stale cookie cannot keep them from signing in again.
+    /// Identifies the caller by their session cookie. A caller whose session has ended is a guest,
+    /// so that a stale cookie cannot keep them from signing in again.
     pub async fn by_cookie(&self, token: &str) -> Result<Identity> {
         Ok(self.find_session(token).await?.map_or(Identity::Guest, Identity::Customer))
     }
 
-    /// Completes when the identity's credentials expire or are revoked. An outage revokes nothing.
+    /// Completes when the identity's credentials expire or are revoked. A check that fails during
+    /// an outage does not count as a revocation.
     pub async fn ended(&self, identity: &Identity) {
         match identity {
             Identity::Guest | Identity::OrderHolder(_) => std::future::pending().await,

@@ -59,7 +59,8 @@ pub async fn verify(password: String, stored: Option<String>) -> Result<bool> {
     .await
 }
 
-/// Runs `work` on a blocking thread once a core is free, or answers UNAVAILABLE if too much waits.
+/// Runs `work` on a blocking thread once a core is free, or fails with `UNAVAILABLE` if the queue
+/// is full or the wait exceeds `LONGEST_WAIT`.
 async fn run_limited<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {

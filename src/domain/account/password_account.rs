@@ -104,8 +104,8 @@ impl Accounts {
         Ok(())
     }
 
-    /// Returns `None` if the email or the password is wrong. Every call counts towards the rate
-    /// limit.
+    /// Checks an email and a password, and returns `None` if either is wrong. Every call counts
+    /// towards the rate limit.
     async fn authenticate(
         &self,
         email: &str,

@@ -95,7 +95,7 @@ impl Person {
 
 impl Customer {
     /// Creates a row to keep an erased customer's orders. The old row cannot serve, because a JWT
-    /// customer's id is derived from their subject. This one's is random.
+    /// customer's id is derived from their subject. The placeholder's id is random.
     pub async fn create_placeholder(tx: &mut Tx) -> Result<Self> {
         let insert = diesel::insert_into(customers::table).values(customers::id.eq(Uuid::new_v4()));
         Ok(insert.returning(Self::as_returning()).get_result(tx).await?)

@@ -84,8 +84,9 @@ impl Key {
     }
 }
 
-/// Writes a number as RFC 7518 asks: with leading zeros only to fill `min_bytes`. Providers that
-/// use Java's `BigInteger` add a zero byte for the sign, and drop those that a coordinate needs.
+/// Re-encodes a base64 number as RFC 7518 asks: with leading zeros only to fill `min_bytes`.
+/// Providers that use Java's `BigInteger` add a zero byte for the sign, and drop the leading zeros
+/// that a curve coordinate needs.
 fn canonical(number: &str, min_bytes: usize) -> Option<String> {
     let bytes = BASE64_URL_SAFE_NO_PAD.decode(url_safe(number)).ok()?;
     let digits = Vec::from_iter(bytes.into_iter().skip_while(|byte| *byte == 0));

@@ -159,7 +159,8 @@ pub struct Manager {
 }
 
 impl Manager {
-    /// Whoever can run a command has the database's password, and so every right.
+    /// The manager for a command. It has every scope, because whoever runs a command has the
+    /// database's password.
     pub fn at_command_line() -> Self {
         Self { actor: Actor::at_command_line(), scopes: Scopes::all() }
     }

@@ -14,8 +14,8 @@ use crate::{
 
 /// What a shopper asks of their cart.
 ///
-/// An idempotency key is stored with a hash of this as JSON, so a retry is recognised only while
-/// that JSON stays the same.
+/// An idempotency key is stored with a hash of this value's JSON. If the serialised form changes,
+/// retries of earlier requests are no longer recognised.
 #[derive(Serialize)]
 pub enum CartChange {
     Add(Vec<LineAddition>),

@@ -1,8 +1,9 @@
 //! Customers' carts. Each is a row in Postgres, and is read through the cache.
 //!
 //! A change locks the row ([`lock`]), writes it ([`CustomerCarts::save`]), commits, and then
-//! updates the cache ([`CustomerCarts::publish`]). A message commits with it, and its consumer
-//! repairs the cache entry in case the instance died before that last step.
+//! updates the cache ([`CustomerCarts::publish`]). A `CartsChanged` message commits with the
+//! change, and its consumer repairs the cache entry in case the instance died before that last
+//! step.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -59,7 +60,7 @@ impl Source for CartSource {
     }
 }
 
-/// The message that has the cache entries of changed carts checked.
+/// Asks a worker to refresh these carts' cache entries if they are out of date.
 #[derive(Clone, Serialize, Deserialize)]
 struct CartsChanged {
     /// Each customer's id, with the version that their cart has reached.
@@ -128,8 +129,8 @@ impl CustomerCarts {
         }
     }
 
-    /// Removes a deleted cart from the cache. If its customer comes back, their versions start from
-    /// 0 again, and the old entry would outrank them.
+    /// Removes a deleted cart from the cache. If the customer comes back, their new cart starts at
+    /// version 0, and the cache would keep the old entry because its version is higher.
     pub async fn forget(&self, id: CustomerId) -> Result<()> {
         self.cache.evict(&id.to_string()).await?;
         self.infra.hub.notify(topic(id));
@@ -161,8 +162,9 @@ impl CustomerCarts {
 /// customer who has been erased gets none.
 pub async fn create_missing(conn: &mut Conn, customers: &[&Customer]) -> Result<()> {
     ensure_rows(conn, customers).await?;
-    // ON CONFLICT alone would wait for whoever is changing a cart that exists. The lock on the
-    // customer waits for an erasure that is under way, which would otherwise fail the foreign key.
+    // `NOT EXISTS` skips existing carts, because `ON CONFLICT` alone would wait for any transaction
+    // that is changing one. The lock on the customer waits for an erasure that is under way, which
+    // would otherwise fail the foreign key.
     statement(
         "INSERT INTO carts (customer_id)
          SELECT id FROM customers

@@ -34,7 +34,8 @@ script!(SAVE = "save_guest.lua");
 
 /// Carts share this many locks within an instance, which bounds the memory that the locks take.
 const LOCK_STRIPES: usize = 1_024;
-/// This is longer than a Redis client would go on resending a command.
+/// How long a receipt is kept if the client sent no idempotency key. It is longer than the Redis
+/// client would go on resending a command.
 const RESEND_WINDOW: Duration = Duration::from_secs(30);
 
 /// What Redis spends on a key with a TTL, besides its text.
@@ -88,7 +89,8 @@ impl GuestCarts {
         GuestCart::from_fields(&fields)
     }
 
-    /// Restarts the cart's TTL. Only a cart with a TTL is saved, so this also creates a new one.
+    /// Restarts the cart's TTL. [`Self::update`] saves only a cart that has a TTL, so this is also
+    /// how a new cart is created.
     pub fn renew(&self, cart: &mut GuestCart) {
         cart.expires_at = Some(clock::now().trunc_subsecs(3) + self.ttl);
     }
@@ -162,8 +164,8 @@ impl GuestCarts {
         Err(Server::Rushcart.unavailable("a guest cart is changing too fast"))
     }
 
-    /// The braces put a cart and its receipts into one slot of a cluster, where one script reaches
-    /// both.
+    /// Returns the cart's Redis key. The braces are a hash tag, which puts the cart and its
+    /// receipts into one cluster slot so that one script can write both.
     fn key(&self, id: &str) -> String {
         self.infra.redis.key(format_args!("guest-cart:{{{id}}}"))
     }

@@ -1,4 +1,4 @@
-//! Bounds what guests may store in Redis, so that sales keep their room.
+//! Bounds what guests may store in Redis, so that their carts leave memory for seckills.
 //!
 //! Redis may refuse to say how full it is, and on a cluster a cart's script cannot reach a shared
 //! counter. So each instance counts the bytes that it writes, and adds them to a shared total once
@@ -26,8 +26,8 @@ const REPORT_EVERY: Duration = Duration::from_secs(1);
 const FALLBACK_BYTES: u64 = 100 << 20;
 /// Once Redis is this full, whatever has filled it, the budget counts as used up.
 const MAX_SHARE_OF_REDIS: f64 = 0.8;
-/// A bucket covers one part in this many of a cart's lifetime, so bytes leave the total at most
-/// that late.
+/// A cart's lifetime is divided into this many buckets. Expired bytes stay in the total for at most
+/// one bucket's length.
 const BUCKETS_PER_LIFETIME: u64 = 100;
 
 /// From this share of the budget on, the dashboard and `rushcart check` warn of it.
@@ -49,7 +49,7 @@ struct ByteCounts {
     total: i64,
     /// The bytes counted since the last report, by the end of their bucket in Unix seconds.
     unreported: HashMap<i64, i64>,
-    /// How full Redis is, if it tells.
+    /// Redis's memory use, or `None` if Redis has not reported it.
     memory: Option<Memory>,
 }
 

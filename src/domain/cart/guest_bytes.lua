@@ -19,7 +19,8 @@ for index = 1, #fields, 2 do
   if tonumber(bucket) < now_seconds then
     redis.call('HDEL', buckets, bucket)
   else
-    -- A bucket goes negative when a cart leaves it that was never counted, as after a lost report.
+    -- A bucket can be negative if a cart's bytes were subtracted but never added, as after a lost
+    -- report.
     total_bytes = total_bytes + math.max(0, bytes)
   end
 end

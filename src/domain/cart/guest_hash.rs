@@ -23,7 +23,7 @@ use crate::common::{
     ids::MergeId,
 };
 
-/// A cart that does not exist reads as the default.
+/// A guest's cart as Redis stores it. One that does not exist reads as the default.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct GuestCart {
     pub contents: Contents,

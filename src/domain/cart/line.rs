@@ -18,7 +18,8 @@ pub struct Line {
     pub quantity: i32,
     /// Whether checkout takes this line.
     pub selected: bool,
-    /// Lines are shown in the order of their positions. One that an undo restores gets its old one.
+    /// Lines are shown in the order of their positions. Undoing a merge gives a restored line its
+    /// old position.
     pub position: i32,
 }
 
@@ -35,7 +36,7 @@ impl Contents {
         self.lines.iter().filter(|line| line.selected)
     }
 
-    /// Returns the cart's next version with these lines, or `None` if it has just these already.
+    /// Returns the cart's next version with these lines, or `None` if its lines would not change.
     pub fn with_lines(&self, mut lines: Vec<Line>) -> Option<Self> {
         sort(&mut lines);
         (lines != self.lines).then(|| Self { version: self.version.saturating_add(1), lines })

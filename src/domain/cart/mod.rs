@@ -205,7 +205,8 @@ impl Carts {
             let owner = owner.clone();
             async move {
                 let cart = carts.get(&owner).await?;
-                // Nothing announces that a guest's cart has expired, so it is read again then.
+                // No notification is sent when a guest's cart expires, so read it again at that
+                // time.
                 let refresh_in =
                     cart.guest.as_ref().map(|guest| time::until(guest.expires_at, clock::now()));
                 Ok(Reading { value: cart, refresh_in })
@@ -224,7 +225,8 @@ impl Carts {
         let receipt = Receipt::new(change.key.as_ref());
         let apply = |cart: &mut GuestCart| {
             if let Some(changed) = change.apply(&cart.contents)? {
-                // The receipt for an idempotency key also takes room, and keeps it for a day.
+                // Check the budget if the cart gains a line, or if the change has an idempotency
+                // key, whose receipt stays in Redis for a day.
                 if changed.lines.len() > cart.contents.lines.len() || change.key.is_some() {
                     self.guests.budget.check_room_for_lines(changed.lines.len())?;
                 }

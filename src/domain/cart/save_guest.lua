@@ -13,8 +13,8 @@ if (redis.call('HGET', cart, 'revision') or '') ~= expected_revision then
   return 0
 end
 
--- A full Redis can refuse only a script's first write, and never refuses DEL. So a write that it
--- can refuse comes first, or the script would be let past the memory limit.
+-- Redis checks its memory limit only at a script's first write, and always allows DEL. This HSET
+-- comes first so that a full Redis refuses the script.
 redis.call('HSET', cart, 'revision', '')
 redis.call('DEL', cart)
 for index = FIRST_FIELD, #ARGV, 2 do

@@ -97,7 +97,8 @@ impl Job for CartWrite {
     }
 }
 
-/// The carts of a batch. The job of a customer who is in neither field must be tried again.
+/// The carts of a batch. If a customer is in neither field, as when their cart is locked elsewhere,
+/// their job must be retried.
 struct LockedCarts {
     carts: CartsById,
     erased: Vec<CustomerId>,
@@ -122,7 +123,8 @@ async fn lock_or_create(
     let erased = match locking {
         // Only an erasure can leave a cart missing now, so there is rarely anybody to look up.
         Locking::Wait => keep_rows(tx, &missing).await?,
-        // A missing cart may only be locked, and this batch must not wait to find out.
+        // A missing cart may just be locked by another transaction. Checking for an erasure could
+        // wait for a lock, which this batch must not do.
         Locking::Skip => Vec::new(),
     };
     Ok(LockedCarts { carts, erased })

@@ -30,7 +30,8 @@ use crate::{
 script!(BLOOM = "bloom.lua");
 
 pub const CHECK_EVERY: Duration = Duration::from_secs(1);
-/// A new product must show within two seconds, so an older reading of the generation is not used.
+/// How long a reading of Postgres's generation is used. After that the filter is bypassed, because
+/// a new product must be visible within two seconds.
 const TRUSTED_FOR: Duration = Duration::from_secs(2);
 
 // The header and the number of probes must match `bloom.lua`.
@@ -104,7 +105,7 @@ impl Bloom {
     }
 
     /// Raises the generation and adds new SKUs to the filter. Both happen before the SKUs commit,
-    /// so that nobody can find the product missing afterwards.
+    /// so that the filter never rejects a committed product.
     pub async fn add(
         self: &Arc<Self>,
         tx: &mut Tx,

@@ -1,4 +1,4 @@
-//! What an edit does to one product, whether it comes from a call or from a file.
+//! What an edit does to one product, whether it comes from the API, the dashboard or a file.
 
 use super::ProductRow;
 use crate::domain::audit_log::{Diff, FieldDiff, ProductDiff};
@@ -28,7 +28,8 @@ impl ProductChange {
         self.old.as_ref().is_none_or(|old| old.deleted)
     }
 
-    /// Whether an existing product gets another name or price, or is offered in another way.
+    /// Whether an existing product gets another name or price, or its `active` or `sale_only`
+    /// changes.
     pub fn changes_more_than_stock(&self) -> bool {
         let Some(old) = self.old.as_ref().filter(|old| !old.deleted) else { return false };
         old.name != self.new.name

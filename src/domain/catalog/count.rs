@@ -1,8 +1,9 @@
 //! Works out today's stock from a warehouse's count, which was taken at some past moment.
 //!
 //! The stock is the counted quantity, less the units paid for since, plus the adjustments and
-//! restocks since. Each of those holds the product's lock until it commits. So whoever has the lock
-//! either sees it here, or can rely on it being applied to the result afterwards.
+//! restocks since. Payments, adjustments and restocks all lock the product's row, and so does a
+//! count. So each of them either commits first and is included here, or commits later and changes
+//! the counted stock. None is lost or applied twice.
 
 use std::collections::{HashMap, HashSet};
 
@@ -62,8 +63,8 @@ impl Count {
     }
 
     /// Stores the applied quantities as the products' latest counts. It also deletes the
-    /// adjustments from before this count, since only an older count could need them, and that
-    /// would be ignored.
+    /// adjustments from before this count, since only an older count could need them, and older
+    /// counts are now ignored.
     pub async fn record(self, tx: &mut Tx) -> Result<()> {
         statement(
             "WITH counts AS (
@@ -85,7 +86,7 @@ impl Count {
 }
 
 /// Adds up each product's sales and adjustments since `as_of`. Sales are read from the orders, so
-/// that paying for one has to write nothing for the sake of counts.
+/// that a payment needs no extra write.
 async fn change_since(
     conn: &mut Conn,
     as_of: DateTime<Utc>,
@@ -127,7 +128,8 @@ pub(super) async fn record_adjustments(tx: &mut Tx, adjustments: &[SkuUnits]) ->
     Ok(())
 }
 
-/// Records stock that was set outright as a count of this moment, so that no older count undoes it.
+/// Records each row's `on_hand` as a count taken now. It is for stock that an edit or an import has
+/// set directly, which an older count must not overwrite.
 pub(super) async fn record_as_counted_now(tx: &mut Tx, rows: Vec<ProductRow>) -> Result<()> {
     if rows.is_empty() {
         return Ok(());

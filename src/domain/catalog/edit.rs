@@ -27,15 +27,16 @@ pub struct ProductEdit {
     pub sku: String,
     pub name: String,
     pub price: Decimal,
-    /// This is used only for a new product, so that saving an old one never undoes its sales.
+    /// The stock of a new product. It is ignored for an existing one, whose sold units would
+    /// otherwise come back.
     pub initial_stock: Option<i32>,
     /// When `None`, a new product is active and an old one stays as it is.
     pub active: Option<bool>,
-    /// When `None`, a new product is on open sale and an old one stays as it is.
+    /// When `None`, a new product can be ordered from a cart, and an old one stays as it is.
     pub sale_only: Option<bool>,
 }
 
-/// An edit that has been checked, from a call or from a file.
+/// An edit that has been checked, from a [`ProductEdit`] or from a row of a file.
 pub(super) struct CheckedEdit {
     pub sku: Sku,
     pub name: String,
@@ -46,8 +47,8 @@ pub(super) struct CheckedEdit {
 }
 
 impl CheckedEdit {
-    /// Returns the product's row after this edit, still at its old version. The edit of a deleted
-    /// product makes a new one.
+    /// Returns the product's row after this edit, still at its old version. Editing a deleted
+    /// product creates a new product with its SKU.
     pub fn applied_to(&self, old: Option<&ProductRow>) -> ProductRow {
         let existing = old.filter(|old| !old.deleted);
         // Unpaid orders may still hold units of a deleted product that had this SKU.
@@ -99,8 +100,8 @@ impl Catalog {
         saved.ok_or_else(|| Error::internal("no product was saved"))
     }
 
-    /// Applies the edits and commits. `tx` has locked the catalog's `generation`, and those of the
-    /// products that have a row, which are in `locked`.
+    /// Applies the edits and commits. `tx` must have locked the catalog's `generation` and the
+    /// products' existing rows. `locked` holds those rows.
     async fn apply_edits(
         &self,
         actor: &Actor,

@@ -38,7 +38,7 @@ impl Catalog {
         Ok(products)
     }
 
-    /// These actions change only Redis, so there is no transaction for their audit entry to join.
+    /// Writes an audit entry outside any transaction, since the actions here change only Redis.
     async fn log(
         &self,
         actor: &Actor,

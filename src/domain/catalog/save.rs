@@ -24,7 +24,8 @@ impl Catalog {
         if rows.is_empty() {
             return Ok(());
         }
-        // No sale comes this way, so any change of `on_hand` is also one of `supplied`.
+        // `supplied` is the units on hand plus those sold. Sales go through `move_stock` and never
+        // through here, so `supplied` changes by as much as `on_hand`.
         statement(
             "INSERT INTO products (sku, name, price, active, deleted, sale_only,
                                    on_hand, reserved, shortfall, version, supplied)

@@ -42,7 +42,8 @@ pub struct Moves {
     by_sku: BTreeMap<Sku, StockDelta>,
 }
 
-/// What is added to each of a product's columns.
+/// What is added to each of a product's columns. `supplied` is the units on hand plus those sold,
+/// so a sale leaves it unchanged.
 #[derive(Default)]
 struct StockDelta {
     on_hand: i32,
@@ -120,7 +121,7 @@ impl Catalog {
     /// Applies the moves. A constraint in Postgres fails the transaction if they would oversell, so
     /// lock the products and check them before holding units.
     ///
-    /// Units that come free first make up for a product's shortfall, and only the rest become
+    /// Released and restocked units reduce the product's shortfall first, and only the rest become
     /// available.
     pub async fn move_stock(self: &Arc<Self>, tx: &mut Tx, moves: Moves) -> Result<()> {
         let deltas = moves.by_sku;

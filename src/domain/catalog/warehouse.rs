@@ -148,8 +148,8 @@ impl Catalog {
         Ok(short.count().get_result(&mut self.infra.db.conn().await?).await?)
     }
 
-    /// Refuses a count from the future, and dates one that has no time. It uses Postgres's clock,
-    /// which also dates the payments that a count must allow for.
+    /// Refuses a count from the future, and returns `as_of`, or the current time if that is `None`.
+    /// It uses Postgres's clock, which also timestamps the payments that a count must allow for.
     pub(super) async fn time_of_count(
         &self,
         as_of: Option<DateTime<Utc>>,

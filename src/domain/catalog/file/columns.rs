@@ -19,7 +19,7 @@ const MAX_TITLES_SHOWN: usize = 40;
 /// A file's header, and where in it each [`Column`] is.
 #[derive(Clone)]
 pub struct Columns {
-    /// The shop system that wrote the file, if the header gives it away.
+    /// The shop system that wrote the file, if its header is recognised.
     pub(super) layout: Option<&'static Layout>,
     /// The header's cells.
     pub(super) titles: Vec<String>,
@@ -84,7 +84,7 @@ impl Columns {
         self.titles().filter(is_ignored).collect()
     }
 
-    /// What the user should know about the columns of this layout that are read, and are not.
+    /// The layout's notes for the user, about columns that are read and columns that are ignored.
     pub(super) fn layout_notes(&self) -> Notes {
         let notes = |layout: &Layout| layout.notes_on(&self.titles, |title| self.is_read(title));
         self.layout.map(notes).unwrap_or_default()
@@ -132,7 +132,7 @@ impl Columns {
         self.find_only(|title| column.is_common_title(title))
     }
 
-    /// Finds the one column whose title fits. Two are a fault, as it would be chance which is read.
+    /// Finds the one column whose title fits. Two matches are a fault, since either could be meant.
     fn find_only(&self, fits: impl Fn(&str) -> bool) -> Result<Option<usize>, String> {
         let mut found = self.titles.iter().enumerate().filter(|(_, title)| fits(title));
         match (found.next(), found.next()) {

@@ -7,8 +7,8 @@ use crate::common::error::{UserError, UserErrorCode};
 /// Reading stops at this many faults, since the whole file is then likely to be wrong.
 pub(super) const MAX_FAULTS: usize = 1_000;
 
-/// A setting that would cure a fault. It travels in the fault's `field`, so that the command line
-/// can name its flag for the setting, and the dashboard its form field.
+/// An import option that would fix a fault. Its name is stored in the fault's `field`, so that the
+/// command line can name its flag for the option, and the dashboard its form field.
 #[derive(Clone, Copy, strum::Display, strum::EnumString)]
 pub enum Remedy {
     NameEncoding,

@@ -36,7 +36,7 @@ impl Catalog {
     }
 
     /// Saves all of the file or none of it. `file_name` is for the audit log, and `progress` is
-    /// told the share that is done, up to 1.
+    /// called with the fraction that is done, from 0 to 1.
     pub async fn import(
         &self,
         actor: &Actor,

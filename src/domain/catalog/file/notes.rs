@@ -1,4 +1,4 @@
-//! What a summary says besides its counts: what was passed over or read loosely, and why.
+//! What a summary says besides its counts: which rows were skipped or adjusted, and why.
 
 use std::fmt::Display;
 
@@ -32,7 +32,7 @@ impl Notes {
         }
     }
 
-    /// Words each note, as in `Sale prices that were not loaded: 2 (MAP, CAP).`
+    /// Formats each note, as in `Sale prices that were not loaded: 2 (MAP, CAP).`
     pub fn sentences(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|Note { text, count, examples }| match count {
             0 => format!("{text}."),

@@ -35,7 +35,7 @@ pub enum StockMode {
 }
 
 impl StockMode {
-    /// Loads what has happened to these products since the file's count, if it is one.
+    /// Loads the changes to these products' stock since the count. Returns `None` in other modes.
     pub(super) async fn load_count(self, conn: &mut Conn, skus: &[Sku]) -> Result<Option<Count>> {
         let Self::Count(as_of) = self else { return Ok(None) };
         Count::load(conn, as_of, skus.to_vec()).await.map(Some)
@@ -94,8 +94,8 @@ pub(super) fn check_no_faults(mut faults: Vec<RowFault>) -> Result<()> {
 }
 
 impl<'a> PlannedRow<'a> {
-    /// Plans a row against `old`, the product's row if it has one. `count` is given if the file is
-    /// one.
+    /// Plans a row against `old`, the product's row if it has one. `count` is `Some` in
+    /// [`StockMode::Count`].
     pub fn new(
         row: &'a Row,
         old: Option<ProductRow>,
@@ -105,7 +105,8 @@ impl<'a> PlannedRow<'a> {
         let existing = old.as_ref().filter(|old| !old.deleted);
         let mut new = row.edit(existing)?.applied_to(old.as_ref());
         if let Some(existing) = existing {
-            // Reading a name tidies it, which is no reason to rename an exported product.
+            // `cell::name` normalises spaces and accents. Keep the stored name if that is the only
+            // difference, so that importing an export renames nothing.
             if new.name != existing.name && new.name == cell::name(&existing.name) {
                 new.name.clone_from(&existing.name);
             }

@@ -76,7 +76,7 @@ impl Source {
         }
         let columns = Columns::new(header.cells().map(String::from).collect(), choices);
         let mut source = Self { text, dialect, header_line: line, columns };
-        // A cell could be stock if it is a whole number beside a price in either notation.
+        // `cell::stock` takes its notation from the row's price, so try a sample price in each.
         source.drop_bad_guess(Column::Stock, choices, |cell| {
             ["1.50", "1,50"].iter().any(|price| cell::stock(cell, price).is_ok())
         });
@@ -193,8 +193,8 @@ fn check_width(count: usize, columns: &Columns) -> Result<(), String> {
     Ok(())
 }
 
-/// Reads a SKU, and refuses one that an earlier row had. `first_lines` holds the line of each so
-/// far.
+/// Reads a SKU, and refuses one that an earlier row had. `first_lines` maps each SKU seen so far to
+/// its line.
 fn unique_sku(
     cell: &str,
     line: u64,

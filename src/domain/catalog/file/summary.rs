@@ -22,7 +22,7 @@ pub struct Summary {
     /// Products that are left with a shortfall.
     pub with_shortfall: usize,
     pub notes: Notes,
-    /// These are some of the changes. Those to existing products come first,
+    /// The changes in the range that the caller asked for. Those to existing products come first,
     /// since a mistake there does the most harm.
     pub changes: Vec<ProductDiff>,
 }

@@ -64,8 +64,9 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// The csv crate forgives any quoting, so a quote left open would silently swallow the rows after
-/// it. This refuses such text, and drops the spaces around quoted cells, which the crate keeps.
+/// Checks that every quoted cell is closed properly, and returns the text without the spaces around
+/// quoted cells. The csv crate does neither: it keeps those spaces, and lets an unclosed quote
+/// swallow the rows after it.
 pub(super) fn check_quotes(text: &str, separator: char) -> Result<String, UserError> {
     /// What has been read of the current cell.
     #[derive(Clone, Copy, PartialEq)]

@@ -22,14 +22,14 @@ pub fn fold(text: &str) -> String {
             && !APOSTROPHES.contains(character)
             && !invisible.contains(*character)
     });
-    // By way of the capital, `ß` becomes `ss`, `ı` becomes `i`, and both forms of sigma become one.
+    // Going through upper case turns `ß` into `ss`, `ı` into `i`, and both forms of sigma into one.
     let caseless =
         bare.flat_map(char::to_lowercase).flat_map(char::to_uppercase).flat_map(char::to_lowercase);
     let mut folded = String::with_capacity(text.len());
     // Composing again keeps a Korean syllable or a voiced kana in one piece.
     for character in caseless.nfc() {
         match character {
-            // Unicode gives these letters no parts, but people type them as if they had.
+            // Unicode does not decompose these characters, but people type them as plain ASCII.
             'æ' => folded.push_str("ae"),
             'œ' => folded.push_str("oe"),
             'ø' => folded.push('o'),
@@ -46,7 +46,8 @@ pub fn fold(text: &str) -> String {
 }
 
 /// Accents are the marks above and below letters, and the optional vowels of Hebrew and Arabic. The
-/// marks of Japanese, Thai and the Indian scripts have other classes, and make another word.
+/// marks of Japanese, Thai and the Indian scripts have other combining classes, and are kept
+/// because they change the word.
 fn is_accent(character: char) -> bool {
     matches!(canonical_combining_class(character), 10..=36 | 200..)
 }

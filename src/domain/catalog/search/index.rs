@@ -6,7 +6,8 @@
 //! between.
 //!
 //! A haystack is the SKU and name in lower case, a line break, and their folded form if that
-//! differs. The first line serves a search for what folding drops, such as an apostrophe.
+//! differs. The first line lets a search match characters that folding drops, such as an
+//! apostrophe.
 
 use std::fmt::Write;
 
@@ -66,8 +67,8 @@ fn grams_in(haystack: &str) -> Vec<i32> {
     sorted(words.flat_map(|word| word.chars().map(single).chain(pairs(word))))
 }
 
-/// Returns the grams that a text must have in order to contain these words: their pairs, or the one
-/// character of a word that has no more.
+/// Returns the grams that a text must have in order to contain these words: their pairs, or the
+/// character itself for a word of one character.
 pub fn grams_to_find(search: &str) -> Vec<i32> {
     let words = search.split_whitespace();
     sorted(words.flat_map(|word| pairs(word).chain(word.parse::<char>().ok().map(single))))
@@ -93,7 +94,8 @@ fn sorted(grams: impl Iterator<Item = i32>) -> Vec<i32> {
     grams
 }
 
-/// Postgres has no arrays of arrays that differ in length, so each travels as text.
+/// Formats grams as a Postgres array literal, such as `{1,2}`. They are bound as text because
+/// Postgres has no arrays of arrays that differ in length.
 fn array_literal(grams: &[i32]) -> String {
     let mut list = String::new();
     for gram in grams {

@@ -22,7 +22,8 @@ struct UnfoldedRow {
 }
 
 impl Catalog {
-    /// Each batch commits by itself, so an interrupted run loses little.
+    /// Rewrites the index rows that are still in 0.1's form. Each batch commits by itself, so an
+    /// interrupted run loses little.
     pub async fn refold_search_index(conn: &mut Conn) -> Result<()> {
         let mut after = String::new();
         loop {

@@ -1,8 +1,8 @@
 //! Turns a search's words into conditions on `products`.
 //!
-//! Postgres guesses badly how many products have a word. Given the choice, it walks the catalog in
-//! SKU order for a rare one, in the hope of soon filling a page. So each condition here allows only
-//! one plan, and `Listing::search` chooses between them.
+//! Postgres guesses badly how many products have a word. Given the choice, it scans the catalog in
+//! SKU order even for a rare word, expecting to fill a page soon. So each condition here allows
+//! only one plan, and `Listing::search` chooses between them.
 
 use diesel::{
     BoxableExpression,
@@ -31,11 +31,13 @@ impl Words {
             return None;
         }
         let folded = fold(search);
-        // A search for nothing but an apostrophe is not a search for everything.
+        // If folding leaves nothing, as for a lone apostrophe, search for the unfolded text. An
+        // empty search would match every product.
         Some(Self { folded: if folded.trim().is_empty() { lower(search) } else { folded } })
     }
 
-    /// Looks at each product's haystack. This suits a query that has few products to begin with.
+    /// Matches the words against the haystack of each product that the query selects. This suits a
+    /// query that has few products to begin with.
     pub fn in_each(&self) -> Condition {
         let condition = sql("(SELECT ")
             .bind::<Bool, _>(self.in_haystack())
@@ -43,7 +45,7 @@ impl Words {
         Box::new(condition)
     }
 
-    /// Looks at no more than the `count` products that follow the SKU `after`.
+    /// Matches the words against only the `count` products that follow the SKU `after`.
     pub fn in_next(&self, count: i64, after: &str) -> Condition {
         let condition =
             sql("sku = ANY (ARRAY(SELECT sku FROM (SELECT * FROM product_search WHERE sku > ")
@@ -56,7 +58,7 @@ impl Words {
         Box::new(condition)
     }
 
-    /// Looks at all the products that have the words' grams, and at no others.
+    /// Matches the words against the products after the SKU `after` that the gram index finds.
     pub fn in_index(&self, after: &str) -> Condition {
         let condition = sql("sku = ANY (ARRAY(SELECT sku FROM product_search WHERE sku > ")
             .bind::<Text, _>(after.to_owned())

@@ -19,7 +19,7 @@ pub enum Extra {
     SalePrice,
     /// Whether the system counts the product's units.
     StockTracking,
-    /// Whether the shop's general setting decides that, in place of the row.
+    /// Whether the system's shop-wide setting overrides the row's `StockTracking`.
     DefaultStockTracking,
     /// The storefront or language that the row is for.
     StoreView,
@@ -37,7 +37,8 @@ pub struct StatusWords {
     pub inactive: &'static [&'static str],
 }
 
-/// The products that later rows may be variants of, by whatever those rows name them with.
+/// The products that later rows may be variants of. The key is what a variant's row uses to refer
+/// to its product, such as a handle or a SKU.
 pub type Parents = HashMap<String, Parent>;
 
 #[derive(Default)]

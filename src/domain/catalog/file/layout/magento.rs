@@ -34,8 +34,9 @@ pub const EXPORT: Layout = Layout {
 };
 
 fn adapt(row: &mut Draft, parents: &mut Parents) -> Result<(), PassedOver> {
-    // A store view alone does not make a row a repeat, as files that were written for Magento's
-    // import often name one in a product's only row. So `parents` is used to remember each SKU.
+    // Skip a store view's row only if its SKU is blank or has been seen before. Files written for
+    // Magento's import often name a store view in a product's only row. Here `parents` serves only
+    // as the set of SKUs seen so far.
     let is_repeat =
         row.sku.is_empty() || parents.insert(row.sku.to_string(), Parent::default()).is_some();
     if is_repeat && !row.extra(Extra::StoreView).is_empty() {

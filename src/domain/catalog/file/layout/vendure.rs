@@ -18,7 +18,7 @@ pub const IMPORT_FILE: Layout = Layout {
 };
 
 fn adapt(row: &mut Draft, parents: &mut Parents) -> Result<(), PassedOver> {
-    // Only the product above matters, so one entry without a name holds it.
+    // Only the latest product is needed, so it is kept in `parents` under the empty key.
     let product = parents.entry(String::new()).or_default();
     if !row.name.is_empty() {
         product.name = row.name.to_string();
