@@ -55,7 +55,7 @@ impl Logins {
 
     /// Refuses to remove `login`, or to reduce its scopes, if it is the last that can manage
     /// logins. The command line is exempt, because it can always create another.
-    fn check_dispensable(&self, login: &Login, by: &Actor) -> Result<(), UserError> {
+    fn check_not_last_manager(&self, login: &Login, by: &Actor) -> Result<(), UserError> {
         if by.via == Via::CommandLine || !self.depend_on(login) {
             return Ok(());
         }
@@ -106,7 +106,7 @@ pub async fn remove(db: &Db, by: &Actor, email: &str) -> Result<()> {
     let mut tx = db.begin().await?;
     let logins = Logins::lock(&mut tx).await?;
     let login = logins.find(email)?;
-    logins.check_dispensable(login, by)?;
+    logins.check_not_last_manager(login, by)?;
     diesel::delete(admins::table.find(&login.email)).execute(&mut tx).await?;
     by.log(&mut tx, Action::AdminRemoved, &login.email, NoDetail).await?;
     tx.commit().await
@@ -137,7 +137,7 @@ pub async fn set_scopes(
     by.scopes.require_all(*old)?;
     by.scopes.require_all(scopes)?;
     if !scopes.includes(*old) {
-        logins.check_dispensable(login, &by.actor)?;
+        logins.check_not_last_manager(login, &by.actor)?;
     }
     let update = diesel::update(admins::table.find(email)).set(admins::scopes.eq(scopes.names()));
     update.execute(&mut tx).await?;

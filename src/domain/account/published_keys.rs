@@ -56,13 +56,13 @@ impl Key {
         let mut jwk: Jwk = serde_json::from_value(published).ok()?;
         let algorithm = match &mut jwk.algorithm {
             AlgorithmParameters::RSA(key) => {
-                key.n = canonical(&key.n, 0)?;
-                key.e = canonical(&key.e, 0)?;
+                key.n = canonical_number(&key.n, 0)?;
+                key.e = canonical_number(&key.e, 0)?;
                 Algorithm::RS256
             }
             AlgorithmParameters::EllipticCurve(key) if key.curve == EllipticCurve::P256 => {
-                key.x = canonical(&key.x, P256_COORDINATE_BYTES)?;
-                key.y = canonical(&key.y, P256_COORDINATE_BYTES)?;
+                key.x = canonical_number(&key.x, P256_COORDINATE_BYTES)?;
+                key.y = canonical_number(&key.y, P256_COORDINATE_BYTES)?;
                 Algorithm::ES256
             }
             AlgorithmParameters::OctetKeyPair(key) if key.curve == EllipticCurve::Ed25519 => {
@@ -87,7 +87,7 @@ impl Key {
 /// Re-encodes a base64 number as RFC 7518 asks: with leading zeros only to fill `min_bytes`.
 /// Providers that use Java's `BigInteger` add a zero byte for the sign, and drop the leading zeros
 /// that a curve coordinate needs.
-fn canonical(number: &str, min_bytes: usize) -> Option<String> {
+fn canonical_number(number: &str, min_bytes: usize) -> Option<String> {
     let bytes = BASE64_URL_SAFE_NO_PAD.decode(url_safe(number)).ok()?;
     let digits = Vec::from_iter(bytes.into_iter().skip_while(|byte| *byte == 0));
     let zeros = vec![0; min_bytes.saturating_sub(digits.len())];

@@ -32,7 +32,7 @@ script!(BLOOM = "bloom.lua");
 pub const CHECK_EVERY: Duration = Duration::from_secs(1);
 /// How long a reading of Postgres's generation is used. After that the filter is bypassed, because
 /// a new product must be visible within two seconds.
-const TRUSTED_FOR: Duration = Duration::from_secs(2);
+const MAX_READING_AGE: Duration = Duration::from_secs(2);
 
 // The header and the number of probes must match `bloom.lua`.
 const HEADER_BYTES: usize = 16;
@@ -84,7 +84,7 @@ impl Bloom {
     /// reached.
     pub async fn filter(&self, skus: Vec<String>) -> Vec<String> {
         let reading =
-            self.generation.lock().filter(|reading| reading.read_at.elapsed() < TRUSTED_FOR);
+            self.generation.lock().filter(|reading| reading.read_at.elapsed() < MAX_READING_AGE);
         let Some(reading) = reading else { return skus };
         let mut test = BLOOM.key(&self.key);
         test.arg("test").arg(reading.generation).arg(script_arguments(&skus));

@@ -64,27 +64,27 @@ pub(super) async fn write(conn: &mut Conn, texts: Vec<ProductText>) -> Result<()
 /// Returns a number for each character, and for each pair of characters within a word.
 fn grams_in(haystack: &str) -> Vec<i32> {
     let words = haystack.split_whitespace();
-    sorted(words.flat_map(|word| word.chars().map(single).chain(pairs(word))))
+    sorted(words.flat_map(|word| word.chars().map(char_gram).chain(pairs(word))))
 }
 
 /// Returns the grams that a text must have in order to contain these words: their pairs, or the
 /// character itself for a word of one character.
 pub fn grams_to_find(search: &str) -> Vec<i32> {
     let words = search.split_whitespace();
-    sorted(words.flat_map(|word| pairs(word).chain(word.parse::<char>().ok().map(single))))
+    sorted(words.flat_map(|word| pairs(word).chain(word.parse::<char>().ok().map(char_gram))))
 }
 
 fn pairs(word: &str) -> impl Iterator<Item = i32> {
-    word.chars().zip(word.chars().skip(1)).map(|(first, second)| pair(first, second))
+    word.chars().zip(word.chars().skip(1)).map(|(first, second)| pair_gram(first, second))
 }
 
 /// Two pairs may share a number, which does no harm, since the haystack decides what matches.
-fn pair(first: char, second: char) -> i32 {
+fn pair_gram(first: char, second: char) -> i32 {
     ((first as u32) << 16 ^ second as u32).cast_signed()
 }
 
-fn single(character: char) -> i32 {
-    pair('\0', character)
+fn char_gram(character: char) -> i32 {
+    pair_gram('\0', character)
 }
 
 fn sorted(grams: impl Iterator<Item = i32>) -> Vec<i32> {

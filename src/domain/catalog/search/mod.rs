@@ -97,8 +97,8 @@ impl Listing<'_> {
         if matches!(self.shown, Shown::ActiveAmong(_) | Shown::WithShortfall) {
             return self.load(conn, Some(words.in_each())).await;
         }
-        let if_common = words.in_next(self.limit * COMMON_ONE_IN, self.after);
-        let found = self.load(conn, Some(if_common)).await?;
+        let among_next_products = words.in_next(self.limit * COMMON_ONE_IN, self.after);
+        let found = self.load(conn, Some(among_next_products)).await?;
         if found.len() as i64 == self.limit {
             return Ok(found);
         }
