@@ -241,11 +241,23 @@ impl Settings {
             "RUSHCART_SECRET"
         } else if self.jwt_secret.as_ref().is_some_and(|secret| secret.expose_secret() == pass) {
             "RUSHCART_JWT_SECRET"
-        } else if self.payment_webhook_secret.as_ref().is_some_and(|secret| secret.is(pass)) {
+        } else if self
+            .payment_webhook_secret
+            .as_ref()
+            .is_some_and(|secret| secret.shares_key_with(pass))
+        {
             "RUSHCART_PAYMENT_WEBHOOK_SECRET"
-        } else if self.stripe_webhook_secret.as_ref().is_some_and(|secret| secret.is(pass)) {
+        } else if self
+            .stripe_webhook_secret
+            .as_ref()
+            .is_some_and(|secret| secret.shares_key_with(pass))
+        {
             "RUSHCART_STRIPE_WEBHOOK_SECRET"
-        } else if self.event_webhook_secret.as_ref().is_some_and(|secret| secret.is(pass)) {
+        } else if self
+            .event_webhook_secret
+            .as_ref()
+            .is_some_and(|secret| secret.shares_key_with(pass))
+        {
             "RUSHCART_EVENT_WEBHOOK_SECRET"
         } else {
             return Ok(());

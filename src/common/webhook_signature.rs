@@ -42,7 +42,7 @@ impl FromStr for StandardSecret {
 
 impl StandardSecret {
     /// Whether `text`, parsed as a secret, has a key in common with this one.
-    pub fn is(&self, text: &str) -> bool {
+    pub fn shares_key_with(&self, text: &str) -> bool {
         text.parse().is_ok_and(|Self(other)| share_a_key(&self.0, &other))
     }
 
@@ -93,7 +93,7 @@ impl FromStr for StripeSecret {
 
 impl StripeSecret {
     /// Whether `text`, parsed as a secret, has a key in common with this one.
-    pub fn is(&self, text: &str) -> bool {
+    pub fn shares_key_with(&self, text: &str) -> bool {
         text.parse().is_ok_and(|Self(other)| share_a_key(&self.0, &other))
     }
 

@@ -66,7 +66,7 @@ impl Folder {
 
     /// Reads a secret from the folder at `path`, without claiming it. Returns `None` unless a
     /// running process has claimed the folder.
-    pub fn kept_by_owner(path: &Path, name: &str) -> Option<String> {
+    pub fn secret_of_running_owner(path: &Path, name: &str) -> Option<String> {
         let is_claimed =
             matches!(File::open(path).ok()?.try_lock_shared(), Err(TryLockError::WouldBlock));
         fs::read_to_string(path.join("secrets").join(name)).ok().filter(|_| is_claimed)

@@ -18,12 +18,6 @@ const READERS: usize = 20;
 
 const COUNT_ENTRIES: &str = "UPDATE seckill_items SET entry_count =
     (SELECT count(*) FROM seckill_entries WHERE item = seckill_items.item)";
-/// This does the same where the binary that is measured is 0.2, which keeps items as JSON.
-const COUNT_ENTRIES_IN_0_2: &str = "UPDATE seckills SET items = (
-    SELECT jsonb_agg(jsonb_set(stored, '{entrants,count}', to_jsonb(
-        (SELECT count(*) FROM seckill_entries WHERE item = number - 1)
-    )) ORDER BY number)
-    FROM jsonb_array_elements(items) WITH ORDINALITY AS list (stored, number))";
 
 pub async fn a_million_entries_for_ten_thousand_units() {
     let app = TestApp::start().await;
@@ -70,9 +64,7 @@ async fn fill_and_bring_forward(app: &TestApp, sale: &str) -> DateTime<Utc> {
     // The foreign keys hold by construction, and checking them would take most of the time.
     postgres.batch_execute("SET session_replication_role = replica").await.unwrap();
     postgres.execute(include_str!("draw.sql"), &[&sale, &others]).await.unwrap();
-    let is_0_2 =
-        app.count("SELECT count(*) FROM pg_views WHERE viewname = 'seckill_items'").await > 0;
-    app.run_sql(if is_0_2 { COUNT_ENTRIES_IN_0_2 } else { COUNT_ENTRIES }).await;
+    app.run_sql(COUNT_ENTRIES).await;
     for statement in ["VACUUM ANALYZE customers, seckill_entries", "CHECKPOINT"] {
         postgres.batch_execute(statement).await.unwrap();
     }

@@ -1,7 +1,7 @@
 //! Search among a million products: how long it takes to fold what 0.1 stored, and then to find each
 //! kind of word.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crate::import;
 use crate::release::{self, RELEASE_0_1};
@@ -11,17 +11,12 @@ use crate::timings::Timings;
 const PRODUCTS: usize = 1_000_000;
 const TRIES: usize = 21;
 const SEARCH: &str = "query($search: String) { products(search: $search) { nodes { sku } } }";
-/// 0.2 folds these rows while it serves, so measuring its binary has to wait for that.
-const UNFOLDED: &str = r"SELECT count(*) FROM product_search WHERE strpos(haystack, E'\n') = 0";
 
 pub async fn among_a_million_products() {
     let app = RELEASE_0_1.stopped_shop().await;
     fill(&app).await;
 
     println!("migrated and folded in {:.0?}", release::upgrade(&app).await);
-    while app.count(UNFOLDED).await > 0 {
-        tokio::time::sleep(Duration::from_secs(5)).await;
-    }
     app.run_sql("VACUUM ANALYZE product_search").await;
 
     let guest = app.guest();

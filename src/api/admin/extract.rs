@@ -65,7 +65,7 @@ impl FromRequest<Arc<AppState>> for AdminRequest {
 
         let path_id = request.extract_parts::<Path<Uuid>>().await.map_or(Uuid::nil(), |id| id.0);
         let input = Input::read(request).await?;
-        if is_post && !session.issued(input.text("token")) {
+        if is_post && !session.has_form_token(input.text("token")) {
             let message = "This form is from another session or another site. Reload its page.";
             return Err(Error::Forbidden(message).into());
         }

@@ -50,7 +50,7 @@ impl DevFolder {
     /// Reads the settings that `dev` wrote to this folder. Returns `None` unless `dev` is still
     /// running, because the ports in them are stale once it stops.
     pub fn settings(&self) -> Option<DevSettings> {
-        let text = Folder::kept_by_owner(&self.data_dir, FILE_NAME)?;
+        let text = Folder::secret_of_running_owner(&self.data_dir, FILE_NAME)?;
         let pairs = text.lines().filter_map(|line| line.split_once('='));
         Some(DevSettings(pairs.map(|(name, value)| (name.into(), value.into())).collect()))
     }

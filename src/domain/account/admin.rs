@@ -48,7 +48,7 @@ impl Logins {
     }
 
     /// Whether `login` is the only one that can manage logins from the dashboard.
-    pub fn depend_on(&self, login: &Login) -> bool {
+    pub fn is_last_manager(&self, login: &Login) -> bool {
         let managers = self.0.iter().filter(|other| other.scopes.has(Scope::System));
         login.scopes.has(Scope::System) && managers.count() == 1
     }
@@ -56,7 +56,7 @@ impl Logins {
     /// Refuses to remove `login`, or to reduce its scopes, if it is the last that can manage
     /// logins. The command line is exempt, because it can always create another.
     fn check_not_last_manager(&self, login: &Login, by: &Actor) -> Result<(), UserError> {
-        if by.via == Via::CommandLine || !self.depend_on(login) {
+        if by.via == Via::CommandLine || !self.is_last_manager(login) {
             return Ok(());
         }
         Err(UserErrorCode::InvalidState.because(format!(

@@ -105,7 +105,7 @@ impl AdminSession {
 
     /// Whether `form_token` is this session's CSRF token. Hashes are compared, so that the time
     /// taken reveals nothing about the right token.
-    pub fn issued(&self, form_token: &str) -> bool {
+    pub fn has_form_token(&self, form_token: &str) -> bool {
         digest::bytes(&[form_token.as_bytes()]) == digest::bytes(&[self.form_token().as_bytes()])
     }
 

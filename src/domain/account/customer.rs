@@ -76,7 +76,7 @@ pub async fn ensure_rows(conn: &mut Conn, customers: &[&Customer]) -> Result<()>
 ///
 /// Only password accounts are returned, to be answered with [`ERASED`]. A JWT customer's token
 /// outlives their erasure, and [`ensure_rows`] gives them a new row.
-pub async fn keep_rows(tx: &mut Tx, wanted: &[&Customer]) -> Result<Vec<CustomerId>> {
+pub async fn lock_and_find_erased(tx: &mut Tx, wanted: &[&Customer]) -> Result<Vec<CustomerId>> {
     if wanted.is_empty() {
         return Ok(Vec::new());
     }

@@ -12,7 +12,7 @@ use crate::{
     common::{error::Result, ids::CustomerId},
     domain::account::{
         Customer,
-        customer::{ERASED, keep_rows},
+        customer::{ERASED, lock_and_find_erased},
     },
     infra::{
         Infra,
@@ -122,7 +122,7 @@ async fn lock_or_create(
     }
     let erased = match locking {
         // Only an erasure can leave a cart missing now, so there is rarely anybody to look up.
-        Locking::Wait => keep_rows(tx, &missing).await?,
+        Locking::Wait => lock_and_find_erased(tx, &missing).await?,
         // A missing cart may just be locked by another transaction. Checking for an erasure could
         // wait for a lock, which this batch must not do.
         Locking::Skip => Vec::new(),

@@ -25,10 +25,10 @@ impl Status {
 pub enum Trigger {
     Deadline,
     Cancel,
-    /// A new payment of the right amount. `can_restock` says whether the order has expired and its
+    /// A new payment of the right amount. `can_retake_units` says whether the order has expired and its
     /// units can be taken from the available stock again. It is never true for a seckill's order.
     Payment {
-        can_restock: bool,
+        can_retake_units: bool,
     },
 }
 
@@ -52,8 +52,8 @@ pub fn effect(status: Status, trigger: Trigger) -> Effect {
         (PendingPayment, Payment { .. }) => Becomes(Paid, Move::SellHeld),
         (PendingPayment, Deadline) => Becomes(Expired, Move::Release),
         (PendingPayment, Cancel) => Becomes(Cancelled, Move::Release),
-        (Expired, Payment { can_restock: true }) => Becomes(Paid, Move::SellAvailable),
-        (Expired, Payment { can_restock: false }) => RefundDue(PaymentFlag::Late),
+        (Expired, Payment { can_retake_units: true }) => Becomes(Paid, Move::SellAvailable),
+        (Expired, Payment { can_retake_units: false }) => RefundDue(PaymentFlag::Late),
         (Cancelled, Payment { .. }) => RefundDue(PaymentFlag::Cancelled),
         (Paid, Payment { .. }) => RefundDue(PaymentFlag::Second),
         (Paid | Expired | Cancelled, Deadline) | (Cancelled, Cancel) => Unchanged,
@@ -68,7 +68,8 @@ mod tests {
     use super::*;
 
     fn triggers() -> impl Strategy<Value = Vec<Trigger>> {
-        let payment = any::<bool>().prop_map(|can_restock| Trigger::Payment { can_restock });
+        let payment =
+            any::<bool>().prop_map(|can_retake_units| Trigger::Payment { can_retake_units });
         prop::collection::vec(
             prop_oneof![Just(Trigger::Deadline), Just(Trigger::Cancel), payment],
             0..8,

@@ -145,7 +145,7 @@ impl Seckills {
             syncs_seen: Mutex::default(),
             stock_feeds: Feeds::new(infra.hub.clone(), MIN_UPDATE_INTERVAL),
             ticket_feeds: Feeds::new(infra.hub.clone(), MIN_UPDATE_INTERVAL)
-                .heeding_wider_topic_if(follow::can_change_by_itself),
+                .ignoring_wider_topic_unless(follow::can_change_by_itself),
         })
     }
 

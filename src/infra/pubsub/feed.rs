@@ -74,7 +74,7 @@ impl<T: PartialEq + Send + Sync + 'static> Feeds<T> {
 
     /// Makes a feed ignore its wider topic unless the predicate holds for its current value. This
     /// saves reads of values that the wider topic cannot change.
-    pub fn heeding_wider_topic_if(self, heeds_wider_topic: fn(&T) -> bool) -> Self {
+    pub fn ignoring_wider_topic_unless(self, heeds_wider_topic: fn(&T) -> bool) -> Self {
         Self { heeds_wider_topic, ..self }
     }
 

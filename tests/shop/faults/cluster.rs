@@ -77,7 +77,13 @@ async fn start_cluster() -> Vec<OwnRedis> {
         let node = OwnRedis::start_with(PASSWORD, &settings).await;
         if let Some(first) = nodes.first() {
             first
-                .insist(&["CLUSTER", "MEET", "127.0.0.1", &node.port.to_string(), &bus_port])
+                .run_until_it_succeeds(&[
+                    "CLUSTER",
+                    "MEET",
+                    "127.0.0.1",
+                    &node.port.to_string(),
+                    &bus_port,
+                ])
                 .await;
         }
         nodes.push(node);
@@ -86,11 +92,11 @@ async fn start_cluster() -> Vec<OwnRedis> {
     for (primary, slots) in primaries.iter().zip(SLOTS) {
         let first = slots.start().to_string();
         let last = slots.end().to_string();
-        primary.insist(&["CLUSTER", "ADDSLOTSRANGE", &first, &last]).await;
+        primary.run_until_it_succeeds(&["CLUSTER", "ADDSLOTSRANGE", &first, &last]).await;
     }
     for (primary, replica) in primaries.iter().zip(replicas) {
-        let id = primary.insist(&["CLUSTER", "MYID"]).await;
-        replica.insist(&["CLUSTER", "REPLICATE", &id]).await;
+        let id = primary.run_until_it_succeeds(&["CLUSTER", "MYID"]).await;
+        replica.run_until_it_succeeds(&["CLUSTER", "REPLICATE", &id]).await;
     }
     for replica in replicas {
         replica.reports(&["INFO", "replication"], "master_link_status:up").await;

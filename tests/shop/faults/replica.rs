@@ -24,7 +24,7 @@ impl Replica {
 
     /// Stops following the primary, whose further writes will be lost.
     pub async fn stop_replicating(&self) {
-        self.0.insist(&["REPLICAOF", "NO", "ONE"]).await;
+        self.0.run_until_it_succeeds(&["REPLICAOF", "NO", "ONE"]).await;
     }
 
     pub fn take_over(&self, app: &TestApp) {

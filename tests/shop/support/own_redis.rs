@@ -33,7 +33,7 @@ impl OwnRedis {
                 .args(settings),
         );
         let redis = Self { process, port, password: password.into(), _folder: folder };
-        redis.insist(&["PING"]).await;
+        redis.run_until_it_succeeds(&["PING"]).await;
         redis
     }
 
@@ -69,12 +69,12 @@ impl OwnRedis {
     }
 
     /// Repeats a command until it succeeds.
-    pub async fn insist(&self, command: &[&str]) -> String {
+    pub async fn run_until_it_succeeds(&self, command: &[&str]) -> String {
         eventually_some(&command.join(" "), async || self.ask(command).await.ok()).await
     }
 
     /// Waits until the answer to a command contains `text`.
     pub async fn reports(&self, command: &[&str], text: &str) {
-        eventually(text, async || self.insist(command).await.contains(text)).await;
+        eventually(text, async || self.run_until_it_succeeds(command).await.contains(text)).await;
     }
 }

@@ -1,8 +1,9 @@
 //! Changes to an order that exists: amending it, paying it and cancelling it.
 //!
 //! Each method here validates its input and submits one [`OrderChange`], which is defined in
-//! `request`. `job` runs the changes that arrive together in one transaction. It uses `amend` for
-//! the rules of amendments, `pay` to record payments, and `audit` to collect audit entries.
+//! `request`. `job` runs the changes that arrive together in one transaction. `batch` holds that
+//! transaction's locks and pending writes, and `plan` decides what each change will do. They use
+//! `amend` for the rules of amendments, `pay` to record payments, and `audit` for audit entries.
 
 mod amend;
 mod audit;

@@ -183,7 +183,7 @@ async fn judge(
     if !is_total_of(order, money, writes.currency()) {
         return Ok(PaymentVerdict::OwedBack(PaymentFlag::WrongAmount));
     }
-    let trigger = Trigger::Payment { can_restock: can_restock(tx, writes, order).await? };
+    let trigger = Trigger::Payment { can_retake_units: can_retake_units(tx, writes, order).await? };
     Ok(match lifecycle::effect(order.status, trigger) {
         Effect::RefundDue(flag) => PaymentVerdict::OwedBack(flag),
         _ => PaymentVerdict::Pays(trigger),
@@ -192,7 +192,11 @@ async fn judge(
 
 /// Whether the order has expired and can have its units again. This locks its products, so that the
 /// answer holds until the commit.
-async fn can_restock(tx: &mut Tx, writes: &mut OrderWrites<'_>, order: &Order) -> Result<bool> {
+async fn can_retake_units(
+    tx: &mut Tx,
+    writes: &mut OrderWrites<'_>,
+    order: &Order,
+) -> Result<bool> {
     // A seckill's units have gone back to its sale, and an erased customer's order has no address.
     if order.status != Status::Expired || order.seckill_id.is_some() || order.customer.is_erased() {
         return Ok(false);

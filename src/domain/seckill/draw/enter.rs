@@ -15,7 +15,7 @@ use crate::{
         ids::SaleId,
     },
     domain::{
-        account::customer::{ERASED, ensure_rows, keep_rows, update_emails},
+        account::customer::{ERASED, ensure_rows, lock_and_find_erased, update_emails},
         seckill::{
             Seckills,
             attempt::{
@@ -123,7 +123,7 @@ impl Batch for EntryWrites {
         let claims = attempts.iter().map(|attempt| &attempt.claim).collect();
         let mut existing = ExistingEntries::among(&mut tx, id, claims).await?;
         let entrants = Vec::from_iter(attempts.iter().map(|attempt| &attempt.claim.customer));
-        let erased = keep_rows(&mut tx, &entrants).await?;
+        let erased = lock_and_find_erased(&mut tx, &entrants).await?;
 
         let mut answers = Vec::new();
         let mut new_entries = Vec::new();
