@@ -51,6 +51,7 @@ fn page_of(id: CustomerId) -> String {
 
 /// A sentence to append if guests have ordered with this customer's email, or else an empty text.
 fn guest_orders_note(person: &Person) -> String {
+    // Each guest's order has a customer row of its own, so this counts orders.
     match person.guests.len() {
         0 => String::new(),
         orders => format!(" This includes {} with the same email.", orders.of("guest order")),

@@ -1,5 +1,8 @@
 //! Waitlists in Postgres. The live waitlist is in Redis, and a rebuild restores it from these rows.
 //!
+//! A *claim* is a buyer's request for units of one item, and a *ticket* is how the API shows a claim.
+//! A claim's id becomes the id of its order, and so is an `OrderId`.
+//!
 //! A join and a rejection are separate rows that are only ever inserted, so their messages may
 //! arrive in any order and any number of times.
 
@@ -154,8 +157,9 @@ struct LostClaim {
 }
 
 /// Works out the rejection code of a ticket that is not in Redis and has no order. `epoch_in_redis`
-/// is the epoch of the copy that lacked the ticket. If the sale has another epoch by now, this
-/// returns `None`, and the caller must ask Redis again: a rebuild may restore the ticket.
+/// is the epoch that the sale had in Redis when the ticket was not found there. If the sale is still
+/// open and has another epoch by now, this returns `None`. The caller must then ask Redis again,
+/// because a rebuild may restore the ticket.
 pub async fn rejection_code(
     conn: &mut Conn,
     ticket: TicketId,

@@ -1,6 +1,6 @@
 //! PrestaShop's two files: the one that it imports, and the export of its product list.
 //!
-//! It stores prices without tax and with six decimals, so that 19.90 with 20% tax is 16.583333.
+//! PrestaShop stores prices without tax and with six decimals, so that 19.90 with 20% tax is 16.583333.
 
 use super::{Column, ColumnNote, Extra, Layout, Titles};
 
