@@ -2,8 +2,15 @@
 //!
 //! Every change to a sale or to its items holds the lock on the sale's row, and raises its version.
 //! Where a call needs two statements, they are pipelined and take one round trip.
+//!
+//! `ANY ((SELECT $ids))` hides the length of a list from Postgres. It then keeps one plan for the
+//! statement, and does not make a new one for every batch while the sale's row is locked.
 
-use diesel::{BoxableExpression, dsl, pg::Pg, sql_types::Bool};
+use diesel::{
+    BoxableExpression, dsl,
+    pg::Pg,
+    sql_types::{BigInt, Bool},
+};
 use futures_util::future::join;
 use serde::Serialize;
 
@@ -47,7 +54,11 @@ pub async fn load_where(mut conn: &Conn, condition: SaleCondition) -> Result<Vec
 }
 
 pub async fn load_all(conn: &Conn, ids: Vec<SaleId>) -> Result<Vec<Sale>> {
-    load_where(conn, Box::new(seckills::id.eq_any(ids))).await
+    match ids[..] {
+        // Postgres keeps its plan for `=`, and plans `= ANY` again each time.
+        [id] => load_where(conn, Box::new(seckills::id.eq(id))).await,
+        _ => load_where(conn, Box::new(seckills::id.eq_any(ids))).await,
+    }
 }
 
 pub async fn load(conn: &Conn, id: SaleId) -> Result<Option<Sale>> {
@@ -61,12 +72,13 @@ pub async fn load(conn: &Conn, id: SaleId) -> Result<Option<Sale>> {
 pub async fn lock_all(tx: &mut Tx, ids: Vec<SaleId>) -> Result<Vec<Sale>> {
     let mut conn: &Conn = tx;
     let read = load_all(conn, ids.clone());
-    let lock = seckills::table
-        .filter(seckills::id.eq_any(ids))
-        .order(seckills::id)
-        .select(seckills::version)
-        .for_no_key_update()
-        .load::<i64>(&mut conn);
+    let lock = statement(
+        "SELECT version FROM seckills WHERE id = ANY ((SELECT $ids::uuid[])::uuid[])
+         ORDER BY id FOR NO KEY UPDATE",
+    )
+    .bind("ids", ids)
+    .returns::<BigInt>()
+    .load::<i64>(&mut conn);
     let (locked_versions, sales) = join(lock, read).await;
     let locked_versions = locked_versions?;
     let sales = sales?;
@@ -179,7 +191,7 @@ async fn update_item_counters(mut conn: &Conn, sales: &[Sale]) -> Result<()> {
              ordered_by_entrants = new.ordered_by_entrants, entrants_waiting = new.entrants_waiting,
              last_served_rank = new.last_served_rank, failures_in_a_row = new.failures_in_a_row
          FROM jsonb_populate_recordset(NULL::seckill_items, $items) AS new
-         WHERE stored.seckill_id = ANY ($sale_ids)
+         WHERE stored.seckill_id = ANY ((SELECT $sale_ids::uuid[])::uuid[])
            AND (stored.seckill_id, stored.item) = (new.seckill_id, new.item)
            AND stored IS DISTINCT FROM new",
     )
