@@ -97,7 +97,7 @@ impl Stores {
         let count = "SELECT coalesce(sum(calls), 0)::bigint
                      FROM pg_stat_statements JOIN pg_database ON oid = dbid
                      WHERE datname = $1 AND strpos(lower(query), lower($2)) > 0
-                       AND query NOT LIKE 'SELECT current_setting(%)::boolean, clock_timestamp()%'";
+                       AND query NOT LIKE 'SELECT current_setting(%)::boolean AS is_read_only%'";
         let row = postgres.query_one(count, &[&self.namespace, &text]).await;
         row.unwrap().get(0)
     }
