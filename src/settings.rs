@@ -205,7 +205,7 @@ pub struct Settings {
     #[arg(long, env = "RUSHCART_ROLE", default_value = "all")]
     pub role: Role,
 
-    /// The most queries and mutations that one instance works on; more are refused as UNAVAILABLE
+    /// The most requests of one kind (orders, buys, reads) that an instance works on; more wait
     #[arg(long, env = "RUSHCART_MAX_REQUESTS", default_value = "2048", value_parser = clap::value_parser!(u32).range(1..))]
     pub max_requests: u32,
 

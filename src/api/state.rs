@@ -18,7 +18,6 @@ pub struct Config {
     pub secure_cookies: bool,
     pub guest_cart_ttl: Duration,
     pub idle_timeout: Duration,
-    pub max_requests: u32,
     pub max_sockets: usize,
     pub rate_limits: bool,
     pub graphiql: bool,

@@ -47,6 +47,7 @@ async fn build_shop(db: Db, deployment: &Deployment, settings: &Settings) -> Res
         secret: &deployment.secret,
         namespace: &settings.namespace,
         rate_limits: settings.rate_limits,
+        max_requests: settings.max_requests,
         timeout: settings.server_timeout,
     };
     Shop::new(Infra::start(db, config).await?, shop_config(settings))
@@ -120,7 +121,6 @@ pub fn api_config(settings: &Settings) -> state::Config {
         secure_cookies: settings.secure_cookies,
         guest_cart_ttl: settings.guest_cart_ttl,
         idle_timeout: settings.idle_timeout,
-        max_requests: settings.max_requests,
         max_sockets: settings.max_sockets,
         rate_limits: settings.rate_limits,
         graphiql: settings.graphiql,

@@ -7,8 +7,10 @@ pub mod batcher;
 pub mod cache;
 pub mod db;
 pub mod deadline;
+pub mod gate;
 pub mod group_commit;
 pub mod halving;
+pub mod patience;
 pub mod pubsub;
 pub mod queue;
 pub mod rate_limit;
@@ -25,6 +27,7 @@ use self::{
     cache::LoadLimiter,
     db::{Db, Watchdog},
     deadline::Deadlines,
+    gate::Gate,
     pubsub::Hub,
     queue::{Broker, Consumers, Outbox},
     rate_limit::RateLimits,
@@ -45,6 +48,8 @@ pub struct Config<'a> {
     pub namespace: &'a str,
     /// Whether rate limits are enforced.
     pub rate_limits: bool,
+    /// The most requests that run at once in each lane of the [`Gate`].
+    pub max_requests: u32,
     /// How long a request waits for a server.
     pub timeout: Duration,
 }
@@ -58,6 +63,7 @@ pub struct Infra {
     pub hub: Arc<Hub>,
     pub caches: Arc<cache::Backend>,
     pub load_limiter: Arc<LoadLimiter>,
+    pub gate: Gate,
     pub limits: RateLimits,
     pub deadlines: Deadlines,
     pub signer: Signer,
@@ -70,7 +76,16 @@ pub struct Infra {
 
 impl Infra {
     pub async fn start(db: Db, config: Config<'_>) -> Result<Arc<Self>> {
-        let Config { redis_url, amqp_url, trust, secret, namespace, rate_limits, timeout } = config;
+        let Config {
+            redis_url,
+            amqp_url,
+            trust,
+            secret,
+            namespace,
+            rate_limits,
+            max_requests,
+            timeout,
+        } = config;
         // The ping also synchronises `common::clock` with Postgres, which must happen before
         // anything reads that clock.
         db.ping().await?;
@@ -98,6 +113,7 @@ impl Infra {
             hub: Hub::start(redis.clone(), &tasks),
             caches: Arc::new(caches),
             load_limiter,
+            gate: Gate::start(max_requests, timeout, &stats, &tasks),
             limits: RateLimits::new(redis.clone(), stats.clone(), rate_limits),
             deadlines: Deadlines::new(db.clone(), redis.clone(), timeout),
             signer: Signer::new(secret)?,

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::{
     common::error::{Result, Server},
-    infra::Infra,
+    infra::{Infra, patience},
 };
 
 #[derive(Clone)]
@@ -30,7 +30,7 @@ async fn ask(
     ping: impl Future<Output = Result<()>>,
 ) -> HealthCheck {
     let asked_at = Instant::now();
-    let answer = tokio::time::timeout(timeout, ping).await;
+    let answer = patience::timeout(timeout, ping).await;
     let answer = answer.unwrap_or_else(|_| Err(server.unavailable("no answer in time")));
     HealthCheck { server, outcome: answer.map(|()| asked_at.elapsed()) }
 }

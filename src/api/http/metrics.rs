@@ -29,6 +29,7 @@ use crate::{
         account::Identity, cart::guest_budget::GuestUsage, order::Ignored, payment::PaymentFlag,
     },
     infra::{
+        gate::LaneLoad,
         queue::{DeadLetter, QueueDepth},
         stats::{BUCKETS, Label, Metric, SUM_MICROS},
     },
@@ -50,6 +51,9 @@ fn family(metric: Metric) -> Family {
         Metric::RequestTime => histogram("Time to answer a GraphQL request over HTTP."),
         Metric::ExpiryLag => histogram("Time from an order's deadline to the return of its stock."),
         Metric::MergeDelay => histogram("Time from accepting a merge to applying it."),
+        Metric::Shed => counter("work", "Requests refused because the instance was overloaded."),
+        Metric::Slowed => counter("work", "Work that waited 50 ms or more before it started."),
+        Metric::Bottleneck => counter("waited_for", "Work that was slowed or refused."),
         Metric::Cache(_) => counter("cache", "Cache keys that were handled this way."),
         Metric::GraphqlOperations => {
             counter("type", "GraphQL operations, over HTTP and WebSocket.")
@@ -141,6 +145,7 @@ struct Snapshot {
     /// healthy.
     waiting: Vec<WaitingWork>,
     guests: GuestUsage,
+    lanes: Vec<LaneLoad>,
 }
 
 #[derive(Debug)]
@@ -188,6 +193,7 @@ impl Snapshot {
             servers: servers.collect(),
             waiting,
             guests: app.carts.guests.budget.usage(),
+            lanes: app.gate.loads(),
         }
     }
 
@@ -199,6 +205,18 @@ impl Snapshot {
         gauge("guest_bytes", "What guest carts take in Redis.", bytes as f64)?;
         gauge("guest_budget_bytes", "What guest carts may take in Redis.", budget_bytes as f64)?;
         gauge("guest_budget_used_ratio", "At 1, no guest's cart can grow.", share)
+    }
+
+    fn encode_lanes(&self, out: &mut DescriptorEncoder) -> fmt::Result {
+        let mut gauge_by_lane = |name: &str, help: &str, read: fn(&LaneLoad) -> usize| {
+            let mut gauges = out.encode_descriptor(name, help, None, MetricType::Gauge)?;
+            self.lanes.iter().try_for_each(|load| {
+                let labels = [("work", <&str>::from(load.lane))];
+                gauges.encode_family(&labels)?.encode_gauge(&(read(load) as f64))
+            })
+        };
+        gauge_by_lane("requests_running", "Requests that have started.", |load| load.running)?;
+        gauge_by_lane("requests_waiting", "Requests that wait to start.", |load| load.waiting)
     }
 
     fn encode_servers(&self, out: &mut DescriptorEncoder) -> fmt::Result {
@@ -258,6 +276,7 @@ impl Collector for Snapshot {
     fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
         self.encode_totals(&mut out)?;
         self.encode_guests(&mut out)?;
+        self.encode_lanes(&mut out)?;
         self.encode_servers(&mut out)?;
         self.encode_waiting_work(&mut out)
     }

@@ -80,7 +80,7 @@ fn answer(recorded: Result<Value>) -> (StatusCode, Json<Value>) {
     };
     tracing::warn!(%error, "a payment webhook was not recorded");
     let status = match &error {
-        Error::Unavailable { .. } => StatusCode::SERVICE_UNAVAILABLE,
+        Error::Unavailable { .. } | Error::Overloaded { .. } => StatusCode::SERVICE_UNAVAILABLE,
         Error::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         _ => StatusCode::BAD_REQUEST,
     };

@@ -49,6 +49,9 @@ pub enum Error {
     NotFound(&'static str),
     #[error("Too many requests. Try again in {} s.", retry_after.as_secs())]
     RateLimited { retry_after: Duration },
+    /// This instance has more work than it can do, and did nothing for the request.
+    #[error("The shop is busy. Try again in {} s.", retry_after.as_secs())]
+    Overloaded { retry_after: Duration },
     /// A server did not answer. The request may or may not have taken effect, and trying again may
     /// work.
     #[error("{server} is unavailable: {cause}")]
@@ -111,7 +114,7 @@ pub enum Server {
     /// Where the shop's identity provider publishes its keys.
     #[strum(to_string = "The key server")]
     Jwks,
-    /// This instance itself, when it has more work than it will queue.
+    /// This instance itself.
     Rushcart,
 }
 
@@ -149,7 +152,7 @@ impl Error {
     }
 
     pub fn is_unavailable(&self) -> bool {
-        matches!(self, Self::Unavailable { .. })
+        matches!(self, Self::Unavailable { .. } | Self::Overloaded { .. })
     }
 
     /// Whether Postgres gave up waiting for a lock.
@@ -165,7 +168,7 @@ impl Error {
             Self::Forbidden(_) | Self::MissingScope(_) => ErrorCode::Forbidden,
             Self::NotFound(_) => ErrorCode::NotFound,
             Self::RateLimited { .. } => ErrorCode::RateLimited,
-            Self::Unavailable { .. } => ErrorCode::Unavailable,
+            Self::Unavailable { .. } | Self::Overloaded { .. } => ErrorCode::Unavailable,
             Self::Internal(_) => ErrorCode::Internal,
         }
     }

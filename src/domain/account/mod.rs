@@ -127,6 +127,12 @@ impl Accounts {
         self.find_session(token).await?.map(Identity::Customer).ok_or(unknown)
     }
 
+    /// Whether this is an API key that was valid when this instance last saw it. No server is
+    /// asked, so the answer is good for choosing who goes first, and for nothing else.
+    pub fn is_known_key(&self, token: &str) -> bool {
+        api_key::hash_of(token).is_some_and(|hash| self.known_keys.read().contains(&hash))
+    }
+
     /// Looks an API key up. Only Postgres can tell a made-up key from a new one, so lookups of keys
     /// that are not in `known_keys` are rate limited.
     async fn find_api_key(&self, token: &str, from: IpAddr) -> Result<Option<Arc<ApiKey>>> {

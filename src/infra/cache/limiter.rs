@@ -9,7 +9,10 @@ use std::time::Duration;
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::common::error::{Result, Server};
+use crate::{
+    common::error::{Result, Server},
+    infra::patience,
+};
 
 /// A read is refused at once if this many others are waiting in the same [`PermitQueue`].
 const MAX_WAITING: usize = 2_000;
@@ -61,7 +64,7 @@ impl PermitQueue {
     async fn acquire(&self) -> Result<SemaphorePermit<'_>> {
         let shed = || Server::Postgres.unavailable("too many loads are waiting");
         let _place_in_queue = self.waiting.try_acquire().map_err(|_| shed())?;
-        let permit = tokio::time::timeout(self.timeout, self.loading.acquire()).await;
+        let permit = patience::timeout(self.timeout, self.loading.acquire()).await;
         permit.ok().and_then(Result::ok).ok_or_else(shed)
     }
 }

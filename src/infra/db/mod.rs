@@ -1,5 +1,6 @@
 //! Postgres: the pools, transactions, and the glue between diesel and our types.
 
+mod anteroom;
 mod columns;
 mod connect;
 pub mod idempotency;
@@ -32,7 +33,9 @@ use diesel_async::{
 use futures_util::FutureExt;
 
 pub(crate) use self::columns::text_enum;
+use self::{anteroom::Anteroom, run::Run, watchdog::ServerStatus};
 pub use self::{
+    anteroom::as_crowd_if,
     columns::{DecimalText, Json},
     connect::Connector,
     lock::Locking,
@@ -41,7 +44,6 @@ pub use self::{
     url::DatabaseUrl,
     watchdog::Watchdog,
 };
-use self::{run::Run, watchdog::ServerStatus};
 use super::tasks;
 use crate::common::error::{Error, Result, Server};
 
@@ -72,6 +74,7 @@ diesel::define_sql_function!(fn clock_timestamp() -> Timestamptz);
 #[derive(Clone)]
 pub struct Db {
     requests: Pool<Conn>,
+    anteroom: Arc<Anteroom>,
     workers: Pool<Conn>,
     health: Pool<Conn>,
     pub watchdog: Arc<Watchdog>,
@@ -101,6 +104,7 @@ impl Db {
         let for_requests = pool_size * 3 / 5;
         Ok(Self {
             requests: pool(for_requests, timeout)?,
+            anteroom: Arc::new(Anteroom::new(for_requests, timeout)),
             workers: pool(pool_size - for_requests, WORKERS_WAIT)?,
             health: pool(1, timeout)?,
             watchdog,
@@ -157,10 +161,12 @@ impl Db {
     }
 
     async fn take_from(&self, pool: &Pool<Conn>) -> Result<Object<Conn>> {
-        let hang_up = self.watchdog.hang_up_token();
-        let conn = hang_up.run_until_cancelled_owned(pool.get()).boxed().await;
-        let conn = conn.ok_or_else(|| Server::Postgres.unavailable(watchdog::HUNG_UP))?;
-        conn.map_err(|error| Server::Postgres.unavailable(error))
+        let take = async {
+            let _place = self.anteroom.pass().await?;
+            pool.get().await.map_err(|error| Server::Postgres.unavailable(error))
+        };
+        let conn = self.watchdog.hang_up_token().run_until_cancelled_owned(take).boxed().await;
+        conn.ok_or_else(|| Server::Postgres.unavailable(watchdog::HUNG_UP))?
     }
 }
 

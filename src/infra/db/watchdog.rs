@@ -18,14 +18,17 @@ use std::{sync::Arc, time::Duration};
 use chrono::{DateTime, Utc};
 use diesel::sql_types::{Bool, Nullable, Timestamptz};
 use parking_lot::RwLock;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::{Conn, connect::Connector, prelude::*, statement};
-use crate::common::{
-    clock,
-    error::{Error, Result, Server},
-    time,
+use crate::{
+    common::{
+        clock,
+        error::{Error, Result, Server},
+        time,
+    },
+    infra::patience,
 };
 
 const ASK_EVERY: Duration = Duration::from_millis(300);
@@ -91,7 +94,8 @@ impl Watchdog {
     /// Awaits `question`, and hangs up if it times out. An error needs no hang-up, since requests
     /// then fail promptly too.
     async fn expect_answer<T>(&self, question: impl Future<Output = T>) -> Result<T> {
-        timeout(self.timeout, question).await.map_err(|_| self.hang_up("it has stopped answering"))
+        let answer = patience::timeout(self.timeout, question).await;
+        answer.map_err(|_| self.hang_up("it has stopped answering"))
     }
 
     /// Closes every pooled connection, and returns the error that says why.

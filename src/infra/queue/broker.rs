@@ -24,7 +24,7 @@ use crate::{
         clock,
         error::{Error, Result, Server},
     },
-    infra::trust::Trust,
+    infra::{patience, trust::Trust},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -251,5 +251,5 @@ impl Broker {
 
 /// Applies [`TIMEOUT`] to a call to the broker, since lapin has no timeout of its own.
 pub(super) async fn in_time<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::time::timeout(TIMEOUT, call).await.map_err(|late| Server::RabbitMq.unavailable(late))?
+    patience::timeout(TIMEOUT, call).await.map_err(|late| Server::RabbitMq.unavailable(late))?
 }

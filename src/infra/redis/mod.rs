@@ -31,6 +31,7 @@ pub use self::{
 use crate::{
     common::{clock, error::Result},
     infra::{
+        patience,
         stats::{Counter, Metric, Stats},
         tasks::Tasks,
     },
@@ -125,7 +126,7 @@ impl Redis {
 
     /// Applies the Redis timeout to a call that does not go through [`Self::conn`].
     pub async fn in_time<T>(&self, call: impl Future<Output = RedisResult<T>>) -> RedisResult<T> {
-        timeout(self.timeout, call).await.map_err(io::Error::from)?
+        patience::timeout(self.timeout, call).await.map_err(io::Error::from)?
     }
 
     async fn reconnect_loop(self: Arc<Self>) -> Result<()> {
@@ -144,7 +145,8 @@ impl Redis {
         let connecting = Box::pin(self.nodes.connect(self.timeout));
         // Allow twice the timeout, so that if one cluster node times out, another can still be
         // tried.
-        let connection = timeout(2 * self.timeout, connecting).await.map_err(io::Error::from)??;
+        let connection =
+            patience::timeout(2 * self.timeout, connecting).await.map_err(io::Error::from)??;
         // A cluster that is down still answers PING, but no command with a key.
         let probe = Cmd::exists(self.key("probe"));
         self.in_time(connection.clone().send(&probe)).await?.extract_error()?;

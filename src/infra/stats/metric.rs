@@ -16,6 +16,15 @@ pub enum Metric {
     MergeDelay,
     #[strum(to_string = "bloom")]
     Bloom,
+    /// Work that was slowed or refused, by what it was waiting for.
+    #[strum(to_string = "overload.waits")]
+    Bottleneck,
+    /// Work that was refused because the instance was overloaded, by its kind.
+    #[strum(to_string = "overload.shed")]
+    Shed,
+    /// Work that had to wait noticeably before it could start, by its kind.
+    #[strum(to_string = "overload.slowed")]
+    Slowed,
     /// One kind of event in the caches. Its labels are the caches' names.
     #[strum(to_string = "cache.{0}")]
     Cache(CacheEvent),

@@ -149,6 +149,14 @@ impl Client {
         Ok(response)
     }
 
+    /// Reads one series of `/metrics`, by its name without `rushcart_`. This needs an API key.
+    pub async fn metric(&self, series: &str) -> f64 {
+        let metrics = self.get("/metrics").await.text().await.unwrap();
+        let prefix = format!("rushcart_{series} ");
+        let value = metrics.lines().find_map(|line| line.strip_prefix(&prefix));
+        value.unwrap_or_else(|| panic!("there is no {series} in:\n{metrics}")).parse().unwrap()
+    }
+
     pub async fn get(&self, path: &str) -> reqwest::Response {
         self.execute(self.request(Method::GET, path)).await.unwrap()
     }

@@ -86,7 +86,9 @@ fn make_public(stats: &Stats, shown: &mut ServerError, cause: Option<&Error>, re
 /// How long the client should wait before a retry. Rounded up, so that it does not retry too early.
 fn retry_after_seconds(error: &Error) -> Option<u64> {
     match error {
-        Error::RateLimited { retry_after } => Some(retry_after.as_secs_f64().ceil() as u64),
+        Error::RateLimited { retry_after } | Error::Overloaded { retry_after } => {
+            Some(retry_after.as_secs_f64().ceil() as u64)
+        }
         Error::Unavailable { .. } => Some(1),
         _ => None,
     }

@@ -9,30 +9,35 @@ mod errors;
 mod escapes;
 mod flatten;
 mod inputs;
+mod lane;
 mod limits;
 mod operation;
 mod rejection;
 mod variables;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_graphql::parser::types::OperationType;
 use async_graphql::registry::Registry;
 use async_graphql::{OutputType, Request, Response, Schema, SubscriptionType, ValidationMode};
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream, stream::BoxStream};
-use tokio::sync::Semaphore;
 
 use self::documents::Documents;
 pub use self::{errors::Answer, operation::Operation, rejection::Rejection};
 use super::{Caller, Mutation, Query, Subscription, answer_size::AnswerSize, schema_builder};
 use crate::{
-    common::error::{Error, Server},
+    common::error::{Error, ErrorCode},
     domain::shop::Shop,
     infra::{
-        deadline,
+        db, deadline,
+        gate::{Admission, Lane},
         stats::{Counter, Metric},
     },
 };
+
+/// How long the answer to a caller who is past the overall rate limit is held back. A client that
+/// waits as it is told loses nothing by this, and one that comes straight back is slowed down.
+const RATE_LIMITED_PAUSE: Duration = Duration::from_millis(500);
 
 pub struct Engine {
     shop: Arc<Shop>,
@@ -43,15 +48,13 @@ pub struct Engine {
     documents: Documents,
     /// The schema's types, collected separately because a built `Schema` does not expose them.
     registry: Registry,
-    /// Each query or mutation holds a permit while it runs.
-    permits: Arc<Semaphore>,
     queries: Counter,
     mutations: Counter,
     subscriptions: Counter,
 }
 
 impl Engine {
-    pub fn new(shop: Arc<Shop>, max_requests: u32) -> Self {
+    pub fn new(shop: Arc<Shop>) -> Self {
         let schema = |mode| {
             schema_builder()
                 .validation_mode(mode)
@@ -73,7 +76,6 @@ impl Engine {
             fast_schema: schema(ValidationMode::Fast),
             documents: Documents::new(),
             registry,
-            permits: Arc::new(Semaphore::new(max_requests as usize)),
             queries: shop.stats.counter(Metric::GraphqlOperations, "query"),
             mutations: shop.stats.counter(Metric::GraphqlOperations, "mutation"),
             subscriptions: shop.stats.counter(Metric::GraphqlOperations, "subscription"),
@@ -99,19 +101,47 @@ impl Engine {
         answer.map_err(|error| self.reject(&error, request_id))?
     }
 
-    /// Runs a query or a mutation.
+    /// Waits at the [gate](crate::infra::gate) until a query or a mutation may start. Do this before
+    /// checking credentials, so that a refusal costs neither side anything.
+    pub async fn enter(
+        &self,
+        operation: &Operation,
+        has_api_key: bool,
+        request_id: &str,
+    ) -> Result<Admission, Rejection> {
+        let lane = if has_api_key { Lane::Orders } else { operation.lane };
+        self.shop.gate.enter(lane).await.map_err(|error| self.reject(&error, request_id))
+    }
+
+    /// Runs a query or a mutation of a caller who is known already, as on a socket.
     pub async fn execute(
         &self,
         operation: Operation,
         caller: Arc<Caller>,
         request_id: &str,
     ) -> Answer {
-        let Ok(permit) = self.permits.clone().try_acquire_owned() else {
-            let overload = Server::Rushcart.unavailable("too many requests are running");
-            return Err(self.reject(&overload, request_id));
-        };
-        let Operation { kind, root_fields, validation, request } = operation;
-        self.admit(kind, root_fields, &caller, request_id).await?;
+        let admission = self.enter(&operation, caller.is_admin(), request_id).await?;
+        self.execute_admitted(operation, admission, caller, request_id).await
+    }
+
+    /// Runs a query or a mutation that has passed [`Self::enter`].
+    pub async fn execute_admitted(
+        &self,
+        operation: Operation,
+        admission: Admission,
+        caller: Arc<Caller>,
+        request_id: &str,
+    ) -> Answer {
+        let Operation { kind, root_fields, lane, validation, request } = operation;
+        if let Err(refusal) = self.admit(kind, root_fields, &caller, request_id).await {
+            drop(admission);
+            if refusal.code == ErrorCode::RateLimited {
+                tokio::time::sleep(RATE_LIMITED_PAUSE).await;
+            }
+            return Err(refusal);
+        }
+        let changes_an_order = lane == Lane::Orders && kind == OperationType::Mutation;
+        let is_crowd = !changes_an_order && !caller.is_admin();
         let needs_validation = validation.is_needed();
         let schema = if needs_validation { &self.schema } else { &self.fast_schema };
         let request = request.data(caller).data(AnswerSize::default());
@@ -119,13 +149,13 @@ impl Engine {
             // A client that hangs up drops this future, which must not stop a write halfway.
             let schema = schema.clone();
             let write = async move {
-                let _permit = permit;
-                schema.execute(request).await
+                let _admission = admission;
+                db::as_crowd_if(is_crowd, schema.execute(request)).await
             };
             let finished = self.shop.tasks.run_to_completion(deadline::inherit(write)).await;
             finished.map_err(|error| self.reject(&error, request_id))?
         } else {
-            schema.execute(request).await
+            db::as_crowd_if(is_crowd, schema.execute(request)).await
         };
         let response = self.make_errors_public(response, request_id)?;
         if needs_validation {

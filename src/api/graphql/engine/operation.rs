@@ -19,9 +19,11 @@ use super::{
     documents::{ChosenOperation, Documents},
     flatten::Flattener,
     inputs::InputChecker,
+    lane,
     rejection::Rejection,
     variables,
 };
+use crate::infra::gate::Lane;
 
 /// An operation that is within the limits. The schema validates it when it runs.
 pub struct Operation {
@@ -29,6 +31,7 @@ pub struct Operation {
     /// The number of root fields. Each counts as a request, so that aliases do not get round the
     /// rate limit.
     pub(super) root_fields: u32,
+    pub(super) lane: Lane,
     pub(super) validation: Validation,
     pub(super) request: Request,
 }
@@ -91,16 +94,19 @@ impl Operation {
             Validation::Once { has_passed: facts.has_passed_validation.clone() }
         };
 
-        let at_root = flat.selection_set.node.items.iter();
-        let root_fields =
-            at_root.filter(|item| matches!(item.node, Selection::Field(_))).count() as u32;
+        let root_names = flat.selection_set.node.items.iter().filter_map(|item| match &item.node {
+            Selection::Field(field) => Some(field.node.name.node.as_str()),
+            _ => None,
+        });
+        let root_fields = root_names.clone().count() as u32;
+        let lane = lane::of(kind, root_names);
         if kind == OperationType::Subscription && root_fields != 1 {
             return Err(Rejection::at(pos, "A subscription must select exactly one field."));
         }
 
         let operations = DocumentOperations::Single(Positioned::new(flat, pos));
         request.set_parsed_query(ExecutableDocument { operations, fragments: HashMap::new() });
-        Ok(Self { kind, root_fields, validation, request })
+        Ok(Self { kind, root_fields, lane, validation, request })
     }
 }
 

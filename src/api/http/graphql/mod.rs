@@ -65,7 +65,7 @@ pub fn routes<S: Clone + Send + Sync + 'static>(app: Arc<AppState>) -> Router<S>
     let methods = get(on_get).post(on_post).layer(origin::cors(&app.config.cors_origins));
     let endpoint = Endpoint {
         request_time: app.stats.histogram(Metric::RequestTime),
-        engine: Engine::new(app.shop.clone(), app.config.max_requests),
+        engine: Engine::new(app.shop.clone()),
         sockets: SocketLimiter::new(&app.config),
         app,
     };
@@ -143,9 +143,14 @@ impl Endpoint {
 
         let id = request_id(headers);
         let steps = async {
-            let caller = Caller::identify(&self.app, presented.into_credentials(), address).await;
+            let credentials = presented.into_credentials();
+            let bearer = credentials.bearer.as_deref().unwrap_or_default();
+            let has_api_key = self.app.accounts.is_known_key(bearer);
+            let admission = self.engine.enter(&operation, has_api_key, id).await?;
+            let caller = Caller::identify(&self.app, credentials, address).await;
             let caller = caller.map_err(|error| self.engine.reject(&error, id))?;
-            let mut response = self.engine.execute(operation, caller.clone(), id).await?;
+            let mut response =
+                self.engine.execute_admitted(operation, admission, caller.clone(), id).await?;
             let changes = caller.take_cookie_changes();
             credentials::set_cookies(&mut response.http_headers, changes, &self.app.config);
             Ok(response)
