@@ -121,7 +121,8 @@ pub struct Settings {
     #[arg(long, env = "RUSHCART_IDLE_TIMEOUT", default_value = "75s", value_parser = duration(SECOND..=3_600 * SECOND))]
     pub idle_timeout: Duration,
 
-    /// The most WebSockets that one instance holds; one address may hold a tenth of them
+    /// The most WebSockets that one instance holds, with five times as many subscriptions; one
+    /// address may hold a tenth of each
     #[arg(long, env = "RUSHCART_MAX_SOCKETS", default_value = "20000")]
     pub max_sockets: usize,
 

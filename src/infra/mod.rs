@@ -28,7 +28,7 @@ use self::{
     db::{Db, Watchdog},
     deadline::Deadlines,
     gate::Gate,
-    pubsub::Hub,
+    pubsub::{Hub, Pacer},
     queue::{Broker, Consumers, Outbox},
     rate_limit::RateLimits,
     redis::{Nodes, Redis},
@@ -63,7 +63,8 @@ pub struct Infra {
     pub hub: Arc<Hub>,
     pub caches: Arc<cache::Backend>,
     pub load_limiter: Arc<LoadLimiter>,
-    pub gate: Gate,
+    pub gate: Arc<Gate>,
+    pub pacer: Arc<Pacer>,
     pub limits: RateLimits,
     pub deadlines: Deadlines,
     pub signer: Signer,
@@ -107,13 +108,16 @@ impl Infra {
             load_limiter: load_limiter.clone(),
             timeout,
         };
+        let gate = Arc::new(Gate::start(max_requests, timeout, &stats, &tasks));
+        let pacer = Pacer::start(&gate, &stats, &tasks);
         Ok(Arc::new(Self {
             outbox: Arc::new(Outbox::new(db.clone(), broker.clone())),
             consumers: Consumers::new(db.clone(), broker.clone(), tasks.clone()),
-            hub: Hub::start(redis.clone(), &tasks),
+            hub: Hub::start(redis.clone(), pacer.clone(), &tasks),
             caches: Arc::new(caches),
             load_limiter,
-            gate: Gate::start(max_requests, timeout, &stats, &tasks),
+            gate,
+            pacer,
             limits: RateLimits::new(redis.clone(), stats.clone(), rate_limits),
             deadlines: Deadlines::new(db.clone(), redis.clone(), timeout),
             signer: Signer::new(secret)?,

@@ -31,6 +31,12 @@ tokio::task_local! {
     static IS_WORKER: bool;
 }
 
+/// The pause before a socket or a subscription asks a server again. It is random, because a whole
+/// crowd of them fails together.
+pub fn pause_before_retry() -> Duration {
+    LONGEST_PAUSE.mul_f64(rand::random_range(0.5..1.5))
+}
+
 /// Whether this task is a worker's, and not a request's.
 pub fn is_worker() -> bool {
     IS_WORKER.try_get().unwrap_or(false)

@@ -81,8 +81,8 @@ export function connect(signal, { onConnectionChange, onSignedOut }, orderToken)
     } else if (subscription && type === "next" && !payload.errors) {
       subscription.onEvent(Object.values(payload.data)[0]);
     } else if (subscription) {
-      // The subscription failed, as when a server that it needs is down. Only it starts again,
-      // since the others may not need that server.
+      // The subscription failed, as when it was rate limited. Only it starts again, since the
+      // others are still running.
       stop(subscription);
       subscriptions.set(subscription, null);
       subscription.onError();

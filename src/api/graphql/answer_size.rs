@@ -4,10 +4,7 @@
 //! short lines in an order and 25 in a cart. But a cart or an order can have 250 lines, and an
 //! order can also have long attributes.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering::Relaxed},
-};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use async_graphql::{Context, SelectionField};
 use tokio::task::coop::consume_budget;
@@ -23,16 +20,8 @@ const BYTES_PER_VALUE: usize = 64;
 const VALUES_PER_STEP: usize = 16;
 
 /// The values counted so far for one answer.
-#[derive(Clone, Default)]
-pub struct AnswerSize(Arc<AtomicUsize>);
-
-impl AnswerSize {
-    /// Restarts the count. A subscription calls this after each result, so the limit applies to
-    /// each one separately.
-    pub fn reset(&self) {
-        self.0.store(0, Relaxed);
-    }
-}
+#[derive(Default)]
+pub struct AnswerSize(AtomicUsize);
 
 /// Adds the list that the current field is about to return to the answer's size. `text_bytes` is
 /// the total for all its items.

@@ -1,7 +1,10 @@
 //! Who sent a request or opened a socket. The caller can change during a request: after a field
 //! such as `signIn` issues a token, later fields run with that token.
 
-use std::{net::IpAddr, sync::Arc};
+use std::{
+    net::{IpAddr, Ipv4Addr},
+    sync::Arc,
+};
 
 use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
@@ -27,6 +30,7 @@ use crate::{
 const SIGN_IN_FIRST: Error = Error::Unauthenticated("Sign in first.");
 
 /// The tokens that a request came with, none of which has been checked yet.
+#[derive(Clone)]
 pub struct Credentials {
     pub bearer: Option<String>,
     pub session_cookie: Option<String>,
@@ -74,6 +78,16 @@ impl Caller {
             guest: Arc::new(guest.into()),
             cookies: Mutex::default(),
         }))
+    }
+
+    /// A caller with no credentials and no address, for a result that many callers will share.
+    pub(super) fn nobody() -> Arc<Self> {
+        Arc::new(Self {
+            address: Ipv4Addr::UNSPECIFIED.into(),
+            identity: Identity::Guest.into(),
+            guest: Arc::default(),
+            cookies: Mutex::default(),
+        })
     }
 
     /// Copies the caller for one operation on a socket. Signing in or out in that operation must

@@ -10,6 +10,7 @@ mod cart;
 mod catalog;
 mod context;
 pub mod engine;
+mod following;
 mod merge;
 mod order;
 mod payment;

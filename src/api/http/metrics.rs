@@ -65,10 +65,14 @@ fn family(metric: Metric) -> Family {
         Metric::Merge => counter("outcome", "Cart merges."),
         Metric::Order => counter("event", "What happened to orders."),
         Metric::Payment => counter("outcome", "Payments recorded."),
+        Metric::Pushes => counter("step", "Results of subscriptions."),
         Metric::RateLimited => counter("limit", "Requests refused by a rate limit."),
         Metric::SeckillAttempt | Metric::Sale(_) => {
             counter("outcome", "Attempts to buy in a seckill.")
         }
+        Metric::SlowedRounds => counter("pace", "Rounds of pushes that waited for their pace."),
+        Metric::SocketsRefused => counter("reason", "WebSockets refused by a cap."),
+        Metric::SubscriptionsRefused => counter("reason", "Subscriptions refused by a cap."),
         Metric::Webhook => counter("outcome", "Attempts to post an event to the shop."),
         Metric::Bloom | Metric::RedisBreaker | Metric::Seckill => {
             counter("event", "Times that this happened.")
@@ -146,6 +150,8 @@ struct Snapshot {
     waiting: Vec<WaitingWork>,
     guests: GuestUsage,
     lanes: Vec<LaneLoad>,
+    open_sockets: i64,
+    open_subscriptions: i64,
 }
 
 #[derive(Debug)]
@@ -194,6 +200,8 @@ impl Snapshot {
             waiting,
             guests: app.carts.guests.budget.usage(),
             lanes: app.gate.loads(),
+            open_sockets: app.stats.open_sockets.get(),
+            open_subscriptions: app.stats.open_subscriptions.get(),
         }
     }
 
@@ -217,6 +225,14 @@ impl Snapshot {
         };
         gauge_by_lane("requests_running", "Requests that have started.", |load| load.running)?;
         gauge_by_lane("requests_waiting", "Requests that wait to start.", |load| load.waiting)
+    }
+
+    fn encode_watchers(&self, out: &mut DescriptorEncoder) -> fmt::Result {
+        let mut gauge = |name: &str, help: &str, value: i64| {
+            out.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&value)
+        };
+        gauge("sockets", "WebSockets that are open.", self.open_sockets)?;
+        gauge("subscriptions", "Subscriptions that are running.", self.open_subscriptions)
     }
 
     fn encode_servers(&self, out: &mut DescriptorEncoder) -> fmt::Result {
@@ -277,6 +293,7 @@ impl Collector for Snapshot {
         self.encode_totals(&mut out)?;
         self.encode_guests(&mut out)?;
         self.encode_lanes(&mut out)?;
+        self.encode_watchers(&mut out)?;
         self.encode_servers(&mut out)?;
         self.encode_waiting_work(&mut out)
     }

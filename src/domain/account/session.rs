@@ -111,7 +111,7 @@ impl Accounts {
     /// Completes when the session is revoked.
     pub(super) async fn revoked(&self, signed_in: &SignedIn) {
         let Some(hash) = &signed_in.session_hash else { return std::future::pending().await };
-        let mut signal = self.infra.hub.listen(topic(hash));
+        let mut signal = self.infra.hub.listen_as_one_of_many(topic(hash).into());
         // The future is boxed, so that an idle socket does not hold the memory for a lookup.
         while !matches!(Box::pin(self.sessions.get(hash)).await, Ok(None)) {
             signal.changed_within(Duration::from_secs(rand::random_range(RECHECK_SECONDS))).await;

@@ -50,6 +50,7 @@ impl Source for CartSource {
     type Value = Contents;
     const POLICY: Policy =
         Policy { name: CacheName::Cart, ttl: Duration::from_secs(300), may_lag: false };
+    const BATCHES_LOADS: bool = true;
 
     async fn load(conn: &mut Conn, keys: &[String]) -> Result<Vec<CacheEntry<Contents>>> {
         let ids: Vec<CustomerId> = keys.iter().filter_map(|key| key.parse().ok()).collect();

@@ -51,7 +51,7 @@ use uuid::Uuid;
 use self::{
     admission::Admissions,
     draw::{EntryReads, EntryWrites, Withdrawals},
-    follow::{StockReads, TicketReads},
+    follow::{SaleReads, StockReads, TicketReads},
     in_postgres::SaleSource,
     in_redis::SaleStore,
     released::Conversions,
@@ -86,6 +86,7 @@ pub struct Seckills {
     passes: Passes,
     sale_cache: Arc<Cache<SaleSource>>,
     admissions: Arc<Batcher<Admissions>>,
+    sale_reads: Arc<Batcher<SaleReads>>,
     stock_reads: Arc<Batcher<StockReads>>,
     ticket_reads: Arc<Batcher<TicketReads>>,
     entry_reads: Arc<Batcher<EntryReads>>,
@@ -133,6 +134,7 @@ impl Seckills {
             events: events.clone(),
             passes,
             admissions: Batcher::new(tasks, Admissions::new(infra)),
+            sale_reads: Batcher::new(tasks, SaleReads(sale_cache.clone())),
             stock_reads: Batcher::new(tasks, StockReads::new(infra)),
             ticket_reads: Batcher::new(tasks, TicketReads::new(infra, &sale_cache)),
             entry_reads: Batcher::new(tasks, EntryReads::new(infra)),
@@ -143,7 +145,7 @@ impl Seckills {
             running_sales: watch::Sender::default(),
             running_draws: watch::Sender::default(),
             syncs_seen: Mutex::default(),
-            stock_feeds: Feeds::new(infra.hub.clone(), MIN_UPDATE_INTERVAL),
+            stock_feeds: Feeds::new(infra.hub.clone(), MIN_UPDATE_INTERVAL).for_an_audience(),
             ticket_feeds: Feeds::new(infra.hub.clone(), MIN_UPDATE_INTERVAL)
                 .ignoring_wider_topic_unless(follow::can_change_by_itself),
         })

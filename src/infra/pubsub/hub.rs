@@ -12,11 +12,15 @@ use std::{
 use futures_util::StreamExt;
 use parking_lot::Mutex;
 use tokio::{
-    sync::{Notify, watch},
+    sync::Notify,
     time::{interval, sleep},
 };
 use uuid::Uuid;
 
+use super::{
+    pacer::{Pace, Pacer},
+    waiters::{Waiters, WakeUp},
+};
 use crate::{
     common::error::{Result, Server},
     infra::{redis::Redis, tasks::Tasks},
@@ -32,21 +36,41 @@ const RESEND_EVERY: Duration = Duration::from_millis(250);
 const EVERY_TOPIC: &str = "*";
 
 pub struct Hub {
+    pub(super) pacer: Arc<Pacer>,
     redis: Arc<Redis>,
     channel: String,
     /// Identifies this hub's own messages, which it ignores because `notify` has already woken the
     /// local listeners.
     sender_id: String,
     /// The listeners in this process, by topic.
-    listeners: Mutex<HashMap<String, watch::Sender<()>>>,
+    listeners: Mutex<HashMap<Arc<str>, Listeners>>,
     /// The changed topics that the other instances have not been told of yet.
     pending: Mutex<HashSet<String>>,
     has_pending: Notify,
 }
 
+/// Those who listen to one topic in this process.
+struct Listeners {
+    kind: Kind,
+    signals: usize,
+    waiters: Waiters,
+}
+
+/// How many a topic's listeners may be, which decides when the pacer has to wake them.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// A worker or a request listens, and is always woken at once.
+    Few,
+    /// The topic has few listeners, but there are very many such topics.
+    OneOfMany,
+    /// The topic itself has very many listeners.
+    Crowd,
+}
+
 impl Hub {
-    pub fn start(redis: Arc<Redis>, tasks: &Tasks) -> Arc<Self> {
+    pub fn start(redis: Arc<Redis>, pacer: Arc<Pacer>, tasks: &Tasks) -> Arc<Self> {
         let hub = Arc::new(Self {
+            pacer,
             channel: redis.key("live"),
             redis,
             sender_id: Uuid::new_v4().to_string(),
@@ -70,8 +94,26 @@ impl Hub {
     /// Starts to listen to `topic`. Call this before reading the value, or a change between the
     /// read and this call would be missed.
     pub fn listen(self: &Arc<Self>, topic: String) -> Signal {
-        let changes = self.listeners.lock().entry(topic.clone()).or_default().subscribe();
-        Signal { hub: self.clone(), topic, changes: Some(changes) }
+        self.listen_as(Kind::Few, topic.into())
+    }
+
+    /// Listens on behalf of a socket. When all topics must be read again, as after an outage of
+    /// Redis, such listeners are woken a few at a time.
+    pub fn listen_as_one_of_many(self: &Arc<Self>, topic: Arc<str>) -> Signal {
+        self.listen_as(Kind::OneOfMany, topic)
+    }
+
+    /// Listens to a topic that concerns very many sockets, which are always woken a few at a time.
+    pub(super) fn listen_in_crowd(self: &Arc<Self>, topic: Arc<str>) -> Signal {
+        self.listen_as(Kind::Crowd, topic)
+    }
+
+    fn listen_as(self: &Arc<Self>, kind: Kind, topic: Arc<str>) -> Signal {
+        let mut by_topic = self.listeners.lock();
+        let nobody = || Listeners { kind, signals: 0, waiters: Waiters::default() };
+        let listeners = by_topic.entry(topic.clone()).or_insert_with(nobody);
+        listeners.signals += 1;
+        Signal { hub: self.clone(), topic, next_change: listeners.waiters.add() }
     }
 
     /// Sends the notifications gathered so far to the other instances.
@@ -86,13 +128,23 @@ impl Hub {
     }
 
     fn wake(&self, topic: &str) {
-        if let Some(listeners) = self.listeners.lock().get(topic) {
-            listeners.send_replace(());
+        if let Some(Listeners { kind, waiters, .. }) = self.listeners.lock().get_mut(topic) {
+            match kind {
+                Kind::Few | Kind::OneOfMany => waiters.take().wake_all(),
+                Kind::Crowd => self.pacer.wake(Pace::Rereads, waiters.take()),
+            }
         }
     }
 
     fn wake_all(&self) {
-        self.listeners.lock().values().for_each(|listeners| listeners.send_replace(()));
+        let mut crowd = Waiters::default();
+        for Listeners { kind, waiters, .. } in self.listeners.lock().values_mut() {
+            match kind {
+                Kind::Few => waiters.take().wake_all(),
+                Kind::OneOfMany | Kind::Crowd => crowd.append(waiters.take()),
+            }
+        }
+        self.pacer.wake(Pace::Rereads, crowd);
     }
 
     async fn publish_loop(self: Arc<Self>) -> Result<()> {
@@ -154,17 +206,17 @@ impl Hub {
 /// count as one.
 pub struct Signal {
     hub: Arc<Hub>,
-    topic: String,
-    /// This is `None` only in `drop`, which must close the receiver to learn whether it was the
-    /// last.
-    changes: Option<watch::Receiver<()>>,
+    topic: Arc<str>,
+    next_change: WakeUp,
 }
 
 impl Signal {
+    /// Waits for a change. Cancelling the wait loses nothing.
     pub async fn changed(&mut self) {
-        if let Some(changes) = &mut self.changes {
-            // The hub keeps the sender for as long as it has a receiver.
-            changes.changed().await.ok();
+        (&mut self.next_change).await.ok();
+        // The hub keeps a topic's listeners for as long as it has a signal.
+        if let Some(listeners) = self.hub.listeners.lock().get_mut(&self.topic) {
+            self.next_change = listeners.waiters.add();
         }
     }
 
@@ -176,10 +228,11 @@ impl Signal {
 
 impl Drop for Signal {
     fn drop(&mut self) {
-        let mut listeners = self.hub.listeners.lock();
-        self.changes = None;
-        if listeners.get(&self.topic).is_some_and(watch::Sender::is_closed) {
-            listeners.remove(&self.topic);
+        let mut by_topic = self.hub.listeners.lock();
+        let Some(listeners) = by_topic.get_mut(&self.topic) else { return };
+        listeners.signals -= 1;
+        if listeners.signals == 0 {
+            by_topic.remove(&self.topic);
         }
     }
 }

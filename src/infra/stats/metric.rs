@@ -40,6 +40,9 @@ pub enum Metric {
     Order,
     #[strum(to_string = "payment")]
     Payment,
+    /// The results of subscriptions, as `rendered` and as `sent`.
+    #[strum(to_string = "pushes")]
+    Pushes,
     #[strum(to_string = "rate_limited")]
     RateLimited,
     #[strum(to_string = "redis.breaker")]
@@ -52,6 +55,13 @@ pub enum Metric {
     /// The attempts on one sale. Sales come and go, so only the dashboard shows this.
     #[strum(to_string = "{0}")]
     Sale(SaleId),
+    /// The rounds of pushes that began late, so that pushes keep to their share of the processor.
+    #[strum(to_string = "slowed_rounds")]
+    SlowedRounds,
+    #[strum(to_string = "sockets_refused")]
+    SocketsRefused,
+    #[strum(to_string = "subscriptions_refused")]
+    SubscriptionsRefused,
     #[strum(to_string = "webhook")]
     Webhook,
 }

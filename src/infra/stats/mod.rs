@@ -16,6 +16,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use prometheus_client::metrics::gauge::Gauge;
 
 pub use self::{
     histogram::{BUCKETS, Histogram, SUM_MICROS},
@@ -53,6 +54,9 @@ impl Counter {
 
 pub struct Stats {
     db: Db,
+    /// What is open on this instance now. These two are not saved.
+    pub open_sockets: Gauge,
+    pub open_subscriptions: Gauge,
     counters: Mutex<BTreeMap<CounterName, Counter>>,
     /// Each counter's total as it was last saved. The lock is held for the whole of a save.
     saved_totals: tokio::sync::Mutex<BTreeMap<CounterName, u64>>,
@@ -66,6 +70,8 @@ impl Stats {
     pub fn new(db: Db) -> Self {
         Self {
             db,
+            open_sockets: Gauge::default(),
+            open_subscriptions: Gauge::default(),
             counters: Mutex::default(),
             saved_totals: tokio::sync::Mutex::default(),
             sale_attempts: Mutex::default(),

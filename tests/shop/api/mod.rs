@@ -9,8 +9,10 @@ mod http;
 mod limits;
 mod pages;
 mod probes;
+mod pushes;
 mod socket_limits;
 mod sockets;
+mod waiting_subscriptions;
 
 use reqwest::{Method, RequestBuilder};
 
@@ -40,6 +42,13 @@ fn assert_rejected(response: &Response, reason: &str) {
 /// The socket message that starts an operation.
 fn subscribe(id: &str, document: &str) -> Value {
     json!({ "type": "subscribe", "id": id, "payload": { "query": document } })
+}
+
+/// Reads one series of the instance's metrics, such as `sockets`.
+async fn metric(admin: &Client, series: &str) -> i64 {
+    let metrics = admin.get("/metrics").await.text().await.unwrap();
+    let prefix = format!("rushcart_{series} ");
+    metrics.lines().find_map(|line| line.strip_prefix(&prefix)).unwrap().parse().unwrap()
 }
 
 /// Every type of the schema, from introspection.

@@ -3,7 +3,7 @@
 use futures_util::{SinkExt, StreamExt};
 use tokio_tungstenite::tungstenite::{Error, Message};
 
-use super::subscribe;
+use super::{metric, subscribe};
 use crate::support::*;
 
 async fn refusal(client: &Client) -> Option<u16> {
@@ -33,6 +33,47 @@ async fn sockets_are_bounded_in_all_and_for_each_address() {
 
     drop(open);
     eventually_eq(async || refusal(&from(0)).await, None).await;
+}
+
+#[tokio::test]
+async fn subscriptions_are_bounded_in_all_and_for_each_address() {
+    let app = TestApp::builder().set("RUSHCART_MAX_SOCKETS", "20").start().await;
+    let admin = app.admin().await;
+    let from = |host: u8| app.guest().at_address(&format!("192.0.2.{host}"));
+    let watch = |id: u32| subscribe(&id.to_string(), "subscription { cartUpdated { version } }");
+    let use_up_the_share_of = async |host: u8| {
+        let mut socket = from(host).socket().await;
+        for id in 0..10 {
+            socket.send(watch(id)).await;
+            assert_eq!(socket.receive().await.unwrap()["type"], "next");
+        }
+        socket
+    };
+
+    let mut open = vec![use_up_the_share_of(0).await];
+    let mut second = from(0).socket().await;
+    second.send(watch(0)).await;
+    let refused = second.receive().await.unwrap()["payload"][0].take();
+    assert_eq!(refused["extensions"]["code"], "RATE_LIMITED");
+    assert_eq!(refused["message"], "This address already has 10 subscriptions running.");
+    second.send(subscribe("query", "{ serverTime }")).await;
+    assert_eq!(second.receive().await.unwrap()["type"], "next");
+
+    for host in 1..10 {
+        open.push(use_up_the_share_of(host).await);
+    }
+    assert_eq!([metric(&admin, "sockets").await, metric(&admin, "subscriptions").await], [11, 100]);
+    let mut late = from(10).socket().await;
+    late.send(watch(0)).await;
+    assert_eq!(late.receive().await, Err(1013));
+    for reason in ["address_full", "instance_full"] {
+        let series = format!("subscriptions_refused_total{{reason=\"{reason}\"}}");
+        assert_eq!(metric(&admin, &series).await, 1);
+    }
+
+    drop(open);
+    eventually_eq(async || metric(&admin, "subscriptions").await, 0).await;
+    use_up_the_share_of(0).await;
 }
 
 #[tokio::test]

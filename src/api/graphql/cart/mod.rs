@@ -9,6 +9,7 @@ use futures_util::{Stream, StreamExt};
 pub use self::{merge::CartMerge, types::Cart};
 use super::{
     context::{caller, shop},
+    following::follow,
     shared::{PayloadParts, UserError, catch_user_errors},
 };
 use crate::{
@@ -142,7 +143,7 @@ impl CartSubscription {
     /// Sends the caller's cart whenever it changes in any tab or on any device. A guest needs a
     /// token first, which `cartCreate` issues.
     async fn cart_updated(&self, ctx: &Context<'_>) -> Result<impl Stream<Item = Cart> + use<>> {
-        let carts = shop(ctx).carts.watch(caller(ctx).cart_owner()).await?;
+        let carts = follow(ctx, shop(ctx).carts.watch(caller(ctx).cart_owner())).await?;
         Ok(carts.map(|cart| Cart::new(cart::Cart::clone(&cart))))
     }
 }

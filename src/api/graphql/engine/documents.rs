@@ -30,7 +30,7 @@ pub struct Document {
     pub parsed: ExecutableDocument,
     /// What is known of each operation, by its name if it has one.
     operations: HashMap<Option<Name>, OperationFacts>,
-    text_bytes: u32,
+    pub text: Arc<str>,
 }
 
 /// What is remembered of an operation from one request to the next.
@@ -47,8 +47,9 @@ pub struct ChosenOperation<'a> {
 
 impl Documents {
     pub fn new() -> Self {
-        let weight =
-            |_: &Sha256Hash, document: &Arc<Document>| document.text_bytes.max(MIN_WEIGHT_BYTES);
+        let weight = |_: &Sha256Hash, document: &Arc<Document>| {
+            (document.text.len() as u32).max(MIN_WEIGHT_BYTES)
+        };
         Self(Cache::builder().max_capacity(MAX_CACHED_TEXT_BYTES).weigher(weight).build())
     }
 
@@ -88,16 +89,18 @@ impl Document {
             let facts = OperationFacts { argument_size, has_passed_validation: Arc::default() };
             operations.insert(name, facts);
         }
-        Ok(Self { parsed, operations, text_bytes: text.len() as u32 })
+        Ok(Self { parsed, operations, text: text.into() })
     }
 
     /// Chooses the operation with this name. Without a name, the document must have only one.
-    pub fn operation(&self, wanted: Option<String>) -> Result<ChosenOperation<'_>, Rejection> {
+    pub fn operation(&self, wanted: Option<&str>) -> Result<ChosenOperation<'_>, Rejection> {
         // Some clients send an empty name for an anonymous operation.
         let wanted = wanted.filter(|name| !name.is_empty());
         let mut operations = self.parsed.operations.iter();
-        let found = match &wanted {
-            Some(wanted) => operations.find(|(name, _)| name.is_some_and(|name| name == wanted)),
+        let found = match wanted {
+            Some(wanted) => {
+                operations.find(|(name, _)| name.is_some_and(|name| name.as_str() == wanted))
+            }
             None if operations.len() == 1 => operations.next(),
             None => None,
         };

@@ -4,6 +4,7 @@
 //! async-graphql stops a mutation halfway when its future is dropped, so mutations run as tasks.
 //! Test: `a_mutation_runs_to_its_end_after_the_client_hangs_up`.
 
+mod audience;
 mod documents;
 mod errors;
 mod escapes;
@@ -12,7 +13,9 @@ mod inputs;
 mod lane;
 mod limits;
 mod operation;
+mod recipe;
 mod rejection;
+mod stream;
 mod variables;
 
 use std::{sync::Arc, time::Duration};
@@ -20,9 +23,8 @@ use std::{sync::Arc, time::Duration};
 use async_graphql::parser::types::OperationType;
 use async_graphql::registry::Registry;
 use async_graphql::{OutputType, Request, Response, Schema, SubscriptionType, ValidationMode};
-use futures_util::{FutureExt, StreamExt, TryStreamExt, stream, stream::BoxStream};
 
-use self::documents::Documents;
+use self::{audience::Audiences, documents::Documents};
 pub use self::{errors::Answer, operation::Operation, rejection::Rejection};
 use super::{Caller, Mutation, Query, Subscription, answer_size::AnswerSize, schema_builder};
 use crate::{
@@ -48,9 +50,12 @@ pub struct Engine {
     documents: Documents,
     /// The schema's types, collected separately because a built `Schema` does not expose them.
     registry: Registry,
+    audiences: Audiences,
     queries: Counter,
     mutations: Counter,
     subscriptions: Counter,
+    pushes_rendered: Counter,
+    pushes_sent: Counter,
 }
 
 impl Engine {
@@ -76,9 +81,12 @@ impl Engine {
             fast_schema: schema(ValidationMode::Fast),
             documents: Documents::new(),
             registry,
+            audiences: Audiences::default(),
             queries: shop.stats.counter(Metric::GraphqlOperations, "query"),
             mutations: shop.stats.counter(Metric::GraphqlOperations, "mutation"),
             subscriptions: shop.stats.counter(Metric::GraphqlOperations, "subscription"),
+            pushes_rendered: shop.stats.counter(Metric::Pushes, "rendered"),
+            pushes_sent: shop.stats.counter(Metric::Pushes, "sent"),
             shop,
         }
     }
@@ -132,7 +140,7 @@ impl Engine {
         caller: Arc<Caller>,
         request_id: &str,
     ) -> Answer {
-        let Operation { kind, root_fields, lane, validation, request } = operation;
+        let Operation { kind, root_fields, lane, validation, request, .. } = operation;
         if let Err(refusal) = self.admit(kind, root_fields, &caller, request_id).await {
             drop(admission);
             if refusal.code == ErrorCode::RateLimited {
@@ -162,29 +170,6 @@ impl Engine {
             validation.note_passed();
         }
         Ok(response)
-    }
-
-    /// Runs an operation of any kind, and streams its results. A rejection ends the stream.
-    pub fn stream<'a>(
-        &'a self,
-        operation: Operation,
-        caller: Arc<Caller>,
-        request_id: &'a str,
-    ) -> BoxStream<'a, Answer> {
-        if operation.kind != OperationType::Subscription {
-            let answer =
-                self.with_deadline(request_id, self.execute(operation, caller, request_id));
-            return stream::once(answer).boxed();
-        }
-        let start = async move {
-            self.admit(operation.kind, operation.root_fields, &caller, request_id).await?;
-            let size = AnswerSize::default();
-            let answers =
-                self.schema.execute_stream(operation.request.data(caller).data(size.clone()));
-            Ok::<_, Rejection>(answers.inspect(move |_| size.reset()).map(Ok))
-        };
-        let answers = stream::once(start.boxed()).try_flatten();
-        answers.map(|answer: Answer| self.make_errors_public(answer?, request_id)).boxed()
     }
 
     /// The answer to a request that `error` stopped before it reached the schema.

@@ -34,6 +34,9 @@ pub struct Operation {
     pub(super) lane: Lane,
     pub(super) validation: Validation,
     pub(super) request: Request,
+    /// The text is here even if the request gave only the hash of a persisted query.
+    pub(super) document_text: Arc<str>,
+    pub(super) name: Option<String>,
 }
 
 /// Whether the schema must validate a request.
@@ -69,11 +72,10 @@ impl Operation {
         registry: &Registry,
     ) -> Result<Self, Rejection> {
         let document = documents.find(&request)?;
-        // Drop the extensions: no limit covers their size, and a subscription keeps its request in
-        // memory for hours.
+        // Drop the extensions, since no limit covers their size.
         request.extensions = Default::default();
-        let ChosenOperation { definition, facts } =
-            document.operation(request.operation_name.take())?;
+        let name = request.operation_name.take();
+        let ChosenOperation { definition, facts } = document.operation(name.as_deref())?;
         let pos = definition.pos;
         let kind = definition.node.ty;
 
@@ -106,7 +108,8 @@ impl Operation {
 
         let operations = DocumentOperations::Single(Positioned::new(flat, pos));
         request.set_parsed_query(ExecutableDocument { operations, fragments: HashMap::new() });
-        Ok(Self { kind, root_fields, lane, validation, request })
+        let document_text = document.text.clone();
+        Ok(Self { kind, root_fields, lane, validation, request, document_text, name })
     }
 }
 

@@ -24,6 +24,7 @@ pub use self::{
 use super::{
     cart::Cart,
     context::{admin, caller, order_access, shop},
+    following::follow,
     scalars::{Decimal, id_or_nil},
     shared::{PayloadParts, UserError, catch_user_errors},
 };
@@ -177,7 +178,7 @@ impl OrderSubscription {
         ctx: &Context<'_>,
     ) -> Result<impl Stream<Item = Vec<Order>> + use<>> {
         let followers = &shop(ctx).orders.followers;
-        let current = followers.current_orders(caller(ctx).order_owner()?).await?;
+        let current = follow(ctx, followers.current_orders(caller(ctx).order_owner()?)).await?;
         Ok(current.map(|orders| orders.into_iter().map(Order).collect::<Vec<_>>()))
     }
 
@@ -189,7 +190,7 @@ impl OrderSubscription {
         id: ID,
     ) -> Result<impl Stream<Item = OrderCountdown> + use<>> {
         let followers = &shop(ctx).orders.followers;
-        let ticks = followers.countdown(order_access(ctx)?, id_or_nil(&id)).await?;
+        let ticks = follow(ctx, followers.countdown(order_access(ctx)?, id_or_nil(&id))).await?;
         Ok(ticks.map(Into::into))
     }
 }

@@ -17,6 +17,7 @@ use self::{
 };
 use super::{
     context::{caller, shop},
+    following::{follow, follow_in_public},
     scalars::id_or_nil,
     shared::{PayloadParts, UserError, catch_user_errors, page_cost},
 };
@@ -150,15 +151,15 @@ pub struct SeckillSubscription;
 
 #[Subscription]
 impl SeckillSubscription {
-    /// Sends a sale's stock as it changes, at most ten times a second. The latest state always
-    /// arrives.
+    /// Sends a sale's stock as it changes, at most ten times a second, and less often to a large
+    /// audience. The latest state always arrives.
     async fn seckill_stock(
         &self,
         ctx: &Context<'_>,
         id: ID,
     ) -> Result<impl Stream<Item = SeckillStock> + use<>> {
-        let stocks = shop(ctx).seckills.watch_stock(caller(ctx).audience(), id_or_nil(&id)).await?;
-        Ok(stocks.map(|stock| stock.as_ref().into()))
+        let stocks = shop(ctx).seckills.watch_stock(caller(ctx).audience(), id_or_nil(&id));
+        Ok(follow_in_public(ctx, stocks).await?.map(|stock| stock.as_ref().into()))
     }
 
     /// Sends the sale's `myTicket` whenever it is created, changed or given up on any device. Null
@@ -169,8 +170,8 @@ impl SeckillSubscription {
         #[graphql(desc = "The seckill's id.")] id: ID,
     ) -> Result<impl Stream<Item = Option<SeckillTicket>> + use<>> {
         let customer = caller(ctx).customer()?.id;
-        let tickets = shop(ctx).seckills.watch_ticket_of(id_or_nil(&id), customer).await?;
-        Ok(tickets.map(|ticket| ticket.map(SeckillTicket)))
+        let tickets = shop(ctx).seckills.watch_ticket_of(id_or_nil(&id), customer);
+        Ok(follow(ctx, tickets).await?.map(|ticket| ticket.map(SeckillTicket)))
     }
 
     /// Sends a ticket whenever it changes. Completes once the ticket is CONFIRMED or REJECTED.
@@ -180,6 +181,7 @@ impl SeckillSubscription {
         id: ID,
     ) -> Result<impl Stream<Item = SeckillTicket> + use<>> {
         let customer = caller(ctx).customer()?.id;
-        Ok(shop(ctx).seckills.watch_ticket(customer, &id).await?.map(SeckillTicket))
+        let tickets = shop(ctx).seckills.watch_ticket(customer, &id);
+        Ok(follow(ctx, tickets).await?.map(SeckillTicket))
     }
 }

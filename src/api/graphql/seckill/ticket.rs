@@ -84,7 +84,7 @@ impl SeckillTicket {
     #[graphql(complexity = "lookup_cost(child_complexity)")]
     async fn order(&self, ctx: &Context<'_>) -> Option<Result<Order>> {
         let access = Access::Customer(self.0.id.customer_id);
-        let order = shop(ctx).orders.get(&access, self.0.order_id()?).await;
+        let order = shop(ctx).orders.followers.order(&access, self.0.order_id()?).await;
         Some(order.transpose()?.map(Order))
     }
 

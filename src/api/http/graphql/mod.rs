@@ -27,7 +27,7 @@ use axum::{
 
 use self::{
     reply::{MediaType, RequestFailure},
-    socket::SocketLimiter,
+    socket::Limiters,
 };
 use super::{
     ClientAddress,
@@ -47,7 +47,7 @@ use crate::{
 struct Endpoint {
     app: Arc<AppState>,
     engine: Engine,
-    sockets: SocketLimiter,
+    limiters: Limiters,
     request_time: Histogram,
 }
 
@@ -66,7 +66,7 @@ pub fn routes<S: Clone + Send + Sync + 'static>(app: Arc<AppState>) -> Router<S>
     let endpoint = Endpoint {
         request_time: app.stats.histogram(Metric::RequestTime),
         engine: Engine::new(app.shop.clone()),
-        sockets: SocketLimiter::new(&app.config),
+        limiters: Limiters::new(&app),
         app,
     };
     Router::new().route("/graphql", methods).with_state(EndpointState(Arc::new(endpoint)))

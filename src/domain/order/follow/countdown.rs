@@ -6,6 +6,7 @@ use std::{sync::Arc, time::Duration};
 use chrono::{DateTime, Utc};
 use futures_util::{Stream, stream};
 
+use super::order_reads::OrderReads;
 use crate::{
     common::{
         clock,
@@ -13,10 +14,9 @@ use crate::{
         ids::{CustomerId, OrderId},
         time,
     },
-    domain::order::{Access, Status, model::OrderRow, read},
+    domain::order::{Access, Status},
     infra::{
-        Infra,
-        db::{self, Conn, prelude::*, schema::orders},
+        batcher::Batcher,
         pubsub::{Feeds, Reading},
     },
 };
@@ -32,6 +32,7 @@ pub struct Deadline {
 }
 
 /// One tick of the time that is left to pay.
+#[derive(Clone)]
 pub struct Countdown {
     pub order_id: OrderId,
     pub status: Status,
@@ -46,27 +47,29 @@ pub fn topic(id: OrderId) -> String {
 }
 
 pub async fn ticks(
-    infra: Arc<Infra>,
+    orders: Arc<Batcher<OrderReads>>,
     deadlines: &Feeds<Option<Deadline>>,
     access: Access,
     id: OrderId,
 ) -> Result<impl Stream<Item = Countdown> + use<>> {
-    let read = move || read_deadline(infra.clone(), id);
+    let read = move || read_deadline(orders.clone(), id);
     let mut watcher = deadlines.watch(topic(id), None, read).await?;
     let deadline = watcher.latest().and_then(|deadline| *deadline);
     if !deadline.is_some_and(|deadline| access.reaches(deadline.customer_id)) {
         return Err(Error::NotFound("There is no order with this id."));
     }
-    Ok(stream::unfold(Some((watcher, Duration::ZERO)), move |state| async move {
+    Ok(stream::unfold(Some((watcher, None)), move |state| async move {
         let (mut watcher, until_this_tick) = state?;
-        tokio::time::timeout(until_this_tick, watcher.changed()).await.ok();
+        if let Some(limit) = until_this_tick {
+            watcher.changed_within(limit).await;
+        }
         let Deadline { status, expires_at, .. } = (*watcher.latest()?)?;
         let server_time = clock::now();
         let is_unpaid = status == Status::PendingPayment;
         let left = if is_unpaid { time::until(expires_at, server_time) } else { Duration::ZERO };
         let remaining_seconds = left.as_secs() + u64::from(left.subsec_nanos() > 0);
         let tick = Countdown { order_id: id, status, remaining_seconds, expires_at, server_time };
-        Some((tick, is_unpaid.then_some((watcher, until_next_tick(left)))))
+        Some((tick, is_unpaid.then_some((watcher, Some(until_next_tick(left))))))
     }))
 }
 
@@ -76,33 +79,16 @@ fn until_next_tick(left: Duration) -> Duration {
     if left > SECOND { Duration::from_nanos(left.subsec_nanos().into()) } else { left + SECOND }
 }
 
-async fn read_deadline(infra: Arc<Infra>, id: OrderId) -> Result<Reading<Option<Deadline>>> {
-    let _permit = infra.load_limiter.acquire().await?;
-    let mut conn = infra.db.conn().await?;
-    let Some(TimedRow { mut row, now }) = read_row(&mut conn, id).await.optional()? else {
-        return Ok(Reading { value: None, refresh_in: None });
-    };
-    if row.is_overdue(now) {
-        read::wait_for_changes(&mut conn, &[id]).await?;
-        row = read_row(&mut conn, id).await?.row;
-    }
-    let status = row.status_at(now);
-    let deadline = Deadline { customer_id: row.customer_id, status, expires_at: row.expires_at };
-    let refresh_in = (status == Status::PendingPayment).then(|| time::until(row.expires_at, now));
-    Ok(Reading { value: Some(deadline), refresh_in })
-}
-
-/// An order's row, and Postgres's clock when it was read.
-#[derive(Queryable)]
-struct TimedRow {
-    row: OrderRow,
-    now: DateTime<Utc>,
-}
-
-async fn read_row(conn: &mut Conn, id: OrderId) -> diesel::QueryResult<TimedRow> {
-    orders::table
-        .find(id)
-        .select((OrderRow::as_select(), db::clock_timestamp()))
-        .get_result(conn)
-        .await
+async fn read_deadline(
+    orders: Arc<Batcher<OrderReads>>,
+    id: OrderId,
+) -> Result<Reading<Option<Deadline>>> {
+    let deadline = orders.submit((), id).await?.map(|order| Deadline {
+        customer_id: order.customer_id,
+        status: order.status,
+        expires_at: order.expires_at,
+    });
+    let unpaid = deadline.filter(|deadline| deadline.status == Status::PendingPayment);
+    let refresh_in = unpaid.map(|deadline| time::until(deadline.expires_at, clock::now()));
+    Ok(Reading { value: deadline, refresh_in })
 }

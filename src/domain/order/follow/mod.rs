@@ -6,6 +6,7 @@
 
 mod countdown;
 mod current;
+mod order_reads;
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,6 +16,7 @@ pub use self::countdown::Countdown;
 use self::{
     countdown::Deadline,
     current::{CurrentOrders, CurrentReads},
+    order_reads::OrderReads,
 };
 use super::{Access, Order};
 use crate::{
@@ -41,6 +43,7 @@ pub struct Followers {
     deadlines: Feeds<Option<Deadline>>,
     current_orders: Feeds<CurrentOrders>,
     current_reads: Arc<Batcher<CurrentReads>>,
+    order_reads: Arc<Batcher<OrderReads>>,
 }
 
 impl Followers {
@@ -50,7 +53,14 @@ impl Followers {
             deadlines: Feeds::new(infra.hub.clone(), DEADLINE_PACE),
             current_orders: Feeds::new(infra.hub.clone(), CURRENT_ORDERS_PACE),
             current_reads: Batcher::new(&infra.tasks, CurrentReads(infra.clone())),
+            order_reads: Batcher::new(&infra.tasks, OrderReads(infra.clone())),
         }
+    }
+
+    /// Reads an order that is part of something followed, as a winner's is of their ticket.
+    pub async fn order(&self, access: &Access, id: OrderId) -> Result<Option<Order>> {
+        let order = self.order_reads.submit((), id).await?;
+        Ok(order.filter(|order| access.reaches(order.customer_id)))
     }
 
     /// Yields a tick each second and on each change. The stream ends after the first tick whose
@@ -60,7 +70,7 @@ impl Followers {
         access: Access,
         id: OrderId,
     ) -> Result<impl Stream<Item = Countdown> + use<>> {
-        countdown::ticks(self.infra.clone(), &self.deadlines, access, id).await
+        countdown::ticks(self.order_reads.clone(), &self.deadlines, access, id).await
     }
 
     /// Gives the customer's current orders as they stand, and then after each change.

@@ -44,7 +44,7 @@ pub async fn load_for_reading(conn: &mut Conn, ids: &[OrderId]) -> Result<Vec<Or
 ///
 /// A payment or an extension that began just before the deadline may commit just after it.
 /// Reporting the order as expired before that commit could therefore be wrong.
-pub async fn wait_for_changes(conn: &mut Conn, overdue: &[OrderId]) -> Result<()> {
+async fn wait_for_changes(conn: &mut Conn, overdue: &[OrderId]) -> Result<()> {
     let rows = orders::table.filter(orders::id.eq_any(overdue)).select(orders::id);
     rows.for_share().execute(conn).await?;
     Ok(())

@@ -15,7 +15,7 @@ use chrono::{DateTime, Utc};
 pub use self::{
     filter::Filter,
     list::{OrderKey, sort_keys},
-    load::{Loaded, load, load_for_reading, wait_for_changes},
+    load::{Loaded, load, load_for_reading},
     overview::{SearchScope, StuckOrder, Unpaid},
     timeline::{TimelineReads, timelines},
 };

@@ -13,10 +13,12 @@ pub use self::{
     list::Audience,
     overview::SaleSummary,
     stock::{ItemStock, Stock, StockReads, Units},
-    ticket_reads::TicketReads,
+    ticket_reads::{SaleReads, TicketReads},
     tickets::can_change_by_itself,
 };
 
-/// Watched values are also polled this often, because a notification is not stored and can be lost
-/// if its sender crashes.
-const REREAD_EVERY: Duration = Duration::from_secs(5);
+/// How soon a watched value is read again, because a notification is not stored and can be lost if
+/// its sender crashes. It is random, so that tickets that were read together drift apart.
+fn until_next_poll() -> Duration {
+    Duration::from_millis(rand::random_range(4_000..6_000))
+}

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use chrono::{DateTime, Utc};
 use futures_util::{Stream, StreamExt};
 
-use super::{REREAD_EVERY, list::Audience};
+use super::{list::Audience, until_next_poll};
 use crate::{
     common::{
         clock,
@@ -149,7 +149,7 @@ impl Seckills {
             SaleState::Ended => None,
         };
         let refresh_in =
-            next_state_change_at.map(|at| time::until(at, clock::now()).min(REREAD_EVERY));
+            next_state_change_at.map(|at| time::until(at, clock::now()).min(until_next_poll()));
         Ok(Reading { value: stock, refresh_in })
     }
 }

@@ -4,9 +4,10 @@ use std::{future::ready, sync::Arc};
 
 use futures_util::{Stream, StreamExt};
 
-use super::{REREAD_EVERY, list::Audience, ticket_reads::TicketLookup};
+use super::{list::Audience, ticket_reads::TicketLookup, until_next_poll};
 use crate::{
     common::{
+        clock,
         error::{Error, Result},
         ids::{CustomerId, SaleId, Sku},
     },
@@ -107,11 +108,12 @@ impl Seckills {
         let ticket = match watched {
             Watched::Ticket(id) => Some(self.read_ticket(id).await?),
             Watched::Holder { sale_id, customer } => {
-                let sale = self.get(Audience::Public, sale_id).await?.ok_or(NO_SUCH_SALE)?;
+                let sale = self.sale_reads.submit(sale_id, ()).await?;
+                let sale = sale.filter(|sale| !sale.is_hidden(clock::now())).ok_or(NO_SUCH_SALE)?;
                 self.ticket_of(&sale, customer).await?
             }
         };
-        let refresh_in = can_change_by_itself(&ticket).then_some(REREAD_EVERY);
+        let refresh_in = can_change_by_itself(&ticket).then(until_next_poll);
         Ok(Reading { value: ticket, refresh_in })
     }
 

@@ -1,69 +1,109 @@
-//! Bounds the sockets that are open at once, in all and from one address.
+//! Bounds the sockets that are open at once, and their subscriptions, in all and from one address.
 
 use std::{collections::HashMap, net::IpAddr, sync::Arc};
 
-use axum::http::StatusCode;
 use parking_lot::Mutex;
+use prometheus_client::metrics::gauge::Gauge;
 
 use crate::{
-    api::{http::graphql::reply::RequestFailure, state::Config},
-    infra::rate_limit::network_of,
+    api::state::AppState,
+    infra::{
+        rate_limit::network_of,
+        stats::{Counter, Metric},
+    },
 };
 
-/// One address may hold at most `max_sockets` divided by this.
+/// One address may hold the instance's maximum divided by this.
 const PER_ADDRESS_DIVISOR: usize = 10;
+/// An instance runs this many subscriptions for each socket that it may hold.
+const SUBSCRIPTIONS_PER_SOCKET: usize = 5;
 
-pub struct SocketLimiter {
+pub struct Limiters {
+    pub sockets: Arc<Limiter>,
+    pub subscriptions: Arc<Limiter>,
+}
+
+pub struct Limiter {
     max_total: usize,
     max_per_address: usize,
-    open: Arc<Mutex<OpenSockets>>,
+    held: Mutex<Held>,
+    gauge: Gauge,
+    refused_for_instance: Counter,
+    refused_for_address: Counter,
 }
 
 #[derive(Default)]
-struct OpenSockets {
+struct Held {
     total: usize,
     by_address: HashMap<IpAddr, usize>,
 }
 
-/// The right to keep one socket open. It is released when dropped.
-pub struct SocketPermit {
+/// Who has no room for another.
+pub enum Full {
+    Instance,
+    Address { held: usize },
+}
+
+/// The right to keep one socket or subscription open. It is released when dropped.
+pub struct Permit {
     address: IpAddr,
-    open: Arc<Mutex<OpenSockets>>,
+    limiter: Arc<Limiter>,
 }
 
-impl SocketLimiter {
-    pub fn new(config: &Config) -> Self {
-        let max_total = config.max_sockets;
-        let max_per_address =
-            if config.rate_limits { max_total.div_ceil(PER_ADDRESS_DIVISOR) } else { max_total };
-        Self { max_total, max_per_address, open: Arc::default() }
+impl Limiters {
+    pub fn new(app: &AppState) -> Self {
+        let stats = &app.stats;
+        let limiter = |max_total: usize, gauge: &Gauge, refusals: Metric| {
+            let divisor = if app.config.rate_limits { PER_ADDRESS_DIVISOR } else { 1 };
+            Arc::new(Limiter {
+                max_total,
+                max_per_address: max_total.div_ceil(divisor),
+                held: Mutex::default(),
+                gauge: gauge.clone(),
+                refused_for_instance: stats.counter(refusals, "instance_full"),
+                refused_for_address: stats.counter(refusals, "address_full"),
+            })
+        };
+        let max_sockets = app.config.max_sockets;
+        Self {
+            sockets: limiter(max_sockets, &stats.open_sockets, Metric::SocketsRefused),
+            subscriptions: limiter(
+                max_sockets.saturating_mul(SUBSCRIPTIONS_PER_SOCKET),
+                &stats.open_subscriptions,
+                Metric::SubscriptionsRefused,
+            ),
+        }
     }
+}
 
-    pub fn acquire(&self, address: IpAddr) -> Result<SocketPermit, RequestFailure> {
+impl Limiter {
+    pub fn acquire(self: &Arc<Self>, address: IpAddr) -> Result<Permit, Full> {
         let address = network_of(address);
-        let mut open = self.open.lock();
-        if open.total >= self.max_total {
-            let message = "This server has no room for another socket.";
-            return Err(RequestFailure::http(StatusCode::SERVICE_UNAVAILABLE, message));
+        let mut held = self.held.lock();
+        if held.total >= self.max_total {
+            self.refused_for_instance.add(1);
+            return Err(Full::Instance);
         }
-        let held = open.by_address.entry(address).or_default();
-        if *held >= self.max_per_address {
-            let message = format!("This address already has {held} sockets open.");
-            return Err(RequestFailure::http(StatusCode::TOO_MANY_REQUESTS, message));
+        let by_address = held.by_address.entry(address).or_default();
+        if *by_address >= self.max_per_address {
+            self.refused_for_address.add(1);
+            return Err(Full::Address { held: *by_address });
         }
-        *held += 1;
-        open.total += 1;
-        Ok(SocketPermit { address, open: self.open.clone() })
+        *by_address += 1;
+        held.total += 1;
+        self.gauge.inc();
+        Ok(Permit { address, limiter: self.clone() })
     }
 }
 
-impl Drop for SocketPermit {
+impl Drop for Permit {
     fn drop(&mut self) {
-        let mut open = self.open.lock();
-        open.total -= 1;
-        let held = open.by_address.remove(&self.address).unwrap_or(0);
-        if held > 1 {
-            open.by_address.insert(self.address, held - 1);
+        let mut held = self.limiter.held.lock();
+        held.total -= 1;
+        self.limiter.gauge.dec();
+        let by_address = held.by_address.remove(&self.address).unwrap_or(0);
+        if by_address > 1 {
+            held.by_address.insert(self.address, by_address - 1);
         }
     }
 }

@@ -17,9 +17,10 @@ use axum::{
 };
 use tokio::time::timeout;
 
-pub use self::limiter::SocketLimiter;
+pub use self::limiter::Limiters;
 use self::{
     connection::Connection,
+    limiter::Full,
     protocol::{Close, SUBPROTOCOL},
 };
 use super::{Endpoint, reply::RequestFailure};
@@ -27,7 +28,7 @@ use crate::api::http::{credentials::PresentedCredentials, layers::request_id};
 
 const MAX_MESSAGE_BYTES: usize = 128 * 1024;
 /// Kept small, because every open socket holds this buffer, and most clients send very little.
-const READ_BUFFER_BYTES: usize = 1024;
+const READ_BUFFER_BYTES: usize = 512;
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub fn accept(
@@ -46,33 +47,47 @@ pub fn accept(
         let message = format!("Ask for the WebSocket subprotocol {SUBPROTOCOL}.");
         return Err(RequestFailure::http(StatusCode::BAD_REQUEST, message));
     }
-    let presented = PresentedCredentials::read(headers);
+    let presented = Box::new(PresentedCredentials::read(headers));
     endpoint.check_origin(&presented, headers)?;
-    let permit = endpoint.sockets.acquire(address)?;
+    let permit = endpoint.limiters.sockets.acquire(address).map_err(refusal)?;
     let request_id = Arc::from(request_id(headers));
-    let span = tracing::Span::current();
 
     Ok(upgrade.on_upgrade(async move |mut socket| {
         let app = endpoint.app.clone();
         let serve_and_close = async move {
-            let connection = Connection { socket: &mut socket, endpoint: &endpoint, request_id };
+            let mut connection = Connection::new(&mut socket, &endpoint, request_id);
             let close = tokio::select! {
                 Err(close) = connection.serve(presented, address) => close,
                 () = endpoint.app.tasks.stopping() => Close::SHUTTING_DOWN,
             };
+            drop(connection);
             tracing::debug!(?close, "closing a socket");
-            let _ = timeout(CLOSE_TIMEOUT, close_gracefully(socket, close)).await;
+            let _ = Box::pin(timeout(CLOSE_TIMEOUT, close_gracefully(&mut socket, close))).await;
+            drop(socket);
             drop(permit);
         };
         // `http::server` stops tracking a connection once it is upgraded. Spawning through `tasks`
         // makes shutdown wait for the socket.
-        span.in_scope(|| app.tasks.spawn(serve_and_close));
+        app.tasks.spawn(serve_and_close);
     }))
+}
+
+fn refusal(full: Full) -> RequestFailure {
+    match full {
+        Full::Instance => {
+            let message = "This server has no room for another socket.";
+            RequestFailure::http(StatusCode::SERVICE_UNAVAILABLE, message)
+        }
+        Full::Address { held } => {
+            let message = format!("This address already has {held} sockets open.");
+            RequestFailure::http(StatusCode::TOO_MANY_REQUESTS, message)
+        }
+    }
 }
 
 /// Sends the close frame, and keeps reading until the client disconnects. Closing with unread data
 /// would reset the connection, and the client might never see the close frame.
-async fn close_gracefully(mut socket: WebSocket, close: Close) {
+async fn close_gracefully(socket: &mut WebSocket, close: Close) {
     let _ = socket.send(Message::Close(Some(close.into()))).await;
     while let Some(Ok(_)) = socket.recv().await {}
 }

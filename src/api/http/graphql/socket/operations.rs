@@ -6,14 +6,16 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use async_graphql::Request;
+use async_graphql::{Request, parser::types::OperationType};
 use axum::extract::ws::Message;
 use futures_util::StreamExt;
 use tokio::{sync::mpsc, task};
 use tokio_util::task::AbortOnDropHandle;
-use tracing::Instrument;
 
-use super::protocol::{Close, ServerMessage};
+use super::{
+    limiter::{Full, Permit},
+    protocol::{Close, ServerMessage},
+};
 use crate::{
     api::{
         graphql::{
@@ -22,7 +24,7 @@ use crate::{
         },
         http::graphql::Endpoint,
     },
-    common::error::Result,
+    common::error::{ErrorCode, Result},
     infra::tasks::catch_panic,
 };
 
@@ -32,9 +34,15 @@ const MAX_ID_BYTES: usize = 128;
 
 pub struct Operations {
     runner: Arc<Runner>,
-    /// The operations' tasks, by the ids that the client chose. Removing one stops it.
-    running: HashMap<Arc<str>, AbortOnDropHandle<()>>,
+    /// The operations, by the ids that the client chose. Removing one stops it.
+    running: HashMap<Arc<str>, Running>,
     outgoing: mpsc::Receiver<Box<Outgoing>>,
+}
+
+struct Running {
+    task: AbortOnDropHandle<()>,
+    /// Only a subscription needs a permit.
+    _permit: Option<Permit>,
 }
 
 /// What the tasks of one socket's operations share.
@@ -53,6 +61,13 @@ struct Outgoing {
     task_id: task::Id,
     message: Message,
     is_last: bool,
+}
+
+impl Outgoing {
+    /// Makes a message from the operation whose task calls this.
+    fn new(operation_id: &Arc<str>, message: Message, is_last: bool) -> Box<Self> {
+        Box::new(Self { operation_id: operation_id.clone(), task_id: task::id(), message, is_last })
+    }
 }
 
 impl Operations {
@@ -78,15 +93,25 @@ impl Operations {
             let message = format!("A socket may run {MAX_OPERATIONS} operations at once.");
             return Ok(Some(error_message(&id, &Rejection::bad_request(message))));
         }
-        match self.runner.endpoint.engine.prepare(request) {
-            Ok(operation) => {
-                let run = self.runner.clone().run(id.clone(), operation);
-                let task = AbortOnDropHandle::new(tokio::spawn(run.in_current_span()));
-                self.running.insert(id, task);
-                Ok(None)
+        let operation = match self.runner.endpoint.engine.prepare(request) {
+            Ok(operation) => Box::new(operation),
+            Err(rejection) => return Ok(Some(error_message(&id, &rejection))),
+        };
+        let permit = match self.runner.permit_for(&operation) {
+            Ok(permit) => permit,
+            // Closing the socket makes the client connect again, perhaps to another instance. An
+            // error would end the subscription for good.
+            Err(Full::Instance) => return Err(Close::NO_ROOM),
+            Err(Full::Address { held }) => {
+                let message = format!("This address already has {held} subscriptions running.");
+                let rejection = Rejection::new(ErrorCode::RateLimited, message);
+                return Ok(Some(error_message(&id, &rejection)));
             }
-            Err(rejection) => Ok(Some(error_message(&id, &rejection))),
-        }
+        };
+        let task =
+            AbortOnDropHandle::new(tokio::spawn(self.runner.clone().run(id.clone(), operation)));
+        self.running.insert(id, Running { task, _permit: permit });
+        Ok(None)
     }
 
     pub fn stop(&mut self, id: &str) {
@@ -100,7 +125,7 @@ impl Operations {
             let Outgoing { operation_id, task_id, message, is_last } =
                 *self.outgoing.recv().await?;
             let running = self.running.get(&operation_id);
-            if running.is_some_and(|task| task.abort_handle().id() == task_id) {
+            if running.is_some_and(|running| running.task.abort_handle().id() == task_id) {
                 if is_last {
                     self.stop(&operation_id);
                 }
@@ -111,39 +136,41 @@ impl Operations {
 }
 
 impl Runner {
+    fn permit_for(&self, operation: &Operation) -> Result<Option<Permit>, Full> {
+        let limiter = &self.endpoint.limiters.subscriptions;
+        let is_subscription = operation.kind == OperationType::Subscription;
+        is_subscription.then(|| limiter.acquire(self.caller.address)).transpose()
+    }
+
     /// Sends an operation's results, and then the message that ends it, even after a panic.
-    async fn run(self: Arc<Self>, id: Arc<str>, operation: Operation) {
+    async fn run(self: Arc<Self>, id: Arc<str>, operation: Box<Operation>) {
         let last_message = match catch_panic(self.send_results(&id, operation)).await {
             Ok(message) => message,
             Err(panic) => {
                 error_message(&id, &self.endpoint.engine.reject(&panic, &self.request_id))
             }
         };
-        let task_id = task::id();
-        self.send(Outgoing { operation_id: id, task_id, message: last_message, is_last: true })
-            .await;
+        self.send(Outgoing::new(&id, last_message, true)).await;
     }
 
     /// Sends each result, and returns the message that ends the operation. It never fails, and
     /// returns a `Result` only because `catch_panic` needs one.
-    async fn send_results(&self, id: &Arc<str>, operation: Operation) -> Result<Message> {
+    async fn send_results(&self, id: &Arc<str>, operation: Box<Operation>) -> Result<Message> {
         let caller = self.caller.for_one_operation();
-        let mut answers = self.endpoint.engine.stream(operation, caller, &self.request_id);
-        while let Some(answer) = answers.next().await {
-            let message = match answer {
-                Ok(response) => ServerMessage::Next { id, payload: &response }.into(),
+        let mut pushes = self.endpoint.engine.stream(operation, caller, &self.request_id);
+        while let Some(push) = pushes.next().await {
+            let message = match push {
+                Ok(payload) => ServerMessage::Next { id, payload: &payload }.into(),
                 Err(rejection) => return Ok(error_message(id, &rejection)),
             };
-            let operation_id = id.clone();
-            self.send(Outgoing { operation_id, task_id: task::id(), message, is_last: false })
-                .await;
+            self.send(Outgoing::new(id, message, false)).await;
         }
         Ok(ServerMessage::Complete { id }.into())
     }
 
-    async fn send(&self, outgoing: Outgoing) {
+    async fn send(&self, outgoing: Box<Outgoing>) {
         // Sending fails only once the socket is gone, and then the task is being aborted.
-        let _ = self.outgoing.send(Box::new(outgoing)).await;
+        let _ = self.outgoing.send(outgoing).await;
     }
 }
 

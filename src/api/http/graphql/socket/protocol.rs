@@ -1,8 +1,9 @@
 //! The messages and close codes of `graphql-transport-ws`.
 
-use async_graphql::{Request, Response, ServerError};
+use async_graphql::{Request, ServerError};
 use axum::extract::ws::{CloseFrame, Message, close_code};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 pub const SUBPROTOCOL: &str = "graphql-transport-ws";
 
@@ -30,7 +31,7 @@ pub struct InitPayload {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ServerMessage<'a> {
     ConnectionAck,
-    Next { id: &'a str, payload: &'a Response },
+    Next { id: &'a str, payload: &'a RawValue },
     Error { id: &'a str, payload: &'a [ServerError] },
     Complete { id: &'a str },
     Pong,
@@ -56,6 +57,7 @@ impl Close {
     pub const UNRESPONSIVE: Self = Self::new(close_code::AWAY, "The client stopped responding");
     pub const UNREADABLE: Self = Self::new(close_code::SIZE, "The message is too large or broken");
     pub const TRY_LATER: Self = Self::new(close_code::AGAIN, "Credentials cannot be checked now");
+    pub const NO_ROOM: Self = Self::new(close_code::AGAIN, "No room for another subscription");
     pub const BAD_MESSAGE: Self = Self::new(4400, "Not a graphql-transport-ws message");
     pub const LONG_ID: Self = Self::new(4400, "The operation's id is too long");
     pub const NOT_INITIALISED: Self = Self::new(4401, "Send connection_init first");
