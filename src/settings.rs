@@ -189,8 +189,8 @@ pub struct Settings {
     #[arg(long, env = "RUSHCART_STRIPE_WEBHOOK_SECRET", hide_env_values = true)]
     pub stripe_webhook_secret: Option<StripeSecret>,
 
-    /// Ignores Stripe's test-mode events from the start, and not only after the first live payment
-    #[arg(long, env = "RUSHCART_STRIPE_LIVE", default_value = "false", switch = ())]
+    /// Ignores Stripe's test-mode events, so that a test card pays nothing
+    #[arg(long, env = "RUSHCART_STRIPE_LIVE", default_value = "true", switch = ())]
     pub stripe_live: bool,
 
     /// Where to post order events

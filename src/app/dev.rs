@@ -34,6 +34,7 @@ const ADMIN_EMAIL: &str = "admin@example.com";
 #[derive(clap::Args)]
 #[command(
     mut_arg("sandbox_payments", |arg| arg.default_value("true")),
+    mut_arg("stripe_live", |arg| arg.default_value("false")),
     mut_arg("guest_checkout", |arg| arg.default_value("true")),
     mut_arg("graphiql", |arg| arg.default_value("true").help("Whether /graphiql is served").hide_default_value(false)),
     mut_arg("secure_cookies", |arg| arg.default_value("false"))

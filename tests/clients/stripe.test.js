@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { test } from "node:test";
-import { startShop } from "./support/index.js";
+import { startDemoShop, startShop } from "./support/index.js";
 import { STRIPE_SECRET, sendStripeEvent } from "./support/stripe.js";
 
 /** @import Stripe from "stripe" */
@@ -271,19 +271,30 @@ test("a PaymentIntent with the shop's own label pays once its session arrives", 
   assert.equal((await order.session({ payment_status: "unpaid" })).status, "PAID");
 });
 
-test("test mode pays nothing once a shop has had a live payment, or says that it is live", async () => {
-  const becomesLive = await openShop();
-  const declared = await openShop({ RUSHCART_STRIPE_LIVE: "true" });
-  assert.equal((await (await newOrder(becomesLive)).session()).status, "PAID");
-  const live = await newOrder(becomesLive);
-  assert.equal((await live.session({}, { livemode: true })).status, "PAID");
+test("a test card pays nothing by default, and is counted", async () => {
+  const order = await newOrder();
 
-  for (const shop of [becomesLive, declared]) {
-    const order = await newOrder(shop);
-    assert.deepEqual(await order.session(), { recorded: false });
-    assert.equal(await order.read(), "PENDING_PAYMENT UNPAID 0.00");
-    assert.equal(await ignored(shop, "TEST_MODE"), 1);
+  assert.deepEqual(await order.session({}, { livemode: false }), { recorded: false });
+
+  assert.equal(await order.read(), "PENDING_PAYMENT UNPAID 0.00");
+  assert.equal(await ignored(mainShop, "TEST_MODE"), 1);
+});
+
+test("a shop that is set to take test cards goes on taking them after a live payment", async () => {
+  const staging = await openShop({ RUSHCART_STRIPE_LIVE: "false" });
+
+  for (const livemode of [false, true, false]) {
+    const order = await newOrder(staging);
+    assert.equal((await order.session({}, { livemode })).status, "PAID");
   }
-  assert.deepEqual(await live.refund("succeeded", 1), { recorded: false });
-  assert.deepEqual(await becomesLive.sql("SELECT * FROM live_providers"), [{ provider: "stripe" }]);
+});
+
+test("dev takes test cards", async () => {
+  const dev = await startDemoShop({ RUSHCART_STRIPE_WEBHOOK_SECRET: STRIPE_SECRET });
+  const money = { amount_received: 1000, currency: "usd" };
+  const intent = { id: "pi_test", ...money, metadata: { order_id: randomUUID() } };
+
+  const answer = await sendStripeEvent(dev, "payment_intent.succeeded", intent, { livemode: false });
+
+  assert.equal(answer.recorded, true);
 });

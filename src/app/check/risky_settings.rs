@@ -4,10 +4,7 @@ use anyhow::Result;
 
 use crate::{
     app::wiring,
-    domain::{
-        account::{Scope, api_key, published_keys},
-        payment::LiveMode,
-    },
+    domain::account::{Scope, api_key, published_keys},
     infra::db::Db,
     ops::{
         checklist::{Findings, shop::StoredShop},
@@ -113,11 +110,8 @@ async fn check_payments(
         findings.unknown("for a way to be paid", "see Postgres above.");
     }
 
-    if has_stripe
-        && let Some(db) = db
-        && !LiveMode::new(db, settings.stripe_live).is_live().await?
-    {
-        findings.warn("Stripe's test cards can still pay for orders. Set RUSHCART_STRIPE_LIVE.");
+    if has_stripe && !settings.stripe_live {
+        findings.fix("RUSHCART_STRIPE_LIVE is off, so Stripe's test cards can pay for orders.");
     }
     Ok(())
 }

@@ -60,7 +60,7 @@ use self::{
 };
 use crate::{
     common::money::Currency,
-    domain::{cart::customer::CustomerCarts, catalog::Catalog, event::Events, payment::LiveMode},
+    domain::{cart::customer::CustomerCarts, catalog::Catalog, event::Events},
     infra::{Infra, batcher::Batcher, group_commit::GroupCommit},
 };
 
@@ -69,7 +69,7 @@ pub struct Config {
     /// The most unpaid orders that checkout lets one customer have.
     pub max_unpaid: u32,
     pub sandbox_payments: bool,
-    /// Whether Stripe's test events are ignored even before the first live payment.
+    /// Whether Stripe's test events are ignored, so that a test card pays nothing.
     pub stripe_live: bool,
 }
 
@@ -79,6 +79,7 @@ pub struct Orders {
     pub followers: Followers,
     max_unpaid: u32,
     sandbox_payments: bool,
+    stripe_live: bool,
     infra: Arc<Infra>,
     catalog: Arc<Catalog>,
     carts: Arc<CustomerCarts>,
@@ -88,7 +89,6 @@ pub struct Orders {
     changes: GroupCommit<OrderChange>,
     timeline_reads: Arc<Batcher<TimelineReads>>,
     deadline_set: DeadlineSet,
-    live_mode: LiveMode,
 }
 
 impl Orders {
@@ -106,6 +106,7 @@ impl Orders {
             followers: Followers::new(infra),
             max_unpaid: config.max_unpaid,
             sandbox_payments: config.sandbox_payments,
+            stripe_live: config.stripe_live,
             infra: infra.clone(),
             catalog: catalog.clone(),
             carts: carts.clone(),
@@ -115,7 +116,6 @@ impl Orders {
             changes: GroupCommit::new(&infra.db, &infra.tasks, this),
             timeline_reads: Batcher::new(&infra.tasks, TimelineReads(infra.db.clone())),
             deadline_set: DeadlineSet::new(infra),
-            live_mode: LiveMode::new(&infra.db, config.stripe_live),
         })
     }
 

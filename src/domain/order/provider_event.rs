@@ -62,21 +62,17 @@ impl From<Matched> for RecordedEvent {
 
 impl Orders {
     pub async fn receive(self: &Arc<Self>, event: ProviderEvent) -> Result<RecordedEvent> {
-        if event.is_live == Some(false) && self.live_mode.is_live().await? {
+        if event.is_test && self.stripe_live {
             return Ok(ignore(self, Ignored::TestMode));
         }
-        let recorded = match event.report {
+        Ok(match event.report {
             ProviderReport::Payment(incoming) => receive_payment(self, incoming).await?,
             ProviderReport::Charge(charge) => receive_charge(self, charge).await?,
             ProviderReport::Refund(refund) => refund::receive_refund(self, refund).await?.into(),
             ProviderReport::Dispute(dispute) => {
                 refund::receive_dispute(self, dispute).await?.into()
             }
-        };
-        if event.is_live == Some(true) && matches!(recorded, RecordedEvent::Payment(_)) {
-            self.live_mode.note_live_payment().await?;
-        }
-        Ok(recorded)
+        })
     }
 }
 

@@ -9,7 +9,6 @@ mod filter;
 pub mod fold;
 mod history;
 pub mod link;
-mod live;
 mod money;
 mod overview;
 pub mod provider;
@@ -21,7 +20,6 @@ pub use self::{
     dispute::{Dispute, DisputeStatus},
     filter::{PaymentFilter, PaymentSearch},
     history::PaymentHistory,
-    live::LiveMode,
     money::Money,
     record::{Payment, PaymentFlag, PaymentStatus},
     refund::{Refund, RefundLine, RefundStatus, ReportedRefund},

@@ -13,7 +13,7 @@ export const STRIPE_SECRET = "whsec_the_secret_of_a_stripe_endpoint";
 /** Posts an event to a shop, signed by Stripe's SDK. `envelope` may set `created` and `livemode`. */
 export async function sendStripeEvent(shop, type, object, envelope = {}) {
   const created = Math.floor(Date.now() / 1000);
-  const payload = JSON.stringify({ type, created, livemode: false, data: { object }, ...envelope });
+  const payload = JSON.stringify({ type, created, livemode: true, data: { object }, ...envelope });
   const signature = Stripe.webhooks.generateTestHeaderString({ payload, secret: STRIPE_SECRET });
   const response = await fetch(`${shop.url}/webhooks/stripe`, {
     method: "POST",

@@ -15,8 +15,8 @@ use crate::common::{
 
 pub struct ProviderEvent {
     pub report: ProviderReport,
-    /// This is false in the provider's test mode, and `None` if the provider does not say.
-    pub is_live: Option<bool>,
+    /// Whether the provider says that the event is from its test mode, in which no money moves.
+    pub is_test: bool,
 }
 
 pub enum ProviderReport {

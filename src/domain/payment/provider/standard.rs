@@ -72,7 +72,7 @@ pub fn parse(body: &[u8]) -> Result<Option<ProviderEvent>> {
         }
         _ => return Ok(None),
     };
-    Ok(Some(ProviderEvent { report, is_live: None }))
+    Ok(Some(ProviderEvent { report, is_test: false }))
 }
 
 fn money(data: &Value) -> Result<Money> {

@@ -48,7 +48,7 @@ pub fn parse(body: &[u8]) -> Result<Option<ProviderEvent>> {
         "charge.dispute.created" | "charge.dispute.closed" => dispute(object, time(created)?)?,
         _ => None,
     };
-    Ok(report.map(|report| ProviderEvent { report, is_live: livemode }))
+    Ok(report.map(|report| ProviderEvent { report, is_test: livemode == Some(false) }))
 }
 
 /// Reads a Checkout Session. With manual capture or a delayed payment method, the session completes

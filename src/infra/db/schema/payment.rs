@@ -34,12 +34,6 @@ diesel::table! {
 }
 
 diesel::table! {
-    live_providers (provider) {
-        provider -> Text,
-    }
-}
-
-diesel::table! {
     refunds (id) {
         id -> Uuid,
         provider -> Text,

@@ -1,0 +1,2 @@
+-- Only RUSHCART_STRIPE_LIVE decides whether Stripe's test events count.
+DROP TABLE live_providers;
