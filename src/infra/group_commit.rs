@@ -10,7 +10,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use futures_util::FutureExt;
 use tokio::time::sleep;
 
 use super::{
@@ -31,13 +30,11 @@ pub enum Progress<T> {
     Done(T),
     /// A row that the job needs is locked elsewhere, so the job tries again in a later batch.
     Blocked,
-    /// The job would hold up the others, or must keep its locks while it waits for more. It runs
-    /// again as in [`GroupCommit::run_alone`].
-    NeedsOwnTransaction,
 }
 
 /// What a batch did with one job. An error refuses this job alone, and nothing was written for it.
 pub type JobResult<T> = Result<Progress<T>>;
+
 pub trait Job: Sized + Send + Sync + 'static {
     /// The service that holds the [`GroupCommit`].
     type Owner: Send + Sync;
@@ -51,16 +48,6 @@ pub trait Job: Sized + Send + Sync + 'static {
         locking: Locking,
         jobs: &[Arc<Self>],
     ) -> impl Future<Output = Result<Vec<JobResult<Self::Output>>>> + Send;
-
-    /// Does one job in a transaction that waits for its locks, and commits. Only a kind of job that
-    /// asks for a transaction of its own needs this.
-    fn commit_alone(
-        _owner: &Arc<Self::Owner>,
-        _tx: Tx,
-        _job: Arc<Self>,
-    ) -> impl Future<Output = Result<Self::Output>> + Send {
-        async { Err(Error::internal("this kind of job cannot run alone")) }
-    }
 }
 
 pub struct GroupCommit<J: Job> {
@@ -73,27 +60,17 @@ impl<J: Job> GroupCommit<J> {
     }
 
     /// Runs the job together with those that are waiting, and returns once it is committed.
-    pub async fn run(&self, job: J) -> Result<J::Output> {
-        let job = Arc::new(job);
+    pub async fn run(&self, job: impl Into<Arc<J>>) -> Result<J::Output> {
+        let job = job.into();
         let began = Instant::now();
         let mut lane = Lane::FirstTries;
         while lane == Lane::FirstTries || began.elapsed() < LONGEST_WAIT {
             match self.batcher.submit(lane, job.clone()).await?? {
                 Progress::Done(output) => return Ok(output),
                 Progress::Blocked => lane = Lane::Retries,
-                Progress::NeedsOwnTransaction => return self.run_alone(job).await,
             }
         }
         Err(Server::Postgres.unavailable("a row stays locked"))
-    }
-
-    /// Runs the job in a transaction of its own, which waits for its locks and is tried only once.
-    pub async fn run_alone(&self, job: Arc<J>) -> Result<J::Output> {
-        let committer = self.batcher.batch();
-        let owner = committer.owner()?;
-        let tx = committer.db.begin().await?;
-        // The box keeps the future of every caller of `run` small.
-        J::commit_alone(&owner, tx, job).boxed().await
     }
 }
 
@@ -138,11 +115,7 @@ impl<J: Job> Batch for Committer<J> {
 
 impl<J: Job> Committer<J> {
     async fn commit(&self, jobs: &[Arc<J>]) -> Result<Vec<JobResult<J::Output>>> {
-        let owner = self.owner()?;
+        let owner = self.owner.upgrade().ok_or_else(|| Error::internal("the shop has stopped"))?;
         self.db.without_long_waits(|tx, locking| J::commit_all(&owner, tx, locking, jobs)).await
-    }
-
-    fn owner(&self) -> Result<Arc<J::Owner>> {
-        self.owner.upgrade().ok_or_else(|| Error::internal("the shop has stopped"))
     }
 }

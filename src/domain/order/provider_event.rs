@@ -20,7 +20,6 @@ use crate::{
     },
     infra::{
         db::{Tx, prelude::*, schema::orders},
-        group_commit::Job,
         stats::Metric,
     },
 };
@@ -76,11 +75,14 @@ impl Orders {
     }
 }
 
-async fn receive_payment(service: &Orders, incoming: IncomingPayment) -> Result<RecordedEvent> {
+async fn receive_payment(
+    service: &Arc<Orders>,
+    incoming: IncomingPayment,
+) -> Result<RecordedEvent> {
     reference::check(&incoming.reference)?;
     let order_id = incoming.claimed_order.parse().ok();
     let job = OrderChange { order_id, access: None, change: ChangeKind::Pay(incoming) };
-    Ok(service.changes.run(job).await?.into_payment()?.into())
+    Ok(service.submit(job).await?.into_payment()?.into())
 }
 
 async fn receive_charge(service: &Arc<Orders>, charge: Charge) -> Result<RecordedEvent> {
@@ -93,7 +95,7 @@ async fn receive_charge(service: &Arc<Orders>, charge: Charge) -> Result<Recorde
     {
         let change = ChangeKind::PayIfOrderExists(charge.to_payment(money));
         let job = OrderChange { order_id: Some(order_id), access: None, change };
-        match service.changes.run(job).await {
+        match service.submit(job).await {
             // There is no such order, but the charge may be linked to one.
             Err(Error::User(_)) => {}
             changed => return Ok(changed?.into_payment()?.into()),

@@ -193,3 +193,50 @@ async fn a_change_that_needs_no_locked_row_is_answered_while_a_payment_waits_for
     assert_eq!(timeline(&customer, orders[0].id()).await, ["CREATED", "PAID"]);
     assert_clean(&app).await;
 }
+
+/// A shared transaction gives up on a lock after 50 ms and starts again, by when it would be late.
+#[tokio::test]
+async fn a_change_in_the_last_second_is_made_though_it_meets_a_lock_after_the_deadline() {
+    let (app, admin) = shop_with_mugs(&[]).await;
+    app.run_sql(
+        "CREATE SEQUENCE came_in_time;
+         CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+             PERFORM nextval('came_in_time');
+             PERFORM pg_sleep_until(OLD.expires_at);
+             PERFORM pg_advisory_xact_lock_shared(7);
+             RETURN NEW;
+         END $$;
+         CREATE TRIGGER gate BEFORE UPDATE ON orders
+             FOR EACH ROW WHEN (NEW.expires_at > OLD.expires_at) EXECUTE FUNCTION gate()",
+    )
+    .await;
+    let long_waits = "SELECT count(*) FROM pg_locks JOIN pg_database ON oid = database
+                      WHERE datname = current_database() AND locktype = 'advisory'
+                        AND waitstart < now() - interval '200 ms'";
+
+    // On a busy machine a change may miss its second, and is then tried on another order.
+    let answer = eventually_some("a change that comes in time", async || {
+        let order = app.customer().place_order(&[("MUG", 1)]).await;
+        let gate = app.postgres().await;
+        let last_second = format!(
+            "SELECT pg_advisory_lock(7);
+             UPDATE orders SET expires_at = now() + '1 second' WHERE id = '{}'",
+            order.id()
+        );
+        gate.batch_execute(&last_second).await.unwrap();
+        let open_the_gate = async {
+            eventually_eq(async || app.count(long_waits).await, 1).await;
+            drop(gate);
+            std::future::pending::<Value>().await
+        };
+        let answer = tokio::select! {
+            answer = act(&admin, "orderExtend", order.id(), "seconds: 600") => answer,
+            never = open_the_gate => never,
+        };
+        let in_time = app.count("SELECT count(*) FROM came_in_time WHERE is_called").await;
+        (in_time == 1).then_some(answer)
+    })
+    .await;
+
+    assert_eq!(answer.accepted()["order"]["status"], "PENDING_PAYMENT");
+}

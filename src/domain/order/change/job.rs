@@ -10,7 +10,7 @@ use super::{
     amend::{self, Amendment},
     batch::{ChangeBatch, TimelineCount},
     pay,
-    plan::Plan,
+    plan::{Plan, Turn},
     request::{Changed, OrderChange, order_not_found},
 };
 use crate::{
@@ -31,33 +31,48 @@ use crate::{
     },
 };
 
+/// What a shared transaction did with a change.
+pub enum InBatch {
+    Made(Box<Changed>),
+    /// Nothing was written, and the change must go to [`OrderChange::commit_alone`].
+    NeedsOwnTransaction,
+}
+
 impl Job for OrderChange {
     type Owner = Orders;
-    type Output = Changed;
+    type Output = InBatch;
 
     async fn commit_all(
         service: &Arc<Orders>,
         mut tx: Tx,
         locking: Locking,
         jobs: &[Arc<Self>],
-    ) -> Result<Vec<JobResult<Changed>>> {
+    ) -> Result<Vec<JobResult<InBatch>>> {
         let mut batch = ChangeBatch::lock(service, &mut tx, locking, jobs).await?;
         let mut results = Vec::with_capacity(jobs.len());
         for job in jobs {
             results.push(match batch.plan_shared(job) {
-                Ok(Progress::Done(plan)) => {
-                    Ok(Progress::Done(batch.carry_out(&mut tx, job, plan).await?))
+                Ok(Turn::Now(plan)) => {
+                    let changed = batch.carry_out(&mut tx, job, plan).await?;
+                    Ok(Progress::Done(InBatch::Made(Box::new(changed))))
                 }
-                Ok(Progress::Blocked) => Ok(Progress::Blocked),
-                Ok(Progress::NeedsOwnTransaction) => Ok(Progress::NeedsOwnTransaction),
+                Ok(Turn::InLaterBatch) => Ok(Progress::Blocked),
+                Ok(Turn::Alone) => Ok(Progress::Done(InBatch::NeedsOwnTransaction)),
                 Err(refusal) => Err(refusal),
             });
         }
         batch.commit(tx).await?;
         Ok(results)
     }
+}
 
-    async fn commit_alone(service: &Arc<Orders>, mut tx: Tx, job: Arc<Self>) -> Result<Changed> {
+impl OrderChange {
+    /// Makes the change in `tx`, which waits for its locks and is tried only once, and commits.
+    pub async fn commit_alone(
+        service: &Arc<Orders>,
+        mut tx: Tx,
+        job: Arc<Self>,
+    ) -> Result<Changed> {
         let jobs = slice::from_ref(&job);
         let mut batch = ChangeBatch::lock(service, &mut tx, Locking::Wait, jobs).await?;
         let plan = batch.plan(&job)?;

@@ -15,10 +15,12 @@ mod request;
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use rust_decimal::Decimal;
 
 use self::{
     amend::Amendment,
+    job::InBatch,
     request::{Changed, order_not_found},
 };
 pub use self::{
@@ -51,7 +53,7 @@ pub struct MarkedPaid {
 impl Orders {
     /// Sets the shipping address. Once the order is paid, only an admin can change it.
     pub async fn set_address(
-        &self,
+        self: &Arc<Self>,
         access: &Access,
         id: OrderId,
         mut address: Address,
@@ -66,7 +68,7 @@ impl Orders {
 
     /// Replaces the adjustments, and clears `adjustments_stale`.
     pub async fn set_adjustments(
-        &self,
+        self: &Arc<Self>,
         actor: &Actor,
         id: OrderId,
         wanted: Vec<Adjustment<Decimal>>,
@@ -79,7 +81,7 @@ impl Orders {
 
     /// Moves the deadline later.
     pub async fn extend(
-        &self,
+        self: &Arc<Self>,
         actor: &Actor,
         id: OrderId,
         seconds: i32,
@@ -92,7 +94,7 @@ impl Orders {
     /// Opens a payment attempt, during which the address and the adjustments cannot change. An
     /// order whose total is zero is paid at once.
     pub async fn begin_payment(
-        &self,
+        self: &Arc<Self>,
         actor: &Actor,
         id: OrderId,
         begin: BeginPayment,
@@ -105,7 +107,7 @@ impl Orders {
     /// Closes the payment attempt, so that the address and the adjustments can change again. The
     /// shop must have closed the provider's payment page first.
     pub async fn abort_payment(
-        &self,
+        self: &Arc<Self>,
         actor: &Actor,
         id: OrderId,
         reference: String,
@@ -113,12 +115,12 @@ impl Orders {
         self.amend_as_admin(actor, id, Amendment::AbortPayment { reference }).await
     }
 
-    pub async fn cancel(&self, access: &Access, id: OrderId) -> Result<Order> {
+    pub async fn cancel(self: &Arc<Self>, access: &Access, id: OrderId) -> Result<Order> {
         self.change(access.clone(), id, ChangeKind::Cancel).await
     }
 
     /// Records a pretend payment of the order's total, which is then handled like a real one.
-    pub async fn pay_in_sandbox(&self, access: &Access, id: OrderId) -> Result<Order> {
+    pub async fn pay_in_sandbox(self: &Arc<Self>, access: &Access, id: OrderId) -> Result<Order> {
         if !self.sandbox_payments {
             return Err(Error::Forbidden("Sandbox payments are switched off."));
         }
@@ -127,7 +129,7 @@ impl Orders {
 
     /// Records a payment that an admin reports, even if the order id or the amount is wrong.
     pub async fn mark_paid(
-        &self,
+        self: &Arc<Self>,
         actor: &Actor,
         claimed_order: &str,
         amount: Decimal,
@@ -162,7 +164,7 @@ impl Orders {
     }
 
     async fn amend_as_admin(
-        &self,
+        self: &Arc<Self>,
         actor: &Actor,
         id: OrderId,
         amendment: Amendment,
@@ -170,19 +172,28 @@ impl Orders {
         self.change(Access::Admin(actor.clone()), id, ChangeKind::Amend(amendment)).await
     }
 
-    async fn change(&self, access: Access, id: OrderId, change: ChangeKind) -> Result<Order> {
+    async fn change(
+        self: &Arc<Self>,
+        access: Access,
+        id: OrderId,
+        change: ChangeKind,
+    ) -> Result<Order> {
         let job = OrderChange { order_id: Some(id), access: Some(access), change };
         Ok(self.submit(job).await?.order.ok_or_else(order_not_found)?)
     }
 
-    async fn submit(&self, job: OrderChange) -> Result<Changed> {
+    /// Makes the change in a shared transaction if it can be made there, and else in its own.
+    pub(super) async fn submit(self: &Arc<Self>, job: OrderChange) -> Result<Changed> {
         // Writing an audit entry sets the form's `has_logged` flag in memory, and a rollback does
         // not reset it. A batch may roll back and run again, so a dashboard change runs alone.
-        if job.admin().is_some_and(|actor| actor.via == Via::Dashboard) {
-            self.changes.run_alone(Arc::new(job)).await
-        } else {
-            self.changes.run(job).await
+        let may_share = job.admin().is_none_or(|actor| actor.via != Via::Dashboard);
+        let job = Arc::new(job);
+        if may_share && let InBatch::Made(changed) = self.changes.run(job.clone()).await? {
+            return Ok(*changed);
         }
+        let tx = self.infra.db.begin().await?;
+        // The box keeps the future of every caller small.
+        OrderChange::commit_alone(self, tx, job).boxed().await
     }
 }
 

@@ -18,7 +18,7 @@ use crate::{
         },
         payment::{IncomingPayment, Payment},
     },
-    infra::group_commit::{self, JobResult, Progress},
+    infra::group_commit,
 };
 
 /// A shared transaction that meets a lock rolls back and runs again, and then reads the clock anew.
@@ -37,6 +37,15 @@ pub enum Plan<'job> {
     Pay(Cow<'job, IncomingPayment>),
 }
 
+/// When a change that has come in a shared transaction can be made.
+pub enum Turn<'job> {
+    Now(Plan<'job>),
+    /// A row that the change needs is locked elsewhere.
+    InLaterBatch,
+    /// The change would hold up the others, or must keep its locks while it waits for more.
+    Alone,
+}
+
 impl ChangeBatch<'_> {
     /// Plans a change in a transaction of its own, which has waited for its locks.
     pub fn plan<'job>(&self, job: &'job OrderChange) -> Result<Plan<'job>> {
@@ -44,13 +53,13 @@ impl ChangeBatch<'_> {
     }
 
     /// Plans a change in a shared transaction, where it may have to be put off.
-    pub fn plan_shared<'job>(&self, job: &'job OrderChange) -> JobResult<Plan<'job>> {
+    pub fn plan_shared<'job>(&self, job: &'job OrderChange) -> Result<Turn<'job>> {
         if self.has_skipped_lock_of(job) {
-            return Ok(Progress::Blocked);
+            return Ok(Turn::InLaterBatch);
         }
         let plan = self.plan(job)?;
         if matches!(plan, Plan::Repeat(_)) {
-            return Ok(Progress::Done(plan));
+            return Ok(Turn::Now(plan));
         }
         let order = self.order_of(job);
         let now = self.writes.now;
@@ -58,18 +67,18 @@ impl ChangeBatch<'_> {
         let is_slow_payment =
             matches!(&plan, Plan::Pay(incoming) if self.payments.is_slow(incoming, order, now));
         if is_slow_payment || expires_within(NEAR_DEADLINE) {
-            return Ok(Progress::NeedsOwnTransaction);
+            return Ok(Turn::Alone);
         }
         let needs_locked_stock = order.is_some_and(|order| {
             self.skipped.stock_of_orders.contains(&order.id) && self.ends_order(job, &plan, order)
         });
         Ok(if !needs_locked_stock {
-            Progress::Done(plan)
+            Turn::Now(plan)
         } else if expires_within(group_commit::LONGEST_WAIT) {
             // A blocked job unlocks its order, and could find it expired when it tries again.
-            Progress::NeedsOwnTransaction
+            Turn::Alone
         } else {
-            Progress::Blocked
+            Turn::InLaterBatch
         })
     }
 
