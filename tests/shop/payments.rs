@@ -138,3 +138,24 @@ async fn sandbox_payments_and_webhooks_are_off_until_they_are_set_up() {
         assert_eq!(request.send().await.unwrap().status(), 404);
     }
 }
+
+#[tokio::test]
+async fn an_order_that_is_read_while_its_money_changes_shows_one_moment() {
+    let (app, admin) = shop_with_mugs(&[]).await;
+    let order = app.customer().place_order(&[("MUG", 1)]).await;
+    // A statement that reads payments has to wait, and one that reads only the order does not.
+    let payer = app.postgres().await;
+    payer.batch_execute("BEGIN; LOCK payments").await.unwrap();
+    let pay_meanwhile = async {
+        app.until_blocked().await;
+        let pay = "UPDATE orders SET status = 'PAID', ended_at = now();
+            INSERT INTO payments (id, provider, reference, order_id, claimed_order, amount, currency, status, received_at)
+            SELECT id, 'manual', 'bank', id, id, '9.50', 'USD', 'PAID', now() FROM orders;
+            COMMIT";
+        payer.batch_execute(pay).await.unwrap();
+    };
+
+    let (read, ()) = tokio::join!(admin.order(order.id()), pay_meanwhile);
+
+    assert_eq!(read["status"] == "PAID", read["payments"].list().len() == 1, "{read}");
+}

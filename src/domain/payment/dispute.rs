@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use diesel::AsChangeset;
+use serde::Deserialize;
 
 use crate::{
     common::{error::Result, ids::PaymentId},
@@ -14,7 +15,7 @@ text_enum! {
     pub enum DisputeStatus { Won, Lost, Open }
 }
 
-#[derive(Debug, Clone, PartialEq, Queryable, Selectable, Insertable, AsChangeset)]
+#[derive(Debug, Clone, PartialEq, Deserialize, Queryable, Selectable, Insertable, AsChangeset)]
 #[diesel(table_name = disputes, primary_key(provider, reference))]
 #[diesel(treat_none_as_default_value = false)]
 pub struct Dispute {

@@ -1,18 +1,23 @@
 //! A payment together with its refunds and disputes.
 
+use diesel::pg::Pg;
 use rust_decimal::Decimal;
+use serde::Deserialize;
 
 use super::{Dispute, DisputeStatus, Payment, Refund, RefundStatus};
 use crate::{
     common::{error::Result, money::with_decimals},
-    infra::db::{
-        Conn,
-        prelude::*,
-        schema::{disputes, refunds},
-    },
+    infra::db::{Conn, Json, JsonSubquery, prelude::*, schema::payments},
 };
 
-#[derive(Debug, Clone)]
+/// A row of `payments` as a [`PaymentHistory`]. One statement sees one snapshot, so the payment's
+/// status always agrees with its refunds and disputes.
+const AS_JSON: &str = "json_build_object(
+    'payment', payments,
+    'refunds', ARRAY (SELECT refunds FROM refunds WHERE payment_id = payments.id ORDER BY created_at, id),
+    'disputes', ARRAY (SELECT disputes FROM disputes WHERE payment_id = payments.id ORDER BY created_at))";
+
+#[derive(Debug, Clone, Deserialize)]
 pub struct PaymentHistory {
     pub payment: Payment,
     /// All of the payment's refunds, whatever their status, oldest first.
@@ -35,37 +40,32 @@ impl std::ops::Deref for PaymentHistory {
 }
 
 impl PaymentHistory {
-    /// Loads the refunds and disputes of these payments. It takes one round trip, or none if there
-    /// are no payments.
-    pub async fn load(conn: &Conn, payments: Vec<Payment>) -> Result<Vec<Self>> {
-        if payments.is_empty() {
-            return Ok(Vec::new());
-        }
-        let ids = Vec::from_iter(payments.iter().map(|payment| payment.id));
-        let [for_refunds, for_disputes] = &mut [conn; 2];
-        let refunds = refunds::table
-            .filter(refunds::payment_id.eq_any(&ids))
-            .order((refunds::created_at, refunds::id))
-            .select(Refund::as_select())
-            .load::<Refund>(for_refunds);
-        let disputes = disputes::table
-            .filter(disputes::payment_id.eq_any(&ids))
-            .order(disputes::created_at)
-            .select(Dispute::as_select())
-            .load::<Dispute>(for_disputes);
-        let (refunds, disputes) = tokio::join!(refunds, disputes);
-        let mut refunds = refunds?;
-        let mut disputes = disputes?;
-        let history = |payment: Payment| Self {
-            refunds: refunds
-                .extract_if(.., |refund| refund.payment_id == Some(payment.id))
-                .collect(),
-            disputes: disputes
-                .extract_if(.., |dispute| dispute.payment_id == Some(payment.id))
-                .collect(),
-            payment,
-        };
-        Ok(payments.into_iter().map(history).collect())
+    /// In a query of `orders`, the list of each order's payments, oldest first. Payments that were
+    /// recorded in one batch share a `received_at`, so their time-ordered ids break the tie.
+    pub const OF_ORDER: JsonSubquery = JsonSubquery(&[
+        "to_json(ARRAY (SELECT ",
+        AS_JSON,
+        " FROM payments WHERE order_id = orders.id ORDER BY received_at, id))",
+    ]);
+
+    /// Reads the payments that `rows` finds.
+    pub async fn load(
+        conn: &mut Conn,
+        rows: payments::BoxedQuery<'static, Pg>,
+    ) -> Result<Vec<Self>> {
+        let found: Vec<Json<Self>> = rows.select(JsonSubquery(&[AS_JSON])).load(conn).await?;
+        Ok(found.into_iter().map(|history| history.0).collect())
+    }
+
+    pub async fn by_reference(
+        conn: &mut Conn,
+        provider: &str,
+        reference: &str,
+    ) -> Result<Option<Self>> {
+        let same = payments::provider
+            .eq(provider.to_owned())
+            .and(payments::reference.eq(reference.to_owned()));
+        Ok(Self::load(conn, payments::table.filter(same).into_boxed()).await?.pop())
     }
 
     pub fn refund(&self, reference: &str) -> Option<&Refund> {

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use diesel::{AggregateExpressionMethods, dsl::count, pg::Pg};
 
-use super::{Payment, PaymentFilter, PaymentHistory, Payments};
+use super::{PaymentFilter, PaymentHistory, Payments};
 use crate::{
     common::{clock, error::Result, ids::PaymentId, time::Timestamp},
     infra::{
@@ -30,15 +30,13 @@ impl Payments {
         request: PageRequest<TimeKey<PaymentId>>,
     ) -> Result<Page<PaymentHistory>> {
         let rows = filter.rows().order((payments::received_at, payments::id));
-        let mut query = rows.limit(request.limit()).select(Payment::as_select());
+        let mut query = rows.limit(request.limit());
         if let Some(past_cursor) =
             request.past_cursor((payments::received_at, payments::id), Direction::Ascending)
         {
             query = query.filter(past_cursor);
         }
-        let mut conn = self.db.conn().await?;
-        let found = query.load(&mut conn).await?;
-        let found = PaymentHistory::load(&conn, found).await?;
+        let found = PaymentHistory::load(&mut *self.db.conn().await?, query).await?;
         request.page(found, |payment| (Timestamp(payment.received_at), payment.id))
     }
 
@@ -69,8 +67,7 @@ impl Payments {
     async fn histories(&self, ids: Vec<PaymentId>) -> Result<Vec<PaymentHistory>> {
         let mut conn = self.db.conn().await?;
         let found = payments::table.filter(payments::id.eq_any(ids)).order(payments::received_at);
-        let found = found.select(Payment::as_select()).load(&mut conn).await?;
-        PaymentHistory::load(&conn, found).await
+        PaymentHistory::load(&mut conn, found.into_boxed()).await
     }
 
     /// How many payments must be refunded, and when the oldest of them arrived.

@@ -1,6 +1,7 @@
 //! A payment as Postgres records it.
 
 use chrono::{DateTime, Utc};
+use serde::Deserialize;
 
 use crate::{
     common::{
@@ -33,7 +34,7 @@ impl PaymentFlag {
     }
 }
 
-#[derive(Debug, Clone, Queryable, Selectable)]
+#[derive(Debug, Clone, Deserialize, Queryable, Selectable)]
 #[diesel(table_name = payments)]
 pub struct Payment {
     pub id: PaymentId,
@@ -58,20 +59,6 @@ pub struct Payment {
 impl Payment {
     pub async fn find(conn: &mut Conn, id: PaymentId) -> Result<Option<Self>> {
         Ok(payments::table.find(id).select(Self::as_select()).get_result(conn).await.optional()?)
-    }
-
-    pub async fn by_reference(
-        conn: &mut Conn,
-        provider: &str,
-        reference: &str,
-    ) -> Result<Option<Self>> {
-        let same = payments::provider.eq(provider).and(payments::reference.eq(reference));
-        Ok(payments::table
-            .filter(same)
-            .select(Self::as_select())
-            .get_result(conn)
-            .await
-            .optional()?)
     }
 
     /// The payments that have one of these references, with any provider.

@@ -18,7 +18,7 @@ text_enum! {
     pub enum RefundStatus { Pending, Succeeded, Failed }
 }
 
-#[derive(Debug, Clone, PartialEq, Queryable, Selectable, Insertable, AsChangeset)]
+#[derive(Debug, Clone, PartialEq, Deserialize, Queryable, Selectable, Insertable, AsChangeset)]
 #[diesel(table_name = refunds, treat_none_as_default_value = false)]
 pub struct Refund {
     pub id: RefundId,

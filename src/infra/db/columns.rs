@@ -10,7 +10,7 @@ use diesel::{
     expression::AsExpression,
     pg::{Pg, PgValue},
     serialize::{self, IsNull, Output, ToSql},
-    sql_types::{Jsonb, Text},
+    sql_types::{self, Jsonb, Text},
 };
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -47,10 +47,26 @@ impl<T: DeserializeOwned> FromSql<Jsonb, Pg> for Json<T> {
     }
 }
 
+/// A [`JsonSubquery`](super::JsonSubquery) gives `json`, which Postgres builds faster than `jsonb`.
+impl<T: DeserializeOwned> FromSql<sql_types::Json, Pg> for Json<T> {
+    fn from_sql(value: PgValue<'_>) -> deserialize::Result<Self> {
+        Ok(Self(serde_json::from_slice(value.as_bytes())?))
+    }
+}
+
 /// A decimal in a text column, which keeps its trailing zeros.
-#[derive(Debug, Clone, Copy, PartialEq, AsExpression, FromSqlRow)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, AsExpression, FromSqlRow)]
 #[diesel(sql_type = Text)]
+#[serde(try_from = "String")]
 pub struct DecimalText(pub Decimal);
+
+impl TryFrom<String> for DecimalText {
+    type Error = rust_decimal::Error;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse().map(Self)
+    }
+}
 
 impl fmt::Display for DecimalText {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

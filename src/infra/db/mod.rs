@@ -13,6 +13,7 @@ mod pooler;
 mod run;
 pub mod schema;
 mod statement;
+mod subquery;
 mod tls;
 mod transaction;
 mod url;
@@ -40,6 +41,7 @@ pub use self::{
     connect::Connector,
     lock::Locking,
     statement::{Statement, statement},
+    subquery::JsonSubquery,
     transaction::Tx,
     url::DatabaseUrl,
     watchdog::Watchdog,

@@ -9,12 +9,12 @@ use crate::{
     domain::{
         account::Customer,
         order::{Order, OrderLine, model::OrderRow},
-        payment::{Payment, PaymentHistory},
+        payment::PaymentHistory,
     },
     infra::db::{
-        self, Conn,
+        self, Conn, Json,
         prelude::*,
-        schema::{customers, order_lines, orders, payments},
+        schema::{customers, order_lines, orders},
     },
 };
 
@@ -67,46 +67,34 @@ struct LineRow {
     line: OrderLine,
 }
 
-/// Reads those of the orders that exist, in the order of `ids`. It takes one round trip, and a
-/// second if any of them has a payment.
+/// Reads those of the orders that exist, in the order of `ids`, in one round trip.
+///
+/// An order and its money come from one statement, and so from one snapshot. Its lines never change.
 pub async fn load(conn: &Conn, ids: &[OrderId]) -> Result<Loaded> {
-    let [for_rows, for_lines, for_payments] = &mut [conn; 3];
+    let [for_rows, for_lines] = &mut [conn; 2];
     let rows = orders::table
         .inner_join(customers::table)
         .filter(orders::id.eq_any(ids))
-        .select(RowWithCustomer::as_select())
-        .load::<RowWithCustomer>(for_rows);
+        .select((RowWithCustomer::as_select(), PaymentHistory::OF_ORDER))
+        .load::<(RowWithCustomer, Json<Vec<PaymentHistory>>)>(for_rows);
     let lines = order_lines::table
         .filter(order_lines::order_id.eq_any(ids))
         .order(order_lines::position)
         .select(LineRow::as_select())
         .load::<LineRow>(for_lines);
-    // Payments recorded in one batch share a `received_at`, so their time-ordered ids break the
-    // tie.
-    let payments = payments::table
-        .filter(payments::order_id.eq_any(ids))
-        .order((payments::received_at, payments::id))
-        .select(Payment::as_select())
-        .load::<Payment>(for_payments);
-    let (rows, lines, payments, now) = tokio::join!(rows, lines, payments, db::now(conn));
+    let (rows, lines, now) = tokio::join!(rows, lines, db::now(conn));
 
     // Check the results in query order. One failed query aborts a transaction and fails the later
     // queries too, so the first error is the real cause.
     let mut found = HashMap::with_capacity(ids.len());
-    for RowWithCustomer { row, customer } in rows? {
-        found.insert(row.id, Order { row, customer, lines: Vec::new(), payments: Vec::new() });
+    for (RowWithCustomer { row, customer }, Json(payments)) in rows? {
+        found.insert(row.id, Order { row, customer, lines: Vec::new(), payments });
     }
     for LineRow { order_id, line } in lines? {
         if let Some(order) = found.get_mut(&order_id) {
             order.lines.push(line);
         }
     }
-    let payments = payments?;
     let now = now?;
-    for payment in PaymentHistory::load(conn, payments).await? {
-        if let Some(order) = payment.order_id.and_then(|id| found.get_mut(&id)) {
-            order.payments.push(payment);
-        }
-    }
     Ok(Loaded { orders: ids.iter().filter_map(|id| found.remove(id)).collect(), now })
 }

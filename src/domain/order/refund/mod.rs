@@ -199,8 +199,7 @@ async fn lock_by_reference<'a>(
     payment_reference: &str,
 ) -> Result<Option<LockedRows<'a>>> {
     reference::lock(tx, provider, payment_reference).await?;
-    let found = Payment::by_reference(tx, provider, payment_reference).await?;
-    let Some(history) = PaymentHistory::load(tx, Vec::from_iter(found)).await?.pop() else {
+    let Some(history) = PaymentHistory::by_reference(tx, provider, payment_reference).await? else {
         return Ok(None);
     };
     let Loaded { mut orders, now } =
