@@ -58,6 +58,9 @@ async function graphql(token, query, variables) {
     signal: AbortSignal.timeout(10_000),
   });
   const { data, errors } = Object(await response.json());
+  if (errors?.[0].extensions?.code === "UNAUTHENTICATED" && token !== apiKey) {
+    throw new Refusal(errors[0].message);
+  }
   if (errors) throw new Error(errors[0].message);
   return Object.values(data)[0];
 }
@@ -104,12 +107,14 @@ function customerOf(request, response) {
 }
 
 /**
- * Reads an order with a token for the customer whose id is `sub`, which proves that it is theirs.
- * @type {(sub: string, id: string | null) => Promise<Order>}
+ * Reads an order with the shopper's own token, which proves that it is theirs. A guest sends their
+ * order token, and for anybody else this signs one for the customer whose id is `sub`.
+ * @type {(request: Request, sub: string, id: string | null) => Promise<Order>}
  */
-async function ownOrder(sub, id) {
+async function ownOrder(request, sub, id) {
+  const orderToken = request.headers.authorization?.match(/^Bearer (\S+)$/i)?.[1];
   const query = `query($id: ID!) { order(id: $id) { ${ORDER} } }`;
-  const order = await graphql(signJwt({ sub }, jwtSecret), query, { id: id ?? "" });
+  const order = await graphql(orderToken ?? signJwt({ sub }, jwtSecret), query, { id: id ?? "" });
   if (!order) throw new Refusal("There is no such order.");
   return order;
 }
@@ -117,10 +122,53 @@ async function ownOrder(sub, id) {
 // Taking payments
 
 /**
- * Rushcart writes all of a currency's decimals, so dropping the point gives cents exactly.
+ * Stripe counts these currencies with other decimals than ISO 4217, which Rushcart follows.
+ * @type {Record<string, number>}
+ */
+const STRIPE_DECIMALS = { ISK: 2, UGX: 2, MGA: 0 };
+
+/**
+ * Bank debits, transfers and vouchers take days to pay. The order would expire first, and a
+ * seckill's order cannot be paid late, so the money would only have to be refunded.
+ * @type {Stripe.Checkout.SessionCreateParams.ExcludedPaymentMethodType[]}
+ */
+const SLOW_PAYMENT_METHODS = [
+  "acss_debit",
+  "au_becs_debit",
+  "bacs_debit",
+  "boleto",
+  "customer_balance",
+  "konbini",
+  "multibanco",
+  "nz_bank_account",
+  "oxxo",
+  "sepa_debit",
+  "sofort",
+  "us_bank_account",
+];
+
+/**
+ * Rushcart writes every amount with all of its currency's decimals.
  * @param {Money} money
  */
-const cents = (money) => Number(money.amount.replace(".", ""));
+const decimalsOf = (money) => money.amount.split(".")[1]?.length ?? 0;
+
+/** @param {Money} money */
+const isZero = (money) => Number(money.amount) === 0;
+
+/**
+ * Returns an amount in Stripe's smallest unit for its currency.
+ * @param {Money} money
+ */
+function stripeAmount(money) {
+  const decimals = STRIPE_DECIMALS[money.currencyCode] ?? decimalsOf(money);
+  // Moving the point in the text is exact, where multiplying a float is not.
+  const units = Number(`${money.amount}e${decimals}`);
+  if (!Number.isSafeInteger(units)) {
+    throw new Refusal(`Stripe cannot charge ${money.amount} ${money.currencyCode}.`);
+  }
+  return units;
+}
 
 /**
  * Works out shipping and tax for a German shop, whose prices include VAT and which ships for free
@@ -129,11 +177,16 @@ const cents = (money) => Number(money.amount.replace(".", ""));
  */
 function charges({ shippingAddress, subtotal }) {
   if (!shippingAddress) throw new Refusal("Give a shipping address first.");
+  // A charge may have only the decimals that both Rushcart and Stripe allow.
+  const decimals = Math.min(
+    decimalsOf(subtotal),
+    STRIPE_DECIMALS[subtotal.currencyCode] ?? Infinity,
+  );
   if (shippingAddress.countryCode !== "DE") {
-    return [{ kind: "SHIPPING", label: "Shipping abroad", amount: "14.90" }];
+    return [{ kind: "SHIPPING", label: "Shipping abroad", amount: (14.9).toFixed(decimals) }];
   }
-  const vat = Math.round((cents(subtotal) * 19) / 119);
-  return [{ kind: "TAX", label: "VAT 19%", amount: (vat / 100).toFixed(2), included: true }];
+  const vat = (Number(subtotal.amount) * 19) / 119;
+  return [{ kind: "TAX", label: "VAT 19%", amount: vat.toFixed(decimals), included: true }];
 }
 
 /**
@@ -144,7 +197,7 @@ async function pay(unpaid) {
   const order = await stopPaying(unpaid);
   const { id, version } = order;
   const priced = await changeOrder("price", { id, version, charges: charges(order) });
-  const session = cents(priced.total) > 0 ? await openSession(priced) : null;
+  const session = isZero(priced.total) ? null : await openSession(priced);
   const attempt = { reference: session?.id ?? "free", expectedVersion: priced.version };
   try {
     await changeOrder("begin", { id, input: { ...attempt, graceSeconds: 600 } });
@@ -162,7 +215,7 @@ async function pay(unpaid) {
 async function stopPaying(order) {
   const reference = order.paymentAttempt?.reference;
   if (!reference) return order;
-  if (cents(order.total) === 0 || !(await closeSession(reference))) {
+  if (isZero(order.total) || !(await closeSession(reference))) {
     throw new Refusal("This order has been paid, or its payment is under way.");
   }
   return changeOrder("abort", { id: order.id, reference });
@@ -172,13 +225,16 @@ async function stopPaying(order) {
 function openSession({ id, number, total }) {
   const price = {
     currency: total.currencyCode.toLowerCase(),
-    unit_amount: cents(total),
+    unit_amount: stripeAmount(total),
     product_data: { name: `Order ${number}` },
   };
   return stripe.checkout.sessions.create({
     mode: "payment",
     line_items: [{ quantity: 1, price_data: price }],
+    excluded_payment_method_types: SLOW_PAYMENT_METHODS,
+    // The session and its PaymentIntent each send an event, and whichever comes first can then pay.
     metadata: { order_id: id },
+    payment_intent_data: { metadata: { order_id: id } },
     success_url: storefrontUrl,
     cancel_url: storefrontUrl,
   });
@@ -191,7 +247,7 @@ function openSession({ id, number, total }) {
 async function closeSession(id) {
   const session = await stripe.checkout.sessions.retrieve(id, { expand: ["payment_intent"] });
   if (session.status === "open") await stripe.checkout.sessions.expire(id);
-  // A bank debit can fail days later. Its session stays "complete", and only the payment says so.
+  // A slow payment can fail days later. Its session stays "complete", and only the payment says so.
   const { status } = Object(session.payment_intent);
   return session.status !== "complete" || ["requires_payment_method", "canceled"].includes(status);
 }
@@ -200,6 +256,16 @@ async function closeSession(id) {
 
 const MAX_EVENT_BYTES = 4 * 1024 * 1024;
 const MAX_REFUND_ATTEMPTS = 3;
+/**
+ * Stripe's reasons to refuse a refund that no retry changes. A payment that is still owed stays
+ * among Rushcart's refunds due, for a person.
+ */
+const FINAL_REFUSALS = [
+  "charge_already_refunded",
+  "charge_disputed",
+  "charge_not_refundable",
+  "refund_disputed_payment",
+];
 
 /**
  * Rushcart sends an event again until this succeeds, so each step is safe to repeat.
@@ -220,7 +286,7 @@ async function handle({ id, type, data: { order, payment } }) {
     await stripe.refunds
       .create({ payment_intent: payment.reference }, { idempotencyKey: id })
       .catch((error) => {
-        if (error.code !== "charge_already_refunded") throw error;
+        if (!FINAL_REFUSALS.includes(error.code)) throw error;
       });
   }
 }
@@ -238,9 +304,9 @@ async function route(request, response) {
       if (query.get("code") !== inviteCode) throw new Refusal("This is not the invite code.");
       return { pass: signJwt({ sub, aud: query.get("sale") }, passSecret) };
     case "POST /pay":
-      return { url: await pay(await ownOrder(sub, query.get("order"))) };
+      return { url: await pay(await ownOrder(request, sub, query.get("order"))) };
     case "POST /stop-paying":
-      return stopPaying(await ownOrder(sub, query.get("order")));
+      return stopPaying(await ownOrder(request, sub, query.get("order")));
     case "POST /rushcart-events":
       // The comparison is negated so that a request with no length is refused too.
       if (!(Number(request.headers["content-length"]) <= MAX_EVENT_BYTES))
@@ -262,7 +328,7 @@ const server = createServer(async (request, response) => {
     if (error instanceof Refusal || error instanceof WebhookVerificationError) {
       return answer(400, { error: error.message });
     }
-    console.error(error);
+    console.error(Object(error).stack ?? error);
     answer(500, { error: "Something went wrong. Try again." });
   }
 });

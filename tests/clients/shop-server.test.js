@@ -12,45 +12,53 @@ import { root } from "./support/process.js";
 import { caller } from "./support/shop.js";
 import { STRIPE_SECRET, startStripe } from "./support/stripe.js";
 
-// The shop and the example must each know the other's address before they start.
-const placeholder = createServer().listen(0, "127.0.0.1");
-await once(placeholder, "listening");
-const { port } = Object(placeholder.address());
-const secrets = {
-  RUSHCART_JWT_SECRET: randomUUID(),
-  RUSHCART_PASS_SECRET: randomUUID(),
-  RUSHCART_EVENT_WEBHOOK_SECRET: `whsec_${randomBytes(32).toString("base64")}`,
-};
-const shop = await startShop({
-  ...secrets,
-  RUSHCART_STRIPE_WEBHOOK_SECRET: STRIPE_SECRET,
-  RUSHCART_EVENT_WEBHOOK_URL: `http://127.0.0.1:${port}/rushcart-events`,
-});
-const stripe = await startStripe(shop);
-await once(placeholder.close(), "close");
-const example = spawn(process.execPath, [join(root, "examples/shop-server/server.js")], {
-  stdio: ["ignore", "pipe", "inherit"],
-  env: {
+/** Starts a shop with these settings, the stand-in for Stripe, and the example between them. */
+async function startAll(settings) {
+  // The shop and the example must each know the other's address before they start.
+  const placeholder = createServer().listen(0, "127.0.0.1");
+  await once(placeholder, "listening");
+  const { port } = Object(placeholder.address());
+  const secrets = {
+    RUSHCART_JWT_SECRET: randomUUID(),
+    RUSHCART_PASS_SECRET: randomUUID(),
+    RUSHCART_EVENT_WEBHOOK_SECRET: `whsec_${randomBytes(32).toString("base64")}`,
+  };
+  const shop = await startShop({
     ...secrets,
-    PORT: port,
-    RUSHCART_URL: shop.url,
-    RUSHCART_API_KEY: shop.apiKey,
-    STRIPE_URL: stripe.url,
-    STRIPE_SECRET_KEY: "sk_test_stand_in",
-    STOREFRONT_URL: "https://shop.test/",
-    INVITE_CODE: "friends",
-  },
-});
-after(() => example.kill());
-await once(example.stdout, "data");
+    ...settings,
+    RUSHCART_STRIPE_WEBHOOK_SECRET: STRIPE_SECRET,
+    RUSHCART_EVENT_WEBHOOK_URL: `http://127.0.0.1:${port}/rushcart-events`,
+  });
+  const stripe = await startStripe(shop);
+  await once(placeholder.close(), "close");
+  const example = spawn(process.execPath, [join(root, "examples/shop-server/server.js")], {
+    stdio: ["ignore", "pipe", "inherit"],
+    env: {
+      ...secrets,
+      PORT: port,
+      RUSHCART_URL: shop.url,
+      RUSHCART_API_KEY: shop.apiKey,
+      STRIPE_URL: stripe.url,
+      STRIPE_SECRET_KEY: "sk_test_stand_in",
+      STOREFRONT_URL: "https://shop.test/",
+      INVITE_CODE: "friends",
+    },
+  });
+  after(() => example.kill());
+  await once(example.stdout, "data");
+  return { shop, stripe, port };
+}
+
+const main = await startAll({ RUSHCART_GUEST_CHECKOUT: "true" });
+const { shop, stripe } = main;
 await shop.createProduct("MUG", "11.90", 100);
 await shop.createProduct("STICKER", "0", 100);
 
 /** Stands in for a new browser, which has its own cookie and has fetched its token. */
-async function arrive() {
+async function arrive({ shop, port } = main) {
   let cookie = "";
-  async function post(path) {
-    const options = { method: "POST", headers: { cookie } };
+  async function post(path, headers = {}) {
+    const options = { method: "POST", headers: { cookie, ...headers } };
     const response = await fetch(`http://127.0.0.1:${port}${path}`, options);
     [cookie] = response.headers.get("set-cookie").split(";");
     return response.json();
@@ -61,8 +69,8 @@ async function arrive() {
 const addressIn = (countryCode) => ({ name: "Ann", lines: ["1 High St"], city: "C", countryCode });
 
 /** Places a new shopper's order, and returns it with what they can do next. */
-async function checkOut(countryCode, sku = "MUG") {
-  const { post, rushcart } = await arrive();
+async function checkOut(countryCode, sku = "MUG", servers = main) {
+  const { post, rushcart } = await arrive(servers);
   await rushcart(
     `mutation { cartLinesAdd(lines: [{ sku: "${sku}" }]) { userErrors { message } } }`,
   );
@@ -127,6 +135,99 @@ test("money that arrives for a cancelled order is refunded, and again if that fa
   await eventually("the refund", isRefunded);
   await stripe.failRefund(stripe.sessionsOf(id)[0].payment_intent);
   await eventually("the second refund", isRefunded);
+});
+
+test("a refund that Stripe refuses for good is left to a person, and any other is tried again", async () => {
+  const payTooLate = async (code) => {
+    const { id, rushcart, read, pay } = await checkOut("DE");
+    await pay();
+    const [session] = stripe.sessionsOf(id);
+    const deliver = stripe.pay(session);
+    stripe.refuseRefund(session.payment_intent, code);
+    await rushcart(`mutation { orderCancel(id: "${id}") { userErrors { message } } }`);
+    await deliver();
+    const tries = () =>
+      stripe.refundRequests.filter((one) => one === session.payment_intent).length;
+    await eventually("a refund to be asked for", () => tries() > 0);
+    return { read, tries };
+  };
+  const finalCodes = ["charge_disputed", "refund_disputed_payment", "charge_not_refundable"];
+  const final = await Promise.all(finalCodes.map(payTooLate));
+
+  const passing = await payTooLate("balance_insufficient");
+
+  await eventually(
+    "the second try",
+    async () => (await passing.read()).paymentStatus === "REFUNDED",
+  );
+  for (const { read, tries } of final) {
+    assert.deepEqual([tries(), (await read()).paymentStatus], [1, "REFUND_DUE"]);
+  }
+});
+
+test("a session offers no payment method that takes days", async () => {
+  const { id, pay } = await checkOut("DE");
+
+  await pay();
+
+  const excluded = stripe.sessionsOf(id)[0].excluded_payment_method_types;
+  for (const type of ["sepa_debit", "us_bank_account"]) assert.ok(excluded.includes(type), type);
+  assert.ok(!excluded.includes("card"));
+});
+
+for (const [currency, abroad, charged] of [
+  ["JPY", "515", 515],
+  ["ISK", "515", 51_500],
+  ["UGX", "515", 51_500],
+  ["MGA", "515.00", 515],
+  ["KWD", "514.900", 514_900],
+]) {
+  test(`a shopper in ${currency} is charged the order's total, and that pays the order`, async () => {
+    const servers = await startAll({ RUSHCART_CURRENCY: currency });
+    await servers.shop.createProduct("MUG", "500", 10);
+    const { id, read, pay } = await checkOut("AU", "MUG", servers);
+
+    await pay();
+    const [session] = servers.stripe.sessionsOf(id);
+    await servers.stripe.pay(session)();
+
+    const { status, total } = await read();
+    assert.deepEqual([session.amount_total, total.amount, status], [charged, abroad, "PAID"]);
+    assert.ok((await (await checkOut("DE", "MUG", servers)).pay()).url, "VAT fits the currency");
+  });
+}
+
+test("a guest pays with their order token, and with no other", async () => {
+  const checkOutAsGuest = async () => {
+    const { cart } = await caller(shop.url)(
+      `mutation { cartLinesAdd(lines: [{ sku: "MUG" }]) { cart { guestToken } } }`,
+    );
+    const input = {
+      idempotencyKey: "key",
+      email: "guest@example.com",
+      shippingAddress: addressIn("DE"),
+    };
+    const query = `mutation($input: CheckoutInput!) {
+      checkout(input: $input) { order { id } orderToken } }`;
+    const response = await fetch(shop.graphqlUrl, {
+      method: "POST",
+      headers: { "content-type": "application/json", "rushcart-guest": cart.guestToken },
+      body: JSON.stringify({ query, variables: { input } }),
+    });
+    return (await response.json()).data.checkout;
+  };
+  const { order, orderToken } = await checkOutAsGuest();
+  const other = await checkOutAsGuest();
+  const { post } = await arrive();
+  const pay = (token) => post(`/pay?order=${order.id}`, { authorization: `Bearer ${token}` });
+
+  assert.deepEqual(await pay(other.orderToken), { error: "There is no such order." });
+  assert.match((await pay(orderToken.slice(0, -4))).error, /not valid/);
+  const { url } = await pay(orderToken);
+
+  const [session] = stripe.sessionsOf(order.id);
+  assert.equal(url, session.url);
+  assert.equal((await stripe.pay(session)()).status, "PAID");
 });
 
 test("a shopper can pay again once their debit has failed, and no sooner", async () => {

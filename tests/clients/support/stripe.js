@@ -25,6 +25,8 @@ export async function sendStripeEvent(shop, type, object, envelope = {}) {
   return answer;
 }
 
+const refusal = (code) => ({ error: { type: "invalid_request_error", code } });
+
 /** Starts the API, whose webhooks go to this shop. */
 export async function startStripe(shop) {
   /** @type {Map<string, Partial<Stripe.Checkout.Session>>} */
@@ -33,6 +35,11 @@ export async function startStripe(shop) {
   const refunds = new Map();
   /** @type {Map<string, Partial<Stripe.PaymentIntent>>} */
   const intents = new Map();
+
+  /** @type {Map<string, string>} The error code with which to refuse the next refund of a payment. */
+  const refusals = new Map();
+  /** @type {string[]} The payment of each request for a refund. */
+  const refundRequests = [];
 
   function createSession(form) {
     const id = `cs_${randomUUID()}`;
@@ -46,6 +53,9 @@ export async function startStripe(shop) {
       metadata: { order_id: form.get("metadata[order_id]") },
       amount_total: Number(form.get(`${price}[unit_amount]`)),
       currency: form.get(`${price}[currency]`),
+      excluded_payment_method_types: [...form]
+        .filter(([name]) => name.startsWith("excluded_payment_method_types["))
+        .map(([, type]) => type),
     });
     return sessions.get(id);
   }
@@ -64,7 +74,11 @@ export async function startStripe(shop) {
     const form = new URLSearchParams(await text(request));
     if (request.url === "/v1/checkout/sessions") return createSession(form);
     if (request.url === "/v1/refunds") {
-      return refund(form.get("payment_intent"), request.headers["idempotency-key"]);
+      const payment = form.get("payment_intent");
+      refundRequests.push(payment);
+      const code = refusals.get(payment);
+      if (refusals.delete(payment)) return refusal(code);
+      return refund(payment, request.headers["idempotency-key"]);
     }
     const { pathname, search } = new URL(request.url, "http://127.0.0.1");
     const [, id, expire] = pathname.match(/^\/v1\/checkout\/sessions\/([^/]+)(\/expire)?$/);
@@ -74,13 +88,13 @@ export async function startStripe(shop) {
     }
     if (!expire) return session;
     // Only an open session can be expired.
-    return session.status === "open" ? Object.assign(session, { status: "expired" }) : undefined;
+    return session.status === "open" ? Object.assign(session, { status: "expired" }) : refusal();
   }
 
   const server = createServer(async (request, response) => {
     const body = await answer(request);
-    response.writeHead(body ? 200 : 400, { "content-type": "application/json" });
-    response.end(JSON.stringify(body ?? { error: { type: "invalid_request_error" } }));
+    response.writeHead(body.error ? 400 : 200, { "content-type": "application/json" });
+    response.end(JSON.stringify(body));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   after(() => server.close().closeAllConnections());
@@ -91,6 +105,9 @@ export async function startStripe(shop) {
       [...sessions.values()].filter((one) => one.metadata.order_id === orderId),
     /** Refunds a payment as an admin would on Stripe's dashboard. */
     refund,
+    refundRequests,
+    /** Answers the next request to refund this payment with an error of this code. */
+    refuseRefund: (payment_intent, code) => refusals.set(payment_intent, code),
     /** Fails the latest refund of a payment. */
     failRefund(payment_intent) {
       const last = [...refunds.values()].findLast((one) => one.payment_intent === payment_intent);
