@@ -16,6 +16,7 @@ const TABLE: &[(Scope, &[&str])] = &[
         "stockLevel", "stockLevels", "order", "allOrders", "payments", "orderCountdown",
         "/admin", "/admin/seckills", "/admin/seckills/{id}", "/admin/merges", "/admin/merges/{id}",
         "/admin/orders", "/admin/orders/all", "/admin/orders/refunds", "/admin/orders/disputes",
+        "paymentIssues", "/admin/orders/issues",
         "/admin/orders/{id}", "/admin/customers/{id}", "/admin/products", "/admin/cache",
         "/admin/queues", "/admin/audit", "/admin/staff", "/admin/staff/own-password", "/admin/logout",
     ]),
@@ -43,10 +44,12 @@ const TABLE: &[(Scope, &[&str])] = &[
     (Scope::Orders, &[
         "orderShippingAddressSet", "orderCancel", "orderExtend", "orderAdjustmentsSet",
         "orderPaymentBegin", "orderPaymentAbort", "orderPaySandbox", "orderMarkPaid",
-        "paymentMarkRefunded", "refundRecord",
+        "paymentMarkRefunded", "refundRecord", "paymentAssign", "paymentIssueDismiss",
         "/admin/orders/export", "/admin/orders/{id}/extend", "/admin/orders/{id}/cancel",
         "/admin/orders/{id}/mark-paid", "/admin/orders/{id}/address",
         "/admin/orders/payments/{id}/refund", "/admin/orders/refunds/{id}",
+        "/admin/orders/issues/{id}/assign", "/admin/orders/issues/{id}/dismiss",
+        "/admin/orders/issues/dismiss-unmatched",
     ]),
     (Scope::Customers, &[
         "customers", "customerExport", "customerErase",

@@ -64,7 +64,7 @@ macro_rules! ids {
     )+};
 }
 
-ids!(CustomerId, MergeId, OrderId, PaymentId, RefundId, SaleId);
+ids!(CustomerId, MergeId, OrderId, PaymentId, PaymentIssueId, RefundId, SaleId);
 
 /// Makes a new id. Ids sort by their creation time, which keeps inserts at one end of an index.
 pub fn new_id<Id: From<Uuid>>() -> Id {

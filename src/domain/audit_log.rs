@@ -36,7 +36,7 @@ text_enum! {
         ProductSaved, ProductDeleted, StockAdjusted, StockCounted, CatalogImported,
         OrderExtended, OrderCancelled, OrderMarkedPaid, OrderAddressSet, OrderAdjusted,
         PaymentBegun, PaymentAborted, StrayPaymentRecorded, PaymentRefunded, RefundRecorded,
-        OrdersExported,
+        PaymentIssueDismissed, OrdersExported,
         SaleCreated, SaleUpdated, SalePriceSet, SalePaused, SaleResumed, SaleEnded, SaleRestocked,
         RehearsalStarted,
         CacheWarmed, CacheKeyEvicted, FilterRebuilt,
@@ -47,7 +47,7 @@ text_enum! {
 impl Action {
     /// The actions whose subject is an order's number. Their detail may quote hand-typed text, such
     /// as a bank transfer's reference, and so counts as personal data.
-    const ABOUT_ORDERS: [Self; 10] = [
+    const ABOUT_ORDERS: [Self; 11] = [
         Self::OrderExtended,
         Self::OrderCancelled,
         Self::OrderMarkedPaid,
@@ -58,6 +58,7 @@ impl Action {
         Self::StrayPaymentRecorded,
         Self::PaymentRefunded,
         Self::RefundRecorded,
+        Self::PaymentIssueDismissed,
     ];
 
     pub fn is_about_an_order(self) -> bool {

@@ -53,10 +53,6 @@ impl<B: Batch> Batcher<B> {
         Arc::new(Self { batch, tasks: tasks.clone(), queues: Mutex::default() })
     }
 
-    pub fn batch(&self) -> &B {
-        &self.batch
-    }
-
     /// Adds `request` to the next batch for `key`, and waits for its response.
     pub async fn submit(self: &Arc<Self>, key: B::Key, request: B::Request) -> Result<B::Response> {
         let (reply, response) = oneshot::channel();

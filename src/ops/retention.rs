@@ -62,18 +62,21 @@ const DELETIONS: &[&str] = &[
          SELECT name FROM instances
          WHERE seen_at < now() - interval '1 hour'
          LIMIT $batch_size FOR UPDATE SKIP LOCKED)",
-    // The next three delete what a provider reported that never matched a payment or an order.
+    // Money that matches nothing goes only once it has been dismissed. An order's issues stay, so
+    // that a repeated event cannot open one again.
+    "DELETE FROM payment_issues WHERE id IN (
+         SELECT id FROM payment_issues
+         WHERE dismissed_at < now() - interval '30 days' AND order_id IS NULL
+         LIMIT $batch_size FOR UPDATE SKIP LOCKED)",
     "DELETE FROM refunds WHERE id IN (
          SELECT id FROM refunds
          WHERE payment_id IS NULL AND created_at < now() - interval '30 days'
+           AND NOT EXISTS (SELECT FROM payment_issues WHERE payment_reference = refunds.payment_reference)
          LIMIT $batch_size FOR UPDATE SKIP LOCKED)",
     "DELETE FROM disputes WHERE (provider, reference) IN (
          SELECT provider, reference FROM disputes
          WHERE payment_id IS NULL AND created_at < now() - interval '30 days'
-         LIMIT $batch_size FOR UPDATE SKIP LOCKED)",
-    "DELETE FROM unclaimed_payments WHERE (provider, reference) IN (
-         SELECT provider, reference FROM unclaimed_payments
-         WHERE created_at < now() - interval '30 days'
+           AND NOT EXISTS (SELECT FROM payment_issues WHERE payment_reference = disputes.payment_reference)
          LIMIT $batch_size FOR UPDATE SKIP LOCKED)",
     "DELETE FROM stats WHERE ctid = ANY (ARRAY(
          SELECT ctid FROM stats

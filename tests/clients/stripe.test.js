@@ -216,6 +216,40 @@ test("the shop is told to refund again for each failure, and for nothing else", 
   }
 });
 
+test("a payment whose refund arrived before it is not announced as due", async () => {
+  const order = await newOrder();
+  await order.act("orderCancel(id: $id)");
+
+  await order.refund("succeeded", 1);
+  await order.session();
+
+  const types = (await order.events()).map(({ type }) => type);
+  assert.deepEqual(types, ["order.created", "order.cancelled", "order.refunded"]);
+});
+
+test("order.refunded says whether money moved, or only lines were added", async () => {
+  const order = await newOrder();
+  await order.session();
+  const { payments } = await mainShop.admin(`{ order(id: "${order.id}") { payments { id } } }`);
+
+  await order.refund("succeeded", 1);
+  await order.act(`refundRecord(input: { paymentId: "${payments[0].id}",
+    reference: "re_1000_${order.id}", amount: "10", lines: [{ sku: "MUG", quantity: 1 }] })`);
+  await order.refund("failed", 2);
+  await order.refund("failed", 3, 400);
+
+  const refunded = (await order.events()).filter(({ type }) => type === "order.refunded");
+  assert.deepEqual(
+    refunded.map(({ data }) => [data.refund.status, data.moneyMoved, data.linesAdded]),
+    [
+      ["SUCCEEDED", true, false],
+      ["SUCCEEDED", false, true],
+      ["FAILED", true, false],
+      ["FAILED", false, false],
+    ],
+  );
+});
+
 test("a payment that was marked refunded is due again only after a later failure", async () => {
   const order = await newOrder();
   await order.act("orderCancel(id: $id)");
@@ -294,7 +328,9 @@ test("dev takes test cards", async () => {
   const money = { amount_received: 1000, currency: "usd" };
   const intent = { id: "pi_test", ...money, metadata: { order_id: randomUUID() } };
 
-  const answer = await sendStripeEvent(dev, "payment_intent.succeeded", intent, { livemode: false });
+  const answer = await sendStripeEvent(dev, "payment_intent.succeeded", intent, {
+    livemode: false,
+  });
 
   assert.equal(answer.recorded, true);
 });

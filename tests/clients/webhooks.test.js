@@ -195,6 +195,21 @@ test("a Stripe session pays when its money arrives, and counts once with its int
   assert.deepEqual(await story(id), ["PAID", "19.90 USD kept"]);
 });
 
+test("a thin event is refused with the advice to choose snapshot events", async () => {
+  const related_object = { id: "pi_1", type: "payment_intent", url: "/v1/payment_intents/pi_1" };
+  const type = "v1.payment_intent.succeeded";
+
+  const { http, error } = await send.stripe({
+    object: "v2.core.event",
+    type,
+    created: new Date(),
+    related_object,
+  });
+
+  assert.equal(http, 400);
+  assert.match(error, /choose snapshot events/);
+});
+
 test("Stripe's smallest units are read rightly in every kind of currency", async () => {
   const id = await placeOrder();
   const amounts = { jpy: "500", kwd: "0.500", huf: "5.00", isk: "5", ugx: "5", mga: "500.00" };

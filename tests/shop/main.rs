@@ -23,6 +23,7 @@ mod harness;
 mod journey;
 mod merges;
 mod orders;
+mod payment_issues;
 mod payments;
 mod personal_data;
 mod rate_limits;

@@ -213,6 +213,11 @@ impl Alerts {
             let text = format!("{} must be refunded.", refunds_due.of("payment"));
             self.non_urgent(text, Fix { label: "See refunds", link: "/admin/orders/refunds" });
         }
+        let issues = shop.payments.count_issues().await?;
+        if issues > 0 {
+            let text = format!("{} must be looked at.", issues.of("payment issue"));
+            self.non_urgent(text, Fix { label: "See issues", link: "/admin/orders/issues" });
+        }
         let disputed = shop.payments.count_disputed().await?;
         if disputed > 0 {
             let text = format!("A dispute is open on {}.", disputed.of("payment"));

@@ -14,6 +14,7 @@ mod following;
 mod merge;
 mod order;
 mod payment;
+mod payment_issue;
 mod privacy;
 mod scalars;
 mod seckill;
@@ -40,6 +41,7 @@ pub struct Query(
     order::OrderQuery,
     order::OrderListQuery,
     payment::PaymentQuery,
+    payment_issue::PaymentIssueQuery,
     seckill::SeckillQuery,
     privacy::PrivacyQuery,
 );
@@ -54,6 +56,7 @@ pub struct Mutation(
     order::OrderMutation,
     order::PricingMutation,
     payment::PaymentMutation,
+    payment_issue::PaymentIssueMutation,
     seckill::SeckillMutation,
     seckill::SeckillAdminMutation,
     catalog::CatalogMutation,

@@ -148,6 +148,8 @@ struct Snapshot {
     /// The queues' backlogs. A queue that cannot be read is left out, since zero would look
     /// healthy.
     waiting: Vec<WaitingWork>,
+    /// This is `None` if Postgres cannot be asked.
+    payment_issues: Option<i64>,
     guests: GuestUsage,
     lanes: Vec<LaneLoad>,
     open_sockets: i64,
@@ -172,8 +174,10 @@ impl Snapshot {
         let down = health::down(&checks);
         let mut waiting = Vec::new();
         let mut instances = Vec::new();
+        let mut payment_issues = None;
         if !down.contains(&Server::Postgres) {
             instances = instances::list(&app.db).await.unwrap_or_default();
+            payment_issues = app.payments.count_issues().await.ok();
             if let Ok(depth) = DeadLetter::count(&app.db).await {
                 waiting.push(WaitingWork { queue: "set-aside", depth });
             }
@@ -198,6 +202,7 @@ impl Snapshot {
             totals,
             servers: servers.collect(),
             waiting,
+            payment_issues,
             guests: app.carts.guests.budget.usage(),
             lanes: app.gate.loads(),
             open_sockets: app.stats.open_sockets.get(),
@@ -233,6 +238,12 @@ impl Snapshot {
         };
         gauge("sockets", "WebSockets that are open.", self.open_sockets)?;
         gauge("subscriptions", "Subscriptions that are running.", self.open_subscriptions)
+    }
+
+    fn encode_payment_issues(&self, out: &mut DescriptorEncoder) -> fmt::Result {
+        let Some(count) = self.payment_issues else { return Ok(()) };
+        let help = "Open issues with payments, refunds and disputes.";
+        out.encode_descriptor("payment_issues", help, None, MetricType::Gauge)?.encode_gauge(&count)
     }
 
     fn encode_servers(&self, out: &mut DescriptorEncoder) -> fmt::Result {
@@ -294,6 +305,7 @@ impl Collector for Snapshot {
         self.encode_guests(&mut out)?;
         self.encode_lanes(&mut out)?;
         self.encode_watchers(&mut out)?;
+        self.encode_payment_issues(&mut out)?;
         self.encode_servers(&mut out)?;
         self.encode_waiting_work(&mut out)
     }

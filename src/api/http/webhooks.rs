@@ -1,7 +1,8 @@
 //! Payment webhooks. Each route exists only if its secret is set.
 //!
 //! 200 means that the event was recorded, even as a payment that must be refunded, or that it was
-//! irrelevant to this shop. A 5xx makes the provider retry.
+//! irrelevant to this shop. 409 means that it contradicts an earlier event, and is left to a person.
+//! A 5xx makes the provider retry.
 
 use std::sync::Arc;
 
@@ -57,29 +58,33 @@ async fn record(
     signed: Result<(), BadSignature>,
     parse: fn(&[u8]) -> Result<Option<ProviderEvent>>,
     body: &[u8],
-) -> Result<Value> {
+) -> Result<RecordedEvent> {
     signed.map_err(|why| Error::BadRequest(why.into()))?;
-    let Some(event) = parse(body)? else { return Ok(json!({ "recorded": false })) };
+    let Some(event) = parse(body)? else { return Ok(RecordedEvent::Nothing) };
     // A provider that hangs up must not stop the event halfway.
     let tasks = app.tasks.clone();
-    let recorded =
-        tasks.run_to_completion(async move { app.orders.receive(event).await }).await??;
-    Ok(match recorded {
-        RecordedEvent::Payment(payment) => {
-            json!({ "recorded": true, "status": payment.status, "refundReason": payment.flag })
-        }
-        RecordedEvent::Attached => json!({ "recorded": true }),
-        RecordedEvent::Nothing => json!({ "recorded": false }),
-    })
+    tasks.run_to_completion(async move { app.orders.receive(event).await }).await?
 }
 
-fn answer(recorded: Result<Value>) -> (StatusCode, Json<Value>) {
-    let error = match recorded {
-        Ok(body) => return (StatusCode::OK, Json(body)),
-        Err(error) => error,
+fn answer(recorded: Result<RecordedEvent>) -> (StatusCode, Json<Value>) {
+    let body = match recorded {
+        Ok(RecordedEvent::Payment(payment)) => {
+            json!({ "recorded": true, "status": payment.status, "refundReason": payment.flag })
+        }
+        Ok(RecordedEvent::Attached) => json!({ "recorded": true }),
+        Ok(RecordedEvent::Nothing) => json!({ "recorded": false }),
+        Ok(RecordedEvent::Conflict(kind)) => {
+            let error = format!("{}. The shop's staff will see this event.", kind.reason());
+            return (StatusCode::CONFLICT, Json(json!({ "error": error })));
+        }
+        Err(error) => return refusal(&error),
     };
+    (StatusCode::OK, Json(body))
+}
+
+fn refusal(error: &Error) -> (StatusCode, Json<Value>) {
     tracing::warn!(%error, "a payment webhook was not recorded");
-    let status = match &error {
+    let status = match error {
         Error::Unavailable { .. } | Error::Overloaded { .. } => StatusCode::SERVICE_UNAVAILABLE,
         Error::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         _ => StatusCode::BAD_REQUEST,

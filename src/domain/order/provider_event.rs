@@ -1,22 +1,27 @@
-//! Matches a payment provider's event to an order or to a payment. An event that matches nothing is
-//! stored, because the event that it depends on may arrive later.
+//! Matches a payment provider's event to an order or to a payment. No money is dropped: an event
+//! that matches nothing waits as an issue, until a later event or an admin matches it, and one that
+//! contradicts an earlier event becomes an issue too.
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    Orders,
-    change::{ChangeKind, OrderChange},
+    Access, Order, Orders,
+    change::{ChangeKind, OrderChange, order_not_found},
     refund::{self, Matched},
 };
 use crate::{
     common::{
-        error::{Error, Result},
+        clock,
+        error::{Error, Result, UserErrorCode},
         ids::OrderId,
     },
-    domain::payment::{
-        IncomingPayment, Payment, link,
-        provider::{Charge, ProviderEvent, ProviderReport},
-        reference,
+    domain::{
+        audit_log::Actor,
+        payment::{
+            IncomingPayment, IssueKind, Payment, PaymentHistory, PaymentIssue, link,
+            provider::{Charge, ProviderEvent, ProviderReport},
+            reference, unmatched,
+        },
     },
     infra::{
         db::{Tx, prelude::*, schema::orders},
@@ -42,6 +47,8 @@ pub enum RecordedEvent {
     Attached,
     /// The event was ignored, or is stored until a later event matches it.
     Nothing,
+    /// The event contradicts an earlier one, and is kept only as an issue of this kind.
+    Conflict(IssueKind),
 }
 
 impl From<Payment> for RecordedEvent {
@@ -55,6 +62,7 @@ impl From<Matched> for RecordedEvent {
         match matched {
             Matched::ToItsPayment => Self::Attached,
             Matched::NotYet => Self::Nothing,
+            Matched::Conflict(kind) => Self::Conflict(kind),
         }
     }
 }
@@ -73,6 +81,42 @@ impl Orders {
             }
         })
     }
+
+    /// Records an unmatched payment as one for the order that an admin names. Without an order, it
+    /// is recorded to be refunded. Returns the order.
+    pub async fn assign_payment(
+        self: &Arc<Self>,
+        actor: &Actor,
+        payment_reference: &str,
+        order_id: Option<OrderId>,
+    ) -> Result<Option<Order>> {
+        reference::check(payment_reference)?;
+        let access = Access::Admin(actor.clone());
+        let mut tx = self.infra.db.begin().await?;
+        tx.lock_name(unmatched::lock_name(payment_reference)).await?;
+        if let Some(id) = order_id
+            && !order_exists(&mut tx, id).await?
+        {
+            return Err(order_not_found().at("orderId").into());
+        }
+        if let Some(incoming) =
+            unmatched::payments(&tx, vec![payment_reference.into()]).await?.pop()
+        {
+            let job =
+                OrderChange { order_id, access: Some(access), change: ChangeKind::Pay(incoming) };
+            return Ok(OrderChange::commit_alone(self, tx, Arc::new(job)).await?.order);
+        }
+
+        let recorded =
+            PaymentHistory::by_reference(&mut tx, unmatched::PROVIDER, payment_reference).await?;
+        drop(tx);
+        let is_repeat = recorded.is_some_and(|payment| payment.order_id == order_id);
+        if !is_repeat {
+            let message = "No unmatched payment has this reference.";
+            return Err(UserErrorCode::NotFound.because(message).at("reference").into());
+        }
+        self.get(&access, order_id.unwrap_or_default()).await
+    }
 }
 
 async fn receive_payment(
@@ -81,8 +125,9 @@ async fn receive_payment(
 ) -> Result<RecordedEvent> {
     reference::check(&incoming.reference)?;
     let order_id = incoming.claimed_order.parse().ok();
-    let job = OrderChange { order_id, access: None, change: ChangeKind::Pay(incoming) };
-    Ok(service.submit(job).await?.into_payment()?.into())
+    let job = OrderChange { order_id, access: None, change: ChangeKind::Pay(incoming.clone()) };
+    let recorded = service.submit(job).await?.into_payment()?;
+    confirm(service, recorded, &incoming, order_id).await
 }
 
 async fn receive_charge(service: &Arc<Orders>, charge: Charge) -> Result<RecordedEvent> {
@@ -93,12 +138,16 @@ async fn receive_charge(service: &Arc<Orders>, charge: Charge) -> Result<Recorde
     if let Some(money) = charge.received.clone()
         && let Some(order_id) = claimed_id(&charge)
     {
-        let change = ChangeKind::PayIfOrderExists(charge.to_payment(money));
+        let incoming = charge.to_payment(money);
+        let change = ChangeKind::PayIfOrderExists(incoming.clone());
         let job = OrderChange { order_id: Some(order_id), access: None, change };
         match service.submit(job).await {
             // There is no such order, but the charge may be linked to one.
             Err(Error::User(_)) => {}
-            changed => return Ok(changed?.into_payment()?.into()),
+            changed => {
+                let recorded = changed?.into_payment()?;
+                return confirm(service, recorded, &incoming, Some(order_id)).await;
+            }
         }
     }
     match_charge(service, charge).await
@@ -115,20 +164,19 @@ async fn match_charge(service: &Arc<Orders>, charge: Charge) -> Result<RecordedE
         (Some(_), Some(money)) => Some(money),
         (Some(order_id), None) => {
             link::add_all(&mut tx, BTreeMap::from([(charge.reference.clone(), order_id)]));
-            link::claim(&mut tx, &charge).await?
+            let kept = unmatched::payments(&tx, vec![charge.reference.clone()]).await?.pop();
+            kept.map(|payment| payment.money)
         }
-        (None, Some(money)) if could_be_ours(&mut tx, &charge).await? => Some(money),
         (None, Some(money)) => {
-            // The claimed order may be a label that the shop chose itself. Keep the money, in case
-            // the event for its Checkout Session names the real order later.
-            link::keep_unclaimed(&mut tx, &charge, money).await?;
-            tx.commit().await?;
-            let names_an_order = charge.claimed_order.is_some();
-            return Ok(if names_an_order {
-                ignore(service, Ignored::OtherSystem)
-            } else {
-                RecordedEvent::Nothing
-            });
+            let recorded =
+                PaymentHistory::by_reference(&mut tx, charge.provider, &charge.reference).await?;
+            if let Some(history) = recorded {
+                return Ok(history.payment.into());
+            }
+            if !could_be_ours(&mut tx, &charge).await? {
+                return keep_unmatched(service, tx, &charge.to_payment(money)).await;
+            }
+            Some(money)
         }
         (None, None) => None,
     };
@@ -136,9 +184,58 @@ async fn match_charge(service: &Arc<Orders>, charge: Charge) -> Result<RecordedE
         tx.commit().await?;
         return Ok(RecordedEvent::Nothing);
     };
-    let job =
-        OrderChange { order_id, access: None, change: ChangeKind::Pay(charge.to_payment(money)) };
-    Ok(OrderChange::commit_alone(service, tx, Arc::new(job)).await?.into_payment()?.into())
+    let incoming = charge.to_payment(money);
+    let job = OrderChange { order_id, access: None, change: ChangeKind::Pay(incoming.clone()) };
+    let recorded = OrderChange::commit_alone(service, tx, Arc::new(job)).await?.into_payment()?;
+    confirm(service, recorded, &incoming, order_id).await
+}
+
+/// Keeps a payment whose order is unknown. One that names another system's order needs nobody's
+/// attention, but is kept too, since the name may be a label that the shop chose itself.
+async fn keep_unmatched(
+    service: &Orders,
+    mut tx: Tx,
+    incoming: &IncomingPayment,
+) -> Result<RecordedEvent> {
+    let names_another_order = !incoming.claimed_order.is_empty();
+    let mut issue = PaymentIssue::of_payment(IssueKind::UnmatchedPayment, incoming);
+    issue.dismissed_at = names_another_order.then(clock::now);
+    unmatched::keep(&mut tx, &issue);
+    tx.commit().await?;
+    Ok(if names_another_order {
+        ignore(service, Ignored::OtherSystem)
+    } else {
+        RecordedEvent::Nothing
+    })
+}
+
+/// Checks that the payment which is recorded under a reference is the one that was just reported,
+/// for `order_id`. If it is not, the report may be of other money, and becomes an issue.
+async fn confirm(
+    service: &Orders,
+    recorded: Payment,
+    incoming: &IncomingPayment,
+    order_id: Option<OrderId>,
+) -> Result<RecordedEvent> {
+    let has_same_order = match recorded.order_id {
+        Some(id) => order_id == Some(id),
+        None => recorded.claimed_order == incoming.printable_claim(),
+    };
+    let has_same_money =
+        recorded.amount.0 == incoming.money.amount && recorded.currency == incoming.money.currency;
+    if has_same_order && has_same_money {
+        return Ok(recorded.into());
+    }
+    let mut tx = service.infra.db.begin().await?;
+    let names_an_order = order_exists(&mut tx, order_id.unwrap_or_default()).await?;
+    let issue = PaymentIssue::of_payment(IssueKind::ConflictingPayment, incoming);
+    issue.on_order(if names_an_order { order_id } else { recorded.order_id }).save(&mut tx);
+    tx.commit().await?;
+    Ok(RecordedEvent::Conflict(IssueKind::ConflictingPayment))
+}
+
+async fn order_exists(tx: &mut Tx, id: OrderId) -> Result<bool> {
+    Ok(diesel::select(diesel::dsl::exists(orders::table.find(id))).get_result(tx).await?)
 }
 
 fn claimed_id(charge: &Charge) -> Option<OrderId> {
@@ -147,11 +244,10 @@ fn claimed_id(charge: &Charge) -> Option<OrderId> {
 
 /// The order that the charge names, or else the one that it is linked to.
 async fn find_order(tx: &mut Tx, charge: &Charge) -> Result<Option<OrderId>> {
-    if let Some(id) = claimed_id(charge) {
-        let exists = diesel::select(diesel::dsl::exists(orders::table.find(id)));
-        if exists.get_result::<bool>(tx).await? {
-            return Ok(Some(id));
-        }
+    if let Some(id) = claimed_id(charge)
+        && order_exists(tx, id).await?
+    {
+        return Ok(Some(id));
     }
     link::order_of(tx, charge).await
 }

@@ -1,11 +1,12 @@
 //! A dispute, in which a cardholder asks their bank for a payment back, as Postgres records it.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, SubsecRound, Utc};
 use diesel::AsChangeset;
 use serde::Deserialize;
 
+use super::Money;
 use crate::{
-    common::{error::Result, ids::PaymentId},
+    common::{clock, error::Result, ids::PaymentId},
     infra::db::{Conn, DecimalText, prelude::*, schema::disputes, text_enum},
 };
 
@@ -31,10 +32,53 @@ pub struct Dispute {
     pub status: DisputeStatus,
     /// The time of the provider's event that decided the status.
     pub reported_at: DateTime<Utc>,
+    /// When Rushcart heard of the present status.
+    pub changed_at: DateTime<Utc>,
     pub created_at: DateTime<Utc>,
 }
 
+/// A dispute as a provider's event reports it. The fields are those of [`Dispute`].
+pub struct ReportedDispute {
+    pub provider: String,
+    pub reference: String,
+    pub payment_reference: String,
+    pub money: Money,
+    pub status: DisputeStatus,
+    pub reported_at: DateTime<Utc>,
+}
+
 impl Dispute {
+    pub fn new(reported: ReportedDispute) -> Self {
+        // Postgres keeps microseconds, and a time must read the same before and after saving.
+        let now = clock::now().trunc_subsecs(6);
+        Self {
+            provider: reported.provider,
+            reference: reported.reference,
+            payment_reference: reported.payment_reference,
+            payment_id: None,
+            amount: DecimalText(reported.money.amount),
+            currency: reported.money.currency,
+            status: reported.status,
+            reported_at: reported.reported_at.trunc_subsecs(6),
+            changed_at: now,
+            created_at: now,
+        }
+    }
+
+    /// Whether this report reuses the reference of a stored dispute for another payment, or for
+    /// other money without being a later word on it.
+    pub async fn contradicts_stored(&self, conn: &mut Conn) -> Result<bool> {
+        let row = disputes::table.find((&self.provider, &self.reference));
+        let stored: Option<Self> =
+            row.select(Self::as_select()).get_result(conn).await.optional()?;
+        Ok(stored.is_some_and(|stored| {
+            let has_same_rank =
+                stored.reported_at == self.reported_at && stored.status == self.status;
+            let has_same_money = stored.amount == self.amount && stored.currency == self.currency;
+            stored.payment_reference != self.payment_reference || (has_same_rank && !has_same_money)
+        }))
+    }
+
     /// The disputes of this payment that arrived before the payment did, oldest first.
     pub async fn unmatched(
         conn: &mut Conn,

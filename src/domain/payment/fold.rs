@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use chrono::{DateTime, Utc};
 
 use super::{Dispute, DisputeStatus, PaymentHistory, PaymentStatus, Refund, RefundStatus};
+use crate::infra::db::DecimalText;
 
 /// A refund or a dispute. The same type holds both a single event and the state that results from
 /// all events so far.
@@ -45,6 +46,7 @@ impl Fold for Refund {
             self.amount = event.amount;
             self.currency = event.currency;
         }
+        self.issued_at = self.issued_at.min(event.issued_at);
         // Only an admin's report has lines, so keep them even if that report has the lower rank.
         if self.lines.is_empty() {
             self.lines = event.lines;
@@ -80,7 +82,9 @@ impl Fold for Dispute {
 
     fn absorb(&mut self, event: Self) {
         if DisputeRank::of(&event) > DisputeRank::of(self) {
-            *self = Self { created_at: self.created_at, ..event };
+            let changed_at =
+                if event.status == self.status { self.changed_at } else { event.changed_at };
+            *self = Self { created_at: self.created_at, changed_at, ..event };
         }
     }
 }
@@ -107,9 +111,15 @@ impl DisputeRank {
 }
 
 impl PaymentHistory {
-    /// Adds an event about a dispute, and returns the dispute as it now stands.
-    pub fn add_dispute(&mut self, event: Dispute) -> Dispute {
-        Dispute { payment_id: Some(self.id), ..event }.fold_into(&mut self.disputes)
+    /// Adds an event about a dispute, and updates the payment's status: a lost dispute can change
+    /// `RefundDue` to `Refunded`, and a later verdict can change it back.
+    ///
+    /// Returns whether this event means that the shop must issue a refund after all.
+    pub fn add_dispute(&mut self, event: Dispute) -> bool {
+        let needed_refund = self.needs_refund();
+        Dispute { payment_id: Some(self.id), ..event }.fold_into(&mut self.disputes);
+        self.update_status();
+        self.needs_refund() && !needed_refund
     }
 
     /// Adds an event about a refund, and updates the payment's status: a full refund changes
@@ -123,37 +133,31 @@ impl PaymentHistory {
         let needed_refund = self.needs_refund();
         Refund { payment_id: Some(self.id), ..event }.fold_into(&mut self.refunds);
         self.flag_excess();
-        let is_marked_since_last_failure =
-            self.marked_refunded_at.is_some() && self.marked_refunded_at >= self.last_failure();
-        self.payment.status = match self.status {
-            PaymentStatus::Paid => PaymentStatus::Paid,
-            _ if is_marked_since_last_failure || self.is_fully_refunded() => {
-                PaymentStatus::Refunded
-            }
-            _ => PaymentStatus::RefundDue,
-        };
+        self.update_status();
         self.needs_refund() && (is_new_failure || !needed_refund)
     }
 
-    /// Marks the payment `Refunded` because an admin says so. Only a refund that fails after the
-    /// mark makes the payment `RefundDue` again.
+    /// Notes an admin's word that all that was due has been refunded. Returns false, and changes
+    /// nothing, if nothing was due.
     ///
     /// The mark is dated no earlier than the last known failure, so that this failure cannot undo
     /// it if the provider's clock is ahead of ours.
-    pub fn mark_refunded(&mut self, now: DateTime<Utc>) {
-        self.payment.status = PaymentStatus::Refunded;
+    pub fn mark_refunded(&mut self, now: DateTime<Utc>) -> bool {
+        if self.status != PaymentStatus::RefundDue {
+            return false;
+        }
         self.payment.marked_refunded_at = Some(now).max(self.last_failure());
+        self.payment.marked_amount = Some(DecimalText(self.amount.0 - self.charged_back()));
+        self.update_status();
+        true
     }
 
-    fn last_failure(&self) -> Option<DateTime<Utc>> {
-        self.refunds.iter().filter_map(Refund::failed_at).max()
-    }
-
-    /// Whether the payment must be refunded, and its successful and pending refunds do not cover
-    /// it.
-    fn needs_refund(&self) -> bool {
-        self.status == PaymentStatus::RefundDue
-            && self.sum_of_refunds(|status| status != RefundStatus::Failed) < self.amount.0
+    fn update_status(&mut self) {
+        self.payment.status = match self.status {
+            PaymentStatus::Paid => PaymentStatus::Paid,
+            _ if self.is_settled() => PaymentStatus::Refunded,
+            _ => PaymentStatus::RefundDue,
+        };
     }
 
     /// Sets `excess` on each successful refund that is in another currency, or is larger than what

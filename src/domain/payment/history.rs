@@ -72,6 +72,19 @@ impl PaymentHistory {
         self.refunds.iter().find(|refund| refund.reference == reference)
     }
 
+    pub fn dispute(&self, reference: &str) -> Option<&Dispute> {
+        self.disputes.iter().find(|dispute| dispute.reference == reference)
+    }
+
+    /// The sum of the lost disputes that are in the payment's currency, up to its amount.
+    pub fn charged_back(&self) -> Decimal {
+        let lost = self.disputes.iter().filter(|dispute| {
+            dispute.status == DisputeStatus::Lost && dispute.currency == self.currency
+        });
+        let sum = lost.map(|dispute| dispute.amount.0).fold(Decimal::ZERO, Decimal::saturating_add);
+        with_decimals(sum.min(self.amount.0), self.amount.0.scale())
+    }
+
     /// The sum of the successful refunds. It is capped at the payment's amount, even if the
     /// provider reports more.
     pub fn refunded(&self) -> Decimal {

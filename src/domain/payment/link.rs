@@ -1,19 +1,14 @@
 //! Finds the order of a payment that carries no order id. `payment_links` maps a provider's
 //! reference, for a payment page or for a payment, to an order.
 //!
-//! A payment can arrive before its link does. It then waits in `unclaimed_payments`.
+//! A payment can arrive before its link does. It then waits in `unmatched`.
 
 use std::collections::BTreeMap;
 
-use super::{Money, provider::Charge};
+use super::provider::Charge;
 use crate::{
     common::{error::Result, ids::OrderId},
-    infra::db::{
-        Conn, DecimalText, Tx,
-        prelude::*,
-        schema::{payment_links, unclaimed_payments},
-        statement,
-    },
+    infra::db::{Conn, Tx, prelude::*, schema::payment_links, statement},
 };
 
 /// Links each reference to its order when `tx` commits, replacing any earlier link.
@@ -36,35 +31,4 @@ pub async fn order_of(conn: &mut Conn, charge: &Charge) -> Result<Option<OrderId
     let references = Vec::from_iter(charge.page.iter().chain([&charge.reference]));
     let links = payment_links::table.filter(payment_links::reference.eq_any(references));
     Ok(links.select(payment_links::order_id).limit(1).get_result(conn).await.optional()?)
-}
-
-/// Stores the money of a charge whose order is not known yet, so that [`claim`] can find it later.
-pub async fn keep_unclaimed(conn: &mut Conn, charge: &Charge, money: Money) -> Result<()> {
-    let row = (
-        unclaimed_payments::provider.eq(charge.provider),
-        unclaimed_payments::reference.eq(&charge.reference),
-        unclaimed_payments::amount.eq(DecimalText(money.amount)),
-        unclaimed_payments::currency.eq(money.currency),
-    );
-    let insert = diesel::insert_into(unclaimed_payments::table).values(row);
-    insert.on_conflict_do_nothing().execute(conn).await?;
-    Ok(())
-}
-
-#[derive(Queryable, Selectable)]
-#[diesel(table_name = unclaimed_payments)]
-struct UnclaimedRow {
-    amount: DecimalText,
-    currency: String,
-}
-
-/// Removes and returns the money that was kept for this charge, if any was.
-pub async fn claim(conn: &mut Conn, charge: &Charge) -> Result<Option<Money>> {
-    let kept: Option<UnclaimedRow> =
-        diesel::delete(unclaimed_payments::table.find((charge.provider, &charge.reference)))
-            .returning(UnclaimedRow::as_returning())
-            .get_result(conn)
-            .await
-            .optional()?;
-    Ok(kept.map(|row| Money { amount: row.amount.0, currency: row.currency }))
 }

@@ -1,25 +1,31 @@
 //! Payments, refunds and disputes: their rows in Postgres, and the formats in which payment
 //! providers report them.
 //!
-//! `fold` combines a provider's events about one payment into its current state. The effect on an
-//! order is decided in `order`, which builds on this module.
+//! `fold` combines a provider's events about one payment into its current state, and `owed` works
+//! out what the shop must still give back. Money that fits nowhere becomes an `issue` for a person.
+//! The effect on an order is decided in `order`, which builds on this module.
 
 mod dispute;
 mod filter;
 pub mod fold;
 mod history;
+mod issue;
 pub mod link;
 mod money;
 mod overview;
+mod owed;
 pub mod provider;
 mod record;
 pub mod reference;
 mod refund;
+mod review;
+pub mod unmatched;
 
 pub use self::{
-    dispute::{Dispute, DisputeStatus},
+    dispute::{Dispute, DisputeStatus, ReportedDispute},
     filter::{PaymentFilter, PaymentSearch},
     history::PaymentHistory,
+    issue::{IssueKind, PaymentIssue},
     money::Money,
     record::{Payment, PaymentFlag, PaymentStatus},
     refund::{Refund, RefundLine, RefundStatus, ReportedRefund},
@@ -29,7 +35,7 @@ use crate::infra::db::Db;
 /// A provider's report that money has arrived.
 #[derive(Clone)]
 pub struct IncomingPayment {
-    pub provider: &'static str,
+    pub provider: String,
     /// The provider's id for the payment.
     pub reference: String,
     /// The order id that the provider reports. It is unchecked, so it may be any text.
@@ -40,17 +46,23 @@ pub struct IncomingPayment {
 impl IncomingPayment {
     /// The name of the lock on the payment's reference.
     pub fn lock_name(&self) -> String {
-        reference::lock_name(self.provider, &self.reference)
+        reference::lock_name(&self.provider, &self.reference)
     }
 
     /// Whether a provider's webhook reported the payment. Only then can a refund or a dispute have
     /// arrived before the payment itself.
     pub fn is_from_webhook(&self) -> bool {
-        [provider::standard::NAME, provider::stripe::NAME].contains(&self.provider)
+        !provider::WITHOUT_WEBHOOK.contains(&self.provider.as_str())
+    }
+
+    /// As much of `claimed_order` as is stored.
+    pub fn printable_claim(&self) -> String {
+        let printable = self.claimed_order.chars().filter(|char| !char.is_control());
+        printable.take(reference::MAX_CHARS).collect()
     }
 }
 
-/// Reads payments for admins.
+/// Reads payments and their issues for admins.
 pub struct Payments {
     db: Db,
 }

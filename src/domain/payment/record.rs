@@ -54,6 +54,8 @@ pub struct Payment {
     pub received_at: DateTime<Utc>,
     /// When an admin last marked the payment as refunded.
     pub marked_refunded_at: Option<DateTime<Utc>>,
+    /// How much that mark says was refunded in all: whatever no dispute had taken by then.
+    pub marked_amount: Option<DecimalText>,
 }
 
 impl Payment {
@@ -67,19 +69,26 @@ impl Payment {
         Ok(rows.select(Self::as_select()).load(&mut conn).await?)
     }
 
-    /// Inserts the payments when `tx` commits. The caller must have checked that they are new, and
-    /// must hold a lock that stops a duplicate from being inserted concurrently.
+    /// Inserts the payments when `tx` commits, and deletes the issues that were waiting for them.
+    /// The caller must have checked that they are new, and must hold a lock that stops a duplicate
+    /// from being inserted concurrently.
     pub fn insert_all(tx: &mut Tx, new: &[Self]) {
         if new.is_empty() {
             return;
         }
         let insert = statement(
-            "INSERT INTO payments (id, provider, reference, order_id, claimed_order, amount,
-                                   currency, status, flag, received_at)
-             SELECT * FROM unnest($ids::uuid[], $providers::text[], $references::text[],
-                                  $order_ids::uuid[], $claimed_orders::text[], $amounts::text[],
-                                  $currencies::text[], $statuses::text[], $flags::text[],
-                                  $received_at::timestamptz[])",
+            "WITH new AS (
+                 INSERT INTO payments (id, provider, reference, order_id, claimed_order, amount,
+                                       currency, status, flag, received_at)
+                 SELECT * FROM unnest($ids::uuid[], $providers::text[], $references::text[],
+                                      $order_ids::uuid[], $claimed_orders::text[], $amounts::text[],
+                                      $currencies::text[], $statuses::text[], $flags::text[],
+                                      $received_at::timestamptz[])
+                 RETURNING provider, reference
+             )
+             DELETE FROM payment_issues AS issue USING new
+             WHERE issue.payment_reference = new.reference AND issue.provider = new.provider
+               AND issue.kind IN ('UNMATCHED_PAYMENT', 'UNMATCHED_REFUND', 'UNMATCHED_DISPUTE')",
         )
         .bind_each("ids", new.iter().map(|payment| payment.id))
         .bind_each("providers", new.iter().map(|payment| payment.provider.clone()))
@@ -98,6 +107,7 @@ impl Payment {
         let status = (
             payments::status.eq(self.status),
             payments::marked_refunded_at.eq(self.marked_refunded_at),
+            payments::marked_amount.eq(self.marked_amount),
         );
         diesel::update(payments::table.find(self.id)).set(status).execute(conn).await?;
         Ok(())

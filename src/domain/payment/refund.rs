@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, SubsecRound, Utc};
 use diesel::AsChangeset;
+use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
 use super::Money;
@@ -40,6 +41,8 @@ pub struct Refund {
     /// The time of the provider's event that decided the status, or `None` if only an admin has
     /// reported the refund.
     pub reported_at: Option<DateTime<Utc>>,
+    /// The time of the earliest report, which comes closest to when the shop made the refund.
+    pub issued_at: DateTime<Utc>,
     /// When Rushcart first heard of it.
     pub created_at: DateTime<Utc>,
 }
@@ -64,6 +67,8 @@ pub struct ReportedRefund {
 
 impl Refund {
     pub fn new(reported: ReportedRefund) -> Self {
+        // Postgres keeps microseconds, and a time must read the same before and after saving.
+        let now = clock::now().trunc_subsecs(6);
         Self {
             id: new_id(),
             provider: reported.provider,
@@ -76,9 +81,28 @@ impl Refund {
             excess: false,
             lines: Json(Vec::new()),
             reported_at: reported.reported_at,
-            // Postgres keeps microseconds, and the time must read the same before and after saving.
-            created_at: clock::now().trunc_subsecs(6),
+            issued_at: reported.reported_at.unwrap_or(now),
+            created_at: now,
         }
+    }
+
+    /// Whether this report reuses the reference of a stored refund for another payment, or for
+    /// other money without being a later word on it.
+    pub async fn contradicts_stored(&self, conn: &mut Conn) -> Result<bool> {
+        let same = refunds::provider.eq(&self.provider).and(refunds::reference.eq(&self.reference));
+        let row = refunds::table.filter(same).select(Self::as_select());
+        let stored: Option<Self> = row.get_result(conn).await.optional()?;
+        Ok(stored.is_some_and(|stored| {
+            let has_same_time = stored.reported_at == self.reported_at;
+            let has_same_money = stored.amount == self.amount && stored.currency == self.currency;
+            stored.payment_reference != self.payment_reference || (has_same_time && !has_same_money)
+        }))
+    }
+
+    /// The money that has gone back, which is none unless the refund has succeeded.
+    pub fn returned(&self) -> Decimal {
+        let has_succeeded = self.status == RefundStatus::Succeeded;
+        if has_succeeded { self.amount.0 } else { Decimal::ZERO }
     }
 
     /// When the refund failed, if it did. Only providers report failures, so a failed refund always

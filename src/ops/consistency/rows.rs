@@ -41,6 +41,8 @@ pub const EXACT: &[SqlCheck] = checks!(
     "payment",
     "order-units",
     "refund",
+    "refund-due",
+    "unmatched",
     "restock",
     "sale-total",
     "winner",

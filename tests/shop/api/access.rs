@@ -48,6 +48,7 @@ const QUERIES: &[(&str, Access)] = &[
     ("orders", CUSTOMERS),
     ("allOrders", ADMINS),
     ("payments(status: REFUND_DUE)", ADMINS),
+    ("paymentIssues", ADMINS),
     ("seckill(id: $sale)", ANYONE),
     ("seckills", ANYONE),
     ("seckillTicket(id: $ticket)", OWNER_READS),
@@ -90,6 +91,9 @@ const MUTATIONS: &[(&str, Access)] = &[
     (r#"orderPaymentBegin(id: $order, input: { reference: $sku, requireAddress: false })"#, ADMINS),
     (r#"orderPaymentAbort(id: $order, reference: "page")"#, ADMINS),
     ("paymentMarkRefunded(id: $payment)", ADMINS),
+    // Only a provider's webhook can cause an unmatched payment, and this shop has none.
+    ("paymentAssign(reference: $sku, orderId: $order)", Access { admin: NOT_FOUND, ..ADMINS }),
+    ("paymentIssueDismiss(id: $payment)", Access { admin: NOT_FOUND, ..ADMINS }),
     (r#"refundRecord(input: { paymentId: $payment, reference: $sku, amount: "1" })"#, ADMINS),
     ("seckillBuy(id: $sale)", Access { owner: "ALREADY_PARTICIPATED", ..CUSTOMERS }),
     ("seckillWaitlistJoin(id: $sale)", Access { owner: "ALREADY_PARTICIPATED", ..CUSTOMERS }),

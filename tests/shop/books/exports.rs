@@ -4,7 +4,7 @@ use reqwest::Method;
 
 use super::{Row, export};
 use crate::orders::{act, mark_paid, shop_with_mugs};
-use crate::refunds::{paid_order, record, restocked_mugs};
+use crate::refunds::{dispute_event, paid_order, payment_event, post, record, restocked_mugs};
 use crate::support::*;
 
 const FORM: &str = "/admin/orders/export";
@@ -75,6 +75,44 @@ async fn refunds_show_on_their_order_and_as_negative_rows_after_the_payments() {
     );
     let of_others = export(&dashboard, FORM, &[("rows", "payments"), ("status", "EXPIRED")]).await;
     assert_eq!(of_others.len(), 0);
+}
+
+#[tokio::test]
+async fn a_lost_dispute_and_a_mark_are_negative_rows_of_the_day_on_which_they_happened() {
+    let (app, admin, order) = paid_order().await;
+    app.customer().buy(&[("MUG", 1)]).await;
+    post(&admin, &payment_event(order.id(), "second", "28.50")).await;
+    post(&admin, &dispute_event("pay", "dp", "20", None)).await;
+    app.run_sql(
+        "UPDATE payments SET received_at = received_at - interval '1 year';
+         UPDATE disputes SET created_at = now() - interval '1 year', changed_at = now() - interval '1 year'",
+    )
+    .await;
+    post(&admin, &dispute_event("pay", "dp", "20", Some("lost"))).await;
+    let second = admin.order(order.id()).await["payments"][1].take();
+    act(&admin, "paymentMarkRefunded", second.id(), "").await.accepted();
+    let dashboard = app.dashboard().await;
+    let last_week = (chrono::Utc::now() - chrono::TimeDelta::weeks(1)).format("%FT%R").to_string();
+    let file = async |bound: &str| {
+        let rows =
+            export(&dashboard, FORM, &[("rows", "payments"), (bound, last_week.as_str())]).await;
+        Vec::from_iter(
+            rows.iter().map(|row| cells(row, "type status provider amount moved").join(" ")),
+        )
+    };
+
+    assert_eq!(
+        file("before").await,
+        [
+            "payment PAID webhook 28.50 28.50",
+            "payment PAID sandbox 9.50 0.00",
+            "payment REFUNDED webhook 28.50 28.50",
+        ]
+    );
+    assert_eq!(
+        file("from").await,
+        ["refund SUCCEEDED webhook -28.50 -28.50", "dispute LOST webhook -20.00 -20.00"]
+    );
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! Orders and money as an accountant reads them.
 
+mod any_order;
 mod changes;
 mod exports;
 mod filters;

@@ -1,29 +1,13 @@
 //! Money that came too late, from the provider's webhook to the admin's list.
 
-use hmac::{Hmac, KeyInit, Mac};
-use sha2::Sha256;
-
 use crate::{
     orders::{make_overdue, shop_with_mugs},
-    refunds::{WEBHOOK, payment_event, post},
+    refunds::{
+        WEBHOOK, payment_event, post,
+        stripe::{self, STRIPE},
+    },
     support::*,
 };
-
-const STRIPE: (&str, &str) = ("RUSHCART_STRIPE_WEBHOOK_SECRET", "whsec_a-secret-for-tests");
-
-async fn pay_by_stripe(via: &Client, order: &str, reference: &str, cents: i64) {
-    let intent = json!({
-        "id": reference, "amount_received": cents, "currency": "usd", "metadata": { "order_id": order }
-    });
-    let body =
-        json!({ "type": "payment_intent.succeeded", "data": { "object": intent } }).to_string();
-    let now = chrono::Utc::now().timestamp();
-    let mac = Hmac::<Sha256>::new_from_slice(STRIPE.1.as_bytes()).unwrap();
-    let signature = hex::encode(mac.chain_update(format!("{now}.{body}")).finalize().into_bytes());
-    let request = via.request(reqwest::Method::POST, "/webhooks/stripe");
-    let request = request.header("stripe-signature", format!("t={now},v1={signature}"));
-    assert_eq!(request.body(body).send().await.unwrap().status(), 200);
-}
 
 #[tokio::test]
 async fn a_late_payment_by_each_webhook_is_listed_with_all_that_its_refund_needs() {
@@ -40,7 +24,7 @@ async fn a_late_payment_by_each_webhook_is_listed_with_all_that_its_refund_needs
     admin.products_upsert(switched_off).await.accepted();
 
     assert_eq!(post(&admin, &payment_event(first.id(), "late", "47.50")).await.0, 200);
-    pay_by_stripe(&admin, second.id(), "pi_late", 4750).await;
+    stripe::send(&admin, &stripe::intent("pi_late", 4750, Some(second.id()))).await;
     assert_eq!(post(&admin, &payment_event("cart-7", "stray", "1.00")).await.0, 200);
 
     let overview = dashboard.open("/admin").await;

@@ -141,3 +141,26 @@ async fn a_customer_cannot_lengthen_a_timeline_without_end() {
     assert_eq!(set_address().await.user_error_codes(), ["LIMIT_EXCEEDED"]);
     act(&admin, "orderExtend", order.id(), "seconds: 1").await.accepted();
 }
+
+#[tokio::test]
+async fn an_extension_that_is_repeated_with_its_key_moves_the_deadline_once() {
+    let (app, admin) = shop_with_mugs(&[]).await;
+    let order = app.customer().place_order(&[("MUG", 1)]).await;
+    let other = app.customer().place_order(&[("MUG", 1)]).await;
+    let extend = async |order: &Value, seconds: u32, key: &str| {
+        let arguments = format!("seconds: {seconds}, idempotencyKey: {key:?}");
+        act(&admin, "orderExtend", order.id(), &arguments).await
+    };
+
+    assert_eq!(extend(&order, 0, "key").await.user_error_codes(), ["INVALID_INPUT"]);
+    let answers = in_parallel((0..8).map(|_| extend(&order, 60, "key"))).await;
+    for reuse in [extend(&order, 61, "key").await, extend(&other, 60, "key").await] {
+        assert_eq!(reuse.user_error_codes(), ["IDEMPOTENCY_KEY_REUSED"]);
+    }
+    admin.order_cancel(order.id()).await.accepted();
+    extend(&order, 60, "key").await.accepted();
+
+    assert_ne!(answers[0].clone().accepted()["order"]["expiresAt"], order["expiresAt"]);
+    assert!(answers.iter().all(|answer| *answer == answers[0]));
+    assert_eq!(timeline(&admin, order.id()).await, ["CREATED", "EXTENDED", "CANCELLED"]);
+}

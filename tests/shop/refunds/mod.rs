@@ -2,7 +2,9 @@
 
 mod audit;
 mod dashboard;
+mod disputes;
 mod recording;
+pub mod stripe;
 mod webhooks;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -65,6 +67,14 @@ pub fn payment_event(order: &str, reference: &str, amount: &str) -> Value {
 pub fn refund_event(payment: &str, reference: &str, amount: &str) -> Value {
     let data = json!({ "paymentReference": payment, "reference": reference, "amount": amount, "currencyCode": "USD" });
     json!({ "type": "refund.succeeded", "data": data })
+}
+
+/// A dispute that opens, or that closes with the verdict `won` or `lost`.
+pub fn dispute_event(payment: &str, reference: &str, amount: &str, verdict: Option<&str>) -> Value {
+    let mut event = refund_event(payment, reference, amount);
+    event["type"] = if verdict.is_some() { "dispute.closed" } else { "dispute.opened" }.into();
+    event["data"]["status"] = verdict.into();
+    event
 }
 
 /// Posts a signed event to the instance that `via` talks to, and returns the status and the answer.

@@ -35,23 +35,53 @@ async fn a_refund_that_races_with_its_payment_is_attached_once() {
 }
 
 #[tokio::test]
-async fn a_refund_waits_thirty_days_for_its_payment() {
+async fn a_refund_waits_for_its_payment_until_thirty_days_after_it_is_dismissed() {
     let (app, admin) = shop_with_mugs(&[WEBHOOK]).await;
     let order = app.customer().place_order(&[("MUG", 1)]).await;
-    for (reference, days) in [("kept", 29), ("dropped", 31)] {
-        let answer = post(&admin, &refund_event("pay", reference, "1")).await;
+    for reference in ["open", "dismissed lately", "dismissed long ago"] {
+        let answer = post(&admin, &refund_event(reference, reference, "1")).await;
         assert_eq!(answer, (200, json!({ "recorded": false })));
-        let age = format!(
-            "UPDATE refunds SET created_at = now() - interval '{days} days' WHERE reference = '{reference}'"
-        );
-        app.postgres().await.batch_execute(&age).await.unwrap();
     }
+    app.run_sql(
+        "UPDATE refunds SET created_at = now() - interval '90 days';
+         UPDATE payment_issues SET created_at = now() - interval '90 days', dismissed_at = CASE reference
+             WHEN 'dismissed lately' THEN now() - interval '29 days'
+             WHEN 'dismissed long ago' THEN now() - interval '31 days' END",
+    )
+    .await;
 
     let _pruning = app.start_instance().await;
-    eventually_eq(async || app.count("SELECT count(*) FROM refunds").await, 1).await;
-    post(&admin, &payment_event(order.id(), "pay", "9.50")).await;
+    eventually_eq(async || app.count("SELECT count(*) FROM refunds").await, 2).await;
+    for reference in ["open", "dismissed lately"] {
+        post(&admin, &payment_event(order.id(), reference, "9.50")).await;
+    }
 
-    assert_eq!(money(&admin, order.id()).await["refunds"][0]["reference"], "kept");
+    assert_eq!(money(&admin, order.id()).await["refunds"].list().len(), 2);
+}
+
+#[tokio::test]
+async fn two_providers_may_use_one_reference_and_none_may_have_a_built_in_name() {
+    let (_app, admin, order) = paid_order().await;
+    let of = |provider: &str, mut event: Value| {
+        event["data"]["provider"] = provider.into();
+        event
+    };
+    let payment = payment_event(order.id(), "pay", "28.50");
+
+    assert_eq!(post(&admin, &of("webhook", payment.clone())).await.1["status"], "PAID");
+    post(&admin, &of("adyen", refund_event("pay", "back", "5"))).await;
+    assert_eq!(post(&admin, &of("adyen", payment.clone())).await.1["refundReason"], "SECOND");
+    for name in ["stripe", "Stripe", "manual", "sandbox", "free", "", "my bank", &"x".repeat(65)] {
+        let (status, answer) = post(&admin, &of(name, payment.clone())).await;
+        assert!(status == 400 && answer["error"].text().contains("provider"), "{name}: {answer}");
+    }
+
+    let fields = "payments { provider refundedTotal { amount } }";
+    let expected = json!([
+        { "provider": "webhook", "refundedTotal": { "amount": "0.00" } },
+        { "provider": "adyen", "refundedTotal": { "amount": "5.00" } },
+    ]);
+    assert_eq!(admin.by_id("order", order.id(), fields).await["payments"], expected);
 }
 
 #[tokio::test]
@@ -93,7 +123,7 @@ async fn a_providers_excess_is_stored_and_flagged_and_the_total_is_capped() {
 }
 
 #[tokio::test]
-async fn a_refund_that_cannot_be_read_or_reuses_a_reference_gets_400() {
+async fn a_refund_that_cannot_be_read_gets_400() {
     let (_app, admin, order) = paid_order().await;
     post(&admin, &refund_event("pay", "taken", "1")).await;
 
@@ -101,7 +131,6 @@ async fn a_refund_that_cannot_be_read_or_reuses_a_reference_gets_400() {
         (refund_event("pay", "new", "-1"), "amount"),
         (refund_event("pay", "", "1"), "reference"),
         (refund_event("pay\0", "new", "1"), "reference"),
-        (refund_event("another payment", "taken", "1"), "another payment"),
         (json!({ "type": "refund.succeeded", "data": {} }), "paymentReference"),
     ] {
         let (status, answer) = post(&admin, &event).await;

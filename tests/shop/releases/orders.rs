@@ -1,7 +1,8 @@
 //! Shoppers carry on with the carts, merges and orders that they had.
 
-use super::fixture::RELEASES;
+use super::fixture::{Fixture, RELEASES};
 use super::upgraded::Upgraded;
+use crate::payment_issues::open_issues;
 use crate::support::*;
 
 #[tokio::test]
@@ -75,4 +76,38 @@ async fn orders_of_0_1_get_the_fields_that_it_lacked() {
     admin.call(reprice, json!({ "id": shop.id("movedOrder") })).await.accepted();
     let repriced = json!({ "version": 2, "isStale": false, "isPaid": false });
     assert_eq!(state("movedOrder").await, repriced);
+}
+
+#[tokio::test]
+async fn money_that_0_2_kept_out_of_sight_is_listed_and_what_it_lost_in_a_dispute_is_settled() {
+    let fixture = Fixture::of("0.2");
+    let restored = fixture.restore_postgres().await;
+    let more_cases = "
+        DELETE FROM refunds WHERE reference IN ('re_2', 're_excess');
+        UPDATE orders SET adjustments_stale = true
+            WHERE id = (SELECT order_id FROM payments WHERE reference = 'pi_disputed');
+        INSERT INTO unclaimed_payments VALUES ('stripe', 'pi_disputed', '5.00', 'USD');
+        UPDATE disputes SET payment_id = NULL, payment_reference = 'pi_unknown' WHERE reference = 'dp_1';
+        UPDATE disputes SET (payment_id, amount) = (SELECT id, amount FROM payments WHERE reference = 'too late')
+            WHERE reference = 'dp_2'";
+    restored.run_sql(more_cases).await;
+
+    let shop = Upgraded::start(fixture, restored, &[]).await;
+
+    let admin = shop.caller("admin");
+    let mut listed = open_issues(&admin).await;
+    listed.sort();
+    assert_eq!(
+        listed,
+        [
+            "FAILED_REFUND re_1 5.00",
+            "STALE_ADJUSTMENTS pi_disputed 9.50",
+            "UNMATCHED_DISPUTE dp_1 5.00",
+            "UNMATCHED_PAYMENT pi_unclaimed 1.00",
+        ]
+    );
+    let refunded =
+        admin.call("{ payments(status: REFUNDED) { nodes { reference } } }", json!({})).await;
+    assert!(refunded["nodes"].list().contains(&json!({ "reference": "too late" })), "{refunded}");
+    shop.assert_audit_is_clean().await;
 }

@@ -9,6 +9,7 @@ mod catalog_file;
 mod customers;
 mod export;
 mod orders;
+mod payment_issues;
 mod products;
 mod queues;
 mod refunds;
@@ -38,6 +39,9 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/orders/{id}/address", dialog(address::edit))
         .route("/admin/orders/payments/{id}/refund", dialog(refunds::record))
         .route("/admin/orders/refunds/{id}", dialog(refunds::mark_refunded))
+        .route("/admin/orders/issues/{id}/assign", dialog(payment_issues::assign))
+        .route("/admin/orders/issues/{id}/dismiss", dialog(payment_issues::dismiss))
+        .route("/admin/orders/issues/dismiss-unmatched", dialog(payment_issues::dismiss_unmatched))
         .route("/admin/seckills/new", dialog(seckills::create))
         .route("/admin/seckills/{id}/edit", dialog(seckills::edit))
         .route("/admin/seckills/{id}/pause", post(seckills::pause))

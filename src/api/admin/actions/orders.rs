@@ -30,7 +30,12 @@ pub async fn extend(request: AdminRequest) -> Reply {
             return Err(UserError::invalid("seconds", message).into());
         }
         let expected_version = request.input.choice("expectedVersion")?;
-        request.app.orders.extend(&request.actor(), order.id, seconds, expected_version).await?;
+        // The form's own id keeps it from acting twice, so it needs no key.
+        request
+            .app
+            .orders
+            .extend(&request.actor(), order.id, seconds, expected_version, None)
+            .await?;
         let done = format!("Extended order {number} by {}.", in_words(seconds));
         request.report(ActionReport::done(done), &page).await
     };

@@ -2,12 +2,12 @@
 //! refunded.
 
 use crate::{
-    api::admin::prelude::*,
+    api::admin::{prelude::*, warnings::Warnings},
     common::error::{UserError, check_range},
     domain::{
         audit_log::Action,
         order::{NewRefund, NewRefundLine, OrderLine},
-        payment::{PaymentHistory, PaymentStatus, RefundStatus},
+        payment::{DisputeStatus, PaymentHistory, PaymentStatus, RefundStatus},
     },
 };
 
@@ -43,6 +43,7 @@ pub async fn record(request: AdminRequest) -> Reply {
     let left = format!("{} {} is left to refund.", payment.remaining(), payment.currency);
     let mut dialog = Dialog::new(&request, "Record a refund", "Record refund", back)
         .about(about(&payment))
+        .warn(dispute_warnings(&payment))
         .field(
             Field::text("reference", "Reference").hint("The provider's id for the refund.").half(),
         )
@@ -88,6 +89,21 @@ fn about(payment: &PaymentHistory) -> String {
     )
 }
 
+/// Names each dispute of the payment, since a refund beside one can pay the customer twice.
+fn dispute_warnings(payment: &PaymentHistory) -> Warnings {
+    let mut warnings = Warnings::default();
+    for dispute in &payment.disputes {
+        let outcome = match dispute.status {
+            DisputeStatus::Open => "is open. If it is lost, a refund pays the customer twice",
+            DisputeStatus::Lost => "was lost, so the customer has that money already",
+            DisputeStatus::Won => "was won, so the shop has kept that money",
+        };
+        let money = format!("{} {}", dispute.amount, dispute.currency);
+        warnings.add(format!("The dispute {} of {money} {outcome}.", dispute.reference));
+    }
+    warnings
+}
+
 /// Builds the refund's lines from the form. Each order line gives up to two: one for the units that
 /// are restocked, and one for those that are not.
 fn read_lines(request: &AdminRequest, lines: &[LineFields]) -> Result<Vec<NewRefundLine>> {
@@ -112,11 +128,14 @@ fn read_lines(request: &AdminRequest, lines: &[LineFields]) -> Result<Vec<NewRef
 
 pub async fn mark_refunded(request: AdminRequest) -> Reply {
     let payment = find(&request).await?;
-    let money = format!("{} {} ({})", payment.remaining(), payment.currency, payment.reference);
+    let money = format!("{} {} ({})", payment.held(), payment.currency, payment.reference);
     let back = request.back_or("/admin/orders/refunds");
-    let dialog = Dialog::new(&request, "Mark this payment refunded?", "Mark refunded", back).about(
-        format!("Rushcart moves no money. First give {money} back through {}.", payment.provider),
-    );
+    let dialog = Dialog::new(&request, "Mark this payment refunded?", "Mark refunded", back)
+        .about(format!(
+            "Rushcart moves no money. First give {money} back through {}.",
+            payment.provider
+        ))
+        .warn(dispute_warnings(&payment));
     let act = async {
         let order = request.app.orders.mark_refunded(&request.actor(), payment.id).await?;
         let number = order.map(|order| order.number.to_string()).unwrap_or_default();

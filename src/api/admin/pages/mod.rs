@@ -29,6 +29,7 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/orders/all", get(orders::all))
         .route("/admin/orders/refunds", get(payments::refunds))
         .route("/admin/orders/disputes", get(payments::disputes))
+        .route("/admin/orders/issues", get(payments::issues))
         .route("/admin/orders/{id}", get(orders::one))
         .route("/admin/merges", get(merges::list))
         .route("/admin/merges/{id}", get(merges::show))

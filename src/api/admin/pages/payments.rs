@@ -1,10 +1,10 @@
-//! The pages of payments that an admin must act on: refunds that are due, and disputes.
+//! The pages of payments that an admin must act on: refunds that are due, disputes and issues.
 
 use crate::{
     api::admin::{order_filter::PaymentList, prelude::*},
     domain::{
         order::Order,
-        payment::{PaymentHistory, PaymentStatus},
+        payment::{IssueKind, PaymentHistory, PaymentIssue, PaymentStatus},
     },
 };
 
@@ -41,6 +41,35 @@ pub async fn disputes(request: AdminRequest) -> Reply {
     let listed = [disputed.items.as_slice(), over_refunded.as_slice()].concat();
     let orders = request.app.orders.of_payments(&listed).await?;
     request.show(DisputesPage { request: &request, disputed, over_refunded, orders })
+}
+
+#[derive(Template)]
+#[template(path = "admin/orders_issues.html")]
+struct IssuesPage<'a> {
+    request: &'a AdminRequest,
+    are_dismissed: bool,
+    issues: Page<PaymentIssue>,
+    /// The orders that the issues concern.
+    orders: Vec<Order>,
+}
+
+impl IssuesPage<'_> {
+    fn order_of(&self, issue: &PaymentIssue) -> Option<&Order> {
+        self.orders.iter().find(|order| Some(order.id) == issue.order_id)
+    }
+
+    fn has_open_unmatched(&self) -> bool {
+        let mut issues = self.issues.items.iter();
+        !self.are_dismissed && issues.any(|issue| IssueKind::UNMATCHED.contains(&issue.kind))
+    }
+}
+
+pub async fn issues(request: AdminRequest) -> Reply {
+    let are_dismissed = request.input.filled("dismissed").is_some();
+    let issues = request.app.payments.issues(are_dismissed, request.page("after")?).await?;
+    let order_ids = Vec::from_iter(issues.items.iter().filter_map(|issue| issue.order_id));
+    let orders = request.app.orders.by_ids(&order_ids).await?;
+    request.show(IssuesPage { request: &request, are_dismissed, issues, orders })
 }
 
 async fn page(request: &AdminRequest, list: PaymentList) -> Result<Page<PaymentHistory>> {

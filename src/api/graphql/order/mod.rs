@@ -149,17 +149,20 @@ impl OrderMutation {
         Ok(catch_user_errors(order)?.into())
     }
 
-    /// Admin only. Moves an unpaid order's deadline later, by up to 30 days.
+    /// Admin only. Moves an unpaid order's deadline later, by up to 30 days. For 24 hours, a retry
+    /// with the same `idempotencyKey` does not move it again.
     async fn order_extend(
         &self,
         ctx: &Context<'_>,
         id: ID,
         seconds: i32,
         expected_version: Option<i32>,
+        idempotency_key: Option<String>,
     ) -> Result<OrderPayload> {
         let admin = admin(ctx)?;
+        let key = idempotency_key.as_deref();
         let order =
-            shop(ctx).orders.extend(&admin, id_or_nil(&id), seconds, expected_version).await;
+            shop(ctx).orders.extend(&admin, id_or_nil(&id), seconds, expected_version, key).await;
         Ok(catch_user_errors(order)?.into())
     }
 }

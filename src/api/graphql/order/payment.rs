@@ -2,7 +2,7 @@
 
 use async_graphql::{Enum, ID, Object};
 
-use super::refund::Refund;
+use super::refund::{DisputeStatus, Refund};
 use crate::{
     api::graphql::{scalars::DateTime, shared::Money},
     domain::payment,
@@ -44,8 +44,8 @@ impl Payment {
         self.0.id.into()
     }
 
-    /// Where the payment came from: `stripe`, `webhook`, `manual`, `sandbox`, or `free` for an
-    /// order whose total is zero.
+    /// Where the payment came from: `stripe`, `manual`, `sandbox`, `free` for an order whose total
+    /// is zero, or the name that its event gave to /webhooks/payment, which is `webhook` by default.
     async fn provider(&self) -> &str {
         &self.0.provider
     }
@@ -70,11 +70,21 @@ impl Payment {
         Money::reported(self.0.refunded(), &self.0.currency)
     }
 
+    /// The status of the payment's dispute. Of several, OPEN counts before LOST, and LOST before WON.
+    async fn dispute(&self) -> Option<DisputeStatus> {
+        self.0.dispute_status().map(Into::into)
+    }
+
+    /// How much of the payment lost disputes have taken back. Never more than `amount`.
+    async fn charged_back_total(&self) -> Money {
+        Money::reported(self.0.charged_back(), &self.0.currency)
+    }
+
     /// PAID if the payment paid its order, even after a refund. REFUND_DUE if it came too late
     /// (LATE), was for a cancelled order (CANCELLED) or an already paid one (SECOND), had the wrong
     /// amount or currency (WRONG_AMOUNT), or named no order of this shop (UNKNOWN_ORDER);
-    /// `refundReason` says which. A REFUND_DUE payment becomes REFUNDED once it has been given
-    /// back.
+    /// `refundReason` says which. A REFUND_DUE payment becomes REFUNDED once it has gone back,
+    /// by refunds or by a lost dispute.
     async fn status(&self) -> PaymentStatus {
         self.0.status.into()
     }

@@ -112,8 +112,9 @@ impl PricingMutation {
     }
 
     /// Admin only. Begins a payment, which freezes the order's address and adjustments. Show the
-    /// payment page only if this succeeds. An order whose total is zero is paid at once. Repeating
-    /// the call changes nothing.
+    /// payment page only if this succeeds. An order is paid at once if its total is zero, or if
+    /// `reference` is a PaymentIntent that Stripe has reported already. Repeating the call changes
+    /// nothing.
     async fn order_payment_begin(
         &self,
         ctx: &Context<'_>,

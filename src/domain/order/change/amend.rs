@@ -15,7 +15,7 @@ use crate::{
             model::OrderRow,
         },
     },
-    infra::db::Json,
+    infra::db::{Json, idempotency::IdempotencyKey},
 };
 
 /// The most amendments of one kind that an order can have. Each adds an entry to the timeline,
@@ -25,13 +25,13 @@ const MAX_AMENDMENTS_PER_KIND: i64 = 100;
 pub enum Amendment {
     SetAddress { address: Address, expected_version: Option<i32> },
     SetAdjustments { adjustments: Vec<Adjustment>, expected_version: Option<i32> },
-    Extend { seconds: i32, expected_version: Option<i32> },
+    Extend { seconds: i32, expected_version: Option<i32>, key: Option<IdempotencyKey> },
     BeginPayment(BeginPayment),
     AbortPayment { reference: String },
 }
 
 pub struct BeginPayment {
-    /// The provider's id for its payment page.
+    /// The provider's id for its payment page, or for the payment itself.
     pub reference: String,
     pub expected_version: Option<i32>,
     /// If the shopper has less time left to pay than this, the deadline is extended to give them
@@ -59,7 +59,7 @@ impl Amendment {
     ) -> Result<Option<OrderRow>> {
         let mut row = order.row.clone();
         row.status = row.status_at(circumstances.now);
-        if self.is_repeat(&row) {
+        if self.is_repeat(order, &row) {
             return Ok(None);
         }
         match self {
@@ -77,7 +77,7 @@ impl Amendment {
                 check_version(&row, *expected_version)?;
                 set_adjustments(&mut row, adjustments, circumstances.currency)?;
             }
-            Self::Extend { seconds, expected_version } => {
+            Self::Extend { seconds, expected_version, .. } => {
                 check_unpaid(&row)?;
                 check_version(&row, *expected_version)?;
                 row.expires_at += TimeDelta::seconds((*seconds).into());
@@ -94,14 +94,15 @@ impl Amendment {
         Ok(Some(row))
     }
 
-    fn is_repeat(&self, row: &OrderRow) -> bool {
+    fn is_repeat(&self, order: &Order, row: &OrderRow) -> bool {
         let is_unpaid = row.status == Status::PendingPayment;
         match self {
             // The shop sends the shopper to its payment page whenever this call succeeds, so a
-            // repeat must fail once the order has ended. The exception is a free order, which the
+            // repeat must fail once the order has ended. The exception is an order that the
             // first call has paid.
             Self::BeginPayment(begin) => {
-                (is_unpaid || is_free(row)) && attempt_reference(row) == Some(&begin.reference)
+                (is_unpaid || is_free(row) || was_paid_as_payment_began(order))
+                    && attempt_reference(row) == Some(&begin.reference)
             }
             Self::AbortPayment { .. } => is_unpaid && row.payment_attempt.is_none(),
             Self::SetAddress { .. } | Self::SetAdjustments { .. } | Self::Extend { .. } => false,
@@ -221,6 +222,14 @@ fn abort_payment(row: &mut OrderRow, reference: &str) -> Result<(), UserError> {
 
 pub fn is_free(row: &OrderRow) -> bool {
     row.total == Amount(0)
+}
+
+/// Whether beginning the payment found its money already there.
+fn was_paid_as_payment_began(order: &Order) -> bool {
+    let attempt_and_payment = order.payment_attempt.as_ref().zip(order.paying_payment());
+    attempt_and_payment.is_some_and(|(attempt, payment)| {
+        payment.reference == attempt.reference && payment.received_at == attempt.began_at
+    })
 }
 
 fn attempt_reference(row: &OrderRow) -> Option<&str> {

@@ -25,7 +25,7 @@ use crate::{
         },
         payment::link,
     },
-    infra::db::{Conn, Locking, Tx, prelude::*, schema::orders, statement},
+    infra::db::{Conn, Locking, Tx, idempotency::UsedKeys, prelude::*, schema::orders, statement},
 };
 
 pub struct ChangeBatch<'a> {
@@ -36,6 +36,7 @@ pub struct ChangeBatch<'a> {
     pub has_changes: bool,
     pub writes: OrderWrites<'a>,
     pub payments: BatchPayments,
+    pub keys: UsedKeys,
     /// The order of each payment page that has been opened, by the page's reference.
     pub links: BTreeMap<String, OrderId>,
     pub audit: AuditEntries,
@@ -44,8 +45,8 @@ pub struct ChangeBatch<'a> {
 /// What another transaction had locked. All of this is empty unless the batch skips locks.
 #[derive(Default)]
 pub struct SkippedLocks {
-    /// The lock names of payments' references.
-    pub references: HashSet<String>,
+    /// The lock names of payments' references and of idempotency keys.
+    pub names: HashSet<String>,
     /// Each locked order, with the customer whom it belongs to.
     pub orders: HashMap<OrderId, CustomerId>,
     /// The orders whose sale, or one of whose products, is locked. They cannot end now.
@@ -60,20 +61,21 @@ impl<'a> ChangeBatch<'a> {
         locking: Locking,
         jobs: &[Arc<OrderChange>],
     ) -> Result<Self> {
-        let incoming = Vec::from_iter(jobs.iter().filter_map(|job| job.incoming_payment()));
-        let lock_names = || incoming.iter().map(|payment| payment.lock_name());
-        let references = incoming.iter().map(|payment| payment.reference.clone()).collect();
+        let lock_names = || jobs.iter().filter_map(|job| job.lock_name());
         let locked_names = tx.lock_names(lock_names().collect(), locking).await?;
         let order_ids = Vec::from_iter(jobs.iter().filter_map(|job| job.order_id));
         let locked_ids = lock::rows(tx, &order_ids, locking).await?;
 
-        let (loaded, payments, timeline_counts) = tokio::join!(
+        let keys = Vec::from_iter(jobs.iter().filter_map(|job| job.idempotency_key()));
+        let (loaded, payments, keys, timeline_counts) = tokio::join!(
             read::load(tx, &locked_ids),
-            BatchPayments::load(tx, references),
+            BatchPayments::load(tx, jobs),
+            UsedKeys::among(tx, keys),
             count_timelines(tx, amended_orders(jobs)),
         );
         let Loaded { orders, now } = loaded?;
         let payments = payments?;
+        let keys = keys?;
         let timeline_counts = timeline_counts?;
         let orders: HashMap<_, _> = orders.into_iter().map(|order| (order.id, order)).collect();
 
@@ -84,7 +86,7 @@ impl<'a> ChangeBatch<'a> {
                 let not_locked = order_ids.into_iter().filter(|id| !orders.contains_key(id));
                 let may_end = orders_that_may_end(&orders, jobs);
                 SkippedLocks {
-                    references: lock_names().filter(|name| !locked_names.contains(name)).collect(),
+                    names: lock_names().filter(|name| !locked_names.contains(name)).collect(),
                     orders: customers_of(tx, not_locked.collect()).await?,
                     stock_of_orders: lock::try_stock(service, tx, may_end).await?,
                 }
@@ -97,6 +99,7 @@ impl<'a> ChangeBatch<'a> {
             has_changes: false,
             writes: OrderWrites::new(service, now),
             payments,
+            keys,
             links: BTreeMap::new(),
             audit: AuditEntries::default(),
         })
@@ -109,6 +112,7 @@ impl<'a> ChangeBatch<'a> {
         }
         self.audit.write(&mut tx).await?;
         link::add_all(&mut tx, self.links);
+        self.keys.save(&mut tx);
         self.payments.write(&mut tx, self.writes.infra());
         self.writes.send(&mut tx).await?;
         tx.commit().await

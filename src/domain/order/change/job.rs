@@ -23,7 +23,7 @@ use crate::{
             model::{OrderRow, Transfer},
             write::events,
         },
-        payment::{IncomingPayment, Payment},
+        payment::{IncomingPayment, Payment, provider},
     },
     infra::{
         db::{Locking, Tx},
@@ -103,8 +103,11 @@ impl ChangeBatch<'_> {
             }
             (Plan::Amend { amendment, amended }, Some(order)) => {
                 self.amend(job.admin(), order, amendment, *amended);
-                if let Amendment::BeginPayment(begin) = amendment {
-                    self.begin_payment(tx, order, &begin.reference).await?;
+                if let Some(key) = job.idempotency_key() {
+                    self.keys.add(key.clone());
+                }
+                if let Some(reference) = job.begun_reference() {
+                    self.begin_payment(tx, order, reference).await?;
                 }
                 None
             }
@@ -178,7 +181,8 @@ impl ChangeBatch<'_> {
         self.timeline_counts.push(TimelineCount { order_id: order.id, event, entries: 1 });
     }
 
-    /// Links the payment page to the order, and pays the order if its total is zero.
+    /// Links the payment page to the order, and pays the order if its total is zero or if
+    /// the money has arrived already.
     async fn begin_payment(
         &mut self,
         tx: &mut Tx,
@@ -187,7 +191,10 @@ impl ChangeBatch<'_> {
     ) -> Result<()> {
         self.links.insert(page_reference.into(), order.id);
         if amend::is_free(order) {
-            let incoming = pay::without_money("free", order, self.writes.currency());
+            let incoming = pay::without_money(provider::FREE, order, self.writes.currency());
+            self.payments.record(tx, &mut self.writes, Some(&mut *order), &incoming).await?;
+        }
+        if let Some(incoming) = self.payments.claim_unmatched(page_reference) {
             self.payments.record(tx, &mut self.writes, Some(order), &incoming).await?;
         }
         Ok(())

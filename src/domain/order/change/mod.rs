@@ -18,14 +18,10 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use rust_decimal::Decimal;
 
-use self::{
-    amend::Amendment,
-    job::InBatch,
-    request::{Changed, order_not_found},
-};
+use self::{amend::Amendment, job::InBatch, request::Changed};
 pub use self::{
     amend::BeginPayment,
-    request::{ChangeKind, OrderChange},
+    request::{ChangeKind, OrderChange, order_not_found},
 };
 use super::{Access, Address, Adjustment, Order, Orders, model::check_adjustments};
 use crate::{
@@ -35,8 +31,9 @@ use crate::{
     },
     domain::{
         audit_log::{Actor, Via},
-        payment::{IncomingPayment, Money, Payment, PaymentFlag, reference},
+        payment::{IncomingPayment, Money, Payment, PaymentFlag, provider, reference},
     },
+    infra::db::idempotency::IdempotencyKey,
 };
 
 pub const MAX_EXTENSION_SECONDS: i32 = 30 * 24 * 60 * 60;
@@ -86,13 +83,20 @@ impl Orders {
         id: OrderId,
         seconds: i32,
         expected_version: Option<i32>,
+        idempotency_key: Option<&str>,
     ) -> Result<Order> {
         check_range("seconds", seconds, 1..=MAX_EXTENSION_SECONDS)?;
-        self.amend_as_admin(actor, id, Amendment::Extend { seconds, expected_version }).await
+        let input = (id, seconds, expected_version);
+        let key = idempotency_key
+            .map(|key| {
+                IdempotencyKey::new("idempotencyKey", key, [&actor.name, "orderExtend"], &input)
+            })
+            .transpose()?;
+        self.amend_as_admin(actor, id, Amendment::Extend { seconds, expected_version, key }).await
     }
 
     /// Opens a payment attempt, during which the address and the adjustments cannot change. An
-    /// order whose total is zero is paid at once.
+    /// order is paid at once if its total is zero, or if the money has arrived already.
     pub async fn begin_payment(
         self: &Arc<Self>,
         actor: &Actor,
@@ -138,7 +142,7 @@ impl Orders {
         let exact_amount = self.currency.decimal(self.currency.total("amount", amount)?);
         reference::check(&reference)?;
         let incoming = IncomingPayment {
-            provider: "manual",
+            provider: provider::MANUAL.into(),
             reference,
             claimed_order: claimed_order.into(),
             money: Money { amount: exact_amount, currency: self.currency.code.into() },

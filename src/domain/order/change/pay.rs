@@ -9,6 +9,7 @@ use std::{
 
 use chrono::{DateTime, Utc};
 
+use super::request::OrderChange;
 use crate::{
     common::{error::Result, ids::new_id, money::Currency},
     domain::{
@@ -20,7 +21,8 @@ use crate::{
             write::{OrderWrites, events},
         },
         payment::{
-            IncomingPayment, Money, Payment, PaymentFlag, PaymentHistory, PaymentStatus, reference,
+            IncomingPayment, IssueKind, Money, Payment, PaymentFlag, PaymentHistory, PaymentIssue,
+            PaymentStatus, reference, unmatched,
         },
     },
     infra::{
@@ -36,12 +38,25 @@ pub struct BatchPayments {
     by_lock_name: HashMap<String, Payment>,
     /// The references whose refund or dispute has arrived before their payment.
     with_early_events: HashSet<String>,
+    /// Money that named no order, and whose reference one of the batch's changes begins.
+    unmatched: Vec<IncomingPayment>,
     unsaved: Vec<Payment>,
 }
 
 impl BatchPayments {
-    /// What this reads stays true while `conn` holds the locks on these references.
-    pub async fn load(conn: &Conn, references: Vec<String>) -> Result<Self> {
+    /// What this reads stays true while `conn` holds the locks on the jobs' references.
+    pub async fn load(conn: &Conn, jobs: &[Arc<OrderChange>]) -> Result<Self> {
+        let incoming = jobs.iter().filter_map(|job| job.incoming_payment());
+        let reported = Vec::from_iter(incoming.map(|payment| payment.reference.clone()));
+        let begun =
+            Vec::from_iter(jobs.iter().filter_map(|job| job.begun_reference().map(String::from)));
+        let (payments, unmatched) =
+            tokio::join!(Self::load_reported(conn, reported), unmatched::payments(conn, begun));
+        let payments = payments?;
+        Ok(Self { unmatched: unmatched?, ..payments })
+    }
+
+    async fn load_reported(conn: &Conn, references: Vec<String>) -> Result<Self> {
         if references.is_empty() {
             return Ok(Self::default());
         }
@@ -84,6 +99,18 @@ impl BatchPayments {
         is_late || self.has_early_events(incoming)
     }
 
+    pub fn is_unmatched(&self, reference: &str) -> bool {
+        self.unmatched.iter().any(|payment| payment.reference == reference)
+    }
+
+    /// Takes the unmatched payment with this reference, which the caller must then record.
+    pub fn claim_unmatched(&mut self, reference: &str) -> Option<IncomingPayment> {
+        let position = self.unmatched.iter().position(|payment| payment.reference == reference)?;
+        // Its refunds and disputes were not looked up, so recording it must look for them.
+        self.with_early_events.insert(reference.into());
+        Some(self.unmatched.swap_remove(position))
+    }
+
     fn has_early_events(&self, incoming: &IncomingPayment) -> bool {
         incoming.is_from_webhook() && self.with_early_events.contains(&incoming.reference)
     }
@@ -107,7 +134,13 @@ impl BatchPayments {
         if let Some(order) = order.as_deref_mut() {
             order.payments.push(payment.clone().into());
             match verdict {
-                PaymentVerdict::Pays(trigger) => writes.trigger(order, trigger),
+                PaymentVerdict::Pays(trigger) => {
+                    writes.trigger(order, trigger);
+                    if order.adjustments_stale() {
+                        let issue = PaymentIssue::of_payment(IssueKind::StaleAdjustments, incoming);
+                        issue.on_order(Some(order.id)).save(tx);
+                    }
+                }
                 PaymentVerdict::OwedBack(flag) => {
                     let detail = TimelineDetail::StrayPayment { payment: (&payment).into(), flag };
                     writes.save(order);
@@ -115,12 +148,12 @@ impl BatchPayments {
                 }
             }
         }
-        if payment.flag.is_some() {
-            let event =
-                events::refund_due(&payment, order.as_deref(), writes.currency(), writes.now);
-            writes.publish(event);
-        }
         if !self.has_early_events(incoming) {
+            if payment.flag.is_some() {
+                let event =
+                    events::refund_due(&payment, order.as_deref(), writes.currency(), writes.now);
+                writes.publish(event);
+            }
             return Ok(payment);
         }
         // Refunds and disputes refer to the payment's row, so that must exist first.
@@ -152,9 +185,9 @@ impl BatchPayments {
 
 /// A payment of the order's total for which no money moves. Its reference follows from the order's
 /// id, so the order's lock is enough to keep it from being recorded twice.
-pub fn without_money(provider: &'static str, order: &Order, currency: Currency) -> IncomingPayment {
+pub fn without_money(provider: &str, order: &Order, currency: Currency) -> IncomingPayment {
     IncomingPayment {
-        provider,
+        provider: provider.into(),
         reference: format!("{provider}-{}", order.id),
         claimed_order: order.id.to_string(),
         money: Money { amount: currency.decimal(order.total), currency: currency.code.into() },
@@ -223,18 +256,18 @@ fn new_payment(
         PaymentVerdict::Pays(_) => None,
         PaymentVerdict::OwedBack(flag) => Some(flag),
     };
-    let printable_claim = incoming.claimed_order.chars().filter(|char| !char.is_control());
     Payment {
         id: new_id(),
-        provider: incoming.provider.into(),
+        provider: incoming.provider.clone(),
         reference: incoming.reference.clone(),
         order_id: order.map(|order| order.id),
-        claimed_order: printable_claim.take(reference::MAX_CHARS).collect(),
+        claimed_order: incoming.printable_claim(),
         amount: DecimalText(incoming.money.amount),
         currency: incoming.money.currency.clone(),
         status: if flag.is_none() { PaymentStatus::Paid } else { PaymentStatus::RefundDue },
         flag,
         received_at: now,
         marked_refunded_at: None,
+        marked_amount: None,
     }
 }

@@ -16,7 +16,7 @@ use crate::{
             lifecycle::{self, Effect, Trigger},
             model::OrderRow,
         },
-        payment::{IncomingPayment, Payment},
+        payment::{IncomingPayment, Payment, provider},
     },
     infra::group_commit,
 };
@@ -66,7 +66,9 @@ impl ChangeBatch<'_> {
         let expires_within = |time| order.is_some_and(|order| order.is_overdue(now + time));
         let is_slow_payment =
             matches!(&plan, Plan::Pay(incoming) if self.payments.is_slow(incoming, order, now));
-        if is_slow_payment || expires_within(NEAR_DEADLINE) {
+        let finds_its_money =
+            job.begun_reference().is_some_and(|begun| self.payments.is_unmatched(begun));
+        if is_slow_payment || finds_its_money || expires_within(NEAR_DEADLINE) {
             return Ok(Turn::Alone);
         }
         let needs_locked_stock = order.is_some_and(|order| {
@@ -91,10 +93,9 @@ impl ChangeBatch<'_> {
     /// Somebody else's order counts as missing, also while it is locked.
     fn has_skipped_lock_of(&self, job: &OrderChange) -> bool {
         let owner = job.order_id.and_then(|id| self.skipped.orders.get(&id));
-        let references = &self.skipped.references;
-        let is_skipped = |payment: &IncomingPayment| references.contains(&payment.lock_name());
+        let names = &self.skipped.names;
         owner.is_some_and(|owner| job.may_reach(*owner))
-            || (!references.is_empty() && job.incoming_payment().is_some_and(is_skipped))
+            || (!names.is_empty() && job.lock_name().is_some_and(|name| names.contains(&name)))
     }
 
     /// Whether the plan ends an unpaid order, and so moves its stock.
@@ -118,7 +119,7 @@ impl ChangeBatch<'_> {
             }
             (_, None) => Err(order_not_found().into()),
             (ChangeKind::PayInSandbox, Some(order)) => {
-                let incoming = pay::without_money("sandbox", order, self.writes.currency());
+                let incoming = pay::without_money(provider::SANDBOX, order, self.writes.currency());
                 Ok(self.plan_payment(Cow::Owned(incoming), Some(order)))
             }
             (ChangeKind::Cancel, Some(order)) => {
@@ -130,6 +131,11 @@ impl ChangeBatch<'_> {
                 }
             }
             (ChangeKind::Amend(amendment), Some(order)) => {
+                if let Some(key) = job.idempotency_key()
+                    && self.keys.first_use(key)?.is_some()
+                {
+                    return Ok(Plan::Repeat(None));
+                }
                 let circumstances = Circumstances {
                     now: self.writes.now,
                     currency: self.writes.currency(),

@@ -9,8 +9,9 @@ use crate::{
     domain::{
         audit_log::Actor,
         order::{Access, Order},
-        payment::{IncomingPayment, Payment},
+        payment::{IncomingPayment, Payment, unmatched},
     },
+    infra::db::idempotency::IdempotencyKey,
 };
 
 pub struct OrderChange {
@@ -40,12 +41,35 @@ impl OrderChange {
         self.access.as_ref().is_none_or(|access| access.reaches(owner))
     }
 
-    /// The payment to record, if any. Its reference must be locked first.
+    /// The payment to record, if any.
     pub fn incoming_payment(&self) -> Option<&IncomingPayment> {
         match &self.change {
             ChangeKind::Pay(incoming) | ChangeKind::PayIfOrderExists(incoming) => Some(incoming),
             ChangeKind::Amend(_) | ChangeKind::Cancel | ChangeKind::PayInSandbox => None,
         }
+    }
+
+    /// The reference of the payment that the change begins. Its money may have arrived already.
+    pub fn begun_reference(&self) -> Option<&str> {
+        match &self.change {
+            ChangeKind::Amend(Amendment::BeginPayment(begin)) => Some(&begin.reference),
+            _ => None,
+        }
+    }
+
+    pub fn idempotency_key(&self) -> Option<&IdempotencyKey> {
+        match &self.change {
+            ChangeKind::Amend(Amendment::Extend { key, .. }) => key.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The advisory lock that must be taken before the order's: that of the change's payment
+    /// reference, or of its idempotency key.
+    pub fn lock_name(&self) -> Option<String> {
+        (self.incoming_payment().map(IncomingPayment::lock_name))
+            .or_else(|| self.begun_reference().map(unmatched::lock_name))
+            .or_else(|| self.idempotency_key().map(|key| key.id.clone()))
     }
 
     /// Whether the change could end the order, and so move its stock.

@@ -1,10 +1,11 @@
-//! CSV exports for accounting. `orders` has a row for each order, and `money` has a row for each
-//! payment and each refund.
+//! CSV exports for accounting. `orders` has a row for each order, and `money` has one for each
+//! `movement` of money.
 //!
 //! Each of the two reads its rows a batch at a time, and `file` turns the batches into a file.
 
 mod file;
 mod money;
+mod movement;
 mod orders;
 
 use futures_util::{Stream, StreamExt};
@@ -28,7 +29,7 @@ impl Orders {
         self.logged_file(actor, description, &orders::header(), batches).await
     }
 
-    /// Exports the payments and then the refunds made in `period`, each oldest first, for the
+    /// Exports the money that arrived in `period`, and then the money that went back, for the
     /// orders that match `filter`. An empty filter also includes payments that have no order.
     pub async fn export_money(
         &self,
@@ -39,8 +40,8 @@ impl Orders {
         let description = format!("Payments and refunds {period}. Orders: {filter}.");
         let filter = MoneyFilter { orders: filter, period, ..MoneyFilter::default() };
         let payments = money::payment_batches(self.infra.db.clone(), filter.clone());
-        let refunds = money::refund_batches(self.infra.db.clone(), filter);
-        self.logged_file(actor, description, &money::HEADER, payments.chain(refunds)).await
+        let money_back = money::money_back_batches(self.infra.db.clone(), filter);
+        self.logged_file(actor, description, &movement::HEADER, payments.chain(money_back)).await
     }
 
     /// A list of payments, with the columns of [`Self::export_money`] and without their refunds.
@@ -52,7 +53,7 @@ impl Orders {
         let description = format!("Payments: {filter}.");
         let filter = MoneyFilter { payments: filter, ..MoneyFilter::default() };
         let payments = money::payment_batches(self.infra.db.clone(), filter);
-        self.logged_file(actor, description, &money::HEADER, payments).await
+        self.logged_file(actor, description, &movement::HEADER, payments).await
     }
 
     /// Writes the audit entry, and then returns the file. The entry comes first because the file

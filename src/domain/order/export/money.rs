@@ -1,74 +1,58 @@
-//! The file of money: one row for each payment and for each refund.
+//! Reads the file of money: the payments, and then each way in which money has gone back.
 
-use std::collections::HashMap;
+use diesel::{JoinOnDsl, dsl::sql, sql_types::Bool};
+use futures_util::{Stream, StreamExt};
 
-use chrono::{DateTime, Utc};
-use diesel::JoinOnDsl;
-use futures_util::Stream;
-use rust_decimal::Decimal;
-
-use super::file::{BATCH_SIZE, Row, RowBatch, in_batches};
+use super::{
+    file::{BATCH_SIZE, Row, RowBatch, in_batches},
+    movement::{Movement, rows},
+};
 use crate::{
     common::{
         error::Result,
-        ids::{OrderId, PaymentId, RefundId},
+        ids::{PaymentId, RefundId},
         time::{Period, Timestamp},
     },
     domain::{
         order::Filter,
-        payment::{Payment, PaymentFilter, Refund},
+        payment::{Dispute, Payment, PaymentFilter, PaymentHistory, Refund},
     },
     infra::db::{
-        Conn, Db,
+        Db,
         page::{Direction, PageRequest, TimeKey},
         prelude::*,
-        schema::{orders, payments, refunds},
+        schema::{disputes, orders, payments, refunds},
     },
 };
 
-pub const HEADER: [&str; 11] = [
-    "type",
-    "at",
-    "amount",
-    "currency",
-    "status",
-    "provider",
-    "reference",
-    "payment_reference",
-    "refund_reason",
-    "order_number",
-    "order_id",
-];
-
-/// Selects the payments and refunds to export. The default selects all.
+/// Selects the money to export. The default selects all.
 #[derive(Clone, Default)]
 pub struct MoneyFilter {
-    /// This narrows only the rows of payments, and not those of refunds.
+    /// This narrows only the rows of payments, and not those of money that went back.
     pub payments: PaymentFilter,
     pub orders: Filter,
     /// When the money moved.
     pub period: Period,
 }
 
-/// A payment or a refund, as one row of the file.
-struct Movement {
-    kind: &'static str,
-    at: DateTime<Utc>,
-    /// The amount is negative for a refund.
-    amount: Decimal,
-    currency: String,
-    status: String,
-    reference: String,
-    /// The payment itself, or the one that was refunded.
-    payment: Payment,
-}
-
 pub fn payment_batches(db: Db, filter: MoneyFilter) -> impl Stream<Item = Result<Vec<Row>>> {
     in_batches(move |after| read_payments(db.clone(), filter.clone(), after))
 }
 
-pub fn refund_batches(db: Db, filter: MoneyFilter) -> impl Stream<Item = Result<Vec<Row>>> {
-    in_batches(move |after| read_refunds(db.clone(), filter.clone(), after))
+/// The refunds, then the marks of admins, and then the lost disputes.
+pub fn money_back_batches(db: Db, filter: MoneyFilter) -> impl Stream<Item = Result<Vec<Row>>> {
+    let refunds = {
+        let db = db.clone();
+        let filter = filter.clone();
+        in_batches(move |after| read_refunds(db.clone(), filter.clone(), after))
+    };
+    let marks = {
+        let db = db.clone();
+        let filter = filter.clone();
+        in_batches(move |after| read_marks(db.clone(), filter.clone(), after))
+    };
+    let disputes = in_batches(move |after| read_lost_disputes(db.clone(), filter.clone(), after));
+    refunds.chain(marks).chain(disputes)
 }
 
 async fn read_payments(
@@ -96,16 +80,7 @@ async fn read_payments(
     let mut conn = db.conn().await?;
     let found: Vec<Payment> = query.load(&mut conn).await?;
     let last_key = found.last().map(|payment| (Timestamp(payment.received_at), payment.id));
-    let movement = |payment: Payment| Movement {
-        kind: "payment",
-        at: payment.received_at,
-        amount: payment.amount.0,
-        currency: payment.currency.clone(),
-        status: payment.status.to_string(),
-        reference: payment.reference.clone(),
-        payment,
-    };
-    let rows = rows(&mut conn, found.into_iter().map(movement).collect()).await?;
+    let rows = rows(&mut conn, found.into_iter().map(Movement::of_payment).collect()).await?;
     Ok(RowBatch { rows, last_key })
 }
 
@@ -147,38 +122,89 @@ async fn read_refunds(
     let mut conn = db.conn().await?;
     let found: Vec<RefundWithPayment> = query.load(&mut conn).await?;
     let last_key = found.last().map(|last| (Timestamp(last.refund.created_at), last.refund.id));
-    let movement = |RefundWithPayment { refund, payment }| Movement {
-        kind: "refund",
-        at: refund.created_at,
-        amount: -refund.amount.0,
-        currency: refund.currency,
-        status: refund.status.to_string(),
-        reference: refund.reference,
-        payment,
-    };
+    let movement = |RefundWithPayment { refund, payment }| Movement::of_refund(refund, payment);
     let rows = rows(&mut conn, found.into_iter().map(movement).collect()).await?;
     Ok(RowBatch { rows, last_key })
 }
 
-/// Gives each movement its cells, in the order of [`HEADER`].
-async fn rows(conn: &mut Conn, movements: Vec<Movement>) -> Result<Vec<Row>> {
-    let ids = Vec::from_iter(movements.iter().filter_map(|movement| movement.payment.order_id));
-    let numbers = orders::table.filter(orders::id.eq_any(ids)).select((orders::id, orders::number));
-    let numbers: HashMap<OrderId, i64> = numbers.load(conn).await?.into_iter().collect();
-    let row = |Movement { kind, at, amount, currency, status, reference, payment }| {
-        vec![
-            kind.into(),
-            at.into(),
-            amount.into(),
-            currency.into(),
-            status.into(),
-            payment.provider.into(),
-            reference.into(),
-            payment.reference.into(),
-            payment.flag.map(|flag| flag.to_string()).into(),
-            payment.order_id.and_then(|id| numbers.get(&id)).map(i64::to_string).into(),
-            payment.order_id.map(|id| id.to_string()).into(),
-        ]
-    };
-    Ok(movements.into_iter().map(row).collect())
+async fn read_marks(
+    db: Db,
+    filter: MoneyFilter,
+    after: Option<TimeKey<PaymentId>>,
+) -> Result<RowBatch<TimeKey<PaymentId>>> {
+    let request = PageRequest::batch(BATCH_SIZE, after);
+    let marked_at = payments::marked_refunded_at.assume_not_null();
+    let key = (marked_at, payments::id);
+    let mut query = payments::table
+        .into_boxed()
+        .filter(payments::marked_refunded_at.is_not_null())
+        .order(key)
+        .limit(request.limit());
+    if filter.orders != Filter::default() {
+        let order_ids = filter.orders.rows().select(orders::id.nullable());
+        query = query.filter(payments::order_id.eq_any(order_ids));
+    }
+    if let Some(from) = filter.period.from {
+        query = query.filter(marked_at.ge(from));
+    }
+    if let Some(before) = filter.period.before {
+        query = query.filter(marked_at.lt(before));
+    }
+    if let Some(past_cursor) = request.past_cursor(key, Direction::Ascending) {
+        query = query.filter(past_cursor);
+    }
+    let mut conn = db.conn().await?;
+    let found = PaymentHistory::load(&mut conn, query).await?;
+    let last_key =
+        found.last().and_then(|last| Some((Timestamp(last.marked_refunded_at?), last.id)));
+    let rows = rows(&mut conn, found.into_iter().filter_map(Movement::of_mark).collect()).await?;
+    Ok(RowBatch { rows, last_key })
+}
+
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = disputes)]
+struct DisputeWithPayment {
+    #[diesel(embed)]
+    dispute: Dispute,
+    #[diesel(embed)]
+    payment: Payment,
+}
+
+async fn read_lost_disputes(
+    db: Db,
+    filter: MoneyFilter,
+    after: Option<TimeKey<String>>,
+) -> Result<RowBatch<TimeKey<String>>> {
+    let request = PageRequest::batch(BATCH_SIZE, after);
+    let key = (disputes::changed_at, disputes::reference);
+    let mut query = disputes::table
+        .inner_join(payments::table.on(disputes::payment_id.eq(payments::id.nullable())))
+        // The status is a literal, since Postgres cannot match a bound value to a partial index.
+        .filter(sql::<Bool>("disputes.status = 'LOST'"))
+        .order(key)
+        .limit(request.limit())
+        .select(DisputeWithPayment::as_select())
+        .into_boxed();
+    if filter.orders != Filter::default() {
+        let order_ids = filter.orders.rows().select(orders::id.nullable());
+        query = query.filter(payments::order_id.eq_any(order_ids));
+    }
+    if let Some(from) = filter.period.from {
+        query = query.filter(disputes::changed_at.ge(from));
+    }
+    if let Some(before) = filter.period.before {
+        query = query.filter(disputes::changed_at.lt(before));
+    }
+    if let Some(past_cursor) = request.past_cursor(key, Direction::Ascending) {
+        query = query.filter(past_cursor);
+    }
+    let mut conn = db.conn().await?;
+    let found: Vec<DisputeWithPayment> = query.load(&mut conn).await?;
+    let last_key = found
+        .last()
+        .map(|last| (Timestamp(last.dispute.changed_at), last.dispute.reference.clone()));
+    let movement =
+        |DisputeWithPayment { dispute, payment }| Movement::of_lost_dispute(dispute, payment);
+    let rows = rows(&mut conn, found.into_iter().map(movement).collect()).await?;
+    Ok(RowBatch { rows, last_key })
 }

@@ -113,7 +113,11 @@ impl Orders {
     /// The orders that these payments are for.
     pub async fn of_payments(&self, payments: &[PaymentHistory]) -> Result<Vec<Order>> {
         let ids = Vec::from_iter(payments.iter().filter_map(|payment| payment.order_id));
-        load_for_reading(&mut *self.infra.db.conn().await?, &ids).await
+        self.by_ids(&ids).await
+    }
+
+    pub async fn by_ids(&self, ids: &[OrderId]) -> Result<Vec<Order>> {
+        load_for_reading(&mut *self.infra.db.conn().await?, ids).await
     }
 
     /// The orders for which one of the fields in `scope` equals `text`.

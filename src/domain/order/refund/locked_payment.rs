@@ -1,13 +1,18 @@
 //! What a refund or a dispute does to its payment and its order, whoever reports it.
 
+use rust_decimal::Decimal;
+
 use crate::{
     common::error::Result,
     domain::{
         order::{
             Order, TimelineDetail, TimelineEvent,
-            write::{OrderWrites, events},
+            write::{
+                OrderWrites,
+                events::{self, RefundNews},
+            },
         },
-        payment::{Dispute, PaymentHistory, PaymentStatus, Refund, RefundStatus},
+        payment::{Dispute, PaymentHistory, PaymentIssue, PaymentStatus, Refund, RefundStatus},
     },
     infra::db::Tx,
 };
@@ -20,10 +25,8 @@ pub struct LockedPayment<'a, 'service> {
 }
 
 impl LockedPayment<'_, '_> {
-    /// Applies the refunds and disputes that arrived before this new payment.
-    ///
-    /// A failed refund among them publishes no `payment.refund_due`. If the payment must be
-    /// refunded, the caller has just published that event.
+    /// Applies the refunds and disputes that arrived before this new payment. Then it publishes
+    /// `payment.refund_due`, if they have left anything to refund.
     pub async fn attach_early_events(&mut self, tx: &mut Tx) -> Result<()> {
         let refunds =
             Refund::unmatched(tx, &self.history.provider, &self.history.reference).await?;
@@ -34,6 +37,9 @@ impl LockedPayment<'_, '_> {
             Dispute::unmatched(tx, &self.history.provider, &self.history.reference).await?;
         for dispute in disputes {
             self.apply_dispute(tx, dispute).await?;
+        }
+        if self.history.needs_refund() {
+            self.publish_refund_due();
         }
         Ok(())
     }
@@ -49,9 +55,7 @@ impl LockedPayment<'_, '_> {
                 refund.save(tx).await?;
             }
         }
-        if self.history.status != before.status {
-            self.history.save_status(tx).await?;
-        }
+        self.save_consequences(tx, before.status).await?;
 
         let Some(refund) = self.history.refund(&reference).cloned() else { return Ok(false) };
         let known = before.refund(&reference);
@@ -76,7 +80,10 @@ impl LockedPayment<'_, '_> {
             && !is_new_and_pending
         {
             let currency = self.writes.currency();
-            let event = events::refunded(&refund, self.history, order, currency, self.writes.now);
+            let money_moved = refund.returned() != known.map_or(Decimal::ZERO, Refund::returned);
+            let lines_added = has_new_lines && !refund.lines.is_empty();
+            let news = RefundNews { refund: &refund, money_moved, lines_added };
+            let event = events::refunded(&news, self.history, order, currency, self.writes.now);
             self.writes.publish(event);
         }
         // A refund gets its lines once, so each unit is restocked once.
@@ -88,14 +95,20 @@ impl LockedPayment<'_, '_> {
         Ok(needs_another_refund)
     }
 
-    pub async fn apply_dispute(&mut self, tx: &mut Tx, reported: Dispute) -> Result<()> {
-        let known =
-            self.history.disputes.iter().find(|known| known.reference == reported.reference);
-        let known_status = known.map(|known| known.status);
-        let dispute = self.history.add_dispute(reported);
+    /// Applies and stores a report of a dispute. Returns whether the shop must issue a refund after
+    /// all, because a verdict against it was overturned.
+    pub async fn apply_dispute(&mut self, tx: &mut Tx, reported: Dispute) -> Result<bool> {
+        let status_before = self.history.status;
+        let reference = reported.reference.clone();
+        let known = self.history.dispute(&reference).cloned();
+        let needs_refund = self.history.add_dispute(reported);
+        let Some(dispute) = self.history.dispute(&reference).cloned() else { return Ok(false) };
         dispute.save(tx).await?;
-        if known_status == Some(dispute.status) {
-            return Ok(());
+        self.save_consequences(tx, status_before).await?;
+        if known
+            .is_some_and(|known| known.status == dispute.status && known.amount == dispute.amount)
+        {
+            return Ok(false);
         }
         self.record_on_order(TimelineEvent::Disputed, TimelineDetail::from(&dispute));
         if let Some(order) = self.order.as_deref() {
@@ -103,6 +116,15 @@ impl LockedPayment<'_, '_> {
             let event = events::disputed(&dispute, self.history, order, currency, self.writes.now);
             self.writes.publish(event);
         }
+        Ok(needs_refund)
+    }
+
+    /// Stores what a refund or a dispute has done to the payment's status and to its issues.
+    async fn save_consequences(&mut self, tx: &mut Tx, status_before: PaymentStatus) -> Result<()> {
+        if self.history.status != status_before {
+            self.history.save_status(tx).await?;
+        }
+        PaymentIssue::track_failed_refunds(tx, self.history);
         Ok(())
     }
 

@@ -7,7 +7,7 @@
 mod locked_payment;
 mod rules;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use rust_decimal::Decimal;
 
@@ -27,8 +27,8 @@ use crate::{
     domain::{
         audit_log::{Action, Actor},
         payment::{
-            Dispute, Money, Payment, PaymentHistory, PaymentStatus, Refund, RefundStatus,
-            ReportedRefund, fold::Fold, reference,
+            Dispute, IssueKind, Money, Payment, PaymentHistory, PaymentIssue, PaymentStatus,
+            Refund, RefundStatus, ReportedRefund, fold::Fold, reference, unmatched,
         },
     },
     infra::db::{Json, Locking, Tx},
@@ -48,6 +48,8 @@ pub enum Matched {
     ToItsPayment,
     /// The event is kept until its payment arrives.
     NotYet,
+    /// The event contradicts an earlier one, and is kept only as an issue of this kind.
+    Conflict(IssueKind),
 }
 
 impl Orders {
@@ -104,11 +106,10 @@ impl Orders {
             let message = "This payment paid its order, and no refund is due.";
             return Err(UserErrorCode::InvalidState.because(message).at("id").into());
         }
-        let was_due = locked.history.status == PaymentStatus::RefundDue;
-        locked.history.mark_refunded(locked.writes.now);
-        locked.history.save_status(&mut tx).await?;
-        if was_due {
-            let payment = Transfer::from(&locked.history.payment);
+        let payment =
+            Transfer { amount: locked.history.held(), ..Transfer::from(&locked.history.payment) };
+        if locked.history.mark_refunded(locked.writes.now) {
+            locked.history.save_status(&mut tx).await?;
             let detail = TimelineDetail::MarkedRefunded { payment };
             actor
                 .log(&mut tx, Action::PaymentRefunded, locked.order_number(), detail.clone())
@@ -121,14 +122,16 @@ impl Orders {
 
 /// Records what a provider reports of a refund.
 pub async fn receive_refund(service: &Arc<Orders>, refund: Refund) -> Result<Matched> {
-    reference::check(&refund.reference)?;
-    reference::check(&refund.payment_reference)?;
-    let mut tx = service.infra.db.begin().await?;
-    let locked =
-        lock_by_reference(service, &mut tx, &refund.provider, &refund.payment_reference).await?;
+    let Refund { provider, reference, payment_reference, .. } = &refund;
+    let mut tx = begin_report(service, provider, reference, payment_reference).await?;
+    let locked = load_locked(service, &mut tx, provider, payment_reference).await?;
+    if refund.contradicts_stored(&mut tx).await? {
+        let issue = PaymentIssue::of_refund(IssueKind::ConflictingRefund, &refund);
+        return keep_conflict(tx, issue, locked).await;
+    }
     let Some(mut locked) = locked else {
-        let mut waiting =
-            Refund::unmatched(&mut tx, &refund.provider, &refund.payment_reference).await?;
+        let mut waiting = Refund::unmatched(&mut tx, provider, payment_reference).await?;
+        unmatched::keep(&mut tx, &PaymentIssue::of_refund(IssueKind::UnmatchedRefund, &refund));
         refund.fold_into(&mut waiting).save(&mut tx).await?;
         tx.commit().await?;
         return Ok(Matched::NotYet);
@@ -144,21 +147,55 @@ pub async fn receive_refund(service: &Arc<Orders>, refund: Refund) -> Result<Mat
 
 /// Records what a provider reports of a dispute.
 pub async fn receive_dispute(service: &Arc<Orders>, dispute: Dispute) -> Result<Matched> {
-    reference::check(&dispute.reference)?;
-    reference::check(&dispute.payment_reference)?;
-    let mut tx = service.infra.db.begin().await?;
-    let locked =
-        lock_by_reference(service, &mut tx, &dispute.provider, &dispute.payment_reference).await?;
+    let Dispute { provider, reference, payment_reference, .. } = &dispute;
+    let mut tx = begin_report(service, provider, reference, payment_reference).await?;
+    let locked = load_locked(service, &mut tx, provider, payment_reference).await?;
+    if dispute.contradicts_stored(&mut tx).await? {
+        let issue = PaymentIssue::of_dispute(IssueKind::ConflictingDispute, &dispute);
+        return keep_conflict(tx, issue, locked).await;
+    }
     let Some(mut locked) = locked else {
-        let mut waiting =
-            Dispute::unmatched(&mut tx, &dispute.provider, &dispute.payment_reference).await?;
+        let mut waiting = Dispute::unmatched(&mut tx, provider, payment_reference).await?;
+        unmatched::keep(&mut tx, &PaymentIssue::of_dispute(IssueKind::UnmatchedDispute, &dispute));
         dispute.fold_into(&mut waiting).save(&mut tx).await?;
         tx.commit().await?;
         return Ok(Matched::NotYet);
     };
-    locked.payment().apply_dispute(&mut tx, dispute).await?;
+    let mut payment = locked.payment();
+    let needs_refund = payment.apply_dispute(&mut tx, dispute).await?;
+    if needs_refund {
+        payment.publish_refund_due();
+    }
     locked.commit(tx).await?;
     Ok(Matched::ToItsPayment)
+}
+
+/// Begins the transaction for a provider's report of a refund or a dispute. Besides the payment's
+/// reference it locks the report's own, which a report about another payment may reuse.
+async fn begin_report(
+    service: &Orders,
+    provider: &str,
+    own_reference: &str,
+    payment_reference: &str,
+) -> Result<Tx> {
+    reference::check(own_reference)?;
+    reference::check(payment_reference)?;
+    let own_name = reference::lock_name(provider, own_reference);
+    let payments_name = reference::lock_name(provider, payment_reference);
+    let mut tx = service.infra.db.begin().await?;
+    tx.lock_names(BTreeSet::from([own_name, payments_name]), Locking::Wait).await?;
+    Ok(tx)
+}
+
+async fn keep_conflict(
+    mut tx: Tx,
+    issue: PaymentIssue,
+    locked: Option<LockedRows<'_>>,
+) -> Result<Matched> {
+    let issue = issue.on_order(locked.and_then(|locked| locked.history.order_id));
+    issue.save(&mut tx);
+    tx.commit().await?;
+    Ok(Matched::Conflict(issue.kind))
 }
 
 /// The payment and the order that a transaction has locked, with its buffered changes to the order.
@@ -189,16 +226,15 @@ impl<'a> LockedRows<'a> {
     }
 }
 
-/// Locks the payment's reference and its order, loads both, and expires the order if it is overdue.
-/// Returns `None` if there is no such payment. The reference is locked even then, so the payment
-/// cannot be recorded until the transaction ends.
-async fn lock_by_reference<'a>(
+/// Loads the payment whose reference `tx` has locked, locks and loads its order, and expires that
+/// if it is overdue. Returns `None` if there is no such payment, and none can then be recorded
+/// until the transaction ends.
+async fn load_locked<'a>(
     service: &'a Arc<Orders>,
     tx: &mut Tx,
     provider: &str,
     payment_reference: &str,
 ) -> Result<Option<LockedRows<'a>>> {
-    reference::lock(tx, provider, payment_reference).await?;
     let Some(history) = PaymentHistory::by_reference(tx, provider, payment_reference).await? else {
         return Ok(None);
     };
@@ -212,8 +248,8 @@ async fn lock_by_reference<'a>(
     Ok(Some(LockedRows { history, order, writes }))
 }
 
-/// Like [`lock_by_reference`], but fails if there is no such payment. `field` is the name of the
-/// input field that held `id`, for use in that error.
+/// Locks and loads a payment and its order. `field` is the name of the input field that held `id`,
+/// for the error if there is no such payment.
 async fn lock_by_id<'a>(
     service: &'a Arc<Orders>,
     tx: &mut Tx,
@@ -222,6 +258,7 @@ async fn lock_by_id<'a>(
 ) -> Result<LockedRows<'a>> {
     let unknown = || UserErrorCode::NotFound.because("There is no payment with this id.").at(field);
     let payment = Payment::find(tx, id).await?.ok_or_else(unknown)?;
-    let locked = lock_by_reference(service, tx, &payment.provider, &payment.reference).await?;
+    reference::lock(tx, &payment.provider, &payment.reference).await?;
+    let locked = load_locked(service, tx, &payment.provider, &payment.reference).await?;
     Ok(locked.ok_or_else(unknown)?)
 }

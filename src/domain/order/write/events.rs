@@ -42,15 +42,25 @@ pub fn refund_due(
     Event::new("payment.refund_due", now, data)
 }
 
+/// What a report has changed about a refund.
+pub struct RefundNews<'a> {
+    pub refund: &'a Refund,
+    /// Whether money has gone to the customer, or has come back because the refund failed.
+    pub money_moved: bool,
+    pub lines_added: bool,
+}
+
 pub fn refunded(
-    refund: &Refund,
+    news: &RefundNews<'_>,
     payment: &Payment,
     order: &Order,
     currency: Currency,
     now: DateTime<Utc>,
 ) -> Event {
     let data = json!({
-        "refund": refund_json(refund),
+        "refund": refund_json(news.refund),
+        "moneyMoved": news.money_moved,
+        "linesAdded": news.lines_added,
         "order": order_json(order, currency),
         "payment": payment_json(payment),
     });

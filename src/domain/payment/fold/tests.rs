@@ -1,8 +1,9 @@
-//! Delivers one payment's events in every order, with repeats.
+//! Delivers one payment's events in every order, with repeats. `tests/shop/books/any_order.rs` does
+//! the same to a whole shop.
 
 use std::collections::BTreeMap;
 
-use chrono::DateTime;
+use chrono::{DateTime, Utc};
 use proptest::prelude::*;
 use rust_decimal::Decimal;
 
@@ -40,10 +41,16 @@ enum Event {
 struct Visible {
     status: PaymentStatus,
     refunded: Decimal,
+    refunded_by_mark: Decimal,
+    held: Decimal,
     has_excess: bool,
     refund_status_by_amount: BTreeMap<Decimal, RefundStatus>,
     dispute: Option<DisputeStatus>,
 }
+
+/// The last mark that found something due, as its time and amount. It is an admin's answer to what
+/// they could see, so it may differ with the order of the other events.
+type Mark = (Option<DateTime<Utc>>, Option<Decimal>);
 
 fn payment(status: PaymentStatus) -> Payment {
     Payment {
@@ -58,6 +65,7 @@ fn payment(status: PaymentStatus) -> Payment {
         flag: None,
         received_at: DateTime::UNIX_EPOCH,
         marked_refunded_at: None,
+        marked_amount: None,
     }
 }
 
@@ -74,6 +82,7 @@ fn refund(amount: i64, status: RefundStatus, second: Option<i64>) -> Refund {
         excess: false,
         lines: Json(Vec::new()),
         reported_at: second.and_then(DateTime::from_timestamp_secs),
+        issued_at: DateTime::from_timestamp_secs(second.unwrap_or_default()).unwrap(),
         created_at: DateTime::UNIX_EPOCH,
     }
 }
@@ -88,13 +97,14 @@ fn dispute(status: DisputeStatus, second: i64) -> Dispute {
         currency: String::new(),
         status,
         reported_at: DateTime::from_timestamp_secs(second).unwrap(),
+        changed_at: DateTime::UNIX_EPOCH,
         created_at: DateTime::UNIX_EPOCH,
     }
 }
 
 /// Applies the events to a payment that starts with `status`. As in production, refunds and
 /// disputes that arrive before the payment are kept, and applied when it arrives.
-fn deliver(status: PaymentStatus, events: &[Event]) -> Visible {
+fn deliver(status: PaymentStatus, events: &[Event]) -> PaymentHistory {
     let mut history = PaymentHistory::from(payment(status));
     let mut has_arrived = false;
     let mut waiting_refunds = Vec::new();
@@ -108,7 +118,6 @@ fn deliver(status: PaymentStatus, events: &[Event]) -> Visible {
             Event::Dispute { status, second } => {
                 dispute(status, second).fold_into(&mut waiting_disputes);
             }
-            Event::Mark { .. } if status == PaymentStatus::Paid => {}
             Event::Mark { second } => {
                 history.mark_refunded(DateTime::from_timestamp_secs(second).unwrap());
             }
@@ -122,10 +131,20 @@ fn deliver(status: PaymentStatus, events: &[Event]) -> Visible {
             }
         }
     }
+    history
+}
+
+fn last_mark(history: &PaymentHistory) -> Mark {
+    (history.marked_refunded_at, history.marked_amount.map(|amount| amount.0))
+}
+
+fn visible(history: &PaymentHistory) -> Visible {
     let refunds = history.refunds.iter().map(|refund| (refund.amount.0, refund.status));
     Visible {
         status: history.status,
         refunded: history.refunded(),
+        refunded_by_mark: history.refunded_by_mark(),
+        held: history.held(),
         has_excess: history.refunds.iter().any(|refund| refund.excess),
         refund_status_by_amount: refunds.collect(),
         dispute: history.dispute_status(),
@@ -184,8 +203,7 @@ proptest! {
     ) {
         let mut orders = permutations(&events);
         orders.retain(|order| is_possible(order));
-        let expected = deliver(status, &orders[0]);
-        prop_assert!(expected.refunded <= PAID.into());
+        let mut result_by_mark = BTreeMap::new();
         for mut order in orders {
             for (which, at) in &repeats {
                 let at = at.index(order.len() + 1);
@@ -194,7 +212,15 @@ proptest! {
                     order.remove(at);
                 }
             }
-            prop_assert_eq!(&deliver(status, &order), &expected, "{:?}", order);
+            let history = deliver(status, &order);
+            let expected = result_by_mark.entry(last_mark(&history)).or_insert_with(|| visible(&history));
+            prop_assert_eq!(&visible(&history), &*expected, "{:?}", order);
+
+            let gone = history.refunded() + history.refunded_by_mark() + history.charged_back();
+            prop_assert!(history.refunded() <= PAID.into());
+            prop_assert_eq!(history.held(), (Decimal::from(PAID) - gone).max(Decimal::ZERO));
+            let is_due = status == PaymentStatus::RefundDue && gone < PAID.into();
+            prop_assert_eq!(history.status == PaymentStatus::RefundDue, is_due, "{:?}", order);
         }
     }
 }
@@ -258,4 +284,12 @@ fn another_refund_is_needed_once_for_each_failure_that_leaves_money_owed() {
             assert_eq!(history.add_refund(refund(amount, status, at)), is_needed, "{events:?}");
         }
     }
+}
+
+#[test]
+fn a_mark_of_a_payment_that_is_not_due_cannot_hide_what_happens_next() {
+    let lost = Event::Dispute { status: DisputeStatus::Lost, second: 0 };
+    let overturned = Event::Dispute { status: DisputeStatus::Won, second: 2 };
+    let events = [Event::Payment, lost, Event::Mark { second: 1 }, overturned];
+    assert_eq!(deliver(PaymentStatus::RefundDue, &events).status, PaymentStatus::RefundDue);
 }

@@ -13,6 +13,14 @@ use crate::common::{
     money::Currency,
 };
 
+/// The provider of a payment that an admin reports.
+pub const MANUAL: &str = "manual";
+/// The provider of a pretend payment.
+pub const SANDBOX: &str = "sandbox";
+/// The provider of the payment of an order whose total is zero.
+pub const FREE: &str = "free";
+pub const WITHOUT_WEBHOOK: [&str; 3] = [MANUAL, SANDBOX, FREE];
+
 pub struct ProviderEvent {
     pub report: ProviderReport,
     /// Whether the provider says that the event is from its test mode, in which no money moves.
@@ -44,7 +52,7 @@ impl Charge {
     /// Converts the charge to a payment, once `money` has arrived for it.
     pub fn to_payment(&self, money: Money) -> IncomingPayment {
         IncomingPayment {
-            provider: self.provider,
+            provider: self.provider.into(),
             reference: self.reference.clone(),
             claimed_order: self.claimed_order.clone().unwrap_or_default(),
             money,

@@ -8,12 +8,16 @@ use serde_json::Value;
 
 use super::{Charge, ProviderEvent, ProviderReport, ReportedCurrency, read, unreadable};
 use crate::{
-    common::{clock, error::Result, money::with_decimals, time::Timestamp},
-    domain::payment::{Dispute, DisputeStatus, Money, Refund, RefundStatus, ReportedRefund},
-    infra::db::DecimalText,
+    common::{error::Result, money::with_decimals, time::Timestamp},
+    domain::payment::{
+        Dispute, DisputeStatus, Money, Refund, RefundStatus, ReportedDispute, ReportedRefund,
+    },
 };
 
 pub const NAME: &str = "stripe";
+
+/// The `object` of a thin event, which holds only the id of what has changed.
+const THIN_EVENT: &str = "v2.core.event";
 
 #[derive(Deserialize)]
 struct ProviderPayload {
@@ -36,8 +40,13 @@ struct CommonFields {
 }
 
 pub fn parse(body: &[u8]) -> Result<Option<ProviderEvent>> {
-    let ProviderPayload { kind, livemode, created, data } =
-        serde_json::from_slice(body).map_err(unreadable)?;
+    let payload: Value = serde_json::from_slice(body).map_err(unreadable)?;
+    if payload["object"] == THIN_EVENT {
+        return Err(unreadable(
+            "it is a thin event; choose snapshot events for this endpoint in Stripe",
+        ));
+    }
+    let ProviderPayload { kind, livemode, created, data } = read(&payload)?;
     let object = &data["object"];
     let report = match kind.as_str() {
         "checkout.session.completed" | "checkout.session.async_payment_succeeded" => {
@@ -104,24 +113,22 @@ fn dispute(object: &Value, at: DateTime<Utc>) -> Result<Option<ProviderReport>> 
     let CommonFields { id, payment_intent: Some(payment), status } = read(object)? else {
         return Ok(None);
     };
+    let case_type = &object["payment_method_details"]["card"]["case_type"];
     let status = match status.as_deref() {
-        // `warning_closed` and `prevented` mean that the dispute ended without a chargeback.
-        Some("won" | "warning_closed" | "prevented") => DisputeStatus::Won,
         Some("lost") => DisputeStatus::Lost,
+        // Stripe prevents a dispute either by returning the money, or by blocking the claim.
+        Some("prevented") if case_type == "resolution" => DisputeStatus::Lost,
+        Some("won" | "warning_closed" | "prevented") => DisputeStatus::Won,
         _ => DisputeStatus::Open,
     };
-    let Money { amount, currency } = money(object, "amount")?;
-    Ok(Some(ProviderReport::Dispute(Dispute {
+    Ok(Some(ProviderReport::Dispute(Dispute::new(ReportedDispute {
         provider: NAME.into(),
         reference: id,
         payment_reference: payment,
-        payment_id: None,
-        amount: DecimalText(amount),
-        currency,
+        money: money(object, "amount")?,
         status,
         reported_at: at,
-        created_at: clock::now(),
-    })))
+    }))))
 }
 
 fn claimed_order(object: &Value) -> Option<String> {

@@ -28,7 +28,8 @@ diesel::allow_tables_to_appear_in_same_query!(
     order_lines,
     seckill_wins,
     payments,
-    refunds
+    refunds,
+    disputes
 );
 diesel::allow_tables_to_appear_in_same_query!(products, product_search);
 diesel::joinable!(admin_sessions -> admins (email));

@@ -1,4 +1,4 @@
-//! The tables of `domain::payment`: payments, refunds and disputes.
+//! The tables of `domain::payment`: payments, refunds, disputes, and the issues with them.
 
 diesel::table! {
     payments (id) {
@@ -13,6 +13,7 @@ diesel::table! {
         flag -> Nullable<Text>,
         received_at -> Timestamptz,
         marked_refunded_at -> Nullable<Timestamptz>,
+        marked_amount -> Nullable<Text>,
     }
 }
 
@@ -24,12 +25,18 @@ diesel::table! {
 }
 
 diesel::table! {
-    unclaimed_payments (provider, reference) {
+    payment_issues (id) {
+        id -> Uuid,
+        kind -> Text,
         provider -> Text,
         reference -> Text,
+        payment_reference -> Text,
+        order_id -> Nullable<Uuid>,
         amount -> Text,
         currency -> Text,
+        fingerprint -> Text,
         created_at -> Timestamptz,
+        dismissed_at -> Nullable<Timestamptz>,
     }
 }
 
@@ -46,6 +53,7 @@ diesel::table! {
         excess -> Bool,
         lines -> Jsonb,
         reported_at -> Nullable<Timestamptz>,
+        issued_at -> Timestamptz,
         created_at -> Timestamptz,
     }
 }
@@ -60,6 +68,7 @@ diesel::table! {
         currency -> Text,
         status -> Text,
         reported_at -> Timestamptz,
+        changed_at -> Timestamptz,
         created_at -> Timestamptz,
     }
 }

@@ -1,5 +1,5 @@
 -- A payment's successful refunds, apart from those marked `excess`, are in its currency and add up
--- to no more than its amount. A fully refunded payment is no longer REFUND_DUE.
+-- to no more than its amount.
 SELECT coalesce('order ' || order_id, 'payment ' || payments.id) AS subject,
        format('its payment %s of %s %s is %s, and counts refunds of %s', payments.reference, payments.amount,
               payments.currency, payments.status, string_agg(refunds.amount || ' ' || refunds.currency, ' and ')) AS detail
@@ -8,5 +8,4 @@ WHERE refunds.status = 'SUCCEEDED' AND NOT excess
 GROUP BY payments.id
 HAVING sum(refunds.amount::numeric) > payments.amount::numeric
     OR bool_or(refunds.currency <> payments.currency)
-    OR payments.status = 'REFUND_DUE' AND sum(refunds.amount::numeric) = nullif(payments.amount::numeric, 0)
 ORDER BY payments.id

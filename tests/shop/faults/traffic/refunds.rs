@@ -7,14 +7,14 @@ use rand::prelude::*;
 
 use super::Traffic;
 use crate::faults::record::Order;
-use crate::refunds::{payment_event, refund_event};
+use crate::refunds::{dispute_event, payment_event, refund_event};
 use crate::support::*;
 
 const RECORD: &str =
     "mutation($input: RefundInput!) { refundRecord(input: $input) { userErrors { code } } }";
 const READ_PAYMENTS: &str = "query($id: ID!) { order(id: $id) { payments { id } } }";
 const READ_REFUNDS: &str =
-    "query($id: ID!) { order(id: $id) { refundedTotal { amount } refunds { excess } } }";
+    "query($id: ID!) { order(id: $id) { refundedTotal { amount } refunds { excess } dispute } }";
 
 const STORED_REFUNDS: &str = r#"SELECT reference, amount, lines -> 0 ->> 'sku' AS sku,
         lines @> '[{"restocked": true}]' AS is_restocked
@@ -80,8 +80,8 @@ impl Traffic<'_> {
         is_accepted
     }
 
-    /// A provider reports a payment and its refunds all at once, each twice. Sometimes it refunds
-    /// more than was paid.
+    /// A provider reports a payment, its refunds and perhaps a lost dispute all at once, each twice.
+    /// Sometimes it refunds more than was paid.
     pub(super) async fn pay_and_refund_by_webhook(&self, order: &mut Order, rng: &mut StdRng) {
         let total = order.units();
         let refunds_too_much = rng.random_bool(0.3);
@@ -95,6 +95,13 @@ impl Traffic<'_> {
         let mut events = vec![payment_event(&order.id, &order.id, &total.to_string())];
         for refund in &refunds {
             events.push(refund_event(&order.id, &refund.reference, &refund.amount));
+        }
+        let is_charged_back = rng.random_bool(0.3);
+        if is_charged_back {
+            let reference = format!("{}/dispute", order.id);
+            let dispute =
+                |verdict| dispute_event(&order.id, &reference, &total.to_string(), verdict);
+            events.extend([dispute(None), dispute(Some("lost"))]);
         }
         events.extend_from_within(..);
         events.shuffle(rng);
@@ -114,6 +121,7 @@ impl Traffic<'_> {
         let in_excess = shown["refunds"].list().iter().filter(|refund| refund["excess"] == true);
         if shown["refundedTotal"]["amount"] != format!("{refunded}.00")
             || in_excess.count() != usize::from(refunds_too_much)
+            || shown["dispute"] != json!(is_charged_back.then_some("LOST"))
         {
             self.complaints.add(format!("refunds of {amounts:?} for {order:?}: {shown}"));
         }
@@ -126,6 +134,8 @@ impl Traffic<'_> {
     }
 
     pub(super) async fn check_refunds(&self) {
+        // Every payment has arrived by now, and no report has contradicted another.
+        self.expect_none("payment issues", "SELECT count(*) FROM payment_issues").await;
         let rows = self.app.postgres().await.query(STORED_REFUNDS, &[]).await.unwrap();
         let stored = BTreeSet::from_iter(rows.iter().map(|row| Refund {
             reference: row.get("reference"),
