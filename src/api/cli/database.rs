@@ -44,12 +44,14 @@ impl PrivateCa {
 impl Database {
     /// Connects with a command's pool size and timeout, and applies any pending migrations.
     pub async fn open(&self) -> anyhow::Result<Db> {
-        self.open_with(DEFAULT_POOL_SIZE, CONNECT_TIMEOUT).await
+        let db = self.connect(DEFAULT_POOL_SIZE, CONNECT_TIMEOUT).await?;
+        upgrade::migrate(&db).await.context("DATABASE_URL")?;
+        Ok(db)
     }
 
-    /// Like [`Self::open`], but with the given pool size and timeout. The first connections still
-    /// get the longer [`CONNECT_TIMEOUT`], so that start-up does not fail on a briefly busy
-    /// machine.
+    /// Like [`Self::open`], but with the given pool size and timeout. Migrating, on a pool of its
+    /// own, and the first connections still get the longer [`CONNECT_TIMEOUT`], so that start-up
+    /// does not fail on a briefly busy machine.
     pub async fn open_with(&self, pool_size: u32, timeout: Duration) -> anyhow::Result<Db> {
         self.migrate().await?;
         let db = Db::new(self.connector()?, pool_size, timeout)?;
