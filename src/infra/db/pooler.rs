@@ -17,6 +17,11 @@ use crate::common::error::{Error, Result, Server};
 /// one gives one connection several ids.
 const QUERY_ORDER: [usize; 6] = [0, 1, 1, 0, 0, 1];
 
+/// Some poolers, such as RDS Proxy, share a session only until its first `SET`. Every connection of
+/// ours begins with one, so the probe must too. Nothing reads this setting, so it does no harm if it
+/// stays behind in a shared session.
+const PIN_SESSION: &str = "SET rushcart.pins_session = on";
+
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 const SHARED_SESSIONS: &str = "this leads to a pooler in transaction or statement mode, which \
@@ -25,9 +30,7 @@ const SHARED_SESSIONS: &str = "this leads to a pooler in transaction or statemen
 impl Connector {
     /// Fails unless each connection keeps a session to itself.
     pub async fn require_own_sessions(&self) -> Result<()> {
-        // `connect_bare` skips our session settings, which would stay behind in a shared session
-        // and affect the pooler's other clients.
-        let connect = || with_timeout(self.connect_bare(CancellationToken::new()));
+        let connect = || with_timeout(self.connect_pinned());
         let clients = <[Client; 2]>::from(tokio::try_join!(connect(), connect())?);
         let mut client_by_session = HashMap::new();
         for client in QUERY_ORDER {
@@ -39,6 +42,14 @@ impl Connector {
             }
         }
         Ok(())
+    }
+
+    async fn connect_pinned(&self) -> anyhow::Result<Client> {
+        // `connect_bare` skips our session settings, which would stay behind in a shared session
+        // and affect the pooler's other clients.
+        let client = self.connect_bare(CancellationToken::new()).await?;
+        client.batch_execute(PIN_SESSION).await?;
+        Ok(client)
     }
 }
 

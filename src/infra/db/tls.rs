@@ -24,6 +24,10 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::url::SslMode;
 use crate::infra::trust::{Trust, read_authorities};
 
+/// With `sslnegotiation=direct`, Postgres refuses a handshake that does not name this protocol.
+/// Otherwise it is optional, and servers before version 17 ignore it.
+const ALPN_PROTOCOL: &str = "postgresql";
+
 /// What the driver returns: a client, and the future that does its I/O.
 pub(super) type Connected =
     (Client, Connection<Socket, <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream>);
@@ -51,11 +55,12 @@ impl Tls {
             }
             _ => Arc::new(PartialVerifier { roots: None, checks_name: false, algorithms }),
         };
-        let config = ClientConfig::builder_with_provider(provider)
+        let mut config = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()?
             .dangerous()
             .with_custom_certificate_verifier(verifier)
             .with_no_client_auth();
+        config.alpn_protocols = vec![ALPN_PROTOCOL.into()];
         Ok(Self { mode, handshake: MakeRustlsConnect::new(config) })
     }
 

@@ -3,7 +3,10 @@
 
 use anyhow::{Context, bail};
 use percent_encoding::percent_decode_str;
-use tokio_postgres::{Config, config::SslMode as DriverMode};
+use tokio_postgres::{
+    Config,
+    config::{SslMode as DriverMode, SslNegotiation},
+};
 
 #[derive(Clone, Copy, PartialEq, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
@@ -61,10 +64,13 @@ impl DatabaseUrl {
         }
 
         let wants_system_roots = sslrootcert.as_deref() == Some("system");
+        let root_file = sslrootcert.filter(|path| !wants_system_roots && !path.is_empty());
         let ssl_mode = match (sslmode, config.get_ssl_mode()) {
             (Some(name), _) => name.parse().ok().context(
                 "sslmode must be disable, allow, prefer, require, verify-ca or verify-full",
             )?,
+            // With `prefer`, a certificate that fails would lead to a connection in clear.
+            (None, DriverMode::Prefer) if root_file.is_some() => SslMode::VerifyCa,
             (None, DriverMode::Prefer) if !wants_system_roots => SslMode::Prefer,
             (None, DriverMode::Disable) => SslMode::Disable,
             (None, _) => SslMode::VerifyFull,
@@ -72,7 +78,10 @@ impl DatabaseUrl {
         if wants_system_roots && !ssl_mode.insists_on_tls() {
             bail!("sslrootcert=system needs sslmode=verify-full");
         }
-        let root_file = sslrootcert.filter(|path| !wants_system_roots && !path.is_empty());
+        // A weaker mode would fall back to a connection in clear. libpq refuses it too.
+        if config.get_ssl_negotiation() == SslNegotiation::Direct && !ssl_mode.insists_on_tls() {
+            bail!("sslnegotiation=direct needs sslmode=require, verify-ca or verify-full");
+        }
         Ok(Self { config, ssl_mode, root_file })
     }
 }

@@ -65,10 +65,17 @@ pub async fn check(
     Ok(Readings { clock: Offset::measure(db::now(&conn)).await?, instances })
 }
 
+/// Checks the settings that a commit's durability rests on. On Neon, a commit is durable once the
+/// log servers in `neon.safekeepers` have it, and Postgres's own disk is only a cache. So the two
+/// settings for that disk do not count there.
 pub async fn check_durability(findings: &mut Findings, db: &Db) -> Result<()> {
     let switched_off: Vec<String> = statement(
         "SELECT name FROM pg_settings
-         WHERE name IN ('fsync', 'full_page_writes', 'synchronous_commit') AND setting = 'off'",
+         WHERE setting = 'off' AND (
+             name = 'synchronous_commit'
+             OR name IN ('fsync', 'full_page_writes')
+                 AND coalesce(current_setting('neon.safekeepers', true), '') = ''
+         )",
     )
     .returns::<Text>()
     .load(&mut db.conn().await?)

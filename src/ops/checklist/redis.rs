@@ -14,8 +14,8 @@ const MAX_MEMORY_PERCENT: u64 = 80;
 const MEGABYTE: u64 = 1024 * 1024;
 
 /// The commands that Rushcart and its scripts send, apart from `EVALSHA` and `SCRIPT LOAD`, which
-/// this check tests by using them. Each has dummy arguments of the right number, because in Redis
-/// 7.0 `redis.acl_check_cmd` does not check that number itself.
+/// this check tests by using them. Each has arguments with which it works on a key that does not
+/// exist, because `commands.lua` runs it.
 #[rustfmt::skip]
 const COMMANDS: &[&str] = &[
     "PING", "TIME", "MULTI", "EXEC", "PUBLISH channel 0", "SUBSCRIBE channel",
@@ -37,7 +37,7 @@ struct Requirement {
     otherwise: &'static str,
 }
 
-const REQUIREMENTS: [Requirement; 3] = [
+const REQUIREMENTS: [Requirement; 2] = [
     Requirement {
         field: "redis_version",
         is_met: |version, _| {
@@ -45,12 +45,6 @@ const REQUIREMENTS: [Requirement; 3] = [
         },
         if_met: "It is version 7.0 or later.",
         otherwise: "Rushcart needs version 7.0 or later; seckills will not close on this one.",
-    },
-    Requirement {
-        field: "aof_enabled",
-        is_met: |enabled, _| enabled == "1",
-        if_met: "It keeps an append-only file.",
-        otherwise: "With appendonly off, a restart loses recent guest carts.",
     },
     Requirement {
         field: "maxmemory_policy",
@@ -94,7 +88,35 @@ pub fn check_settings(findings: &mut Findings, info: RedisResult<Value>) -> Resu
             None => findings.unknown(field, "INFO leaves it out."),
         }
     }
+    check_persistence(findings, &nodes);
     Ok(nodes)
+}
+
+/// Checks that guest carts outlast a node. ElastiCache offers no append-only file, and replaces a
+/// failed primary with a replica instead. Elsewhere a replica is not enough, since it would copy a
+/// primary that has restarted empty.
+fn check_persistence(findings: &mut Findings, nodes: &[InfoDict]) {
+    let is_elasticache = |node: &InfoDict| {
+        node.get::<String>("os").is_some_and(|os| os.starts_with("Amazon ElastiCache"))
+    };
+    let has_replica = |node: &InfoDict| node.get::<u32>("connected_slaves") > Some(0);
+    let has_file = |node: &InfoDict| Some(node.get::<u8>("aof_enabled")? == 1);
+    if !nodes.iter().any(is_elasticache) {
+        match nodes.iter().map(has_file).collect::<Option<Vec<bool>>>() {
+            Some(verdicts) if verdicts.contains(&false) => {
+                findings.fix("With appendonly off, a restart loses recent guest carts.");
+            }
+            Some(_) => findings.ok("It keeps an append-only file."),
+            None => findings.unknown("aof_enabled", "INFO leaves it out."),
+        }
+    } else if nodes.iter().all(has_replica) {
+        findings.ok("It is ElastiCache, and each primary has a replica.");
+    } else {
+        findings.warn(
+            "ElastiCache keeps no append-only file, and a primary shows no replica. Without one \
+             and automatic failover, losing that node loses its guest carts.",
+        );
+    }
 }
 
 struct MemoryUse {
@@ -128,6 +150,30 @@ fn check_memory(findings: &mut Findings, nodes: &[InfoDict]) {
     }
 }
 
+/// What `commands.lua` has found.
+struct Refusals {
+    /// The commands that the ACL forbids, or that the server lacks.
+    forbidden: Vec<String>,
+    /// What failed inside a script although the ACL allows it, each with its error.
+    failed: Vec<String>,
+}
+
+impl Refusals {
+    fn report(self, findings: &mut Findings, namespace: &str) {
+        if self.forbidden.is_empty() && self.failed.is_empty() {
+            findings.ok("It takes writes, and allows every command that Rushcart needs.");
+        }
+        if !self.forbidden.is_empty() {
+            let commands = self.forbidden.join(", ");
+            findings
+                .fix(format!("Allow these, on the keys and channels {namespace}:*: {commands}."));
+        }
+        for failure in self.failed {
+            findings.fix(format!("Rushcart's scripts cannot work on this server. {failure}"));
+        }
+    }
+}
+
 async fn check_commands(
     findings: &mut Findings,
     redis: &Connection,
@@ -138,20 +184,14 @@ async fn check_commands(
         let mut load = redis::cmd("SCRIPT");
         let hash: String = ask(redis, load.arg("LOAD").arg(include_str!("commands.lua"))).await?;
         let mut run = redis::cmd("EVALSHA");
-        let key = format!("{prefix}:probe");
+        let key = format!("{prefix}:scratch");
         let channel = format!("{prefix}:live");
         run.arg(hash).arg(1).arg(key).arg(channel).arg(COMMANDS);
-        ask::<Vec<String>>(redis, &run).await
+        let (forbidden, failed) = ask(redis, &run).await?;
+        RedisResult::Ok(Refusals { forbidden, failed })
     };
     match refused.await {
-        Ok(refused) if refused.is_empty() => {
-            findings.ok("It takes writes, and allows every command that Rushcart needs.");
-        }
-        Ok(refused) => {
-            let refused = refused.join(", ");
-            findings
-                .fix(format!("Allow these, on the keys and channels {namespace}:*: {refused}."));
-        }
+        Ok(refusals) => refusals.report(findings, namespace),
         // A server that only speaks Redis's protocol may lack what the script relies on.
         Err(error) if error.code() == Some("ERR") => findings.unknown("the commands", error),
         Err(error) if error.code() == Some("NOPERM") => findings.fix(format!(

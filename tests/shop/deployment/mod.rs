@@ -6,6 +6,7 @@ pub mod check;
 pub mod clocks;
 pub mod full_queue;
 mod host_list;
+mod hosted;
 mod https;
 mod instances;
 mod migrations;

@@ -23,8 +23,11 @@ pub async fn follow_libpq(shop: &Shop, servers: &OwnServers, authority: &Authori
     let stranger = Authority::new();
     let ca = authority.file().replace('/', "%2F");
     let other = stranger.file();
-    // As in libpq, `prefer` falls back to a connection in clear.
-    assert_outcome(shop, "127.0.0.1", &format!("sslrootcert={other}"), ACCEPTED).await;
+    // As in libpq, `prefer` falls back to a connection in clear, but here only if it is asked for.
+    let prefer = format!("sslmode=prefer&sslrootcert={other}");
+    assert_outcome(shop, "127.0.0.1", &prefer, ACCEPTED).await;
+    assert_outcome(shop, "127.0.0.1", &format!("sslrootcert={other}"), UNKNOWN_CA).await;
+    assert_outcome(shop, "localhost", &format!("sslrootcert={ca}"), ACCEPTED).await;
 
     let postgres = shop.postgres().await;
     let rules = servers.home(Server::Postgres).join("data/pg_hba.conf");
