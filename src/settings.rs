@@ -19,7 +19,7 @@ use crate::{
         money::Currency,
         webhook_signature::{StandardSecret, StripeSecret},
     },
-    domain::merge,
+    domain::{event::EventType, merge},
     infra::db::DEFAULT_POOL_SIZE,
     ops::instances::Role,
 };
@@ -193,7 +193,7 @@ pub struct Settings {
     #[arg(long, env = "RUSHCART_STRIPE_LIVE", default_value = "true", switch = ())]
     pub stripe_live: bool,
 
-    /// Where to post order events
+    /// Where to post events; the shop keeps its webhook until it is removed on the dashboard
     #[arg(long, env = "RUSHCART_EVENT_WEBHOOK_URL", hide_env_values = true, value_parser = web_url)]
     #[arg(requires = "event_webhook_secret")]
     pub event_webhook_url: Option<url::Url>,
@@ -201,6 +201,10 @@ pub struct Settings {
     /// Signs the events that are posted, as Standard Webhooks; several with commas between them
     #[arg(long, env = "RUSHCART_EVENT_WEBHOOK_SECRET", hide_env_values = true)]
     pub event_webhook_secret: Option<StandardSecret>,
+
+    /// The types of event that the webhook gets, with commas between them [default: all]
+    #[arg(long, env = "RUSHCART_EVENT_WEBHOOK_TYPES", value_delimiter = ',')]
+    pub event_webhook_types: Vec<EventType>,
 
     /// What this instance does; a shop needs at least one that serves the API and one with workers
     #[arg(long, env = "RUSHCART_ROLE", default_value = "all")]

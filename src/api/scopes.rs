@@ -18,6 +18,7 @@ const TABLE: &[(Scope, &[&str])] = &[
         "/admin/orders", "/admin/orders/all", "/admin/orders/refunds", "/admin/orders/disputes",
         "paymentIssues", "/admin/orders/issues",
         "/admin/orders/{id}", "/admin/customers/{id}", "/admin/products", "/admin/cache",
+        "events", "/admin/queues/events", "/admin/queues/events/{id}",
         "/admin/queues", "/admin/audit", "/admin/staff", "/admin/staff/own-password", "/admin/logout",
     ]),
     // These are public or meant for shoppers. An API key can do no more with them than a guest can.
@@ -59,6 +60,7 @@ const TABLE: &[(Scope, &[&str])] = &[
         "/admin/cache/warm", "/admin/cache/evict", "/admin/cache/rebuild-filter",
         "/admin/queues/retry", "/admin/queues/discard",
         "/admin/queues/events/retry", "/admin/queues/events/{id}/discard",
+        "eventResend", "/admin/queues/events/{id}/resend", "/admin/queues/webhook/remove",
         "/admin/staff/new", "/admin/staff/scopes", "/admin/staff/password", "/admin/staff/remove",
         "/admin/staff/keys/new", "/admin/staff/keys/revoke",
     ]),

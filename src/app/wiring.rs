@@ -10,6 +10,7 @@ use crate::{
     common::digest,
     domain::{
         account::{self, JwtConfig, JwtKeys},
+        event::Webhook,
         merge, order,
         shop::{self, Shop},
     },
@@ -25,10 +26,14 @@ pub async fn open_shop(deployment: &Deployment, settings: &Settings) -> Result<A
     build_shop(db, deployment, settings).await
 }
 
-/// Like [`open_shop`], but also stores the currency if the shop has none yet. Instances use this.
+/// Like [`open_shop`], but also stores the currency if the shop has none yet, and registers the
+/// webhook. Instances use this.
 pub async fn open_shop_to_serve(deployment: &Deployment, settings: &Settings) -> Result<Arc<Shop>> {
     let db = open_database(deployment, settings).await?;
     shop::lock_in_currency(&db, settings.currency).await?;
+    if settings.event_webhook_url.is_some() {
+        Webhook::register(&db, &settings.event_webhook_types).await?;
+    }
     build_shop(db, deployment, settings).await
 }
 

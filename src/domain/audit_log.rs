@@ -40,7 +40,8 @@ text_enum! {
         SaleCreated, SaleUpdated, SalePriceSet, SalePaused, SaleResumed, SaleEnded, SaleRestocked,
         RehearsalStarted,
         CacheWarmed, CacheKeyEvicted, FilterRebuilt,
-        MessageRetried, MessageDiscarded, WebhookRetried, WebhookDiscarded,
+        MessageRetried, MessageDiscarded, WebhookRetried, WebhookDiscarded, WebhookRemoved,
+        EventResent,
     }
 }
 

@@ -49,7 +49,7 @@ impl BacklogKind {
                 "Checks that a guest's cart has lost what was ordered"
             }
             Self::Queue(Queue::Erasures) => "Checks that an erased customer has left Redis",
-            Self::Webhook => "Order events for the shop's webhook",
+            Self::Webhook => "Events for the shop's webhook",
         }
     }
 

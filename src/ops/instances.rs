@@ -50,6 +50,7 @@ pub struct InstanceReport {
     pub in_flight: BTreeMap<String, QueueDepth>,
     /// Whether one of the shop's own queues was refusing its events.
     pub holds_events: bool,
+    pub has_webhook_url: bool,
     /// How far its machine's clock is behind Postgres's. This is negative if it is ahead.
     pub clock_behind_ms: i64,
     pub role: Role,
@@ -174,6 +175,7 @@ impl Heartbeat {
             unreachable: failed.map(|check| check.server.to_string()).collect(),
             in_flight: in_flight.map(|(queue, depth)| (queue.into(), depth)).collect(),
             holds_events: self.shop.outbox.holds_events(),
+            has_webhook_url: self.shop.events.has_webhook_url(),
             clock_behind_ms: clock::correction().num_milliseconds(),
             role: self.role,
             guest_budget: (self.role != Role::Workers).then_some(BudgetUse {

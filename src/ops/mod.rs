@@ -15,3 +15,4 @@ pub mod retention;
 pub mod startup_checks;
 pub mod upgrade;
 pub mod verify_draw;
+pub mod webhook;

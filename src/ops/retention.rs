@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 
 use crate::{
     common::error::Result,
-    domain::merge::MergeOutcome,
+    domain::{event, merge::MergeOutcome},
     infra::{
         Infra,
         db::{prelude::*, statement},
@@ -58,6 +58,11 @@ const DELETIONS: &[&str] = &[
          SELECT id FROM audit_log
          WHERE action = 'SIGN_IN_FAILED' AND at < now() - interval '30 days'
          LIMIT $batch_size FOR UPDATE SKIP LOCKED)",
+    // A transaction can queue an event for the webhook just as that is removed.
+    "DELETE FROM webhook_deliveries WHERE event_id IN (
+         SELECT event_id FROM webhook_deliveries
+         WHERE NOT EXISTS (SELECT FROM event_webhook)
+         LIMIT $batch_size FOR UPDATE SKIP LOCKED)",
     "DELETE FROM instances WHERE name IN (
          SELECT name FROM instances
          WHERE seen_at < now() - interval '1 hour'
@@ -92,7 +97,7 @@ pub async fn prune(infra: Arc<Infra>) -> Result<()> {
     for sql in DELETIONS {
         run_in_batches(&infra, sql).await?;
     }
-    Ok(())
+    event::prune(&infra.db).await
 }
 
 /// Repeats a statement until a batch is not full, and returns how many rows it changed in all.

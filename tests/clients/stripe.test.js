@@ -76,9 +76,7 @@ async function newOrder(shop = mainShop) {
         .join(" ");
     },
     async events() {
-      const rows = await shop.sql(
-        `SELECT body FROM webhook_deliveries WHERE body LIKE '%${id}%' ORDER BY event_id`,
-      );
+      const rows = await shop.sql(`SELECT body FROM events WHERE body LIKE '%${id}%' ORDER BY id`);
       return rows.map((row) => JSON.parse(row.body));
     },
   };

@@ -70,7 +70,8 @@ pub async fn a_thousand_events_are_refused() {
     });
     let waits = Outcome::of(began, waits.collect()).waits();
     println!("behind {refused} refused events, from a payment to its order.paid: {waits}");
-    let kept = "SELECT count(*) FROM webhook_deliveries WHERE body LIKE '%order.created%'";
+    let kept = "SELECT count(*) FROM webhook_deliveries JOIN events ON id = event_id
+                WHERE event_type = 'order.created'";
     assert_eq!(app.count(kept).await, refused as i64);
 }
 
@@ -92,8 +93,12 @@ pub async fn sigterm_with_deliveries_in_flight() {
 
 /// Each event is about as large as an order's event.
 async fn queue_events(app: &TestApp, count: usize) {
-    let insert = "INSERT INTO webhook_deliveries (event_id, body)
-                  SELECT gen_random_uuid(), json_build_object('data', repeat('x', 800))::text
-                  FROM generate_series(1, $1::integer)";
+    let insert = "WITH stored AS (
+                      INSERT INTO events (id, event_type, occurred_at, body)
+                      SELECT gen_random_uuid(), 'order.created', now(),
+                             json_build_object('data', repeat('x', 800))::text
+                      FROM generate_series(1, $1::integer) RETURNING id
+                  )
+                  INSERT INTO webhook_deliveries (event_id) TABLE stored";
     app.postgres().await.execute(insert, &[&(count as i32)]).await.unwrap();
 }

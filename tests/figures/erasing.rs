@@ -1,4 +1,4 @@
-//! Finding, exporting and erasing customers in a shop of a million orders and a million entries.
+//! Finding, exporting and erasing customers in a shop of a million orders, entries and events.
 
 use crate::books::{fill, run_unchecked, time};
 use crate::release::{self, RELEASE_0_2};
@@ -8,10 +8,18 @@ use crate::support::*;
 const FIND: &str = "query($email: String) { customers(email: $email) { id } }";
 const EXPORT: &str = "query($id: ID!) { customerExport(id: $id) }";
 
-/// Events of a usual size, for a webhook that is down.
+/// Gives each order an event of a usual size.
+const EVENTS: &str = "
+    INSERT INTO events (id, event_type, occurred_at, order_id, body)
+    SELECT id, 'order.created', now(), id,
+           json_build_object('data', json_build_object('order', json_build_object('lines', repeat(id::text, 28))))
+    FROM orders;
+    ANALYZE events";
+
+/// Makes every event wait, as if the webhook were down.
 const BACKLOG: &str = "
-    INSERT INTO webhook_deliveries (event_id, body)
-    SELECT id, jsonb_build_object('data', repeat(id::text, 35)) FROM orders LIMIT 100000";
+    INSERT INTO event_webhook DEFAULT VALUES;
+    INSERT INTO webhook_deliveries (event_id) SELECT id FROM events";
 
 const ROWS_SCANNED: &str = "
     SELECT coalesce(sum(seq_tup_read), 0)::bigint FROM pg_stat_user_tables WHERE n_live_tup > 5000";
@@ -21,6 +29,7 @@ pub async fn among_a_million_orders() {
     fill(&app).await;
     run_unchecked(&app, include_str!("erasing.sql")).await;
     release::upgrade(&app).await;
+    app.run_sql(EVENTS).await;
     let admin = app.admin().await;
 
     let mut emails = (1..).map(|number| json!({ "email": format!("{number}@example.com") }));
@@ -44,5 +53,5 @@ pub async fn among_a_million_orders() {
     );
 
     app.run_sql(BACKLOG).await;
-    time("find and erase, beside 100,000 undelivered events", &mut erase).await;
+    time("find and erase, while every event waits for the webhook", &mut erase).await;
 }

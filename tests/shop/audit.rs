@@ -56,7 +56,7 @@ struct Damage<'a> {
     rows: &'a str,
     change: &'a str,
     repair: &'a str,
-    /// The only check that may fail.
+    /// The only checks that may fail, in alphabetical order.
     check: &'a str,
     /// Text that the audit's report must contain.
     subject: &'a str,
@@ -114,7 +114,7 @@ async fn each_kind_of_damage_in_postgres_is_named() {
             rows: unpaid_timeline,
             change: "event = 'PAID'",
             repair: "event = 'CREATED'",
-            check: "timeline",
+            check: "event timeline",
             subject: &unpaid,
         },
         Damage {
@@ -186,7 +186,8 @@ async fn each_kind_of_damage_in_postgres_is_named() {
         postgres.batch_execute(&format!("UPDATE {table} SET {change} {rows}")).await.unwrap();
         let (checks, printed) = complaints(&app).await;
         // Redis is empty, and so lacks the sale.
-        assert_eq!(checks.replace("sale-copy", "").trim(), check, "{change}: {printed}");
+        let others = Vec::from_iter(checks.split(' ').filter(|name| *name != "sale-copy"));
+        assert_eq!(others.join(" "), check, "{change}: {printed}");
         assert!(printed.contains(subject), "{change}: {printed}");
         postgres.batch_execute(&format!("UPDATE {table} SET {repair} {rows}")).await.unwrap();
     }

@@ -1,5 +1,8 @@
 //! Events out, to RabbitMQ and to a webhook. `tests/clients/webhooks.test.js` checks their signatures.
 
+pub mod log;
+mod webhook;
+
 use std::{collections::BTreeSet, sync::Arc};
 
 use axum::{
@@ -61,8 +64,12 @@ impl Receiver {
 
     /// Starts a shop with mugs that posts its events here. Also returns a caller with an API key.
     pub async fn shop(&self) -> (TestApp, Client) {
-        let url = ("RUSHCART_EVENT_WEBHOOK_URL", self.url.as_str());
-        shop_with_mugs(&[url, ("RUSHCART_EVENT_WEBHOOK_SECRET", SECRET)]).await
+        shop_with_mugs(&self.settings()).await
+    }
+
+    /// The settings with which an instance posts events here.
+    fn settings(&self) -> [(&str, &str); 2] {
+        [("RUSHCART_EVENT_WEBHOOK_URL", &self.url), ("RUSHCART_EVENT_WEBHOOK_SECRET", SECRET)]
     }
 
     pub fn requests(&self) -> usize {
@@ -238,8 +245,12 @@ async fn an_unanswered_delivery_holds_up_no_other_and_shutdown_waits_for_it() {
 async fn a_new_event_does_not_queue_behind_retries() {
     let receiver = Receiver::start(None).await;
     let (app, _) = receiver.shop().await;
-    let refused_before = "INSERT INTO webhook_deliveries (event_id, body, attempts)
-                          SELECT gen_random_uuid(), '{}', 1 FROM generate_series(1, 1000)";
+    let refused_before = "WITH stored AS (
+                              INSERT INTO events (id, event_type, occurred_at, body)
+                              SELECT gen_random_uuid(), 'order.paid', now(), '{}'
+                              FROM generate_series(1, 1000) RETURNING id
+                          )
+                          INSERT INTO webhook_deliveries (event_id, attempts) SELECT id, 1 FROM stored";
     app.run_sql(refused_before).await;
     eventually_eq(async || receiver.requests(), 32).await;
 

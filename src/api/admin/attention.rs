@@ -12,6 +12,7 @@ use crate::{
     common::error::{Result, Server},
     domain::{
         cart::guest_budget,
+        event::Webhook,
         seckill::{SaleState, SaleSummary},
         shop::Shop,
     },
@@ -22,6 +23,7 @@ use crate::{
     ops::{
         backlog::{self, BacklogKind, TOO_OLD},
         instances::Instance,
+        webhook,
     },
 };
 
@@ -67,6 +69,7 @@ pub async fn gather(
     }
     alerts.check_instances(instances, &down);
     alerts.check_held_events(instances);
+    alerts.check_webhook(shop, instances).await?;
     alerts.check_redis_memory(shop);
     let failing_events = shop.events.count_failing().await?.count;
     alerts.check_backlogs(shop, instances, &down, failing_events).await;
@@ -132,6 +135,20 @@ impl Alerts {
                         They wait in the outbox until it has room.";
             self.urgent(text.into(), SEE_QUEUES);
         }
+    }
+
+    async fn check_webhook(&mut self, shop: &Shop, instances: &[Instance]) -> Result<()> {
+        let Some(registered) = Webhook::find(&shop.db).await? else { return Ok(()) };
+        let fix = Fix { label: "See the webhook", link: "/admin/queues#webhook" };
+        if !webhook::is_served(instances) {
+            self.urgent(webhook::UNSERVED.into(), fix);
+        } else if registered.pause().is_some() {
+            self.urgent(
+                "The shop's webhook has asked for a pause, so new events wait.".into(),
+                fix,
+            );
+        }
+        Ok(())
     }
 
     fn check_redis_memory(&mut self, shop: &Shop) {

@@ -16,7 +16,7 @@ pub fn product_link(sku: &str) -> String {
 }
 
 impl AuditEntry {
-    /// The page of the product, order, customer or sale that this entry of the audit log is about.
+    /// The page of the product, order, customer, sale or event that this entry is about.
     pub(super) fn subject_page(&self) -> Option<String> {
         use Action::*;
         let subject = &self.subject;
@@ -33,6 +33,9 @@ impl AuditEntry {
             CustomerExported | CustomerErased => Some(format!("/admin/customers/{subject}")),
             SaleCreated | SaleUpdated | SalePaused | SaleResumed | SaleEnded | SaleRestocked => {
                 Some(format!("/admin/seckills/{subject}"))
+            }
+            EventResent | WebhookRetried | WebhookDiscarded => {
+                Some(format!("/admin/queues/events/{subject}"))
             }
             _ => None,
         }

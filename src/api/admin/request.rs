@@ -20,6 +20,7 @@ use crate::{
     domain::{
         account::{AdminSession, Customer, Manager, Person},
         audit_log::{Actor, SentForm},
+        event::KeptEvent,
         order::{Access, Order},
     },
     infra::{
@@ -66,6 +67,12 @@ impl AdminRequest {
     pub async fn order(&self) -> Result<Order> {
         let order = self.app.orders.get(&self.order_access(), self.id()).await?;
         order.ok_or(Error::NotFound("There is no such order."))
+    }
+
+    /// The event that the route's `{id}` names.
+    pub async fn event(&self) -> Result<KeptEvent> {
+        let event = self.app.events.find(self.id()).await?;
+        event.ok_or(Error::NotFound("There is no such event. It may be too old to be kept."))
     }
 
     /// The servers that failed their health check.

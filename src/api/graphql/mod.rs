@@ -10,6 +10,7 @@ mod cart;
 mod catalog;
 mod context;
 pub mod engine;
+mod event;
 mod following;
 mod merge;
 mod order;
@@ -43,6 +44,7 @@ pub struct Query(
     payment::PaymentQuery,
     payment_issue::PaymentIssueQuery,
     seckill::SeckillQuery,
+    event::EventQuery,
     privacy::PrivacyQuery,
 );
 
@@ -61,6 +63,7 @@ pub struct Mutation(
     seckill::SeckillAdminMutation,
     catalog::CatalogMutation,
     stock::StockMutation,
+    event::EventMutation,
     privacy::PrivacyMutation,
 );
 

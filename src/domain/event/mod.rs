@@ -1,12 +1,17 @@
 //! Outgoing events, which tell the shop's own systems what happened to its orders and sales.
 //!
 //! An event commits with the change that it describes, and keeps its id however often it is sent.
-//! It goes to RabbitMQ through the outbox. If the shop has a webhook, it is also posted there
-//! (`delivery`, `webhook`), and staff can see those that keep failing (`failing`).
+//! Its body is stored once, and reaches the shop in three ways: through the outbox to RabbitMQ, by
+//! a post to the shop's `webhook`, and in the `log` that the shop's server can page through.
+//!
+//! Staff can look up an event that is `kept`, and `resend` it. `personal_data` exports and erases
+//! what events say about a customer.
 
-mod delivery;
-mod failing;
-mod undelivered;
+mod event_type;
+mod kept;
+mod log;
+mod personal_data;
+mod resend;
 mod webhook;
 
 use std::sync::Arc;
@@ -16,11 +21,24 @@ use serde::Serialize;
 use url::Url;
 use uuid::Uuid;
 
-pub use self::failing::FailingEvent;
-use self::{delivery::Deliveries, webhook::Webhook};
+use self::webhook::{Deliveries, Endpoint};
+pub use self::{
+    event_type::EventType,
+    kept::{EventFilter, KeptEvent},
+    log::{KEPT_DAYS, prune},
+    webhook::{FailingEvent, Pause, Webhook},
+};
 use crate::{
-    common::{error::Result, ids::new_id, webhook_signature::StandardSecret},
-    infra::{Infra, db::Tx, queue::OutboxMessage},
+    common::{
+        error::Result,
+        ids::{OrderId, new_id},
+        webhook_signature::StandardSecret,
+    },
+    infra::{
+        Infra,
+        db::{Tx, statement},
+        queue::OutboxEvent,
+    },
 };
 
 /// Fields may be added within a version, but none is removed or changed.
@@ -29,32 +47,38 @@ const FORMAT_VERSION: u32 = 1;
 #[derive(Serialize)]
 pub struct Event {
     id: Uuid,
-    /// The event's type, such as `order.paid`. It is also the routing key in RabbitMQ.
     #[serde(rename = "type")]
-    kind: &'static str,
+    event_type: EventType,
     version: u32,
     timestamp: DateTime<Utc>,
     data: serde_json::Value,
 }
 
 impl Event {
-    pub fn new(kind: &'static str, timestamp: DateTime<Utc>, data: serde_json::Value) -> Self {
-        Self { id: new_id(), kind, version: FORMAT_VERSION, timestamp, data }
+    pub fn new(event_type: EventType, timestamp: DateTime<Utc>, data: serde_json::Value) -> Self {
+        Self { id: new_id(), event_type, version: FORMAT_VERSION, timestamp, data }
+    }
+
+    /// The order in the event's data. It is read from there, so that erasing a customer finds every
+    /// event that holds one of their orders.
+    fn order_id(&self) -> Option<OrderId> {
+        self.data["order"]["id"].as_str()?.parse().ok()
     }
 }
 
 pub struct Events {
     infra: Arc<Infra>,
-    /// This is `None` if the shop has no webhook.
+    /// This is `None` unless this instance has the webhook's URL.
     deliveries: Option<Arc<Deliveries>>,
 }
 
 impl Events {
-    /// `target` is the URL of the shop's webhook and the secret to sign with, if it has one.
+    /// `target` is the URL of the shop's webhook and the secret to sign with, if this instance has
+    /// them.
     pub fn new(infra: &Arc<Infra>, target: Option<(Url, StandardSecret)>) -> Result<Arc<Self>> {
-        let webhook =
-            target.map(|(url, secret)| Webhook::new(url, secret, &infra.trust)).transpose()?;
-        let deliveries = webhook.map(|webhook| Deliveries::new(infra, webhook));
+        let endpoint =
+            target.map(|(url, secret)| Endpoint::new(url, secret, &infra.trust)).transpose()?;
+        let deliveries = endpoint.map(|endpoint| Deliveries::new(infra, endpoint));
         Ok(Arc::new(Self { infra: infra.clone(), deliveries }))
     }
 
@@ -64,15 +88,50 @@ impl Events {
         }
     }
 
-    /// Queues these events, to be sent if `tx` commits.
+    pub fn has_webhook_url(&self) -> bool {
+        self.deliveries.is_some()
+    }
+
+    /// Stores these events, to be sent if `tx` commits.
     pub fn publish(&self, tx: &mut Tx, events: &[Event]) -> Result<()> {
         let bodies = events.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
-        if let Some(deliveries) = &self.deliveries {
-            deliveries.enqueue(tx, events.iter().map(|event| event.id).collect(), bodies.clone());
-        }
-        let messages =
-            events.iter().zip(bodies).map(|(event, body)| OutboxMessage::event(event.kind, body));
-        self.infra.outbox.send_all(tx, messages.collect());
+        // Postgres knows whether the shop has a webhook, so this instance's settings do not matter.
+        let store = statement(
+            "WITH stored AS (
+                 INSERT INTO events (id, event_type, occurred_at, order_id, body)
+                 SELECT * FROM unnest(
+                     $ids::uuid[], $types::text[], $times::timestamptz[], $order_ids::uuid[],
+                     $bodies::text[]
+                 )
+                 RETURNING id, event_type
+             ), for_the_log AS (
+                 INSERT INTO unnumbered_events (event_id, event_type) TABLE stored
+             )
+             INSERT INTO webhook_deliveries (event_id)
+             SELECT id FROM stored, event_webhook
+             WHERE event_types IS NULL OR event_type = ANY (event_types)",
+        )
+        .bind_each("ids", events.iter().map(|event| event.id))
+        .bind_each("types", events.iter().map(|event| event.event_type.name()))
+        .bind_each("times", events.iter().map(|event| event.timestamp))
+        .bind_each("order_ids", events.iter().map(Event::order_id))
+        .bind("bodies", bodies);
+        tx.defer(store);
+        self.wake_deliveries_after(tx);
+
+        let for_outbox = |event: &Event| OutboxEvent {
+            id: event.id,
+            routing_key: event.event_type.name().into(),
+        };
+        self.infra.outbox.send_events(tx, events.iter().map(for_outbox).collect());
         Ok(())
+    }
+
+    /// Has this instance look for events to post once `tx` has committed. Other instances find them
+    /// by polling.
+    fn wake_deliveries_after(&self, tx: &mut Tx) {
+        if let Some(deliveries) = self.deliveries.clone() {
+            tx.after_commit(move || deliveries.wake());
+        }
     }
 }

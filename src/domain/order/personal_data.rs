@@ -15,6 +15,7 @@ use crate::{
         error::{Result, UserErrorCode},
         ids::{CustomerId, OrderId},
     },
+    domain::event::EventType,
     infra::db::{
         Conn, Json, Locking, Tx, idempotency,
         prelude::*,
@@ -46,6 +47,14 @@ impl Orders {
             exported.push(json);
         }
         Ok(exported.into())
+    }
+
+    /// Exports the kept events about these customers' orders. They may hold an address or an email
+    /// that the order itself no longer has.
+    pub async fn export_events(&self, conn: &mut Conn, customers: &[CustomerId]) -> Result<Value> {
+        let theirs = orders::table.filter(orders::customer_id.eq_any(customers));
+        let ids: Vec<OrderId> = theirs.select(orders::id).load(conn).await?;
+        Ok(self.events.bodies_about(conn, &ids).await?.into())
     }
 
     /// The network from which each of these guests checked out, while that is still stored.
@@ -115,16 +124,20 @@ impl Orders {
             return Err(UserErrorCode::InvalidState.because(message).into());
         }
 
-        let nobody = json!({ "id": placeholder, "email": null, "subject": null });
-        let blank = json!({ "customer": nobody, "shippingAddress": null, "attributes": [] });
-        let undelivered_kinds = self.events.overwrite_undelivered(tx, customers, blank).await?;
-        if undelivered_kinds.iter().any(|kind| kind == "order.paid") {
+        let ids = Vec::from_iter(moved.iter().map(|order| order.id));
+        if self.events.is_any_undelivered(tx, EventType::OrderPaid, &ids).await? {
             let message = "An order.paid event of this customer has not been delivered yet, and \
                            the shop needs its address in order to ship.";
             return Err(UserErrorCode::InvalidState.because(message).into());
         }
+        let blank = json!({
+            "customer": { "id": placeholder, "email": null, "subject": null },
+            "shippingAddress": null,
+            "attributes": [],
+            "paymentAttempt": null,
+        });
+        self.events.overwrite(tx, &ids, blank).await?;
 
-        let ids = Vec::from_iter(moved.iter().map(|order| order.id));
         clear_timeline_details(tx, &ids).await?;
         idempotency::delete_for_orders(tx, &ids).await?;
         let origins = guest_checkouts::table.filter(guest_checkouts::customer_id.eq_any(customers));

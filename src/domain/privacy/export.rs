@@ -26,6 +26,7 @@ impl Privacy {
         let merges = self.merges.all_of(&mut tx, id).await?;
         let sessions = person.export_sessions(&mut tx).await?;
         let orders = self.orders.export_of(&mut tx, &ids).await?;
+        let events = self.orders.export_events(&mut tx, &ids).await?;
         let guest_checkouts = self.orders.export_guest_checkouts(&mut tx, &ids).await?;
         let tickets = self.seckills.export_of(&mut tx, id).await?;
         actor.log(&mut tx, Action::CustomerExported, id, NoDetail).await?;
@@ -38,6 +39,7 @@ impl Privacy {
             "cart": self.lines_json(&cart.lines),
             "merges": Value::from_iter(merges.iter().map(|merge| self.merge_json(merge))),
             "orders": orders,
+            "events": events,
             "guestCheckouts": guest_checkouts,
             "tickets": tickets,
         });

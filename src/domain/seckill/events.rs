@@ -10,18 +10,29 @@ use super::{
     in_postgres::sales,
     sale::{Item, Sale},
 };
-use crate::{common::error::Result, domain::event::Event, infra::db::Tx};
+use crate::{
+    common::error::Result,
+    domain::event::{Event, EventType},
+    infra::db::Tx,
+};
 
-#[derive(Clone, Copy, strum::IntoStaticStr)]
+#[derive(Clone, Copy)]
 pub enum Milestone {
-    #[strum(serialize = "seckill.started")]
     Started,
-    #[strum(serialize = "seckill.drawn")]
     Drawn,
-    #[strum(serialize = "seckill.sold_out")]
     SoldOut,
-    #[strum(serialize = "seckill.ended")]
     Ended,
+}
+
+impl Milestone {
+    fn event_type(self) -> EventType {
+        match self {
+            Self::Started => EventType::SeckillStarted,
+            Self::Drawn => EventType::SeckillDrawn,
+            Self::SoldOut => EventType::SeckillSoldOut,
+            Self::Ended => EventType::SeckillEnded,
+        }
+    }
 }
 
 impl Sale {
@@ -91,7 +102,7 @@ impl Seckills {
             return Ok(());
         }
         let event = |milestone: &Milestone| {
-            Event::new(milestone.into(), now, json!({ "seckill": self.sale_json(sale) }))
+            Event::new(milestone.event_type(), now, json!({ "seckill": self.sale_json(sale) }))
         };
         self.events.publish(tx, &reached.iter().map(event).collect::<Vec<_>>())
     }

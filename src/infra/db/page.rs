@@ -64,7 +64,7 @@ impl<Key: Serialize + DeserializeOwned> PageRequest<Key> {
     }
 }
 
-fn encode_cursor(key: &impl Serialize) -> Result<String> {
+pub fn encode_cursor(key: &impl Serialize) -> Result<String> {
     Ok(BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(key)?))
 }
 

@@ -1,6 +1,7 @@
 //! What travels through RabbitMQ: work for Rushcart's own queues, and events for the shop.
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use uuid::Uuid;
 
 use crate::common::error::{Error, Result};
 
@@ -49,6 +50,13 @@ pub struct OutboxMessage {
     pub(super) body: String,
 }
 
+/// A stored event, for whoever binds a queue to the events exchange.
+pub struct OutboxEvent {
+    /// The event's row in `events`, which has its body.
+    pub id: Uuid,
+    pub routing_key: String,
+}
+
 /// Where a message goes.
 #[derive(Debug)]
 pub(super) enum Route {
@@ -62,11 +70,6 @@ impl OutboxMessage {
     pub fn work<M: Message>(message: &M) -> Result<Self> {
         let body = serde_json::to_string(&Envelope { version: FORMAT_VERSION, data: message })?;
         Ok(Self { route: Route::Work { queue: M::QUEUE.name().into() }, body })
-    }
-
-    /// An event for whoever binds a queue to the events exchange.
-    pub fn event(routing_key: &str, body: String) -> Self {
-        Self { route: Route::Event { routing_key: routing_key.into() }, body }
     }
 
     pub(super) fn is_event(&self) -> bool {

@@ -20,7 +20,7 @@ pub use self::{
     consumer::Consumers,
     dead_letter::DeadLetter,
     depth::QueueDepth,
-    message::{Message, OutboxMessage, Queue},
+    message::{Message, OutboxEvent, OutboxMessage, Queue},
     outbox::Outbox,
     probe::{Probe, Publishing},
 };

@@ -3,6 +3,8 @@
 //! The outbox carries both work for Rushcart's own queues and events for the shop. A shop may bind
 //! a queue to the events exchange that refuses messages once it is full. The relay then leaves
 //! events in the outbox for a while (a [`Hold`]), and keeps publishing work.
+//!
+//! Work has its body in its row. An event's row only names the event, whose body is kept in `events`.
 
 use std::{sync::Arc, time::Duration};
 
@@ -14,11 +16,11 @@ use tokio::{
 
 use super::{
     broker::{Broker, REFUSED},
-    message::{Message, OutboxMessage, Route},
+    message::{Message, OutboxEvent, OutboxMessage, Route},
 };
 use crate::{
     common::error::{Result, Server},
-    infra::db::{Db, Tx, prelude::*, schema::outbox, statement},
+    infra::db::{Db, Statement, Tx, prelude::*, schema::outbox, statement},
 };
 
 const BATCH_SIZE: usize = 500;
@@ -45,16 +47,18 @@ impl RowFilter {
     fn sql(self) -> &'static str {
         match self {
             Self::All => {
-                "SELECT id, route, is_event, body FROM outbox
-                 ORDER BY id LIMIT $limit FOR UPDATE SKIP LOCKED"
+                "SELECT id, route, is_event,
+                     coalesce(body, (SELECT body FROM events WHERE id = event_id)) AS body
+                 FROM outbox ORDER BY id LIMIT $limit FOR UPDATE SKIP LOCKED"
             }
             Self::OnlyWork => {
                 "SELECT id, route, is_event, body FROM outbox WHERE NOT is_event
                  ORDER BY id LIMIT $limit FOR UPDATE SKIP LOCKED"
             }
             Self::OnlyEvents => {
-                "SELECT id, route, is_event, body FROM outbox WHERE is_event
-                 ORDER BY id LIMIT $limit FOR UPDATE SKIP LOCKED"
+                "SELECT id, route, is_event,
+                     coalesce(body, (SELECT body FROM events WHERE id = event_id)) AS body
+                 FROM outbox WHERE is_event ORDER BY id LIMIT $limit FOR UPDATE SKIP LOCKED"
             }
         }
     }
@@ -67,17 +71,18 @@ struct OutboxRow {
     /// An event's routing key, or else the name of a work queue.
     route: String,
     is_event: bool,
-    body: String,
+    /// This is `None` only for an event that somebody has deleted by hand.
+    body: Option<String>,
 }
 
-impl From<OutboxRow> for OutboxMessage {
-    fn from(row: OutboxRow) -> Self {
-        let route = if row.is_event {
-            Route::Event { routing_key: row.route }
+impl OutboxRow {
+    fn into_message(self) -> Option<OutboxMessage> {
+        let route = if self.is_event {
+            Route::Event { routing_key: self.route }
         } else {
-            Route::Work { queue: row.route }
+            Route::Work { queue: self.route }
         };
-        Self { route, body: row.body }
+        Some(OutboxMessage { route, body: self.body? })
     }
 }
 
@@ -132,6 +137,21 @@ impl Outbox {
         .bind_each("routes", routes)
         .bind_each("are_events", messages.iter().map(OutboxMessage::is_event))
         .bind_each("bodies", messages.into_iter().map(|message| message.body));
+        self.insert_at_commit(tx, insert);
+    }
+
+    /// Publishes these stored events if `tx` commits.
+    pub fn send_events(&self, tx: &mut Tx, events: Vec<OutboxEvent>) {
+        let insert = statement(
+            "INSERT INTO outbox (is_event, event_id, route)
+             SELECT true, * FROM unnest($ids::uuid[], $routing_keys::text[])",
+        )
+        .bind_each("ids", events.iter().map(|event| event.id))
+        .bind_each("routing_keys", events.into_iter().map(|event| event.routing_key));
+        self.insert_at_commit(tx, insert);
+    }
+
+    fn insert_at_commit(&self, tx: &mut Tx, insert: Statement) {
         tx.defer(insert);
         let committed = self.committed.clone();
         tx.after_commit(move || committed.notify_one());
@@ -208,22 +228,32 @@ impl Outbox {
         let rows: Vec<OutboxRow> =
             statement(filter.sql()).bind("limit", limit as i64).load(&mut tx).await?;
         let rows_taken = rows.len();
-        let (ids, messages): (Vec<i64>, Vec<OutboxMessage>) =
-            rows.into_iter().map(|row| (row.id, OutboxMessage::from(row))).unzip();
+        let mut finished_ids = Vec::new();
+        let mut ids = Vec::new();
+        let mut messages = Vec::new();
+        for row in rows {
+            let id = row.id;
+            if let Some(message) = row.into_message() {
+                ids.push(id);
+                messages.push(message);
+            } else {
+                tracing::error!("an event was deleted before it was published");
+                finished_ids.push(id);
+            }
+        }
         let are_confirmed = self.broker.publish_each(&messages).await?;
 
-        let mut confirmed_ids = Vec::new();
         let mut refused = Vec::new();
         for ((id, message), is_confirmed) in ids.into_iter().zip(messages).zip(are_confirmed) {
             if is_confirmed {
-                confirmed_ids.push(id);
+                finished_ids.push(id);
             } else {
                 refused.push(message);
             }
         }
-        if !confirmed_ids.is_empty() {
+        if !finished_ids.is_empty() {
             tx.defer(
-                statement("DELETE FROM outbox WHERE id = ANY ($ids)").bind("ids", confirmed_ids),
+                statement("DELETE FROM outbox WHERE id = ANY ($ids)").bind("ids", finished_ids),
             );
         }
         tx.commit().await?;

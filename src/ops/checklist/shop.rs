@@ -7,7 +7,7 @@ use crate::{
     common::{error::Result, money::Currency},
     domain::{
         cart::guest_budget::{SMALL_CARTS_FROM, WARN_FROM},
-        event::FailingEvent,
+        event::{FailingEvent, Webhook},
         shop::check_currency,
     },
     infra::{
@@ -17,6 +17,7 @@ use crate::{
     ops::{
         backlog::TOO_OLD,
         instances::{BudgetUse, Instance, Role},
+        webhook,
     },
 };
 
@@ -43,6 +44,9 @@ pub async fn check(
     check_roles(findings, shop);
     check_guest_budget(findings, shop);
     check_instances(findings, shop);
+    if Webhook::find(shop.db).await?.is_some() && !webhook::is_served(shop.instances) {
+        findings.fix(webhook::UNSERVED);
+    }
     check_stuck_work(findings, shop.db).await
 }
 

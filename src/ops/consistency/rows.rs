@@ -36,6 +36,7 @@ pub const EXACT: &[SqlCheck] = checks!(
     "count",
     "order-total",
     "timeline",
+    "event",
     "guest",
     "erased",
     "payment",

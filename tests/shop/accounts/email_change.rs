@@ -5,23 +5,17 @@ use crate::support::*;
 
 #[tokio::test]
 async fn the_next_order_its_event_and_the_search_have_the_new_email() {
-    let builder = TestApp::builder().proxy(Server::RabbitMq);
-    let app = builder.start().await;
-    let admin = app.admin().await;
-    admin.create_product("MUG", "9.50", 10).await;
-    // The events stay in the outbox, where they can be read.
-    app.proxy(Server::RabbitMq).freeze();
+    let (app, _) = shop_with_mugs(&[]).await;
     ann(&app, Some("old@example.com")).buy(&[("MUG", 1)]).await;
 
     let second = ann(&app, Some("new@example.com")).buy(&[("MUG", 1)]).await;
     ann(&app, None).place_order(&[("MUG", 1)]).await;
 
     let paid = format!(
-        "SELECT count(*) FROM outbox WHERE route = 'order.paid' AND body LIKE '%{}%' AND body LIKE '%new@example.com%'",
+        "SELECT count(*) FROM events WHERE event_type = 'order.paid' AND body LIKE '%{}%' AND body LIKE '%new@example.com%'",
         second.id()
     );
     assert_eq!(app.count(&paid).await, 1);
-    app.proxy(Server::RabbitMq).restore();
     let found = app.dashboard().await.open("/admin/orders/all?q=new@example.com").await;
     assert_eq!(found.texts(".orders tbody tr").len(), 3);
 }

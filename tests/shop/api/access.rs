@@ -52,6 +52,7 @@ const QUERIES: &[(&str, Access)] = &[
     ("seckill(id: $sale)", ANYONE),
     ("seckills", ANYONE),
     ("seckillTicket(id: $ticket)", OWNER_READS),
+    ("events", ADMINS),
     ("customers(email: $email)", ADMINS),
     ("customerExport(id: $customer)", ADMINS),
 ];
@@ -121,6 +122,8 @@ const MUTATIONS: &[(&str, Access)] = &[
     ("productDelete(sku: $sku)", ADMINS),
     ("stockAdjust(sku: $sku, delta: 1)", ADMINS),
     ("stockSet(counts: [{ sku: $sku, quantity: 5 }])", ADMINS),
+    // An order's id names no event.
+    ("eventResend(id: $order)", Access { admin: NOT_FOUND, ..ADMINS }),
     // This customer has an unpaid order.
     ("customerErase(id: $customer)", Access { admin: "INVALID_STATE", ..ADMINS }),
 ];
@@ -271,11 +274,12 @@ async fn every_root_field_gives_each_kind_of_caller_what_the_table_says() {
 }
 
 /// Which scope a mutation needs, by the start of its name.
-const SCOPES: [(&str, &[&str]); 4] = [
+const SCOPES: [(&str, &[&str]); 5] = [
     ("catalog", &["product", "stock"]),
     ("seckills", &["seckill"]),
     ("orders", &["order", "payment", "refund"]),
     ("customers", &["customer"]),
+    ("system", &["event"]),
 ];
 
 /// Two API keys for one scope: one has only that scope, and one has every other.
@@ -292,8 +296,7 @@ async fn a_key_needs_a_fields_own_scope_and_no_other() {
     let reader = app.admin_with("read").await;
     let mut keys = Vec::new();
     for (scope, _) in SCOPES {
-        let others =
-            SCOPES.map(|(other, _)| if other == scope { "system" } else { other }).join(",");
+        let others = SCOPES.map(|(other, _)| if other == scope { "read" } else { other }).join(",");
         keys.push(Keys {
             with_scope: app.admin_with(scope).await,
             with_all_others: app.admin_with(&others).await,

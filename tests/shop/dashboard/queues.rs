@@ -28,15 +28,17 @@ async fn a_message_that_cannot_be_read_is_dead_lettered_again_after_a_retry_and_
 }
 
 #[tokio::test]
-async fn an_event_is_not_said_to_be_posted_when_no_webhook_is_set() {
+async fn a_retry_warns_when_no_instance_can_post_the_event() {
     let BackOffice { app, dashboard, .. } = start().await;
-    app.run_sql("INSERT INTO webhook_deliveries (event_id, body, attempts) VALUES (gen_random_uuid(), '{}', 1)")
-        .await;
+    app.admin().await.create_product("CUP", "1", 1).await;
+    app.run_sql("INSERT INTO event_webhook DEFAULT VALUES").await;
+    app.customer().place_order(&[("CUP", 1)]).await;
+    app.run_sql("UPDATE webhook_deliveries SET attempts = 1").await;
 
     let page = dashboard.open("/admin/queues").await;
     let retried = dashboard.submit(&page, "#webhook li form", &[]).await;
 
-    assert!(retried.text("#notice.bad").starts_with("Nothing can be posted"));
+    assert!(retried.text("#notice.warn").contains("RUSHCART_EVENT_WEBHOOK_URL"));
 }
 
 #[tokio::test]

@@ -55,6 +55,24 @@ async fn the_checker_complains_of_a_lost_entry_and_a_lost_waiter() {
 }
 
 #[tokio::test]
+async fn the_checker_complains_when_the_log_leaves_events_out() {
+    let app = start().await;
+    app.run_sql(
+        "CREATE FUNCTION forget() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+         CREATE TRIGGER forget BEFORE INSERT ON event_positions
+             FOR EACH ROW WHEN (NEW.event_type = 'order.created') EXECUTE FUNCTION forget()",
+    )
+    .await;
+
+    let traffic = Traffic::new(&app, 1).await;
+    let complaints = traffic.run_during_and_check(traffic.wait_for_visits_per_shopper(1)).await;
+
+    for expected in ["events that the reader missed", "audit: event"] {
+        assert!(count_starting_with(&complaints, expected) > 0, "{complaints:#?}");
+    }
+}
+
+#[tokio::test]
 async fn the_checker_complains_when_a_count_overlooks_a_restock() {
     let app = start().await;
     app.run_sql("CREATE RULE forget AS ON INSERT TO stock_adjustments DO INSTEAD NOTHING").await;

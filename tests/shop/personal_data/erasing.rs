@@ -53,7 +53,8 @@ async fn nothing_of_the_person_is_left_anywhere_and_the_books_are() {
         async || admin.call(&format!("{{ allOrders {{ nodes {{ {ORDER} }} }} }}"), json!({})).await;
     let books_before = books().await;
     let places = traces(&app, &[ANNS_EMAIL, ANNS_SUBJECT, ANNS_STREET, REFERENCE]).await;
-    for place in ["customers", "orders", "order_timeline", "audit_log", "dead_letters", ":tickets"]
+    for place in
+        ["customers", "orders", "events", "order_timeline", "audit_log", "dead_letters", ":tickets"]
     {
         assert!(places.iter().any(|found| found.ends_with(place)), "{place} in {places:?}");
     }
@@ -154,13 +155,18 @@ async fn waiting_events_are_delivered_without_the_person() {
     other.fill_cart(&[("MUG", 1)]).await;
     let quoting = json!([{ "key": "id", "value": format!(r#""id":"{id}""#) }]);
     other.checkout_with(json!({ "idempotencyKey": "k", "attributes": quoting })).await.accepted();
-    assert!(traces(&app, &ANN).await.contains("webhook_deliveries"));
+    assert!(traces(&app, &ANN).await.contains("events"));
 
     erase(&admin, &id).await.accepted();
 
     assert_eq!(traces(&app, &ANN).await, BTreeSet::new());
-    assert!(traces(&app, &["bystander"]).await.contains("webhook_deliveries"));
+    assert!(traces(&app, &["bystander"]).await.contains("events"));
     let is_blank = |body: &String| body.contains("order.cancelled") && !body.contains(ANNS_EMAIL);
     eventually("the event to be posted again", async || receiver.bodies().iter().any(is_blank))
         .await;
+
+    assert_clean(&app).await;
+    app.run_sql(r#"UPDATE events SET body = replace(body, '"subject": null', '"subject": "a"')"#)
+        .await;
+    assert_eq!(complaints(&app).await.0, "erased");
 }

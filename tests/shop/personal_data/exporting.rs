@@ -46,6 +46,8 @@ async fn the_file_has_the_account_and_its_guest_orders_and_no_secret_and_is_logg
     assert_eq!(each("orders", "id"), orders);
     assert_eq!(file["orders"][1]["shippingAddress"]["lines"], json!([ANNS_STREET]));
     assert_eq!(file["orders"][0]["timeline"][0]["event"], "CREATED");
+    assert_eq!(each("events", "type"), ["order.created"; 2]);
+    assert_eq!(file["events"][1]["data"]["order"].id(), orders[1]);
     assert_eq!(each("cart", "unitPrice"), vec!["9.50"]);
     assert_eq!(each("merges", "status"), vec!["OFFERED"]);
     assert_eq!(each("sessions", "expiresAt").len(), 1);

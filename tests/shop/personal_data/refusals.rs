@@ -55,7 +55,7 @@ async fn what_waits_for_rabbitmq_counts_too() {
     assert_refused(&admin, &buyer, sale.id()).await;
 
     customer.order_cancel(&order_with_address(&customer).await).await.accepted();
-    assert!(traces(&app, &ANN).await.contains("outbox"));
+    assert!(traces(&app, &ANN).await.contains("events"));
     erase(&admin, customer.viewer().await.id()).await.accepted();
     assert_eq!(traces(&app, &ANN).await.len(), 0);
 }

@@ -10,7 +10,7 @@ use tokio::net::TcpListener;
 
 use super::fixture::{Fixture, RELEASES};
 use super::upgraded::Upgraded;
-use crate::support::*;
+use crate::{events::log::Reader, support::*};
 
 /// An operation that the release ran once it had finished the fixture's work itself.
 #[derive(Deserialize)]
@@ -73,6 +73,13 @@ async fn events_that_were_waiting_reach_the_webhook_and_the_exchange_unchanged()
 
         for event in shop.fixture.read_json::<Vec<Value>>("webhook-events.json") {
             eventually(&event.to_string(), async || posted.lock().contains(&event)).await;
+        }
+        let kept = Reader::new(&shop.caller("admin")).catch_up().await;
+        for file in ["webhook-events.json", "exchange-events.json"] {
+            for event in shop.fixture.read_json::<Vec<Value>>(file) {
+                let copies = kept.iter().filter(|kept| kept.id() == event.id()).count();
+                assert_eq!(copies, 1, "{event}");
+            }
         }
         let mut published = Vec::new();
         for event in shop.fixture.read_json::<Vec<Value>>("exchange-events.json") {

@@ -7,6 +7,7 @@ mod address;
 mod cache;
 mod catalog_file;
 mod customers;
+mod events;
 mod export;
 mod orders;
 mod payment_issues;
@@ -58,8 +59,10 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/cache/rebuild-filter", post(cache::rebuild_filter))
         .route("/admin/queues/retry", post(queues::retry_message))
         .route("/admin/queues/discard", dialog(queues::discard_message))
-        .route("/admin/queues/events/retry", post(queues::retry_events))
-        .route("/admin/queues/events/{id}/discard", dialog(queues::discard_event))
+        .route("/admin/queues/events/retry", post(events::retry))
+        .route("/admin/queues/events/{id}/discard", dialog(events::discard))
+        .route("/admin/queues/events/{id}/resend", dialog(events::resend))
+        .route("/admin/queues/webhook/remove", dialog(events::remove_webhook))
         .route("/admin/customers/{id}/export", dialog(customers::export))
         .route("/admin/customers/{id}/erase", dialog(customers::erase))
         .route("/admin/staff/new", dialog(staff::create))

@@ -5,6 +5,7 @@
 mod audit;
 mod cache;
 mod customers;
+mod events;
 mod merges;
 mod orders;
 mod overview;
@@ -38,6 +39,8 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/products", get(products::list))
         .route("/admin/cache", get(cache::show))
         .route("/admin/queues", get(queues::show))
+        .route("/admin/queues/events", get(events::list))
+        .route("/admin/queues/events/{id}", get(events::one))
         .route("/admin/audit", get(audit::list))
         .route("/admin/staff", get(staff::show))
 }

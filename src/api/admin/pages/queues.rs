@@ -3,11 +3,12 @@
 
 use crate::{
     api::admin::{links::link, prelude::*},
-    domain::event::FailingEvent,
+    domain::event::{FailingEvent, Pause, Webhook},
     infra::queue::DeadLetter,
     ops::{
         backlog::{self, Backlog, TOO_OLD},
         instances,
+        webhook::{UNSERVED, is_served},
     },
 };
 
@@ -19,6 +20,10 @@ struct QueuesPage<'a> {
     request: &'a AdminRequest,
     backlogs: Vec<Backlog>,
     dead_letters: Page<DeadLetter>,
+    /// This is `None` if the shop has no webhook.
+    webhook: Option<Webhook>,
+    is_webhook_served: bool,
+    pause: Option<Pause>,
     failing_events: Page<FailingEvent>,
 }
 
@@ -34,5 +39,14 @@ pub async fn show(request: AdminRequest) -> Reply {
     let backlogs = backlog::survey(app, &instances, &request.down()).await;
     let dead_letters = DeadLetter::page(&app.db, request.page("messages")?).await?;
     let failing_events = app.events.failing(request.page("events")?).await?;
-    request.show(QueuesPage { request, backlogs, dead_letters, failing_events })
+    let webhook = Webhook::find(&app.db).await?;
+    request.show(QueuesPage {
+        request,
+        backlogs,
+        dead_letters,
+        is_webhook_served: is_served(&instances),
+        pause: webhook.as_ref().and_then(Webhook::pause),
+        webhook,
+        failing_events,
+    })
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::{
     common::money::Currency,
     domain::{
-        event::Event,
+        event::{Event, EventType},
         order::{Order, Status},
         payment::{Dispute, Payment, Refund},
     },
@@ -16,17 +16,17 @@ use crate::{
 /// The event for an order that has just been placed, paid, expired or cancelled.
 pub fn status_reached(order: &Order, currency: Currency, now: DateTime<Utc>) -> Event {
     let kind = match order.status {
-        Status::PendingPayment => "order.created",
-        Status::Paid => "order.paid",
-        Status::Expired => "order.expired",
-        Status::Cancelled => "order.cancelled",
+        Status::PendingPayment => EventType::OrderCreated,
+        Status::Paid => EventType::OrderPaid,
+        Status::Expired => EventType::OrderExpired,
+        Status::Cancelled => EventType::OrderCancelled,
     };
     Event::new(kind, now, json!({ "order": order_json(order, currency) }))
 }
 
 /// The event for an order that has a new address, new adjustments or a new deadline.
 pub fn updated(order: &Order, currency: Currency, now: DateTime<Utc>) -> Event {
-    Event::new("order.updated", now, json!({ "order": order_json(order, currency) }))
+    Event::new(EventType::OrderUpdated, now, json!({ "order": order_json(order, currency) }))
 }
 
 /// The event for a payment that the shop must refund. `order` is `None` if the payment matched no
@@ -39,7 +39,7 @@ pub fn refund_due(
 ) -> Event {
     let order = order.map(|order| order_json(order, currency));
     let data = json!({ "payment": payment_json(payment), "order": order });
-    Event::new("payment.refund_due", now, data)
+    Event::new(EventType::PaymentRefundDue, now, data)
 }
 
 /// What a report has changed about a refund.
@@ -64,7 +64,7 @@ pub fn refunded(
         "order": order_json(order, currency),
         "payment": payment_json(payment),
     });
-    Event::new("order.refunded", now, data)
+    Event::new(EventType::OrderRefunded, now, data)
 }
 
 pub fn disputed(
@@ -79,7 +79,7 @@ pub fn disputed(
         "order": order_json(order, currency),
         "payment": payment_json(payment),
     });
-    Event::new("order.disputed", now, data)
+    Event::new(EventType::OrderDisputed, now, data)
 }
 
 pub fn order_json(order: &Order, currency: Currency) -> Value {

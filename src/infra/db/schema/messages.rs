@@ -1,12 +1,13 @@
-//! Undelivered messages and events, and idempotency keys.
+//! Undelivered messages, and idempotency keys.
 
 diesel::table! {
     outbox (id) {
         id -> BigInt,
         route -> Text,
         is_event -> Bool,
-        body -> Text,
+        body -> Nullable<Text>,
         created_at -> Timestamptz,
+        event_id -> Nullable<Uuid>,
     }
 }
 
@@ -17,17 +18,6 @@ diesel::table! {
         body -> Binary,
         reason -> Text,
         failed_at -> Timestamptz,
-    }
-}
-
-diesel::table! {
-    webhook_deliveries (event_id) {
-        event_id -> Uuid,
-        body -> Text,
-        attempts -> Integer,
-        next_attempt_at -> Timestamptz,
-        last_error -> Nullable<Text>,
-        created_at -> Timestamptz,
     }
 }
 

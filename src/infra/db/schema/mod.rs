@@ -5,14 +5,15 @@ mod audit;
 mod cart;
 mod catalog;
 mod deployment;
+mod event;
 mod messages;
 mod order;
 mod payment;
 mod seckill;
 
 pub use self::{
-    account::*, audit::*, cart::*, catalog::*, deployment::*, messages::*, order::*, payment::*,
-    seckill::*,
+    account::*, audit::*, cart::*, catalog::*, deployment::*, event::*, messages::*, order::*,
+    payment::*, seckill::*,
 };
 
 diesel::joinable!(sessions -> customers (customer_id));

@@ -51,6 +51,7 @@ impl Traffic<'_> {
         self.check_guests(&guests).await;
         self.check_warehouse(guests::units_paid_for(&guests)).await;
         self.check_erasures().await;
+        self.check_events().await;
         self.check_undone_merges().await;
         self.expect_none(
             "orders that ended on the wrong side of their deadline",

@@ -8,6 +8,7 @@
 //! | `waiters` | Keep their places on a waitlist |
 //! | `warehouse` | Sends counts |
 //! | `erasures` | Buy, and ask to be erased |
+//! | `events` | Follows the log of events |
 //! | `watchers` | Subscribe |
 //!
 //! All of them run in one task, and share one [`Traffic`]. `pace` throttles them, and `progress`
@@ -20,6 +21,7 @@ mod check;
 mod crowds;
 mod draws;
 mod erasures;
+mod events;
 mod guests;
 mod merges;
 mod orders;
@@ -42,6 +44,7 @@ use futures_util::future::join_all;
 
 use self::draws::Draw;
 use self::erasures::ErasedCustomer;
+use self::events::EventReader;
 use self::guests::GuestVisit;
 use self::merges::UndoneMerge;
 use self::refunds::Refund;
@@ -90,6 +93,7 @@ pub struct Traffic<'a> {
     draws: RefCell<Vec<Draw>>,
     waitlist: Waitlist,
     erased_customers: RefCell<Vec<ErasedCustomer>>,
+    event_reader: RefCell<EventReader>,
 
     /// How many visits each shopper has finished.
     visit_counts: [Cell<u32>; SHOPPERS],
@@ -121,6 +125,7 @@ impl<'a> Traffic<'a> {
             refunds: RefCell::default(),
             draws: RefCell::default(),
             erased_customers: RefCell::default(),
+            event_reader: RefCell::default(),
             visit_counts: Default::default(),
             is_throttled: Cell::default(),
             is_stopping: Cell::default(),
@@ -144,6 +149,7 @@ impl<'a> Traffic<'a> {
                 self.send_accurate_counts(),
                 self.send_short_counts(),
                 self.run_erasures(),
+                self.run_event_reader(),
                 close_afterwards,
             );
             let complaints = self.check().await;

@@ -17,7 +17,7 @@ use crate::{
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 
-pub(super) struct Webhook {
+pub struct Endpoint {
     url: Url,
     secret: StandardSecret,
     client: Client,
@@ -30,12 +30,12 @@ pub(super) struct PostFailure {
     pub retry_after: Duration,
 }
 
-impl Webhook {
+impl Endpoint {
     pub fn new(url: Url, secret: StandardSecret, trust: &Trust) -> Result<Self> {
         Ok(Self { url, secret, client: trust.http_client(TIMEOUT)? })
     }
 
-    pub async fn post(&self, id: Uuid, body: String) -> Result<(), PostFailure> {
+    pub(super) async fn post(&self, id: Uuid, body: String) -> Result<(), PostFailure> {
         let id = id.to_string();
         let timestamp = clock::now().timestamp().to_string();
         let request = self

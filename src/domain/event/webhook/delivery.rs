@@ -7,24 +7,23 @@
 //! Many attempts are in flight at once, and a new one starts as each ends, so a slow response
 //! delays no other event. First attempts and retries run in separate workers, called lanes, so a
 //! new event never queues behind retries. New events wait only if the receiver asks for a pause
-//! with `Retry-After`.
+//! with `Retry-After`. That pause holds for all instances, and any success ends it.
 
 use std::{sync::Arc, time::Duration};
 
-use parking_lot::Mutex;
-use tokio::{
-    sync::Notify,
-    task::JoinSet,
-    time::{Instant, sleep},
-};
+use diesel::sql_types::{Nullable, Text};
+use tokio::{sync::Notify, task::JoinSet, time::sleep};
 use uuid::Uuid;
 
-use super::webhook::{PostFailure, Webhook};
+use super::{
+    endpoint::{Endpoint, PostFailure},
+    registration::Pause,
+};
 use crate::{
-    common::error::Result,
+    common::{clock, error::Result},
     infra::{
         Infra,
-        db::{Tx, prelude::*, schema::webhook_deliveries, statement},
+        db::{Conn, prelude::*, schema::webhook_deliveries, statement},
         stats::Metric,
     },
 };
@@ -62,7 +61,9 @@ impl DeliveryLane {
 #[diesel(table_name = webhook_deliveries)]
 struct LeasedEvent {
     event_id: Uuid,
-    body: String,
+    /// This is `None` only for an event that somebody has deleted by hand.
+    #[diesel(sql_type = Nullable<Text>)]
+    body: Option<String>,
 }
 
 /// How one attempt to post an event ended.
@@ -77,23 +78,16 @@ struct FailedAttempt {
     failure: PostFailure,
 }
 
-pub(super) struct Deliveries {
+pub struct Deliveries {
     infra: Arc<Infra>,
-    webhook: Webhook,
+    endpoint: Endpoint,
     /// This wakes the lane of first attempts when this instance has committed new events.
     committed: Notify,
-    /// The end of the pause that the receiver has asked for.
-    paused_until: Mutex<Instant>,
 }
 
 impl Deliveries {
-    pub fn new(infra: &Arc<Infra>, webhook: Webhook) -> Arc<Self> {
-        Arc::new(Self {
-            infra: infra.clone(),
-            webhook,
-            committed: Notify::new(),
-            paused_until: Mutex::new(Instant::now()),
-        })
+    pub fn new(infra: &Arc<Infra>, endpoint: Endpoint) -> Arc<Self> {
+        Arc::new(Self { infra: infra.clone(), endpoint, committed: Notify::new() })
     }
 
     pub fn start_workers(self: &Arc<Self>) {
@@ -105,17 +99,9 @@ impl Deliveries {
         }
     }
 
-    /// Stores events for delivery. `ids` and `bodies` are in the same order.
-    pub fn enqueue(self: &Arc<Self>, tx: &mut Tx, ids: Vec<Uuid>, bodies: Vec<String>) {
-        let insert = statement(
-            "INSERT INTO webhook_deliveries (event_id, body)
-             SELECT * FROM unnest($ids::uuid[], $bodies::text[])",
-        )
-        .bind("ids", ids)
-        .bind("bodies", bodies);
-        tx.defer(insert);
-        let this = self.clone();
-        tx.after_commit(move || this.committed.notify_one());
+    /// Tells the lane of first attempts that new events have committed.
+    pub fn wake(&self) {
+        self.committed.notify_one();
     }
 
     async fn deliver(self: Arc<Self>, lane: DeliveryLane) -> Result<()> {
@@ -164,24 +150,23 @@ impl Deliveries {
         Ok(())
     }
 
-    /// Posts one event, and notes any pause that the receiver asks for.
     async fn attempt(self: Arc<Self>, event: LeasedEvent) -> DeliveryAttempt {
-        let mut result = self.webhook.post(event.event_id, event.body).await;
+        let LeasedEvent { event_id, body } = event;
+        let Some(body) = body else {
+            tracing::error!(%event_id, "an event was deleted before it was posted");
+            return DeliveryAttempt { event_id, result: Ok(()) };
+        };
+        let mut result = self.endpoint.post(event_id, body).await;
         if let Err(failure) = &mut result {
             failure.retry_after = failure.retry_after.min(LONGEST_BACKOFF);
-            let mut paused_until = self.paused_until.lock();
-            *paused_until = (Instant::now() + failure.retry_after).max(*paused_until);
         }
-        DeliveryAttempt { event_id: event.event_id, result }
+        DeliveryAttempt { event_id, result }
     }
 
     /// Leases up to `room` events that are due, earliest `next_attempt_at` first.
     async fn lease(&self, lane: DeliveryLane, room: usize) -> Result<Vec<LeasedEvent>> {
-        // Retries ignore the pause. Each already has its own `next_attempt_at`, and an admin's
-        // manual retry must take effect at once.
-        if lane == DeliveryLane::FirstAttempts && *self.paused_until.lock() > Instant::now() {
-            return Ok(Vec::new());
-        }
+        // Retries ignore the pause. Each already has its own `next_attempt_at`, and one that
+        // succeeds shows that the receiver is back.
         // Postgres uses a partial index only if the statement spells out its condition.
         let sql = match lane {
             DeliveryLane::FirstAttempts => {
@@ -190,9 +175,10 @@ impl Deliveries {
                  WHERE event_id = ANY (ARRAY(
                      SELECT event_id FROM webhook_deliveries
                      WHERE attempts = 0 AND next_attempt_at <= now()
+                       AND NOT EXISTS (SELECT FROM event_webhook WHERE paused_until > now())
                      ORDER BY next_attempt_at LIMIT $room FOR UPDATE SKIP LOCKED
                  ))
-                 RETURNING event_id, body"
+                 RETURNING event_id, (SELECT body FROM events WHERE id = event_id)"
             }
             DeliveryLane::Retries => {
                 "UPDATE webhook_deliveries
@@ -202,7 +188,7 @@ impl Deliveries {
                      WHERE attempts > 0 AND next_attempt_at <= now()
                      ORDER BY next_attempt_at LIMIT $room FOR UPDATE SKIP LOCKED
                  ))
-                 RETURNING event_id, body"
+                 RETURNING event_id, (SELECT body FROM events WHERE id = event_id)"
             }
         };
         let lease =
@@ -210,7 +196,7 @@ impl Deliveries {
         Ok(lease.load(&mut self.infra.db.conn().await?).await?)
     }
 
-    /// Deletes the events that were accepted, and schedules a retry of the others.
+    /// Deletes the deliveries that were accepted, and schedules a retry of the others.
     async fn record(&self, lane: DeliveryLane, attempts: Vec<DeliveryAttempt>) -> Result<()> {
         let mut accepted = Vec::new();
         let mut failed = Vec::new();
@@ -223,9 +209,8 @@ impl Deliveries {
         self.infra.stats.counter(Metric::Webhook, "delivered").add(accepted.len() as u64);
         self.infra.stats.counter(Metric::Webhook, "failed").add(failed.len() as u64);
         if !accepted.is_empty() {
-            let done =
-                webhook_deliveries::table.filter(webhook_deliveries::event_id.eq_any(accepted));
-            diesel::delete(done).execute(&mut self.infra.db.conn().await?).await?;
+            let conn = self.infra.db.conn().await?;
+            tokio::try_join!(delete_accepted(&conn, accepted), Pause::end(&conn))?;
         }
         let Some(first_failed) = failed.first() else { return Ok(()) };
         // Only retries are logged, since first attempts would fill the log while the receiver is
@@ -234,6 +219,10 @@ impl Deliveries {
             let events = failed.len();
             let reason = &first_failed.failure.reason;
             tracing::warn!(events, reason, "the shop's webhook did not take some events");
+        }
+        // The pause comes first, so that a failing event is never listed without it.
+        if let Some(pause) = longest_pause(&failed) {
+            pause.begin(&mut *self.infra.db.conn().await?).await?;
         }
         self.schedule_retries(failed).await
     }
@@ -269,4 +258,20 @@ impl Deliveries {
         .await?;
         Ok(())
     }
+}
+
+async fn delete_accepted(mut conn: &Conn, ids: Vec<Uuid>) -> Result<()> {
+    let accepted = webhook_deliveries::table.filter(webhook_deliveries::event_id.eq_any(ids));
+    diesel::delete(accepted).execute(&mut conn).await?;
+    Ok(())
+}
+
+/// The longest pause that the receiver asked for in these answers, if it asked for any.
+fn longest_pause(failed: &[FailedAttempt]) -> Option<Pause> {
+    let failures = failed.iter().map(|attempt| &attempt.failure);
+    let longest = failures.max_by_key(|failure| failure.retry_after)?;
+    (!longest.retry_after.is_zero()).then(|| Pause {
+        until: clock::now() + longest.retry_after,
+        reason: longest.reason.clone(),
+    })
 }
