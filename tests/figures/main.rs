@@ -4,6 +4,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod audience;
 mod books;
 mod cases;
 mod checkouts;
@@ -34,6 +35,7 @@ mod rush;
 mod scale;
 mod search;
 mod size;
+mod spectators;
 mod speed;
 mod starvation;
 #[allow(dead_code, unused_imports, reason = "the tests use more of it")]
@@ -84,6 +86,10 @@ async fn main() -> ExitCode {
         ("upgrade", upgrade::a_million_orders_of_each_release().boxed_local()),
         ("erasing", erasing::among_a_million_orders().boxed_local()),
         ("watchers", watchers::ten_thousand_watch_one_sale().boxed_local()),
+        ("audience", audience::seventeen_thousand_watch_twelve_sizes().boxed_local()),
+        ("audience-wide", audience::eighteen_thousand_watch_fifty_items().boxed_local()),
+        ("reconnect", audience::ten_thousand_connect_within_two_seconds().boxed_local()),
+        ("socket-memory", audience::memory_for_two_subscriptions().boxed_local()),
         ("countdowns", watchers::ten_thousand_countdowns().boxed_local()),
         ("dropped", dropped_sockets::ten_thousand_sockets_drop_without_a_goodbye().boxed_local()),
         ("overload", overload::five_times_capacity().boxed_local()),

@@ -16,6 +16,12 @@ impl From<Vec<Duration>> for Timings {
     }
 }
 
+impl Timings {
+    pub fn p95(&self) -> Duration {
+        self.0[self.0.len() * 95 / 100]
+    }
+}
+
 impl Display for Timings {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let count = self.0.len();
