@@ -64,13 +64,13 @@ impl Story {
         ];
         let cents = *[TOTAL_CENTS, 800, 800].choose(rng).unwrap();
         let refunds = (0..rng.random_range(0..=2))
-            .map(|_| RefundStory { cents: cents / 2, statuses: *REFUNDS.choose(rng).unwrap() })
+            .map(|_| RefundStory { cents: cents / 2, statuses: REFUNDS.choose(rng).unwrap() })
             .collect();
         Self {
             cents,
             refunds,
             disputed_cents: *[cents, cents / 2].choose(rng).unwrap(),
-            dispute: *DISPUTES.choose(rng).unwrap(),
+            dispute: DISPUTES.choose(rng).unwrap(),
             is_marked: cents != TOTAL_CENTS && rng.random(),
         }
     }
@@ -183,7 +183,7 @@ async fn a_payments_events_give_its_facts_in_every_order_and_the_file_adds_up_to
         Telling { story, steps, order: admin.order(placed.id()).await }
     };
 
-    let tellings = in_parallel((0..STORIES * ARRIVALS_OF_EACH).map(&tell)).await;
+    let tellings = in_parallel((0..STORIES * ARRIVALS_OF_EACH).map(tell)).await;
 
     let rows =
         export(&app.dashboard().await, "/admin/orders/export", &[("rows", "payments")]).await;
