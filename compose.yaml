@@ -7,6 +7,8 @@ services:
     env_file: .env
     environment:
       RUSHCART_LISTEN: 0.0.0.0:8080
+      # A proxy on the host reaches the container from the gateway of the network below.
+      RUSHCART_TRUSTED_PROXIES: ${RUSHCART_TRUSTED_PROXIES:-${BRIDGE_NETWORK:-172.29.80.0/24}}
       DATABASE_URL: postgres://rushcart:${SERVER_PASSWORD:?}@postgres/rushcart
       REDIS_URL: redis://:${SERVER_PASSWORD:?}@redis
       AMQP_URL: amqp://rushcart:${SERVER_PASSWORD:?}@rabbitmq
@@ -58,6 +60,13 @@ services:
       interval: 2s
       retries: 60
     restart: unless-stopped
+
+networks:
+  default:
+    # Docker would otherwise pick a subnet, and Rushcart must know which one to trust.
+    ipam:
+      config:
+        - subnet: ${BRIDGE_NETWORK:-172.29.80.0/24}
 
 volumes:
   postgres:

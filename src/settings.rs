@@ -4,14 +4,20 @@
 
 mod parse;
 
-use std::{net::SocketAddr, path::PathBuf, time::Duration};
+use std::{
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    path::PathBuf,
+    time::Duration,
+};
 
+use anyhow::Context;
 use clap::{ArgGroup, Args, builder::ArgPredicate};
 use ipnet::IpNet;
 use secrecy::{ExposeSecret, SecretString};
 
 use self::parse::{
-    Switch, amqp_url, duration, jwt_client, namespace, network, one_of, origin, redis_url, secret,
+    Proxy, Switch, amqp_url, duration, jwt_client, namespace, one_of, origin, proxy, redis_url,
+    secret,
 };
 use crate::{
     api::cli::{Database, logging::LogFormat, parse::web_url},
@@ -26,6 +32,11 @@ use crate::{
 
 const SECOND: Duration = Duration::from_secs(1);
 const YEAR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+const LOOPBACK: [IpNet; 2] = [
+    IpNet::new_assert(IpAddr::V4(Ipv4Addr::new(127, 0, 0, 0)), 8),
+    IpNet::new_assert(IpAddr::V6(Ipv6Addr::LOCALHOST), 128),
+];
 
 /// The servers' URLs and the signing secret. `serve` requires them, and `dev` generates its own.
 #[derive(Args, Clone)]
@@ -109,9 +120,10 @@ pub struct Settings {
     #[arg(long, env = "RUSHCART_RATE_LIMITS", default_value = "true", switch = ())]
     pub rate_limits: bool,
 
-    /// Comma-separated addresses or networks of proxies whose X-Forwarded-For header is trusted
-    #[arg(long, env = "RUSHCART_TRUSTED_PROXIES", value_delimiter = ',', value_parser = network)]
-    pub trusted_proxies: Vec<IpNet>,
+    /// Comma-separated addresses or networks of proxies whose X-Forwarded-For header is trusted, or
+    /// none [default: loopback, if --listen is a loopback address]
+    #[arg(long, env = "RUSHCART_TRUSTED_PROXIES", value_delimiter = ',', value_parser = proxy)]
+    trusted_proxies: Vec<Proxy>,
 
     /// Comma-separated origins whose pages may call the API
     #[arg(long, env = "RUSHCART_CORS_ORIGINS", value_delimiter = ',', value_parser = origin)]
@@ -236,6 +248,29 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The networks whose `X-Forwarded-For` header is believed.
+    ///
+    /// Only a program on this machine can reach a loopback address, so that program is the proxy.
+    /// On any other address no guess is safe: trusting too little makes the whole shop share the
+    /// proxy's limits, and trusting too much lets clients choose their own address.
+    pub fn trusted_networks(&self) -> anyhow::Result<Vec<IpNet>> {
+        match &self.trusted_proxies[..] {
+            [] if self.listen.ip().to_canonical().is_loopback() => Ok(LOOPBACK.into()),
+            // Workers serve no shoppers, and so need nobody's address.
+            [] if self.role == Role::Workers => Ok(Vec::new()),
+            [] => anyhow::bail!(
+                "RUSHCART_TRUSTED_PROXIES: is needed to listen on {}. Name your proxies, as in \
+                 10.0.0.0/8, or set it to none if clients connect directly.",
+                self.listen
+            ),
+            [Proxy::None] => Ok(Vec::new()),
+            proxies => {
+                let networks: Option<_> = proxies.iter().map(Proxy::network).collect();
+                networks.context("RUSHCART_TRUSTED_PROXIES: none cannot be part of a list")
+            }
+        }
+    }
+
     /// Fails if `RUSHCART_PASS_SECRET` equals any other secret. A pass could then serve as an
     /// access token, or the other way round.
     pub fn check_pass_secret(&self, deployment: &Deployment) -> anyhow::Result<()> {

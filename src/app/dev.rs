@@ -36,6 +36,7 @@ const ADMIN_EMAIL: &str = "admin@example.com";
     mut_arg("sandbox_payments", |arg| arg.default_value("true")),
     mut_arg("stripe_live", |arg| arg.default_value("false")),
     mut_arg("guest_checkout", |arg| arg.default_value("true")),
+    mut_arg("trusted_proxies", |arg| arg.default_values(["127.0.0.0/8", "::1"]).hide_default_value(true)),
     mut_arg("graphiql", |arg| arg.default_value("true").help("Whether /graphiql is served").hide_default_value(false)),
     mut_arg("secure_cookies", |arg| arg.default_value("false"))
 )]

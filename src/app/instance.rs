@@ -38,7 +38,7 @@ impl<'a> Instance<'a> {
             shop.start_shared_workers();
         }
         Ok(Self {
-            app: Arc::new(AppState { shop, config: wiring::api_config(settings) }),
+            app: Arc::new(AppState { shop, config: wiring::api_config(settings)? }),
             settings,
             safeguards: wiring::safeguards(deployment, settings),
         })

@@ -16,8 +16,10 @@ pub struct Args {
 
 pub async fn run(Args { deployment, settings }: Args) -> anyhow::Result<()> {
     logging::init(settings.log_format);
-    // Bind once now, so that a bad address is reported before a long migration. Close the listener
-    // again, so that a load balancer's connections are refused during start-up and do not hang.
+    // Check the proxies and bind once now, so that a mistake is reported before a long migration.
+    // Close the listener again, so that a load balancer's connections are refused during start-up
+    // and do not hang.
+    settings.trusted_networks()?;
     drop(listener::bind(settings.listen)?);
     let instance = Instance::start(&deployment, &settings).await?;
     instance.serve(listener::bind(settings.listen)?, instance.routes(), stop_signal()?).await

@@ -115,10 +115,10 @@ fn jwt_config(settings: &Settings) -> Option<JwtConfig> {
     })
 }
 
-pub fn api_config(settings: &Settings) -> state::Config {
-    state::Config {
+pub fn api_config(settings: &Settings) -> Result<state::Config> {
+    Ok(state::Config {
         serves_api: settings.role != Role::Workers,
-        trusted_proxies: settings.trusted_proxies.clone(),
+        trusted_proxies: settings.trusted_networks()?,
         cors_origins: settings.cors_origins.clone(),
         web_modules: settings.web_modules.clone(),
         payment_webhook_secret: settings.payment_webhook_secret.clone(),
@@ -130,5 +130,5 @@ pub fn api_config(settings: &Settings) -> state::Config {
         rate_limits: settings.rate_limits,
         graphiql: settings.graphiql,
         dashboard_zone: settings.dashboard_zone,
-    }
+    })
 }

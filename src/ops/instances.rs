@@ -3,6 +3,7 @@
 
 use std::{
     collections::BTreeMap,
+    net::IpAddr,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -57,6 +58,8 @@ pub struct InstanceReport {
     /// How full the Redis budget for guest carts is. It is `None` on an instance that runs only
     /// workers, which does not measure it.
     pub guest_budget: Option<BudgetUse>,
+    /// A peer that keeps sending it `X-Forwarded-For`, and is not a trusted proxy.
+    pub untrusted_proxy: Option<IpAddr>,
     pub safeguards: Safeguards,
 }
 
@@ -182,6 +185,7 @@ impl Heartbeat {
                 percent: (100.0 * guest_usage.share) as u8,
                 budget_mebibytes: guest_usage.budget_bytes >> 20,
             }),
+            untrusted_proxy: self.shop.limits.untrusted_proxies.busiest(),
             safeguards: self.safeguards.clone(),
         };
         statement(

@@ -79,10 +79,32 @@ pub fn one_of<T: std::str::FromStr>(choices: &'static str) -> impl Fn(&str) -> P
     move |text| text.parse().map_err(|_| format!("{text:?} is not {choices}"))
 }
 
-pub fn network(text: &str) -> Parsed<IpNet> {
+/// One item of `RUSHCART_TRUSTED_PROXIES`.
+#[derive(Clone)]
+pub enum Proxy {
+    /// The operator has said that there is no proxy.
+    None,
+    In(IpNet),
+}
+
+impl Proxy {
+    pub fn network(&self) -> Option<IpNet> {
+        match self {
+            Self::None => None,
+            Self::In(network) => Some(*network),
+        }
+    }
+}
+
+pub fn proxy(text: &str) -> Parsed<Proxy> {
     let text = text.trim();
+    if text.eq_ignore_ascii_case("none") {
+        return Ok(Proxy::None);
+    }
     let network = text.parse().or_else(|_| text.parse::<std::net::IpAddr>().map(IpNet::from));
-    network.map_err(|_| format!("{text:?} is not an address or a network such as 10.0.0.0/8"))
+    network
+        .map(Proxy::In)
+        .map_err(|_| format!("{text:?} is not none, an address, or a network such as 10.0.0.0/8"))
 }
 
 pub fn origin(text: &str) -> Parsed<String> {

@@ -41,6 +41,8 @@ async fn a_missing_or_bad_setting_is_named_in_one_line() {
         ("RUSHCART_SECRET", "hunter2"),
         ("RUSHCART_JWT_SECRET", "hunter2"),
         ("RUSHCART_LISTEN", "8080"),
+        ("RUSHCART_TRUSTED_PROXIES", "proxy.example"),
+        ("RUSHCART_TRUSTED_PROXIES", "none,10.0.0.0/8"),
         ("RUSHCART_CURRENCY", "DOLLARS"),
         ("RUSHCART_ORDER_TTL", "30"),
         ("RUSHCART_ORDER_TTL", "0s"),

@@ -26,6 +26,7 @@ mod orders;
 mod payment_issues;
 mod payments;
 mod personal_data;
+mod proxies;
 mod rate_limits;
 mod refunds;
 mod rehearse;

@@ -2,7 +2,7 @@
 //!
 //! The most serious problems come first, and each links to the page where it is fixed.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use super::{
     format::{Brief, Grouped, Percent},
@@ -70,6 +70,7 @@ pub async fn gather(
     alerts.check_instances(instances, &down);
     alerts.check_held_events(instances);
     alerts.check_webhook(shop, instances).await?;
+    alerts.check_proxies(instances);
     alerts.check_redis_memory(shop);
     let failing_events = shop.events.count_failing().await?.count;
     alerts.check_backlogs(shop, instances, &down, failing_events).await;
@@ -149,6 +150,20 @@ impl Alerts {
             );
         }
         Ok(())
+    }
+
+    /// Any client can send the header, so the alert is not urgent, and leaves it to the admin to
+    /// recognise the address.
+    fn check_proxies(&mut self, instances: &[Instance]) {
+        let running = instances.iter().filter(|instance| !instance.is_silent());
+        let peers = running.filter_map(|instance| instance.report.untrusted_proxy);
+        for peer in BTreeSet::from_iter(peers) {
+            let text = format!(
+                "{peer} keeps sending X-Forwarded-For, and is not trusted. If it is your proxy, \
+                 add it to RUSHCART_TRUSTED_PROXIES, or all its shoppers share one address's limits."
+            );
+            self.non_urgent(text, SEE_INSTANCES);
+        }
     }
 
     fn check_redis_memory(&mut self, shop: &Shop) {

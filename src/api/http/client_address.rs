@@ -13,6 +13,8 @@ use ipnet::IpNet;
 
 use crate::api::state::AppState;
 
+const FORWARDED_FOR: &str = "x-forwarded-for";
+
 /// The client's IP address: the TCP peer's or, if the peer is a trusted proxy, the one in
 /// `X-Forwarded-For`.
 pub struct ClientAddress(pub IpAddr);
@@ -25,19 +27,28 @@ where
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Self::Rejection> {
         let ConnectInfo::<SocketAddr>(peer) = ConnectInfo::from_request_parts(parts, state).await?;
-        let trusted = &Arc::<AppState>::from_ref(state).config.trusted_proxies;
-        Ok(Self(client_behind_proxies(peer.ip(), &parts.headers, trusted)))
+        let peer = peer.ip().to_canonical();
+        let app = Arc::<AppState>::from_ref(state);
+        let trusted = &app.config.trusted_proxies;
+        if !is_among(peer, trusted) && parts.headers.contains_key(FORWARDED_FOR) {
+            app.limits.untrusted_proxies.note_request_from(peer);
+        }
+        Ok(Self(client_behind_proxies(peer, &parts.headers, trusted)))
     }
+}
+
+fn is_among(address: IpAddr, networks: &[IpNet]) -> bool {
+    networks.iter().any(|network| network.contains(&address))
 }
 
 /// Starts at `peer`, reads `X-Forwarded-For` from right to left, and returns the first address that
 /// is not a trusted proxy. Each proxy appends the address that it saw, so the client could have
 /// forged anything further left.
 fn client_behind_proxies(peer: IpAddr, headers: &HeaderMap, trusted: &[IpNet]) -> IpAddr {
-    let lines = headers.get_all("x-forwarded-for").iter().rev();
+    let lines = headers.get_all(FORWARDED_FOR).iter().rev();
     let mut hops = lines.flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b','));
     let mut address = peer.to_canonical();
-    while trusted.iter().any(|proxies| proxies.contains(&address))
+    while is_among(address, trusted)
         && let Some(earlier) = hops.next().and_then(parse_hop)
     {
         address = earlier.to_canonical();

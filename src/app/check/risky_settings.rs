@@ -28,10 +28,8 @@ pub async fn check(
     } else {
         findings.fix("RUSHCART_RATE_LIMITS is off, so one script can crowd out every shopper.");
     }
-    if settings.trusted_proxies.is_empty() {
-        findings.warn(
-            "RUSHCART_TRUSTED_PROXIES is empty, so all shoppers behind a proxy share its limits.",
-        );
+    if let Err(error) = settings.trusted_networks() {
+        findings.fix(error.to_string());
     }
     if !settings.secure_cookies {
         findings.warn("RUSHCART_SECURE_COOKIES is off, so browsers also send sessions in clear.");
@@ -53,6 +51,12 @@ fn check_running_instances(findings: &mut Findings, shop: &StoredShop<'_>, own_f
         }
         if !report.safeguards.rate_limits {
             findings.fix(format!("Instance {name} has RUSHCART_RATE_LIMITS off."));
+        }
+        if let Some(peer) = report.untrusted_proxy {
+            findings.warn(format!(
+                "Instance {name} keeps getting X-Forwarded-For from {peer}. If that is your proxy, \
+                 add it to RUSHCART_TRUSTED_PROXIES."
+            ));
         }
         if report.safeguards.secret_fingerprint != own_fingerprint {
             findings.fix(format!("Instance {name} has another RUSHCART_SECRET than this one."));

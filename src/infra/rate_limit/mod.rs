@@ -6,6 +6,7 @@
 //! asks Redis before it refuses a request.
 
 mod limit;
+mod untrusted_proxies;
 mod windows;
 
 use std::{
@@ -18,7 +19,10 @@ use std::{
 use parking_lot::Mutex;
 
 pub use self::limit::Limit;
-use self::windows::{Allowance, WINDOW, Windows};
+use self::{
+    untrusted_proxies::UntrustedProxies,
+    windows::{Allowance, WINDOW, Windows},
+};
 use crate::{
     common::{
         digest,
@@ -61,6 +65,7 @@ struct Usage {
 }
 
 pub struct RateLimits {
+    pub untrusted_proxies: UntrustedProxies,
     redis: Arc<Redis>,
     stats: Arc<Stats>,
     enabled: bool,
@@ -70,7 +75,14 @@ pub struct RateLimits {
 
 impl RateLimits {
     pub fn new(redis: Arc<Redis>, stats: Arc<Stats>, enabled: bool) -> Self {
-        Self { redis, stats, enabled, hasher: RandomState::new(), windows: Mutex::default() }
+        Self {
+            untrusted_proxies: UntrustedProxies::new(),
+            redis,
+            stats,
+            enabled,
+            hasher: RandomState::new(),
+            windows: Mutex::default(),
+        }
     }
 
     /// Counts one use by this address, and by this person if one is known. Fails with

@@ -26,10 +26,6 @@ pub(super) fn initial() -> Settings {
     ];
     if IS_BENCHMARK {
         settings.push(("RUSHCART_RATE_LIMITS", "false"));
-    } else {
-        // The tests act as a trusted proxy, so that they can set each caller's address in
-        // `X-Forwarded-For`.
-        settings.push(("RUSHCART_TRUSTED_PROXIES", "127.0.0.1"));
     }
     settings.into_iter().map(|(name, value)| (name.into(), value.into())).collect()
 }
