@@ -80,6 +80,10 @@ pub struct Settings {
     #[arg(long, env = "RUSHCART_MAX_UNPAID_ORDERS", default_value = "10", value_parser = clap::value_parser!(u32).range(1..))]
     pub max_unpaid_orders: u32,
 
+    /// The most units that checkout lets one customer's unpaid orders hold together
+    #[arg(long, env = "RUSHCART_MAX_UNPAID_UNITS", default_value = "1000", value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_unpaid_units: u32,
+
     /// Lets guests check out with an email address
     #[arg(long, env = "RUSHCART_GUEST_CHECKOUT", default_value = "false", switch = ())]
     pub guest_checkout: bool,

@@ -83,14 +83,18 @@ fn shop_config(settings: &Settings) -> shop::Config {
         },
         orders: order::Config {
             time_to_pay: settings.order_ttl,
-            max_unpaid: settings.max_unpaid_orders,
+            customer_caps: order::UnpaidCaps {
+                orders: settings.max_unpaid_orders,
+                units: settings.max_unpaid_units,
+            },
             sandbox_payments: settings.sandbox_payments,
             stripe_live: settings.stripe_live,
         },
         pass_secret: settings.pass_secret.clone(),
-        guest_caps: settings.guest_checkout.then_some(order::GuestCaps {
-            unpaid_orders: settings.guest_max_unpaid_orders,
-            unpaid_units: settings.guest_max_unpaid_units,
+        guest_caps: settings.guest_checkout.then_some(order::UnpaidCaps {
+            orders: settings.guest_max_unpaid_orders,
+            // Signing out must not let somebody hold more than a customer may.
+            units: settings.guest_max_unpaid_units.min(settings.max_unpaid_units),
         }),
         event_webhook: settings
             .event_webhook_url

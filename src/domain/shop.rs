@@ -12,7 +12,7 @@ use super::{
     catalog::Catalog,
     event::Events,
     merge::{self, Merges},
-    order::{self, GuestCaps, GuestCheckout, Orders},
+    order::{self, GuestCheckout, Orders, UnpaidCaps},
     payment::Payments,
     privacy::Privacy,
     seckill::{Ledger, Passes, Seckills},
@@ -36,7 +36,7 @@ pub struct Config {
     pub merges: merge::Config,
     pub orders: order::Config,
     /// This is `None` unless the shop offers guest checkout.
-    pub guest_caps: Option<GuestCaps>,
+    pub guest_caps: Option<UnpaidCaps>,
     /// Events are posted to this URL, and signed with this secret.
     pub event_webhook: Option<(Url, StandardSecret)>,
     pub pass_secret: Option<SecretString>,

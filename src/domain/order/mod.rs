@@ -40,7 +40,7 @@ use std::{sync::Arc, time::Duration};
 pub use self::{
     access::Access,
     change::{BeginPayment, MAX_EXTENSION_SECONDS, MarkedPaid},
-    checkout::{Checkout, GuestCaps, GuestCheckout},
+    checkout::{Checkout, GuestCheckout, UnpaidCaps},
     export::ExportFile,
     follow::Countdown,
     lifecycle::Status,
@@ -66,8 +66,8 @@ use crate::{
 
 pub struct Config {
     pub time_to_pay: Duration,
-    /// The most unpaid orders that checkout lets one customer have.
-    pub max_unpaid: u32,
+    /// What checkout lets one customer leave unpaid.
+    pub customer_caps: UnpaidCaps,
     pub sandbox_payments: bool,
     /// Whether Stripe's test events are ignored, so that a test card pays nothing.
     pub stripe_live: bool,
@@ -77,7 +77,7 @@ pub struct Orders {
     pub currency: Currency,
     pub time_to_pay: Duration,
     pub followers: Followers,
-    max_unpaid: u32,
+    customer_caps: UnpaidCaps,
     sandbox_payments: bool,
     stripe_live: bool,
     infra: Arc<Infra>,
@@ -104,7 +104,7 @@ impl Orders {
             currency: catalog.currency,
             time_to_pay: config.time_to_pay,
             followers: Followers::new(infra),
-            max_unpaid: config.max_unpaid,
+            customer_caps: config.customer_caps,
             sandbox_payments: config.sandbox_payments,
             stripe_live: config.stripe_live,
             infra: infra.clone(),

@@ -35,6 +35,9 @@ impl Limit {
     };
     pub const SIGN_UP: Self = Self { per_person: Some(10), ..Self::per_address("sign_up", 120) };
     pub const NEW_GUEST_CART: Self = Self::per_address("new_guest_cart", 600);
+    /// Orders that checkout places. They are kept for ever, even if they are cancelled at once.
+    pub const NEW_ORDER: Self =
+        Self { per_person: Some(60), is_leased: true, ..Self::per_address("checkout", 600) };
     pub const UNKNOWN_API_KEY: Self = Self::per_address("unknown_api_key", 1_200);
     pub const SECKILL_BUY: Self =
         Self { per_person: Some(120), is_leased: true, ..Self::per_address("seckill_buy", 12_000) };
@@ -47,6 +50,17 @@ impl Limit {
             per_person_and_address: None,
             weight: 1,
             is_leased: false,
+        }
+    }
+
+    /// A limit that counts nothing, and that is exceeded as soon as this one is used up.
+    pub(super) fn as_probe(self) -> Self {
+        Self {
+            per_address: self.per_address - 1,
+            per_person: self.per_person.map(|uses| uses - 1),
+            per_person_and_address: self.per_person_and_address.map(|uses| uses - 1),
+            weight: 0,
+            ..self
         }
     }
 

@@ -105,6 +105,23 @@ impl RateLimits {
         self.count_one(limit, Who::Network(network), limit.per_address).await
     }
 
+    /// Fails if the limit is used up, and counts nothing. With [`Self::record`], this limits what
+    /// calls achieve, so that a refusal or a retry costs the caller nothing.
+    pub async fn check_room(
+        &self,
+        limit: Limit,
+        address: IpAddr,
+        person: Option<&str>,
+    ) -> Result<()> {
+        self.count(limit.as_probe(), address, person).await
+    }
+
+    /// Counts a use that has already happened. Calls that passed [`Self::check_room`] together may
+    /// exceed the limit, and it is too late to refuse them.
+    pub async fn record(&self, limit: Limit, address: IpAddr, person: Option<&str>) {
+        self.count(limit, address, person).await.ok();
+    }
+
     /// Counts a use in one window, and fails if that makes more than `allowed`.
     async fn count_one(&self, limit: Limit, who: Who<'_>, allowed: u32) -> Result<()> {
         let lease =

@@ -1,6 +1,7 @@
 //! Orders: checkout, changes while they wait, and the deadline.
 
 mod batches;
+mod caps;
 mod changes;
 mod checkout;
 mod deadline;

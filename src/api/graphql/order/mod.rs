@@ -115,7 +115,7 @@ impl OrderMutation {
             let email = input.email.as_deref();
             shop.guest_checkout.checkout(token.as_ref(), caller.address, email, checkout).await
         } else {
-            shop.orders.checkout(&*caller.customer()?, checkout).await
+            shop.orders.checkout(&*caller.customer()?, caller.address, checkout).await
         };
         let PayloadParts { value: order, user_errors } =
             catch_user_errors(order.map_err(|error| error.fields_under("input")))?;

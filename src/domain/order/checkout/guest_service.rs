@@ -7,7 +7,7 @@
 use std::{net::IpAddr, sync::Arc};
 
 use super::{
-    guest_caps::GuestCaps,
+    caps::UnpaidCaps,
     guest_cart::{self, CartOrdered},
     guests::Guest,
     input::{Checkout, cart_empty},
@@ -24,7 +24,10 @@ use crate::{
         cart::Carts,
         order::{Order, Orders},
     },
-    infra::{db::idempotency::IdempotencyKey, rate_limit::network_of},
+    infra::{
+        db::idempotency::IdempotencyKey,
+        rate_limit::{Limit, network_of},
+    },
 };
 
 /// How often to try a checkout that finds an earlier order's units still in the cart. After they
@@ -35,11 +38,11 @@ pub struct GuestCheckout {
     orders: Arc<Orders>,
     carts: Arc<Carts>,
     /// This is `None` if the shop does not offer guest checkout.
-    caps: Option<GuestCaps>,
+    caps: Option<UnpaidCaps>,
 }
 
 impl GuestCheckout {
-    pub fn new(orders: &Arc<Orders>, carts: &Arc<Carts>, caps: Option<GuestCaps>) -> Arc<Self> {
+    pub fn new(orders: &Arc<Orders>, carts: &Arc<Carts>, caps: Option<UnpaidCaps>) -> Arc<Self> {
         Arc::new(Self { orders: orders.clone(), carts: carts.clone(), caps })
     }
 
@@ -65,6 +68,8 @@ impl GuestCheckout {
             [guest_id, "checkout"],
             &(input.fields_to_fingerprint(), &email),
         )?;
+        let limits = &self.orders.infra.limits;
+        limits.check_room(Limit::NEW_ORDER, from, Some(guest_id)).await?;
 
         for _ in 0..MAX_TRIES {
             let guest = Guest {
@@ -84,6 +89,9 @@ impl GuestCheckout {
                     self.remove_ordered_units(guest_id).await?
                 }
                 CheckedOut::Placed(placed) => {
+                    if placed.is_new() {
+                        limits.record(Limit::NEW_ORDER, from, Some(guest_id)).await;
+                    }
                     let order = placed.into_order(&self.orders.infra.db).await?;
                     // The order is committed, so a failure here must not fail the checkout. The
                     // `CartOrdered` message repairs the cart later.

@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use diesel::sql_types::{Integer, Text};
 
 use super::{
-    guest_caps::{self, GuestCaps, NetworkUnpaid},
+    caps::{self, Held, UnpaidCaps},
     guest_cart::CartOrdered,
 };
 use crate::{
@@ -30,7 +30,7 @@ pub struct Guest {
     pub customer: Customer,
     /// The cart as it was read from Redis just before the checkout.
     pub cart: GuestCart,
-    pub caps: GuestCaps,
+    pub caps: UnpaidCaps,
 }
 
 impl Guest {
@@ -38,10 +38,6 @@ impl Guest {
     /// Neither has a row that could be locked instead.
     fn lock_names(&self) -> [String; 2] {
         [format!("guest {}", self.id), format!("network {}", self.network)]
-    }
-
-    fn selected_units(&self) -> i64 {
-        self.cart.contents.selected().map(|line| i64::from(line.quantity)).sum()
     }
 }
 
@@ -56,7 +52,7 @@ pub struct LockedGuests<'a> {
     locked_names: HashSet<String>,
     /// The latest version of each guest's cart that has been ordered.
     ordered_versions: HashMap<String, i32>,
-    unpaid_by_network: HashMap<String, NetworkUnpaid>,
+    held_by_network: HashMap<String, Held>,
     /// The guests who have placed an order in this batch.
     with_new_order: Vec<&'a Guest>,
 }
@@ -72,14 +68,12 @@ impl<'a> LockedGuests<'a> {
         }
         let ids = guests.iter().map(|guest| guest.id.clone()).collect();
         let networks = guests.iter().map(|guest| guest.network.clone()).collect();
-        let (versions, unpaid) = tokio::join!(
-            last_ordered_versions(conn, ids),
-            guest_caps::unpaid_by_network(conn, networks)
-        );
+        let (versions, held) =
+            tokio::join!(last_ordered_versions(conn, ids), caps::held_by_network(conn, networks));
         Ok(Self {
             locked_names,
             ordered_versions: versions?,
-            unpaid_by_network: unpaid?,
+            held_by_network: held?,
             with_new_order: Vec::new(),
         })
     }
@@ -96,15 +90,14 @@ impl<'a> LockedGuests<'a> {
     }
 
     pub fn check_caps(&self, guest: &Guest) -> Result<()> {
-        let unpaid = self.unpaid_by_network.get(&guest.network).copied().unwrap_or_default();
-        guest.caps.check(unpaid, guest.selected_units())
+        let held = self.held_by_network.get(&guest.network).copied().unwrap_or_default();
+        Ok(guest.caps.check_guest(held, &guest.cart.contents)?)
     }
 
     /// Counts a new order in memory, so that later checkouts in the batch see it.
     pub fn record_order(&mut self, guest: &'a Guest) {
-        let unpaid = self.unpaid_by_network.entry(guest.network.clone()).or_default();
-        unpaid.orders += 1;
-        unpaid.units += guest.selected_units();
+        let held = self.held_by_network.entry(guest.network.clone()).or_default();
+        held.add_order_of(&guest.cart.contents);
         self.ordered_versions.insert(guest.id.clone(), guest.cart.contents.version);
         self.with_new_order.push(guest);
     }

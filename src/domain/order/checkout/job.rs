@@ -64,6 +64,11 @@ pub struct Placed {
 }
 
 impl Placed {
+    /// Whether this checkout placed the order, and not an earlier attempt.
+    pub fn is_new(&self) -> bool {
+        self.order.is_some()
+    }
+
     pub async fn into_order(self, db: &Db) -> Result<Order> {
         if let Some(order) = self.order {
             return Ok(*order);
@@ -186,13 +191,15 @@ impl<'a> CheckoutBatch<'a> {
         if cart.selected().next().is_none() {
             return Err(cart_empty().into());
         }
+        if let Buyer::Guest(guest) = buyer
+            && self.buyers.guests.cart_holds_earlier_order(guest)
+        {
+            return Ok(Progress::Done(CheckedOut::GuestCartHoldsEarlierOrder));
+        }
+        let caps = self.service.customer_caps;
+        caps.check_size_of(cart)?;
         match buyer {
-            Buyer::Customer(customer) => {
-                self.buyers.customers.check_cap(customer, self.service.max_unpaid)?
-            }
-            Buyer::Guest(guest) if self.buyers.guests.cart_holds_earlier_order(guest) => {
-                return Ok(Progress::Done(CheckedOut::GuestCartHoldsEarlierOrder));
-            }
+            Buyer::Customer(customer) => self.buyers.customers.check_caps(customer, cart, caps)?,
             Buyer::Guest(guest) => self.buyers.guests.check_caps(guest)?,
         }
         if self.locking == Locking::Skip && !self.stock.has_all_products_of(cart) {

@@ -6,10 +6,10 @@
 //!
 //! A customer's order commits together with the change to their cart. A guest's cart is in Redis,
 //! so `guest_service` reads it before the job, and `guest_cart` removes the ordered units after the
-//! commit. `guest_caps` limits the unpaid orders of guests.
+//! commit. `caps` limits what buyers of either kind leave unpaid.
 
+mod caps;
 mod customers;
-mod guest_caps;
 mod guest_cart;
 mod guest_service;
 mod guests;
@@ -17,32 +17,42 @@ mod input;
 mod job;
 mod stock;
 
+use std::net::IpAddr;
+
 use self::job::{Buyer, CheckedOut};
-pub use self::{
-    guest_caps::GuestCaps, guest_service::GuestCheckout, input::Checkout, job::CheckoutJob,
-};
+pub use self::{caps::UnpaidCaps, guest_service::GuestCheckout, input::Checkout, job::CheckoutJob};
 use super::{Order, Orders};
 use crate::{
     common::error::{Error, Result, UserErrors},
     domain::account::Customer,
-    infra::db::idempotency::IdempotencyKey,
+    infra::{db::idempotency::IdempotencyKey, rate_limit::Limit},
 };
 
 impl Orders {
     /// Checks out a signed-in customer's cart.
-    pub async fn checkout(&self, customer: &Customer, input: Checkout) -> Result<Order> {
+    pub async fn checkout(
+        &self,
+        customer: &Customer,
+        from: IpAddr,
+        input: Checkout,
+    ) -> Result<Order> {
         let input = input.check(self.currency, UserErrors::default())?;
-        let scope = [&customer.id.to_string(), "checkout"];
+        let person = customer.id.to_string();
+        let scope = [&person, "checkout"];
         let key = IdempotencyKey::new(
             "idempotencyKey",
             &input.idempotency_key,
             scope,
             &input.fields_to_fingerprint(),
         )?;
+        self.infra.limits.check_room(Limit::NEW_ORDER, from, Some(&person)).await?;
         let job = CheckoutJob { buyer: Buyer::Customer(customer.clone()), key, input };
         let CheckedOut::Placed(placed) = self.checkouts.run(job).await? else {
             return Err(Error::internal("a customer's checkout was answered as a guest's"));
         };
+        if placed.is_new() {
+            self.infra.limits.record(Limit::NEW_ORDER, from, Some(&person)).await;
+        }
         // Update the cached cart and notify its subscribers. A retry does this too, because the
         // first attempt may have crashed just after its commit.
         if let Some(cart) = &placed.customer_cart {
