@@ -1,11 +1,17 @@
-//! Puts a change to a product into words, for the audit log and for an import's report.
+//! Puts changes to products into words, for the audit log and for an import's report.
 
 use std::fmt::Display;
 
 use crate::{
     common::money::Currency,
-    domain::audit_log::{Diff, FieldDiff, ProductDiff},
+    domain::audit_log::{Diff, FieldDiff, ImportCounts, ProductDiff},
 };
+
+pub fn import_counts_in_words(
+    ImportCounts { created, changed, unchanged }: ImportCounts,
+) -> String {
+    format!("{created} created, {changed} changed, {unchanged} unchanged")
+}
 
 /// Returns a line such as `MUG: price 9.50 → 12.50`.
 pub fn product_diff_in_words(diff: &ProductDiff, currency: Currency) -> String {

@@ -11,7 +11,7 @@ mod read;
 use std::{fmt::Display, sync::Arc};
 
 pub use self::{
-    detail::{Detail, Diff, FieldDiff, Loggable, NoDetail, ProductDiff},
+    detail::{Detail, Diff, FieldDiff, ImportCounts, Loggable, NoDetail, ProductDiff},
     form::SentForm,
     read::{AuditEntry, Filter, latest, page},
 };

@@ -53,10 +53,15 @@ const DELETIONS: &[&str] = &[
          SELECT id FROM sent_forms
          WHERE sent_at < now() - interval '8 days'
          LIMIT $batch_size FOR UPDATE SKIP LOCKED)",
-    // The rest of the audit log is kept for ever, but anybody can add failed sign-ins to it.
+    // The audit log is kept for ever, but for two kinds of entry. Anybody can add failed sign-ins.
     "DELETE FROM audit_log WHERE id IN (
          SELECT id FROM audit_log
          WHERE action = 'SIGN_IN_FAILED' AND at < now() - interval '30 days'
+         LIMIT $batch_size FOR UPDATE SKIP LOCKED)",
+    // And one import can add an entry for each of a million products. Its own entry stays.
+    "DELETE FROM audit_log WHERE id IN (
+         SELECT id FROM audit_log
+         WHERE detail ->> 'kind' = 'productImported' AND at < now() - interval '90 days'
          LIMIT $batch_size FOR UPDATE SKIP LOCKED)",
     // A transaction can queue an event for the webhook just as that is removed.
     "DELETE FROM webhook_deliveries WHERE event_id IN (

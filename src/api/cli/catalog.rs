@@ -12,7 +12,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::{Database, OpenShop};
 use crate::{
-    api::product_words::product_diff_in_words,
+    api::product_words::{import_counts_in_words, product_diff_in_words},
     common::{error::Error, money::Currency, time::Timestamp},
     domain::{
         audit_log::Actor,
@@ -123,7 +123,7 @@ fn print_report(
     currency: Currency,
 ) -> io::Result<()> {
     let mut out = io::stdout().lock();
-    writeln!(out, "{heading}: {summary}.")?;
+    writeln!(out, "{heading}: {}.", import_counts_in_words(summary.counts()))?;
     for change in &summary.changes {
         writeln!(out, "  {}", product_diff_in_words(change, currency))?;
     }

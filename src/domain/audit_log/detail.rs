@@ -60,11 +60,7 @@ pub enum Detail {
         quantity: i32,
         as_of: DateTime<Utc>,
     },
-    CatalogImported {
-        created: usize,
-        changed: usize,
-        unchanged: usize,
-    },
+    CatalogImported(ImportCounts),
     CacheWarmed {
         products: usize,
     },
@@ -88,6 +84,14 @@ pub enum Detail {
 }
 
 impl Loggable for Detail {}
+
+/// How many of a file's products an import creates, changes and leaves as they are.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct ImportCounts {
+    pub created: usize,
+    pub changed: usize,
+    pub unchanged: usize,
+}
 
 /// What an edit, an import or a count does to one product.
 #[derive(Serialize, Deserialize)]

@@ -15,8 +15,11 @@ use chrono::SubsecRound;
 use tokio::sync::Mutex;
 use uuid::Uuid;
 
-use super::guest_budget::GuestBudget;
 pub use super::guest_hash::GuestCart;
+use super::{
+    Line,
+    guest_budget::{Charge, GuestBudget},
+};
 use crate::{
     common::{
         clock,
@@ -149,19 +152,36 @@ impl GuestCarts {
             }
 
             // In the budget, the new cart and its receipt take the place of the old cart.
-            if let Some(old_expiry) = before.expires_at {
-                self.budget.count(-stored_bytes(&key, &old_fields), old_expiry, self.ttl);
-            }
+            self.count_cart(&before, -stored_bytes(&key, &old_fields));
             let new_fields = new_fields.iter().map(|(name, value)| (name, value));
-            self.budget.count(stored_bytes(&key, new_fields), expires_at, self.ttl);
-            if let Some(Receipt { kept_for, .. }) = receipt {
-                let bytes = stored_bytes(&receipt_key, []);
-                self.budget.count(bytes, clock::now() + *kept_for, *kept_for);
+            self.count_cart(&after, stored_bytes(&key, new_fields));
+            if let Some(receipt) = receipt {
+                self.count_beside(&after, stored_bytes(&receipt_key, []), receipt.kept_for);
             }
             self.infra.hub.notify(topic(id));
             return Ok(after);
         }
         Err(Server::Rushcart.unavailable("a guest cart is changing too fast"))
+    }
+
+    /// Keeps room in the budget for lines that have left the cart, and that may be put back within
+    /// `time` whether or not the budget has room by then.
+    pub fn keep_room(&self, cart: &GuestCart, lines: &[Line], time: Duration) -> Result<()> {
+        let bytes = serde_json::to_vec(lines)?.len() + lines.len() * BYTES_PER_FIELD;
+        self.count_beside(cart, bytes as i64, time);
+        Ok(())
+    }
+
+    /// Counts bytes that expire with the cart. A cart that does not exist has none.
+    fn count_cart(&self, cart: &GuestCart, bytes: i64) {
+        let Some(expires_at) = cart.expires_at else { return };
+        self.budget.count(Charge { bytes, source: cart.source, expires_at, lifetime: self.ttl });
+    }
+
+    /// Counts bytes that belong to the cart's source, and that have a lifetime of their own.
+    fn count_beside(&self, cart: &GuestCart, bytes: i64, lifetime: Duration) {
+        let expires_at = clock::now() + lifetime;
+        self.budget.count(Charge { bytes, source: cart.source, expires_at, lifetime });
     }
 
     /// Returns the cart's Redis key. The braces are a hash tag, which puts the cart and its

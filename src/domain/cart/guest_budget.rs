@@ -4,19 +4,27 @@
 //! counter. So each instance counts the bytes that it writes, and adds them to a shared total once
 //! a second. That total is kept in buckets by time of expiry, and a bucket is dropped when its time
 //! has passed. So bytes leave the total soon after they leave Redis.
+//!
+//! The bytes of each [`Source`] are counted in the same way, so that one script cannot use up the
+//! budget of all.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, mem::take, net::IpAddr, sync::Arc, time::Duration};
 
 use chrono::{DateTime, Utc};
+use futures_util::future::try_join_all;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 
 use crate::{
     common::{
-        clock,
+        clock, digest,
         error::{Result, Server},
     },
-    infra::redis::{Memory, Redis, script},
+    infra::{
+        rate_limit::network_of,
+        redis::{Memory, Redis, script},
+    },
 };
 
 script!(REPORT = "guest_bytes.lua");
@@ -36,6 +44,37 @@ pub const WARN_FROM: f64 = 0.75;
 /// slowly.
 pub const SMALL_CARTS_FROM: f64 = 0.9;
 const SMALL_CART_LINES: usize = 20;
+/// From this share on, one source may have no more than [`MAX_SHARE_OF_SOURCE`].
+const SOURCES_LIMITED_FROM: f64 = 0.5;
+const MAX_SHARE_OF_SOURCE: f64 = 0.01;
+/// An instance keeps the total of a source in memory only while it has this share or more. That
+/// leaves at most a thousand sources to remember and to refresh.
+const REMEMBER_SOURCE_FROM: f64 = MAX_SHARE_OF_SOURCE / 10.0;
+
+/// Stands for the network that a cart was filled from, as one of 65,536 numbers.
+///
+/// Tens of thousands of networks share each number, so it identifies nobody, and the counts in
+/// Redis have a bound. Few of those networks visit any one shop, and at most a hundred sources can
+/// have used up their share, so a guest is very rarely refused for a stranger's carts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Source(u16);
+
+impl Source {
+    pub(super) fn of(address: IpAddr) -> Self {
+        let [high, low, ..] = digest::bytes(&[network_of(address).to_string().as_bytes()]);
+        Self(u16::from_be_bytes([high, low]))
+    }
+}
+
+/// Bytes that guests have stored, or have removed if they are negative.
+pub(super) struct Charge {
+    pub bytes: i64,
+    /// This is `None` for a cart that has not grown since an earlier release or an undo stored it.
+    pub source: Option<Source>,
+    pub expires_at: DateTime<Utc>,
+    /// How long data of this kind is kept, which decides the length of its buckets.
+    pub lifetime: Duration,
+}
 
 pub struct GuestBudget {
     redis: Arc<Redis>,
@@ -45,12 +84,38 @@ pub struct GuestBudget {
 
 #[derive(Default)]
 struct ByteCounts {
-    /// The bytes of all instances at the last report, plus those that this one has counted since.
-    total: i64,
-    /// The bytes counted since the last report, by the end of their bucket in Unix seconds.
-    unreported: HashMap<i64, i64>,
+    all: Tally,
+    /// The sources that have unreported bytes, and the large ones.
+    by_source: HashMap<Source, Tally>,
     /// Redis's memory use, or `None` if Redis has not reported it.
     memory: Option<Memory>,
+}
+
+/// Bytes by the end of their bucket, in Unix seconds.
+type Buckets = HashMap<i64, i64>;
+
+/// This instance's view of one total in Redis.
+#[derive(Default)]
+struct Tally {
+    /// The bytes of all instances at the last report, plus those that this one has counted since.
+    total: i64,
+    unreported: Buckets,
+}
+
+impl Tally {
+    fn add(&mut self, bucket_end: i64, bytes: i64) {
+        *self.unreported.entry(bucket_end).or_default() += bytes;
+        self.total += bytes;
+    }
+
+    /// Takes over the total that Redis has answered to a report.
+    fn correct(&mut self, total_in_redis: i64) {
+        self.total = total_in_redis + self.unreported.values().sum::<i64>();
+    }
+
+    fn share_of(&self, budget_bytes: u64) -> f64 {
+        self.total as f64 / budget_bytes as f64
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -67,7 +132,7 @@ impl GuestBudget {
     }
 
     pub fn usage(&self) -> GuestUsage {
-        let ByteCounts { total, memory, .. } = *self.counts.lock();
+        let ByteCounts { all: Tally { total, .. }, memory, .. } = *self.counts.lock();
         let half_of_redis = memory.map(|memory| memory.capacity_bytes.div_ceil(2));
         let budget_bytes = self.configured_bytes.or(half_of_redis).unwrap_or(FALLBACK_BYTES);
         let bytes = total.max(0) as u64;
@@ -76,22 +141,32 @@ impl GuestBudget {
         GuestUsage { bytes, budget_bytes, share: share_by_memory.max(share_by_count) }
     }
 
-    /// Checks that the budget lets a cart grow to this many lines.
-    pub(super) fn check_room_for_lines(&self, lines: usize) -> Result<()> {
+    /// Checks that the budget lets this source grow a cart to this many lines.
+    pub(super) fn check_room(&self, source: Source, lines: usize) -> Result<()> {
+        let GuestUsage { share, budget_bytes, .. } = self.usage();
         let limit = if lines > SMALL_CART_LINES { SMALL_CARTS_FROM } else { 1.0 };
-        if self.usage().share >= limit {
+        if share >= limit {
             return Err(Server::Redis.unavailable("guest carts have used their budget"));
+        }
+        let has_had_its_share = |tally: &Tally| tally.share_of(budget_bytes) >= MAX_SHARE_OF_SOURCE;
+        if share >= SOURCES_LIMITED_FROM
+            && self.counts.lock().by_source.get(&source).is_some_and(has_had_its_share)
+        {
+            return Err(
+                Server::Redis.unavailable("an address has used its share of the guest budget")
+            );
         }
         Ok(())
     }
 
-    /// Counts bytes that were stored, or that were removed if they are negative.
-    pub(super) fn count(&self, bytes: i64, expires_at: DateTime<Utc>, lifetime: Duration) {
+    pub(super) fn count(&self, Charge { bytes, source, expires_at, lifetime }: Charge) {
         let bucket_seconds = (lifetime.as_secs() / BUCKETS_PER_LIFETIME).max(1) as i64;
         let bucket_end = (expires_at.timestamp() / bucket_seconds + 1) * bucket_seconds;
         let mut counts = self.counts.lock();
-        *counts.unreported.entry(bucket_end).or_default() += bytes;
-        counts.total += bytes;
+        counts.all.add(bucket_end, bytes);
+        if let Some(source) = source {
+            counts.by_source.entry(source).or_default().add(bucket_end, bytes);
+        }
     }
 
     pub(super) async fn report_loop(self: Arc<Self>) -> Result<()> {
@@ -108,23 +183,52 @@ impl GuestBudget {
                     );
                 }
             }
-            self.report().await?;
+            self.report_all().await?;
+            self.report_sources().await?;
             sleep(REPORT_EVERY).await;
         }
     }
 
-    /// Sends this instance's counts and reads back the total. A report that fails is not sent
-    /// again, since Redis may have counted it.
-    async fn report(&self) -> Result<()> {
-        let changes = Vec::from_iter(self.counts.lock().unreported.drain());
-        let total: i64 = REPORT
-            .key(self.redis.key("guest-cart:bytes"))
+    async fn report_all(&self) -> Result<()> {
+        let changes = take(&mut self.counts.lock().all.unreported);
+        let total = self.report(self.redis.key("guest-cart:bytes"), changes).await?;
+        self.counts.lock().all.correct(total);
+        Ok(())
+    }
+
+    /// Reports the sources that have written. It also asks about the large ones that have not,
+    /// since their carts may have expired or been emptied through another instance.
+    async fn report_sources(&self) -> Result<()> {
+        let take_changes =
+            |(source, tally): (&Source, &mut Tally)| (*source, take(&mut tally.unreported));
+        let changes = Vec::from_iter(self.counts.lock().by_source.iter_mut().map(take_changes));
+        let reports =
+            changes.into_iter().map(|(source, changes)| self.report_source(source, changes));
+        try_join_all(reports).await?;
+
+        let budget_bytes = self.usage().budget_bytes;
+        self.counts.lock().by_source.retain(|_, tally| {
+            !tally.unreported.is_empty() || tally.share_of(budget_bytes) >= REMEMBER_SOURCE_FROM
+        });
+        Ok(())
+    }
+
+    async fn report_source(&self, source: Source, changes: Buckets) -> Result<()> {
+        let key = self.redis.key(format_args!("guest-cart:bytes:{}", source.0));
+        let total = self.report(key, changes).await?;
+        self.counts.lock().by_source.entry(source).or_default().correct(total);
+        Ok(())
+    }
+
+    /// Adds this instance's counts to a total in Redis, and returns that total. A report that fails
+    /// is not sent again, since Redis may have counted it.
+    async fn report(&self, key: String, changes: Buckets) -> Result<i64> {
+        let total = REPORT
+            .key(key)
             .arg(clock::now().timestamp())
-            .arg(changes)
+            .arg(Vec::from_iter(changes))
             .invoke_async(&mut self.redis.conn())
             .await?;
-        let mut counts = self.counts.lock();
-        counts.total = total + counts.unreported.values().sum::<i64>();
-        Ok(())
+        Ok(total)
     }
 }

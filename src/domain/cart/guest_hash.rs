@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
+    guest_budget::Source,
     line::{self, Contents, Line},
     released,
 };
@@ -38,6 +39,8 @@ pub struct GuestCart {
     /// The last version that was checked out and whose ordered units have been removed from the
     /// lines. It is 0 if there is none.
     pub ordered_version: i32,
+    /// Whose share of the budget the cart counts against: that of the last write that needed room.
+    pub source: Option<Source>,
 }
 
 /// The values of a [`GuestCart`] that have no field of their own in the hash.
@@ -47,6 +50,7 @@ struct CartHeader {
     changed_at: Option<DateTime<Utc>>,
     expires_at: Option<DateTime<Utc>>,
     ordered_version: i32,
+    source: Option<Source>,
 }
 
 impl GuestCart {
@@ -66,6 +70,7 @@ impl GuestCart {
                     cart.changed_at = header.changed_at;
                     cart.expires_at = header.expires_at;
                     cart.ordered_version = header.ordered_version;
+                    cart.source = header.source;
                 }
                 ("line", _) => cart.contents.lines.push(serde_json::from_str(value)?),
                 ("claim", id) => {
@@ -87,6 +92,7 @@ impl GuestCart {
             changed_at: self.changed_at,
             expires_at: self.expires_at,
             ordered_version: self.ordered_version,
+            source: self.source,
         };
         let mut fields = vec![
             ("revision".to_owned(), Uuid::new_v4().to_string()),

@@ -29,7 +29,7 @@ use self::{
     change::PreparedChange,
     customer::CustomerCarts,
     guest::{GuestCart, GuestCarts, Receipt},
-    guest_budget::GuestBudget,
+    guest_budget::{GuestBudget, Source},
     writer::CartWriter,
 };
 pub use self::{
@@ -151,9 +151,11 @@ impl Carts {
         if cart.guest.is_some() || cart.customer_id.is_some() {
             return Ok(cart);
         }
-        self.guests.budget.check_room_for_lines(0)?;
+        let source = Source::of(from);
+        self.guests.budget.check_room(source, 0)?;
         let token = self.new_guest_token(from).await?;
         let created = self.guests.update(&token.hash, None, |cart| {
+            cart.source = Some(source);
             self.guests.renew(cart);
             Ok(())
         });
@@ -228,7 +230,9 @@ impl Carts {
                 // Check the budget if the cart gains a line, or if the change has an idempotency
                 // key, whose receipt stays in Redis for a day.
                 if changed.lines.len() > cart.contents.lines.len() || change.key.is_some() {
-                    self.guests.budget.check_room_for_lines(changed.lines.len())?;
+                    let source = Source::of(from);
+                    self.guests.budget.check_room(source, changed.lines.len())?;
+                    cart.source = Some(source);
                 }
                 cart.contents = changed;
                 cart.changed_at = Some(clock::now());

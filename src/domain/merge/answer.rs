@@ -2,9 +2,14 @@
 
 use std::sync::Arc;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, Utc};
 
-use super::{Merge, MergeOutcome, Merges, Status, Strategy, offer::OfferSource, plan, record};
+use super::{
+    Merge, MergeOutcome, Merges, Status, Strategy,
+    offer::OfferSource,
+    plan,
+    record::{self, UNDO_WINDOW},
+};
 use crate::{
     common::{
         clock,
@@ -21,7 +26,6 @@ use crate::{
     infra::db::{self, Conn, Json, Tx, prelude::*, schema::cart_merges},
 };
 
-const UNDO_WINDOW: TimeDelta = TimeDelta::hours(24);
 /// How many of a customer's latest merges `undoable` considers.
 const MAX_LISTED: i64 = 10;
 

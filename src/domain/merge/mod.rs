@@ -3,9 +3,10 @@
 //! A merge spans Redis and Postgres, which share no transaction. So a request (`offer`, `answer`)
 //! only writes the merge's row (`record`) and queues a message (`message`). The message's consumer
 //! (`worker`) then moves the lines, in steps that are each safe to repeat. The arithmetic is in
-//! `plan`.
+//! `plan`, and `bounds` limits what merges leave behind.
 
 mod answer;
+mod bounds;
 pub mod history;
 mod message;
 mod offer;

@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use super::{Merge, MergeOutcome, Merges, Mode, Status, record};
+use super::{
+    Merge, MergeOutcome, Merges, Mode, Status,
+    bounds::{self, Room},
+    record,
+};
 use crate::{
     common::{
         clock,
@@ -54,7 +58,8 @@ impl Source for OfferSource {
 
 impl Merges {
     /// Offers or merges the guest's cart, as the mode decides. Returns `None` if there is nothing
-    /// to merge, or if the customer has declined this version of the cart.
+    /// to merge, if the customer has declined this version of the cart, or if too many of their
+    /// merges still wait for the consumer.
     pub async fn start(
         &self,
         customer: &Customer,
@@ -124,6 +129,16 @@ impl Merges {
 
         let now = db::now(&tx).await?;
         let is_new = current_offer.is_none();
+        let mut stale_cache_keys =
+            Vec::from_iter(outdated.iter().map(|offer| OfferSource::cache_entry(offer).key));
+        if is_new {
+            let room = bounds::make_room_for_merge(&mut tx, customer_id, now).await?;
+            let Room::Made { deleted } = room else { return Ok(None) };
+            for offer in deleted.iter().filter(|merge| merge.status == Status::Offered) {
+                let key = OfferSource::key(customer_id, &offer.guest_id, offer.guest_version);
+                stale_cache_keys.push(key);
+            }
+        }
         let mut merge = current_offer.unwrap_or_else(|| Merge {
             id: new_id(),
             customer_id,
@@ -159,6 +174,10 @@ impl Merges {
             merge.start_work(Status::Pending, now);
         }
         self.commit(tx, &mut merge).await?;
+        for key in &stale_cache_keys {
+            // An entry that stays behind expires within minutes, and cannot be accepted meanwhile.
+            self.forget_offer(key).await.ok();
+        }
         for _ in &outdated {
             self.count(MergeOutcome::Expired);
         }

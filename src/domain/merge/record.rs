@@ -8,6 +8,8 @@
 //!
 //! A merge that the customer is not asked about starts as PENDING.
 
+use std::time::Duration;
+
 use chrono::{DateTime, TimeDelta, Utc};
 use diesel::upsert::excluded;
 use serde::{Deserialize, Serialize};
@@ -24,6 +26,8 @@ use crate::{
 
 /// If a merge is still unfinished after this long, its message is assumed lost and is sent again.
 pub(super) const RESEND_AFTER: TimeDelta = TimeDelta::seconds(5);
+/// How long a merge can be undone after it was applied.
+pub(super) const UNDO_WINDOW: Duration = Duration::from_secs(24 * 60 * 60);
 
 text_enum! {
     /// Decides whether a guest cart is merged without asking the customer.

@@ -15,7 +15,13 @@ use std::{collections::HashSet, sync::Arc};
 use chrono::{DateTime, Utc};
 use futures_util::future::try_join_all;
 
-use super::{Merge, MergeOutcome, Merges, Mode, Status, message::MergeDue, plan, record, topic};
+use super::{
+    Merge, MergeOutcome, Merges, Mode, Status, bounds,
+    message::MergeDue,
+    plan,
+    record::{self, UNDO_WINDOW},
+    topic,
+};
 use crate::{
     common::{error::Result, ids::MergeId, time},
     domain::cart::{
@@ -143,12 +149,17 @@ impl Merges {
                 let taken =
                     plan::portions(&merge.guest_lines, &merge.steps, |step| step.guest - step.left);
                 set_lines(cart, plan::give_back(&cart.contents.lines, taken));
+                bounds::make_room_for_restore(cart);
                 cart.restores.insert(merge.id, cart.contents.version);
                 self.carts.guests.renew(cart);
             }
             Ok(())
         };
         let cart = self.carts.guests.update(&merge.guest_id, None, settle).await?;
+        if merge.status == Status::Applied {
+            // Without this, a script could merge any number of carts away, and then undo them all.
+            self.carts.guests.keep_room(&cart, &merge.chosen_lines(), UNDO_WINDOW)?;
+        }
         Ok(cart.restores.get(&merge.id).copied())
     }
 

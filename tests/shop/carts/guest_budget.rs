@@ -1,5 +1,7 @@
 //! Guests cannot fill Redis, and a Redis that is full anyway does not look healthy.
 
+use redis::AsyncTypedCommands;
+
 use crate::{deployment::check::to_fix, support::*};
 
 /// Returns the code of the error with which adding these products fails, if it does.
@@ -119,4 +121,82 @@ async fn the_budget_follows_the_size_of_redis_and_expired_carts_leave_it() {
     redis.run("CONFIG SET maxmemory-policy allkeys-lru").await;
     eventually_eq(async || error_of_adding(&app.guest(), &skus[..1], None).await, None::<String>)
         .await;
+}
+
+const SCRIPT: &str = "203.0.113.9";
+
+/// A shop whose guests have 1 MiB, of which a cart of all its `skus` takes a fiftieth.
+async fn shop_with_small_budget() -> (TestApp, Client, Vec<String>) {
+    let app = TestApp::builder().set("RUSHCART_GUEST_BUDGET_MIB", "1").start().await;
+    let admin = app.admin().await;
+    let skus = Vec::from_iter((0..60).map(|number| format!("{number:064}")));
+    admin.create_products(&skus).await;
+    (app, admin, skus)
+}
+
+#[tokio::test]
+async fn one_address_stops_at_half_of_the_budget_on_every_instance_and_leaves_the_rest_to_others() {
+    let (app, admin, skus) = shop_with_small_budget().await;
+    let other = app.start_instance().await;
+    let mut carts = Vec::new();
+    loop {
+        let guest = app.guest().at_address(SCRIPT);
+        match error_of_adding(&guest, &skus, None).await {
+            None => carts.push(guest),
+            Some(code) => break assert_eq!(code, "UNAVAILABLE"),
+        }
+    }
+    let used = gauge(&admin, "guest_budget_used_ratio").await;
+    assert!((0.49..0.55).contains(&used), "{used}");
+
+    // A cart that was begun elsewhere cannot be grown from that address either.
+    let neighbour = app.guest();
+    assert_eq!(error_of_adding(&neighbour, &skus[..30], None).await, None);
+    assert!(error_of_adding(&neighbour.at_address(SCRIPT), &skus, None).await.is_some());
+    assert_eq!(error_of_adding(&carts[0], &skus[..1], None).await, None, "only a quantity grows");
+    eventually("the other instance to refuse the address", async || {
+        let guest = app.guest().at_address(SCRIPT).on(&other);
+        error_of_adding(&guest, &skus[..1], None).await.is_some()
+    })
+    .await;
+    assert_eq!(error_of_adding(&app.guest().on(&other), &skus, None).await, None);
+
+    let mut redis = app.redis().await;
+    for counts in app.redis_keys("*:guest-cart:bytes:*").await {
+        assert!(redis.ttl(&counts).await.unwrap().raw() > 0, "{counts} is kept for ever");
+    }
+}
+
+#[tokio::test]
+async fn past_half_of_the_budget_an_address_has_a_hundredth_and_gets_it_back_by_emptying_carts() {
+    let (app, admin, skus) = shop_with_small_budget().await;
+    while gauge(&admin, "guest_budget_used_ratio").await < 0.55 {
+        assert_eq!(error_of_adding(&app.guest(), &skus, None).await, None);
+    }
+    let error_of_new_cart =
+        async || error_of_adding(&app.guest().at_address(SCRIPT), &skus[..1], None).await;
+
+    let first = app.guest().at_address(SCRIPT);
+    assert_eq!(error_of_adding(&first, &skus[..20], None).await, None);
+    assert_eq!(error_of_adding(&first, &skus[20..40], None).await, None);
+    assert_eq!(error_of_new_cart().await.unwrap(), "UNAVAILABLE");
+
+    first.change_cart("cartClear").await.accepted();
+    eventually_eq(error_of_new_cart, None::<String>).await;
+}
+
+#[tokio::test]
+async fn merged_lines_keep_their_room_while_an_undo_could_bring_them_back() {
+    let (app, admin, skus) = shop_with_small_budget().await;
+    let guest = app.guest();
+    guest.fill_cart_with_each(&skus, 1).await;
+    let filled = gauge(&admin, "guest_bytes").await;
+
+    guest.sign_up("ann@example.com").await.accepted();
+    let finished =
+        "SELECT count(*) FROM cart_merges WHERE status = 'APPLIED' AND resend_at IS NULL";
+    eventually_eq(async || app.count(finished).await, 1).await;
+
+    let merged = gauge(&admin, "guest_bytes").await;
+    assert!(merged > 0.7 * filled, "{merged} of {filled}");
 }

@@ -36,3 +36,29 @@ async fn old_keys_sessions_merges_and_statistics_are_pruned_and_orders_stay() {
     eventually_eq(async || app.count(ROWS).await, 5).await;
     assert_eq!(app.count("SELECT count(*) FROM orders").await, 2);
 }
+
+#[tokio::test]
+async fn an_imports_entries_for_products_go_after_ninety_days_and_the_rest_of_the_log_stays() {
+    let app = TestApp::start().await;
+    app.admin().await.create_products(&["MUG", "TEA"]).await;
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("prices.csv");
+    let reprice_days_ago = async |price: u32, days: u32| {
+        std::fs::write(&file, format!("sku,price\nMUG,{price}\nTEA,{price}\n")).unwrap();
+        app.run(&["import", file.to_str().unwrap()]).await.success();
+        app.run_sql(&format!("UPDATE audit_log SET at = at - interval '{days} days'")).await;
+    };
+    let entries_of = async |kind: &str| {
+        app.count(&format!("SELECT count(*) FROM audit_log WHERE detail ->> 'kind' = '{kind}'"))
+            .await
+    };
+    reprice_days_ago(2, 2).await;
+    reprice_days_ago(3, 89).await;
+    assert_eq!(entries_of("productImported").await, 4);
+
+    app.instance.restart().await;
+
+    eventually_eq(async || entries_of("productImported").await, 2).await;
+    assert_eq!(entries_of("catalogImported").await, 2);
+    assert_eq!(entries_of("productSaved").await, 2);
+}

@@ -1,6 +1,7 @@
 //! Merging a guest cart into a customer's.
 
 mod answers;
+mod bounds;
 mod exactly_once;
 mod modes;
 mod shared_computer;

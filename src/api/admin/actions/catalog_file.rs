@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use crate::{
     api::admin::{input::MAX_UPLOAD_MIB, links::link, prelude::*},
-    api::product_words::product_diff_in_words,
+    api::product_words::{import_counts_in_words, product_diff_in_words},
     common::error::{UserError, UserErrorCode},
     domain::audit_log::ProductDiff,
     domain::catalog::file::{
@@ -133,7 +133,8 @@ async fn import_upload(request: &AdminRequest) -> Result<Response> {
     let file = read_rows(request, source).await?;
     let summary = request.app.catalog.import(&request.actor(), "", &file, stock, |_| {}).await?;
     request.session.discard_upload(&request.app.db).await?;
-    let report = ActionReport::done(format!("Imported: {summary}."))
+    let counts = import_counts_in_words(summary.counts());
+    let report = ActionReport::done(format!("Imported: {counts}."))
         .if_unchanged("The catalog is as the file has it");
     request.report(report, "/admin/products").await
 }

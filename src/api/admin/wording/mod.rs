@@ -6,7 +6,7 @@ mod sale;
 use serde::Deserialize;
 
 use crate::{
-    api::product_words::product_diff_in_words,
+    api::product_words::{import_counts_in_words, product_diff_in_words},
     common::{money::Currency, time::in_utc},
     domain::{
         audit_log::{AuditEntry, Detail},
@@ -56,8 +56,8 @@ fn in_words(detail: &Detail, currency: Currency) -> String {
             let change = product_diff_in_words(change, currency);
             format!("{change}. Counted {quantity} as of {}.", in_utc(*as_of))
         }
-        Detail::CatalogImported { created, changed, unchanged } => {
-            format!("Imported: {created} created, {changed} changed, {unchanged} unchanged.")
+        Detail::CatalogImported(counts) => {
+            format!("Imported: {}.", import_counts_in_words(*counts))
         }
         Detail::CacheWarmed { products } => format!("Products: {products}."),
         Detail::MessageRetried { queue } => format!("Sent to {queue} again."),

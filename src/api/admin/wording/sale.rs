@@ -65,14 +65,16 @@ fn label(term: &Term) -> &'static str {
 }
 
 fn value_in_words(term: &Term, currency: Currency) -> Option<String> {
-    let in_utc = |at: DateTime<Utc>| at.format("%F %T %Z").to_string();
+    let to_the_second = |at: DateTime<Utc>| at.format("%F %T %Z").to_string();
     let item = |item: &OfferedItem| {
         format!("{} of {} at {}", item.quantity, item.sku, currency.decimal(item.price))
     };
     match term {
         Term::Name(name) => name.clone(),
-        Term::StartsAt(at) | Term::EndsAt(at) => Some(in_utc(*at)),
-        Term::VisibleFrom(at) | Term::EarlyAccessAt(at) | Term::EntriesOpenAt(at) => at.map(in_utc),
+        Term::StartsAt(at) | Term::EndsAt(at) => Some(to_the_second(*at)),
+        Term::VisibleFrom(at) | Term::EarlyAccessAt(at) | Term::EntriesOpenAt(at) => {
+            at.map(to_the_second)
+        }
         Term::PassRequired(true) => Some("pass holders".into()),
         Term::PassRequired(false) => Some("everybody".into()),
         Term::PerCustomerLimit(units) => Some(units.to_string()),

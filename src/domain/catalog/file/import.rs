@@ -69,11 +69,7 @@ impl Catalog {
         self.bloom.add(&mut tx, generation, &new_skus).await?;
         let summary = Summary::new(file, stock_mode, &planned, CHANGES_SHOWN);
         if summary.change_count() > 0 {
-            let detail = Detail::CatalogImported {
-                created: summary.created,
-                changed: summary.changed,
-                unchanged: summary.unchanged,
-            };
+            let detail = Detail::CatalogImported(summary.counts());
             actor.log(&mut tx, Action::CatalogImported, file_name, detail).await?;
         }
         tx.commit().await?;

@@ -1,9 +1,9 @@
 //! The report of what an import did, or would do.
 
-use std::{fmt, ops::Range};
+use std::ops::Range;
 
 use super::{File, StockMode, notes::Notes, plan::PlannedRow};
-use crate::domain::audit_log::ProductDiff;
+use crate::domain::audit_log::{ImportCounts, ProductDiff};
 
 /// The changes that a short report describes.
 pub const CHANGES_SHOWN: Range<usize> = 0..10;
@@ -72,11 +72,8 @@ impl Summary {
     pub fn change_count(&self) -> usize {
         self.created + self.changed
     }
-}
 
-impl fmt::Display for Summary {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { created, changed, unchanged, .. } = self;
-        write!(out, "{created} created, {changed} changed, {unchanged} unchanged")
+    pub fn counts(&self) -> ImportCounts {
+        ImportCounts { created: self.created, changed: self.changed, unchanged: self.unchanged }
     }
 }
