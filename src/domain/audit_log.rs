@@ -17,7 +17,9 @@ pub use self::{
 };
 use crate::{
     common::{error::Result, ids::CustomerId},
-    infra::db::{Conn, prelude::*, schema::audit_log, statement, text_enum},
+    infra::db::{
+        Conn, Tx, idempotency::IdempotencyKey, prelude::*, schema::audit_log, statement, text_enum,
+    },
 };
 
 const MAX_SUBJECT_CHARS: usize = 255;
@@ -74,17 +76,41 @@ pub struct Actor {
     /// An admin's email, an API key's name, or an operating system user's name, depending on `via`.
     pub name: String,
     form: Option<Arc<SentForm>>,
+    call: Option<Arc<KeyedCall>>,
+}
+
+/// A call of the API that came with an idempotency key.
+pub struct KeyedCall {
+    pub idempotency_key: String,
+    pub mutation: String,
+    /// A retry must have the same arguments.
+    pub arguments: serde_json::Value,
 }
 
 impl Actor {
     pub fn new(via: Via, name: String) -> Self {
-        Self { via, name, form: None }
+        Self { via, name, form: None, call: None }
     }
 
     /// Attaches the dashboard form that the actor submitted. Writing an audit entry then fails if
     /// an earlier submission of that form has made a change.
     pub fn sending(self, form: Arc<SentForm>) -> Self {
         Self { form: Some(form), ..self }
+    }
+
+    /// Attaches the call that the actor is making, for [`Self::is_repeating`].
+    pub fn making(self, call: KeyedCall) -> Self {
+        Self { call: Some(Arc::new(call)), ..self }
+    }
+
+    /// Whether the actor is repeating a call that has taken effect, and so must change nothing. Ask
+    /// once, before `tx` locks any row. The call counts as made if `tx` commits.
+    pub async fn is_repeating(&self, tx: &mut Tx) -> Result<bool> {
+        let Some(call) = &self.call else { return Ok(false) };
+        let scope = [self.name.as_str(), &call.mutation];
+        let key =
+            IdempotencyKey::new("idempotencyKey", &call.idempotency_key, scope, &call.arguments)?;
+        key.is_repeat(tx).await
     }
 
     pub fn at_command_line() -> Self {

@@ -31,6 +31,7 @@ mod rate_limits;
 mod refunds;
 mod rehearse;
 mod releases;
+mod repeats;
 mod search;
 mod seckills;
 mod staff;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_graphql::{Context, ID, InputObject, Object, SimpleObject};
 
 use super::{
-    context::{admin, shop},
+    context::{admin_with_key, shop},
     scalars::Decimal,
     shared::{Money, PayloadParts, UserError, catch_user_errors, connection, page_cost},
 };
@@ -129,8 +129,10 @@ impl CatalogMutation {
         &self,
         ctx: &Context<'_>,
         products: Vec<ProductInput>,
+        #[graphql(desc = "For 24 hours, a retry with the same key changes nothing.")]
+        idempotency_key: Option<String>,
     ) -> Result<ProductsPayload> {
-        let admin = admin(ctx)?;
+        let admin = admin_with_key(ctx, idempotency_key)?;
         let edits = products.into_iter().map(ProductEdit::from).collect();
         let saved = shop(ctx).catalog.upsert(&admin, edits).await;
         let PayloadParts { value: rows, user_errors } = catch_user_errors(saved)?;
@@ -140,8 +142,14 @@ impl CatalogMutation {
 
     /// Admin only. Deletes a product. Carts keep its lines, with the problem PRODUCT_UNAVAILABLE,
     /// and unpaid orders keep their units.
-    async fn product_delete(&self, ctx: &Context<'_>, sku: String) -> Result<ProductDeletePayload> {
-        let admin = admin(ctx)?;
+    async fn product_delete(
+        &self,
+        ctx: &Context<'_>,
+        sku: String,
+        #[graphql(desc = "For 24 hours, a retry with the same key changes nothing.")]
+        idempotency_key: Option<String>,
+    ) -> Result<ProductDeletePayload> {
+        let admin = admin_with_key(ctx, idempotency_key)?;
         let deleted = shop(ctx).catalog.delete(&admin, &sku).await;
         let user_errors = catch_user_errors(deleted)?.user_errors;
         Ok(ProductDeletePayload { user_errors })

@@ -1,13 +1,17 @@
 //! Accessors for the data that the engine attaches to every request: the shop and the caller.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use async_graphql::Context;
 
 use super::caller::Caller;
 use crate::{
-    common::error::Result,
-    domain::{audit_log::Actor, order::Access, shop::Shop},
+    common::error::{Error, Result},
+    domain::{
+        audit_log::{Actor, KeyedCall},
+        order::Access,
+        shop::Shop,
+    },
 };
 
 pub fn shop<'a>(ctx: &Context<'a>) -> &'a Arc<Shop> {
@@ -21,6 +25,19 @@ pub fn caller<'a>(ctx: &Context<'a>) -> &'a Arc<Caller> {
 /// Refuses every caller but an API key with the scope of the root field that is being resolved.
 pub fn admin(ctx: &Context<'_>) -> Result<Actor> {
     caller(ctx).admin_for(ctx.field().name())
+}
+
+/// Like [`admin`], for a mutation that asks [`Actor::is_repeating`] whether this call is a
+/// retry.
+pub fn admin_with_key(ctx: &Context<'_>, idempotency_key: Option<String>) -> Result<Actor> {
+    let admin = admin(ctx)?;
+    let Some(idempotency_key) = idempotency_key else { return Ok(admin) };
+    let field = ctx.field();
+    let arguments = field.arguments().map_err(|error| Error::internal(error.message))?;
+    let mut arguments = serde_json::to_value(BTreeMap::from_iter(arguments))?;
+    // A client may write the fields of an input in another order when it retries.
+    arguments.sort_all_objects();
+    Ok(admin.making(KeyedCall { idempotency_key, mutation: field.name().into(), arguments }))
 }
 
 /// Lets an API key with the root field's scope reach all orders, and a customer their own.

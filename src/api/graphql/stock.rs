@@ -3,7 +3,7 @@
 use async_graphql::{Context, InputObject, Object, SimpleObject};
 
 use super::{
-    context::{admin, shop},
+    context::{admin, admin_with_key, shop},
     scalars::DateTime,
     shared::{PayloadParts, UserError, catch_user_errors},
 };
@@ -116,15 +116,18 @@ impl StockMutation {
     }
 
     /// Admin only. Sets stock from up to 1,000 warehouse counts, allowing for units that were paid
-    /// for, adjusted or restocked since the counts were taken. A retry is safe if `asOf` is given.
+    /// for, adjusted or restocked since the counts were taken. A retry is safe with `asOf` or
+    /// `idempotencyKey`.
     async fn stock_set(
         &self,
         ctx: &Context<'_>,
         counts: Vec<StockCountInput>,
         #[graphql(desc = "When the counts were taken. Now, if left out; never in the future.")]
         as_of: Option<DateTime>,
+        #[graphql(desc = "For 24 hours, a retry with the same key changes nothing.")]
+        idempotency_key: Option<String>,
     ) -> Result<StockSetPayload> {
-        let admin = admin(ctx)?;
+        let admin = admin_with_key(ctx, idempotency_key)?;
         let counted = |StockCountInput { sku, quantity }| CountedStock { sku, quantity };
         let counts = counts.into_iter().map(counted).collect();
         let as_of = as_of.map(|DateTime(as_of)| as_of);

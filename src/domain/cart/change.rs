@@ -150,7 +150,10 @@ fn update(
 ) -> Result<(), UserError> {
     let absent =
         || UserErrorCode::NotFound.because("The cart has no line with this SKU.").at("sku");
-    let line = lines.iter_mut().find(|line| *line.sku == wanted.sku).ok_or_else(absent)?;
+    let Some(line) = lines.iter_mut().find(|line| *line.sku == wanted.sku) else {
+        // A call that removes a line must succeed when it is repeated.
+        return if wanted.quantity == Some(0) { Ok(()) } else { Err(absent()) };
+    };
     let quantity = wanted.quantity.unwrap_or(line.quantity);
     if quantity < 0 {
         let message = format!("quantity must be 0 or more, not {quantity}.");

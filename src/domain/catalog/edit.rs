@@ -73,10 +73,16 @@ impl CheckedEdit {
 }
 
 impl Catalog {
-    /// Saves all of the products or none, and returns them in the order given.
+    /// Saves all of the products or none, and returns them in the order given. A repeat changes
+    /// nothing, and gets those that still exist, as they are now.
     pub async fn upsert(&self, actor: &Actor, edits: Vec<ProductEdit>) -> Result<Vec<ProductRow>> {
         let edits = self.check_edits(edits)?;
         let mut tx = self.infra.db.begin().await?;
+        if actor.is_repeating(&mut tx).await? {
+            drop(tx);
+            let skus = Vec::from_iter(edits.iter().map(|edit| edit.sku.to_string()));
+            return self.stock_levels(&skus).await;
+        }
         let generation = self.bloom.lock_generation(&mut tx).await?;
         let skus = edits.iter().map(|edit| edit.sku.clone()).collect();
         let locked = stock::lock(&mut tx, skus).await?;
@@ -135,6 +141,9 @@ impl Catalog {
     /// Deletes a product. Carts keep their lines, and unpaid orders keep their units.
     pub async fn delete(&self, actor: &Actor, sku: &str) -> Result<()> {
         let mut tx = self.infra.db.begin().await?;
+        if actor.is_repeating(&mut tx).await? {
+            return Ok(());
+        }
         let row = stock::lock_one(&mut tx, sku).await?;
         let detail = Detail::ProductDeleted { name: row.name.clone() };
         actor.log(&mut tx, Action::ProductDeleted, sku, detail).await?;

@@ -17,12 +17,7 @@ use crate::{
         time::in_utc,
     },
     domain::audit_log::{Action, Actor, Detail, NewAuditEntry},
-    infra::db::{
-        self,
-        idempotency::{self, IdempotencyKey},
-        prelude::*,
-        schema::products,
-    },
+    infra::db::{self, idempotency::IdempotencyKey, prelude::*, schema::products},
 };
 
 /// How many units of one product a warehouse has counted.
@@ -54,11 +49,10 @@ impl Catalog {
         let key = idempotency_key.map(key).transpose()?;
         let mut tx = self.infra.db.begin().await?;
         let mut row = stock::lock_one(&mut tx, sku).await?;
-        if let Some(key) = key {
-            if key.first_use(&tx).await?.is_some() {
-                return Ok(row);
-            }
-            idempotency::store(&mut tx, key).await?;
+        if let Some(key) = key
+            && key.is_repeat(&mut tx).await?
+        {
+            return Ok(row);
         }
         let available = row.available();
         if delta < -available {
@@ -85,7 +79,7 @@ impl Catalog {
     }
 
     /// Sets stock from counts that were all taken at `as_of`, or just now. Returns a result for
-    /// each count, in the order given.
+    /// each count, in the order given. A repeat changes nothing, and gets the stock as it is now.
     pub async fn apply_counts(
         &self,
         actor: &Actor,
@@ -97,6 +91,7 @@ impl Catalog {
         let skus = valid_skus(counts.iter().map(|counted| &counted.sku));
 
         let mut tx = self.infra.db.begin().await?;
+        let is_repeat = actor.is_repeating(&mut tx).await?;
         let mut locked = stock::lock(&mut tx, skus.clone()).await?;
         locked.retain(|_, product| !product.deleted);
         let mut count = Count::load(&mut tx, as_of, skus).await?;
@@ -109,7 +104,11 @@ impl Catalog {
                 continue;
             };
             let mut new = old.clone();
-            let is_applied = count.apply(&mut new, quantity);
+            let is_applied = if is_repeat {
+                count.is_latest_of(&new.sku)
+            } else {
+                count.apply(&mut new, quantity)
+            };
             let change = ProductChange::new(Some(old), new);
             if change.changes_anything() {
                 let detail = Detail::StockCounted { change: change.diff(), quantity, as_of };

@@ -54,6 +54,17 @@ impl IdempotencyKey {
         tx.lock_name(self.id.clone()).await
     }
 
+    /// Returns true if an earlier request has used this key. Otherwise it stores the key, which is
+    /// used up if `tx` commits.
+    pub async fn is_repeat(self, tx: &mut Tx) -> Result<bool> {
+        self.lock(tx).await?;
+        if self.first_use(tx).await?.is_some() {
+            return Ok(true);
+        }
+        store(tx, self).await?;
+        Ok(false)
+    }
+
     /// The record of this key's first use, if this is a retry.
     pub async fn first_use(&self, conn: &Conn) -> Result<Option<Self>> {
         Ok(UsedKeys::among(conn, [self]).await?.first_use(self)?.cloned())

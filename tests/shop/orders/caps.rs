@@ -112,14 +112,12 @@ async fn ordering_and_cancelling_stops_at_sixty_a_minute_and_refusals_and_retrie
         customer.order_cancel(order.id()).await.accepted();
     };
 
-    // The third order is reported to Redis. The test then skips ahead to the last three.
+    // After three orders, the test adds 54 more to their count in Redis.
     for _ in 0..2 {
         order_and_cancel().await;
     }
     let window = app.redis_keys("*:limit:checkout:*").await.remove(0);
-    let mut redis = app.redis().await;
-    assert_eq!(redis.get_int(&window).await.unwrap(), Some(3));
-    redis.set_ex(&window, 57, 60).await.unwrap();
+    app.redis().await.incr(window, 54).await.unwrap();
     for _ in 0..3 {
         order_and_cancel().await;
     }

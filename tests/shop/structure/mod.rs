@@ -1,11 +1,13 @@
 //! Rules about the source that the compiler cannot check: who imports whom, whether the SQL and
-//! diesel's schema fit the database, and whether every way in has a scope.
+//! diesel's schema fit the database, whether every way in has a scope, and whether the manual's
+//! tables are complete.
 
 mod clock;
 mod layers;
+mod manual;
 mod migrations;
 mod schema;
-mod scopes;
+pub mod scopes;
 pub mod source;
 mod statements;
 

@@ -33,7 +33,7 @@ async fn the_diesel_schema_matches_the_migrated_database() {
     assert_none(&Vec::from_iter(missing.chain(extra)));
 }
 
-fn declared() -> BTreeSet<String> {
+pub(super) fn declared() -> BTreeSet<String> {
     let mut lines = BTreeSet::new();
     for file in files_in("src").iter().filter(|file| file.path.contains("/db/schema/")) {
         for tokens in suffixes(&file.tokens()) {

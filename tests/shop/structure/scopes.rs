@@ -16,7 +16,8 @@ fn every_field_page_and_action_has_a_scope() {
     for entry in table() {
         problems.extend(listed.replace(entry).map(|entry| format!("{entry} is listed twice")));
     }
-    let real = BTreeSet::from_iter(root_fields().into_iter().chain(routes()));
+    let root_fields = fields_of(&["Query", "Mutation", "Subscription"]);
+    let real = BTreeSet::from_iter(root_fields.into_iter().chain(routes()));
     assert!(real.contains("checkout") && real.contains("/admin/orders/{id}"), "{real:?}");
 
     problems.extend(real.difference(&listed).map(|entry| format!("{entry} has no scope")));
@@ -37,12 +38,13 @@ fn table() -> Vec<String> {
     texts.collect()
 }
 
-fn root_fields() -> Vec<String> {
+/// The names of the fields of these types in the schema.
+pub fn fields_of(types: &[&str]) -> Vec<String> {
     let schema = rushcart(&["schema"]).output().unwrap().stdout;
     let mut fields = Vec::new();
     for definition in parse_schema(String::from_utf8(schema).unwrap()).unwrap().definitions {
         if let TypeSystemDefinition::Type(ty) = definition
-            && ["Query", "Mutation", "Subscription"].contains(&ty.node.name.node.as_str())
+            && types.contains(&ty.node.name.node.as_str())
             && let TypeKind::Object(object) = ty.node.kind
         {
             fields.extend(object.fields.iter().map(|field| field.node.name.node.to_string()));

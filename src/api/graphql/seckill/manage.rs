@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     api::graphql::{
-        context::{admin, shop},
+        context::{admin, admin_with_key, shop},
         scalars::id_or_nil,
         shared::{PayloadParts, UserError, catch_user_errors},
     },
@@ -62,8 +62,10 @@ impl SeckillAdminMutation {
         ctx: &Context<'_>,
         id: ID,
         input: SeckillUpdateInput,
+        #[graphql(desc = "For 24 hours, a retry with the same key changes nothing.")]
+        idempotency_key: Option<String>,
     ) -> Result<SeckillPayload> {
-        let admin = admin(ctx)?;
+        let admin = admin_with_key(ctx, idempotency_key)?;
         let sale = async {
             input.check_required_terms()?;
             shop(ctx).seckills.update(&admin, id_or_nil(&id), |terms| input.apply(terms)).await
@@ -73,14 +75,26 @@ impl SeckillAdminMutation {
 
     /// Admin only. Pauses a sale. Nobody can buy or enter, and no draw is made, until
     /// `seckillResume`.
-    async fn seckill_pause(&self, ctx: &Context<'_>, id: ID) -> Result<SeckillPayload> {
-        let admin = admin(ctx)?;
+    async fn seckill_pause(
+        &self,
+        ctx: &Context<'_>,
+        id: ID,
+        #[graphql(desc = "For 24 hours, a retry with the same key changes nothing.")]
+        idempotency_key: Option<String>,
+    ) -> Result<SeckillPayload> {
+        let admin = admin_with_key(ctx, idempotency_key)?;
         sale_payload(shop(ctx).seckills.pause(&admin, id_or_nil(&id)).await)
     }
 
     /// Admin only. Resumes a paused sale.
-    async fn seckill_resume(&self, ctx: &Context<'_>, id: ID) -> Result<SeckillPayload> {
-        let admin = admin(ctx)?;
+    async fn seckill_resume(
+        &self,
+        ctx: &Context<'_>,
+        id: ID,
+        #[graphql(desc = "For 24 hours, a retry with the same key changes nothing.")]
+        idempotency_key: Option<String>,
+    ) -> Result<SeckillPayload> {
+        let admin = admin_with_key(ctx, idempotency_key)?;
         sale_payload(shop(ctx).seckills.resume(&admin, id_or_nil(&id)).await)
     }
 

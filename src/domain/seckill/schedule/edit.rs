@@ -81,12 +81,15 @@ impl Seckills {
         edit: impl FnOnce(&mut Terms),
     ) -> Result<Arc<Sale>> {
         let mut tx = self.infra.db.begin().await?;
+        let is_repeat = actor.is_repeating(&mut tx).await?;
         let old = sales::lock(&mut tx, id).await?.ok_or_else(not_found)?;
         let now = db::now(&tx).await?;
         check_unended(&old, now)?;
 
         let mut terms = Terms::of(&old, self.orders.currency);
-        edit(&mut terms);
+        if !is_repeat {
+            edit(&mut terms);
+        }
         let mut sale = self.sale_with_terms(old.row.clone(), terms, now)?;
         let changes = Term::changes_between(&old, &sale);
         if changes.is_empty() {

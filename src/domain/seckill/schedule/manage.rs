@@ -38,8 +38,9 @@ impl Seckills {
     /// Stops admitting buyers until the sale is resumed. Pausing twice changes nothing.
     pub async fn pause(&self, actor: &Actor, id: SaleId) -> Result<Arc<Sale>> {
         let mut tx = self.infra.db.begin().await?;
+        let is_repeat = actor.is_repeating(&mut tx).await?;
         let mut sale = lock_unended(&mut tx, id).await?;
-        if !sale.paused {
+        if !sale.paused && !is_repeat {
             sale.paused = true;
             sales::save(&mut tx, &mut sale).await?;
             actor.log(&mut tx, Action::SalePaused, id, NoDetail).await?;
@@ -50,8 +51,9 @@ impl Seckills {
     /// Resuming a sale that is not paused changes nothing.
     pub async fn resume(&self, actor: &Actor, id: SaleId) -> Result<Arc<Sale>> {
         let mut tx = self.infra.db.begin().await?;
+        let is_repeat = actor.is_repeating(&mut tx).await?;
         let mut sale = lock_unended(&mut tx, id).await?;
-        if sale.paused {
+        if sale.paused && !is_repeat {
             sale.paused = false;
             sales::save(&mut tx, &mut sale).await?;
             actor.log(&mut tx, Action::SaleResumed, id, NoDetail).await?;
