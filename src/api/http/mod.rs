@@ -11,6 +11,7 @@ pub mod metrics;
 mod origin;
 mod probes;
 mod server;
+mod slots;
 mod webhooks;
 
 use std::sync::Arc;

@@ -3,15 +3,19 @@
 //! This replaces `axum::serve`, which gives hyper no timer. With that, a client could hold a
 //! connection for ever by never finishing its request's headers, or by never reading the response.
 
-use std::{net::SocketAddr, pin::pin, sync::Arc, time::Duration};
+use std::{net::SocketAddr, pin::pin, time::Duration};
 
 use axum::{
     Router,
     extract::{ConnectInfo, Request},
-    http::{HeaderValue, header::CONNECTION},
+    http::{
+        HeaderValue, StatusCode,
+        header::{CONNECTION, UPGRADE},
+    },
+    response::{IntoResponse, Response},
     serve::Listener,
 };
-use futures_util::TryFutureExt;
+use futures_util::{FutureExt, TryFutureExt, future};
 use hyper::{
     body::Incoming,
     server::conn::http1,
@@ -23,16 +27,15 @@ use hyper_util::{
 };
 use tokio::{
     net::{TcpListener, TcpStream},
-    sync::Semaphore,
     time::sleep,
 };
 use tokio_io_timeout::TimeoutWriter;
 
+use super::slots::{Slot, Slots};
 use crate::infra::tasks::Tasks;
 
-/// Further connections wait in the kernel's backlog. A connection that becomes a WebSocket leaves
-/// this count, since sockets have a limit of their own.
-const MAX_CONNECTIONS: usize = 20_000;
+/// How long a connection in a brief slot may stay silent, since others are waiting for its slot.
+const BRIEF_IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long each connection stays open after shutdown begins. Closing it at once would fail a
 /// request that the client is just sending. A response during this time has `Connection: close`.
 const LINGER: Duration = Duration::from_millis(500);
@@ -40,39 +43,37 @@ const LINGER: Duration = Duration::from_millis(500);
 /// Serves `app`, and returns when shutdown begins. Requests in flight go on, and `tasks` waits for
 /// them.
 pub async fn serve(mut listener: TcpListener, app: Router, tasks: Tasks, idle_timeout: Duration) {
-    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let slots = Slots::new();
     loop {
         let accept = async {
-            let permit = permits.clone().acquire_owned().await;
             // axum's `accept` retries after errors, such as running out of file descriptors.
             let (stream, peer) = Listener::accept(&mut listener).await;
-            (permit, stream, peer)
+            let slot = slots.take(&stream).await.ok()?;
+            Some(Accepted { stream, peer, slot })
         };
-        let (permit, stream, peer) = tokio::select! {
+        let accepted = tokio::select! {
             // Accepting comes first, since connections in the backlog would be reset when the
             // listener closes.
             biased;
-            accepted = accept => accepted,
+            Some(accepted) = accept => accepted,
             () = tasks.stopping() => return,
         };
-        let app = app.clone();
-        let shutdown = tasks.clone();
-        tasks.spawn(async move {
-            serve_connection(stream, peer, app, shutdown, idle_timeout).await;
-            drop(permit);
-        });
+        tasks.spawn(serve_connection(accepted, app.clone(), tasks.clone(), idle_timeout));
     }
+}
+
+struct Accepted {
+    stream: TcpStream,
+    peer: SocketAddr,
+    slot: Slot,
 }
 
 /// Serves one connection until it closes or becomes a WebSocket. Its errors are dropped: they are
 /// its client's fault, and there is nobody left to tell.
-async fn serve_connection(
-    stream: TcpStream,
-    peer: SocketAddr,
-    app: Router,
-    tasks: Tasks,
-    idle_timeout: Duration,
-) {
+async fn serve_connection(accepted: Accepted, app: Router, tasks: Tasks, idle_timeout: Duration) {
+    let Accepted { stream, peer, slot } = accepted;
+    let is_brief = slot.is_brief;
+    let idle_timeout = if is_brief { BRIEF_IDLE_TIMEOUT } else { idle_timeout };
     let _ = stream.set_nodelay(true);
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(idle_timeout));
@@ -80,19 +81,24 @@ async fn serve_connection(
     let app = TowerToHyperService::new(app);
     let shutdown = tasks.clone();
     let service = service_fn(move |mut request: Request<Incoming>| {
+        if is_brief && request.headers().contains_key(UPGRADE) {
+            return future::ok(no_room_for_a_socket()).left_future();
+        }
         request.extensions_mut().insert(ConnectInfo(peer));
         let shutdown = shutdown.clone();
-        app.call(request).map_ok(move |mut response| {
+        let response = app.call(request).map_ok(move |mut response| {
             if shutdown.is_stopping() {
                 // A WebSocket upgrade keeps its own `Connection` header.
                 let header = response.headers_mut().entry(CONNECTION);
                 header.or_insert(HeaderValue::from_static("close"));
             }
             response
-        })
+        });
+        response.right_future()
     });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
+        .keep_alive(!is_brief)
         .header_read_timeout(idle_timeout)
         .serve_connection(TokioIo::new(Box::pin(stream)), service)
         .with_upgrades();
@@ -104,4 +110,9 @@ async fn serve_connection(
     }
     connection.as_mut().graceful_shutdown();
     let _ = connection.await;
+}
+
+fn no_room_for_a_socket() -> Response {
+    let message = "This server has too many connections open to take another socket.\n";
+    (StatusCode::SERVICE_UNAVAILABLE, message).into_response()
 }
