@@ -1,6 +1,7 @@
 //! Postgres: the pools, transactions, and the glue between diesel and our types.
 
 mod anteroom;
+mod brief_wait;
 mod columns;
 mod connect;
 pub mod idempotency;
@@ -19,7 +20,10 @@ mod transaction;
 mod url;
 mod watchdog;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use chrono::{DateTime, Utc};
 use deadpool::managed::{QueueMode, Timeouts};
@@ -34,7 +38,7 @@ use diesel_async::{
 use futures_util::FutureExt;
 
 pub(crate) use self::columns::text_enum;
-use self::{anteroom::Anteroom, run::Run, watchdog::ServerStatus};
+use self::{anteroom::Anteroom, brief_wait::BriefWait, run::Run, watchdog::ServerStatus};
 pub use self::{
     anteroom::as_crowd_if,
     columns::{DecimalText, Json},
@@ -67,9 +71,6 @@ pub const DEFAULT_POOL_SIZE: u32 = 20;
 /// Nobody waits for a worker's answer, so workers queue for a connection and do not give up.
 const WORKERS_WAIT: Duration = Duration::from_secs(30);
 
-/// This lock timeout is long enough to outlast another batch's hold on a row.
-const BEGIN_WITH_BRIEF_WAITS: &str = "BEGIN; SET LOCAL lock_timeout = '50ms'";
-
 diesel::define_sql_function!(fn clock_timestamp() -> Timestamptz);
 
 /// Requests, workers and health checks each have a pool, so that none can starve another.
@@ -79,6 +80,7 @@ pub struct Db {
     anteroom: Arc<Anteroom>,
     workers: Pool<Conn>,
     health: Pool<Conn>,
+    brief_wait: Arc<BriefWait>,
     pub watchdog: Arc<Watchdog>,
 }
 
@@ -109,6 +111,7 @@ impl Db {
             anteroom: Arc::new(Anteroom::new(for_requests, timeout)),
             workers: pool(pool_size - for_requests, WORKERS_WAIT)?,
             health: pool(1, timeout)?,
+            brief_wait: Arc::default(),
             watchdog,
         })
     }
@@ -145,10 +148,17 @@ impl Db {
         &self,
         work: impl Fn(Tx, Locking) -> F,
     ) -> Result<T> {
-        let tx = Tx::begin(self.conn().await?, BEGIN_WITH_BRIEF_WAITS).boxed().await?;
+        let conn = self.conn().await?;
+        let began_at = Instant::now();
+        let wait_ms = self.brief_wait.at(began_at).as_millis();
+        let begin = format!("BEGIN; SET LOCAL lock_timeout = '{wait_ms}ms'");
+        let tx = Tx::begin(conn, &begin).boxed().await?;
         match work(tx, Locking::Wait).await {
             Err(error) if error.is_lock_timeout() => {}
-            outcome => return outcome,
+            outcome => {
+                self.brief_wait.note_batch(began_at, Instant::now());
+                return outcome;
+            }
         }
         work(self.begin().await?, Locking::Skip).await
     }

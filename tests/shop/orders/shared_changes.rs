@@ -194,7 +194,7 @@ async fn a_change_that_needs_no_locked_row_is_answered_while_a_payment_waits_for
     assert_clean(&app).await;
 }
 
-/// A shared transaction gives up on a lock after 50 ms and starts again, by when it would be late.
+/// A shared transaction gives up on a lock after a brief wait and starts again, by when it would be late.
 #[tokio::test]
 async fn a_change_in_the_last_second_is_made_though_it_meets_a_lock_after_the_deadline() {
     let (app, admin) = shop_with_mugs(&[]).await;
