@@ -147,13 +147,17 @@ impl Endpoint {
             let bearer = credentials.bearer.as_deref().unwrap_or_default();
             let has_api_key = self.app.accounts.is_known_key(bearer);
             let admission = self.engine.enter(&operation, has_api_key, id).await?;
-            let caller = Caller::identify(&self.app, credentials, address).await;
-            let caller = caller.map_err(|error| self.engine.reject(&error, id))?;
-            let mut response =
-                self.engine.execute_admitted(operation, admission, caller.clone(), id).await?;
-            let changes = caller.take_cookie_changes();
-            credentials::set_cookies(&mut response.http_headers, changes, &self.app.config);
-            Ok(response)
+            let admitted_steps = async {
+                let caller = Caller::identify(&self.app, credentials, address).await;
+                let caller = caller.map_err(|error| self.engine.reject(&error, id))?;
+                let mut response =
+                    self.engine.execute_admitted(operation, admission, caller.clone(), id).await?;
+                let changes = caller.take_cookie_changes();
+                credentials::set_cookies(&mut response.http_headers, changes, &self.app.config);
+                Ok(response)
+            };
+            // The future is boxed, so that a crowd at the gate does not hold the memory to run.
+            Box::pin(admitted_steps).await
         };
         Ok(self.engine.with_deadline(id, steps).await?)
     }
