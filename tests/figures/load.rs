@@ -18,7 +18,16 @@ pub const SECONDS: u64 = 3;
 
 /// Sends as fast as the shop answers, and starts the list again at its end.
 pub async fn repeatedly(app: &TestApp, requests: &[Request]) -> Outcome {
-    wrk(app, requests, CONNECTIONS, SECONDS, "again").await
+    repeatedly_within(app, requests, CONNECTIONS, SECONDS).await
+}
+
+pub async fn repeatedly_within(
+    app: &TestApp,
+    requests: &[Request],
+    connections: usize,
+    seconds: u64,
+) -> Outcome {
+    wrk(app, requests, connections, seconds, "again").await
 }
 
 /// Sends as fast as the shop answers, to the end of the list.

@@ -92,7 +92,10 @@ async fn main() -> ExitCode {
         ("socket-memory", audience::memory_for_two_subscriptions().boxed_local()),
         ("countdowns", watchers::ten_thousand_countdowns().boxed_local()),
         ("dropped", dropped_sockets::ten_thousand_sockets_drop_without_a_goodbye().boxed_local()),
-        ("overload", overload::five_times_capacity().boxed_local()),
+        ("overload-checkouts", overload::checkouts_that_never_wait().boxed_local()),
+        ("overload-polite", overload::checkouts_that_wait_a_second().boxed_local()),
+        ("overload-products", overload::reads_of_a_product().boxed_local()),
+        ("overload-orders", overload::reads_of_orders().boxed_local()),
         ("rush", rush::two_thousand_buyers_for_a_hundred_units().boxed_local()),
         (
             "rehearsal",

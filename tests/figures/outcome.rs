@@ -25,8 +25,9 @@ pub struct Outcome {
     /// When the run began, in seconds since 1970.
     began: f64,
     pub seconds: f64,
-    /// This percentile and the next two are in milliseconds.
+    /// This percentile and the next three are in milliseconds.
     p50: f64,
+    p95: f64,
     p99: f64,
     worst: f64,
     /// This and the next are the processor time for each right answer.
@@ -43,12 +44,12 @@ impl Outcome {
             println!("a wrong answer: {answer}");
         }
         let count = results.len();
-        let [p50, p99, worst] = [count / 2, count * 99 / 100, count - 1]
+        let [p50, p95, p99, worst] = [count / 2, count * 95 / 100, count * 99 / 100, count - 1]
             .map(|index| results[index].0.as_secs_f64() * 1e3);
         let right = count - wrong.len();
         let wrong = wrong.len();
         let began = unix_seconds(began);
-        Self { right, wrong, began, p50, p99, worst, ..Self::default() }
+        Self { right, wrong, began, p50, p95, p99, worst, ..Self::default() }
             .ending_at(SystemTime::now())
     }
 
@@ -83,8 +84,9 @@ impl Outcome {
 
     /// Reports a run without its rate, for one whose rate was chosen and not measured.
     pub fn waits(&self) -> String {
-        let Self { right, wrong, p50, worst, .. } = self;
-        format!("{wrong} of {} refused; p50 {p50:.1} ms, worst {worst:.1} ms", right + wrong)
+        let Self { right, wrong, p50, p95, worst, .. } = self;
+        let all = right + wrong;
+        format!("{wrong} of {all} refused; p50 {p50:.1} ms, p95 {p95:.1} ms, worst {worst:.1} ms")
     }
 }
 

@@ -87,10 +87,12 @@ end
 
 -- A request that got no answer counts as wrong.
 function done(_, latency)
-  local report = '{"right":%d,"wrong":%d,"unanswered":%d,"began":%f,"seconds":%f,"p50":%f,"p99":%f,"worst":%f}'
+  local report = '{"right":%d,"wrong":%d,"unanswered":%d,"began":%f,"seconds":%f,'
+    .. '"p50":%f,"p95":%f,"p99":%f,"worst":%f}'
   local wrong, seconds = worker:get('sent') - worker:get('right'), worker:get('ended') - worker:get('began')
-  local p50, p99, worst = latency:percentile(50) / 1e3, latency:percentile(99) / 1e3, latency.max / 1e3
+  local p50, p95, p99 = latency:percentile(50) / 1e3, latency:percentile(95) / 1e3, latency:percentile(99) / 1e3
+  local worst = latency.max / 1e3
   local unanswered = worker:get('sent') - worker:get('answered')
-  print(report:format(worker:get('right'), wrong, unanswered, worker:get('began'), seconds, p50, p99, worst))
+  print(report:format(worker:get('right'), wrong, unanswered, worker:get('began'), seconds, p50, p95, p99, worst))
   print(worker:get('first_wrong'))
 end
