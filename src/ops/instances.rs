@@ -45,6 +45,10 @@ pub struct InstanceReport {
     pub version: String,
     pub started_at: DateTime<Utc>,
     pub requests_a_second: f64,
+    #[serde(default)]
+    pub sockets: i64,
+    #[serde(default)]
+    pub subscriptions: i64,
     /// The servers that did not answer it.
     pub unreachable: Vec<String>,
     /// The messages that its consumers were working on, by queue.
@@ -175,6 +179,8 @@ impl Heartbeat {
             version: env!("CARGO_PKG_VERSION").into(),
             started_at: self.started_at,
             requests_a_second,
+            sockets: self.shop.stats.open_sockets.get(),
+            subscriptions: self.shop.stats.open_subscriptions.get(),
             unreachable: failed.map(|check| check.server.to_string()).collect(),
             in_flight: in_flight.map(|(queue, depth)| (queue.into(), depth)).collect(),
             holds_events: self.shop.outbox.holds_events(),

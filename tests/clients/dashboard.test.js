@@ -129,7 +129,7 @@ for (const [name, options] of Object.entries({
     const paths = `login orders orders/all orders/refunds orders/disputes orders/${id}
       customers/${customer_id}
       seckills seckills/new seckills/${seckill_id} ${drawPath} ${drawPath}/edit
-      merges products products/upload cache queues audit customers staff staff/new`;
+      merges products products/upload load cache queues audit customers staff staff/new`;
 
     const faults = await violations(page);
     for (const path of paths.split(/\s+/)) {

@@ -80,6 +80,7 @@ pub async fn gather(
     alerts.check_payments(shop).await?;
     alerts.check_paused_sales(sales);
     alerts.check_cache(history);
+    alerts.check_overload(history);
     Ok(alerts.0)
 }
 
@@ -272,6 +273,19 @@ impl Alerts {
             let text = format!("The sale of {} is paused.", summary.title);
             let link = format!("/admin/seckills/{}", summary.sale.id);
             self.non_urgent(text, Fix { label: "Resume or end", link: &link });
+        }
+    }
+
+    fn check_overload(&mut self, history: &History) {
+        let refused = history.sum(&[Metric::Shed]).total();
+        if refused > 0 {
+            let text = format!(
+                "The shop was too busy for {} in the last {}.",
+                refused.of("request"),
+                history.range.words
+            );
+            let link = format!("/admin/load?range={}", history.range.name);
+            self.non_urgent(text, Fix { label: "See why", link: &link });
         }
     }
 

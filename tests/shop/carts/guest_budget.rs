@@ -12,12 +12,6 @@ async fn error_of_adding(guest: &Client, skus: &[String], key: Option<&str>) -> 
     guest.send(document, json!({ "lines": lines, "key": key })).await.error_code().map(Into::into)
 }
 
-async fn gauge(admin: &Client, name: &str) -> f64 {
-    let metrics = admin.get("/metrics").await.text().await.unwrap();
-    let prefix = format!("rushcart_{name} ");
-    metrics.lines().find_map(|line| line.strip_prefix(&prefix)).unwrap().parse().unwrap()
-}
-
 /// A shop with a hundred products, whose long SKUs make a cart large.
 struct ShopOnOwnRedis {
     app: TestApp,
@@ -49,7 +43,7 @@ async fn guests_stop_at_their_budget_after_a_warning_also_where_redis_refuses_in
 
     let first = guest();
     assert_eq!(error_of_adding(&first, &skus, None).await, None);
-    while gauge(&hosted_admin, "guest_budget_used_ratio").await < 0.78 {
+    while hosted_admin.metric("guest_budget_used_ratio").await < 0.78 {
         assert_eq!(error_of_adding(&guest(), &skus, None).await, None);
     }
     assert!(attention().await.contains("RUSHCART_GUEST_BUDGET_MIB"));
@@ -80,7 +74,7 @@ async fn guests_stop_at_their_budget_after_a_warning_also_where_redis_refuses_in
     assert_eq!(error_of_adding(&app.customer().on(&hosted), &skus, None).await, None);
     app.customer().win(sale.id()).await;
     eventually("the other instance to hear of the bytes", async || {
-        gauge(&admin, "guest_bytes").await > 900_000.0
+        admin.metric("guest_bytes").await > 900_000.0
     })
     .await;
     first.change_cart("cartClear").await.accepted();
@@ -90,7 +84,7 @@ async fn guests_stop_at_their_budget_after_a_warning_also_where_redis_refuses_in
         async || guest().get("/readyz").await.json::<Value>().await.unwrap()["status"].take();
     redis.run("CONFIG SET maxmemory 1").await;
     eventually_eq(status, "degraded").await;
-    assert_eq!(gauge(&hosted_admin, r#"server_up{server="redis"}"#).await, 0.0);
+    assert_eq!(hosted_admin.metric(r#"server_up{server="redis"}"#).await, 0.0);
     eventually("the dashboard to say so", async || attention().await.contains("Redis is full"))
         .await;
     redis.run("CONFIG SET maxmemory 0").await;
@@ -103,13 +97,13 @@ async fn the_budget_follows_the_size_of_redis_and_expired_carts_leave_it() {
     redis.run("CONFIG SET maxmemory 100000000").await;
     let ShopOnOwnRedis { app, admin, skus } = shop_on(&redis).await;
     let sale = admin.create_seckill(&skus[0], 1).await;
-    eventually_eq(async || gauge(&admin, "guest_budget_bytes").await, 50_000_000.0).await;
+    eventually_eq(async || admin.metric("guest_budget_bytes").await, 50_000_000.0).await;
 
     // The hash counts bytes by the time at which they expire. Of these two counts, one has expired.
     let counts = format!("{}:v1:guest-cart:bytes", app.namespace);
     let now = chrono::Utc::now().timestamp();
     redis.run(&format!("HSET {counts} {} 5000 {} 700", now - 1, now + 3600)).await;
-    eventually_eq(async || gauge(&admin, "guest_bytes").await, 700.0).await;
+    eventually_eq(async || admin.metric("guest_bytes").await, 700.0).await;
 
     redis.run("SETRANGE something-else 80000000 x").await;
     eventually("guests to stop", async || {

@@ -18,7 +18,7 @@ mod seckills;
 use crate::support::*;
 
 /// These are all the pages that need no id.
-const PAGES: [&str; 13] = [
+const PAGES: [&str; 14] = [
     "/admin",
     "/admin/seckills",
     "/admin/orders",
@@ -27,6 +27,7 @@ const PAGES: [&str; 13] = [
     "/admin/orders/disputes",
     "/admin/merges",
     "/admin/products",
+    "/admin/load",
     "/admin/cache",
     "/admin/queues",
     "/admin/audit",

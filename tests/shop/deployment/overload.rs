@@ -1,6 +1,6 @@
 //! More work than an instance will take on.
 
-use std::time::Duration;
+use std::{process::Command, time::Duration};
 
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use nix::sys::signal::Signal;
@@ -71,6 +71,12 @@ async fn work_that_waits_too_long_for_room_is_refused_and_the_rest_is_finished()
     let admin = app.admin().await;
     assert_eq!(admin.metric(r#"overload_shed_total{work="buys"}"#).await, 32.0);
     assert!(admin.metric(r#"overload_waits_total{waited_for="max_requests"}"#).await >= 32.0);
+
+    let dashboard = app.dashboard().await;
+    eventually_eq(async || dashboard.open("/admin/load").await.figure("Refused"), "32").await;
+    assert!(dashboard.open("/admin/load").await.text("#causes").contains("RUSHCART_MAX_REQUESTS"));
+    let attention = dashboard.open("/admin").await.text("#attention");
+    assert!(attention.contains("The shop was too busy for 32 requests"), "{attention}");
 }
 
 #[tokio::test]
@@ -148,6 +154,38 @@ async fn a_payment_does_not_queue_behind_the_crowd_for_a_connection_to_postgres(
     let statuses = answers.into_iter().map(|answer| answer.field()["status"].take());
     let overtaken = statuses.filter(|status| status == "PAID").count();
     assert!(overtaken >= READERS / 8, "the payment overtook only {overtaken} reads");
+}
+
+#[tokio::test]
+async fn an_order_can_be_paid_when_watchers_hold_all_the_files_that_they_can() {
+    const FILES: usize = 256;
+    let app = TestApp::start().await;
+    app.admin().await.create_product("TEA", "1", 1).await;
+    let holder = app.customer();
+    let order = holder.place_order(&[("TEA", 1)]).await;
+    let serve = app.command(&[]);
+    let mut with_few_files = Command::new("sh");
+    with_few_files.args(["-c", &format!(r#"ulimit -n {FILES} && exec "$0" serve"#)]);
+    with_few_files.arg(serve.get_program());
+    with_few_files.envs(serve.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let process = Process::spawn(&mut with_few_files);
+    let guest = Client::at(process.listening_address().await);
+
+    let mut sockets = Vec::new();
+    let refusal = loop {
+        match in_time("an answer to the upgrade", guest.upgrade()).await {
+            Ok(mut socket) => {
+                socket.send(guest.connection_init()).await;
+                sockets.push(socket);
+            }
+            Err(refusal) => break refusal,
+        }
+    };
+
+    assert!(refusal.to_string().contains("503"), "{refusal}");
+    assert!(sockets.len() > FILES * 2 / 3, "only {} sockets opened", sockets.len());
+    let paid = guest.with_bearer(&holder.bearer().unwrap()).order_pay_sandbox(order.id()).await;
+    assert_eq!(paid.accepted()["order"]["status"], "PAID");
 }
 
 #[tokio::test]

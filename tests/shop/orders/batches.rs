@@ -15,9 +15,7 @@ const CHECKOUT: &str = "mutation($key: String!) {
     checkout(input: { idempotencyKey: $key }) { order { id createdAt } userErrors { code } } }";
 
 pub async fn mutations_begun(admin: &Client) -> usize {
-    let metrics = admin.get("/metrics").await.text().await.unwrap();
-    let name = r#"rushcart_graphql_operations_total{type="mutation"} "#;
-    metrics.lines().find_map(|line| line.strip_prefix(name)).unwrap().parse().unwrap()
+    admin.metric(r#"graphql_operations_total{type="mutation"}"#).await as usize
 }
 
 /// Sends the checkouts while an earlier one is held at its commit, so that they make up the next

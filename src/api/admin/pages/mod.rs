@@ -6,6 +6,7 @@ mod audit;
 mod cache;
 mod customers;
 mod events;
+mod load;
 mod merges;
 mod orders;
 mod overview;
@@ -37,6 +38,7 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/customers", get(customers::search))
         .route("/admin/customers/{id}", get(customers::show))
         .route("/admin/products", get(products::list))
+        .route("/admin/load", get(load::show))
         .route("/admin/cache", get(cache::show))
         .route("/admin/queues", get(queues::show))
         .route("/admin/queues/events", get(events::list))

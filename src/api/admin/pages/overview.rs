@@ -50,6 +50,7 @@ pub async fn show(request: AdminRequest) -> Reply {
         Metric::GraphqlErrors,
         Metric::Merge,
         Metric::Order,
+        Metric::Shed,
         Metric::Cache(CacheEvent::Shed),
     ];
     let metrics = [own_metrics.as_slice(), cache::READ_METRICS].concat();
