@@ -27,6 +27,7 @@ use hyper_util::{
 };
 use tokio::{
     net::{TcpListener, TcpStream},
+    task::yield_now,
     time::sleep,
 };
 use tokio_io_timeout::TimeoutWriter;
@@ -34,6 +35,9 @@ use tokio_io_timeout::TimeoutWriter;
 use super::slots::{Slot, Slots};
 use crate::infra::tasks::Tasks;
 
+/// After this many connections, accepting waits for the tasks that are ready. Thousands that come at
+/// once would otherwise all run between two steps of a transaction, which holds its locks meanwhile.
+const ACCEPTS_PER_ROUND: u64 = 32;
 /// How long a connection in a brief slot may stay silent, since others are waiting for its slot.
 const BRIEF_IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long each connection stays open after shutdown begins. Closing it at once would fail a
@@ -44,7 +48,10 @@ const LINGER: Duration = Duration::from_millis(500);
 /// them.
 pub async fn serve(mut listener: TcpListener, app: Router, tasks: Tasks, idle_timeout: Duration) {
     let slots = Slots::new();
-    loop {
+    for count in 1_u64.. {
+        if count % ACCEPTS_PER_ROUND == 0 {
+            yield_now().await;
+        }
         let accept = async {
             // axum's `accept` retries after errors, such as running out of file descriptors.
             let (stream, peer) = Listener::accept(&mut listener).await;

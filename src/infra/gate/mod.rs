@@ -12,6 +12,7 @@ mod lane;
 mod turns;
 
 use std::{
+    ops::Range,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -33,8 +34,10 @@ use super::{
 };
 use crate::common::error::{Error, Result};
 
-/// The longest wait at the gate, as a share of the server timeout. By default it is one second.
-const LONGEST_WAIT_IN_TIMEOUTS: f64 = 2.0 / 3.0;
+/// How long a request waits at the gate, as a share of the server timeout. By default that is about
+/// a second. It is random, since a crowd that came at once would otherwise be refused at once, and
+/// would go on coming back in waves that fill the runtime's queue.
+const PATIENCE_IN_TIMEOUTS: Range<f64> = 0.5..0.85;
 /// A request is refused at once if this many wait in its lane. Only sockets can bring so many.
 const MAX_WAITING: usize = 20_000;
 /// A shorter wait than this does not count as having been slowed.
@@ -46,7 +49,7 @@ pub struct Gate {
     turns: Arc<Turns>,
     lanes: Vec<LaneState>,
     room_per_lane: u32,
-    longest_wait: Duration,
+    timeout: Duration,
     waits_for_room: Counter,
     waits_for_processor: Counter,
 }
@@ -98,7 +101,7 @@ impl Gate {
             turns,
             lanes: Lane::VARIANTS.iter().map(lane_state).collect(),
             room_per_lane,
-            longest_wait: timeout.mul_f64(LONGEST_WAIT_IN_TIMEOUTS),
+            timeout,
             waits_for_room: stats.counter(Metric::Bottleneck, Bottleneck::MaxRequests),
             waits_for_processor: stats.counter(Metric::Bottleneck, Bottleneck::Processor),
         }
@@ -117,13 +120,14 @@ impl Gate {
     }
 
     async fn enter_after_waiting(&self, lane: Lane, state: &LaneState) -> Result<Admission> {
+        let patience = self.timeout.mul_f64(rand::random_range(PATIENCE_IN_TIMEOUTS));
         let started_before = state.started_after_waiting.load(Relaxed);
         if state.waiting.get() >= MAX_WAITING {
-            return Err(self.refuse(state, started_before));
+            return Err(self.refuse(state, started_before, patience));
         }
         let _counted = state.waiting.join();
         let arrived_at = Instant::now();
-        let mut waited_for_turn = self.longest_wait;
+        let mut waited_for_turn = patience;
         let turn_and_room = async {
             if !self.turns.is_free(lane) {
                 self.turns.wait(lane).await;
@@ -131,7 +135,7 @@ impl Gate {
             waited_for_turn = arrived_at.elapsed();
             state.room.clone().acquire_owned().await
         };
-        let room = timeout_at(arrived_at + self.longest_wait, turn_and_room).await;
+        let room = timeout_at(arrived_at + patience, turn_and_room).await;
 
         let waited = arrived_at.elapsed();
         let was_slowed = waited >= NOTICEABLE_WAIT;
@@ -139,7 +143,7 @@ impl Gate {
         let cause =
             if was_mostly_for_turn { &self.waits_for_processor } else { &self.waits_for_room };
         cause.add(was_slowed.into());
-        let Ok(Ok(room)) = room else { return Err(self.refuse(state, started_before)) };
+        let Ok(Ok(room)) = room else { return Err(self.refuse(state, started_before, waited)) };
         state.started_after_waiting.fetch_add(1, Relaxed);
         state.slowed.add(was_slowed.into());
         Ok(Admission { _room: room })
@@ -169,14 +173,14 @@ impl Gate {
         Lane::VARIANTS.iter().zip(&self.lanes).map(load).collect()
     }
 
-    /// Counts a refusal, and estimates the backlog from how far the lane has moved since
-    /// `started_before` was read. A lane that stands still is taken to clear its room in one wait.
-    fn refuse(&self, state: &LaneState, started_before: u64) -> Error {
+    /// Counts a refusal, and estimates the backlog from how far the lane has moved while the
+    /// request `waited`. A lane that stands still is taken to clear its room in that time.
+    fn refuse(&self, state: &LaneState, started_before: u64, waited: Duration) -> Error {
         state.shed.add(1);
         let moved = state.started_after_waiting.load(Relaxed) - started_before;
         let waits_to_clear =
             state.waiting.get() as f64 / moved.max(self.room_per_lane.into()) as f64;
-        Error::Overloaded { retry_after: retry_after(self.longest_wait.mul_f64(waits_to_clear)) }
+        Error::Overloaded { retry_after: retry_after(waited.mul_f64(waits_to_clear)) }
     }
 }
 

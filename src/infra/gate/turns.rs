@@ -31,6 +31,9 @@ const DEEP_QUEUE: usize = 64;
 /// A few slow tasks make no deep queue. They show in how late a timer of this period fires.
 const PROBE_EVERY: Duration = Duration::from_millis(25);
 const LATE_AFTER: Duration = Duration::from_millis(10);
+/// A thread serves its own queue before the shared one, so the tasks in a deep queue run only once
+/// new work stops coming. It stops in all rounds but one of this many, so that it cannot starve.
+const CATCH_UP_ROUNDS: u64 = 8;
 
 pub struct Turns {
     runtime: RuntimeMetrics,
@@ -75,7 +78,10 @@ impl Turns {
     /// Gives out turns while anybody waits, and otherwise watches whether the runtime keeps up.
     pub async fn run(self: Arc<Self>) -> Result<()> {
         loop {
-            while self.give_out_a_round() {
+            let mut round = 0;
+            while self.queues.iter().any(|queue| queue.waiting.get() > 0) {
+                round += 1;
+                self.give_out_turns(self.has_deep_queue() && round % CATCH_UP_ROUNDS != 0);
                 yield_now().await;
             }
             let due = Instant::now() + PROBE_EVERY;
@@ -84,22 +90,16 @@ impl Turns {
         }
     }
 
-    /// Returns whether anybody was waiting.
-    fn give_out_a_round(&self) -> bool {
-        let must_catch_up = self.has_deep_queue();
-        let mut anybody_waited = false;
+    fn give_out_turns(&self, is_catching_up: bool) {
         for (lane, queue) in Lane::VARIANTS.iter().zip(&self.queues) {
-            let share = if must_catch_up && *lane != Lane::Orders {
-                1
-            } else {
-                lane.turns_per_round() * self.runtime.num_workers()
-            };
+            if is_catching_up && *lane != Lane::Orders {
+                continue;
+            }
+            let share = lane.turns_per_round() * self.runtime.num_workers();
             for _ in 0..share.min(queue.waiting.get()) {
                 queue.next_please.notify_one();
-                anybody_waited = true;
             }
         }
-        anybody_waited
     }
 
     fn has_deep_queue(&self) -> bool {
