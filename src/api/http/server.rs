@@ -10,7 +10,7 @@ use axum::{
     extract::{ConnectInfo, Request},
     http::{
         HeaderValue, StatusCode,
-        header::{CONNECTION, UPGRADE},
+        header::{CONNECTION, SEC_WEBSOCKET_KEY},
     },
     response::{IntoResponse, Response},
     serve::Listener,
@@ -88,7 +88,7 @@ async fn serve_connection(accepted: Accepted, app: Router, tasks: Tasks, idle_ti
     let app = TowerToHyperService::new(app);
     let shutdown = tasks.clone();
     let service = service_fn(move |mut request: Request<Incoming>| {
-        if is_brief && request.headers().contains_key(UPGRADE) {
+        if is_brief && request.headers().contains_key(SEC_WEBSOCKET_KEY) {
             return future::ok(no_room_for_a_socket()).left_future();
         }
         request.extensions_mut().insert(ConnectInfo(peer));

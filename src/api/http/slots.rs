@@ -1,4 +1,4 @@
-//! Bounds the open connections, so that a crowd can never hold the last of them.
+//! Bounds the open connections, so that a crowd does not keep the last of them.
 //!
 //! Watchers and flooding clients keep their connections. If they held all that the process may
 //! open, a payment's webhook would wait in the kernel's backlog for ever, and the instance could not

@@ -5,13 +5,13 @@
 )]
 #[strum(serialize_all = "snake_case")]
 pub enum Lane {
-    /// Work on orders that exist, and all that the shop's own servers ask for.
+    /// Changes to orders that exist, and all that the shop's own servers ask for.
     Orders,
     /// Checkouts, buys and every other mutation.
     Buys,
-    /// Queries, and the start of a socket or a subscription.
+    /// Queries.
     Reads,
-    /// Updates for those who watch.
+    /// Updates for an audience, and the start of sockets and subscriptions.
     Pushes,
 }
 

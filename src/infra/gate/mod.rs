@@ -1,7 +1,7 @@
 //! Decides which work starts when there is more than the instance can do, so that a crowd cannot
 //! keep those who hold an order from paying it.
 //!
-//! A request needs room in its [`Lane`], and then a turn on the processor (`turns`). One that has
+//! A request needs a turn on the processor (`turns`), and then room in its [`Lane`]. One that has
 //! waited too long for them is refused, before anything was done or counted for it. Because a
 //! refusal comes only after that wait, a client that comes straight back costs little. Work that
 //! has started is never stopped.

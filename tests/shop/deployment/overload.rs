@@ -134,7 +134,7 @@ async fn a_payment_does_not_queue_behind_the_crowd_for_a_connection_to_postgres(
     admin.create_product("TEA", "1", 1).await;
     let holder = app.customer();
     let order = holder.place_order(&[("TEA", 1)]).await;
-    let running = async || admin.metric(r#"requests_running{work="orders"}"#).await;
+    let running = async || admin.metric(r#"requests_running{work="reads"}"#).await;
 
     app.proxy(Server::Postgres).delay_replies(Duration::from_millis(50));
     let read = async |_| {

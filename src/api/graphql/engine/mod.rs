@@ -148,8 +148,7 @@ impl Engine {
             }
             return Err(refusal);
         }
-        let changes_an_order = lane == Lane::Orders && kind == OperationType::Mutation;
-        let is_crowd = !changes_an_order && !caller.is_admin();
+        let is_crowd = lane != Lane::Orders && !caller.is_admin();
         let needs_validation = validation.is_needed();
         let schema = if needs_validation { &self.schema } else { &self.fast_schema };
         let request = request.data(caller).data(AnswerSize::default());

@@ -1,7 +1,7 @@
 //! The countdown to an order's deadline. It ticks from the clock, and reads Postgres only when the
 //! order changes and at its deadline.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use futures_util::{Stream, stream};
@@ -15,10 +15,7 @@ use crate::{
         time,
     },
     domain::order::{Access, Status},
-    infra::{
-        batcher::Batcher,
-        pubsub::{Feeds, Reading},
-    },
+    infra::pubsub::{Feeds, Reading},
 };
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -47,7 +44,7 @@ pub fn topic(id: OrderId) -> String {
 }
 
 pub async fn ticks(
-    orders: Arc<Batcher<OrderReads>>,
+    orders: OrderReads,
     deadlines: &Feeds<Option<Deadline>>,
     access: Access,
     id: OrderId,
@@ -79,11 +76,8 @@ fn until_next_tick(left: Duration) -> Duration {
     if left > SECOND { Duration::from_nanos(left.subsec_nanos().into()) } else { left + SECOND }
 }
 
-async fn read_deadline(
-    orders: Arc<Batcher<OrderReads>>,
-    id: OrderId,
-) -> Result<Reading<Option<Deadline>>> {
-    let deadline = orders.submit((), id).await?.map(|order| Deadline {
+async fn read_deadline(orders: OrderReads, id: OrderId) -> Result<Reading<Option<Deadline>>> {
+    let deadline = orders.get(id).await?.map(|order| Deadline {
         customer_id: order.customer_id,
         status: order.status,
         expires_at: order.expires_at,

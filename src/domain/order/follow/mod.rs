@@ -43,7 +43,7 @@ pub struct Followers {
     deadlines: Feeds<Option<Deadline>>,
     current_orders: Feeds<CurrentOrders>,
     current_reads: Arc<Batcher<CurrentReads>>,
-    order_reads: Arc<Batcher<OrderReads>>,
+    order_reads: OrderReads,
 }
 
 impl Followers {
@@ -53,13 +53,13 @@ impl Followers {
             deadlines: Feeds::new(infra.hub.clone(), DEADLINE_PACE),
             current_orders: Feeds::new(infra.hub.clone(), CURRENT_ORDERS_PACE),
             current_reads: Batcher::new(&infra.tasks, CurrentReads(infra.clone())),
-            order_reads: Batcher::new(&infra.tasks, OrderReads(infra.clone())),
+            order_reads: OrderReads::new(infra),
         }
     }
 
     /// Reads an order that is part of something followed, as a winner's is of their ticket.
     pub async fn order(&self, access: &Access, id: OrderId) -> Result<Option<Order>> {
-        let order = self.order_reads.submit((), id).await?;
+        let order = self.order_reads.get(id).await?;
         Ok(order.filter(|order| access.reaches(order.customer_id)))
     }
 
