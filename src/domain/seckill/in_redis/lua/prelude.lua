@@ -23,6 +23,7 @@
 --   version      the version of the sale that was last copied
 --   joined       the position of the last customer who joined the waitlist
 --   relayed      the id of the last entry of the stream that the relay has taken
+--   unsettled    how many entries the relay has taken, and Postgres has not processed; never too high
 --   progress_at  when the wait for the oldest relayed entry began; see `resend_if_stuck`
 --   run_id, syncs, local_syncs    see `may_have_lost_writes`
 local state_key = KEYS[1]

@@ -85,7 +85,7 @@ end
 -- `relayed` makes the relay start again from the beginning of the stream.
 local function resend_if_stuck(sale)
   if sale.progress_at and now_ms - sale.progress_at > RESEND_AFTER_MS then
-    redis.call('HDEL', state_key, 'relayed', 'progress_at')
+    redis.call('HDEL', state_key, 'relayed', 'unsettled', 'progress_at')
   end
 end
 

@@ -6,17 +6,10 @@
 local most_at_once = ARGV[1]
 local most_unsettled = tonumber(ARGV[2])
 
-local epoch, last_relayed_id = unpack(redis.call('HMGET', state_key, 'epoch', 'relayed'))
-
-local function are_too_many_unsettled()
-  if not last_relayed_id or redis.call('XLEN', stream_key) <= most_unsettled then
-    return false
-  end
-  local unsettled = redis.call('XRANGE', stream_key, '-', last_relayed_id, 'COUNT', most_unsettled)
-  return #unsettled == most_unsettled
-end
-
-if not epoch or are_too_many_unsettled() then
+local epoch, last_relayed_id, unsettled =
+  unpack(redis.call('HMGET', state_key, 'epoch', 'relayed', 'unsettled'))
+unsettled = tonumber(unsettled) or 0
+if not epoch or unsettled >= most_unsettled then
   return nil
 end
 local start = last_relayed_id and '(' .. last_relayed_id or '-'
@@ -34,6 +27,6 @@ for index, entry in ipairs(entries) do
   taken[index] = { id, claim_json, position or false }
   last_id = id
 end
-redis.call('HSET', state_key, 'relayed', last_id)
+redis.call('HSET', state_key, 'relayed', last_id, 'unsettled', unsettled + #entries)
 redis.call('HSETNX', state_key, 'progress_at', now_ms)
 return { epoch, taken }
