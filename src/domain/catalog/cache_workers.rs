@@ -79,12 +79,12 @@ impl Catalog {
         tx: &mut Tx,
         moves: Moves,
     ) -> Result<()> {
-        // Every cache entry is older than this version, and so is read again.
-        let versions = Vec::from_iter(moves.skus().map(|sku| (sku.to_string(), i64::MAX)));
+        let moved = self.move_stock(tx, moves).await?;
+        let versions = Vec::from_iter(moved.into_iter().map(|moved| (moved.sku, moved.version)));
         if !versions.is_empty() {
             self.infra.outbox.send(tx, &CatalogChanged { versions })?;
         }
-        self.move_stock(tx, moves).await
+        Ok(())
     }
 
     /// Asks for these products' cache entries to be refreshed within a second.

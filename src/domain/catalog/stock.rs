@@ -52,10 +52,6 @@ struct StockDelta {
 }
 
 impl Moves {
-    pub(super) fn skus(&self) -> impl Iterator<Item = &Sku> {
-        self.by_sku.keys()
-    }
-
     pub fn add(&mut self, how: Move, sku: &Sku, units: i32) {
         let delta = self.by_sku.entry(sku.clone()).or_default();
         match how {
@@ -72,6 +68,14 @@ impl Moves {
             }
         }
     }
+}
+
+/// A product whose units have moved, and the version that its row has reached.
+#[derive(QueryableByName)]
+#[diesel(table_name = products)]
+pub struct MovedProduct {
+    pub sku: String,
+    pub version: i64,
 }
 
 /// Locks the rows of these SKUs, those of deleted products included.
@@ -123,15 +127,19 @@ impl Catalog {
     ///
     /// Released and restocked units reduce the product's shortfall first, and only the rest become
     /// available.
-    pub async fn move_stock(self: &Arc<Self>, tx: &mut Tx, moves: Moves) -> Result<()> {
+    pub async fn move_stock(
+        self: &Arc<Self>,
+        tx: &mut Tx,
+        moves: Moves,
+    ) -> Result<Vec<MovedProduct>> {
         let deltas = moves.by_sku;
         if deltas.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let skus: Vec<_> = deltas.keys().cloned().collect();
         // Every new value is worked out from the locked row. The UPDATE's own snapshot may hold an
         // older version of the row, and Postgres would check the constraints against that first.
-        statement(
+        let moved = statement(
             "WITH locked AS (
                  SELECT sku, shortfall,
                         products.on_hand + moves.on_hand AS on_hand,
@@ -150,13 +158,14 @@ impl Catalog {
                  shortfall = locked.shortfall - made_up,
                  version = version + 1,
                  updated_at = now()
-             FROM locked WHERE products.sku = locked.sku",
+             FROM locked WHERE products.sku = locked.sku
+             RETURNING products.sku, products.version",
         )
         .bind("skus", skus.clone())
         .bind_each("on_hand", deltas.values().map(|delta| delta.on_hand))
         .bind_each("reserved", deltas.values().map(|delta| delta.reserved))
         .bind_each("supplied", deltas.values().map(|delta| delta.supplied))
-        .execute(tx)
+        .load(tx)
         .await?;
 
         let restocks: Vec<_> = deltas
@@ -167,6 +176,6 @@ impl Catalog {
         count::record_adjustments(tx, &restocks).await?;
         let catalog = self.clone();
         tx.after_commit(move || catalog.note_moved(skus));
-        Ok(())
+        Ok(moved)
     }
 }

@@ -131,3 +131,17 @@ async fn a_product_shows_the_units_that_a_sale_took_although_its_commit_was_neve
     };
     eventually("a commit without an answer", async || !was_answered().await).await;
 }
+
+#[tokio::test]
+async fn a_sale_asks_the_cache_for_no_later_version_of_its_product_than_there_is() {
+    let app = TestApp::builder().proxy(Server::RabbitMq).start().await;
+    // Messages then stay in the outbox.
+    app.proxy(Server::RabbitMq).cut();
+
+    create_sale(&app.admin().await, 1, json!({})).await;
+
+    let newest_asked_for =
+        "SELECT max((body::jsonb #>> '{data,versions,0,1}')::bigint) FROM outbox";
+    let stored = app.count("SELECT version FROM products").await;
+    assert_eq!(app.count(newest_asked_for).await, stored);
+}

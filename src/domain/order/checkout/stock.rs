@@ -91,6 +91,6 @@ impl LockedStock {
     }
 
     pub async fn write(self, tx: &mut Tx, catalog: &Arc<Catalog>) -> Result<()> {
-        catalog.move_stock(tx, self.held).await
+        catalog.move_stock(tx, self.held).await.map(drop)
     }
 }

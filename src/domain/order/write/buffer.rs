@@ -122,7 +122,7 @@ impl<'a> OrderWrites<'a> {
         update_rows(tx, &gathered.changed_rows).await?;
         gathered.settle_sales(tx).await?;
         gathered.news.send(self.service, tx, self.now)?;
-        self.service.catalog.move_stock(tx, gathered.moves).await
+        self.service.catalog.move_stock(tx, gathered.moves).await.map(drop)
     }
 
     /// Updates the sales' counters for the seckill orders that ended, and adds their stock moves.
