@@ -25,6 +25,9 @@ async fn a_bad_pass_is_refused_with_its_cause_and_a_good_one_may_name_the_buyer_
         (signed(json!({ "exp": chrono::Utc::now().timestamp() - 2 })).await, "expired"),
         (signed(json!({ "exp": null })).await, "needs an exp"),
         (signed(json!({ "person": 7 })).await, "person must be text"),
+        (signed(json!({ "nbf": chrono::Utc::now().timestamp() + 600 })).await, "not valid yet"),
+        (signed(json!({ "nbf": "tomorrow" })).await, "nbf must be in seconds"),
+        (signed(json!({ "earlyAccess": "false" })).await, "earlyAccess must be true or false"),
     ] {
         for mutation in ["seckillBuy", "seckillWaitlistJoin"] {
             let answer = sale.ask(&buyer, mutation, json!({ "pass": pass })).await;
@@ -129,6 +132,27 @@ async fn members_buy_from_early_access_and_everybody_else_from_the_start() {
     })
     .await;
     assert_clean(&sale.app).await;
+}
+
+#[tokio::test]
+async fn a_pass_without_early_access_waits_for_the_start() {
+    let terms = json!({ "earlyAccessAt": seconds_from_now(-1), "startsAt": seconds_from_now(900) });
+    let sale = TestSale::start(&[5], pass_required(terms)).await;
+    let [member, visitor] = [(); 2].map(|()| sale.app.customer());
+    let members_pass = json!({ "pass": sale.pass(&member, json!({ "earlyAccess": true })).await });
+    let bot_check = json!({ "pass": sale.pass(&visitor, json!({ "earlyAccess": false })).await });
+
+    sale.ask(&member, "seckillBuy", members_pass).await.accepted();
+    for mutation in ["seckillBuy", "seckillWaitlistJoin"] {
+        let answer = sale.ask(&visitor, mutation, bot_check.clone()).await;
+        assert_eq!(answer.user_error_codes(), ["NOT_STARTED"]);
+    }
+
+    sale.reach("starts_at").await;
+    eventually("the start", async || {
+        sale.ask(&visitor, "seckillBuy", bot_check.clone()).await.user_error_codes().is_empty()
+    })
+    .await;
 }
 
 #[tokio::test]

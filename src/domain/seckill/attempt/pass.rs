@@ -19,18 +19,18 @@ const NO_EXPIRY: &str = "The pass needs an exp, in seconds.";
 const MAX_PASS_BYTES: usize = 4_096;
 
 /// The pass that a buyer presented, once it has been checked.
-#[derive(Clone, PartialEq, strum::IntoStaticStr)]
-#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, PartialEq)]
 pub enum Pass {
     Absent,
     /// `reason` is for the buyer to read.
     Invalid {
         reason: &'static str,
     },
-    /// `person` is the shop's id for the human behind the account, hashed with the sale's id so
-    /// that it cannot be matched across sales.
     Valid {
+        /// The shop's id for the human behind the account, hashed with the sale's id so that it
+        /// cannot be matched across sales.
         person: Option<String>,
+        gives_early_access: bool,
     },
 }
 
@@ -41,7 +41,7 @@ impl Pass {
 
     pub fn person(&self) -> Option<String> {
         match self {
-            Self::Valid { person } => person.clone(),
+            Self::Valid { person, .. } => person.clone(),
             Self::Absent | Self::Invalid { .. } => None,
         }
     }
@@ -58,6 +58,7 @@ impl Pass {
 /// The payload of a pass. Most fields accept any JSON, so that `verify` can give a specific message
 /// for each mistake.
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Payload {
     #[serde(default)]
     aud: Value,
@@ -67,7 +68,10 @@ struct Payload {
     person: Value,
     #[serde(default)]
     exp: Value,
-    nbf: Option<f64>,
+    #[serde(default)]
+    nbf: Value,
+    #[serde(default)]
+    early_access: Value,
 }
 
 /// Checks passes against the shop's secret.
@@ -96,23 +100,18 @@ impl Passes {
         match pass.map(|pass| self.verify(pass, sale, buyer)) {
             None => Pass::Absent,
             Some(Err(reason)) => Pass::Invalid { reason },
-            Some(Ok(person)) => Pass::Valid { person },
+            Some(Ok(valid)) => valid,
         }
     }
 
-    /// Returns the hash of the pass's `person` if it has one, or the reason why the pass is invalid.
-    fn verify(
-        &self,
-        pass: &str,
-        sale: SaleId,
-        buyer: &Customer,
-    ) -> Result<Option<String>, &'static str> {
+    /// Returns a `Pass::Valid`, or the reason why the pass is invalid.
+    fn verify(&self, pass: &str, sale: SaleId, buyer: &Customer) -> Result<Pass, &'static str> {
         let key = self.key.as_ref().ok_or("This shop takes no passes.")?;
         if pass.len() > MAX_PASS_BYTES {
             return Err("The pass is longer than 4,096 bytes.");
         }
         let token = jsonwebtoken::decode(pass, key, &self.validation);
-        let Payload { aud, sub, person, exp, nbf } =
+        let Payload { aud, sub, person, exp, nbf, early_access } =
             token.map_err(|error| explain(error.kind()))?.claims;
 
         let expires_at = exp.as_f64().ok_or(NO_EXPIRY)?;
@@ -120,7 +119,7 @@ impl Passes {
         if expires_at < now {
             return Err(explain(&ErrorKind::ExpiredSignature));
         }
-        if nbf.is_some_and(|not_before| not_before > now) {
+        if !nbf.is_null() && nbf.as_f64().ok_or("The pass's nbf must be in seconds.")? > now {
             return Err(explain(&ErrorKind::ImmatureSignature));
         }
 
@@ -134,13 +133,19 @@ impl Passes {
         if !sub.as_str().is_some_and(is_buyer) {
             return Err("The pass is for another customer: its sub must name the buyer.");
         }
-        match person {
-            Value::Null => Ok(None),
+        let person = match person {
+            Value::Null => None,
             Value::String(person) if !person.is_empty() => {
-                Ok(Some(digest::text(&[sale.0.as_bytes(), person.as_bytes()])))
+                Some(digest::text(&[sale.0.as_bytes(), person.as_bytes()]))
             }
-            _ => Err("The pass's person must be text, and not empty."),
-        }
+            _ => return Err("The pass's person must be text, and not empty."),
+        };
+        let gives_early_access = match early_access {
+            Value::Null => true,
+            Value::Bool(is_given) => is_given,
+            _ => return Err("The pass's earlyAccess must be true or false."),
+        };
+        Ok(Pass::Valid { person, gives_early_access })
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
         ids::CustomerId,
     },
     domain::seckill::{
-        attempt::{Attempt, Decision, LONGEST_WAITLIST},
+        attempt::{Attempt, Decision, LONGEST_WAITLIST, Pass},
         ticket::StoredTicket,
     },
     infra::redis::script,
@@ -58,6 +58,16 @@ pub struct FoundTicket {
     pub waitlist_position: Option<i32>,
 }
 
+/// What `buy.lua` calls a pass.
+fn name_in_lua(pass: &Pass) -> &'static str {
+    match pass {
+        Pass::Absent => "ABSENT",
+        Pass::Invalid { .. } => "INVALID",
+        Pass::Valid { gives_early_access: true, .. } => "VALID",
+        Pass::Valid { gives_early_access: false, .. } => "VALID_FROM_START",
+    }
+}
+
 impl SaleStore<'_> {
     pub async fn buy(&self, attempts: &[&Attempt], entrants: Entrants) -> Result<Option<BuyReply>> {
         let mut buy = self.call(&BUY);
@@ -68,7 +78,7 @@ impl SaleStore<'_> {
                 .arg(sku.as_deref().unwrap_or_default())
                 .arg(claim.quantity)
                 .arg(will_wait)
-                .arg(<&str>::from(pass));
+                .arg(name_in_lua(pass));
         }
         self.json_reply(&buy).await
     }

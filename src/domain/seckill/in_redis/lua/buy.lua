@@ -39,7 +39,7 @@ local function why_closed(pass)
   end
   if not sale.has_started then
     local is_early_access = sale.early_access_at > 0 and now_ms >= sale.early_access_at
-    if not is_early_access or pass == 'ABSENT' then
+    if not is_early_access or pass == 'ABSENT' or pass == 'VALID_FROM_START' then
       return 'NOT_STARTED'
     elseif pass == 'INVALID' then
       return 'NOT_ELIGIBLE'
@@ -85,7 +85,7 @@ end
 -- outnumber the units, so a new buyer cannot jump the waitlist.
 local spare_units = {}
 
--- Returns a `Decision`. `pass` is ABSENT, INVALID or VALID.
+-- Returns a `Decision`. `pass` is ABSENT, INVALID, VALID or VALID_FROM_START.
 local function decide(customer, claim_json, sku, quantity_arg, will_wait_arg, pass)
   local quantity = tonumber(quantity_arg)
   local will_wait = will_wait_arg == '1'
@@ -120,7 +120,7 @@ local function decide(customer, claim_json, sku, quantity_arg, will_wait_arg, pa
 
   local person = nil
   if sale.pass_required == 1 then
-    if pass ~= 'VALID' then
+    if pass == 'ABSENT' or pass == 'INVALID' then
       return refuse('NOT_ELIGIBLE')
     end
     person = cjson.decode(claim_json).person
