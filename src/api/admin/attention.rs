@@ -72,6 +72,7 @@ pub async fn gather(
     alerts.check_webhook(shop, instances).await?;
     alerts.check_proxies(instances);
     alerts.check_redis_memory(shop);
+    alerts.check_stuck_sales(shop).await?;
     let failing_events = shop.events.count_failing().await?.count;
     alerts.check_backlogs(shop, instances, &down, failing_events).await;
     alerts.check_overdue_orders(shop).await?;
@@ -264,6 +265,19 @@ impl Alerts {
                 text,
                 Fix { label: "See which", link: "/admin/orders/disputes#excess" },
             );
+        }
+        Ok(())
+    }
+
+    async fn check_stuck_sales(&mut self, shop: &Shop) -> Result<()> {
+        for sale in shop.seckills.stuck().await? {
+            let text = format!(
+                "The sale of {} cannot serve its buyers: {}. They keep their places, and it goes on \
+                 by itself once this is fixed.",
+                sale.title, sale.reason
+            );
+            let link = format!("/admin/seckills/{}", sale.seckill_id);
+            self.urgent(text, Fix { label: "See the sale", link: &link });
         }
         Ok(())
     }

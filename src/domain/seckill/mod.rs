@@ -31,6 +31,7 @@ mod released;
 mod sale;
 mod schedule;
 mod snapshot;
+mod stuck;
 mod ticket;
 mod topics;
 mod winners;

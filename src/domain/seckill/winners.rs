@@ -25,13 +25,16 @@ use crate::{
 
 impl Seckills {
     /// Writes the orders, for sales that `tx` has locked. Returns the error of each win whose order
-    /// cannot be written, by its index in `wins`. The other wins are not affected.
+    /// cannot be written for a fault in its own data, by its index in `wins`. The other wins are not
+    /// affected. Any other fault fails the call, so that nobody is rejected for it.
     pub(super) async fn place_orders(
         &self,
         tx: &mut Tx,
         wins: &[Win],
     ) -> Result<HashMap<usize, Error>> {
-        let failures = tx.isolate_failures(self, wins, |this, tx, wins| {
+        let stand_in =
+            |win: &Win| Win { claim: win.claim.stand_in(), sku: win.sku.clone(), ..*win };
+        let failures = tx.isolate_failures(self, wins, stand_in, |this, tx, wins| {
             this.place_all_or_fail(tx, wins).boxed()
         });
         Ok(failures.await?.into_iter().collect())

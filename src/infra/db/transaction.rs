@@ -19,6 +19,16 @@ const ROLLBACK_TIMEOUT: Duration = Duration::from_secs(5);
 /// are at most 30, and the writes must reach Postgres in order.
 const PIPELINE_DEPTH: usize = 30;
 
+/// Writes some of the items of [`Tx::isolate_failures`].
+type Work<Context, Item> =
+    for<'a> fn(&'a Context, &'a mut Tx, &'a [Item]) -> BoxFuture<'a, Result<()>>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum OnSuccess {
+    Keep,
+    RollBack,
+}
+
 pub struct Tx {
     /// The connection is here until `drop` takes it.
     conn: Option<Object<Conn>>,
@@ -70,35 +80,65 @@ impl Tx {
     /// it is rolled back to a savepoint and retried on each half of its items, and so on down to
     /// single items.
     ///
-    /// Returns the index and the error of each item that failed by itself. If a server is
-    /// unavailable, the whole call fails.
-    pub async fn isolate_failures<Context: Sync, Item: Sync>(
+    /// Returns the index and the error of each item that is at fault. An item is at fault only if
+    /// `work` succeeds on its `stand_in`, which is like it but for its own data, and then fails on
+    /// the item once more. If the stand-in fails too, or a server is unavailable, the whole call
+    /// fails.
+    pub async fn isolate_failures<Context: Sync, Item: Send + Sync>(
         &mut self,
         context: &Context,
         items: &[Item],
-        work: for<'a> fn(&'a Context, &'a mut Self, &'a [Item]) -> BoxFuture<'a, Result<()>>,
+        stand_in: fn(&Item) -> Item,
+        work: Work<Context, Item>,
     ) -> Result<Vec<(usize, Error)>> {
         self.send_deferred().await?;
         let mut failures = Vec::new();
         let mut halving = Halving::of(items);
         while let Some(part) = halving.next_part() {
-            self.batch_execute("SAVEPOINT part").await?;
-            let actions_before = self.after_commit.len();
-            let result = match work(context, self, part).await {
-                Ok(()) => self.send_deferred().await,
-                failed => failed,
+            let Err(error) = self.try_part(context, part, work, OnSuccess::Keep).await else {
+                continue;
             };
-            let Err(error) = result else { continue };
-            match halving.blame(&error) {
+            let position = match halving.blame(&error) {
                 Blame::Outage => return Err(error),
-                Blame::Item { position } => failures.push((position, error)),
-                Blame::Undecided => {}
+                Blame::Undecided => continue,
+                Blame::Item { position } => position,
+            };
+            let stand_ins = Vec::from_iter(part.iter().map(stand_in));
+            self.try_part(context, &stand_ins, work, OnSuccess::RollBack).await?;
+            // A fault that failed every item may have ended just before the stand-in was tried.
+            match self.try_part(context, part, work, OnSuccess::Keep).await {
+                Ok(()) => {}
+                Err(outage) if outage.is_unavailable() => return Err(outage),
+                Err(error) => failures.push((position, error)),
             }
+        }
+        Ok(failures)
+    }
+
+    /// Runs `work` under a savepoint. The transaction stays usable after any error but an outage.
+    async fn try_part<Context: Sync, Item: Sync>(
+        &mut self,
+        context: &Context,
+        part: &[Item],
+        work: Work<Context, Item>,
+        on_success: OnSuccess,
+    ) -> Result<()> {
+        self.batch_execute("SAVEPOINT part").await?;
+        let actions_before = self.after_commit.len();
+        let result = match work(context, self, part).await {
+            Ok(()) => self.send_deferred().await,
+            failed => failed,
+        };
+        let must_roll_back = match &result {
+            Ok(()) => on_success == OnSuccess::RollBack,
+            Err(error) => !error.is_unavailable(),
+        };
+        if must_roll_back {
             self.batch_execute("ROLLBACK TO part").await?;
             self.deferred.clear();
             self.after_commit.truncate(actions_before);
         }
-        Ok(failures)
+        result
     }
 
     pub async fn commit(mut self) -> Result<()> {

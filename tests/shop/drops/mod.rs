@@ -8,6 +8,7 @@ mod following;
 mod items;
 mod passes;
 mod schedule;
+mod stuck;
 
 use jsonwebtoken::{EncodingKey, Header};
 

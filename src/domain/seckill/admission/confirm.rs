@@ -27,15 +27,18 @@ use crate::{
         ticket::{Claim, RejectionCode, StreamEntry, Waiter, WaitlistChange},
         topics,
     },
-    infra::db::{self, Tx},
+    infra::{
+        db::{self, Tx},
+        halving::{Blame, Halving},
+    },
 };
 
 const ENTRIES_PER_TRANSACTION: usize = 1_000;
 
 /// A stream entry, with the sale and epoch that it came from.
-struct RelayedEntry {
+struct RelayedEntry<'a> {
     source: SaleEpoch,
-    entry: StreamEntry,
+    entry: &'a StreamEntry,
 }
 
 /// Identifies an entry by its kind and its claim's id. The id alone is not enough: a waiter's claim
@@ -46,7 +49,7 @@ enum ClaimStep {
     Admission(OrderId),
 }
 
-impl RelayedEntry {
+impl RelayedEntry<'_> {
     fn step(&self) -> ClaimStep {
         match self.entry.waitlist {
             Some(_) => ClaimStep::Waitlist(self.entry.claim.id),
@@ -62,15 +65,31 @@ impl RelayedEntry {
 type Settlements = HashMap<ClaimStep, Settlement>;
 
 impl Seckills {
-    /// Writes the messages' entries to Postgres in batches, and settles each batch in Redis.
+    /// Handles the relay's messages. If they fail together, they are tried in halves, so that one
+    /// sale's fault holds up no other. One that fails alone is dropped: its entries stay in their
+    /// stream, which sends them again.
     pub(in crate::domain::seckill) async fn confirm(
         self: Arc<Self>,
         messages: Vec<StreamBatch>,
     ) -> Result<()> {
+        let mut halving = Halving::of(&messages);
+        while let Some(part) = halving.next_part() {
+            let Err(error) = self.write_and_settle(part).await else { continue };
+            match (halving.blame(&error), part) {
+                (Blame::Outage, _) => return Err(error),
+                (Blame::Item { .. }, [message]) => self.report_stuck(message.sale_id, &error).await,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the messages' entries to Postgres in batches, and settles each batch in Redis.
+    async fn write_and_settle(&self, messages: &[StreamBatch]) -> Result<()> {
         let mut relayed = Vec::new();
-        for StreamBatch { sale_id, epoch, entries } in messages {
-            let source = SaleEpoch { sale_id, epoch };
-            relayed.extend(entries.into_iter().map(|entry| RelayedEntry { source, entry }));
+        for message in messages {
+            let source = SaleEpoch { sale_id: message.sale_id, epoch: message.epoch };
+            relayed.extend(message.entries.iter().map(|entry| RelayedEntry { source, entry }));
         }
         for batch in relayed.chunks(ENTRIES_PER_TRANSACTION) {
             let settlements = self.write_batch(batch).await?;
@@ -78,7 +97,7 @@ impl Seckills {
             for relayed in batch {
                 let settled = by_source.entry(relayed.source).or_default();
                 if let Some(&settlement) = settlements.get(&relayed.step()) {
-                    settled.push(SettledEntry { entry: &relayed.entry, settlement });
+                    settled.push(SettledEntry { entry: relayed.entry, settlement });
                 }
             }
             try_join_all(by_source.into_iter().map(|(source, all)| self.settle(source, all)))
@@ -108,7 +127,7 @@ impl Seckills {
     /// Writes a batch in one transaction. Returns each entry's settlement, also for an entry that
     /// an earlier delivery wrote. An entry from an outdated epoch is skipped and gets no
     /// settlement, because the rebuild decides what becomes of its ticket.
-    async fn write_batch(&self, batch: &[RelayedEntry]) -> Result<Settlements> {
+    async fn write_batch(&self, batch: &[RelayedEntry<'_>]) -> Result<Settlements> {
         let mut tx = self.infra.db.begin().await?;
         let ids = BTreeSet::from_iter(batch.iter().map(|relayed| relayed.source.sale_id));
         let sales_before = sales::lock_all(&mut tx, Vec::from_iter(ids)).await?;
@@ -154,7 +173,7 @@ impl Seckills {
         &self,
         tx: &mut Tx,
         sales: &mut BTreeMap<SaleId, Sale>,
-        admissions: &[&RelayedEntry],
+        admissions: &[&RelayedEntry<'_>],
         settlements: &mut Settlements,
     ) -> Result<()> {
         if admissions.is_empty() {
@@ -219,7 +238,7 @@ fn take_units(sale: &mut Sale, claim: &Claim) -> Option<Win> {
 
 async fn record_waitlist(
     tx: &mut Tx,
-    changes: &[&RelayedEntry],
+    changes: &[&RelayedEntry<'_>],
     settlements: &mut Settlements,
 ) -> Result<()> {
     let mut joiners = Vec::new();

@@ -3,11 +3,16 @@
 //! Each step is one transaction under the sale's row lock, and the sale's stored state determines
 //! the next step. So any number of instances may run this, and any of them may crash at any point.
 
-use std::{collections::BTreeSet, slice, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeSet, HashMap},
+    slice,
+    sync::Arc,
+    time::Duration,
+};
 
 use chrono::{DateTime, Utc};
 use diesel::sql_types::{Integer, Text};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::rules::Allotment;
 use crate::{
@@ -25,6 +30,7 @@ use crate::{
 const ENTRIES_PER_QUERY: i64 = 10_000;
 /// Prevents a busy loop when a draw is due by this instance's clock, but not yet by Postgres's.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
+/// How long a sale whose step has failed is left out, while the others go on.
 const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(1);
 
 impl Sale {
@@ -43,14 +49,17 @@ impl Seckills {
     pub(in crate::domain::seckill) async fn draw_loop(self: Arc<Self>) -> Result<()> {
         let mut running_draws = self.running_draws.subscribe();
         let mut sales_with_work = BTreeSet::new();
+        let mut last_faults = HashMap::<SaleId, Instant>::new();
         loop {
             let now = clock::now();
+            last_faults.retain(|_, failed_at| failed_at.elapsed() < PAUSE_AFTER_FAULT);
             let next_draw_at = {
                 let draws = running_draws.borrow_and_update();
                 let with_work = draws.iter().filter(|sale| sale.has_draw_work(now));
                 sales_with_work.extend(with_work.map(|sale| sale.id));
                 draws.iter().filter_map(|sale| sale.draw_due_at(now)).min()
             };
+            sales_with_work.retain(|id| !last_faults.contains_key(id));
             // Each sale takes one step in turn, so that a big draw does not hold up another.
             for id in std::mem::take(&mut sales_with_work) {
                 match self.draw_step(id).await {
@@ -58,8 +67,8 @@ impl Seckills {
                     Ok(false) => {}
                     Err(outage) if outage.is_unavailable() => return Err(outage),
                     Err(error) => {
-                        tracing::error!(sale = %id, %error, "a draw cannot go on");
-                        sleep(PAUSE_AFTER_FAULT).await;
+                        self.report_stuck(id, &error).await;
+                        last_faults.insert(id, Instant::now());
                     }
                 }
             }

@@ -22,9 +22,6 @@ use crate::{
 };
 
 const ORDERS_PER_TRANSACTION: i64 = 1_000;
-/// If more entrants' orders than this fail in a row, the cause is probably not their own data. The
-/// transaction then fails and is retried later, so that one fault cannot reject every entrant.
-const MOST_FAILURES_IN_A_ROW: i32 = 3;
 
 impl Sale {
     /// Whether the sale is neither paused nor ended. Only then is it drawn, or are its waiters
@@ -51,17 +48,9 @@ impl Seckills {
         now: DateTime<Utc>,
     ) -> Result<()> {
         let wins = next_wins(tx, sale, now).await?;
-        let mut failures = self.place_orders(tx, &wins).await?;
-        for (index, Win { sale_id, claim, .. }) in wins.iter().enumerate() {
+        for (index, error) in self.place_orders(tx, &wins).await? {
+            let Some(Win { sale_id, claim, .. }) = wins.get(index) else { continue };
             let Some(item) = sale.item_mut(claim.item) else { continue };
-            let Some(error) = failures.remove(&index) else {
-                item.draw.failures_in_a_row = 0;
-                continue;
-            };
-            item.draw.failures_in_a_row += 1;
-            if item.draw.failures_in_a_row > MOST_FAILURES_IN_A_ROW {
-                return Err(error);
-            }
             tracing::error!(sale = %sale_id, customer = %claim.customer.id, %error, "an entrant's order cannot be written");
             item.ordered -= i64::from(claim.quantity);
             item.draw.ordered_by_entrants -= i64::from(claim.quantity);

@@ -189,7 +189,7 @@ async fn update_item_counters(mut conn: &Conn, sales: &[Sale]) -> Result<()> {
              winner_count = new.winner_count, last_winner_rank = new.last_winner_rank,
              last_winner_units = new.last_winner_units, owed_to_winners = new.owed_to_winners,
              ordered_by_entrants = new.ordered_by_entrants, entrants_waiting = new.entrants_waiting,
-             last_served_rank = new.last_served_rank, failures_in_a_row = new.failures_in_a_row
+             last_served_rank = new.last_served_rank
          FROM jsonb_populate_recordset(NULL::seckill_items, $items) AS new
          WHERE stored.seckill_id = ANY ((SELECT $sale_ids::uuid[])::uuid[])
            AND (stored.seckill_id, stored.item) = (new.seckill_id, new.item)

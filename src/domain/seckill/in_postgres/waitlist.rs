@@ -41,9 +41,12 @@ impl RejectedClaim {
     }
 }
 
-/// Stores these waiters. Returns a rejection for each who cannot be stored, to pass to [`reject`].
+/// Stores these waiters. Returns a rejection for each whose own data cannot be stored, to pass to
+/// [`reject`]. Any other fault fails the call.
 pub async fn record_joins(tx: &mut Tx, waiters: &[Waiter]) -> Result<Vec<RejectedClaim>> {
-    let failures = tx.isolate_failures(&(), waiters, |(), tx, part| insert(tx, part).boxed());
+    let stand_in = |waiter: &Waiter| Waiter { claim: waiter.claim.stand_in(), ..*waiter };
+    let failures =
+        tx.isolate_failures(&(), waiters, stand_in, |(), tx, part| insert(tx, part).boxed());
     let mut rejections = Vec::new();
     for (index, error) in failures.await? {
         if let Some(waiter) = waiters.get(index) {

@@ -54,8 +54,6 @@ pub struct DrawTally {
     pub entrants_waiting: i64,
     /// The rank of the last entrant who was given an order. Orders are written in rank order.
     pub last_served_rank: String,
-    /// How many entrants in a row were rejected because their orders could not be written.
-    pub failures_in_a_row: i32,
 }
 
 impl Item {

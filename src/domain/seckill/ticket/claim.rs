@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::id::TicketId;
 use crate::{
-    common::ids::{OrderId, SaleId},
+    common::ids::{OrderId, SaleId, new_id},
     domain::account::Customer,
 };
 
@@ -38,6 +38,20 @@ impl Claim {
             DateTime::from_timestamp(i64::try_from(seconds).ok()?, nanos)
         };
         time_in_id().unwrap_or_default()
+    }
+
+    /// The same claim from a made-up customer. If that cannot be written either, the fault is the
+    /// shop's and not this customer's. It has each optional field that this claim has, so that it
+    /// goes through the same statements.
+    pub fn stand_in(&self) -> Self {
+        let id: OrderId = new_id();
+        let email = self.customer.email.as_ref().map(|_| format!("{id}@stand-in.invalid"));
+        Self {
+            id,
+            customer: Customer::external("stand-in".into(), id.to_string(), email),
+            person: self.person.as_ref().map(|_| id.to_string()),
+            ..self.clone()
+        }
     }
 
     /// The id of the claim's ticket. For an entry in a draw, the caller must then set `is_entry`.

@@ -45,7 +45,6 @@ diesel::table! {
         ordered_by_entrants -> BigInt,
         entrants_waiting -> BigInt,
         last_served_rank -> Text,
-        failures_in_a_row -> Integer,
     }
 }
 
@@ -92,6 +91,14 @@ diesel::table! {
         person -> Nullable<Text>,
         rank -> Binary,
         rejection -> Nullable<Text>,
+    }
+}
+
+diesel::table! {
+    stuck_seckills (seckill_id) {
+        seckill_id -> Uuid,
+        reason -> Text,
+        failed_at -> Timestamptz,
     }
 }
 
