@@ -7,6 +7,7 @@ mod entering;
 mod following;
 mod items;
 mod passes;
+mod repeating;
 mod schedule;
 mod stuck;
 

@@ -9,7 +9,8 @@ use std::net::IpAddr;
 pub use self::{
     pass::{Pass, Passes},
     verdict::{
-        Decision, LONGEST_WAITLIST, Refusal, Verdict, already_admitted, already_participated,
+        Decision, LONGEST_WAITLIST, MOST_TICKETS, Refusal, Verdict, already_admitted,
+        already_participated,
     },
 };
 use super::{

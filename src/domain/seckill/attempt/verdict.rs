@@ -13,6 +13,9 @@ use crate::{
 
 /// How many people can wait for the items of one sale. A draw's entrants do not count.
 pub const LONGEST_WAITLIST: u32 = 100_000;
+/// How many tickets a customer can take in one sale, one after another. A draw's entries do not
+/// count, because withdrawing one deletes it.
+pub const MOST_TICKETS: u32 = 20;
 
 /// What `buy.lua` decides about an attempt to buy or to join the waitlist.
 #[derive(Deserialize)]
@@ -57,6 +60,8 @@ pub enum Refusal {
     },
     SoldOut,
     WaitlistFull,
+    /// The buyer has given up or lost `MOST_TICKETS` tickets.
+    TooManyTickets,
 }
 
 /// The label under which statistics count an attempt.
@@ -102,7 +107,7 @@ impl Refusal {
             Self::Ended => Verdict::Ended,
             Self::UnknownItem => Verdict::UnknownItem,
             Self::NotEligible => Verdict::NotEligible,
-            Self::LimitExceeded { .. } => Verdict::LimitExceeded,
+            Self::LimitExceeded { .. } | Self::TooManyTickets => Verdict::LimitExceeded,
             Self::InsufficientStock { .. } => Verdict::InsufficientStock,
             Self::SoldOut => Verdict::SoldOut,
             Self::WaitlistFull => Verdict::WaitlistFull,
@@ -130,6 +135,9 @@ impl Refusal {
             },
             Self::WaitlistFull => UserErrorCode::LimitExceeded
                 .because(format!("The waitlist already has {LONGEST_WAITLIST} people.")),
+            Self::TooManyTickets => UserErrorCode::LimitExceeded.because(format!(
+                "You have given up or lost {MOST_TICKETS} tickets in this sale, and can take no more."
+            )),
         }
     }
 }

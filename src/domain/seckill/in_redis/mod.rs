@@ -39,12 +39,13 @@ pub struct SaleKeys {
     pub stream: String,
     pub waitlist: String,
     pub people: String,
+    pub lost_tickets: String,
 }
 
 impl SaleKeys {
     /// All keys, in the order in which `prelude.lua` takes them.
-    pub fn all(&self) -> [&String; 5] {
-        [&self.state, &self.tickets, &self.stream, &self.waitlist, &self.people]
+    pub fn all(&self) -> [&String; 6] {
+        [&self.state, &self.tickets, &self.stream, &self.waitlist, &self.people, &self.lost_tickets]
     }
 }
 
@@ -73,6 +74,7 @@ impl<'a> SaleStore<'a> {
             stream: key("stream"),
             waitlist: key("waitlist"),
             people: key("people"),
+            lost_tickets: key("lost-tickets"),
         };
         Self { redis, keys }
     }

@@ -12,7 +12,7 @@ use crate::{
         ids::CustomerId,
     },
     domain::seckill::{
-        attempt::{Attempt, Decision, LONGEST_WAITLIST, Pass},
+        attempt::{Attempt, Decision, LONGEST_WAITLIST, MOST_TICKETS, Pass},
         ticket::StoredTicket,
     },
     infra::redis::script,
@@ -71,7 +71,7 @@ fn name_in_lua(pass: &Pass) -> &'static str {
 impl SaleStore<'_> {
     pub async fn buy(&self, attempts: &[&Attempt], entrants: Entrants) -> Result<Option<BuyReply>> {
         let mut buy = self.call(&BUY);
-        buy.arg(LONGEST_WAITLIST).arg(entrants == Entrants::RuledOut);
+        buy.arg(LONGEST_WAITLIST).arg(MOST_TICKETS).arg(entrants == Entrants::RuledOut);
         for Attempt { claim, sku, will_wait, pass } in attempts {
             buy.arg(claim.customer.id.to_string())
                 .arg(serde_json::to_string(claim)?)

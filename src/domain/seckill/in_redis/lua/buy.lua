@@ -1,10 +1,11 @@
 -- Decides a batch of attempts to buy or to join the waitlist, in order. A refusal writes nothing.
 -- Returns a `BuyReply` as JSON, or nil while the sale waits to be rebuilt.
 local longest_waitlist = tonumber(ARGV[1])
+local most_tickets = tonumber(ARGV[2])
 -- Whether the caller has checked in Postgres that none of these buyers entered the sale's draw.
-local are_entrants_ruled_out = ARGV[2] == '1'
+local are_entrants_ruled_out = ARGV[3] == '1'
 -- The other arguments are those of `decide`, for each attempt in turn.
-local FIRST_ATTEMPT_ARG = 3
+local FIRST_ATTEMPT_ARG = 4
 local ARGS_PER_ATTEMPT = 6
 
 local sale = load_trusted_sale()
@@ -59,6 +60,14 @@ local function person_has_ticket(person)
   end
   local _, claim_json = load_ticket(customer)
   return claim_json ~= nil and cjson.decode(claim_json).person == person
+end
+
+-- In a rush, usually nobody has lost a ticket, and this spares each buyer a command.
+local has_anybody_lost_a_ticket = redis.call('EXISTS', lost_tickets_key) == 1
+
+local function has_had_too_many_tickets(customer)
+  return has_anybody_lost_a_ticket
+    and tonumber(redis.call('HGET', lost_tickets_key, customer) or 0) >= most_tickets
 end
 
 -- Appends the field `item` to a claim's JSON as text, which is several times faster than decoding
@@ -143,6 +152,9 @@ local function decide(customer, claim_json, sku, quantity_arg, will_wait_arg, pa
     elseif redis.call('ZCARD', waitlist_key) >= longest_waitlist then
       return refuse('WAITLIST_FULL')
     end
+  end
+  if has_had_too_many_tickets(customer) then
+    return refuse('TOO_MANY_TICKETS')
   end
 
   spare_units[item] = spare - quantity

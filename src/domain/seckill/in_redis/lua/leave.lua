@@ -17,5 +17,6 @@ if redis.call('ZREM', waitlist_key, customer) == 1 then
   record_position(claim_json, POSITION_OF_LEAVER)
   -- Keep the ticket, so that it reads as withdrawn even before Postgres has recorded that.
   save_ticket(customer, 'REJECTED', claim_json)
+  count_lost_ticket(customer)
 end
 return cjson.encode({ ticket = ticket_text(status, claim_json) })

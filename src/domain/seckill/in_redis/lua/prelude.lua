@@ -35,6 +35,8 @@ local stream_key = KEYS[3]
 local waitlist_key = KEYS[4]
 -- A hash from a pass's person to the customer who last took part as that person.
 local people_key = KEYS[5]
+-- A hash of how many tickets each customer has given up or had rejected.
+local lost_tickets_key = KEYS[6]
 
 -- A state in any other format counts as missing, until the module `released` has converted it.
 local STATE_FORMAT = 3
@@ -139,6 +141,11 @@ local function load_ticket(customer)
   if status ~= 'REJECTED' then
     return status, claim_json
   end
+end
+
+-- Each lost ticket leaves rows in Postgres, so buy.lua limits how many a customer may have.
+local function count_lost_ticket(customer)
+  redis.call('HINCRBY', lost_tickets_key, customer, 1)
 end
 
 -- Takes the units, saves a QUEUED ticket, and adds the claim to the stream. A script is atomic, so

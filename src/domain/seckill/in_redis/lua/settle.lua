@@ -47,6 +47,7 @@ local function reject(customer, claim_id)
   end
   redis.call('ZREM', waitlist_key, customer)
   redis.call('HDEL', tickets_key, customer)
+  count_lost_ticket(customer)
   if status == 'QUEUED' then
     redis.call('HINCRBY', state_key, item_field('admitted', item_of(claim)), -claim.quantity)
   end
