@@ -23,7 +23,10 @@ use super::{
     ticket::{StoredTicket, Waiter},
 };
 use crate::{
-    common::{error::Result, ids::SaleId},
+    common::{
+        error::Result,
+        ids::{CustomerId, SaleId},
+    },
     infra::{Infra, batcher::Batch, redis::script},
 };
 
@@ -78,10 +81,10 @@ impl Conversions {
             return Ok(Presence::Missing);
         };
         let were_waiters_sent = state.get("durable").is_some_and(|flag| flag == "1");
-        if !were_waiters_sent {
-            self.save_waiters(&store, id).await?;
-        }
+        let rejected =
+            if were_waiters_sent { Vec::new() } else { self.save_waiters(&store, id).await? };
         let mut convert = store.call(&CONVERT);
+        convert.arg(serde_json::to_string(&rejected)?);
         for field in sale.redis_fields() {
             convert.arg(field.name).arg(field.value);
         }
@@ -89,7 +92,9 @@ impl Conversions {
         Ok(Presence::Present)
     }
 
-    async fn save_waiters(&self, store: &SaleStore<'_>, id: SaleId) -> Result<()> {
+    /// Stores the waiters in Postgres. Returns those who could not be stored, and were rejected.
+    async fn save_waiters(&self, store: &SaleStore<'_>, id: SaleId) -> Result<Vec<CustomerId>> {
+        let mut rejected = Vec::new();
         for first_rank in (0..).step_by(TICKETS_AT_ONCE) {
             let waiters = read_waiters(store, id, first_rank).await?;
             if waiters.is_empty() {
@@ -99,8 +104,13 @@ impl Conversions {
             let unwritable = waitlist::record_joins(&mut tx, &waiters).await?;
             waitlist::reject(&mut tx, &unwritable).await?;
             tx.commit().await?;
+            for Waiter { claim, .. } in waiters {
+                if unwritable.iter().any(|rejection| rejection.claim_id == claim.id) {
+                    rejected.push(claim.customer.id);
+                }
+            }
         }
-        Ok(())
+        Ok(rejected)
     }
 }
 
