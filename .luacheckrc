@@ -8,7 +8,7 @@ local prelude = {
   "STATE_FORMAT", "SCORES_PER_ITEM", "now_ms", "server_run_id", "load_sale", "load_trusted_sale",
   "item_field", "item_count", "available_units", "lowest_score", "highest_score", "waiter_count",
   "item_of", "ticket_text", "save_ticket", "load_ticket", "admit", "record_position",
-  "count_lost_ticket",
+  "count_lost_ticket", "announce_first_entries",
 }
 files["src/domain/seckill/released"] = { read_globals = prelude }
 files["src/domain/seckill/in_redis/lua"] = { read_globals = prelude }

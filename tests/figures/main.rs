@@ -104,6 +104,7 @@ async fn main() -> ExitCode {
         ("expiry-one", expiry::one_order_with_and_without_redis().boxed_local()),
         ("expiry-many", expiry::ten_thousand_orders_due_at_once().boxed_local()),
         ("idle", idle::statements_a_second().boxed_local()),
+        ("idle-sales", idle::two_thousand_live_sales().boxed_local()),
         ("import", import::a_hundred_thousand_rows().boxed_local()),
         ("search", search::among_a_million_products().boxed_local()),
         ("redis-memory", redis_memory::each_kind_of_data().boxed_local()),

@@ -97,7 +97,7 @@ pub struct Seckills {
     /// The sales that are open or about to open. The reconciler sets this, and the relay reads it.
     running_sales: watch::Sender<BTreeSet<SaleId>>,
     /// The running sales that are draws. The reconciler sets this, and the draw worker reads it.
-    running_draws: watch::Sender<Vec<Sale>>,
+    running_draws: watch::Sender<Vec<Arc<Sale>>>,
     /// The highest value of the `syncs` counter that Redis has reported for each epoch. If Redis
     /// later reports a lower one, it has loaded an old snapshot.
     syncs_seen: Mutex<HashMap<SaleEpoch, u64>>,
@@ -198,6 +198,7 @@ impl Seckills {
                 return Err(Server::Redis.unavailable("a sale is waiting to be rebuilt"));
             }
             self.convert_if_released(id).await?;
+            self.infra.hub.notify(topics::missing(id));
             self.infra.hub.notify(topics::SALE_MISSING.into());
             sleep(POLL_FOR_REBUILD_EVERY).await;
         }

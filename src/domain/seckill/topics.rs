@@ -7,6 +7,11 @@ pub const SALES_CHANGED: &str = "seckills";
 /// A request has found its sale missing from Redis.
 pub const SALE_MISSING: &str = "seckill-missing";
 
+/// The sale that a request has found missing. It comes with [`SALE_MISSING`].
+pub fn missing(sale: SaleId) -> String {
+    format!("missing:{sale}")
+}
+
 /// The sale's stream has entries to relay.
 pub fn stream(sale: SaleId) -> String {
     format!("admissions:{sale}")

@@ -9,10 +9,11 @@ use std::{
     time::Duration,
 };
 
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use tokio::{
     sync::Notify,
+    task::coop::unconstrained,
     time::{interval, sleep},
 };
 use uuid::Uuid;
@@ -89,6 +90,12 @@ impl Hub {
         self.wake(&topic);
         self.pending.lock().insert(topic);
         self.has_pending.notify_one();
+    }
+
+    /// What a Redis script must publish in order to notify `topic` in the same step as its change.
+    /// The message names no sender, so this instance hears it too.
+    pub fn notice(&self, topic: &str) -> Notice {
+        Notice { channel: self.channel.clone(), message: format!("\n{topic}") }
     }
 
     /// Starts to listen to `topic`. Call this before reading the value, or a change between the
@@ -202,6 +209,12 @@ impl Hub {
     }
 }
 
+/// The arguments of a `PUBLISH` that notifies a topic.
+pub struct Notice {
+    pub channel: String,
+    pub message: String,
+}
+
 /// Receives notifications that one topic may have changed. Changes that come while nobody waits
 /// count as one.
 pub struct Signal {
@@ -218,6 +231,12 @@ impl Signal {
         if let Some(listeners) = self.hub.listeners.lock().get_mut(&self.topic) {
             self.next_change = listeners.waiters.add();
         }
+    }
+
+    /// Whether a change has come since the last was received. It does not wait.
+    pub fn take_change(&mut self) -> bool {
+        // Tokio would otherwise hide the change once the task has used up its turn.
+        unconstrained(self.changed()).now_or_never().is_some()
     }
 
     /// Waits for a change, but no longer than `limit`.

@@ -12,6 +12,6 @@ mod waiters;
 
 pub use self::{
     feed::{Feeds, Reading},
-    hub::Hub,
+    hub::{Hub, Notice, Signal},
     pacer::{Pace, Pacer},
 };

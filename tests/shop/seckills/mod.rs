@@ -1,6 +1,7 @@
 //! Seckills: buying, running a sale, the waitlist, and losing things on the way.
 
 mod buying;
+mod idle;
 mod losses;
 mod released;
 mod running;

@@ -9,6 +9,7 @@ use crate::{
         attempt::{Attempt, Decision},
         draw::ExistingEntries,
         in_redis::{BuyReply, Entrants, SaleStore},
+        topics,
     },
     infra::{Infra, batcher::Batch},
 };
@@ -26,11 +27,10 @@ impl Batch for Admissions {
     const MAX_SIZE: usize = 128;
 
     async fn run(&self, id: SaleId, attempts: Vec<Arc<Attempt>>) -> Result<Vec<Option<Decision>>> {
-        let store = SaleStore::new(&self.infra.redis, id);
         let attempts: Vec<&Attempt> = attempts.iter().map(Arc::as_ref).collect();
-        match store.buy(&attempts, Entrants::Possible).await? {
+        match self.buy(id, &attempts, Entrants::Possible).await? {
             Some(BuyReply::Decided(decisions)) => Ok(decisions.into_iter().map(Some).collect()),
-            Some(BuyReply::RuleOutEntrants) => self.decide_after_draw(&store, id, &attempts).await,
+            Some(BuyReply::RuleOutEntrants) => self.decide_after_draw(id, &attempts).await,
             None => Ok(attempts.iter().map(|_| None).collect()),
         }
     }
@@ -41,12 +41,21 @@ impl Admissions {
         Self { infra: infra.clone() }
     }
 
+    async fn buy(
+        &self,
+        id: SaleId,
+        attempts: &[&Attempt],
+        entrants: Entrants,
+    ) -> Result<Option<BuyReply>> {
+        let notice = self.infra.hub.notice(&topics::stream(id));
+        SaleStore::new(&self.infra.redis, id).buy(attempts, entrants, &notice).await
+    }
+
     /// Decides attempts on a sale that has been drawn. Redis does not know who entered the draw, so
     /// this first finds the entrants in Postgres, and refuses them a second ticket. There is no
     /// race, because nobody can enter after the draw.
     async fn decide_after_draw(
         &self,
-        store: &SaleStore<'_>,
         id: SaleId,
         attempts: &[&Attempt],
     ) -> Result<Vec<Option<Decision>>> {
@@ -61,7 +70,7 @@ impl Admissions {
         let mut newcomer_decisions = Vec::new().into_iter();
         if !newcomers.is_empty()
             && let Some(BuyReply::Decided(decisions)) =
-                store.buy(&newcomers, Entrants::RuledOut).await?
+                self.buy(id, &newcomers, Entrants::RuledOut).await?
         {
             newcomer_decisions = decisions.into_iter();
         }

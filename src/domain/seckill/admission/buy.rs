@@ -59,10 +59,11 @@ impl Seckills {
         {
             return Ok(outcome);
         }
+        let notice = self.infra.hub.notice(&topics::stream(id));
         let leave = || async {
-            let mut reply = self.store(id).leave_waitlist(customer).await?;
+            let mut reply = self.store(id).leave_waitlist(customer, &notice).await?;
             if reply.is_none() && self.is_ended_but_in_redis(&sale).await? {
-                reply = self.store(id).leave_waitlist(customer).await?;
+                reply = self.store(id).leave_waitlist(customer, &notice).await?;
             }
             // An ended sale's keys expire, and no rebuild brings them back.
             Ok(reply.or_else(|| sale.has_ended(clock::now()).then(LeaveReply::default)))

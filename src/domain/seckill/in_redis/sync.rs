@@ -32,11 +32,14 @@ pub enum NextStep {
     Close,
 }
 
-/// The reply of `sync.lua`.
+/// The result of a sync, as `sync.lua` returns it.
 #[derive(Clone, Copy, Default, Deserialize)]
 pub struct Synced {
     pub next_step: NextStep,
     pub waiters_admitted: u32,
+    pub stream_length: u64,
+    #[serde(skip)]
+    pub was_rebuilt: bool,
     /// How many times this epoch has been synced, by all instances together.
     pub syncs: u64,
 }

@@ -15,7 +15,7 @@ use crate::{
         attempt::{Attempt, Decision, LONGEST_WAITLIST, MOST_TICKETS, Pass},
         ticket::StoredTicket,
     },
-    infra::redis::script,
+    infra::{pubsub::Notice, redis::script},
 };
 
 script!(BUY = "lua/prelude.lua", "lua/buy.lua");
@@ -69,9 +69,16 @@ fn name_in_lua(pass: &Pass) -> &'static str {
 }
 
 impl SaleStore<'_> {
-    pub async fn buy(&self, attempts: &[&Attempt], entrants: Entrants) -> Result<Option<BuyReply>> {
+    /// `notice` is published if the attempts add to a stream that was empty.
+    pub async fn buy(
+        &self,
+        attempts: &[&Attempt],
+        entrants: Entrants,
+        notice: &Notice,
+    ) -> Result<Option<BuyReply>> {
         let mut buy = self.call(&BUY);
         buy.arg(LONGEST_WAITLIST).arg(MOST_TICKETS).arg(entrants == Entrants::RuledOut);
+        buy.arg(&notice.channel).arg(&notice.message);
         for Attempt { claim, sku, will_wait, pass } in attempts {
             buy.arg(claim.customer.id.to_string())
                 .arg(serde_json::to_string(claim)?)
@@ -83,9 +90,14 @@ impl SaleStore<'_> {
         self.json_reply(&buy).await
     }
 
-    pub async fn leave_waitlist(&self, customer: CustomerId) -> Result<Option<LeaveReply>> {
+    /// `notice` is published if this adds to a stream that was empty.
+    pub async fn leave_waitlist(
+        &self,
+        customer: CustomerId,
+        notice: &Notice,
+    ) -> Result<Option<LeaveReply>> {
         let mut leave = self.call(&LEAVE);
-        leave.arg(customer.to_string());
+        leave.arg(customer.to_string()).arg(&notice.channel).arg(&notice.message);
         self.json_reply(&leave).await
     }
 

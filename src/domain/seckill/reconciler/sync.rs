@@ -48,7 +48,7 @@ impl Seckills {
         self.rebuild(sale.id).await
     }
 
-    /// Acts on the result of `sync`: sends the notifications for newly admitted waiters, caches an
+    /// Acts on the result of `sync`: wakes the relay, tells newly admitted waiters, caches an
     /// unreconciled version, and closes the sale if it is ready to close.
     pub(in crate::domain::seckill) async fn after_sync(
         &self,
@@ -56,8 +56,11 @@ impl Seckills {
         synced: Synced,
         status: VersionStatus,
     ) -> Result<()> {
-        if synced.waiters_admitted > 0 {
+        if synced.stream_length > 0 {
+            // This also has the sale checked again, and so on until its stream is empty.
             self.wake_relay(sale.id);
+        }
+        if synced.waiters_admitted > 0 {
             self.notify_watchers(sale.id);
             self.wake_reconciler();
         }
@@ -116,6 +119,6 @@ impl Seckills {
             self.infra.stats.counter(Metric::Seckill, "rebuilt").add(1);
         }
         self.notify_watchers(id);
-        Ok(synced)
+        Ok(Synced { was_rebuilt: true, ..synced })
     }
 }

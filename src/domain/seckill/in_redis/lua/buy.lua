@@ -4,8 +4,10 @@ local longest_waitlist = tonumber(ARGV[1])
 local most_tickets = tonumber(ARGV[2])
 -- Whether the caller has checked in Postgres that none of these buyers entered the sale's draw.
 local are_entrants_ruled_out = ARGV[3] == '1'
+local notice_channel = ARGV[4]
+local notice_message = ARGV[5]
 -- The other arguments are those of `decide`, for each attempt in turn.
-local FIRST_ATTEMPT_ARG = 4
+local FIRST_ATTEMPT_ARG = 6
 local ARGS_PER_ATTEMPT = 6
 
 local sale = load_trusted_sale()
@@ -173,4 +175,5 @@ local decisions = {}
 for first = FIRST_ATTEMPT_ARG, #ARGV, ARGS_PER_ATTEMPT do
   decisions[#decisions + 1] = decide(unpack(ARGV, first, first + ARGS_PER_ATTEMPT - 1))
 end
+announce_first_entries(notice_channel, notice_message)
 return cjson.encode({ DECIDED = decisions })

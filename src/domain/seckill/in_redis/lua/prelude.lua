@@ -148,16 +148,31 @@ local function count_lost_ticket(customer)
   redis.call('HINCRBY', lost_tickets_key, customer, 1)
 end
 
+local entries_added = 0
+
+local function add_to_stream(...)
+  redis.call('XADD', stream_key, '*', ...)
+  entries_added = entries_added + 1
+end
+
+-- Tells every instance if this script has added to a stream that was empty. Nobody polls an empty
+-- stream, and the caller could die before it tells them itself.
+local function announce_first_entries(channel, message)
+  if entries_added > 0 and redis.call('XLEN', stream_key) == entries_added then
+    redis.call('PUBLISH', channel, message)
+  end
+end
+
 -- Takes the units, saves a QUEUED ticket, and adds the claim to the stream. A script is atomic, so
 -- units are never taken without a queued claim.
 local function admit(customer, claim_json, item, quantity)
   redis.call('HINCRBY', state_key, item_field('admitted', item), quantity)
   save_ticket(customer, 'QUEUED', claim_json)
-  redis.call('XADD', stream_key, '*', 'claim', claim_json)
+  add_to_stream('claim', claim_json)
 end
 
 -- Adds a change to the waitlist to the stream, so that Postgres will record it.
 local function record_position(claim_json, position)
-  redis.call('XADD', stream_key, '*', 'claim', claim_json, 'position', position)
+  add_to_stream('claim', claim_json, 'position', position)
 end
 

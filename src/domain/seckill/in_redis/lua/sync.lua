@@ -103,7 +103,7 @@ if rebuild ~= cjson.null then
 end
 local sale = load_trusted_sale()
 if not sale or sale.epoch ~= epoch or is_old_snapshot(sale) then
-  return cjson.encode({ next_step = 'REBUILD', waiters_admitted = 0, syncs = 0 })
+  return cjson.encode({ next_step = 'REBUILD', waiters_admitted = 0, stream_length = 0, syncs = 0 })
 end
 if sale.version < version then
   copy_fields()
@@ -114,7 +114,8 @@ local synced = { next_step = 'NOTHING', waiters_admitted = 0, syncs = count_sync
 if not sale.has_ended and not sale.is_paused then
   synced.waiters_admitted = serve_waitlist(sale)
 end
-if redis.call('XLEN', stream_key) > 0 then
+synced.stream_length = redis.call('XLEN', stream_key)
+if synced.stream_length > 0 then
   resend_if_stuck(sale)
 elseif sale.has_ended then
   stop_and_expire()
