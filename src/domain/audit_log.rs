@@ -110,7 +110,7 @@ impl Actor {
         let scope = [self.name.as_str(), &call.mutation];
         let key =
             IdempotencyKey::new("idempotencyKey", &call.idempotency_key, scope, &call.arguments)?;
-        key.is_repeat(tx).await
+        key.check_for_repeat(tx).await
     }
 
     pub fn at_command_line() -> Self {

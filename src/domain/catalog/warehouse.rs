@@ -50,7 +50,7 @@ impl Catalog {
         let mut tx = self.infra.db.begin().await?;
         let mut row = stock::lock_one(&mut tx, sku).await?;
         if let Some(key) = key
-            && key.is_repeat(&mut tx).await?
+            && key.check_for_repeat(&mut tx).await?
         {
             return Ok(row);
         }

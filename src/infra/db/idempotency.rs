@@ -56,7 +56,7 @@ impl IdempotencyKey {
 
     /// Returns true if an earlier request has used this key. Otherwise it stores the key, which is
     /// used up if `tx` commits.
-    pub async fn is_repeat(self, tx: &mut Tx) -> Result<bool> {
+    pub async fn check_for_repeat(self, tx: &mut Tx) -> Result<bool> {
         self.lock(tx).await?;
         if self.first_use(tx).await?.is_some() {
             return Ok(true);
