@@ -96,6 +96,7 @@ async fn execute(command: Command) -> anyhow::Result<()> {
                 database_url: &deployment.database.database_url,
                 pass_secret: settings.pass_secret.as_ref(),
             };
+            listener::allow_many_connections();
             rehearse::run(args, shop_settings, wiring::open_shop(&deployment, &settings)).await
         }
         Command::Audit(command) => {

@@ -24,7 +24,7 @@ pub fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
 }
 
 /// Raises the limit on open files, which is usually 1,024. Each connection uses one.
-fn allow_many_connections() {
+pub fn allow_many_connections() {
     let Ok((allowed, ceiling)) = getrlimit(Resource::RLIMIT_NOFILE) else { return };
     for limit in [ceiling, MACOS_MAX_OPEN_FILES] {
         if limit > allowed && setrlimit(Resource::RLIMIT_NOFILE, limit, ceiling).is_ok() {

@@ -53,6 +53,7 @@ pub async fn run(args: Args, settings: ShopSettings<'_>, shop: impl OpenShop) ->
     if urls.is_empty() {
         urls.push(base_url(listen).parse()?);
     }
+    plan.check_open_files(urls.len())?;
     let is_dev = dev.settings().is_some_and(|dev| {
         let is_its_url = |url: &Url| dev.has("RUSHCART_LISTEN", url.authority());
         dev.has("DATABASE_URL", database_url) && urls.iter().all(is_its_url)
@@ -70,8 +71,8 @@ pub async fn run(args: Args, settings: ShopSettings<'_>, shop: impl OpenShop) ->
     } else {
         write!(stdout(), "{report}")?;
     }
-    ensure!(report.is_clean(), "the audit found violations");
-    ensure!(report.draw_fault().is_none(), "the draw failed the check");
+    let failures = report.failures();
+    ensure!(failures.is_empty(), "the rehearsal failed:\n  {}", failures.join("\n  "));
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::Context;
+use anyhow::{Context, bail, ensure};
 use backon::Retryable;
 use hdrhistogram::Histogram;
 use parking_lot::Mutex;
@@ -42,6 +42,7 @@ pub struct CallError {
     pub code: String,
     /// A user error has a message only if the document selects it.
     message: Option<String>,
+    retry_after: Option<Duration>,
 }
 
 /// The measurements of all requests for one root field.
@@ -53,9 +54,10 @@ pub struct Tally {
 
 pub struct Api {
     pub trust: Trust,
-    http: reqwest::Client,
+    pub http: reqwest::Client,
+    /// There is at least one endpoint.
     endpoints: Vec<Url>,
-    /// How many requests have been sent, which decides the endpoint whose turn it is.
+    /// How many calls have been made, which decides the endpoint whose turn it is.
     turn: AtomicUsize,
     /// Each new tally clones this, so that `tally` need not call the fallible constructor.
     empty_histogram: Histogram<u64>,
@@ -64,6 +66,7 @@ pub struct Api {
 
 impl Api {
     pub fn new(instances: &[Url], trust: Trust) -> anyhow::Result<Self> {
+        ensure!(!instances.is_empty(), "no instance was named");
         Ok(Self {
             http: trust.http_builder()?.no_proxy().timeout(TIMEOUT).build()?,
             trust,
@@ -78,7 +81,8 @@ impl Api {
     }
 
     /// Returns the value of `field`, the document's only root field. As a careful client would,
-    /// it tries again when the outcome is unknown, so every mutation must be safe to repeat.
+    /// it tries again when the outcome is unknown, so every mutation must be safe to repeat. Each
+    /// try goes to the next instance, so a call outlives the loss of one.
     pub async fn call(
         &self,
         field: &'static str,
@@ -87,13 +91,10 @@ impl Api {
         variables: Value,
     ) -> Result<Value, CallError> {
         let body = json!({ "query": document, "variables": variables });
-        let attempt = || async {
-            let started = Instant::now();
-            let response = self.ask_next_instance(caller, &body).await.unwrap_or_default();
-            let answer = field_of(response, field);
-            let code = answer.as_ref().map_or_else(|error| error.code.as_str(), |_| OK);
-            self.tally(field, code, started.elapsed());
-            answer
+        let mut turn = self.turn.fetch_add(1, Ordering::Relaxed);
+        let attempt = || {
+            turn += 1;
+            self.attempt(self.endpoint_at(turn), field, caller, &body)
         };
         let is_outcome_unknown =
             |error: &CallError| matches!(error.code.as_str(), NO_ANSWER | "UNAVAILABLE");
@@ -101,6 +102,7 @@ impl Api {
             .retry(BACKOFF.with_max_times(MAX_RETRIES))
             .sleep(tokio::time::sleep)
             .when(is_outcome_unknown)
+            .adjust(|error, pause| pause.map(|pause| error.retry_after.unwrap_or(pause)))
             .await
     }
 
@@ -121,15 +123,34 @@ impl Api {
     }
 
     /// The endpoint whose turn it is.
-    pub fn next_instance(&self) -> anyhow::Result<&Url> {
-        let turn = self.turn.fetch_add(1, Ordering::Relaxed);
-        let endpoint =
-            turn.checked_rem(self.endpoints.len()).and_then(|index| self.endpoints.get(index));
-        endpoint.context("no instance was named")
+    pub fn endpoint_at(&self, turn: usize) -> &Url {
+        &self.endpoints[turn % self.endpoints.len()]
     }
 
-    async fn ask_next_instance(&self, caller: &Caller, body: &Value) -> Option<Value> {
-        self.post(self.next_instance().ok()?, caller, body).await.ok()
+    /// Finds an instance that still answers, for a client that can use only one.
+    pub async fn live_endpoint(&self) -> anyhow::Result<&Url> {
+        let body = json!({ "query": "{ __typename }" });
+        for endpoint in &self.endpoints {
+            if self.post(endpoint, &Caller::default(), &body).await.is_ok() {
+                return Ok(endpoint);
+            }
+        }
+        bail!("no instance answers")
+    }
+
+    async fn attempt(
+        &self,
+        endpoint: &Url,
+        field: &'static str,
+        caller: &Caller,
+        body: &Value,
+    ) -> Result<Value, CallError> {
+        let started = Instant::now();
+        let response = self.post(endpoint, caller, body).await.unwrap_or_default();
+        let answer = field_of(response, field);
+        let code = answer.as_ref().map_or_else(|error| error.code.as_str(), |_| OK);
+        self.tally(field, code, started.elapsed());
+        answer
     }
 
     async fn post(&self, endpoint: &Url, caller: &Caller, body: &Value) -> reqwest::Result<Value> {
@@ -160,13 +181,14 @@ fn field_of(mut response: Value, field: &str) -> Result<Value, CallError> {
     let call_error = |code: &str, error: &Value| CallError {
         code: code.into(),
         message: error["message"].as_str().map(String::from),
+        retry_after: error["extensions"]["retryAfterSeconds"].as_u64().map(Duration::from_secs),
     };
     let error = &response["errors"][0];
     if let Some(code) = error["extensions"]["code"].as_str() {
         return Err(call_error(code, error));
     }
     let Some(value) = response.pointer_mut(&format!("/data/{field}")).map(Value::take) else {
-        return Err(CallError { code: NO_ANSWER.into(), message: None });
+        return Err(CallError { code: NO_ANSWER.into(), message: None, retry_after: None });
     };
     let user_error = &value["userErrors"][0];
     if let Some(code) = user_error["code"].as_str() {

@@ -9,6 +9,7 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::{
+    plan::Plan,
     sale::RehearsedSale,
     ticket::Ticket,
     waitlists::{STALL_TIMEOUT, Waitlists},
@@ -31,14 +32,10 @@ pub struct DrawSummary {
 
 /// How long entries stay open. The draw's time must be fixed before anybody enters, so this is an
 /// estimate: entering is quicker than shopping, so the shopping phase's length plus a margin is
-/// enough.
-pub fn time_to_enter(shopping_took: Duration) -> Duration {
-    shopping_took + Duration::from_secs(3)
-}
-
-pub struct Entrant {
-    pub shopper: usize,
-    pub ticket: Ticket,
+/// enough. The watchers gather first, and each takes up to three times as long as a shopper did.
+pub fn time_to_enter(plan: &Plan, shopping_took: Duration) -> Duration {
+    let gathering = 3 * shopping_took * plan.watchers / plan.shoppers;
+    gathering + shopping_took + Duration::from_secs(3)
 }
 
 /// A draw that has been made, with what an entrant would have noted in order to check it.
@@ -51,7 +48,7 @@ pub struct FinishedDraw {
 pub async fn wait(
     sale: &RehearsedSale<'_>,
     draw_at: DateTime<Utc>,
-    mut entrants: Vec<Entrant>,
+    mut entries: Vec<Ticket>,
     waitlists: &mut Waitlists<'_>,
 ) -> Result<FinishedDraw> {
     let rehearsal = sale.rehearsal;
@@ -71,11 +68,11 @@ pub async fn wait(
     let noted = Noted {
         commitment: sale.commitment.clone(),
         // The last entry to be acknowledged is the likeliest to have missed the draw.
-        entry: entrants.last().and_then(|entrant| entrant.ticket.entry_id),
+        entry: entries.last().and_then(|ticket| ticket.entry_id),
     };
-    entrants.sort_by_cached_key(|entrant| entrant.ticket.entry_id.map(|id| seed.rank(id)));
-    for Entrant { shopper, ticket } in entrants {
-        waitlists.add_waiter(shopper, ticket);
+    entries.sort_by_cached_key(|ticket| ticket.entry_id.map(|id| seed.rank(id)));
+    for ticket in entries {
+        waitlists.add_waiter(ticket);
     }
     Ok(FinishedDraw { entries: draw["entryCount"].as_u64().unwrap_or_default(), noted })
 }
@@ -85,7 +82,8 @@ impl FinishedDraw {
         let rehearsal = sale.rehearsal;
         rehearsal.show_progress("Verifying the draw", self.entries);
         let http = rehearsal.api.trust.http_builder()?.no_proxy();
-        let api = PublicApi::new(http, rehearsal.api.next_instance()?, rehearsal.progress.clone())?;
+        let endpoint = rehearsal.api.live_endpoint().await?;
+        let api = PublicApi::new(http, endpoint, rehearsal.progress.clone())?;
         let report = verify_draw::run(&api, &sale.id, &self.noted).await;
         let fault = report.context("cannot verify the draw")?.fault().map(String::from);
         Ok(DrawSummary { entries: self.entries, fault })

@@ -2,8 +2,8 @@
 //! and on products of their own.
 //!
 //! First they browse, fill carts, merge and check out (`shopping`). Then they all rush one seckill
-//! (`rush`). The database is used directly only to create their sessions, and to clean up and audit
-//! afterwards.
+//! (`rush`), which some of them follow on sockets (`watchers`). The database is used directly only
+//! to create their sessions, and to clean up and audit afterwards.
 
 mod api;
 mod draw;
@@ -15,7 +15,9 @@ mod rush;
 mod sale;
 mod shopping;
 mod ticket;
+mod timings;
 mod waitlists;
+mod watchers;
 mod winners;
 
 use std::{sync::Arc, time::Instant};

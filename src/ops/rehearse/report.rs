@@ -9,6 +9,7 @@ use super::{
     draw::DrawSummary,
     plan::Plan,
     rush::RushSummary,
+    timings::Timings,
     waitlists::ItemStock,
 };
 use crate::ops::consistency::Violation;
@@ -30,20 +31,16 @@ pub struct RehearsalReport {
 #[serde(rename_all = "camelCase")]
 struct Operation {
     requests: u64,
-    p50_ms: f64,
-    p99_ms: f64,
-    max_ms: f64,
+    #[serde(flatten)]
+    timings: Timings,
     outcomes: BTreeMap<String, u64>,
 }
 
 impl From<Tally> for Operation {
     fn from(Tally { microseconds, outcomes }: Tally) -> Self {
-        let quantile_ms = |quantile| microseconds.value_at_quantile(quantile) as f64 / 1000.0;
         Self {
             requests: microseconds.len(),
-            p50_ms: quantile_ms(0.5),
-            p99_ms: quantile_ms(0.99),
-            max_ms: quantile_ms(1.0),
+            timings: Timings::of_microseconds(&microseconds),
             outcomes,
         }
     }
@@ -75,12 +72,21 @@ impl RehearsalReport {
         Self { violations, ..self }
     }
 
-    pub fn is_clean(&self) -> bool {
-        self.violations.is_empty()
-    }
-
-    pub fn draw_fault(&self) -> Option<&str> {
-        self.seckill.draw.as_ref()?.fault.as_deref()
+    /// Why the rehearsal has failed, in sentences. It has passed if there are none.
+    pub fn failures(&self) -> Vec<String> {
+        let RushSummary { lost_orders, draw, watchers, .. } = &self.seckill;
+        let mut failures = Vec::new();
+        if !self.violations.is_empty() {
+            failures.push("The audit found violations.".into());
+        }
+        if draw.as_ref().is_some_and(|draw| draw.fault.is_some()) {
+            failures.push("The draw failed the check.".into());
+        }
+        if *lost_orders > 0 {
+            failures.push(format!("{lost_orders} winners paid in time, and lost their orders."));
+        }
+        failures.extend(watchers.iter().flat_map(|watchers| watchers.failures()));
+        failures
     }
 
     fn requests_ending_in(&self, outcome: &str) -> u64 {
@@ -97,7 +103,8 @@ impl fmt::Display for RehearsalReport {
             "{:<20} {:>8} {:>8} {:>8} {:>8}  Outcomes",
             "Operation", "Requests", "p50 ms", "p99 ms", "max ms"
         )?;
-        for (name, Operation { requests, p50_ms, p99_ms, max_ms, outcomes }) in &self.operations {
+        for (name, Operation { requests, timings, outcomes }) in &self.operations {
+            let Timings { p50_ms, p99_ms, max_ms } = timings;
             let outcomes: Vec<_> =
                 outcomes.iter().map(|(outcome, count)| format!("{count} {outcome}")).collect();
             writeln!(
@@ -107,6 +114,9 @@ impl fmt::Display for RehearsalReport {
             )?;
         }
         writeln!(f, "\n{seckill}")?;
+        if let Some(watchers) = &seckill.watchers {
+            writeln!(f, "\n{watchers}")?;
+        }
 
         if self.requests_ending_in("RATE_LIMITED") > 0 {
             writeln!(
@@ -119,7 +129,7 @@ impl fmt::Display for RehearsalReport {
         if retried > 0 {
             writeln!(f, "\n{retried} requests were shed or not answered, and were tried again.")?;
         }
-        if self.is_clean() {
+        if self.violations.is_empty() {
             return writeln!(f, "\nThe audit is clean.");
         }
         writeln!(f, "\nThe audit found violations:")?;
@@ -140,6 +150,9 @@ impl fmt::Display for RushSummary {
             for ItemStock { sku, units, sold, .. } in &self.items {
                 write!(f, "\n  {sku}: {sold} of {units}")?;
             }
+        }
+        if let Some(payments) = &self.payments {
+            write!(f, "\nThe winners' payments took {payments}.")?;
         }
         let Some(DrawSummary { entries, fault }) = &self.draw else { return Ok(()) };
         match fault {

@@ -2,7 +2,7 @@
 //! the units that come back (`waitlists`).
 
 use std::{
-    sync::{Arc, atomic::Ordering::Relaxed},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -13,9 +13,11 @@ use serde::Serialize;
 
 use super::{
     Rehearsal,
-    draw::{self, DrawSummary, Entrant},
+    draw::{self, DrawSummary},
     sale::RehearsedSale,
+    timings::Timings,
     waitlists::{ItemStock, Waitlists},
+    watchers::{WatchSummary, Watchers},
     winners::Winners,
 };
 use crate::common::time;
@@ -28,13 +30,18 @@ pub struct RushSummary {
     pub items: Vec<ItemStock>,
     pub orders: u64,
     pub walked_away: u64,
-    /// Winners whose payment came after their deadline, because the shop or the rehearsal was slow.
+    /// Winners who saw their order too late to pay it, because the shop or the rehearsal was slow.
     pub paid_late: u64,
+    /// Winners who began to pay in time, and did not get their order.
+    pub lost_orders: u64,
+    /// How long the winners' payments took, with their retries.
+    pub payments: Option<Timings>,
     pub attempts_per_second: f64,
     /// How long it took until winners had seen as many orders as there are units, counted from the
     /// first attempt or from the draw.
     pub seconds_to_all_orders: Option<f64>,
     pub draw: Option<DrawSummary>,
+    pub watchers: Option<WatchSummary>,
 }
 
 /// Plays the rush. `shopping_took` is the length of the first phase, from which the time for a
@@ -43,22 +50,24 @@ pub(super) async fn play(
     rehearsal: &Arc<Rehearsal>,
     shopping_took: Duration,
 ) -> Result<RushSummary> {
-    let draw_at = rehearsal.plan.draw.then(|| Utc::now() + draw::time_to_enter(shopping_took));
+    let plan = &rehearsal.plan;
+    let draw_at = plan.draw.then(|| Utc::now() + draw::time_to_enter(plan, shopping_took));
     let sale = RehearsedSale::create(rehearsal, draw_at).await?;
+    let watchers = Watchers::gather(rehearsal, &sale.id).await;
     let winners = Winners::new(rehearsal);
     let mut waitlists = Waitlists::new(&sale, &winners);
 
     let mut selling_began = Instant::now();
-    let mut entrants = Vec::new();
-    let mutation = if rehearsal.plan.draw { "seckillEnter" } else { "seckillBuy" };
+    let mut entries = Vec::new();
+    let mutation = if plan.draw { "seckillEnter" } else { "seckillBuy" };
     rehearsal.show_progress("Rushing the seckill", rehearsal.shoppers.len() as u64);
     let attempt = async |shopper| (shopper, sale.ask_for_ticket(mutation, shopper).await);
     let attempts = stream::iter(0..rehearsal.shoppers.len()).map(attempt);
-    let mut answers = attempts.buffer_unordered(rehearsal.plan.concurrency.into());
+    let mut answers = attempts.buffer_unordered(plan.concurrency.into());
     while let Some((shopper, answer)) = answers.next().await {
         rehearsal.progress.inc(1);
         match answer? {
-            Ok(ticket) if rehearsal.plan.draw => entrants.push(Entrant { shopper, ticket }),
+            Ok(ticket) if plan.draw => entries.push(ticket),
             Ok(ticket) => winners.add(ticket),
             Err(failure) if failure.code == "SOLD_OUT" => waitlists.add_loser(shopper),
             // A shopper who is refused for another reason gives up. The report counts the error.
@@ -71,24 +80,29 @@ pub(super) async fn play(
     let drawn = match draw_at {
         Some(at) => {
             selling_began = Instant::now() + time::until(at, Utc::now());
-            Some(draw::wait(&sale, at, entrants, &mut waitlists).await?)
+            Some(draw::wait(&sale, at, entries, &mut waitlists).await?)
         }
         None => None,
     };
     let items = waitlists.sell_out().await?;
-    let all_ordered_at = *winners.all_ordered_at.lock();
+    let record = winners.take_record();
+    let watched = watchers.see_out(&sale, &record.wins).await?;
+    let all_ordered_at = record.wins.get(plan.units as usize - 1).map(|win| win.seen_at);
     Ok(RushSummary {
-        units: rehearsal.plan.units,
+        units: plan.units,
         sold: items.iter().map(|item| item.sold).sum(),
         items,
-        orders: winners.orders.load(Relaxed),
-        walked_away: winners.walked_away.load(Relaxed),
-        paid_late: winners.paid_late.load(Relaxed),
+        orders: record.wins.len() as u64,
+        walked_away: record.walked_away,
+        paid_late: record.paid_late,
+        lost_orders: record.lost_orders,
+        payments: Timings::of(record.payment_times),
         attempts_per_second,
         seconds_to_all_orders: all_ordered_at.map(|then| (then - selling_began).as_secs_f64()),
         draw: match drawn {
             Some(drawn) => Some(drawn.verify(&sale).await?),
             None => None,
         },
+        watchers: watched,
     })
 }

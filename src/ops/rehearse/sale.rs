@@ -9,6 +9,7 @@ use super::{Rehearsal, api::CallError, products, ticket::Ticket};
 
 const CREATE: &str = "mutation($input: SeckillInput!) { seckillCreate(input: $input) {
     seckill { id draw { commitment } } userErrors { code message } } }";
+const END: &str = "mutation($id: ID!) { seckillEnd(id: $id) { userErrors { code message } } }";
 /// The sale ends by itself after this long, in case the rehearsal is killed.
 const LIFETIME: TimeDelta = TimeDelta::hours(6);
 /// When passes are required, one in this many shoppers is the previous shopper's second account.
@@ -46,6 +47,12 @@ impl<'a> RehearsedSale<'a> {
         let text = |value: &Value| value.as_str().map(String::from);
         let id = text(&sale["id"]).context("the new seckill has no id")?;
         Ok(Self { rehearsal, id, commitment: text(&sale["draw"]["commitment"]) })
+    }
+
+    pub async fn end(&self) -> Result<()> {
+        let Rehearsal { api, admin, .. } = self.rehearsal;
+        let ended = api.call("seckillEnd", admin, END, json!({ "id": self.id })).await;
+        ended.map(drop).context("cannot end the seckill")
     }
 
     /// The position of the item that a shopper wants. People spread evenly over the items.
@@ -87,7 +94,7 @@ impl<'a> RehearsedSale<'a> {
                 )
             }
             answer => Ok(answer.map(|answer| Ticket {
-                holder: caller.clone(),
+                shopper,
                 id: answer["ticket"]["id"].clone(),
                 entry_id: answer["ticket"]["entryId"].as_str().and_then(|id| id.parse().ok()),
             })),

@@ -58,8 +58,8 @@ impl<'a> Waitlists<'a> {
         self.queues[self.sale.item_of(shopper)].losers.push(shopper);
     }
 
-    pub fn add_waiter(&mut self, shopper: usize, ticket: Ticket) {
-        self.queues[self.sale.item_of(shopper)].waiters.push_back(ticket);
+    pub fn add_waiter(&mut self, ticket: Ticket) {
+        self.queues[self.sale.item_of(ticket.shopper)].waiters.push_back(ticket);
     }
 
     /// Plays the waitlists until the sale is over, and returns each item's final stock.

@@ -1,14 +1,13 @@
 //! The rehearsal's seckill winners. Each waits for their order, and pays or walks away.
 
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
+    sync::Arc,
     time::{Duration, Instant},
 };
 
+use chrono::{DateTime, TimeDelta};
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::{sync::Semaphore, time::sleep};
 use tokio_util::task::TaskTracker;
 
@@ -18,8 +17,30 @@ use super::{
     paying::{OrderFate, pay_or_walk_away},
     ticket::Ticket,
 };
+use crate::common::clock;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// A payment is in time if it begins this long before the order's deadline.
+const TIME_TO_PAY: TimeDelta = TimeDelta::seconds(2);
+
+/// A shopper's first sight of their order.
+pub struct Win {
+    pub shopper: usize,
+    pub seen_at: Instant,
+}
+
+/// What has become of the winners so far.
+#[derive(Default)]
+pub struct Record {
+    /// The earliest win comes first.
+    pub wins: Vec<Win>,
+    pub walked_away: u64,
+    pub paid_late: u64,
+    /// How many began to pay in time, and did not get their order.
+    pub lost_orders: u64,
+    /// How long each payment that paid its order took, with its retries.
+    pub payment_times: Vec<Duration>,
+}
 
 pub struct Winners {
     rehearsal: Arc<Rehearsal>,
@@ -27,11 +48,7 @@ pub struct Winners {
     tasks: TaskTracker,
     /// The permits limit how many winners act at the same moment.
     permits: Semaphore,
-    pub orders: AtomicU64,
-    pub walked_away: AtomicU64,
-    pub paid_late: AtomicU64,
-    /// When there were first as many orders as units.
-    pub all_ordered_at: Mutex<Option<Instant>>,
+    record: Mutex<Record>,
 }
 
 impl Winners {
@@ -40,15 +57,16 @@ impl Winners {
             rehearsal: rehearsal.clone(),
             tasks: TaskTracker::new(),
             permits: Semaphore::new(rehearsal.plan.concurrency.into()),
-            orders: AtomicU64::new(0),
-            walked_away: AtomicU64::new(0),
-            paid_late: AtomicU64::new(0),
-            all_ordered_at: Mutex::default(),
+            record: Mutex::default(),
         })
     }
 
     pub fn are_done(&self) -> bool {
         self.tasks.is_empty()
+    }
+
+    pub fn take_record(&self) -> Record {
+        std::mem::take(&mut self.record.lock())
     }
 
     pub fn add(self: &Arc<Self>, ticket: Ticket) {
@@ -67,15 +85,31 @@ impl Winners {
                 _ => return Ok(()),
             }
         };
-        let index = self.orders.fetch_add(1, Relaxed);
-        if index + 1 == u64::from(self.rehearsal.plan.units) {
-            *self.all_ordered_at.lock() = Some(Instant::now());
-        }
-        match pay_or_walk_away(&self.rehearsal, index, &order).await? {
-            OrderFate::Paid => {}
-            OrderFate::PaidLate => _ = self.paid_late.fetch_add(1, Relaxed),
-            OrderFate::WalkedAway => _ = self.walked_away.fetch_add(1, Relaxed),
-        }
+        self.settle(ticket.shopper, &order).await;
         Ok(())
+    }
+
+    /// Pays the order or walks away, and records how that went.
+    async fn settle(&self, shopper: usize, order: &Value) {
+        let seen_at;
+        let earlier_wins;
+        {
+            let wins = &mut self.record.lock().wins;
+            seen_at = Instant::now();
+            earlier_wins = wins.len() as u64;
+            wins.push(Win { shopper, seen_at });
+        }
+        let deadline = order["expiresAt"].as_str().map(DateTime::parse_from_rfc3339);
+        let is_in_time = matches!(deadline, Some(Ok(at)) if clock::now() + TIME_TO_PAY <= at);
+
+        let fate = pay_or_walk_away(&self.rehearsal, earlier_wins, order).await;
+
+        let mut record = self.record.lock();
+        match fate {
+            Ok(OrderFate::Paid) => record.payment_times.push(seen_at.elapsed()),
+            Ok(OrderFate::WalkedAway) => record.walked_away += 1,
+            Ok(OrderFate::PaidLate) | Err(_) if is_in_time => record.lost_orders += 1,
+            Ok(OrderFate::PaidLate) | Err(_) => record.paid_late += 1,
+        }
     }
 }
