@@ -14,6 +14,9 @@ use crate::{refunds::try_post, support::*};
 /// The unit of the traffic's pauses.
 pub const PAUSE: Duration = Duration::from_millis(50);
 
+/// The mutations with which the traffic pays.
+const PAYING_FIELDS: [&str; 2] = ["orderMarkPaid", "orderPaySandbox"];
+
 /// An exponential backoff. However long an outage lasts, a customer who retries at this pace stays
 /// within the tightest rate limit, which is 120 tries a minute for a seckill.
 pub struct Backoff {
@@ -45,6 +48,12 @@ pub struct ChangeStart {
     links: [LinkState; 2],
 }
 
+/// One try at paying, by mutation or by webhook, that the shop answered as unavailable.
+pub struct RefusedPayment {
+    pub span: Span,
+    pub answer: Value,
+}
+
 pub struct Caller<'a> {
     first: &'a Instance,
     second: Instance,
@@ -57,6 +66,7 @@ pub struct Caller<'a> {
     /// How many of the `broken` requests broke while an instance was shutting down gracefully.
     pub broken_during_shutdown: Cell<u64>,
     pub longest_wait: Cell<Duration>,
+    pub refused_payments: RefCell<Vec<RefusedPayment>>,
     /// The errors other than `UNAVAILABLE`. Any of them fails the test.
     pub unexpected_errors: Complaints,
 }
@@ -72,6 +82,7 @@ impl<'a> Caller<'a> {
             broken: Cell::default(),
             broken_during_shutdown: Cell::default(),
             longest_wait: Cell::default(),
+            refused_payments: RefCell::default(),
             unexpected_errors: Complaints::default(),
         }
     }
@@ -102,7 +113,11 @@ impl<'a> Caller<'a> {
                     self.longest_wait.update(|longest| longest.max(sent_at.elapsed()));
                     match response.error_code() {
                         None => return Answer { field: response.field(), instance },
-                        Some("UNAVAILABLE") => {}
+                        Some("UNAVAILABLE") => {
+                            if PAYING_FIELDS.iter().any(|field| document.contains(field)) {
+                                self.note_refused_payment(sent_at, response.body);
+                            }
+                        }
                         Some(_) => self.unexpected_errors.add(response.body.to_string()),
                     }
                 }
@@ -137,9 +152,11 @@ impl<'a> Caller<'a> {
     /// Sends a signed webhook as a provider would: again and again, until it is answered with 200.
     pub async fn deliver_webhook(&self, provider: &Client, event: &Value) -> Value {
         loop {
+            let sent_at = Instant::now();
             match try_post(&provider.on(self.instance(either_instance())), event).await {
                 Ok((200, answer)) => return answer,
-                Ok((503, _)) | Err(_) => {}
+                Ok((503, answer)) => self.note_refused_payment(sent_at, answer),
+                Err(_) => {}
                 Ok((status, answer)) => self.unexpected_errors.add(format!("{status} {answer}")),
             }
             tokio::time::sleep(PAUSE).await;
@@ -158,6 +175,11 @@ impl<'a> Caller<'a> {
             .filter(|&id| self.link_state(id).was_down_since(start.links[id as usize]))
             .collect();
         CartChange { span: Span::since(start.at), instances_without_redis }
+    }
+
+    fn note_refused_payment(&self, sent_at: Instant, answer: Value) {
+        let refusal = RefusedPayment { span: Span::since(sent_at), answer };
+        self.refused_payments.borrow_mut().push(refusal);
     }
 
     fn link_state(&self, id: InstanceId) -> LinkState {

@@ -1,4 +1,4 @@
-//! The faults, what each may do to data, and which of them strike together.
+//! The faults, what each may do, and which of them strike together.
 
 use rand::prelude::*;
 use strum::VariantArray;
@@ -77,7 +77,7 @@ impl Fault {
         rounds
     }
 
-    /// Returns what the fault may do to data, or `None` if it must not lose or outdate any.
+    /// Returns what the fault may do, or `None` if the checker excuses nothing for it.
     pub fn effect(self) -> Option<Effect> {
         match self {
             RedisFrozen | RedisFull | RedisRepliesLost => Some(Effect::RedisMissesWrites),
@@ -86,6 +86,7 @@ impl Fault {
             }
             RedisFlushed => Some(Effect::RedisLosesAll),
             RabbitMqLosesData => Some(Effect::RabbitMqLosesMessages),
+            _ if self.target() == Target::Postgres => Some(Effect::PostgresFails),
             _ => None,
         }
     }

@@ -1,9 +1,18 @@
-//! Tests the checker: corrupts the shop's data directly, and expects a complaint about each
-//! corruption.
+//! Tests the checker: corrupts the shop's data or hinders it behind its back, and expects a complaint
+//! about each misdeed.
+
+use std::time::Duration;
 
 use super::damage::Effect;
-use super::traffic::{self, STOCK_CHANGES_BY_ACCURATE_COUNTS, Traffic};
+use super::traffic::{
+    self, CONNECTIONS, MAX_CONNECTIONS, STOCK_CHANGES_BY_ACCURATE_COUNTS, Traffic,
+    WAVES_UNTIL_STARVED,
+};
 use crate::support::*;
+
+const WATCH_STOCK: &str = "subscription($id: ID!) { seckillStock(id: $id) { state } }";
+const ADD_A_UNIT: &str = r#"mutation($id: ID!) {
+    seckillAddStock(id: $id, sku: "CONSOLE-BLACK", quantity: 1) { userErrors { code } } }"#;
 
 async fn start() -> TestApp {
     traffic::shop(TestApp::builder()).start().await
@@ -116,4 +125,82 @@ async fn the_checker_complains_of_old_copies_from_after_a_fault_and_not_of_those
     assert_eq!(count("audit: product-copy: product AFTER"), 1, "{complaints:#?}");
     assert_eq!(count("audit: cart-copy"), 2, "{complaints:#?}");
     assert_eq!(complaints.len(), 3, "{complaints:#?}");
+}
+
+#[tokio::test]
+async fn the_checker_complains_of_starved_buys_and_a_refused_payment_when_no_fault_is_known() {
+    let app = traffic::shop(TestApp::builder().proxy(Server::Redis)).start().await;
+    let traffic = Traffic::new(&app, 1).await;
+    // A sequence outlasts the rollback, and the shop takes this error code for an outage.
+    app.run_sql(
+        "CREATE SEQUENCE tries;
+         CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+             IF nextval('tries') = 1 THEN RAISE too_many_connections; END IF;
+             RETURN NEW;
+         END $$;
+         CREATE TRIGGER refuse BEFORE INSERT ON payments FOR EACH ROW EXECUTE FUNCTION refuse()",
+    )
+    .await;
+    let cut_redis = async {
+        let tries = async || app.count("SELECT last_value FROM tries").await;
+        eventually("a second payment", async || tries().await > 1).await;
+        app.proxy(Server::Redis).cut();
+        traffic.wait_for_waves(WAVES_UNTIL_STARVED).await;
+        app.proxy(Server::Redis).restore();
+        traffic.wait_for_recovery().await;
+    };
+
+    let complaints = traffic.run_during_and_check(cut_redis).await;
+
+    for expected in ["starved: Buys", "a payment was refused"] {
+        assert!(count_starting_with(&complaints, expected) > 0, "{complaints:#?}");
+    }
+}
+
+#[tokio::test]
+async fn the_checker_complains_of_a_flooded_postgres_and_of_ended_subscriptions() {
+    let app = start().await;
+    let traffic = Traffic::new(&app, 1).await;
+    let admin = app.admin().await;
+    let mut intruders = Vec::new();
+    while app.count(CONNECTIONS).await <= MAX_CONNECTIONS {
+        let intruder = app.postgres().await;
+        let pass_for_the_shop =
+            "SET application_name = rushcart; SET pg_stat_statements.track = top";
+        intruder.batch_execute(pass_for_the_shop).await.unwrap();
+        intruders.push(intruder);
+    }
+    let send_statements = async {
+        loop {
+            intruders[0].batch_execute(&"SELECT 1;".repeat(500)).await.unwrap();
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    // The shop ends the public's subscriptions to a sale that is hidden again.
+    let hide_the_sale_for_a_moment = async {
+        let id = &traffic.sale_id;
+        let show_from = async |time: &str| {
+            app.run_sql(&format!("UPDATE seckills SET visible_from = {time} WHERE id = '{id}'"))
+                .await;
+            // Any change makes the instances reload the sale.
+            traffic.caller.call(&admin, ADD_A_UNIT, json!({ "id": id })).await.accepted();
+        };
+        traffic.wait_for_visits_per_shopper(1).await;
+        let mut stock = app.guest().subscribe(WATCH_STOCK, json!({ "id": id })).await;
+        stock.next().await.unwrap();
+        show_from("now() + interval '1 hour'").await;
+        stock.rest().await;
+        show_from("NULL").await;
+    };
+
+    let complaints = tokio::select! {
+        complaints = traffic.run_during_and_check(hide_the_sale_for_a_moment) => complaints,
+        never = send_statements => never,
+    };
+
+    for expected in
+        ["flooded: Postgres has", "flooded: the crowd", "ended: subscription { seckillStock"]
+    {
+        assert!(count_starting_with(&complaints, expected) > 0, "{complaints:#?}");
+    }
 }

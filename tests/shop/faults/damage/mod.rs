@@ -6,6 +6,9 @@
 //! - A customer may be shown an old cart if Redis missed or lost the last change to it.
 //! - Redis may keep an old copy if it lost the write, or missed it and RabbitMQ lost the repair.
 //!
+//! Apart from data, a payment may be refused while Postgres fails, and a crowd may go unserved while
+//! Postgres or Redis does.
+//!
 //! [`Damage`] records when each fault began and when the shop had recovered. It has one
 //! `explains_…` method for each exception. Each compares those times with when the data was written
 //! or read, and on which instance.
@@ -19,7 +22,7 @@ use std::time::{Duration, Instant};
 /// margin. A replica on the same machine lags by much less.
 const MAX_TIME_TO_PERSIST: Duration = Duration::from_secs(3);
 
-/// What a fault may do to data. A fault that only delays or fails requests has no effect.
+/// What a fault may do that the checker would otherwise complain of.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
     /// Redis takes no writes for a while, and keeps all that it has.
@@ -30,6 +33,8 @@ pub enum Effect {
     RedisLosesAll,
     /// RabbitMQ loses the messages that would have repaired what Redis missed.
     RabbitMqLosesMessages,
+    /// Requests that need Postgres fail. No data is lost.
+    PostgresFails,
 }
 
 /// One of the two instances that carry the traffic.
@@ -152,6 +157,16 @@ impl Damage {
         }
     }
 
+    /// Whether a payment that was under way during `span` may be refused. It needs only Postgres.
+    pub fn explains_refused_payment(&self, span: Span) -> bool {
+        self.postgres_failed_in(span)
+    }
+
+    /// Whether all of a crowd's reads, or all of its buys, may be refused during `span`.
+    pub fn explains_unserved_crowd(&self, span: Span) -> bool {
+        self.postgres_failed_in(span) || self.redis_was_faulty_in(span)
+    }
+
     /// Works out whether a cart change updated the cached cart directly, or may have left that to a
     /// worker.
     pub fn copy_write_of(&self, change: &CartChange) -> CopyWrite {
@@ -160,6 +175,10 @@ impl Damage {
         } else {
             CopyWrite::LeftToWorker { since: change.span.from }
         }
+    }
+
+    fn postgres_failed_in(&self, span: Span) -> bool {
+        self.incidents_with(&[Effect::PostgresFails]).any(|incident| incident.overlaps(span))
     }
 
     fn redis_was_faulty_in(&self, span: Span) -> bool {

@@ -6,13 +6,18 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use super::Effect::{
-    RabbitMqLosesMessages, RedisLosesAll, RedisLosesRecentWrites, RedisMissesWrites,
+    PostgresFails, RabbitMqLosesMessages, RedisLosesAll, RedisLosesRecentWrites, RedisMissesWrites,
 };
 use super::InstanceId::{First, Second};
 use super::{CartChange, CartRead, CopyWrite, Damage, Effect, InstanceId, Span};
 
-const EFFECTS: [Effect; 4] =
-    [RedisMissesWrites, RedisLosesRecentWrites, RedisLosesAll, RabbitMqLosesMessages];
+const EFFECTS: [Effect; 5] = [
+    RedisMissesWrites,
+    RedisLosesRecentWrites,
+    RedisLosesAll,
+    RabbitMqLosesMessages,
+    PostgresFails,
+];
 
 fn at(second: u64) -> Instant {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
@@ -116,6 +121,31 @@ fn lost_messages_excuse_the_copy_of_a_cart_only_if_redis_could_miss_its_change()
     assert!(is_excused(CartChange { instances_without_redis: vec![Second], ..change(35..36) }));
     assert!(!is_excused(change(5..6)));
     assert!(!is_excused(change(35..36)));
+}
+
+#[test]
+fn a_payment_may_be_refused_only_while_postgres_fails() {
+    let excuse = |sent| {
+        let sent = span(sent);
+        effects_that(|damage| damage.explains_refused_payment(sent))
+    };
+
+    assert_eq!(excuse(9..11), [PostgresFails]);
+    assert_eq!(excuse(19..21), [PostgresFails]);
+    assert_eq!(excuse(8..9), []);
+    assert_eq!(excuse(21..22), []);
+}
+
+#[test]
+fn a_crowd_may_go_unserved_only_while_postgres_or_redis_fails() {
+    let excuse = |wave| {
+        let wave = span(wave);
+        effects_that(|damage| damage.explains_unserved_crowd(wave))
+    };
+
+    let faults = [RedisMissesWrites, RedisLosesRecentWrites, RedisLosesAll, PostgresFails];
+    assert_eq!(excuse(12..13), faults);
+    assert_eq!(excuse(21..22), []);
 }
 
 #[test]

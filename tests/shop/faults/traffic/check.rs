@@ -13,7 +13,7 @@ const STOCK_LEVEL: &str =
 
 const UNFINISHED_WORK: &str =
     "SELECT (SELECT count(*) FROM orders WHERE status = 'PENDING_PAYMENT')
-    + (SELECT count(*) FROM seckills WHERE NOT closed)
+    + (SELECT count(*) FROM seckills WHERE stopped AND NOT closed)
     + (SELECT count(*) FROM cart_merges WHERE resend_at IS NOT NULL)
     + (SELECT count(*) FROM outbox)";
 
@@ -36,10 +36,11 @@ const STORED_ORDERS: &str = "SELECT subject, orders.id::text, status,
 impl Traffic<'_> {
     /// Runs every final check. Returns their complaints, and those collected while the traffic ran.
     pub(super) async fn check(&self) -> Vec<String> {
-        // Check the waiters first, because `finish_all_work` ends the sales and empties their
-        // waitlists.
+        // The flood and the waiters share a sale, which stays open until they have been checked.
+        self.finish_work(self.draw_ids().iter().chain([&self.sale_id])).await;
+        self.check_flood().await;
         self.check_waiters().await;
-        self.finish_all_work().await;
+        self.finish_work([&self.waitlist.sale_id]).await;
 
         self.check_draws().await;
         let mut visits = self.visits.take();
@@ -86,10 +87,10 @@ impl Traffic<'_> {
         self.complaints.compare(what, 0, self.app.count(count_query).await);
     }
 
-    /// Ends the sales, and waits for all background work. Anything still reserved after that has
-    /// leaked.
-    async fn finish_all_work(&self) {
-        for sale_id in self.draw_ids().iter().chain([&self.sale_id, &self.waitlist.sale_id]) {
+    /// Ends these sales, and waits for all background work. Once that is done for every sale,
+    /// anything still reserved has leaked.
+    async fn finish_work(&self, sale_ids: impl IntoIterator<Item = &String>) {
+        for sale_id in sale_ids {
             self.caller.call(&self.admin, END_SALE, json!({ "id": sale_id })).await.accepted();
         }
         eventually_eq(async || self.app.count(UNFINISHED_WORK).await, 0).await;

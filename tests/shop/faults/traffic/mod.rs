@@ -10,6 +10,7 @@
 //! | `erasures` | Buy, and ask to be erased |
 //! | `events` | Follows the log of events |
 //! | `watchers` | Subscribe |
+//! | `flood` | Read and try to buy, in waves that overload the instances |
 //!
 //! All of them run in one task, and share one [`Traffic`]. `pace` throttles them, and `progress`
 //! lets a test wait for them. When the traffic has ended, `check` runs each kind's check and the
@@ -22,6 +23,7 @@ mod crowds;
 mod draws;
 mod erasures;
 mod events;
+mod flood;
 mod guests;
 mod merges;
 mod orders;
@@ -45,6 +47,8 @@ use futures_util::future::join_all;
 use self::draws::Draw;
 use self::erasures::ErasedCustomer;
 use self::events::EventReader;
+use self::flood::Flood;
+pub use self::flood::{CONNECTIONS, MAX_CONNECTIONS, WAVES_UNTIL_STARVED};
 use self::guests::GuestVisit;
 use self::merges::UndoneMerge;
 use self::refunds::Refund;
@@ -59,11 +63,13 @@ use crate::{refunds::WEBHOOK, support::*};
 
 const SHOPPERS: usize = 6;
 
-/// Sets a shop up for this traffic, with the default server timeout and orders that soon expire.
+/// Sets a shop up for this traffic, with the default server timeout, orders that soon expire, and so
+/// little room for requests that a small flood is an overload.
 pub fn shop(builder: Builder) -> Builder {
     builder
         .unset("RUSHCART_SERVER_TIMEOUT")
         .set("RUSHCART_ORDER_TTL", "2s")
+        .set("RUSHCART_MAX_REQUESTS", &flood::MAX_REQUESTS.to_string())
         .set("RUSHCART_GUEST_CHECKOUT", "true")
         .set(WEBHOOK.0, WEBHOOK.1)
 }
@@ -94,6 +100,7 @@ pub struct Traffic<'a> {
     waitlist: Waitlist,
     erased_customers: RefCell<Vec<ErasedCustomer>>,
     event_reader: RefCell<EventReader>,
+    flood: Flood,
 
     /// How many visits each shopper has finished.
     visit_counts: [Cell<u32>; SHOPPERS],
@@ -126,6 +133,7 @@ impl<'a> Traffic<'a> {
             draws: RefCell::default(),
             erased_customers: RefCell::default(),
             event_reader: RefCell::default(),
+            flood: Flood::default(),
             visit_counts: Default::default(),
             is_throttled: Cell::default(),
             is_stopping: Cell::default(),
@@ -150,10 +158,11 @@ impl<'a> Traffic<'a> {
                 self.send_short_counts(),
                 self.run_erasures(),
                 self.run_event_reader(),
+                self.run_flood(),
                 close_afterwards,
             );
-            let complaints = self.check().await;
-            watchers.wait_until_up_to_date().await;
+            let mut complaints = self.check().await;
+            complaints.extend(watchers.check().await);
             complaints
         };
         tokio::select! {

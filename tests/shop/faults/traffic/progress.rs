@@ -35,6 +35,7 @@ impl Traffic<'_> {
             eventually_eq(status, "ready").await;
         }
         self.damage.borrow_mut().note_recovery(Instant::now());
+        self.check_connections().await;
     }
 
     /// Adds to a new customer's cart through each running instance, retrying until the write

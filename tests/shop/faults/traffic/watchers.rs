@@ -1,7 +1,9 @@
-//! Subscriptions that stay open through the faults, and reconnect only when they are closed.
+//! Subscriptions that stay open through the faults. Like the graphql-ws client, a watcher
+//! reconnects when their socket closes, and hears no more once the shop ends their subscription.
 
 use std::cell::RefCell;
 use std::convert::Infallible;
+use std::future::pending;
 
 use futures_util::future::join_all;
 use futures_util::{SinkExt, StreamExt};
@@ -10,6 +12,9 @@ use tokio_tungstenite::tungstenite::Message;
 use super::{SHOPPERS, Traffic, shoppers};
 use crate::faults::caller::Backoff;
 use crate::support::*;
+
+/// How many customers follow the stock of the first-come sale on each instance.
+const STOCK_WATCHERS: usize = 12;
 
 /// A subscription, and a query whose result must equal the subscription's last event in the end.
 #[derive(Clone)]
@@ -67,6 +72,8 @@ impl Topic {
 struct Watcher {
     topic: Topic,
     latest_event: RefCell<Option<Value>>,
+    /// The message with which the shop ended the subscription. None of these topics has an end.
+    ending: RefCell<Option<Value>>,
 }
 
 pub struct Watchers(Vec<Watcher>);
@@ -75,7 +82,8 @@ impl Watchers {
     pub fn new(traffic: &Traffic) -> Self {
         let Traffic { app, sale_id, .. } = traffic;
         let regular = traffic.regular.borrow().client.clone();
-        let mut topics = vec![Topic::cart(regular), Topic::stock(app.customer(), sale_id)];
+        let mut topics = vec![Topic::cart(regular)];
+        topics.extend((0..STOCK_WATCHERS).map(|_| Topic::stock(app.customer(), sale_id)));
         // Watch visit number N of shopper N, so that the watched customers are spread over the run.
         for shopper in 0..SHOPPERS {
             let customer = app.customer_named(&shoppers::subject(shopper, shopper as u32));
@@ -87,6 +95,7 @@ impl Watchers {
             watchers.extend(topics.iter().map(|topic| Watcher {
                 topic: Topic { client: topic.client.on(instance), ..topic.clone() },
                 latest_event: RefCell::default(),
+                ending: RefCell::default(),
             }));
         }
         Self(watchers)
@@ -97,21 +106,28 @@ impl Watchers {
         join_all(self.0.iter().map(Watcher::watch)).await[0]
     }
 
-    /// Waits until each watcher's latest event is what its query gives.
-    pub async fn wait_until_up_to_date(&self) {
+    /// Waits until each watcher's latest event is what its query gives, and returns a complaint for
+    /// each subscription that has ended instead. No fault excuses that.
+    pub async fn check(&self) -> Vec<String> {
+        let mut complaints = Vec::new();
         for watcher in &self.0 {
             eventually_eq(async || watcher.difference_from_query().await, None).await;
+            if let Some(ending) = &*watcher.ending.borrow() {
+                complaints.push(format!("ended: {}, with {ending}", watcher.topic.subscription));
+            }
         }
+        complaints
     }
 }
 
 impl Watcher {
     async fn watch(&self) -> Infallible {
         let mut backoff = Backoff::new();
-        loop {
+        while self.ending.borrow().is_none() {
             self.follow_one_socket(&mut backoff).await;
             backoff.wait().await;
         }
+        pending().await
     }
 
     /// Returns `None` when the socket or its subscription ends. Each event resets `backoff`.
@@ -132,19 +148,25 @@ impl Watcher {
                     to_send = Some(json!({ "type": "subscribe", "id": "1", "payload": operation }));
                 }
                 "ping" => to_send = Some(json!({ "type": "pong" })),
-                // A null that comes with an error does not mean "no ticket", so treat it as a
-                // failure and reconnect.
-                "next" if payload["errors"].is_null() => {
+                // A null that comes with an error does not mean "no ticket".
+                "next" if !payload["errors"].is_null() => {}
+                "next" => {
                     let field = payload["data"].as_object()?.values().next()?;
                     self.latest_event.replace(Some(sorted_if_list(field)));
                     *backoff = Backoff::new();
                 }
-                _ => return None,
+                _ => {
+                    self.ending.replace(Some(message));
+                    return None;
+                }
             }
         }
     }
 
     async fn difference_from_query(&self) -> Option<String> {
+        if self.ending.borrow().is_some() {
+            return None;
+        }
         let Topic { client, subscription, query, pointer } = &self.topic;
         let field = client.call(query, json!({})).await;
         let state = field.pointer(pointer).map(sorted_if_list);
