@@ -8,7 +8,8 @@ use super::products::WAITED_FOR;
 use crate::support::*;
 
 const JOIN: &str = "mutation($id: ID!) { seckillWaitlistJoin(id: $id) { ticket { id } } }";
-const READ_PLACE: &str = "query($id: ID!) { seckillTicket(id: $id) { waitlistPosition } }";
+const READ_PLACE: &str =
+    "query($id: ID!) { seckillTicket(id: $id) { status rejectionCode waitlistPosition } }";
 
 pub struct Waitlist {
     pub sale_id: String,
@@ -53,7 +54,9 @@ impl Traffic<'_> {
     pub(super) async fn check_waiters(&self) {
         for (place, Waiter { client, ticket_id }) in (1..).zip(self.waitlist.waiters.take()) {
             let ticket = self.caller.call(&client, READ_PLACE, json!({ "id": ticket_id })).await;
-            self.complaints.compare("a waiter's place", &json!(place), &ticket["waitlistPosition"]);
+            let waiting =
+                json!({ "status": "WAITLISTED", "rejectionCode": null, "waitlistPosition": place });
+            self.complaints.compare("a waiter's place", waiting, ticket);
         }
     }
 }
