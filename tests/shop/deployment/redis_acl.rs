@@ -93,7 +93,17 @@ async fn without_info_a_sale_sells_and_is_rebuilt() {
 
 #[tokio::test]
 async fn without_info_an_old_snapshot_costs_no_waiter_their_place() {
-    let app = TestApp::builder().restricted_redis().start().await;
+    keeps_a_waiter_through_an_old_snapshot(TestApp::builder().restricted_redis()).await;
+}
+
+/// A primary gets older data in this way when it fails over to a replica that lags, and back.
+#[tokio::test]
+async fn an_old_snapshot_that_redis_loads_without_a_restart_costs_no_waiter_their_place() {
+    keeps_a_waiter_through_an_old_snapshot(TestApp::builder()).await;
+}
+
+async fn keeps_a_waiter_through_an_old_snapshot(shop: Builder) {
+    let app = shop.start().await;
     let admin = app.admin().await;
     let waiter = app.customer();
     let mut redis = app.redis().await;

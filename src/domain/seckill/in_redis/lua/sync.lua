@@ -35,11 +35,16 @@ local function finish_rebuild()
   end
 end
 
--- Whether Redis has restarted from an old snapshot. A snapshot holds both `syncs` and
--- `local_syncs`, so without a run id `may_have_lost_writes` misses this case. There are two signs:
--- `syncs` is lower than the caller has seen, or Redis has admitted fewer units than Postgres has
--- orders for. The second works even for a caller that has only just started.
+-- Whether Redis has loaded an old snapshot. A snapshot holds both `syncs` and `local_syncs`, so
+-- `may_have_lost_writes` misses this case if there is no run id, or if the server did not restart.
+-- A primary that fails over and back keeps its run id, and has its replica's data.
+--
+-- The sign is that `syncs` is lower than the caller has seen. Without a run id there is a second
+-- one, for a caller that restarted along with Redis: fewer units are admitted than have orders.
 local function is_old_snapshot(sale)
+  if (sale.syncs or 0) < syncs_seen then
+    return true
+  end
   if sale.run_id ~= '' then
     return false
   end
@@ -47,7 +52,7 @@ local function is_old_snapshot(sale)
   for item = 0, sale.items - 1 do
     admitted_units = admitted_units + item_count(sale, 'admitted', item)
   end
-  return (sale.syncs or 0) < syncs_seen or admitted_units < confirmed_units
+  return admitted_units < confirmed_units
 end
 
 -- Increments `syncs`, copies it to the unreplicated `local_syncs`, and returns it.
