@@ -55,8 +55,42 @@ pub async fn politely(
     wrk(app, requests, connections, seconds, "polite").await
 }
 
+/// Works like [`repeatedly`], on any instance. Dropping the future stops the load.
+pub async fn repeatedly_to(
+    instance: &Instance,
+    requests: &[Request],
+    connections: usize,
+    seconds: u64,
+) -> Outcome {
+    run_wrk(instance, requests, connections, seconds, "again").await
+}
+
+/// Runs wrk, and adds what its load cost the instance and Redis.
 async fn wrk(
     app: &TestApp,
+    requests: &[Request],
+    connections: usize,
+    seconds: u64,
+    mode: &str,
+) -> Outcome {
+    let spent = async || {
+        let redis = redis_info(app, "used_cpu_user").await + redis_info(app, "used_cpu_sys").await;
+        let instance = processor_time(app.instance.process().pid()).as_secs_f64();
+        ProcessorSeconds { instance, redis }
+    };
+
+    let before = spent().await;
+    let outcome = run_wrk(&app.instance, requests, connections, seconds, mode).await;
+    let after = spent().await;
+
+    outcome.costing(ProcessorSeconds {
+        instance: after.instance - before.instance,
+        redis: after.redis - before.redis,
+    })
+}
+
+async fn run_wrk(
+    instance: &Instance,
     requests: &[Request],
     connections: usize,
     seconds: u64,
@@ -75,25 +109,15 @@ async fn wrk(
         )
         .split(' '),
     );
-    wrk.args(["-s", script, &app.instance.url("/"), "--"]);
+    wrk.args(["-s", script, &instance.url("/"), "--"]);
     wrk.arg(list.path()).args([mode, &seconds.to_string()]);
-    let spent = async || {
-        let redis = redis_info(app, "used_cpu_user").await + redis_info(app, "used_cpu_sys").await;
-        let instance = processor_time(app.instance.process().pid()).as_secs_f64();
-        ProcessorSeconds { instance, redis }
-    };
 
-    let before = spent().await;
-    let report = output(&mut wrk).await;
-    let after = spent().await;
+    let report = output(wrk.kill_on_drop(true)).await;
 
     let mut lines = report.lines().skip_while(|line| !line.starts_with('{'));
     let outcome: Outcome = serde_json::from_str(lines.next().unwrap()).unwrap();
     lines.filter(|line| !line.is_empty()).for_each(|answer| println!("a wrong answer: {answer}"));
-    outcome.costing(ProcessorSeconds {
-        instance: after.instance - before.instance,
-        redis: after.redis - before.redis,
-    })
+    outcome
 }
 
 /// Sends on a fixed schedule, which wrk cannot keep. A request's time counts from when it was due, so

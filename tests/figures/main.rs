@@ -41,10 +41,12 @@ mod starvation;
 #[allow(dead_code, unused_imports, reason = "the tests use more of it")]
 #[path = "../shop/support/mod.rs"]
 mod support;
+mod tab;
 mod timings;
 mod upgrade;
 mod waiters;
 mod watchers;
+mod whole_drop;
 
 use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
@@ -96,6 +98,7 @@ async fn main() -> ExitCode {
         ("overload-polite", overload::checkouts_that_wait_a_second().boxed_local()),
         ("overload-products", overload::reads_of_a_product().boxed_local()),
         ("overload-orders", overload::reads_of_orders().boxed_local()),
+        ("drop", whole_drop::with_one_of_two_instances_killed().boxed_local()),
         ("rush", rush::two_thousand_buyers_for_a_hundred_units().boxed_local()),
         (
             "rehearsal",

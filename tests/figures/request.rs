@@ -1,6 +1,7 @@
 //! Requests as they go on the wire, each with the answers that are right for it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io;
 use std::net::Ipv4Addr;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -68,6 +69,12 @@ pub fn address_of(shopper: &str) -> Ipv4Addr {
     Ipv4Addr::new(10, a, b, c)
 }
 
+/// Makes a customer whose sockets, like their requests, come from an address of their own.
+pub fn customer_with_address(app: &TestApp) -> Client {
+    let customer = app.customer();
+    customer.at_address(&address_of(&customer.bearer().unwrap()).to_string())
+}
+
 pub fn content_length(head: &str) -> Option<usize> {
     head.lines().find_map(|line| line.strip_prefix("content-length: "))?.parse().ok()
 }
@@ -77,17 +84,26 @@ pub struct Connection(BufReader<TcpStream>);
 
 impl Connection {
     pub async fn open(app: &TestApp) -> Self {
-        Self(BufReader::new(TcpStream::connect(app.instance.address()).await.unwrap()))
+        Self::try_open(&app.instance).await.unwrap()
+    }
+
+    /// Connects to an instance that may be gone.
+    pub async fn try_open(instance: &Instance) -> io::Result<Self> {
+        Ok(Self(BufReader::new(TcpStream::connect(instance.address()).await?)))
     }
 
     /// Returns the answer's body.
     pub async fn send(&mut self, request: &Request) -> String {
-        self.0.write_all(request.text.as_bytes()).await.unwrap();
+        self.try_send(request).await.unwrap()
+    }
+
+    pub async fn try_send(&mut self, request: &Request) -> io::Result<String> {
+        self.0.write_all(request.text.as_bytes()).await?;
         let mut head = String::new();
-        while self.0.read_line(&mut head).await.unwrap() > "\r\n".len() {}
-        let mut body = vec![0; content_length(&head).expect("an answer states its length")];
-        self.0.read_exact(&mut body).await.unwrap();
-        String::from_utf8(body).unwrap()
+        while self.0.read_line(&mut head).await? > "\r\n".len() {}
+        let mut body = vec![0; content_length(&head).ok_or(io::ErrorKind::UnexpectedEof)?];
+        self.0.read_exact(&mut body).await?;
+        Ok(String::from_utf8(body).unwrap())
     }
 
     /// Sends the request, and returns its answer as an error if that is wrong.

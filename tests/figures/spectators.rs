@@ -3,18 +3,18 @@
 //! They run on a thread of their own, and look for a few words in a message without parsing it. So
 //! they neither delay the requests that are being timed, nor take much of the machine.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use futures_util::{SinkExt, StreamExt};
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::oneshot;
-use tokio_tungstenite::tungstenite::Message;
 
-use crate::request::address_of;
-use crate::support::{Client, TestApp, Value, eventually, json};
+use crate::request::customer_with_address;
+use crate::support::{Client, Instance, TestApp, eventually, json};
+use crate::tab::{Subscriptions, Tab};
 
 pub const STOCK: &str = "subscription($id: ID!) { seckillStock(id: $id) {
     state available held sold waitlistLength items { sku available waitlistLength } } }";
@@ -39,7 +39,11 @@ pub struct Seen {
     /// The sum, over all spectators, of the buys that each has heard of.
     pub buys_heard_of: AtomicUsize,
     pub first_answers: AtomicUsize,
-    /// Why sockets or subscriptions have ended, which none should.
+    /// When each spectator who lost a socket had their first result on the next.
+    pub back_at: Mutex<Vec<Instant>>,
+    /// When each spectator first heard that the sale had ended.
+    pub heard_end_at: Mutex<Vec<Instant>>,
+    /// Why spectators hear no more, which none should.
     endings: Mutex<Vec<String>>,
 }
 
@@ -66,28 +70,34 @@ impl Spectators {
         sale_id: &str,
         documents: &[&str],
     ) -> (Vec<Spectator>, Duration) {
-        let subscribe = |(id, document): (usize, &&str)| {
-            let payload = json!({ "query": document, "variables": { "id": sale_id } });
-            text(json!({ "id": id.to_string(), "type": "subscribe", "payload": payload }))
-        };
-        let subscriptions: Arc<[Message]> = documents.iter().enumerate().map(subscribe).collect();
-        let shopper = |_| {
-            let customer = app.customer();
-            customer.at_address(&address_of(&customer.bearer().unwrap()).to_string())
-        };
-        let clients = Vec::from_iter((0..count).map(shopper));
+        self.gather_over(app, &[&app.instance], count, period, sale_id, documents).await
+    }
+
+    /// Works like [`Self::gather`], with a load balancer that spreads them over these instances.
+    pub async fn gather_over(
+        &self,
+        app: &TestApp,
+        instances: &[&Instance],
+        count: usize,
+        period: Duration,
+        sale_id: &str,
+        documents: &[&str],
+    ) -> (Vec<Spectator>, Duration) {
+        let subscriptions = Subscriptions::new(documents, &json!({ "id": sale_id }));
+        let clients = Vec::from_iter((0..count).map(|_| customer_with_address(app)));
 
         let began = Instant::now();
         let mut spectators = Vec::new();
         for (number, client) in clients.into_iter().enumerate() {
             let (winner, order_id) = oneshot::channel();
             let visit = Visit {
-                client: client.clone(),
-                subscriptions: subscriptions.clone(),
+                tab: Tab::new(&client, instances, subscriptions.clone()),
+                is_answered: vec![false; documents.len()],
                 seen: self.seen.clone(),
                 winner: Some(winner),
                 available: None,
                 buys_heard_of: 0,
+                has_heard_end: false,
             };
             let arrival = began + period.mul_f64(number as f64 / count as f64);
             self.runtime.as_ref().unwrap().spawn(visit.run(arrival));
@@ -101,7 +111,13 @@ impl Spectators {
         (spectators, began.elapsed())
     }
 
+    /// Asserts that neither a socket nor a subscription has ended.
     pub fn assert_none_ended(&self) {
+        self.assert_no_subscription_ended();
+        assert_eq!(self.seen.back_at.lock().len(), 0, "sockets were lost");
+    }
+
+    pub fn assert_no_subscription_ended(&self) {
         let endings = self.seen.endings.lock();
         assert!(endings.is_empty(), "{} ended, the first with {}", endings.len(), endings[0]);
     }
@@ -113,61 +129,54 @@ impl Drop for Spectators {
     }
 }
 
-/// One spectator's socket.
+/// One spectator's open page.
 struct Visit {
-    client: Client,
-    subscriptions: Arc<[Message]>,
+    tab: Tab,
+    /// Whether each of the subscriptions has had its first answer.
+    is_answered: Vec<bool>,
     seen: Arc<Seen>,
     winner: Option<oneshot::Sender<String>>,
     /// The units that were available in the last push of the stock.
     available: Option<usize>,
     buys_heard_of: usize,
+    has_heard_end: bool,
 }
 
 impl Visit {
     async fn run(mut self, arrival: Instant) {
         tokio::time::sleep_until(arrival.into()).await;
-        let ending = self.follow().await.unwrap_or_else(|error| error.to_string());
+        let Err(ending) = self.follow().await;
         self.seen.endings.lock().push(ending);
     }
 
-    /// Returns the message that ended the socket or one of its subscriptions.
-    async fn follow(&mut self) -> anyhow::Result<String> {
-        let mut socket = self.client.upgrade().await?.stream;
-        socket.send(text(self.client.connection_init())).await?;
-        let mut is_answered = vec![false; self.subscriptions.len()];
-        while let Some(message) = socket.next().await {
-            let message = match message? {
-                Message::Text(message) => message,
-                Message::Close(frame) => return Ok(format!("{frame:?}")),
-                _ => continue,
-            };
-            if message.as_str() == r#"{"type":"connection_ack"}"# {
-                for subscription in self.subscriptions.iter() {
-                    socket.feed(subscription.clone()).await?;
-                }
-                socket.flush().await?;
-                continue;
+    async fn follow(&mut self) -> Result<Infallible, String> {
+        let mut connections = 1;
+        loop {
+            let message = self.tab.next().await?;
+            if self.tab.connections > connections {
+                connections = self.tab.connections;
+                self.seen.back_at.lock().push(Instant::now());
             }
-            let id = between(&message, r#"{"type":"next","id":""#, '"');
-            // A list of errors would come last.
-            let Some(id) = id.filter(|_| !message.ends_with("]}}")) else {
-                return Ok(message.to_string());
-            };
-            if !std::mem::replace(&mut is_answered[id.parse::<usize>()?], true) {
+            let id = between(&message, r#""id":""#, '"').unwrap();
+            if !std::mem::replace(&mut self.is_answered[id.parse::<usize>().unwrap()], true) {
                 self.seen.first_answers.fetch_add(1, Relaxed);
             }
             self.note(&message);
         }
-        Ok("the end of the connection".into())
     }
 
     fn note(&mut self, message: &str) {
         if let Some(available) = between(message, r#""available":"#, ',') {
             let available = available.parse().unwrap();
-            let bought = self.available.replace(available).map_or(0, |before| before - available);
-            if bought > 0 {
-                let oldest = self.seen.buys.lock()[self.buys_heard_of];
+            let before = self.available.replace(available).unwrap_or(available);
+            let bought = before.saturating_sub(available);
+            if !self.has_heard_end && message.contains(r#""state":"ENDED""#) {
+                self.has_heard_end = true;
+                self.seen.heard_end_at.lock().push(Instant::now());
+            }
+            if bought > 0
+                && let Some(oldest) = self.seen.buys.lock().get(self.buys_heard_of)
+            {
                 self.seen.delays.lock().push(oldest.elapsed());
                 self.buys_heard_of += bought;
                 self.seen.buys_heard_of.fetch_add(bought, Relaxed);
@@ -178,10 +187,6 @@ impl Visit {
             winner.send(order_id.into()).ok();
         }
     }
-}
-
-fn text(message: Value) -> Message {
-    Message::text(message.to_string())
 }
 
 fn between<'a>(text: &'a str, start: &str, end: char) -> Option<&'a str> {
