@@ -140,7 +140,7 @@ async fn one_address_stops_at_half_of_the_budget_on_every_instance_and_leaves_th
             Some(code) => break assert_eq!(code, "UNAVAILABLE"),
         }
     }
-    let used = gauge(&admin, "guest_budget_used_ratio").await;
+    let used = admin.metric("guest_budget_used_ratio").await;
     assert!((0.49..0.55).contains(&used), "{used}");
 
     // A cart that was begun elsewhere cannot be grown from that address either.
@@ -164,7 +164,7 @@ async fn one_address_stops_at_half_of_the_budget_on_every_instance_and_leaves_th
 #[tokio::test]
 async fn past_half_of_the_budget_an_address_has_a_hundredth_and_gets_it_back_by_emptying_carts() {
     let (app, admin, skus) = shop_with_small_budget().await;
-    while gauge(&admin, "guest_budget_used_ratio").await < 0.55 {
+    while admin.metric("guest_budget_used_ratio").await < 0.55 {
         assert_eq!(error_of_adding(&app.guest(), &skus, None).await, None);
     }
     let error_of_new_cart =
@@ -184,13 +184,13 @@ async fn merged_lines_keep_their_room_while_an_undo_could_bring_them_back() {
     let (app, admin, skus) = shop_with_small_budget().await;
     let guest = app.guest();
     guest.fill_cart_with_each(&skus, 1).await;
-    let filled = gauge(&admin, "guest_bytes").await;
+    let filled = admin.metric("guest_bytes").await;
 
     guest.sign_up("ann@example.com").await.accepted();
     let finished =
         "SELECT count(*) FROM cart_merges WHERE status = 'APPLIED' AND resend_at IS NULL";
     eventually_eq(async || app.count(finished).await, 1).await;
 
-    let merged = gauge(&admin, "guest_bytes").await;
+    let merged = admin.metric("guest_bytes").await;
     assert!(merged > 0.7 * filled, "{merged} of {filled}");
 }
