@@ -34,6 +34,7 @@ mod rounds;
 mod rush;
 mod scale;
 mod search;
+mod sign_ins;
 mod size;
 mod spectators;
 mod speed;
@@ -66,6 +67,7 @@ async fn main() -> ExitCode {
         ("payments", payments::of_one_product().boxed_local()),
         ("purchases", payments::whole_purchases().boxed_local()),
         ("losers", losers::three_hundred_with_password_sessions().boxed_local()),
+        ("sign-ins", sign_ins::a_crowd_within_three_seconds().boxed_local()),
         ("starve-crowd", starvation::five_hundred_clients_on_one_product().boxed_local()),
         ("starve-repricing", starvation::a_repricing_beside_checkouts().boxed_local()),
         ("webhook-slow", deliveries::one_answer_in_thirty_is_slow().boxed_local()),

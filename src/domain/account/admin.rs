@@ -3,7 +3,7 @@
 
 use chrono::{DateTime, Utc};
 
-use super::{Manager, Scope, Scopes, email::Spellings, normal_email, password};
+use super::{Manager, Scope, Scopes, email::Spellings, hashing::Place, normal_email, password};
 use crate::{
     common::error::{Result, UserError, UserErrorCode},
     domain::audit_log::{Action, Actor, Detail, NoDetail, Via},
@@ -74,8 +74,7 @@ pub async fn create(
     scopes: Scopes,
 ) -> Result<()> {
     let email = normal_email(email)?;
-    password::check("password", &password)?;
-    let hash = password::hash(password).await?;
+    let hash = hash_new_password(password).await?;
     let mut tx = db.begin().await?;
     by.scopes.require_all(scopes)?;
     let row = (
@@ -98,7 +97,7 @@ pub async fn create(
 pub async fn has_password(db: &Db, email: &str, password: String) -> Result<bool> {
     let stored = admins::table.find(email).select(admins::password_hash);
     let stored: Option<String> = stored.get_result(&mut db.conn().await?).await.optional()?;
-    password::verify(password, stored).await
+    Place::for_manager().run(move || password::matches(&password, stored.as_deref())).await
 }
 
 /// Deletes a login, and with it the login's sessions.
@@ -149,14 +148,18 @@ pub async fn set_scopes(
 /// Sets a login's password and ends its sessions. The manager could then sign in with that login,
 /// and so must have all of its scopes.
 pub async fn reset_password(db: &Db, by: &Manager, email: &str, password: String) -> Result<()> {
-    password::check("password", &password)?;
-    let hash = password::hash(password).await?;
+    let hash = hash_new_password(password).await?;
     let mut tx = db.begin().await?;
     let logins = Logins::lock(&mut tx).await?;
     let login = logins.find(email)?;
     by.scopes.require_all(login.scopes)?;
     store_password(&mut tx, &by.actor, &login.email, hash, None).await?;
     tx.commit().await
+}
+
+async fn hash_new_password(password: String) -> Result<String> {
+    password::check("password", &password)?;
+    Place::for_manager().run(move || password::hash(&password)).await
 }
 
 /// Sets a login's password, and ends its sessions except the one with `kept_session_hash`.

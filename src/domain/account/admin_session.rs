@@ -5,7 +5,13 @@ use std::net::IpAddr;
 use chrono::TimeDelta;
 use uuid::Uuid;
 
-use super::{Scopes, admin::store_password, email::Spellings, password};
+use super::{
+    PasswordChange, Scopes,
+    admin::store_password,
+    email::Spellings,
+    hashing::{Line, Place},
+    password,
+};
 use crate::{
     common::{
         clock, digest,
@@ -36,10 +42,12 @@ pub struct AdminSession {
 impl AdminSession {
     /// Signs in. Both a success and a failure go into the audit log.
     pub async fn open(infra: &Infra, email: &str, password: String, from: IpAddr) -> Result<Self> {
-        let Some(Authenticated { mut tx, email, scopes }) =
-            authenticate(infra, email, password, from).await?
-        else {
-            log_failure(&infra.db, email, from).await?;
+        let spellings = Spellings::of(email);
+        let place = Place::take(Line::Staff, from, &infra.stats)?;
+        let attempt = authenticate(&infra.db, &spellings, password, place);
+        let login = infra.limits.attempt(Limit::ADMIN_SIGN_IN, from, &spellings.visible, attempt);
+        let Some(Authenticated { mut tx, email, scopes }) = login.await? else {
+            log_failure(&infra.db, &spellings, from).await?;
             let message = "The email or the password is wrong.";
             return Err(UserErrorCode::InvalidCredentials.because(message).into());
         };
@@ -76,17 +84,26 @@ impl AdminSession {
         &self,
         infra: &Infra,
         by: &Actor,
-        current: String,
-        new: String,
+        change: PasswordChange,
         from: IpAddr,
     ) -> Result<()> {
-        password::check("newPassword", &new)?;
-        let hash = password::hash(new).await?;
-        let wrong = UserErrorCode::InvalidCredentials.because("The password is wrong.");
-        let login = authenticate(infra, &self.email, current, from).await?;
-        let Authenticated { mut tx, .. } = login.ok_or(wrong.at("currentPassword"))?;
-        store_password(&mut tx, by, &self.email, hash, Some(&self.token.hash)).await?;
-        tx.commit().await
+        password::check("newPassword", &change.new)?;
+        let wrong = || {
+            UserErrorCode::InvalidCredentials
+                .because("The password is wrong.")
+                .at("currentPassword")
+        };
+        let email = Spellings::of(&self.email);
+        let place = Place::take(Line::Staff, from, &infra.stats)?;
+        let replace = async {
+            let login = LoginRow::find(&infra.db, &email).await?.ok_or_else(wrong)?;
+            let stored = login.password_hash.clone();
+            let hash = place.run(move || change.new_hash(&stored)).await?.ok_or_else(wrong)?;
+            let Authenticated { mut tx, .. } = login.lock(&infra.db).await?.ok_or_else(wrong)?;
+            store_password(&mut tx, by, &self.email, hash, Some(&self.token.hash)).await?;
+            tx.commit().await
+        };
+        infra.limits.attempt(Limit::ADMIN_SIGN_IN, from, &email.visible, replace).await
     }
 
     /// Signs out.
@@ -137,8 +154,7 @@ impl AdminSession {
 
 /// Records a failed sign-in. An email that belongs to no login is left out of the record, as it may
 /// be a password that was typed into the wrong field.
-async fn log_failure(db: &Db, email: &str, from: IpAddr) -> Result<()> {
-    let email = Spellings::of(email);
+async fn log_failure(db: &Db, email: &Spellings, from: IpAddr) -> Result<()> {
     let mut conn = db.conn().await?;
     let logins = admins::table.filter(admins::email.eq_any(email.both())).select(admins::email);
     let login = logins.load::<String>(&mut conn).await?.pop();
@@ -161,34 +177,39 @@ struct LoginRow {
     password_hash: String,
 }
 
-/// Checks an email and a password, and returns `None` if either is wrong. Every call counts towards
-/// the rate limit.
-async fn authenticate(
-    infra: &Infra,
-    email: &str,
-    password: String,
-    from: IpAddr,
-) -> Result<Option<Authenticated>> {
-    let email = Spellings::of(email);
-    infra.limits.count(Limit::ADMIN_SIGN_IN, from, Some(&email.visible)).await?;
-    // `false` sorts first, so a login with the typed spelling is preferred.
-    let stored: Option<LoginRow> = admins::table
-        .filter(admins::email.eq_any(email.both()))
-        .order(admins::email.ne(&email.typed))
-        .limit(1)
-        .select(LoginRow::as_select())
-        .get_result(&mut infra.db.conn().await?)
-        .await
-        .optional()?;
-    let stored_hash = stored.as_ref().map(|stored| stored.password_hash.clone());
-    let is_right = password::verify(password, stored_hash).await?;
-    let Some(LoginRow { email, password_hash }) = stored.filter(|_| is_right) else {
-        return Ok(None);
-    };
+impl LoginRow {
+    async fn find(db: &Db, email: &Spellings) -> Result<Option<Self>> {
+        // `false` sorts first, so a login with the typed spelling is preferred.
+        let login = admins::table
+            .filter(admins::email.eq_any(email.both()))
+            .order(admins::email.ne(&email.typed))
+            .limit(1)
+            .select(Self::as_select());
+        Ok(login.get_result(&mut db.conn().await?).await.optional()?)
+    }
 
-    // The password may have changed during the slow check above.
-    let mut tx = infra.db.begin().await?;
-    let unchanged = admins::table.find(&email).filter(admins::password_hash.eq(password_hash));
-    let scopes = unchanged.select(admins::scopes).for_no_key_update().get_result(&mut tx).await;
-    Ok(scopes.optional()?.map(|scopes| Authenticated { tx, email, scopes }))
+    /// Locks the login, or returns `None` if its password has changed while it was being checked.
+    async fn lock(self, db: &Db) -> Result<Option<Authenticated>> {
+        let Self { email, password_hash } = self;
+        let mut tx = db.begin().await?;
+        let unchanged = admins::table.find(&email).filter(admins::password_hash.eq(password_hash));
+        let scopes = unchanged.select(admins::scopes).for_no_key_update().get_result(&mut tx).await;
+        Ok(scopes.optional()?.map(|scopes| Authenticated { tx, email, scopes }))
+    }
+}
+
+/// Checks an email and a password, and returns `None` if either is wrong.
+async fn authenticate(
+    db: &Db,
+    email: &Spellings,
+    password: String,
+    place: Place,
+) -> Result<Option<Authenticated>> {
+    let login = LoginRow::find(db, email).await?;
+    let stored = login.as_ref().map(|login| login.password_hash.clone());
+    let is_right = place.run(move || password::matches(&password, stored.as_deref())).await?;
+    match login {
+        Some(login) if is_right => login.lock(db).await,
+        _ => Ok(None),
+    }
 }

@@ -5,6 +5,7 @@
 //!   (`guest`).
 //! - Staff sign in to the dashboard (`admin`, `admin_session`), and the shop's servers send an API
 //!   key (`api_key`). Scopes limit what both may do (`scope`).
+//! - Everybody's passwords wait in one queue to be hashed (`password`, `hashing`).
 //! - Staff can search for customers (`lookup`), and export or erase their data (`person`).
 
 pub mod admin;
@@ -13,6 +14,7 @@ pub mod api_key;
 pub mod customer;
 mod email;
 mod guest;
+mod hashing;
 mod jwks;
 mod jwt;
 mod lookup;

@@ -1,10 +1,15 @@
 //! Accounts with an email and a password: signing up, signing in, and changing the password.
+//!
+//! Each of the three first takes a place in the queue for hashing, and only then counts towards its
+//! rate limit. So nobody is locked out by retrying when the queue was full.
 
 use std::net::IpAddr;
 
 use super::{
-    Accounts, Customer, NewSession, PasswordChange, SignedIn, email::Spellings, normal_email,
-    password,
+    Accounts, Customer, NewSession, PasswordChange, SignedIn,
+    email::Spellings,
+    hashing::{Line, Place},
+    normal_email, password,
 };
 use crate::{
     common::{
@@ -36,9 +41,16 @@ impl Accounts {
         let email = user_errors.check(normal_email(email)).unwrap_or_default();
         user_errors.check(password::check("password", &password));
         user_errors.finish()?;
-        self.infra.limits.count(Limit::SIGN_UP, from, Some(&email)).await?;
 
-        let hash = password::hash(password).await?;
+        let place = Place::take(Line::Customers, from, &self.infra.stats)?;
+        let sign_up = async {
+            let hash = place.run(move || password::hash(&password)).await?;
+            self.create_account(&email, hash).await
+        };
+        self.infra.limits.attempt(Limit::SIGN_UP, from, &email, sign_up).await
+    }
+
+    async fn create_account(&self, email: &str, hash: String) -> Result<NewSession> {
         let row = (
             customers::id.eq(new_id::<CustomerId>()),
             customers::email.eq(email),
@@ -62,8 +74,18 @@ impl Accounts {
 
         let wrong =
             || UserErrorCode::InvalidCredentials.because("The email or the password is wrong.");
-        let account = self.authenticate(email, password, from).await?.ok_or_else(wrong)?;
-        Ok(self.open_session(account.customer, account.password_hash).await?.ok_or_else(wrong)?)
+        let email = Spellings::of(email);
+        let place = Place::take(Line::Customers, from, &self.infra.stats)?;
+        let sign_in = async {
+            let account = self.find_password_account(&email).await?;
+            let stored = account.as_ref().map(|account| account.password_hash.clone());
+            let is_right =
+                place.run(move || password::matches(&password, stored.as_deref())).await?;
+            let account = account.filter(|_| is_right).ok_or_else(wrong)?;
+            let session = self.open_session(account.customer, account.password_hash).await?;
+            Ok(session.ok_or_else(wrong)?)
+        };
+        self.infra.limits.attempt(Limit::SIGN_IN, from, &email.visible, sign_in).await
     }
 
     /// Changes the customer's password, and ends all of their sessions except this one.
@@ -77,14 +99,29 @@ impl Accounts {
         let session_hash = signed_in.session_hash.as_ref().ok_or_else(kept_by_shop)?;
         let email = signed_in.customer.email.as_ref().ok_or_else(kept_by_shop)?;
         password::check("newPassword", &change.new)?;
+
+        let email = Spellings::of(email);
+        let place = Place::take(Line::Customers, from, &self.infra.stats)?;
+        let replace = self.replace_password(&email, change, place, session_hash);
+        self.infra.limits.attempt(Limit::SIGN_IN, from, &email.visible, replace).await
+    }
+
+    async fn replace_password(
+        &self,
+        email: &Spellings,
+        change: PasswordChange,
+        place: Place,
+        kept_session_hash: &str,
+    ) -> Result<()> {
         let wrong = || {
             UserErrorCode::InvalidCredentials
                 .because("The password is wrong.")
                 .at("currentPassword")
         };
         let PasswordAccount { customer, password_hash: old_hash } =
-            self.authenticate(email, change.current, from).await?.ok_or_else(wrong)?;
-        let new_hash = password::hash(change.new).await?;
+            self.find_password_account(email).await?.ok_or_else(wrong)?;
+        let stored = old_hash.clone();
+        let new_hash = place.run(move || change.new_hash(&stored)).await?.ok_or_else(wrong)?;
 
         // Another request may have changed the password during the slow hashing above.
         let mut tx = self.infra.db.begin().await?;
@@ -96,7 +133,7 @@ impl Accounts {
         }
         let other_sessions = sessions::table
             .filter(sessions::customer_id.eq(customer.id))
-            .filter(sessions::token_hash.ne(session_hash));
+            .filter(sessions::token_hash.ne(kept_session_hash));
         let ended: Vec<String> =
             diesel::delete(other_sessions).returning(sessions::token_hash).load(&mut tx).await?;
         tx.commit().await?;
@@ -104,16 +141,7 @@ impl Accounts {
         Ok(())
     }
 
-    /// Checks an email and a password, and returns `None` if either is wrong. Every call counts
-    /// towards the rate limit.
-    async fn authenticate(
-        &self,
-        email: &str,
-        password: String,
-        from: IpAddr,
-    ) -> Result<Option<PasswordAccount>> {
-        let email = Spellings::of(email);
-        self.infra.limits.count(Limit::SIGN_IN, from, Some(&email.visible)).await?;
+    async fn find_password_account(&self, email: &Spellings) -> Result<Option<PasswordAccount>> {
         // `false` sorts first, so an account with the typed spelling is preferred.
         let account: Option<PasswordAccount> = customers::table
             .filter(customers::email.eq_any(email.both()))
@@ -124,9 +152,7 @@ impl Accounts {
             .get_result(&mut self.infra.db.conn().await?)
             .await
             .optional()?;
-        let stored_hash = account.as_ref().map(|account| account.password_hash.clone());
-        let is_right = password::verify(password, stored_hash).await?;
-        Ok(account.filter(|_| is_right))
+        Ok(account)
     }
 
     fn check_passwords_offered(&self) -> Result<()> {

@@ -5,6 +5,7 @@
 //! in memory before it reports to Redis, so most requests make no round trip. An instance always
 //! asks Redis before it refuses a request.
 
+mod attempt;
 mod limit;
 mod untrusted_proxies;
 mod windows;
@@ -136,7 +137,7 @@ impl RateLimits {
         let Some(report) = due_report else { return Ok(()) };
 
         // The future is boxed, since most uses stay within their lease.
-        let usage = match Box::pin(self.report(limit, who, report.new_uses)).await {
+        let usage = match Box::pin(self.report(limit, who, report.new_uses.into())).await {
             Ok(usage) => {
                 self.windows.lock().get(window_key, now).correct(&report, usage.uses);
                 usage
@@ -155,8 +156,8 @@ impl RateLimits {
         Err(Error::RateLimited { retry_after })
     }
 
-    /// Adds this instance's new uses to the count in Redis.
-    async fn report(&self, limit: Limit, who: Who<'_>, new_uses: u32) -> Result<Usage> {
+    /// Adds this instance's new uses to the count in Redis, or subtracts those that it gives back.
+    async fn report(&self, limit: Limit, who: Who<'_>, new_uses: i64) -> Result<Usage> {
         let key = self.redis.key(format!("limit:{}:{}", limit.name, who.key_suffix()));
         // A window starts with its first report. A script would cost Redis more than these three
         // commands.
@@ -164,7 +165,9 @@ impl RateLimits {
         commands.incr(&key, new_uses);
         commands.pexpire(&key, WINDOW.as_millis() as i64).arg("NX").ignore();
         commands.pttl(&key);
-        let (uses, ttl_ms): (u32, i64) = commands.query_async(&mut self.redis.conn()).await?;
+        let (uses, ttl_ms): (i64, i64) = commands.query_async(&mut self.redis.conn()).await?;
+        // The count is negative if uses were given back after their window had ended.
+        let uses = uses.clamp(0, u32::MAX.into()) as u32;
         // The TTL is negative if the window ended between the commands.
         Ok(Usage { uses, time_left: Duration::from_millis(ttl_ms.max(0) as u64) })
     }

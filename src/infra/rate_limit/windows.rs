@@ -54,6 +54,11 @@ impl Window {
         })
     }
 
+    /// Takes back uses that have been counted and reported.
+    pub fn give_back(&mut self, weight: u32) {
+        self.counted = self.counted.saturating_sub(weight);
+    }
+
     /// Replaces the local estimate with the total that Redis returned for `report`. If a later
     /// report has started meanwhile, that total is already out of date and is ignored.
     pub fn correct(&mut self, report: &UsageReport, uses_by_redis: u32) {

@@ -6,6 +6,7 @@ mod email_change;
 mod jwts;
 mod password_change;
 mod passwords;
+mod rush;
 
 use crate::support::*;
 

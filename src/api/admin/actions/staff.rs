@@ -9,7 +9,7 @@ use crate::{
     },
     domain::{
         account::{
-            Scope, Scopes,
+            PasswordChange, Scope, Scopes,
             admin::{self, Logins},
             api_key,
         },
@@ -91,12 +91,11 @@ pub async fn change_own_password(
         .field(Field::password("currentPassword", "Present password"))
         .field(new_password_field("newPassword", "New password"));
     let act = async {
-        let current = typed_password(&request, "currentPassword");
-        let new = typed_password(&request, "newPassword");
-        request
-            .session
-            .change_password(&request.app, &request.actor(), current, new, address)
-            .await?;
+        let change = PasswordChange {
+            current: typed_password(&request, "currentPassword"),
+            new: typed_password(&request, "newPassword"),
+        };
+        request.session.change_password(&request.app, &request.actor(), change, address).await?;
         request.report(ActionReport::done("Changed your password."), STAFF_PAGE).await
     };
     dialog.answer(act).await
