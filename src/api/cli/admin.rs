@@ -78,7 +78,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
             eprintln!("{email} has a new password, and is signed out everywhere.");
         }
         Command::Remove(LoginArgs { email, .. }) => {
-            admin::remove(&db, &manager.actor, &email).await?;
+            admin::remove(&db, &manager, &email).await?;
             eprintln!("{email} is removed, and signed out everywhere.");
         }
     }

@@ -3,12 +3,9 @@
 use std::io::{Write, stdout};
 
 use super::Database;
-use crate::domain::{
-    account::{
-        Manager, Scopes,
-        api_key::{self, ApiKey},
-    },
-    audit_log::Actor,
+use crate::domain::account::{
+    Manager, Scopes,
+    api_key::{self, ApiKey},
 };
 
 #[derive(clap::Subcommand)]
@@ -52,7 +49,7 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
             }
         }
         Command::Revoke { name, .. } => {
-            api_key::revoke(&db, &Actor::at_command_line(), &name).await?;
+            api_key::revoke(&db, &Manager::at_command_line(), &name).await?;
             eprintln!("The key {name} is revoked.");
         }
     }

@@ -100,14 +100,16 @@ pub async fn has_password(db: &Db, email: &str, password: String) -> Result<bool
     Place::for_manager().run(move || password::matches(&password, stored.as_deref())).await
 }
 
-/// Deletes a login, and with it the login's sessions.
-pub async fn remove(db: &Db, by: &Actor, email: &str) -> Result<()> {
+/// Deletes a login, and with it the login's sessions. The manager could then create that email
+/// again with a password of their own, and so must have all of its scopes.
+pub async fn remove(db: &Db, by: &Manager, email: &str) -> Result<()> {
     let mut tx = db.begin().await?;
     let logins = Logins::lock(&mut tx).await?;
     let login = logins.find(email)?;
-    logins.check_not_last_manager(login, by)?;
+    by.scopes.require_all(login.scopes)?;
+    logins.check_not_last_manager(login, &by.actor)?;
     diesel::delete(admins::table.find(&login.email)).execute(&mut tx).await?;
-    by.log(&mut tx, Action::AdminRemoved, &login.email, NoDetail).await?;
+    by.actor.log(&mut tx, Action::AdminRemoved, &login.email, NoDetail).await?;
     tx.commit().await
 }
 

@@ -89,17 +89,20 @@ pub async fn list(db: &Db) -> Result<Vec<ApiKey>> {
     Ok(keys.load(&mut db.conn().await?).await?)
 }
 
-/// Deletes a key. It stops working once its cache entry expires.
-pub async fn revoke(db: &Db, actor: &Actor, name: &str) -> Result<()> {
+/// Deletes a key. It stops working once its cache entry expires. The manager must have all of its
+/// scopes, or they could stop work that they have no say in, and take over the key's name.
+pub async fn revoke(db: &Db, by: &Manager, name: &str) -> Result<()> {
     check_text("name", name, MAX_NAME_CHARS)?;
     let key = api_keys::table.filter(api_keys::name.eq(name));
     let mut tx = db.begin().await?;
-    if diesel::delete(key).execute(&mut tx).await? == 0 {
+    let deleted = diesel::delete(key).returning(api_keys::scopes).get_result::<Scopes>(&mut tx);
+    let Some(scopes) = deleted.await.optional()? else {
         let names = api_keys::table.order(api_keys::name).select(api_keys::name);
         let names = names.load(&mut tx).await?;
         return Err(not_found_among(&format!("key named {name}"), "keys", names).into());
-    }
-    actor.log(&mut tx, Action::KeyRevoked, name, NoDetail).await?;
+    };
+    by.scopes.require_all(scopes)?;
+    by.actor.log(&mut tx, Action::KeyRevoked, name, NoDetail).await?;
     tx.commit().await
 }
 

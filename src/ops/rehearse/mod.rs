@@ -134,7 +134,7 @@ async fn play(
 
 async fn clear_up(shop: &Shop, actor: &Actor, name: &str, plan: &Plan) -> Result<()> {
     shop.accounts.end_rehearsal_sessions(name).await?;
-    api_key::revoke(&shop.db, actor, name).await?;
+    api_key::revoke(&shop.db, &Manager::at_command_line(), name).await?;
     for sale in shop.seckills.unclosed().await? {
         if *sale.first_item().sku == products::item_sku(name, 0) {
             shop.seckills.end(actor, sale.id).await?;

@@ -39,6 +39,33 @@ async fn nobody_gets_a_scope_from_a_login_that_lacks_it() {
 }
 
 #[tokio::test]
+async fn nobody_removes_a_login_or_a_key_that_has_a_scope_which_they_lack() {
+    let app = TestApp::start().await;
+    let owner = app.dashboard().await;
+    app.dashboard_with("read").await;
+    app.run(&["key", "create", "checkout", "--scopes", "orders"]).await.success();
+    app.run(&["key", "create", "reports", "--scopes", "read"]).await.success();
+    let manager = app.dashboard_with("system").await;
+    let weaker =
+        ["/admin/staff/remove?email=read%40shop.example", "/admin/staff/keys/revoke?name=reports"];
+    let own = "/admin/staff/remove?email=system%40shop.example";
+
+    let offered = manager.open("/admin/staff").await.attributes(".staff .cautious", "href");
+    assert_eq!(offered, [weaker[0], own, weaker[1]]);
+    for stronger in [&format!("remove?email={ADMIN}"), "keys/revoke?name=checkout"] {
+        let refused = manager.fill_in(&format!("/admin/staff/{stronger}"), &[]).await;
+        assert_eq!(refused.status, 403, "{stronger}");
+    }
+    for path in weaker {
+        assert_eq!(manager.fill_in(path, &[]).await.path, "/admin/staff");
+    }
+
+    assert!(is_signed_in(&owner).await);
+    assert_eq!(logins(&app).await.len(), 2);
+    assert_eq!(owner.open("/admin/staff").await.texts("#keys li div a"), ["checkout"]);
+}
+
+#[tokio::test]
 async fn the_last_login_with_system_stays_also_when_two_remove_each_other() {
     let app = TestApp::start().await;
     let owner = app.dashboard().await;
@@ -49,8 +76,9 @@ async fn the_last_login_with_system_stays_also_when_two_remove_each_other() {
     }
     assert_eq!(logins(&app).await, [format!("{ADMIN} {ALL_SCOPES}")]);
 
-    let other = app.dashboard_with("system").await;
-    let owners_form = owner.open("/admin/staff/remove?email=system@shop.example").await;
+    app.run_with_input(&["admin", "create", "other@shop.example"], PASSWORD).await.success();
+    let other = app.signed_in_as("other@shop.example").await;
+    let owners_form = owner.open("/admin/staff/remove?email=other@shop.example").await;
     let others_form = other.open(&format!("/admin/staff/remove?email={ADMIN}")).await;
     let postgres = app.postgres().await;
     postgres.batch_execute("BEGIN; SELECT FROM admins FOR UPDATE").await.unwrap();

@@ -110,7 +110,7 @@ pub async fn remove(request: AdminRequest) -> Reply {
         )
         .destructive();
     let act = async {
-        none_if_not_found(admin::remove(&request.app.db, &request.actor(), email).await)?;
+        none_if_not_found(admin::remove(&request.app.db, &request.manager(), email).await)?;
         let report = ActionReport::done(format!("Removed {email}."))
             .if_unchanged(format!("The login {email} was removed already"))
             .if_unchanged_say_who_did(email, &[Action::AdminRemoved]);
@@ -152,7 +152,7 @@ pub async fn revoke_key(request: AdminRequest) -> Reply {
         .about("It stops working within two seconds. This cannot be undone.")
         .destructive();
     let act = async {
-        none_if_not_found(api_key::revoke(&request.app.db, &request.actor(), name).await)?;
+        none_if_not_found(api_key::revoke(&request.app.db, &request.manager(), name).await)?;
         let report = ActionReport::done(format!("Revoked the key {name}."))
             .if_unchanged(format!("The key {name} was revoked already"))
             .if_unchanged_say_who_did(name, &[Action::KeyRevoked]);
