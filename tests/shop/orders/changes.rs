@@ -164,3 +164,23 @@ async fn an_extension_that_is_repeated_with_its_key_moves_the_deadline_once() {
     assert!(answers.iter().all(|answer| *answer == answers[0]));
     assert_eq!(timeline(&admin, order.id()).await, ["CREATED", "EXTENDED", "CANCELLED"]);
 }
+
+#[tokio::test]
+async fn an_address_needs_no_city_in_a_country_that_has_none() {
+    let (app, _) = shop_with_mugs(&[]).await;
+    let customer = app.customer();
+    customer.fill_cart(&[("MUG", 1)]).await;
+    let check_out_to = async |country: &str| {
+        let address = json!({ "name": "A", "lines": ["B"], "city": " ", "countryCode": country });
+        customer
+            .checkout_with(json!({ "idempotencyKey": country, "shippingAddress": address }))
+            .await
+    };
+
+    let refused = check_out_to("DE").await;
+    let placed = check_out_to("sg").await.accepted();
+
+    assert_eq!(refused["userErrors"][0]["field"], json!(["input", "shippingAddress", "city"]));
+    let order = customer.by_id("order", placed["order"].id(), "shippingAddress { city }").await;
+    assert_eq!(order["shippingAddress"]["city"], "");
+}

@@ -35,7 +35,7 @@ pub async fn edit(request: AdminRequest) -> Reply {
     }
     let dialog = dialog
         .field(optional("postalCode", "Postal code", &old.postal_code))
-        .field(Field::text("city", "City").value(&old.city).half())
+        .field(Field::text("city", "City").value(&old.city).optional().half())
         .field(optional("region", "Region", &old.region))
         .field(
             Field::text("countryCode", "Country")

@@ -11,6 +11,7 @@ pub struct Address {
     name: String,
     /// The street address, in one to five lines.
     lines: Vec<String>,
+    /// May be empty where addresses have no city: AE, GI, HK, JP, KY, MC, MO, NR, SG and VA.
     city: String,
     region: Option<String>,
     postal_code: Option<String>,

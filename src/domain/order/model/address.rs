@@ -7,6 +7,11 @@ use crate::common::error::{UserError, UserErrors, check_count, check_text};
 const MAX_TEXT_CHARS: usize = 255;
 const MAX_ADDRESS_LINES: usize = 5;
 
+/// The countries whose addresses have no field for a city in Google's libaddressinput, and the
+/// countries and territories that are a single city: HK, MC and VA.
+const CITY_IS_OPTIONAL_IN: [&str; 10] =
+    ["AE", "GI", "HK", "JP", "KY", "MC", "MO", "NR", "SG", "VA"];
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Address {
@@ -34,7 +39,12 @@ impl Address {
             user_errors.check(check_text(format_args!("{path}.{field}"), text, MAX_TEXT_CHARS));
         };
         check("name", &self.name);
-        check("city", &self.city);
+        self.country_code.make_ascii_uppercase();
+        if is_blank(&self.city) && CITY_IS_OPTIONAL_IN.contains(&self.country_code.as_str()) {
+            self.city.clear();
+        } else {
+            check("city", &self.city);
+        }
         for (field, text) in [
             ("region", &mut self.region),
             ("postalCode", &mut self.postal_code),
@@ -57,7 +67,6 @@ impl Address {
                 "An address needs at least one line.",
             ));
         }
-        self.country_code.make_ascii_uppercase();
         // Kosovo has no code in the standard, and carriers use XK.
         let is_known =
             self.country_code == "XK" || self.country_code.parse::<iso_currency::Country>().is_ok();
