@@ -17,13 +17,15 @@ use diesel::sql_types::{Integer, Text, Timestamptz};
 use super::instances::SILENT_AFTER;
 use crate::{
     common::time,
-    domain::catalog::Catalog,
+    domain::{account::Accounts, catalog::Catalog},
     infra::db::{self, Conn, Db, prelude::*, statement},
 };
 
 /// Before this migration, the search index's text must be normalised ("folded") again. SQL cannot
 /// do that, so `migrate` does it in Rust.
 const NEEDS_FOLDED_SEARCH: &str = "2027-01-02-000020_search_is_folded";
+/// Before this one, the normal form of each email must be worked out, which SQL cannot do either.
+const NEEDS_NORMAL_EMAILS: &str = "2027-01-03-000510_customers_by_normal_email";
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
@@ -41,6 +43,9 @@ pub async fn migrate(db: &Db) -> Result<usize> {
         }
         if name == NEEDS_FOLDED_SEARCH {
             Catalog::refold_search_index(migrator.conn()).await?;
+        }
+        if name == NEEDS_NORMAL_EMAILS {
+            Accounts::note_normal_emails(migrator.conn()).await?;
         }
         migrator.apply(&**migration).await?;
     }

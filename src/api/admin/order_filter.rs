@@ -5,7 +5,7 @@ use super::{links::link, prelude::*};
 use crate::{
     common::{error::UserError, time::Period},
     domain::{
-        order::{Filter, SearchScope, Status},
+        order::{Filter, Status},
         payment::{PaymentFilter, PaymentSearch, PaymentStatus},
     },
 };
@@ -68,13 +68,11 @@ impl AdminRequest {
     pub async fn order_filter_without_period(&self) -> Result<Filter> {
         let seckill_id = self.input.choice("seckill")?;
         let status = self.input.choice("status")?;
-        let scope = if self.sees_personal_data() {
-            SearchScope::WithPersonalData
-        } else {
-            SearchScope::Identifiers
-        };
         let ids = match self.search_text()? {
-            Some(text) => Some(self.app.orders.matching(text, scope).await?),
+            Some(text) => {
+                let customers = self.customer_search(text).ids(&self.app.db).await?;
+                Some(self.app.orders.matching(text, customers).await?)
+            }
             None => None,
         };
         Ok(Filter { ids, seckill_id, status, ..Filter::default() })

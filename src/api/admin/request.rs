@@ -18,7 +18,7 @@ use crate::{
     api::{scopes, state::AppState},
     common::error::{Error, Result, Server},
     domain::{
-        account::{AdminSession, Customer, Manager, Person},
+        account::{AdminSession, Customer, Manager, Person, Search},
         audit_log::{Actor, SentForm},
         event::KeptEvent,
         order::{Access, Order},
@@ -130,6 +130,16 @@ impl AdminRequest {
             self.session.scopes.require_personal_data()?;
         }
         Ok(text)
+    }
+
+    /// The search for the customers whom `text` names. A login that may see no personal data can
+    /// search only by id.
+    pub fn customer_search<'a>(&self, text: &'a str) -> Search<'a> {
+        if self.sees_personal_data() {
+            Search::any(text)
+        } else {
+            Search { id: text.parse().ok(), ..Search::default() }
+        }
     }
 }
 

@@ -39,9 +39,7 @@ impl Logins {
 
     /// Finds the login with this email. The error lists those that exist.
     pub fn find(&self, email: &str) -> Result<&Login, UserError> {
-        let spellings = Spellings::of(email);
-        let with_email = |spelling| self.0.iter().find(|login| login.email == spelling);
-        spellings.both().into_iter().find_map(with_email).ok_or_else(|| {
+        Spellings::of(email).pick(&self.0, |login| &login.email).ok_or_else(|| {
             let emails = self.0.iter().map(|login| login.email.clone()).collect();
             not_found_among(&format!("login {email}"), "logins", emails)
         })
@@ -82,8 +80,9 @@ pub async fn create(
         admins::password_hash.eq(hash),
         admins::scopes.eq(scopes.names()),
     );
+    let has_other_spelling = Logins::lock(&mut tx).await?.find(&email).is_ok();
     let insert = diesel::insert_into(admins::table).values(row).on_conflict_do_nothing();
-    if insert.execute(&mut tx).await? == 0 {
+    if has_other_spelling || insert.execute(&mut tx).await? == 0 {
         let message = format!("{email} is already an admin.");
         return Err(UserErrorCode::EmailTaken.because(message).at("email").into());
     }

@@ -45,7 +45,7 @@ impl AdminSession {
         let spellings = Spellings::of(email);
         let place = Place::take(Line::Staff, from, &infra.stats)?;
         let attempt = authenticate(&infra.db, &spellings, password, place);
-        let login = infra.limits.attempt(Limit::ADMIN_SIGN_IN, from, &spellings.visible, attempt);
+        let login = infra.limits.attempt(Limit::ADMIN_SIGN_IN, from, &spellings.normal, attempt);
         let Some(Authenticated { mut tx, email, scopes }) = login.await? else {
             log_failure(&infra.db, &spellings, from).await?;
             let message = "The email or the password is wrong.";
@@ -103,7 +103,7 @@ impl AdminSession {
             store_password(&mut tx, by, &self.email, hash, Some(&self.token.hash)).await?;
             tx.commit().await
         };
-        infra.limits.attempt(Limit::ADMIN_SIGN_IN, from, &email.visible, replace).await
+        infra.limits.attempt(Limit::ADMIN_SIGN_IN, from, &email.normal, replace).await
     }
 
     /// Signs out.
@@ -155,11 +155,9 @@ impl AdminSession {
 /// Records a failed sign-in. An email that belongs to no login is left out of the record, as it may
 /// be a password that was typed into the wrong field.
 async fn log_failure(db: &Db, email: &Spellings, from: IpAddr) -> Result<()> {
-    let mut conn = db.conn().await?;
-    let logins = admins::table.filter(admins::email.eq_any(email.both())).select(admins::email);
-    let login = logins.load::<String>(&mut conn).await?.pop();
+    let login = LoginRow::find(db, email).await?.map(|login| login.email);
     let actor = Actor::new(Via::Dashboard, login.unwrap_or("unknown login".into()));
-    actor.log(&mut conn, Action::SignInFailed, "", Detail::SignIn { from }).await
+    actor.log(&mut *db.conn().await?, Action::SignInFailed, "", Detail::SignIn { from }).await
 }
 
 /// A login whose password has just been checked.
@@ -179,13 +177,10 @@ struct LoginRow {
 
 impl LoginRow {
     async fn find(db: &Db, email: &Spellings) -> Result<Option<Self>> {
-        // `false` sorts first, so a login with the typed spelling is preferred.
-        let login = admins::table
-            .filter(admins::email.eq_any(email.both()))
-            .order(admins::email.ne(&email.typed))
-            .limit(1)
-            .select(Self::as_select());
-        Ok(login.get_result(&mut db.conn().await?).await.optional()?)
+        // A shop has few logins, so their spellings are compared here and need no index.
+        let all = admins::table.order(admins::email).select(Self::as_select());
+        let logins: Vec<Self> = all.load(&mut db.conn().await?).await?;
+        Ok(email.pick(logins, |login| &login.email))
     }
 
     /// Locks the login, or returns `None` if its password has changed while it was being checked.

@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::email::normal_form_if_other;
 use crate::{
     common::{
         digest,
@@ -45,6 +46,10 @@ impl Customer {
     pub fn is_erased(&self) -> bool {
         self.email.is_none() && self.subject.is_none()
     }
+
+    fn normal_email_if_other(&self) -> Option<String> {
+        normal_form_if_other(self.email.as_deref()?)
+    }
 }
 
 /// Inserts a row for each of the JWT customers among these who has none yet.
@@ -55,15 +60,16 @@ pub async fn ensure_rows(conn: &mut Conn, customers: &[&Customer]) -> Result<()>
     }
     // Rows are inserted in the order of their ids, so that two batches cannot deadlock.
     statement(
-        "INSERT INTO customers (id, email, issuer, subject)
-         SELECT id, email, issuer, subject
-         FROM unnest($ids::uuid[], $emails::text[], $issuers::text[], $subjects::text[])
-             AS new (id, email, issuer, subject)
+        "INSERT INTO customers (id, email, normal_email, issuer, subject)
+         SELECT id, email, normal_email, issuer, subject
+         FROM unnest($ids::uuid[], $emails::text[], $normal_emails::text[], $issuers::text[],
+                     $subjects::text[]) AS new (id, email, normal_email, issuer, subject)
          ORDER BY id
          ON CONFLICT DO NOTHING",
     )
     .bind_each("ids", external.iter().map(|customer| customer.id))
     .bind_each("emails", external.iter().map(|customer| customer.email.clone()))
+    .bind_each("normal_emails", external.iter().map(|customer| customer.normal_email_if_other()))
     .bind_each("issuers", external.iter().map(|customer| customer.issuer.clone()))
     .bind_each("subjects", external.iter().map(|customer| customer.subject.clone()))
     .execute(conn)
@@ -100,16 +106,22 @@ pub fn update_emails(tx: &mut Tx, customers: &[&Customer]) {
     }
     let update = statement(
         "WITH changed AS (
-             SELECT id, new.email
-             FROM customers JOIN unnest($ids::uuid[], $emails::text[]) AS new (id, email) USING (id)
+             SELECT id, new.email, new.normal_email
+             FROM customers JOIN unnest($ids::uuid[], $emails::text[], $normal_emails::text[])
+                 AS new (id, email, normal_email) USING (id)
              WHERE customers.email IS DISTINCT FROM new.email
              ORDER BY id FOR NO KEY UPDATE OF customers
          )
-         UPDATE customers SET email = changed.email, email_changed_at = now()
+         UPDATE customers
+         SET email = changed.email, normal_email = changed.normal_email, email_changed_at = now()
          FROM changed WHERE customers.id = changed.id",
     )
     .bind_each("ids", from_tokens.iter().map(|customer| customer.id))
-    .bind_each("emails", from_tokens.iter().map(|customer| customer.email.clone()));
+    .bind_each("emails", from_tokens.iter().map(|customer| customer.email.clone()))
+    .bind_each(
+        "normal_emails",
+        from_tokens.iter().map(|customer| customer.normal_email_if_other()),
+    );
     tx.defer(update);
 }
 

@@ -2,19 +2,39 @@
 
 use email_address::EmailAddress;
 use icu_properties::{CodePointSetData, props::DefaultIgnorableCodePoint};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::common::error::{UserError, check_text};
 
 const MAX_CHARS: usize = 254;
 
-/// Checks a new address, and returns it as it is stored: in lower case, with no invisible
-/// characters.
+/// Checks a new address, and returns it as it is stored, which is in its [normal form](normal_form).
 pub fn normal_email(text: &str) -> Result<String, UserError> {
-    let email = plausible_email(&without_invisible(text))?;
+    let email = normal_form(text)?;
+    // Mail between shops and shoppers never goes to a host without a dot, so that is a slip.
+    let is_domain = |host: &str| host.contains('.') && EmailAddress::is_valid_domain(host);
     let is_valid = email.rsplit_once('@').is_some_and(|(name, host)| {
-        EmailAddress::is_valid_local_part(name) && EmailAddress::is_valid_domain(host)
+        EmailAddress::is_valid_local_part(name)
+            && idna::domain_to_ascii(host).is_ok_and(|host| is_domain(&host))
     });
     if is_valid { Ok(email) } else { Err(not_an_address()) }
+}
+
+/// The one form that all spellings of an address share. It is in lower case, has no invisible
+/// characters, has its accents composed, and has its domain in Unicode as IDNA maps it.
+fn normal_form(text: &str) -> Result<String, UserError> {
+    let email = plausible_email(&without_invisible(text))?;
+    let (name, host) = email.rsplit_once('@').ok_or_else(not_an_address)?;
+    let name: String = name.nfc().collect();
+    let (mapped, outcome) = idna::domain_to_unicode(host);
+    let host = if outcome.is_ok() { mapped.as_str() } else { host };
+    plausible_email(&format!("{name}@{host}"))
+}
+
+/// What the column `customers.normal_email` holds beside this stored address: its normal form, if
+/// that is another.
+pub(super) fn normal_form_if_other(stored: &str) -> Option<String> {
+    normal_form(stored).ok().filter(|normal| normal != stored)
 }
 
 /// Checks an address that has been accepted before, such as the one in a shop's JWT. It only has to
@@ -31,29 +51,43 @@ pub(super) fn plausible_email(text: &str) -> Result<String, UserError> {
     }
 }
 
-/// The two forms under which an address may be stored. Every lookup by email tries both.
+/// An address that somebody typed in order to find a customer or a login.
 ///
-/// Rushcart 0.1 stored any [plausible](plausible_email) address, invisible characters included.
-/// Those rows cannot be converted, because two accounts may differ in nothing else, and one of them
-/// would be lost. So a lookup prefers the account with the typed spelling.
+/// A shop's JWT may spell an address in any way, and so could those who signed up with an earlier
+/// release. Their rows keep that spelling, because two accounts may differ in nothing else. So a
+/// lookup compares normal forms, and prefers the account with the typed spelling.
 ///
 /// A form is empty, and so matches nothing, if the text cannot be an address.
 pub(super) struct Spellings {
-    /// The address with any invisible characters that were typed or pasted.
+    /// The address as it was typed or pasted, in lower case.
     pub typed: String,
-    /// The address without them, as [`normal_email`] stores it.
-    pub visible: String,
+    pub normal: String,
 }
 
 impl Spellings {
     pub fn of(text: &str) -> Self {
-        let form = |text: &str| plausible_email(text).unwrap_or_default();
-        Self { typed: form(text), visible: form(&without_invisible(text)) }
+        Self {
+            typed: plausible_email(text).unwrap_or_default(),
+            normal: normal_form(text).unwrap_or_default(),
+        }
     }
 
-    /// Returns both forms, the preferred one first.
-    pub fn both(&self) -> [&str; 2] {
-        [&self.typed, &self.visible]
+    /// Picks the account with the typed spelling, or else with the normal one, or else the first
+    /// with any other spelling of this address.
+    pub fn pick<T>(
+        &self,
+        accounts: impl IntoIterator<Item = T>,
+        email_of: impl Fn(&T) -> &str,
+    ) -> Option<T> {
+        let is_a_spelling = |account: &T| {
+            let email = email_of(account);
+            email == self.typed || normal_form(email).is_ok_and(|normal| normal == self.normal)
+        };
+        // `false` sorts first.
+        accounts.into_iter().filter(is_a_spelling).min_by_key(|account| {
+            let email = email_of(account);
+            [email != self.typed, email != self.normal]
+        })
     }
 }
 

@@ -1,7 +1,10 @@
 //! Finds customers for staff, by id, email or JWT subject, and says what kind of customer each is.
 
 use chrono::{DateTime, Utc};
-use diesel::sql_types::{Nullable, Text};
+use diesel::{
+    pg::Pg,
+    sql_types::{Nullable, Text},
+};
 
 use super::{Customer, email::Spellings};
 use crate::{
@@ -52,19 +55,27 @@ impl<'a> Search<'a> {
 
     /// Returns accounts before guests, and within each group the newest first.
     pub async fn run(&self, db: &Db) -> Result<Vec<Profile>> {
-        let Spellings { typed, visible } = Spellings::of(self.email.unwrap_or_default());
+        let found =
+            self.rows().order((is_guest(), customers::created_at.desc())).limit(MAX_MATCHES);
+        Ok(found.select(Profile::as_select()).load(&mut db.conn().await?).await?)
+    }
+
+    /// Returns the id of every match.
+    pub async fn ids(&self, db: &Db) -> Result<Vec<CustomerId>> {
+        Ok(self.rows().select(customers::id).load(&mut db.conn().await?).await?)
+    }
+
+    fn rows(&self) -> customers::BoxedQuery<'static, Pg> {
+        let Spellings { typed, normal } = Spellings::of(self.email.unwrap_or_default());
         // Postgres's text cannot hold NUL, so no subject has one.
-        let subject = self.subject.filter(|subject| !subject.contains('\0'));
+        let subject = self.subject.filter(|subject| !subject.contains('\0')).map(String::from);
 
         let matches = has_email(Some(typed))
-            .or(has_email(Some(visible)))
+            .or(has_email(Some(normal.clone())))
+            .or(customers::normal_email.eq(normal))
             .or(customers::subject.eq(subject))
             .or(customers::id.eq(self.id.unwrap_or_default()));
-        let found = customers::table
-            .filter(matches)
-            .order((is_guest(), customers::created_at.desc()))
-            .limit(MAX_MATCHES);
-        Ok(found.select(Profile::as_select()).load(&mut db.conn().await?).await?)
+        customers::table.filter(matches).into_boxed()
     }
 }
 

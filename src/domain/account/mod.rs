@@ -23,6 +23,7 @@ mod password_account;
 mod person;
 pub mod published_keys;
 mod rehearsal;
+mod released;
 mod scope;
 mod session;
 

@@ -51,6 +51,13 @@ impl Accounts {
     }
 
     async fn create_account(&self, email: &str, hash: String) -> Result<NewSession> {
+        let taken =
+            || UserErrorCode::EmailTaken.because("This email already has an account.").at("email");
+        // The unique index knows only normal spellings. No new account has another, so this check
+        // cannot lose a race.
+        if self.find_password_account(&Spellings::of(email)).await?.is_some() {
+            return Err(taken().into());
+        }
         let row = (
             customers::id.eq(new_id::<CustomerId>()),
             customers::email.eq(email),
@@ -63,8 +70,6 @@ impl Accounts {
             .get_result(&mut self.infra.db.conn().await?)
             .await
             .optional()?;
-        let taken =
-            || UserErrorCode::EmailTaken.because("This email already has an account.").at("email");
         let session = self.open_session(customer.ok_or_else(taken)?, hash).await?;
         Ok(session.ok_or_else(taken)?)
     }
@@ -85,7 +90,7 @@ impl Accounts {
             let session = self.open_session(account.customer, account.password_hash).await?;
             Ok(session.ok_or_else(wrong)?)
         };
-        self.infra.limits.attempt(Limit::SIGN_IN, from, &email.visible, sign_in).await
+        self.infra.limits.attempt(Limit::SIGN_IN, from, &email.normal, sign_in).await
     }
 
     /// Changes the customer's password, and ends all of their sessions except this one.
@@ -103,7 +108,7 @@ impl Accounts {
         let email = Spellings::of(email);
         let place = Place::take(Line::Customers, from, &self.infra.stats)?;
         let replace = self.replace_password(&email, change, place, session_hash);
-        self.infra.limits.attempt(Limit::SIGN_IN, from, &email.visible, replace).await
+        self.infra.limits.attempt(Limit::SIGN_IN, from, &email.normal, replace).await
     }
 
     async fn replace_password(
@@ -142,17 +147,15 @@ impl Accounts {
     }
 
     async fn find_password_account(&self, email: &Spellings) -> Result<Option<PasswordAccount>> {
-        // `false` sorts first, so an account with the typed spelling is preferred.
-        let account: Option<PasswordAccount> = customers::table
-            .filter(customers::email.eq_any(email.both()))
+        let is_stored = customers::email.eq_any([&email.typed, &email.normal]);
+        let accounts: Vec<PasswordAccount> = customers::table
+            .filter(is_stored.or(customers::normal_email.eq(&email.normal)))
             .filter(customers::password_hash.is_not_null())
-            .order(customers::email.ne(&email.typed))
-            .limit(1)
+            .order(customers::created_at)
             .select(PasswordAccount::as_select())
-            .get_result(&mut self.infra.db.conn().await?)
-            .await
-            .optional()?;
-        Ok(account)
+            .load(&mut self.infra.db.conn().await?)
+            .await?;
+        Ok(email.pick(accounts, |account| account.customer.email.as_deref().unwrap_or_default()))
     }
 
     fn check_passwords_offered(&self) -> Result<()> {

@@ -7,6 +7,7 @@ mod jwts;
 mod password_change;
 mod passwords;
 mod rush;
+mod spellings;
 
 use crate::support::*;
 

@@ -4,6 +4,7 @@
 //! loads one, migrates it, starts the current binary, and then uses only the public API. A fixture
 //! is never edited, and `tests/fixtures/recorder` makes the one for the next release.
 
+mod accounts;
 mod drops;
 pub mod fixture;
 mod orders;

@@ -5,7 +5,7 @@ use strum::VariantArray;
 use crate::{
     api::admin::prelude::*,
     domain::{
-        account::{Customer, CustomerKind, Search},
+        account::{Customer, CustomerKind},
         cart::Line,
         merge::{
             Merge, MergeOutcome, Status,
@@ -68,15 +68,9 @@ pub async fn list(request: AdminRequest) -> Reply {
     })
 }
 
-/// Finds the customers that `text` names, leaving out guests, who have no merges. A login that may
-/// see no personal data can search only by id.
+/// Finds the customers that `text` names, leaving out guests, who have no merges.
 async fn accounts_matching(request: &AdminRequest, text: &str) -> Result<Vec<Customer>> {
-    let search = if request.sees_personal_data() {
-        Search::any(text)
-    } else {
-        Search { id: text.parse().ok(), ..Search::default() }
-    };
-    let profiles = search.run(&request.app.db).await?;
+    let profiles = request.customer_search(text).run(&request.app.db).await?;
     let accounts = profiles.into_iter().filter(|profile| profile.kind() != CustomerKind::Guest);
     Ok(accounts.map(|profile| profile.customer).collect())
 }

@@ -16,7 +16,7 @@ pub use self::{
     filter::Filter,
     list::{OrderKey, sort_keys},
     load::{Loaded, load, load_for_reading},
-    overview::{SearchScope, StuckOrder, Unpaid},
+    overview::{StuckOrder, Unpaid},
     timeline::{TimelineReads, timelines},
 };
 use super::{Access, Order, Orders, TimelineEntry};

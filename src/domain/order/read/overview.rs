@@ -50,15 +50,6 @@ pub struct StuckOrder {
     pub reason: String,
 }
 
-/// What a search for orders may look at.
-#[derive(Clone, Copy, PartialEq)]
-pub enum SearchScope {
-    /// An order's number and id, its customer's id, and its payments' references.
-    Identifiers,
-    /// The identifiers, and also the customer's email and subject.
-    WithPersonalData,
-}
-
 impl Orders {
     pub async fn unpaid(&self) -> Result<Unpaid> {
         Ok(statement(
@@ -120,19 +111,16 @@ impl Orders {
         load_for_reading(&mut *self.infra.db.conn().await?, ids).await
     }
 
-    /// The orders for which one of the fields in `scope` equals `text`.
-    pub async fn matching(&self, text: &str, scope: SearchScope) -> Result<Vec<OrderId>> {
-        let person = (scope == SearchScope::WithPersonalData).then(|| text.to_owned());
+    /// The orders whose number, id or payment reference is `text`, and those of `customers`.
+    pub async fn matching(&self, text: &str, customers: Vec<CustomerId>) -> Result<Vec<OrderId>> {
         Ok(statement(
             "SELECT id FROM orders WHERE number = $number OR id = $order_id
-             UNION SELECT orders.id FROM orders JOIN customers ON customers.id = customer_id
-                   WHERE lower(email) = lower($person) OR subject = $person OR customers.id = $customer_id
+             UNION SELECT id FROM orders WHERE customer_id = ANY ($customers)
              UNION SELECT order_id FROM payments WHERE reference = $reference AND order_id IS NOT NULL",
         )
         .bind("number", text.trim_start_matches('#').parse::<i64>().unwrap_or_default())
         .bind("order_id", text.parse::<OrderId>().unwrap_or_default())
-        .bind("person", person)
-        .bind("customer_id", text.parse::<CustomerId>().unwrap_or_default())
+        .bind("customers", customers)
         .bind("reference", text.to_owned())
         .returns::<sql_types::Uuid>()
         .load(&mut self.infra.db.conn().await?)

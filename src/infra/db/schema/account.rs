@@ -9,6 +9,7 @@ diesel::table! {
         subject -> Nullable<Text>,
         created_at -> Timestamptz,
         email_changed_at -> Nullable<Timestamptz>,
+        normal_email -> Nullable<Text>,
     }
 }
 

@@ -1,0 +1,1 @@
+ALTER TABLE customers ADD COLUMN normal_email text;
