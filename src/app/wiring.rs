@@ -55,7 +55,7 @@ async fn build_shop(db: Db, deployment: &Deployment, settings: &Settings) -> Res
         max_requests: settings.max_requests,
         timeout: settings.server_timeout,
     };
-    Shop::new(Infra::start(db, config).await?, shop_config(settings))
+    Shop::new(Infra::start(db, config).await?, shop_config(settings, deployment))
 }
 
 pub fn safeguards(deployment: &Deployment, settings: &Settings) -> Safeguards {
@@ -67,12 +67,13 @@ pub fn safeguards(deployment: &Deployment, settings: &Settings) -> Safeguards {
     }
 }
 
-fn shop_config(settings: &Settings) -> shop::Config {
+fn shop_config(settings: &Settings, deployment: &Deployment) -> shop::Config {
     shop::Config {
         currency: settings.currency,
         accounts: account::Config {
             passwords_offered: settings.password_accounts,
             jwt: jwt_config(settings),
+            stand_ins: account::StandIns::new(&deployment.secret),
         },
         guest_cart_ttl: settings.guest_cart_ttl,
         guest_budget_bytes: settings.guest_budget_mib.map(|mib| u64::from(mib) << 20),

@@ -64,6 +64,9 @@ impl Action {
         Self::PaymentIssueDismissed,
     ];
 
+    /// The actions whose subject is a customer's id.
+    pub const ABOUT_CUSTOMERS: [Self; 2] = [Self::CustomerExported, Self::CustomerErased];
+
     pub fn is_about_an_order(self) -> bool {
         Self::ABOUT_ORDERS.contains(&self)
     }

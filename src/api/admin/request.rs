@@ -16,7 +16,10 @@ use super::{
 };
 use crate::{
     api::{scopes, state::AppState},
-    common::error::{Error, Result, Server},
+    common::{
+        error::{Error, Result, Server},
+        ids::CustomerId,
+    },
     domain::{
         account::{AdminSession, Customer, Manager, Person, Search},
         audit_log::{Actor, SentForm},
@@ -59,7 +62,8 @@ impl AdminRequest {
 
     /// The customer whom the route's `{id}` names.
     pub async fn person(&self) -> Result<Person> {
-        let person = Person::find(&mut *self.app.db.conn().await?, self.id()).await?;
+        let id = self.customer_named(self.id());
+        let person = Person::find(&mut *self.app.db.conn().await?, id).await?;
         person.ok_or(Error::NotFound("There is no such customer. They may have been erased."))
     }
 
@@ -110,16 +114,30 @@ impl AdminRequest {
         self.session.scopes.see_personal_data()
     }
 
-    /// What to call a customer. A login that may see no personal data gets a part of their id.
+    /// The id by which this login knows a customer: a stand-in, unless it may see personal data.
+    /// Pages must show no other.
+    pub fn shown_id(&self, id: &CustomerId) -> CustomerId {
+        if self.sees_personal_data() { *id } else { self.app.accounts.stand_ins.of(*id) }
+    }
+
+    /// The reverse of [`Self::shown_id`], for an id that this login has sent.
+    pub fn customer_named(&self, shown_id: CustomerId) -> CustomerId {
+        if self.sees_personal_data() {
+            shown_id
+        } else {
+            self.app.accounts.stand_ins.customer_behind(shown_id)
+        }
+    }
+
+    /// What to call a customer. A login that may see no personal data gets the end of their stand-in.
     pub fn name_of(&self, customer: &Customer) -> String {
         if customer.is_erased() {
             "Erased customer".into()
         } else if self.sees_personal_data() {
             customer.label()
         } else {
-            // An id can begin with a timestamp, which many customers share, so show its end.
-            let last_three_bytes = &customer.id.0.as_bytes()[13..];
-            format!("Customer {}", hex::encode(last_three_bytes))
+            let stand_in = self.shown_id(&customer.id);
+            format!("Customer {}", hex::encode(&stand_in.0.as_bytes()[13..]))
         }
     }
 
@@ -133,12 +151,12 @@ impl AdminRequest {
     }
 
     /// The search for the customers whom `text` names. A login that may see no personal data can
-    /// search only by id.
+    /// search only by stand-in.
     pub fn customer_search<'a>(&self, text: &'a str) -> Search<'a> {
         if self.sees_personal_data() {
             Search::any(text)
         } else {
-            Search { id: text.parse().ok(), ..Search::default() }
+            Search { id: text.parse().ok().map(|id| self.customer_named(id)), ..Search::default() }
         }
     }
 }

@@ -18,6 +18,8 @@ use crate::{
 /// order.
 #[derive(SimpleObject)]
 pub struct Customer {
+    /// An API key with neither the `orders` nor the `customers` scope gets a stand-in, which is
+    /// always the same for one customer.
     id: ID,
     /// The customer's email. Null if the shop's own JWT had none, if the customer was erased, or if
     /// the caller is an API key with neither the `orders` nor the `customers` scope.
@@ -39,8 +41,9 @@ impl From<&account::Customer> for Customer {
 
 impl Customer {
     /// The customer as it is shown to a key that has no scope for personal data.
-    pub fn anonymous(customer: &account::Customer) -> Self {
-        Self { id: customer.id.into(), email: None, subject: None }
+    pub fn anonymous(ctx: &Context<'_>, customer: &account::Customer) -> Self {
+        let stand_in = shop(ctx).accounts.stand_ins.of(customer.id);
+        Self { id: stand_in.into(), email: None, subject: None }
     }
 }
 

@@ -2,11 +2,14 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use async_graphql::Context;
+use async_graphql::{Context, ID};
 
-use super::caller::Caller;
+use super::{caller::Caller, scalars::id_or_nil};
 use crate::{
-    common::error::{Error, Result},
+    common::{
+        error::{Error, Result},
+        ids::CustomerId,
+    },
     domain::{
         audit_log::{Actor, KeyedCall},
         order::Access,
@@ -43,4 +46,15 @@ pub fn admin_with_key(ctx: &Context<'_>, idempotency_key: Option<String>) -> Res
 /// Lets an API key with the root field's scope reach all orders, and a customer their own.
 pub fn order_access(ctx: &Context<'_>) -> Result<Access> {
     caller(ctx).order_access_for(ctx.field().name())
+}
+
+/// The customer whom an admin's argument names. A key that may see no personal data knows customers
+/// only by their stand-ins.
+pub fn customer_named(ctx: &Context<'_>, id: &ID) -> CustomerId {
+    let id = id_or_nil(id);
+    if caller(ctx).sees_personal_data() {
+        id
+    } else {
+        shop(ctx).accounts.stand_ins.customer_behind(id)
+    }
 }

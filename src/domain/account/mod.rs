@@ -4,7 +4,8 @@
 //!   that the shop has issued (`jwt`, `jwks`). A guest gets a customer row with each order
 //!   (`guest`).
 //! - Staff sign in to the dashboard (`admin`, `admin_session`), and the shop's servers send an API
-//!   key (`api_key`). Scopes limit what both may do (`scope`).
+//!   key (`api_key`). Scopes limit what both may do (`scope`), and whether they see customers'
+//!   real ids (`stand_in`).
 //! - Everybody's passwords wait in one queue to be hashed (`password`, `hashing`).
 //! - Staff can search for customers (`lookup`), and export or erase their data (`person`).
 
@@ -26,6 +27,7 @@ mod rehearsal;
 mod released;
 mod scope;
 mod session;
+mod stand_in;
 
 use std::{collections::HashSet, net::IpAddr, sync::Arc, time::Duration};
 
@@ -42,6 +44,7 @@ pub use self::{
     person::Person,
     scope::{Manager, Scope, Scopes},
     session::NewSession,
+    stand_in::StandIns,
 };
 use self::{
     api_key::{ApiKey, ApiKeySource},
@@ -86,9 +89,11 @@ pub struct Config {
     pub passwords_offered: bool,
     /// How to verify JWTs, if the shop signs customers in itself.
     pub jwt: Option<JwtConfig>,
+    pub stand_ins: StandIns,
 }
 
 pub struct Accounts {
+    pub stand_ins: StandIns,
     infra: Arc<Infra>,
     passwords_offered: bool,
     jwt_verifier: Option<JwtVerifier>,
@@ -101,6 +106,7 @@ pub struct Accounts {
 impl Accounts {
     pub fn new(infra: &Arc<Infra>, config: Config) -> Result<Self> {
         Ok(Self {
+            stand_ins: config.stand_ins,
             infra: infra.clone(),
             passwords_offered: config.passwords_offered,
             jwt_verifier: config.jwt.map(|config| JwtVerifier::new(infra, config)).transpose()?,

@@ -37,6 +37,7 @@ pub struct Filter {
     pub via: Option<Via>,
     pub actor: Option<String>,
     pub actions: Vec<Action>,
+    pub except_actions: Vec<Action>,
     pub subjects: Vec<String>,
 }
 
@@ -55,6 +56,9 @@ impl Filter {
         }
         if let Some(actor) = self.actor {
             query = query.filter(audit_log::actor.eq(actor));
+        }
+        if !self.except_actions.is_empty() {
+            query = query.filter(audit_log::action.ne_all(self.except_actions));
         }
         // Use `=` for a single value. Postgres can then read an index in sorted order, which it
         // cannot do for `= ANY`.

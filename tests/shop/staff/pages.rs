@@ -126,3 +126,34 @@ async fn personal_data_shows_only_with_the_scope_orders_or_customers() {
         assert_eq!(by_reference.texts("#list tbody tr").len(), 1);
     }
 }
+
+#[tokio::test]
+async fn without_personal_data_a_customer_is_known_only_by_a_stand_in() {
+    let BusyShop { app, anns_order_id, .. } = &busy_shop().await;
+    let real = ann(app).viewer().await;
+    app.admin().await.call("query($id: ID!) { customerExport(id: $id) }", real.clone()).await;
+    let dashboard = app.dashboard_with("catalog,seckills,system").await;
+    let key = app.admin_with("catalog,seckills,system").await;
+
+    let stand_in = key.by_id("order", anns_order_id, "customer { id }").await["customer"].take();
+
+    let pages = crawl(&dashboard).await.html;
+    let end_of_real_id = format!("Customer {}", &real.id()[30..]);
+    assert!(!pages.contains(real.id()) && !pages.contains(&end_of_real_id));
+    assert!(pages.contains(stand_in.id()));
+    for (customer, is_found) in [(&stand_in, true), (&real, false)] {
+        let id = customer.id();
+        let theirs = "query($id: ID) { allOrders(customerId: $id) { nodes { customer { id } } } }";
+        let expected = vec![json!({ "customer": stand_in }); if is_found { 2 } else { 0 }];
+        assert_eq!(key.call(theirs, customer.clone()).await["nodes"], json!(expected));
+
+        let page = dashboard.open(&format!("/admin/customers/{id}")).await;
+        assert_eq!(page.status, if is_found { 200 } else { 404 });
+        for search in ["orders/all?q", "orders/refunds?q", "merges?q", "audit?subject"] {
+            let page = dashboard.open(&format!("/admin/{search}={id}")).await;
+            assert_eq!(!page.texts("main tbody tr").is_empty(), is_found, "{search}={id}");
+        }
+    }
+    let as_a_number = dashboard.open(&format!("/admin/audit?subject=%23{}", real.id())).await;
+    assert_eq!(as_a_number.texts("main tbody tr"), [""; 0]);
+}

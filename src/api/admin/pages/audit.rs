@@ -4,6 +4,7 @@ use strum::VariantArray;
 
 use crate::{
     api::admin::prelude::*,
+    common::ids::CustomerId,
     domain::{
         audit_log::{self, Action, AuditEntry, Filter, Via},
         catalog::Shown,
@@ -25,10 +26,10 @@ pub async fn list(request: AdminRequest) -> Reply {
         via: input.choice("via")?,
         actor: input.filled("actor").map(Into::into),
         actions: Vec::from_iter(input.choice::<Action>("action")?),
-        subjects: match input.filled("subject") {
-            Some(text) => possible_subjects(&request, text).await?,
-            None => Vec::new(),
-        },
+        ..match input.filled("subject") {
+            Some(text) => filter_by_subject(&request, text).await?,
+            None => Filter::default(),
+        }
     };
     let mut entries = audit_log::page(db, filter.clone(), request.page("after")?).await?;
     // An actor is an API key's name, which keeps its case, or an email, which is stored in lower
@@ -37,7 +38,27 @@ pub async fn list(request: AdminRequest) -> Reply {
     if entries.items.is_empty() && actor != filter.actor {
         entries = audit_log::page(db, Filter { actor, ..filter }, request.page("after")?).await?;
     }
+    for entry in &mut entries.items {
+        if Action::ABOUT_CUSTOMERS.contains(&entry.action) {
+            let id: CustomerId = entry.subject.parse().unwrap_or_default();
+            entry.subject = request.shown_id(&id).to_string();
+        }
+    }
     request.show(AuditPage { request: &request, entries })
+}
+
+/// Filters by what `text` names. A login that may see no personal data finds the entries about a
+/// customer only by their stand-in, since a match for a real id would reveal who that stands for.
+async fn filter_by_subject(request: &AdminRequest, text: &str) -> Result<Filter> {
+    let mut filter = Filter::default();
+    if !request.sees_personal_data() {
+        if let Some(id) = request.customer_search(text).ids(&request.app.db).await?.pop() {
+            return Ok(Filter::about(id, &[]));
+        }
+        filter.except_actions = Action::ABOUT_CUSTOMERS.into();
+    }
+    filter.subjects = possible_subjects(request, text).await?;
+    Ok(filter)
 }
 
 /// The subjects that an admin may mean by `text`.

@@ -39,8 +39,8 @@ struct CustomerPage<'a> {
 pub async fn show(request: AdminRequest) -> Reply {
     let request = &request;
     let app = &request.app;
-    let id = request.id();
     let person = request.person().await?;
+    let id = person.customer().id;
     let cart = app.carts.get(&Owner::Customer(person.customer().clone().into())).await?;
     let cart = app.carts.priced(&cart).await?;
     let their_merges = history::Filter { customers: Some(vec![id]), ..Default::default() };

@@ -6,7 +6,7 @@ use super::types::{Order, OrderStatus};
 use crate::{
     api::graphql::{
         answer_size,
-        context::{admin, caller, shop},
+        context::{admin, caller, customer_named, shop},
         scalars::{DateTime, id_or_nil},
         shared::{PageInfo, page_cost},
     },
@@ -80,7 +80,7 @@ impl OrderListQuery {
         #[graphql(desc = "Inclusive. To follow changes, pass the last `nextUpdatedFrom`.")]
         updated_from: Option<DateTime>,
         number: Option<String>,
-        customer_id: Option<ID>,
+        #[graphql(desc = "The `Customer.id` as this key sees it.")] customer_id: Option<ID>,
         seckill_id: Option<ID>,
     ) -> Result<OrderConnection> {
         admin(ctx)?;
@@ -90,7 +90,7 @@ impl OrderListQuery {
             ids: None,
             // Text that is not a number becomes 0, which matches no order.
             number: number.map(|number| number.parse().unwrap_or_default()),
-            customer_id: customer_id.as_ref().map(id_or_nil),
+            customer_id: customer_id.map(|id| customer_named(ctx, &id)),
             seckill_id: seckill_id.as_ref().map(id_or_nil),
             status: status.map(Into::into),
             created: period(created_from, created_before),

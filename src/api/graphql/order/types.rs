@@ -67,7 +67,7 @@ impl Order {
         if caller(ctx).sees_personal_data() {
             customer.into()
         } else {
-            Customer::anonymous(customer)
+            Customer::anonymous(ctx, customer)
         }
     }
 
