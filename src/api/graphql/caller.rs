@@ -178,7 +178,7 @@ impl Caller {
         match self.identity() {
             Identity::Admin(_) => self.admin_for(field).map(Access::Admin),
             Identity::Customer(signed_in) => Ok(Access::Customer(signed_in.customer.id)),
-            Identity::OrderHolder(customer_id) => Ok(Access::Customer(customer_id)),
+            Identity::OrderHolder(holder) => Ok(Access::Customer(holder.customer_id)),
             Identity::Guest => Err(SIGN_IN_FIRST),
         }
     }
@@ -190,7 +190,7 @@ impl Caller {
     /// The id of the signed-in customer or, for an order token, of the guest who placed that order.
     pub(super) fn order_owner(&self) -> Result<CustomerId> {
         match self.identity() {
-            Identity::OrderHolder(customer_id) => Ok(customer_id),
+            Identity::OrderHolder(holder) => Ok(holder.customer_id),
             _ => Ok(self.customer()?.id),
         }
     }

@@ -1,19 +1,64 @@
 //! The customer rows of guests who have ordered, and the tokens that stand for them.
 //!
 //! Each guest order gets a row of its own. Nobody can sign in to it, and its email links it to no
-//! other row. So an order token, which names that row, reaches exactly one order.
+//! other row. So an order token, which names that row, reaches exactly one order. The token
+//! carries no time, so its end is worked out from the row.
 
+use std::time::Duration;
+
+use chrono::{DateTime, TimeDelta, Utc};
 use uuid::Uuid;
 
 use super::{Accounts, Customer};
 use crate::{
     common::{
-        error::Result,
+        clock,
+        error::{Error, Result},
         ids::{CustomerId, new_id},
         token::TokenKind,
     },
-    infra::db::{Conn, prelude::*, statement},
+    infra::{
+        cache::{CacheEntry, CacheName, Policy, Source},
+        db::{Conn, prelude::*, schema::customers, statement},
+    },
 };
+
+/// A token shows an address, and may linger in a mail or a browser. This leaves time for returns.
+const TOKEN_LIFETIME: TimeDelta = TimeDelta::days(90);
+
+/// A guest whose order token has been verified.
+#[derive(Clone, Copy)]
+pub struct OrderHolder {
+    /// The id of the customer row that was made for the order.
+    pub customer_id: CustomerId,
+    pub expires_at: DateTime<Utc>,
+}
+
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = customers)]
+struct GuestRow {
+    id: CustomerId,
+    created_at: DateTime<Utc>,
+}
+
+/// Loads the times at which guests checked out into the cache, by the guests' ids.
+pub(super) struct CheckoutTimeSource;
+
+impl Source for CheckoutTimeSource {
+    type Value = DateTime<Utc>;
+    const POLICY: Policy =
+        Policy { name: CacheName::OrderToken, ttl: Duration::from_secs(30), may_lag: false };
+    const BATCHES_LOADS: bool = true;
+
+    async fn load(conn: &mut Conn, ids: &[String]) -> Result<Vec<CacheEntry<DateTime<Utc>>>> {
+        let ids = Vec::from_iter(ids.iter().filter_map(|id| id.parse::<CustomerId>().ok()));
+        let guests = customers::table.filter(customers::id.eq_any(ids));
+        let guests: Vec<GuestRow> = guests.select(GuestRow::as_select()).load(conn).await?;
+        // The time never changes, so its entry needs only one version.
+        let entry = |guest: GuestRow| CacheEntry::new(guest.id, 0, Some(guest.created_at));
+        Ok(guests.into_iter().map(entry).collect())
+    }
+}
 
 impl Customer {
     /// Makes the customer for a guest's order. `email` must come from [`super::normal_email`].
@@ -40,8 +85,16 @@ impl Accounts {
         self.infra.signer.sign(TokenKind::Order, guest.0.as_bytes())
     }
 
-    /// The customer row that an order token names, or `None` if its signature is wrong.
-    pub(super) fn order_holder(&self, order_token: &str) -> Option<CustomerId> {
-        self.infra.signer.open(TokenKind::Order, order_token).map(|id| Uuid::from_bytes(id).into())
+    /// Fails for a token that is made up or has expired, or whose guest has been erased.
+    pub(super) async fn order_holder(&self, order_token: &str) -> Result<OrderHolder> {
+        const NOT_VALID: Error = Error::Unauthenticated("This order token is not valid.");
+        let id = self.infra.signer.open(TokenKind::Order, order_token).ok_or(NOT_VALID)?;
+        let customer_id = CustomerId(Uuid::from_bytes(id));
+        let checked_out_at = self.checkout_times.get(&customer_id.to_string()).await?;
+        let expires_at = *checked_out_at.ok_or(NOT_VALID)? + TOKEN_LIFETIME;
+        if expires_at <= clock::now() {
+            return Err(Error::Unauthenticated("This order token has expired."));
+        }
+        Ok(OrderHolder { customer_id, expires_at })
     }
 }

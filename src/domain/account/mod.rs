@@ -38,6 +38,7 @@ pub use self::{
     admin_session::AdminSession,
     customer::Customer,
     email::normal_email,
+    guest::OrderHolder,
     jwt::{JwtConfig, JwtKeys},
     lookup::{CustomerKind, Profile, Search},
     password::PasswordChange,
@@ -48,6 +49,7 @@ pub use self::{
 };
 use self::{
     api_key::{ApiKey, ApiKeySource},
+    guest::CheckoutTimeSource,
     jwt::JwtVerifier,
     session::SessionSource,
 };
@@ -55,7 +57,6 @@ use crate::{
     common::{
         clock,
         error::{Error, Result},
-        ids::CustomerId,
         time,
         token::TokenKind,
     },
@@ -69,8 +70,7 @@ const RECHECK_KEY_EVERY: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 pub enum Identity {
     Guest,
-    /// A guest who holds an order token. The id is that of the customer row made for that order.
-    OrderHolder(CustomerId),
+    OrderHolder(OrderHolder),
     Customer(SignedIn),
     Admin(Arc<ApiKey>),
 }
@@ -98,6 +98,7 @@ pub struct Accounts {
     passwords_offered: bool,
     jwt_verifier: Option<JwtVerifier>,
     sessions: Arc<Cache<SessionSource>>,
+    checkout_times: Arc<Cache<CheckoutTimeSource>>,
     api_keys: Arc<Cache<ApiKeySource>>,
     /// Hashes of the API keys that were valid when this instance last saw them.
     known_keys: RwLock<HashSet<String>>,
@@ -111,6 +112,7 @@ impl Accounts {
             passwords_offered: config.passwords_offered,
             jwt_verifier: config.jwt.map(|config| JwtVerifier::new(infra, config)).transpose()?,
             sessions: Cache::new(&infra.caches, SessionSource),
+            checkout_times: Cache::new(&infra.caches, CheckoutTimeSource),
             api_keys: Cache::new(&infra.caches, ApiKeySource),
             known_keys: RwLock::default(),
         })
@@ -124,8 +126,7 @@ impl Accounts {
             return self.find_api_key(token, from).await?.map(Identity::Admin).ok_or(unknown);
         }
         if token.starts_with(TokenKind::Order.prefix()) {
-            let unknown = Error::Unauthenticated("This order token is not valid.");
-            return self.order_holder(token).map(Identity::OrderHolder).ok_or(unknown);
+            return self.order_holder(token).await.map(Identity::OrderHolder);
         }
         if let Some(verifier) = &self.jwt_verifier
             && !token.starts_with(TokenKind::Session.prefix())
@@ -169,7 +170,10 @@ impl Accounts {
     /// an outage does not count as a revocation.
     pub async fn ended(&self, identity: &Identity) {
         match identity {
-            Identity::Guest | Identity::OrderHolder(_) => std::future::pending().await,
+            Identity::Guest => std::future::pending().await,
+            Identity::OrderHolder(holder) => {
+                tokio::time::sleep(time::until(holder.expires_at, clock::now())).await;
+            }
             Identity::Admin(key) => {
                 while !matches!(self.api_keys.get(&key.key_hash).await, Ok(None)) {
                     tokio::time::sleep(RECHECK_KEY_EVERY).await;

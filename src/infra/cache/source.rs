@@ -46,6 +46,7 @@ pub enum CacheName {
     Product,
     Cart,
     Session,
+    OrderToken,
     Seckill,
     MergeOffer,
     ApiKey,

@@ -69,6 +69,23 @@ async fn neither_a_damaged_order_token_nor_the_guest_token_reads_the_order() {
 }
 
 #[tokio::test]
+async fn an_order_token_and_its_socket_end_ninety_days_after_the_checkout() {
+    let (app, _) = start().await;
+    let placed = check_out(&guest_with(&app, &[("MUG", 1)]).await, "k").await.accepted();
+    let holder = holder(&app, &placed);
+    let read = format!("{{ order(id: {}) {{ id }} }}", placed["order"]["id"]);
+    app.run_sql(
+        "UPDATE customers SET created_at = now() - interval '2160 hours' + interval '5 seconds'",
+    )
+    .await;
+
+    assert!(holder.call(&read, json!({})).await.is_object());
+    assert_eq!(holder.socket().await.receive().await, Err(4403));
+    let refusal = async || holder.send(&read, json!({})).await.body["errors"][0]["message"].take();
+    eventually_eq(refusal, "This order token has expired.").await;
+}
+
+#[tokio::test]
 async fn the_audit_names_a_guest_whose_token_would_reach_two_orders() {
     let (app, _) = start().await;
     let placed = check_out(&guest_with(&app, &[("MUG", 1)]).await, "k").await.accepted();

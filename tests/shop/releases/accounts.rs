@@ -61,3 +61,15 @@ async fn a_password_that_was_hashed_decomposed_signs_in_from_any_device() {
         shop.new_guest().authenticate("signIn", "jo@example.com", typed).await.accepted();
     }
 }
+
+#[tokio::test]
+async fn an_order_token_of_a_release_ends_ninety_days_after_its_checkout() {
+    for (days, code) in [(89, None), (91, Some("UNAUTHENTICATED"))] {
+        let fixture = Fixture::stopped_for("0.2", chrono::TimeDelta::days(days));
+        let shop = fixture.restore_postgres().await;
+        let shop = Upgraded::start(fixture, shop, &[]).await;
+
+        let holder = shop.caller("holder of guest buyer's order");
+        assert_eq!(holder.send("{ serverTime }", json!({})).await.error_code(), code, "{days}");
+    }
+}

@@ -26,6 +26,7 @@ fn title(cache: CacheName) -> &'static str {
         CacheName::Product => "Products",
         CacheName::Cart => "Carts",
         CacheName::Session => "Sessions",
+        CacheName::OrderToken => "Order tokens",
         CacheName::Seckill => "Seckills",
         CacheName::MergeOffer => "Merge offers",
         CacheName::ApiKey => "API keys",
