@@ -25,12 +25,15 @@ use crate::{
             Db, Tx,
             prelude::*,
             schema::{admin_sessions as sessions, admins},
+            statement,
         },
         rate_limit::Limit,
     },
 };
 
 const LIFETIME: TimeDelta = TimeDelta::days(7);
+/// A sign-in past this many sessions ends the login's oldest. Each may hold an uploaded file.
+const MAX_PER_LOGIN: i64 = 20;
 
 pub struct AdminSession {
     pub email: String,
@@ -58,6 +61,7 @@ impl AdminSession {
             sessions::expires_at.eq(clock::now() + LIFETIME),
         );
         diesel::insert_into(sessions::table).values(row).execute(&mut tx).await?;
+        end_oldest_sessions(&mut tx, &email).await?;
         let session = Self { email, scopes, token };
         session.actor().log(&mut tx, Action::SignedIn, "", Detail::SignIn { from }).await?;
         tx.commit().await?;
@@ -150,6 +154,19 @@ impl AdminSession {
         let kept = kept.select(sessions::upload.assume_not_null());
         Ok(kept.get_result(&mut db.conn().await?).await.optional()?)
     }
+}
+
+async fn end_oldest_sessions(tx: &mut Tx, email: &str) -> Result<()> {
+    statement(
+        "DELETE FROM admin_sessions WHERE token_hash IN (
+             SELECT token_hash FROM admin_sessions WHERE email = $email
+             ORDER BY expires_at DESC OFFSET $kept)",
+    )
+    .bind("email", email.to_owned())
+    .bind("kept", MAX_PER_LOGIN)
+    .execute(tx)
+    .await?;
+    Ok(())
 }
 
 /// Records a failed sign-in. An email that belongs to no login is left out of the record, as it may

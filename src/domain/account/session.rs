@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Accounts, Customer, SignedIn};
 use crate::{
-    common::{clock, error::Result, token::TokenKind},
+    common::{clock, error::Result, ids::CustomerId, token::TokenKind},
     infra::{
         cache::{CacheEntry, CacheName, Policy, Source},
         db::{
@@ -20,6 +20,8 @@ use crate::{
 };
 
 const LIFETIME: TimeDelta = TimeDelta::days(30);
+/// A sign-in past this many sessions ends the account's oldest.
+const MAX_PER_CUSTOMER: i64 = 100;
 
 /// How often an open socket checks its session, in case both the notification of a sign-out and its
 /// write to the cache were lost. With the cache's TTL this adds up to less than a minute. It is a
@@ -145,10 +147,29 @@ impl Accounts {
         if opened == 0 {
             return Ok(None);
         }
+        self.end_oldest_sessions(customer.id).await?;
         let session = Session { customer: customer.clone(), expires_at };
         self.sessions.put(&[CacheEntry::new(&token.hash, LIVE_VERSION, Some(session))]).await;
         let signed_in = SignedIn { customer, expires_at, session_hash: Some(token.hash) };
         Ok(Some(NewSession { token: token.secret, signed_in }))
+    }
+
+    async fn end_oldest_sessions(&self, customer_id: CustomerId) -> Result<()> {
+        let ended: Vec<String> = statement(
+            "DELETE FROM sessions WHERE token_hash IN (
+                 SELECT token_hash FROM sessions WHERE customer_id = $customer_id
+                 ORDER BY expires_at DESC OFFSET $kept)
+             RETURNING token_hash",
+        )
+        .bind("customer_id", customer_id)
+        .bind("kept", MAX_PER_CUSTOMER)
+        .returns::<diesel::sql_types::Text>()
+        .load(&mut self.infra.db.conn().await?)
+        .await?;
+        if !ended.is_empty() {
+            self.announce_ended_sessions(&ended).await;
+        }
+        Ok(())
     }
 }
 

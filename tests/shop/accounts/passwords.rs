@@ -92,6 +92,34 @@ async fn signing_out_ends_that_session_on_every_instance_and_socket_and_no_other
 }
 
 #[tokio::test]
+async fn a_sign_in_past_the_most_sessions_ends_the_oldest() {
+    let app = TestApp::start().await;
+    let oldest = app.password_customer(EMAIL).await;
+    let neighbour = app.password_customer("neighbour@example.com").await;
+    let oldest_of_staff = app.dashboard().await;
+    app.run_sql(&format!(
+        "UPDATE sessions SET expires_at = now() + interval '1 hour';
+         UPDATE admin_sessions SET expires_at = now() + interval '1 hour';
+         INSERT INTO sessions (token_hash, customer_id, expires_at)
+         SELECT number, id, now() + interval '1 day'
+         FROM customers, generate_series(2, 100) AS number WHERE email = '{EMAIL}';
+         INSERT INTO admin_sessions (token_hash, email, expires_at)
+         SELECT number, '{ADMIN}', now() + interval '1 day' FROM generate_series(2, 20) AS number"
+    ))
+    .await;
+
+    let newest = app.guest();
+    newest.sign_in(EMAIL).await.accepted();
+    app.signed_in_as(ADMIN).await;
+
+    assert_unauthenticated(&oldest, "the oldest session").await;
+    assert!(newest.viewer().await.is_object() && neighbour.viewer().await.is_object());
+    assert_eq!(app.count("SELECT count(*) FROM sessions").await, 100 + 1);
+    assert_eq!(oldest_of_staff.open("/admin").await.path, "/admin/login");
+    assert_eq!(app.count("SELECT count(*) FROM admin_sessions").await, 20);
+}
+
+#[tokio::test]
 async fn a_session_outlives_redis_and_the_instance_but_not_its_expiry() {
     let app = TestApp::start().await;
     let customer = app.password_customer(EMAIL).await;
