@@ -21,7 +21,7 @@ use crate::{
         ids::CustomerId,
     },
     domain::{
-        account::{AdminSession, Customer, Manager, Person, Search},
+        account::{AdminSession, Customer, Manager, Profile, Search},
         audit_log::{Actor, SentForm},
         event::KeptEvent,
         order::{Access, Order},
@@ -61,10 +61,10 @@ impl AdminRequest {
     }
 
     /// The customer whom the route's `{id}` names.
-    pub async fn person(&self) -> Result<Person> {
+    pub async fn profile(&self) -> Result<Profile> {
         let id = self.customer_named(self.id());
-        let person = Person::find(&mut *self.app.db.conn().await?, id).await?;
-        person.ok_or(Error::NotFound("There is no such customer. They may have been erased."))
+        let profile = Profile::find(&mut *self.app.db.conn().await?, id).await?;
+        profile.ok_or(Error::NotFound("There is no such customer. They may have been erased."))
     }
 
     /// The order that the route's `{id}` names.

@@ -6,14 +6,11 @@ use diesel::{
     sql_types::{Nullable, Text},
 };
 
-use super::{Customer, email::Spellings};
+use super::{Customer, Person, email::Spellings};
 use crate::{
     common::{error::Result, ids::CustomerId},
-    infra::db::{Db, prelude::*, schema::customers},
+    infra::db::{Conn, Db, prelude::*, schema::customers},
 };
-
-/// One email can match many rows, because a guest gets a new one with each order.
-const MAX_MATCHES: i64 = 100;
 
 diesel::define_sql_function!(fn lower(text: Nullable<Text>) -> Nullable<Text>);
 
@@ -45,18 +42,22 @@ pub struct Search<'a> {
     pub id: Option<CustomerId>,
     pub email: Option<&'a str>,
     pub subject: Option<&'a str>,
+    pub guests_only: bool,
 }
 
 impl<'a> Search<'a> {
+    /// One email can match many rows, because a guest gets a new one with each order.
+    pub const USUAL_LIMIT: i32 = 100;
+
     /// Searches for the text of a search box, which may be an id, an email or a subject.
     pub fn any(text: &'a str) -> Self {
-        Self { id: text.parse().ok(), email: Some(text), subject: Some(text) }
+        Self { id: text.parse().ok(), email: Some(text), subject: Some(text), guests_only: false }
     }
 
     /// Returns accounts before guests, and within each group the newest first.
-    pub async fn run(&self, db: &Db) -> Result<Vec<Profile>> {
+    pub async fn run(&self, db: &Db, limit: i32) -> Result<Vec<Profile>> {
         let found =
-            self.rows().order((is_guest(), customers::created_at.desc())).limit(MAX_MATCHES);
+            self.rows().order((is_guest(), customers::created_at.desc())).limit(limit.into());
         Ok(found.select(Profile::as_select()).load(&mut db.conn().await?).await?)
     }
 
@@ -75,13 +76,14 @@ impl<'a> Search<'a> {
             .or(customers::normal_email.eq(normal))
             .or(customers::subject.eq(subject))
             .or(customers::id.eq(self.id.unwrap_or_default()));
-        customers::table.filter(matches).into_boxed()
+        let rows = customers::table.filter(matches).into_boxed();
+        if self.guests_only { rows.filter(is_guest()) } else { rows }
     }
 }
 
 /// The SQL condition that a row has this email, in the form that the index on emails serves.
 #[diesel::dsl::auto_type]
-pub(super) fn has_email(email: Option<String>) -> _ {
+fn has_email(email: Option<String>) -> _ {
     let stored: lower<customers::email> = lower(customers::email);
     let wanted: lower<Option<String>> = lower(email);
     stored.eq(wanted)
@@ -90,11 +92,37 @@ pub(super) fn has_email(email: Option<String>) -> _ {
 /// The SQL condition that nobody can sign in to a row. That is also true of an erased customer's
 /// placeholder, but a placeholder has no email or subject by which a search could find it.
 #[diesel::dsl::auto_type]
-pub(super) fn is_guest() -> _ {
+fn is_guest() -> _ {
     customers::password_hash.is_null().and(customers::subject.is_null())
 }
 
+/// The other customers who have one customer's email. They may or may not be the same person.
+#[derive(Default)]
+pub struct Namesakes {
+    pub accounts: Vec<Profile>,
+    /// The newest first, and no more than one export or erasure can take.
+    pub guests: Vec<Profile>,
+    pub has_more_guests: bool,
+}
+
 impl Profile {
+    pub async fn find(conn: &mut Conn, id: CustomerId) -> Result<Option<Self>> {
+        let profile = customers::table.find(id).select(Self::as_select());
+        Ok(profile.get_result(conn).await.optional()?)
+    }
+
+    pub async fn namesakes(&self, db: &Db) -> Result<Namesakes> {
+        let search = Search { email: self.customer.email.as_deref(), ..Search::default() };
+        // Accounts come first, so the limit leaves room for them.
+        let found = search.run(db, Search::USUAL_LIMIT + Person::MAX_GUESTS as i32).await?;
+        let others = found.into_iter().filter(|other| other.customer.id != self.customer.id);
+        let (mut guests, accounts): (Vec<_>, _) =
+            others.partition(|other| other.kind() == CustomerKind::Guest);
+        let has_more_guests = guests.len() > Person::MAX_GUESTS;
+        guests.truncate(Person::MAX_GUESTS);
+        Ok(Namesakes { accounts, guests, has_more_guests })
+    }
+
     pub fn kind(&self) -> CustomerKind {
         if self.has_password {
             CustomerKind::PasswordAccount

@@ -40,7 +40,7 @@ pub use self::{
     email::normal_email,
     guest::OrderHolder,
     jwt::{JwtConfig, JwtKeys},
-    lookup::{CustomerKind, Profile, Search},
+    lookup::{CustomerKind, Namesakes, Profile, Search},
     password::PasswordChange,
     person::Person,
     scope::{Manager, Scope, Scopes},

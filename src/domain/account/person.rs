@@ -5,12 +5,12 @@ use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{
-    Customer, Profile,
-    lookup::{has_email, is_guest},
-};
+use super::{Customer, CustomerKind, Profile};
 use crate::{
-    common::{error::Result, ids::CustomerId},
+    common::{
+        error::{Result, UserError, UserErrorCode, UserErrors, check_count},
+        ids::CustomerId,
+    },
     infra::db::{
         Conn, Tx,
         prelude::*,
@@ -18,25 +18,33 @@ use crate::{
     },
 };
 
-/// One customer, and the guests who ordered with the same email. Another account with that email
-/// counts as a different person.
+/// One customer, and the guests who an admin says are the same person. Nobody has verified a
+/// guest's email, so that alone never makes them so.
 pub struct Person {
     pub profile: Profile,
-    pub guests: Vec<Profile>,
+    guests: Vec<Profile>,
 }
 
 impl Person {
-    pub async fn find(conn: &mut Conn, id: CustomerId) -> Result<Option<Self>> {
-        let profile = customers::table.find(id).select(Profile::as_select());
-        let Some(profile) = profile.get_result::<Profile>(conn).await.optional()? else {
-            return Ok(None);
-        };
-        let guests = customers::table
-            .filter(has_email(profile.customer.email.clone()))
-            .filter(is_guest().and(customers::id.ne(id)))
+    pub const MAX_GUESTS: usize = 1_000;
+
+    /// Returns `None` for an unknown customer, and fails if one of `with_guests` is no guest.
+    pub async fn find(
+        conn: &mut Conn,
+        id: CustomerId,
+        with_guests: &[CustomerId],
+    ) -> Result<Option<Self>> {
+        check_count("withGuests", with_guests, Self::MAX_GUESTS)?;
+        let Some(profile) = Profile::find(conn, id).await? else { return Ok(None) };
+        let mut guests: Vec<Profile> = customers::table
+            .filter(customers::id.eq_any(with_guests))
             .order(customers::created_at)
-            .select(Profile::as_select());
-        Ok(Some(Self { guests: guests.load(conn).await?, profile }))
+            .select(Profile::as_select())
+            .load(conn)
+            .await?;
+        check_are_guests(with_guests, &guests)?;
+        guests.retain(|guest| guest.customer.id != id);
+        Ok(Some(Self { profile, guests }))
     }
 
     pub fn customer(&self) -> &Customer {
@@ -91,6 +99,25 @@ impl Person {
             .await?;
         Ok(ended)
     }
+}
+
+fn check_are_guests(named: &[CustomerId], found: &[Profile]) -> Result<()> {
+    let mut user_errors = UserErrors::default();
+    for (index, id) in named.iter().enumerate() {
+        let field = format!("withGuests.{index}");
+        match found.iter().find(|profile| profile.customer.id == *id).map(Profile::kind) {
+            Some(CustomerKind::Guest) => {}
+            Some(CustomerKind::PasswordAccount | CustomerKind::ShopAccount) => {
+                let message = format!("{id} is an account, and needs a request of its own.");
+                user_errors.push(UserError::invalid(field, message));
+            }
+            Some(CustomerKind::Erased) | None => {
+                let message = format!("There is no guest with the id {id}.");
+                user_errors.push(UserErrorCode::NotFound.because(message).at(field));
+            }
+        }
+    }
+    user_errors.finish()
 }
 
 impl Customer {

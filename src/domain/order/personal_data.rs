@@ -6,7 +6,7 @@ use diesel::sql_types::Jsonb;
 use serde_json::{Value, json};
 
 use super::{
-    Orders, Status, TimelineDetail, TimelineEntry,
+    Order, Orders, Status, TimelineDetail, TimelineEntry,
     read::{self, Loaded},
     write::{OrderWrites, events::order_json, lock},
 };
@@ -33,11 +33,23 @@ struct OrderSummary {
 }
 
 impl Orders {
+    /// The ids of these customers' orders, oldest first.
+    pub async fn ids_of(&self, conn: &mut Conn, customers: &[CustomerId]) -> Result<Vec<OrderId>> {
+        let theirs = orders::table.filter(orders::customer_id.eq_any(customers));
+        Ok(theirs.order(orders::number).select(orders::id).load(conn).await?)
+    }
+
+    /// These customers' orders, oldest first. It is meant for guests, who have one each.
+    pub async fn all_of(&self, customers: &[CustomerId]) -> Result<Vec<Order>> {
+        let mut conn = self.infra.db.conn().await?;
+        let ids = self.ids_of(&mut conn, customers).await?;
+        read::load_for_reading(&mut conn, &ids).await
+    }
+
     /// Exports these customers' orders, oldest first. Each has the JSON format that events use,
     /// plus its timeline.
     pub async fn export_of(&self, conn: &mut Conn, customers: &[CustomerId]) -> Result<Value> {
-        let theirs = orders::table.filter(orders::customer_id.eq_any(customers));
-        let ids: Vec<OrderId> = theirs.order(orders::number).select(orders::id).load(conn).await?;
+        let ids = self.ids_of(conn, customers).await?;
         let mut timelines = read::timelines(conn, &ids).await?;
         let mut exported = Vec::new();
         for order in read::load_for_reading(conn, &ids).await? {

@@ -39,16 +39,22 @@ impl Message for CustomerErased {
 }
 
 impl Privacy {
-    /// Erases the customer and the guests with their email. Returns the id of the placeholder that
+    /// Erases the customer and the guests in `with_guests`. Returns the id of the placeholder that
     /// now has their orders.
-    pub async fn erase(&self, actor: &Actor, id: CustomerId) -> Result<CustomerId> {
+    pub async fn erase(
+        &self,
+        actor: &Actor,
+        id: CustomerId,
+        with_guests: &[CustomerId],
+    ) -> Result<CustomerId> {
         // This check reads Redis. Run it before the transaction, so that no Postgres connection is
         // held while it waits.
         self.seckills.check_no_live_ticket(id).await?;
         let mut tx = self.infra.db.begin().await?;
-        let person = Person::find(&mut tx, id).await?.ok_or_else(not_found)?;
+        let person = Person::find(&mut tx, id, with_guests).await?.ok_or_else(not_found)?;
         if person.customer().is_erased() {
-            return Ok(id);
+            let has_guests = person.ids().len() > 1;
+            return if has_guests { Err(not_found().into()) } else { Ok(id) };
         }
 
         // A transaction that has locked a cart or an order may need the customer's row next. So
@@ -64,7 +70,10 @@ impl Privacy {
         let sales = self.seckills.anonymize(&mut tx, id, placeholder).await?;
         let order_numbers = self.orders.anonymize(&mut tx, &ids, placeholder).await?;
         audit_log::anonymize(&mut tx, &ids, &order_numbers, placeholder).await?;
-        DeadLetter::discard_mentions(&mut tx, mentions(&person)).await?;
+        // A message that holds an email holds its customer's id too. The email alone may be
+        // somebody else's.
+        DeadLetter::discard_mentions(&mut tx, ids.iter().map(ToString::to_string).collect())
+            .await?;
         let offers = self.merges.erase(&mut tx, id).await?;
         cart::delete(&mut tx, id).await?;
         let sessions = person.delete(&mut tx).await?;
@@ -101,15 +110,6 @@ impl Privacy {
         }
         Ok(())
     }
-}
-
-/// The strings that identify the person in a dead letter: their ids, and their email as JSON.
-fn mentions(person: &Person) -> Vec<String> {
-    let mut texts: Vec<_> = person.ids().iter().map(ToString::to_string).collect();
-    if let Some(email) = &person.customer().email {
-        texts.push(serde_json::Value::from(email.as_str()).to_string());
-    }
-    texts
 }
 
 fn not_found() -> UserError {

@@ -8,7 +8,7 @@ use crate::{
     common::{clock, error::Result, ids::CustomerId},
     domain::{
         account::Person,
-        audit_log::{Action, Actor, NoDetail},
+        audit_log::{Action, Actor, NewAuditEntry, NoDetail},
         cart::{Line, customer},
         merge::Merge,
     },
@@ -17,11 +17,16 @@ use crate::{
 impl Privacy {
     /// Returns the JSON text, or `None` for an unknown customer. The export is recorded in the
     /// audit log before anything is returned.
-    pub async fn export(&self, actor: &Actor, id: CustomerId) -> Result<Option<String>> {
+    pub async fn export(
+        &self,
+        actor: &Actor,
+        id: CustomerId,
+        with_guests: &[CustomerId],
+    ) -> Result<Option<String>> {
         let mut tx = self.infra.db.begin().await?;
         // `erase` also locks the cart first, so it cannot run between the reads below.
         let cart = customer::lock_one(&mut tx, id).await?;
-        let Some(person) = Person::find(&mut tx, id).await? else { return Ok(None) };
+        let Some(person) = Person::find(&mut tx, id, with_guests).await? else { return Ok(None) };
         let ids = person.ids();
         let merges = self.merges.all_of(&mut tx, id).await?;
         let sessions = person.export_sessions(&mut tx).await?;
@@ -29,7 +34,8 @@ impl Privacy {
         let events = self.orders.export_events(&mut tx, &ids).await?;
         let guest_checkouts = self.orders.export_guest_checkouts(&mut tx, &ids).await?;
         let tickets = self.seckills.export_of(&mut tx, id).await?;
-        actor.log(&mut tx, Action::CustomerExported, id, NoDetail).await?;
+        let entry = |id: &CustomerId| NewAuditEntry { subject: id.to_string(), detail: NoDetail };
+        actor.log_each(&mut tx, Action::CustomerExported, ids.iter().map(entry).collect()).await?;
         tx.commit().await?;
 
         let export = json!({

@@ -59,7 +59,9 @@ async fn nothing_of_the_person_is_left_anywhere_and_the_books_are() {
         assert!(places.iter().any(|found| found.ends_with(place)), "{place} in {places:?}");
     }
 
-    erase_once_possible(&admin, &id).await;
+    let as_guest = customer_of(&admin, &orders[1]).await;
+    let refusals = async || erase_with(&admin, &id, &[&as_guest]).await["userErrors"].take();
+    eventually_eq(refusals, json!([])).await;
 
     assert_eq!(traces(&app, &ANN).await, BTreeSet::new());
     assert_eq!(traces(&app, &[REFERENCE]).await, BTreeSet::from(["payment_links".into()]));

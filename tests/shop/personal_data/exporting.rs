@@ -37,7 +37,7 @@ async fn the_file_has_the_account_and_its_guest_orders_and_no_secret_and_is_logg
     let merging = customer.with_guest_token(&guest.guest_token().unwrap());
     merging.call("mutation { cartMergeStart { __typename } }", json!({})).await;
 
-    let file = export(&admin, &id).await;
+    let file = export_with(&admin, &id, &[&customer_of(&admin, &orders[1]).await]).await;
 
     let each = |list: &str, field: &str| {
         Vec::from_iter(file[list].list().iter().map(|item| item[field].text()))
@@ -57,6 +57,7 @@ async fn the_file_has_the_account_and_its_guest_orders_and_no_secret_and_is_logg
     assert_eq!(export(&admin, "nobody").await, Value::Null);
     assert_eq!(
         app.count("SELECT count(*) FROM audit_log WHERE action = 'CUSTOMER_EXPORTED'").await,
-        1
+        2,
+        "one entry for the account, and one for the guest"
     );
 }

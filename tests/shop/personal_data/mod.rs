@@ -3,6 +3,7 @@
 mod afterwards;
 mod erasing;
 mod exporting;
+mod guests;
 mod refusals;
 mod traces;
 
@@ -41,7 +42,15 @@ pub async fn order_with_address(buyer: &Client) -> String {
 }
 
 async fn erase(admin: &Client, customer: &str) -> Value {
-    admin.act_on("customerErase", customer, "").await
+    erase_with(admin, customer, &[]).await
+}
+
+async fn erase_with(admin: &Client, customer: &str, guests: &[&str]) -> Value {
+    let document = format!(
+        "mutation($id: ID!, $guests: [ID!]) {{
+            customerErase(id: $id, withGuests: $guests) {{ {USER_ERRORS} }} }}"
+    );
+    admin.call(&document, json!({ "id": customer, "guests": guests })).await
 }
 
 /// Erasing is refused until the outbox has sent the last `order.paid`, and until a sale has closed.
@@ -49,8 +58,18 @@ async fn erase_once_possible(admin: &Client, customer: &str) {
     eventually_eq(async || erase(admin, customer).await["userErrors"].take(), json!([])).await;
 }
 
+const EXPORT: &str =
+    "query($id: ID!, $guests: [ID!]) { customerExport(id: $id, withGuests: $guests) }";
+
 async fn export(admin: &Client, customer: &str) -> Value {
-    let text =
-        admin.call("query($id: ID!) { customerExport(id: $id) }", json!({ "id": customer })).await;
+    export_with(admin, customer, &[]).await
+}
+
+async fn export_with(admin: &Client, customer: &str, guests: &[&str]) -> Value {
+    let text = admin.call(EXPORT, json!({ "id": customer, "guests": guests })).await;
     text.as_str().map_or(Value::Null, |text| serde_json::from_str(text).unwrap())
+}
+
+async fn customer_of(admin: &Client, order: &str) -> String {
+    admin.by_id("order", order, "customer { id }").await["customer"].id().into()
 }

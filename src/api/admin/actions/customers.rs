@@ -1,27 +1,41 @@
 //! Exporting all that is stored about a customer, and erasing them, when they ask for either.
+//!
+//! Anybody can type any email at a guest checkout. So both dialogs list the others who have the
+//! customer's email, and cover only the guests whom the admin ticks.
 
 use axum::{
     http::header::{CONTENT_DISPOSITION, CONTENT_TYPE},
     response::IntoResponse,
 };
 
-use crate::{api::admin::prelude::*, common::ids::CustomerId, domain::account::Person};
+use crate::{
+    api::admin::prelude::*,
+    common::ids::CustomerId,
+    domain::{
+        account::{CustomerKind, Namesakes, Person, Profile},
+        order::Order,
+    },
+};
 
 pub async fn export(request: AdminRequest) -> Reply {
-    let person = request.person().await?;
-    let back = page_of(request.id());
-    let title = format!("Export {}", request.name_of(person.customer()));
+    let profile = request.profile().await?;
+    let id = profile.customer.id;
+    let others = SameEmail::as_this(&request, &profile).await?;
+    let back = page_of(id);
+    let title = format!("Export {}", request.name_of(&profile.customer));
     let about = "The file has all that is stored about this customer. Make sure of who is asking, \
                  as Rushcart verifies no email.";
     let dialog = Dialog::new(&request, title, "Download JSON", &back)
-        .about(format!("{about}{}", guest_orders_note(&person)))
+        .about(others.explain_after(about))
+        .fields(others.guest_boxes())
         .download();
     let act = async {
-        let file = request.app.privacy.export(&request.actor(), request.id()).await?;
+        let file =
+            request.app.privacy.export(&request.actor(), id, &others.ticked_guests()).await?;
         let file = file.ok_or(Error::NotFound("This customer has just been erased."))?;
         let headers = [
-            (CONTENT_TYPE, "application/json"),
-            (CONTENT_DISPOSITION, "attachment; filename=\"customer.json\""),
+            (CONTENT_TYPE, "application/json".to_owned()),
+            (CONTENT_DISPOSITION, format!("attachment; filename=\"customer-{id}.json\"")),
         ];
         Ok((headers, file).into_response())
     };
@@ -29,17 +43,30 @@ pub async fn export(request: AdminRequest) -> Reply {
 }
 
 pub async fn erase(request: AdminRequest) -> Reply {
-    let person = request.person().await?;
-    let back = page_of(request.id());
-    let title = format!("Erase {}?", request.name_of(person.customer()));
-    let about = "Their account, cart and addresses go for good, so ship their paid orders first. \
-                 The orders stay in the books, with lines and payments.";
+    let profile = request.profile().await?;
+    let id = profile.customer.id;
+    let others = SameEmail::as_this(&request, &profile).await?;
+    let back = page_of(id);
+    let title = format!("Erase {}?", request.name_of(&profile.customer));
+    let about = if profile.kind() == CustomerKind::Guest {
+        "This guest's email and address go for good, so ship their order first. \
+         The order stays in the books, with lines and payments."
+    } else {
+        "Their account, cart and addresses go for good, so ship their paid orders first. \
+         The orders stay in the books, with lines and payments."
+    };
     let dialog = Dialog::new(&request, title, "Erase for good", &back)
-        .about(format!("{about}{}", guest_orders_note(&person)))
+        .about(others.explain_after(about))
+        .fields(others.guest_boxes())
         .destructive();
     let act = async {
-        let placeholder_id = request.app.privacy.erase(&request.actor(), request.id()).await?;
-        let report = ActionReport::done("Erased the customer. This is what remains.");
+        let guests = others.ticked_guests();
+        let placeholder_id = request.app.privacy.erase(&request.actor(), id, &guests).await?;
+        let erased = match guests.len() {
+            0 => "the customer".to_owned(),
+            count => format!("the customer and {}", count.of("guest")),
+        };
+        let report = ActionReport::done(format!("Erased {erased}. This is what remains."));
         request.report(report, &page_of(placeholder_id)).await
     };
     dialog.answer(act).await
@@ -49,11 +76,64 @@ fn page_of(id: CustomerId) -> String {
     format!("/admin/customers/{id}")
 }
 
-/// A sentence to append if guests have ordered with this customer's email, or else an empty text.
-fn guest_orders_note(person: &Person) -> String {
-    // Each guest's order has a customer row of its own, so this counts orders.
-    match person.guests.len() {
-        0 => String::new(),
-        orders => format!(" This includes {} with the same email.", orders.of("guest order")),
+/// The others who have the email of a dialog's customer.
+struct SameEmail<'a> {
+    request: &'a AdminRequest,
+    namesakes: Namesakes,
+    /// Each guest has one order, by which an admin can tell who they are.
+    guest_orders: Vec<Order>,
+}
+
+impl<'a> SameEmail<'a> {
+    async fn as_this(request: &'a AdminRequest, profile: &Profile) -> Result<Self> {
+        let namesakes = profile.namesakes(&request.app.db).await?;
+        let guests = Vec::from_iter(namesakes.guests.iter().map(|guest| guest.customer.id));
+        let guest_orders = request.app.orders.all_of(&guests).await?;
+        Ok(Self { request, namesakes, guest_orders })
     }
+
+    /// Adds to `about` who else has the email, and that the action leaves them out.
+    fn explain_after(&self, about: &str) -> String {
+        let mut sentences = vec![about.to_owned()];
+        for account in &self.namesakes.accounts {
+            sentences.push(format!(
+                "A {} of {} has the same email. It is left out, and has a page of its own.",
+                account.kind().words().to_lowercase(),
+                self.request.time(&account.created_at)
+            ));
+        }
+        if !self.guest_orders.is_empty() {
+            sentences.push(
+                "Guests have ordered with the same email, which anybody can type. \
+                 Tick those who are this person. The others are left out."
+                    .into(),
+            );
+        }
+        if self.namesakes.has_more_guests {
+            sentences.push(format!("Only the newest {} are listed.", Person::MAX_GUESTS.grouped()));
+        }
+        sentences.join(" ")
+    }
+
+    fn guest_boxes(&self) -> Vec<Field> {
+        let checkbox = |order: &Order| {
+            let placed = self.request.time(&order.created_at);
+            let destination = match &order.shipping_address.0 {
+                Some(address) => format!("for {}, {}", address.name, address.lines.join(", ")),
+                None => "with no address".into(),
+            };
+            Field::checkbox(box_name(order), format!("The guest of order {}", order.number), false)
+                .hint(format!("Placed {placed}, {destination}"))
+        };
+        self.guest_orders.iter().map(checkbox).collect()
+    }
+
+    fn ticked_guests(&self) -> Vec<CustomerId> {
+        let is_ticked = |order: &&Order| self.request.input.filled(&box_name(order)).is_some();
+        self.guest_orders.iter().filter(is_ticked).map(|order| order.customer.id).collect()
+    }
+}
+
+fn box_name(guest_order: &Order) -> String {
+    format!("guest.{}", guest_order.customer.id)
 }

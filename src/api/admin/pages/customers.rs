@@ -3,7 +3,7 @@
 use crate::{
     api::admin::prelude::*,
     domain::{
-        account::{CustomerKind, Person, Profile, Search},
+        account::{CustomerKind, Namesakes, Profile, Search},
         cart::{Owner, PricedCart},
         merge::history::{self, MergeWithCustomer},
         order::{self, Order},
@@ -20,7 +20,7 @@ struct SearchPage<'a> {
 
 pub async fn search(request: AdminRequest) -> Reply {
     let found = match request.search_text()? {
-        Some(text) => Some(Search::any(text).run(&request.app.db).await?),
+        Some(text) => Some(Search::any(text).run(&request.app.db, Search::USUAL_LIMIT).await?),
         None => None,
     };
     request.show(SearchPage { request: &request, found })
@@ -30,7 +30,9 @@ pub async fn search(request: AdminRequest) -> Reply {
 #[template(path = "admin/customer.html")]
 struct CustomerPage<'a> {
     request: &'a AdminRequest,
-    person: Person,
+    profile: Profile,
+    /// This is empty for a login that may see no personal data.
+    namesakes: Namesakes,
     cart: PricedCart,
     merges: Page<MergeWithCustomer>,
     orders: Page<Order>,
@@ -39,13 +41,18 @@ struct CustomerPage<'a> {
 pub async fn show(request: AdminRequest) -> Reply {
     let request = &request;
     let app = &request.app;
-    let person = request.person().await?;
-    let id = person.customer().id;
-    let cart = app.carts.get(&Owner::Customer(person.customer().clone().into())).await?;
+    let profile = request.profile().await?;
+    let id = profile.customer.id;
+    let namesakes = if request.sees_personal_data() {
+        profile.namesakes(&app.db).await?
+    } else {
+        Namesakes::default()
+    };
+    let cart = app.carts.get(&Owner::Customer(profile.customer.clone().into())).await?;
     let cart = app.carts.priced(&cart).await?;
     let their_merges = history::Filter { customers: Some(vec![id]), ..Default::default() };
     let their_orders = order::Filter { customer_id: Some(id), ..Default::default() };
     let merges = app.merges.history(their_merges, request.page("merges")?).await?;
     let orders = app.orders.page(their_orders, request.page("orders")?).await?;
-    request.show(CustomerPage { request, person, cart, merges, orders })
+    request.show(CustomerPage { request, profile, namesakes, cart, merges, orders })
 }

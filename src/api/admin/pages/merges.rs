@@ -5,7 +5,7 @@ use strum::VariantArray;
 use crate::{
     api::admin::prelude::*,
     domain::{
-        account::{Customer, CustomerKind},
+        account::{Customer, CustomerKind, Search},
         cart::Line,
         merge::{
             Merge, MergeOutcome, Status,
@@ -70,7 +70,7 @@ pub async fn list(request: AdminRequest) -> Reply {
 
 /// Finds the customers that `text` names, leaving out guests, who have no merges.
 async fn accounts_matching(request: &AdminRequest, text: &str) -> Result<Vec<Customer>> {
-    let profiles = request.customer_search(text).run(&request.app.db).await?;
+    let profiles = request.customer_search(text).run(&request.app.db, Search::USUAL_LIMIT).await?;
     let accounts = profiles.into_iter().filter(|profile| profile.kind() != CustomerKind::Guest);
     Ok(accounts.map(|profile| profile.customer).collect())
 }
