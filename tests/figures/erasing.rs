@@ -1,6 +1,10 @@
-//! Finding, exporting and erasing customers in a shop of a million orders, entries and events.
+//! Finding, exporting and erasing customers in a shop of a million orders, entries and events,
+//! and exporting one customer with very many orders.
+
+use std::time::Instant;
 
 use crate::books::{fill, run_unchecked, time};
+use crate::machine::{peak_mebibytes, resident_mebibytes};
 use crate::release::{self, RELEASE_0_2};
 use crate::support::*;
 
@@ -54,4 +58,29 @@ pub async fn among_a_million_orders() {
 
     app.run_sql(BACKLOG).await;
     time("find and erase, while every event waits for the webhook", &mut erase).await;
+}
+
+pub async fn one_customer_with_twenty_thousand_orders() {
+    let app = TestApp::start().await;
+    let admin = app.admin().await;
+    admin.create_product("MUG", "9.50", 10).await;
+    let customer = app.password_customer("ann@example.com").await.viewer().await;
+    app.run_sql(include_str!("regular.sql")).await;
+    // A new process has no peak from hashing the password.
+    app.instance.restart().await;
+    admin.call("{ serverTime }", json!({})).await;
+    let pid = app.instance.process().pid();
+    let before = resident_mebibytes(pid);
+
+    let began = Instant::now();
+    let answer = admin.call(EXPORT, customer).await;
+    let took = began.elapsed();
+
+    let file: Value = serde_json::from_str(answer.text()).unwrap();
+    println!(
+        "{} orders in {took:.1?}: the answer has {} MiB, and the instance grew by at most {} MiB",
+        file["orders"].list().len(),
+        answer.to_string().len() >> 20,
+        peak_mebibytes(pid) - before
+    );
 }

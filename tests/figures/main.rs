@@ -89,6 +89,7 @@ async fn main() -> ExitCode {
         ("books", books::with_a_million_orders().boxed_local()),
         ("upgrade", upgrade::a_million_orders_of_each_release().boxed_local()),
         ("erasing", erasing::among_a_million_orders().boxed_local()),
+        ("customer-export", erasing::one_customer_with_twenty_thousand_orders().boxed_local()),
         ("watchers", watchers::ten_thousand_watch_one_sale().boxed_local()),
         ("audience", audience::seventeen_thousand_watch_twelve_sizes().boxed_local()),
         ("audience-wide", audience::eighteen_thousand_watch_fifty_items().boxed_local()),

@@ -46,27 +46,23 @@ impl Orders {
         read::load_for_reading(&mut conn, &ids).await
     }
 
-    /// Exports these customers' orders, oldest first. Each has the JSON format that events use,
-    /// plus its timeline.
-    pub async fn export_of(&self, conn: &mut Conn, customers: &[CustomerId]) -> Result<Value> {
-        let ids = self.ids_of(conn, customers).await?;
-        let mut timelines = read::timelines(conn, &ids).await?;
+    /// Exports these orders. Each has the JSON format that events use, plus its timeline.
+    pub async fn export_of(&self, conn: &mut Conn, ids: &[OrderId]) -> Result<Vec<Value>> {
+        let mut timelines = read::timelines(conn, ids).await?;
         let mut exported = Vec::new();
-        for order in read::load_for_reading(conn, &ids).await? {
+        for order in read::load_for_reading(conn, ids).await? {
             let timeline = timelines.remove(&order.id).unwrap_or_default();
             let mut json = order_json(&order, self.currency);
             json["timeline"] = timeline.iter().map(timeline_entry_json).collect();
             exported.push(json);
         }
-        Ok(exported.into())
+        Ok(exported)
     }
 
-    /// Exports the kept events about these customers' orders. They may hold an address or an email
-    /// that the order itself no longer has.
-    pub async fn export_events(&self, conn: &mut Conn, customers: &[CustomerId]) -> Result<Value> {
-        let theirs = orders::table.filter(orders::customer_id.eq_any(customers));
-        let ids: Vec<OrderId> = theirs.select(orders::id).load(conn).await?;
-        Ok(self.events.bodies_about(conn, &ids).await?.into())
+    /// Exports the kept events about these orders. They may hold an address or an email that the
+    /// order itself no longer has.
+    pub async fn export_events(&self, conn: &mut Conn, ids: &[OrderId]) -> Result<Vec<Value>> {
+        self.events.bodies_about(conn, ids).await
     }
 
     /// The network from which each of these guests checked out, while that is still stored.

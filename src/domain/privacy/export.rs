@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::Privacy;
+use super::{Privacy, json_file::JsonFile};
 use crate::{
     common::{clock, error::Result, ids::CustomerId},
     domain::{
@@ -13,6 +13,9 @@ use crate::{
         merge::Merge,
     },
 };
+
+/// Orders are read this many at a time, so that only their text adds up in memory.
+const ORDERS_AT_ONCE: usize = 200;
 
 impl Privacy {
     /// Returns the JSON text, or `None` for an unknown customer. The export is recorded in the
@@ -28,28 +31,39 @@ impl Privacy {
         let cart = customer::lock_one(&mut tx, id).await?;
         let Some(person) = Person::find(&mut tx, id, with_guests).await? else { return Ok(None) };
         let ids = person.ids();
-        let merges = self.merges.all_of(&mut tx, id).await?;
-        let sessions = person.export_sessions(&mut tx).await?;
-        let orders = self.orders.export_of(&mut tx, &ids).await?;
-        let events = self.orders.export_events(&mut tx, &ids).await?;
-        let guest_checkouts = self.orders.export_guest_checkouts(&mut tx, &ids).await?;
-        let tickets = self.seckills.export_of(&mut tx, id).await?;
+
+        let mut file = JsonFile::new();
+        file.field("exportedAt", &json!(clock::now()))?;
+        file.field("customers", &person.export_profiles())?;
+        file.field("sessions", &person.export_sessions(&mut tx).await?)?;
+        file.field("cart", &self.lines_json(&cart.lines))?;
+        let mut merges = file.list("merges");
+        for merge in self.merges.all_of(&mut tx, id).await? {
+            merges.push(&self.merge_json(&merge))?;
+        }
+        merges.end();
+        let order_ids = self.orders.ids_of(&mut tx, &ids).await?;
+        let mut orders = file.list("orders");
+        for batch in order_ids.chunks(ORDERS_AT_ONCE) {
+            for order in self.orders.export_of(&mut tx, batch).await? {
+                orders.push(&order)?;
+            }
+        }
+        orders.end();
+        let mut events = file.list("events");
+        for batch in order_ids.chunks(ORDERS_AT_ONCE) {
+            for event in self.orders.export_events(&mut tx, batch).await? {
+                events.push(&event)?;
+            }
+        }
+        events.end();
+        file.field("guestCheckouts", &self.orders.export_guest_checkouts(&mut tx, &ids).await?)?;
+        file.field("tickets", &self.seckills.export_of(&mut tx, id).await?)?;
+
         let entry = |id: &CustomerId| NewAuditEntry { subject: id.to_string(), detail: NoDetail };
         actor.log_each(&mut tx, Action::CustomerExported, ids.iter().map(entry).collect()).await?;
         tx.commit().await?;
-
-        let export = json!({
-            "exportedAt": clock::now(),
-            "customers": person.export_profiles(),
-            "sessions": sessions,
-            "cart": self.lines_json(&cart.lines),
-            "merges": Value::from_iter(merges.iter().map(|merge| self.merge_json(merge))),
-            "orders": orders,
-            "events": events,
-            "guestCheckouts": guest_checkouts,
-            "tickets": tickets,
-        });
-        Ok(Some(serde_json::to_string_pretty(&export)?))
+        Ok(Some(file.finish()))
     }
 
     fn merge_json(&self, merge: &Merge) -> Value {

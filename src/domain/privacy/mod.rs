@@ -4,6 +4,7 @@
 
 mod erase;
 mod export;
+mod json_file;
 
 use std::sync::Arc;
 

@@ -61,3 +61,26 @@ async fn the_file_has_the_account_and_its_guest_orders_and_no_secret_and_is_logg
         "one entry for the account, and one for the guest"
     );
 }
+
+#[tokio::test]
+async fn the_file_has_every_order_once_and_in_order_however_many_there_are() {
+    let (app, admin) = shop_with_mugs(&[]).await;
+    let id = app.password_customer(ANNS_EMAIL).await.viewer().await.id().to_owned();
+    assert_eq!(export(&admin, &id).await["orders"], json!([]));
+    let attributes = json!([{ "key": "[", "value": "two\nlines {" }]);
+    app.run_sql(&format!(
+        "INSERT INTO orders (id, customer_id, status, units, subtotal, total, shipping_address,
+                             attributes, created_at, expires_at, ended_at)
+         SELECT gen_random_uuid(), '{id}', 'CANCELLED', 1, 950, 950, 'null', '{attributes}',
+                now(), now(), now()
+         FROM generate_series(1, 450)"
+    ))
+    .await;
+
+    let file = export(&admin, &id).await;
+
+    let number = |order: &Value| order["number"].text().parse::<i64>().unwrap();
+    let numbers = Vec::from_iter(file["orders"].list().iter().map(number));
+    assert_eq!(numbers, Vec::from_iter(numbers[0]..numbers[0] + 450));
+    assert_eq!(file["orders"][449]["attributes"], attributes);
+}
