@@ -136,14 +136,16 @@ impl PaymentIssue {
         Self { order_id, ..self }
     }
 
-    /// Stores the issue when `tx` commits. If it is stored already, even as dismissed, that stays.
+    /// Stores the issue when `tx` commits. If it is stored already, it can only become dismissed.
     pub fn save(&self, tx: &mut Tx) {
         let insert = statement(
             "INSERT INTO payment_issues (id, kind, provider, reference, payment_reference, order_id,
                                          amount, currency, fingerprint, created_at, dismissed_at)
              VALUES ($id, $kind, $provider, $reference, $payment_reference, $order_id,
                      $amount, $currency, $fingerprint, $created_at, $dismissed_at)
-             ON CONFLICT DO NOTHING",
+             ON CONFLICT (reference, provider, kind, fingerprint)
+             DO UPDATE SET dismissed_at = excluded.dismissed_at
+             WHERE payment_issues.dismissed_at IS NULL AND excluded.dismissed_at IS NOT NULL",
         )
         .bind("id", self.id.0)
         .bind("kind", <&str>::from(self.kind))

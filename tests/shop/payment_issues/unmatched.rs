@@ -168,3 +168,31 @@ async fn dismissing_all_unmatched_money_leaves_what_came_after_the_form_was_open
     assert_eq!(done.text("#notice.good"), "Dismissed 2 issues.");
     assert_eq!(open_issues(&admin).await, ["UNMATCHED_PAYMENT pi_3 1.00"]);
 }
+
+#[tokio::test]
+async fn a_payment_is_dismissed_whether_its_first_or_its_second_event_names_another_systems_order()
+{
+    let (app, admin) = shop_with_mugs(&[STRIPE]).await;
+
+    for (payment, is_session_first) in [("pi_1", true), ("pi_2", false)] {
+        let object = json!({
+            "id": format!("cs_{payment}"), "payment_intent": payment, "payment_status": "paid",
+            "amount_total": 500, "currency": "usd", "metadata": { "order_id": "wc_17" }
+        });
+        let mut events = [
+            stripe::intent(payment, 500, None),
+            stripe::refund(payment, &format!("re_{payment}"), 100, "succeeded", 1),
+            json!({ "type": "checkout.session.completed", "data": { "object": object } }),
+        ];
+        if is_session_first {
+            events.reverse();
+        }
+        for event in &events {
+            stripe::send(&admin, event).await;
+        }
+        assert!(open_issues(&admin).await.is_empty(), "{payment}");
+    }
+
+    assert_eq!(issues(&admin, true).await.len(), 4);
+    assert_clean(&app).await;
+}
