@@ -36,16 +36,35 @@ UNION ALL
 SELECT 'UNMATCHED_DISPUTE', provider, reference, payment_reference, amount, currency, created_at
 FROM disputes WHERE payment_id IS NULL;
 
+-- A refund makes up for earlier failures, the latest first, and each part of it counts once. So a
+-- failure is still owed if it raises the shortfall: the failures from it onwards, less the refunds
+-- that followed it. A refund that failed too counts, since it is listed in place of the earlier one.
+WITH failures AS (
+    SELECT failed.*, sum(amount::numeric) OVER latest_first - (
+        SELECT coalesce(sum(amount::numeric), 0) FROM refunds
+        WHERE payment_id = failed.payment_id AND currency = failed.currency
+          AND (issued_at, created_at) > (failed.reported_at, failed.created_at)
+    ) AS shortfall
+    FROM refunds AS failed WHERE status = 'FAILED'
+    WINDOW latest_first AS (PARTITION BY payment_id, currency ORDER BY reported_at DESC, created_at DESC, id)
+), compared AS (
+    SELECT *, shortfall > greatest(0, max(shortfall) OVER later_failures) AS is_owed FROM failures
+    WINDOW later_failures AS (
+        PARTITION BY payment_id, currency ORDER BY reported_at DESC, created_at DESC, id
+        ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+    )
+)
 INSERT INTO payment_issues (kind, provider, reference, payment_reference, order_id, amount, currency, created_at)
 SELECT 'FAILED_REFUND', failed.provider, failed.reference, payment_reference, order_id, failed.amount,
        failed.currency, greatest(failed.reported_at, failed.created_at)
-FROM refunds AS failed JOIN payments ON payments.id = payment_id, LATERAL (
-    SELECT coalesce(sum(amount::numeric), 0) AS in_all,
-           coalesce(sum(amount::numeric) FILTER (WHERE issued_at >= failed.reported_at), 0) AS since
-    FROM refunds WHERE payment_id = payments.id AND status <> 'FAILED' AND currency = payments.currency
-) AS refunded
-WHERE failed.status = 'FAILED' AND payments.status = 'PAID'
-  AND refunded.since < failed.amount::numeric AND refunded.in_all < payments.amount::numeric;
+FROM compared AS failed JOIN payments ON payments.id = payment_id
+WHERE is_owed AND payments.status = 'PAID' AND payments.amount::numeric > (
+    SELECT coalesce(sum(amount::numeric), 0) FROM (
+        SELECT amount, currency FROM refunds WHERE payment_id = payments.id AND status <> 'FAILED'
+        UNION ALL SELECT amount, currency FROM disputes WHERE payment_id = payments.id AND status = 'LOST'
+    ) AS returned
+    WHERE currency = payments.currency
+);
 
 -- An older order has long been shipped, at whatever price it had.
 INSERT INTO payment_issues (kind, provider, reference, payment_reference, order_id, amount, currency, created_at)
