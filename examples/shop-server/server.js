@@ -261,6 +261,7 @@ const MAX_REFUND_ATTEMPTS = 3;
  * among Rushcart's refunds due, for a person.
  */
 const FINAL_REFUSALS = [
+  "amount_too_large",
   "charge_already_refunded",
   "charge_disputed",
   "charge_not_refundable",
@@ -271,7 +272,7 @@ const FINAL_REFUSALS = [
  * Rushcart sends an event again until this succeeds, so each step is safe to repeat.
  * @param {any} event
  */
-async function handle({ id, type, data: { order, payment } }) {
+async function handle({ id, type, data: { order, payment, amountDue } }) {
   if ((type === "order.expired" || type === "order.cancelled") && order.paymentAttempt) {
     await closeSession(order.paymentAttempt.reference);
   }
@@ -282,9 +283,12 @@ async function handle({ id, type, data: { order, payment } }) {
     );
     // So is a payment whose refund keeps failing.
     if (earlierRefunds.length >= MAX_REFUND_ATTEMPTS) return;
+    // Stripe refunds all that is left by default, and knows nothing of what staff gave back.
+    const due = { amount: amountDue, currencyCode: payment.currencyCode };
+    const amount = amountDue === payment.amount ? undefined : stripeAmount(due);
     // A refund that fails brings a new event, and so a new key.
     await stripe.refunds
-      .create({ payment_intent: payment.reference }, { idempotencyKey: id })
+      .create({ payment_intent: payment.reference, amount }, { idempotencyKey: id })
       .catch((error) => {
         if (!FINAL_REFUSALS.includes(error.code)) throw error;
       });

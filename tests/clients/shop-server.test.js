@@ -10,7 +10,7 @@ import { after, test } from "node:test";
 import { eventually, startShop } from "./support/index.js";
 import { root } from "./support/process.js";
 import { caller } from "./support/shop.js";
-import { STRIPE_SECRET, startStripe } from "./support/stripe.js";
+import { STRIPE_SECRET, sendStripeEvent, startStripe } from "./support/stripe.js";
 
 /** Starts a shop with these settings, the stand-in for Stripe, and the example between them. */
 async function startAll(settings) {
@@ -135,6 +135,30 @@ test("money that arrives for a cancelled order is refunded, and again if that fa
   await eventually("the refund", isRefunded);
   await stripe.failRefund(stripe.sessionsOf(id)[0].payment_intent);
   await eventually("the second refund", isRefunded);
+});
+
+test("only the part that failed is refunded again after staff have given back the rest", async () => {
+  const { id, rushcart, pay } = await checkOut("DE");
+  await pay();
+  const [session] = stripe.sessionsOf(id);
+  const deliver = stripe.pay(session);
+  const { payment_intent, currency } = session;
+  stripe.refuseRefund(payment_intent, "charge_not_refundable");
+  await rushcart(`mutation { orderCancel(id: "${id}") { userErrors { message } } }`);
+  await deliver();
+  await eventually("the refusal", () => stripe.refundRequests.includes(payment_intent));
+  const read = () =>
+    shop.admin(`{ order(id: "${id}") { payments { id } refunds { status amount { amount } } } }`);
+  const part = { id: `re_${id}`, payment_intent, amount: 300, currency };
+  await sendStripeEvent(shop, "refund.created", { ...part, status: "pending" });
+  const [payment] = (await read()).payments;
+  await shop.admin(`mutation { paymentMarkRefunded(id: "${payment.id}") { order { id } } }`);
+
+  const created = Math.floor(Date.now() / 1000) + 60;
+  await sendStripeEvent(shop, "refund.failed", { ...part, status: "failed" }, { created });
+
+  await eventually("the second refund", async () => (await read()).refunds.length === 2);
+  assert.deepEqual((await read()).refunds[1], { status: "SUCCEEDED", amount: { amount: "3.00" } });
 });
 
 test("a refund that Stripe refuses for good is left to a person, and any other is tried again", async () => {

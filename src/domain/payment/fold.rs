@@ -117,7 +117,12 @@ impl PaymentHistory {
     /// Returns whether this event means that the shop must issue a refund after all.
     pub fn add_dispute(&mut self, event: Dispute) -> bool {
         let needed_refund = self.needs_refund();
+        // The provider's clock may be ahead of ours, which dates the refunds that admins record.
+        let decided_at = event.reported_at.min(event.changed_at);
         Dispute { payment_id: Some(self.id), ..event }.fold_into(&mut self.disputes);
+        if self.mark_overturned_at.is_none() && self.is_mark_short() {
+            self.payment.mark_overturned_at = Some(decided_at).max(self.marked_refunded_at);
+        }
         self.update_status();
         self.needs_refund() && !needed_refund
     }
@@ -148,6 +153,7 @@ impl PaymentHistory {
         }
         self.payment.marked_refunded_at = Some(now).max(self.last_failure());
         self.payment.marked_amount = Some(DecimalText(self.amount.0 - self.charged_back()));
+        self.payment.mark_overturned_at = None;
         self.update_status();
         true
     }

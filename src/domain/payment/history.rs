@@ -88,16 +88,14 @@ impl PaymentHistory {
     /// The sum of the successful refunds. It is capped at the payment's amount, even if the
     /// provider reports more.
     pub fn refunded(&self) -> Decimal {
-        let sum = self.sum_of_refunds(|status| status == RefundStatus::Succeeded);
+        let sum = self.sum_of_refunds(|refund| refund.status == RefundStatus::Succeeded);
         with_decimals(sum.min(self.amount.0), self.amount.0.scale())
     }
 
-    /// Sums the refunds that are in the payment's currency, and for whose status `counts` is true.
-    pub(super) fn sum_of_refunds(&self, counts: impl Fn(RefundStatus) -> bool) -> Decimal {
-        let refunds = self
-            .refunds
-            .iter()
-            .filter(|refund| counts(refund.status) && refund.currency == self.currency);
+    /// Sums the refunds that are in the payment's currency, and for which `counts` is true.
+    pub(super) fn sum_of_refunds(&self, counts: impl Fn(&Refund) -> bool) -> Decimal {
+        let refunds =
+            self.refunds.iter().filter(|refund| refund.currency == self.currency && counts(refund));
         refunds.map(|refund| refund.amount.0).fold(Decimal::ZERO, Decimal::saturating_add)
     }
 

@@ -2,6 +2,8 @@
 //!
 //! Money goes back in three ways: by a refund, by a lost dispute, or by an admin's mark. A mark
 //! stands for refunds that nobody has reported, so a refund that is reported takes its place.
+//! Once a failure or an overturned verdict has made money due again, new refunds are for that
+//! money, and count on top of the mark.
 
 use std::cmp::Reverse;
 
@@ -14,12 +16,17 @@ use crate::common::money::with_decimals;
 impl PaymentHistory {
     /// The part of the payment that has not gone back in any way.
     pub fn held(&self) -> Decimal {
-        self.left_after(self.refunded())
+        self.left_after(has_succeeded)
     }
 
     /// The money that went back by an admin's mark, and that no refund accounts for.
     pub fn refunded_by_mark(&self) -> Decimal {
-        self.at_least_zero(self.standing_mark().unwrap_or_default() - self.refunded())
+        self.mark_left_after(has_succeeded)
+    }
+
+    /// The part of the payment that will still be held if its pending refunds succeed.
+    pub fn held_after_pending(&self) -> Decimal {
+        self.left_after(|refund| refund.status != RefundStatus::Failed)
     }
 
     /// Whether the payment must be refunded, and its pending refunds will not be enough.
@@ -37,12 +44,12 @@ impl PaymentHistory {
         }
         let mut failures =
             Vec::from_iter(self.refunds.iter().filter(|refund| refund.failed_at().is_some()));
-        failures.sort_by_key(|failure| Reverse(failure.failed_at()));
+        failures.sort_by_key(|failure| Reverse((failure.failed_at(), failure.created_at)));
         let mut unspent = Vec::from_iter(self.refunds.iter().map(|refund| refund.amount.0));
         failures.retain(|failure| {
             let mut owed = failure.amount.0;
             for (refund, left) in self.refunds.iter().zip(&mut unspent) {
-                if may_replace(refund, failure) {
+                if refund.currency == failure.currency && follows(refund, failure) {
                     let spent = owed.min(*left);
                     owed -= spent;
                     *left -= spent;
@@ -55,27 +62,51 @@ impl PaymentHistory {
 
     /// Whether all of the payment has gone back. Only a mark settles a payment of zero.
     pub(super) fn is_settled(&self) -> bool {
-        self.held().is_zero() && (!self.amount.0.is_zero() || self.standing_mark().is_some())
+        self.held().is_zero() && (!self.amount.0.is_zero() || self.marked_amount.is_some())
     }
 
     pub(super) fn last_failure(&self) -> Option<DateTime<Utc>> {
         self.refunds.iter().filter_map(Refund::failed_at).max()
     }
 
-    /// The amount of the admin's mark, unless a refund has failed since.
-    fn standing_mark(&self) -> Option<Decimal> {
-        let stands = self.marked_refunded_at >= self.last_failure();
-        self.marked_amount.filter(|_| stands).map(|amount| amount.0)
+    /// Whether the admin's mark counted on money that a dispute no longer takes.
+    pub(super) fn is_mark_short(&self) -> bool {
+        self.marked_amount.is_some_and(|marked| marked.0 < self.amount.0 - self.charged_back())
     }
 
-    fn held_after_pending(&self) -> Decimal {
-        let refunded = self.sum_of_refunds(|status| status != RefundStatus::Failed);
-        self.left_after(refunded.min(self.amount.0))
+    /// What is held if the refunds for which `counts` is true have gone back.
+    fn left_after(&self, counts: fn(&Refund) -> bool) -> Decimal {
+        let not_refunded = self.at_least_zero(self.amount.0 - self.sum_of_refunds(counts));
+        let not_marked = self.at_least_zero(not_refunded - self.mark_left_after(counts));
+        self.at_least_zero(not_marked - self.charged_back())
     }
 
-    fn left_after(&self, refunded: Decimal) -> Decimal {
-        let given_back = refunded.max(self.standing_mark().unwrap_or_default());
-        self.at_least_zero(self.amount.0 - given_back - self.charged_back())
+    /// What the mark stands for besides its refunds for which `counts` is true.
+    fn mark_left_after(&self, counts: fn(&Refund) -> bool) -> Decimal {
+        let reported = self.sum_of_refunds(|refund| counts(refund) && self.is_in_mark(refund));
+        self.at_least_zero(self.standing_mark() - reported)
+    }
+
+    /// The amount of the admin's mark, less those of its refunds that have failed since. A failure
+    /// in another currency cannot be subtracted, so it undoes the whole mark.
+    fn standing_mark(&self) -> Decimal {
+        let Some(marked) = self.marked_amount else { return Decimal::ZERO };
+        let is_undone = |refund: &Refund| self.failed_after_mark(refund) && self.is_in_mark(refund);
+        if self.refunds.iter().any(|refund| refund.currency != self.currency && is_undone(refund)) {
+            return Decimal::ZERO;
+        }
+        self.at_least_zero(marked.0 - self.sum_of_refunds(is_undone))
+    }
+
+    /// Whether the refund was issued before any money became due again.
+    fn is_in_mark(&self, refund: &Refund) -> bool {
+        let mut failures = self.refunds.iter().filter(|other| self.failed_after_mark(other));
+        self.mark_overturned_at.is_none_or(|overturned_at| refund.issued_at < overturned_at)
+            && !failures.any(|failure| follows(refund, failure))
+    }
+
+    fn failed_after_mark(&self, refund: &Refund) -> bool {
+        self.marked_refunded_at.is_some_and(|marked_at| refund.failed_at() > Some(marked_at))
     }
 
     fn at_least_zero(&self, amount: Decimal) -> Decimal {
@@ -83,9 +114,12 @@ impl PaymentHistory {
     }
 }
 
+fn has_succeeded(refund: &Refund) -> bool {
+    refund.status == RefundStatus::Succeeded
+}
+
 /// Whether `refund` was made after `failure` had failed. A provider's times are whole seconds, so
 /// the order in which Rushcart heard of the two breaks a tie.
-fn may_replace(refund: &Refund, failure: &Refund) -> bool {
-    refund.currency == failure.currency
-        && (Some(refund.issued_at), refund.created_at) > (failure.failed_at(), failure.created_at)
+fn follows(refund: &Refund, failure: &Refund) -> bool {
+    (Some(refund.issued_at), refund.created_at) > (failure.failed_at(), failure.created_at)
 }

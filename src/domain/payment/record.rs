@@ -34,7 +34,7 @@ impl PaymentFlag {
     }
 }
 
-#[derive(Debug, Clone, Deserialize, Queryable, Selectable)]
+#[derive(Debug, Clone, PartialEq, Deserialize, Queryable, Selectable)]
 #[diesel(table_name = payments)]
 pub struct Payment {
     pub id: PaymentId,
@@ -56,6 +56,8 @@ pub struct Payment {
     pub marked_refunded_at: Option<DateTime<Utc>>,
     /// How much that mark says was refunded in all: whatever no dispute had taken by then.
     pub marked_amount: Option<DecimalText>,
+    /// When a verdict was first overturned that had taken money by the time of that mark.
+    pub mark_overturned_at: Option<DateTime<Utc>>,
 }
 
 impl Payment {
@@ -108,6 +110,7 @@ impl Payment {
             payments::status.eq(self.status),
             payments::marked_refunded_at.eq(self.marked_refunded_at),
             payments::marked_amount.eq(self.marked_amount),
+            payments::mark_overturned_at.eq(self.mark_overturned_at),
         );
         diesel::update(payments::table.find(self.id)).set(status).execute(conn).await?;
         Ok(())

@@ -60,10 +60,10 @@ export async function startStripe(shop) {
     return sessions.get(id);
   }
 
-  async function refund(payment_intent, key = randomUUID()) {
+  async function refund(payment_intent, key = randomUUID(), amount = 0) {
     const paid = [...sessions.values()].find((one) => one.payment_intent === payment_intent);
     if (!refunds.has(key)) {
-      const money = { amount: paid.amount_total, currency: paid.currency };
+      const money = { amount: amount || paid.amount_total, currency: paid.currency };
       refunds.set(key, { id: `re_${randomUUID()}`, status: "succeeded", payment_intent, ...money });
       await sendStripeEvent(shop, "refund.created", refunds.get(key));
     }
@@ -78,7 +78,7 @@ export async function startStripe(shop) {
       refundRequests.push(payment);
       const code = refusals.get(payment);
       if (refusals.delete(payment)) return refusal(code);
-      return refund(payment, request.headers["idempotency-key"]);
+      return refund(payment, request.headers["idempotency-key"], Number(form.get("amount")));
     }
     const { pathname, search } = new URL(request.url, "http://127.0.0.1");
     const [, id, expire] = pathname.match(/^\/v1\/checkout\/sessions\/([^/]+)(\/expire)?$/);

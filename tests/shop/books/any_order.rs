@@ -17,6 +17,8 @@ use crate::{
 const STORIES: u64 = 40;
 const ARRIVALS_OF_EACH: u64 = 3;
 const TOTAL_CENTS: i64 = 1_000;
+/// The Unix time of every failure. It is in the year 2100, so it comes after an admin's mark.
+const FAILURE_TIME: i64 = 4_102_444_800;
 
 /// What really happened to one payment.
 #[derive(Debug)]
@@ -118,13 +120,26 @@ impl Story {
     }
 
     /// An admin who marks a payment has given back whatever was due as far as they could see, and
-    /// the refunds that are reported are a part of that.
+    /// the refunds that are reported are a part of that, unless they fail afterwards. `marks` has
+    /// the refunds that are made after a mark.
     fn kept(&self, steps: &[Step]) -> i64 {
         let marked = steps.iter().position(|step| *step == Step::Mark).map_or(0, |at| {
-            let not_charged_back = self.cents - self.charged_back(&steps[..at]);
-            if not_charged_back > self.refunded(&steps[..at]) { not_charged_back } else { 0 }
+            let seen = &steps[..at];
+            let not_charged_back = self.cents - self.charged_back(seen);
+            // Failures share one time, so a mark that follows one of them follows all.
+            let undone = if self.failed(seen) == 0 { self.failed(steps) } else { 0 };
+            if not_charged_back > self.refunded(seen) { not_charged_back - undone } else { 0 }
         });
         self.cents - self.charged_back(steps) - self.refunded(steps).max(marked)
+    }
+
+    /// The cents of the refunds that have failed among these steps.
+    fn failed(&self, steps: &[Step]) -> i64 {
+        let cents_if_failed = |(index, refund): (usize, &RefundStory)| {
+            let turn = refund.statuses.iter().position(|status| *status == "failed")?;
+            steps.contains(&Step::Refund { index, turn }).then_some(refund.cents)
+        };
+        self.refunds.iter().enumerate().filter_map(cents_if_failed).sum()
     }
 
     fn status(&self, steps: &[Step]) -> &'static str {
@@ -142,7 +157,8 @@ impl Story {
             Step::Refund { index, turn } => {
                 let RefundStory { cents, statuses } = self.refunds[index];
                 let reference = format!("re_{index}_{order}");
-                stripe::refund(&payment, &reference, cents, statuses[turn], turn as i64)
+                let second = if statuses[turn] == "failed" { FAILURE_TIME } else { turn as i64 };
+                stripe::refund(&payment, &reference, cents, statuses[turn], second)
             }
             Step::Dispute { turn } => {
                 stripe::dispute(&payment, self.disputed_cents, self.dispute[turn], turn as i64)

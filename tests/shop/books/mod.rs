@@ -4,6 +4,7 @@ mod any_order;
 mod changes;
 mod exports;
 mod filters;
+mod marks;
 
 use std::collections::HashMap;
 

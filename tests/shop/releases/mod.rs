@@ -8,6 +8,7 @@ mod accounts;
 mod drops;
 pub mod fixture;
 mod orders;
+mod refunds;
 mod sale;
 mod staff;
 mod upgraded;

@@ -150,8 +150,9 @@ impl BatchPayments {
         }
         if !self.has_early_events(incoming) {
             if payment.flag.is_some() {
+                let history = payment.clone().into();
                 let event =
-                    events::refund_due(&payment, order.as_deref(), writes.currency(), writes.now);
+                    events::refund_due(&history, order.as_deref(), writes.currency(), writes.now);
                 writes.publish(event);
             }
             return Ok(payment);
@@ -269,5 +270,6 @@ fn new_payment(
         received_at: now,
         marked_refunded_at: None,
         marked_amount: None,
+        mark_overturned_at: None,
     }
 }

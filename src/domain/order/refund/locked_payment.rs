@@ -12,7 +12,9 @@ use crate::{
                 events::{self, RefundNews},
             },
         },
-        payment::{Dispute, PaymentHistory, PaymentIssue, PaymentStatus, Refund, RefundStatus},
+        payment::{
+            Dispute, Payment, PaymentHistory, PaymentIssue, PaymentStatus, Refund, RefundStatus,
+        },
     },
     infra::db::Tx,
 };
@@ -55,7 +57,7 @@ impl LockedPayment<'_, '_> {
                 refund.save(tx).await?;
             }
         }
-        self.save_consequences(tx, before.status).await?;
+        self.save_consequences(tx, &before.payment).await?;
 
         let Some(refund) = self.history.refund(&reference).cloned() else { return Ok(false) };
         let known = before.refund(&reference);
@@ -98,13 +100,13 @@ impl LockedPayment<'_, '_> {
     /// Applies and stores a report of a dispute. Returns whether the shop must issue a refund after
     /// all, because a verdict against it was overturned.
     pub async fn apply_dispute(&mut self, tx: &mut Tx, reported: Dispute) -> Result<bool> {
-        let status_before = self.history.status;
+        let before = self.history.payment.clone();
         let reference = reported.reference.clone();
         let known = self.history.dispute(&reference).cloned();
         let needs_refund = self.history.add_dispute(reported);
         let Some(dispute) = self.history.dispute(&reference).cloned() else { return Ok(false) };
         dispute.save(tx).await?;
-        self.save_consequences(tx, status_before).await?;
+        self.save_consequences(tx, &before).await?;
         if known
             .is_some_and(|known| known.status == dispute.status && known.amount == dispute.amount)
         {
@@ -119,9 +121,9 @@ impl LockedPayment<'_, '_> {
         Ok(needs_refund)
     }
 
-    /// Stores what a refund or a dispute has done to the payment's status and to its issues.
-    async fn save_consequences(&mut self, tx: &mut Tx, status_before: PaymentStatus) -> Result<()> {
-        if self.history.status != status_before {
+    /// Stores what a refund or a dispute has done to the payment and to its issues.
+    async fn save_consequences(&mut self, tx: &mut Tx, before: &Payment) -> Result<()> {
+        if self.history.payment != *before {
             self.history.save_status(tx).await?;
         }
         PaymentIssue::track_failed_refunds(tx, self.history);

@@ -9,7 +9,7 @@ use crate::{
     domain::{
         event::{Event, EventType},
         order::{Order, Status},
-        payment::{Dispute, Payment, Refund},
+        payment::{Dispute, Payment, PaymentHistory, Refund},
     },
 };
 
@@ -32,13 +32,17 @@ pub fn updated(order: &Order, currency: Currency, now: DateTime<Utc>) -> Event {
 /// The event for a payment that the shop must refund. `order` is `None` if the payment matched no
 /// order.
 pub fn refund_due(
-    payment: &Payment,
+    payment: &PaymentHistory,
     order: Option<&Order>,
     currency: Currency,
     now: DateTime<Utc>,
 ) -> Event {
     let order = order.map(|order| order_json(order, currency));
-    let data = json!({ "payment": payment_json(payment), "order": order });
+    let data = json!({
+        "payment": payment_json(payment),
+        "amountDue": payment.held_after_pending().to_string(),
+        "order": order,
+    });
     Event::new(EventType::PaymentRefundDue, now, data)
 }
 

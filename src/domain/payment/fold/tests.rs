@@ -66,6 +66,7 @@ fn payment(status: PaymentStatus) -> Payment {
         received_at: DateTime::UNIX_EPOCH,
         marked_refunded_at: None,
         marked_amount: None,
+        mark_overturned_at: None,
     }
 }
 
@@ -260,6 +261,7 @@ fn a_mark_as_old_as_its_payment_stands_until_a_refund_fails() {
     assert_eq!(history.status, PaymentStatus::Refunded);
     history.add_refund(refund(4, RefundStatus::Failed, Some(2)));
     assert_eq!(history.status, PaymentStatus::RefundDue);
+    assert_eq!(history.held(), Decimal::from(4));
 }
 
 #[test]

@@ -75,14 +75,16 @@ pub fn parse(body: &[u8]) -> Result<Option<ProviderEvent>> {
         }
         "refund.succeeded" => {
             let References { payment_reference, reference } = read(&data)?;
-            ProviderReport::Refund(Refund::new(ReportedRefund {
+            let refund = Refund::new(ReportedRefund {
                 provider: provider(&data)?,
                 reference,
                 payment_reference,
                 money: money(&data)?,
                 status: RefundStatus::Succeeded,
                 reported_at: Some(UNDATED),
-            }))
+            });
+            // Its arrival is the only clue to when an undated refund was made.
+            ProviderReport::Refund(Refund { issued_at: refund.created_at, ..refund })
         }
         "dispute.opened" => dispute(&data, DisputeStatus::Open, &timestamp)?,
         "dispute.closed" => dispute(&data, verdict(&data)?, &timestamp)?,

@@ -14,6 +14,7 @@ diesel::table! {
         received_at -> Timestamptz,
         marked_refunded_at -> Nullable<Timestamptz>,
         marked_amount -> Nullable<Text>,
+        mark_overturned_at -> Nullable<Timestamptz>,
     }
 }
 
