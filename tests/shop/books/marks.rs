@@ -1,13 +1,11 @@
 //! What is left of an admin's mark when money becomes due again, and what counts on top of it.
+//! `tests/clients/marks.test.js` has longer histories.
 
 use super::export;
 use crate::{
     audit::assert_clean,
     orders::{act, shop_with_mugs},
-    refunds::{
-        WEBHOOK, dispute_event, payment_event, post, record, refund_event,
-        stripe::{self, STRIPE},
-    },
+    refunds::stripe::{self, STRIPE},
     support::*,
 };
 
@@ -19,16 +17,11 @@ struct Overpaid {
 }
 
 impl Overpaid {
-    async fn unpaid() -> Self {
-        let (app, admin) = shop_with_mugs(&[STRIPE, WEBHOOK]).await;
-        let order = app.customer().place_order(&[("MUG", 1)]).await;
-        Self { app, admin, order }
-    }
-
     async fn through_stripe() -> Self {
-        let shop = Self::unpaid().await;
-        stripe::send(&shop.admin, &stripe::intent("pi", 10_000, Some(shop.order.id()))).await;
-        shop
+        let (app, admin) = shop_with_mugs(&[STRIPE]).await;
+        let order = app.customer().place_order(&[("MUG", 1)]).await;
+        stripe::send(&admin, &stripe::intent("pi", 10_000, Some(order.id()))).await;
+        Self { app, admin, order }
     }
 
     async fn payment(&self) -> Value {
@@ -56,25 +49,6 @@ impl Overpaid {
 
 fn in_a_minute() -> i64 {
     chrono::Utc::now().timestamp() + 60
-}
-
-#[tokio::test]
-async fn a_failed_refund_takes_only_its_own_amount_from_a_mark_and_its_replacement_counts_on_top() {
-    let shop = Overpaid::through_stripe().await;
-    let later = in_a_minute();
-    shop.refund("re_1", 3_000, "pending", 1).await;
-    shop.mark().await;
-
-    shop.refund("re_1", 3_000, "failed", later).await;
-    assert_eq!(shop.books().await, "REFUND_DUE -70.00");
-
-    // The replacement was never a part of the mark, so its failure takes nothing more.
-    shop.refund("re_2", 3_000, "pending", later).await;
-    shop.refund("re_2", 3_000, "failed", later + 1).await;
-    assert_eq!(shop.books().await, "REFUND_DUE -70.00");
-
-    shop.refund("re_3", 3_000, "succeeded", later + 2).await;
-    assert_eq!(shop.books().await, "REFUNDED -30.00 -70.00");
 }
 
 #[tokio::test]
@@ -109,22 +83,4 @@ async fn a_refund_after_an_overturned_verdict_counts_on_top_of_the_mark_though_i
 
         assert_eq!(shop.books().await, "REFUNDED -40.00 -60.00");
     }
-}
-
-#[tokio::test]
-async fn undated_and_recorded_refunds_count_on_top_of_a_mark_only_after_the_overturn() {
-    let shop = Overpaid::unpaid().await;
-    post(&shop.admin, &payment_event(shop.order.id(), "pi", "100")).await;
-    post(&shop.admin, &dispute_event("pi", "dp", "40", Some("lost"))).await;
-    shop.mark().await;
-    post(&shop.admin, &refund_event("pi", "marked", "10")).await;
-    let mut overturn = dispute_event("pi", "dp", "40", Some("won"));
-    overturn["timestamp"] = "2999-01-01T00:00:00Z".into();
-    post(&shop.admin, &overturn).await;
-    assert_eq!(shop.books().await, "REFUND_DUE -10.00 -50.00");
-
-    post(&shop.admin, &refund_event("pi", "undated", "25")).await;
-    record(&shop.admin, &shop.payment().await, "by bank", "15", Value::Null).await.accepted();
-
-    assert_eq!(shop.books().await, "REFUNDED -10.00 -25.00 -15.00 -50.00");
 }
