@@ -21,7 +21,7 @@ use super::{
 use crate::common::error::{Error, Result, Server};
 
 /// After this long, a job whose rows are still locked is answered UNAVAILABLE.
-pub const LONGEST_WAIT: Duration = Duration::from_secs(10);
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 /// The pause between the tries of blocked jobs, during which they hold no lock.
 const RETRY_AFTER: Duration = Duration::from_millis(100);
 

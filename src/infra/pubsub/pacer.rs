@@ -56,12 +56,13 @@ impl Pace {
         }
     }
 
-    /// How many tasks one turn wakes. Each slice is less than a millisecond of work.
+    /// How many tasks one turn wakes. A slice is at most a few milliseconds of work. Arrivals get
+    /// large ones, because winners are among those who reconnect, and their time to pay is running.
     fn slice_size(self) -> usize {
         match self {
-            Self::Personal | Self::Arrivals => 8,
+            Self::Personal => 8,
             Self::Rereads => 16,
-            Self::Audience => 48,
+            Self::Arrivals | Self::Audience => 48,
         }
     }
 

@@ -18,12 +18,15 @@ use crate::{
         },
         payment::{IncomingPayment, Payment, provider},
     },
-    infra::group_commit,
 };
 
 /// A shared transaction that meets a lock rolls back and runs again, and then reads the clock anew.
 /// That could make a change late that came in time, so one this near its deadline runs alone.
 const NEAR_DEADLINE: Duration = Duration::from_secs(1);
+/// A blocked change unlocks its order until it tries again, so it stops trying this long before the
+/// deadline, and waits alone. If it did so earlier, most payments of a busy sale would each take a
+/// connection, and queue for the sale's row.
+const TOO_LATE_TO_RETRY: Duration = Duration::from_secs(3);
 
 /// What a change that has passed the rules is going to do.
 pub enum Plan<'job> {
@@ -76,8 +79,7 @@ impl ChangeBatch<'_> {
         });
         Ok(if !needs_locked_stock {
             Turn::Now(plan)
-        } else if expires_within(group_commit::LONGEST_WAIT) {
-            // A blocked job unlocks its order, and could find it expired when it tries again.
+        } else if expires_within(TOO_LATE_TO_RETRY) {
             Turn::Alone
         } else {
             Turn::InLaterBatch
