@@ -93,7 +93,7 @@ impl ChangeBatch<'_> {
         self.has_changes |= !matches!(plan, Plan::Repeat(_));
         let mut order = job.order_id.and_then(|id| self.orders.remove(&id));
         let payment = match (plan, order.as_mut()) {
-            (Plan::Repeat(first_record), _) => first_record,
+            (Plan::Repeat(first_record), _) => first_record.map(|payment| *payment),
             (Plan::Pay(incoming), order) => {
                 Some(self.pay(tx, job.admin(), order, &incoming).await?)
             }

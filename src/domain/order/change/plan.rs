@@ -31,7 +31,7 @@ const TOO_LATE_TO_RETRY: Duration = Duration::from_secs(3);
 /// What a change that has passed the rules is going to do.
 pub enum Plan<'job> {
     /// The change has been made before. A repeated payment comes with its first record.
-    Repeat(Option<Payment>),
+    Repeat(Option<Box<Payment>>),
     Amend {
         amendment: &'job Amendment,
         amended: Box<OrderRow>,
@@ -159,7 +159,7 @@ impl ChangeBatch<'_> {
         order: Option<&Order>,
     ) -> Plan<'job> {
         match self.payments.first_record(&incoming, order) {
-            Some(first) => Plan::Repeat(Some(first.clone())),
+            Some(first) => Plan::Repeat(Some(Box::new(first.clone()))),
             None => Plan::Pay(incoming),
         }
     }
