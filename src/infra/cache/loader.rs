@@ -80,7 +80,9 @@ impl<S: Source> Batch for SourceQuery<S> {
     const PAUSE: Duration = Duration::from_millis(5);
 
     async fn run(&self, (): (), requests: Vec<Vec<String>>) -> Result<Vec<Self::Response>> {
-        let entries = self.load(&requests.concat()).await?;
+        // Several readers may want the same key, and a source is asked for each key once.
+        let distinct_keys: HashSet<_> = requests.iter().flatten().cloned().collect();
+        let entries = self.load(&Vec::from_iter(distinct_keys)).await?;
         let by_key: HashMap<_, _> = entries.iter().map(|entry| (&entry.key, entry)).collect();
         let entry_for = |key: String| {
             let CacheEntry { version, value, .. } = by_key.get(&key)?;

@@ -14,7 +14,7 @@ pub trait Source: Send + Sync + 'static {
     /// in which many users at once each miss a different key.
     const BATCHES_LOADS: bool = false;
 
-    /// Loads these keys from Postgres. A key that is missing from the result is cached as
+    /// Loads these distinct keys from Postgres. A key that is missing from the result is cached as
     /// nonexistent.
     fn load(
         conn: &mut Conn,

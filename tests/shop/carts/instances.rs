@@ -79,3 +79,16 @@ async fn a_locked_cart_delays_no_other_and_a_customers_cart_outlives_redis() {
     app.flush_redis().await;
     assert_eq!(busy.cart().await, cart);
 }
+
+#[tokio::test]
+async fn tabs_that_load_one_cart_together_while_redis_is_down_all_see_its_lines() {
+    let app = TestApp::builder().proxy(Server::Redis).start().await;
+    app.admin().await.create_products(&["MUG"]).await;
+    let customer = app.customer();
+    let cart = customer.fill_cart(&[("MUG", 2)]).await;
+    app.proxy(Server::Redis).cut();
+
+    let shown = in_parallel((0..30).map(|_| customer.cart())).await;
+
+    assert_eq!(shown, vec![cart; 30]);
+}
