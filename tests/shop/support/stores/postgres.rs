@@ -90,10 +90,7 @@ impl Stores {
     /// Counts the statements that contain `text`, in any case, and that the shop ran without error.
     /// Take the difference of two readings. An empty text counts all but the watchdog's.
     pub async fn statements(&self, text: &str) -> i64 {
-        let postgres = self.maintenance().await;
-        let install = "SELECT pg_advisory_xact_lock(0);
-                       CREATE EXTENSION IF NOT EXISTS pg_stat_statements";
-        postgres.batch_execute(install).await.unwrap();
+        let postgres = self.maintenance_with_statistics().await;
         let count = "SELECT coalesce(sum(calls), 0)::bigint
                      FROM pg_stat_statements JOIN pg_database ON oid = dbid
                      WHERE datname = $1 AND strpos(lower(query), lower($2)) > 0
@@ -115,8 +112,22 @@ impl Stores {
     }
 
     pub(super) async fn drop_database(&self) {
+        let postgres = self.maintenance_with_statistics().await;
+        // The server counts a bounded number of statements, and keeps those of a dropped database.
+        // Once it is full, it forgets some that a running test is counting.
+        let forget =
+            "SELECT pg_stat_statements_reset(0, oid, 0) FROM pg_database WHERE datname = $1";
+        postgres.execute(forget, &[&self.namespace]).await.unwrap();
         let drop_database = format!("DROP DATABASE {} WITH (FORCE)", self.namespace);
-        self.maintenance().await.batch_execute(&drop_database).await.unwrap();
+        postgres.batch_execute(&drop_database).await.unwrap();
+    }
+
+    async fn maintenance_with_statistics(&self) -> tokio_postgres::Client {
+        let postgres = self.maintenance().await;
+        let install = "SELECT pg_advisory_xact_lock(0);
+                       CREATE EXTENSION IF NOT EXISTS pg_stat_statements";
+        postgres.batch_execute(install).await.unwrap();
+        postgres
     }
 
     /// Opens a connection to a database that belongs to no test.
