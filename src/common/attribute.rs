@@ -1,16 +1,12 @@
-//! The shop's own data on an order. Rushcart checks its shape and passes it on.
+//! The shop's own data on a cart, a line or an order. Rushcart checks its shape and passes it on.
 
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::common::error::{UserError, UserErrors, check_count, check_text};
+use super::error::{UserError, UserErrors, check_count, check_text};
 
-const MAX_ATTRIBUTES: usize = 50;
-const MAX_KEY_CHARS: usize = 255;
-const MAX_VALUE_CHARS: usize = 2_000;
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Attribute {
     pub key: String,
     pub value: String,
@@ -22,24 +18,37 @@ impl Attribute {
     }
 }
 
-/// Adds a user error for each fault in the list. `path` is the list's field path in the input.
-pub fn check_attributes(path: &str, attributes: &[Attribute], user_errors: &mut UserErrors) {
-    if user_errors.check(check_count(path, attributes, MAX_ATTRIBUTES)).is_none() {
-        return;
-    }
-    let mut keys = HashSet::new();
-    for (index, Attribute { key, value }) in attributes.iter().enumerate() {
-        user_errors.check(check_text(format_args!("{path}.{index}.key"), key, MAX_KEY_CHARS));
-        if !keys.insert(key) {
-            user_errors.push(UserError::invalid(
-                format_args!("{path}.{index}.key"),
-                "This key is in the list twice.",
-            ));
+/// How much one list of attributes may hold.
+pub struct AttributeLimits {
+    pub count: usize,
+    pub key_chars: usize,
+    pub value_chars: usize,
+}
+
+impl AttributeLimits {
+    /// The limits for an order, and for the cart that it comes from.
+    pub const OF_ORDER: Self = Self { count: 50, key_chars: 255, value_chars: 2_000 };
+    /// The limits for one line of a cart, and for a product's options.
+    pub const OF_LINE: Self = Self { count: 10, key_chars: 64, value_chars: 500 };
+
+    /// Adds a user error for each fault in the list. `path` is the list's field path in the input.
+    pub fn check(&self, path: &str, attributes: &[Attribute], user_errors: &mut UserErrors) {
+        if user_errors.check(check_count(path, attributes, self.count)).is_none() {
+            return;
         }
-        // A gift note may be empty, or have several lines.
-        if value.chars().count() > MAX_VALUE_CHARS || value.contains('\0') {
-            let rule = format!("must have at most {MAX_VALUE_CHARS} characters, and no NUL");
-            user_errors.push(UserError::breaks_rule(format_args!("{path}.{index}.value"), rule));
+        let mut keys = HashSet::new();
+        for (index, Attribute { key, value }) in attributes.iter().enumerate() {
+            let key_field = format!("{path}.{index}.key");
+            user_errors.check(check_text(&key_field, key, self.key_chars));
+            if !keys.insert(key) {
+                user_errors.push(UserError::invalid(key_field, "This key is in the list twice."));
+            }
+            // A gift note may be empty, or have several lines.
+            if value.chars().count() > self.value_chars || value.contains('\0') {
+                let rule = format!("must have at most {} characters, and no NUL", self.value_chars);
+                user_errors
+                    .push(UserError::breaks_rule(format_args!("{path}.{index}.value"), rule));
+            }
         }
     }
 }

@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 use uuid::{ContextV7, Timestamp, Uuid};
 
 use super::{
-    clock,
+    attribute::Attribute,
+    clock, digest,
     error::{UserError, check_text},
 };
 
@@ -152,6 +153,38 @@ impl ToSql<Text, Pg> for Sku {
 impl FromSql<Text, Pg> for Sku {
     fn from_sql(value: PgValue<'_>) -> deserialize::Result<Self> {
         Ok(<String as FromSql<Text, Pg>>::from_sql(value)?.try_into()?)
+    }
+}
+
+/// What tells a line from the others of its cart or order: its SKU and its attributes, in any order.
+/// It is the SKU itself if there are no attributes.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct LineId(String);
+
+impl LineId {
+    pub fn new(sku: &str, attributes: &[Attribute]) -> Self {
+        if attributes.is_empty() {
+            return Self(sku.to_owned());
+        }
+        let mut sorted = Vec::from_iter(attributes);
+        sorted.sort();
+        let texts = sorted.iter().flat_map(|Attribute { key, value }| [key, value]);
+        let hash = digest::short(&Vec::from_iter(texts.map(String::as_bytes)));
+        Self(format!("{sku}:{}", hex::encode(hash)))
+    }
+}
+
+impl Deref for LineId {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for LineId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 

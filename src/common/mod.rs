@@ -1,5 +1,6 @@
 //! Plain types and functions that every layer uses. They do no I/O and import no other layer.
 
+pub mod attribute;
 pub mod clock;
 pub mod digest;
 pub mod error;

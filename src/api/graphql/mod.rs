@@ -4,6 +4,7 @@
 //! returns `Option<Result<T>>`, so that its error nulls the field and not its parent.
 
 mod account;
+mod address;
 mod answer_size;
 mod caller;
 mod cart;

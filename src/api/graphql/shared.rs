@@ -1,12 +1,13 @@
 //! Types that every part of the API uses.
 
-use async_graphql::{Context, Enum, SimpleObject};
+use async_graphql::{Context, Enum, InputObject, SimpleObject};
 
 use super::{context::shop, scalars::Decimal};
 use crate::{
     common::{
+        attribute,
         error::{self, Error, Result},
-        money::Amount,
+        money::{self, Amount, PriceInput},
     },
     infra::db::page::{DEFAULT_SIZE, MAX_SIZE, Page},
 };
@@ -29,6 +30,52 @@ impl Money {
     /// shop's.
     pub fn reported(amount: rust_decimal::Decimal, currency: &str) -> Self {
         Self { amount: Decimal(amount), currency_code: currency.into() }
+    }
+}
+
+impl From<money::Money> for Money {
+    fn from(money: money::Money) -> Self {
+        Self { amount: Decimal(money.decimal()), currency_code: money.currency.code.into() }
+    }
+}
+
+/// An amount in one currency.
+#[derive(InputObject)]
+pub struct MoneyInput {
+    amount: Decimal,
+    /// The ISO 4217 code, such as "EUR". `amount` may have at most this currency's decimals.
+    currency_code: String,
+}
+
+impl From<MoneyInput> for PriceInput {
+    fn from(MoneyInput { amount, currency_code }: MoneyInput) -> Self {
+        Self { amount: amount.0, currency_code }
+    }
+}
+
+/// The shop's own data on a cart, a line or an order, or one of a product's options.
+#[derive(SimpleObject, InputObject)]
+#[graphql(input_name = "AttributeInput")]
+pub struct Attribute {
+    key: String,
+    value: String,
+}
+
+impl From<Attribute> for attribute::Attribute {
+    fn from(Attribute { key, value }: Attribute) -> Self {
+        Self { key, value }
+    }
+}
+
+impl From<attribute::Attribute> for Attribute {
+    fn from(attribute::Attribute { key, value }: attribute::Attribute) -> Self {
+        Self { key, value }
+    }
+}
+
+impl Attribute {
+    pub fn list(attributes: &[attribute::Attribute]) -> Vec<Self> {
+        attributes.iter().cloned().map(Into::into).collect()
     }
 }
 

@@ -1,6 +1,12 @@
-//! Money is a whole number of the currency's minor units. Nothing here rounds.
+//! Money is a whole number of a currency's minor units. Nothing here rounds or converts.
+//!
+//! [`Money`] carries its currency, and refuses to be added to or compared with another currency's.
+//! [`Amount`] is only the number, for rows and messages that name their currency once.
 
-use std::{fmt, ops::RangeInclusive, str::FromStr};
+mod currency;
+mod price_list;
+
+use std::{cmp::Ordering, fmt};
 
 use diesel::{
     deserialize::{self, FromSql, FromSqlRow},
@@ -12,13 +18,13 @@ use diesel::{
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use crate::common::error::{Error, Result, UserError};
+pub use self::{
+    currency::Currency,
+    price_list::{PriceInput, PriceList},
+};
+use crate::common::error::{Error, Result};
 
-/// The highest price or adjustment, in minor units. A full cart at this price still fits in 64
-/// bits.
-const MAX_PRICE: i64 = 1_000_000_000_000;
-
-/// A number of minor units, such as cents, in the shop's currency.
+/// A number of minor units, such as cents, without its currency.
 #[derive(
     Debug,
     Clone,
@@ -37,6 +43,10 @@ const MAX_PRICE: i64 = 1_000_000_000_000;
 pub struct Amount(pub i64);
 
 impl Amount {
+    pub fn of(self, currency: Currency) -> Money {
+        Money { amount: self, currency }
+    }
+
     pub fn times(self, quantity: i32) -> Result<Self> {
         self.0.checked_mul(quantity.into()).map(Self).ok_or_else(overflow)
     }
@@ -46,6 +56,69 @@ impl Amount {
         amounts.into_iter().try_fold(Self(0), |sum, amount| {
             sum.0.checked_add(amount?.0).map(Self).ok_or_else(overflow)
         })
+    }
+}
+
+/// An amount of one currency.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Money {
+    pub amount: Amount,
+    pub currency: Currency,
+}
+
+impl Money {
+    pub fn zero(currency: Currency) -> Self {
+        Amount(0).of(currency)
+    }
+
+    pub fn is_zero(self) -> bool {
+        self.amount.0 == 0
+    }
+
+    /// The amount with the currency's number of decimals: 1990 cents are 19.90.
+    pub fn decimal(self) -> Decimal {
+        self.currency.decimal(self.amount)
+    }
+
+    pub fn times(self, quantity: i32) -> Result<Self> {
+        self.with_units(self.amount.0.checked_mul(quantity.into()))
+    }
+
+    pub fn plus(self, other: Self) -> Result<Self> {
+        self.with_units(self.amount.0.checked_add(self.units_of(other)?))
+    }
+
+    pub fn minus(self, other: Self) -> Result<Self> {
+        self.with_units(self.amount.0.checked_sub(self.units_of(other)?))
+    }
+
+    pub fn compare(self, other: Self) -> Result<Ordering> {
+        Ok(self.amount.0.cmp(&self.units_of(other)?))
+    }
+
+    /// Adds up money of one currency. It takes `Result`s, so that it can sum the output of
+    /// [`Self::times`].
+    pub fn sum(currency: Currency, parts: impl IntoIterator<Item = Result<Self>>) -> Result<Self> {
+        parts.into_iter().try_fold(Self::zero(currency), |sum, part| sum.plus(part?))
+    }
+
+    /// The minor units of `other`, if it is in this currency.
+    fn units_of(self, other: Self) -> Result<i64> {
+        if other.currency != self.currency {
+            return Err(Error::internal(format!("{self} and {other} are in different currencies")));
+        }
+        Ok(other.amount.0)
+    }
+
+    fn with_units(self, units: Option<i64>) -> Result<Self> {
+        Ok(Amount(units.ok_or_else(overflow)?).of(self.currency))
+    }
+}
+
+/// Writes `19.90 USD`.
+impl fmt::Display for Money {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.decimal(), self.currency)
     }
 }
 
@@ -77,120 +150,30 @@ pub fn with_decimals(mut amount: Decimal, decimals: u32) -> Decimal {
     amount
 }
 
-/// An ISO 4217 currency.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Currency {
-    pub code: &'static str,
-    pub decimals: u32,
-}
-
-impl Currency {
-    /// Converts minor units to a decimal: 1990 cents become 19.90.
-    pub fn decimal(self, amount: Amount) -> Decimal {
-        Decimal::new(amount.0, self.decimals)
-    }
-
-    /// The currency's symbol, such as `$` or `€`.
-    pub fn symbol(self) -> String {
-        let iso = iso_currency::Currency::from_code(self.code);
-        iso.map_or_else(|| self.code.into(), |iso| iso.symbol().symbol)
-    }
-
-    /// Converts a price from the input's `field` to minor units.
-    pub fn price(self, field: impl fmt::Display, value: Decimal) -> Result<Amount, UserError> {
-        self.to_minor_units(field, value, 0..=MAX_PRICE)
-    }
-
-    /// Converts an order's shipping, tax or discount to minor units. A discount is negative.
-    pub fn adjustment(self, field: impl fmt::Display, value: Decimal) -> Result<Amount, UserError> {
-        self.to_minor_units(field, value, -MAX_PRICE..=MAX_PRICE)
-    }
-
-    /// Converts an order's total to minor units. A total may exceed the highest price.
-    pub fn total(self, field: impl fmt::Display, value: Decimal) -> Result<Amount, UserError> {
-        self.to_minor_units(field, value, 0..=i64::MAX)
-    }
-
-    fn to_minor_units(
-        self,
-        field: impl fmt::Display,
-        value: Decimal,
-        range: RangeInclusive<i64>,
-    ) -> Result<Amount, UserError> {
-        let Self { code, decimals } = self;
-        let exact = value.normalize();
-        let Some(missing_decimals) = decimals.checked_sub(exact.scale()) else {
-            let message = format!("{value} has too many decimals: {code} has {decimals}.");
-            return Err(UserError::invalid(field, message));
-        };
-        let units = exact.mantissa().saturating_mul(10_i128.pow(missing_decimals));
-        match i64::try_from(units) {
-            Ok(units) if range.contains(&units) => Ok(Amount(units)),
-            _ => {
-                let least = self.decimal(Amount(*range.start()));
-                let most = self.decimal(Amount(*range.end()));
-                let message =
-                    format!("The amount must be from {least} to {most} {code}, not {value}.");
-                Err(UserError::invalid(field, message))
-            }
-        }
-    }
-}
-
-impl FromStr for Currency {
-    type Err = String;
-
-    fn from_str(code: &str) -> Result<Self, String> {
-        iso_currency::Currency::from_code(&code.to_ascii_uppercase())
-            .and_then(|iso| Some(Self { code: iso.code(), decimals: iso.exponent()?.into() }))
-            .ok_or_else(|| format!("{code} is not an ISO 4217 currency code, such as USD"))
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-
     use super::*;
 
-    fn price(code: &str, text: &str) -> Option<i64> {
-        let currency: Currency = code.parse().unwrap();
-        currency.price("price", parse_decimal(text)?).ok().map(|amount| amount.0)
-    }
-
-    #[test]
-    fn prices_are_exact_in_currencies_with_0_2_and_3_decimals() {
-        assert_eq!(price("JPY", "1000"), Some(1000));
-        assert_eq!(price("JPY", "1000.00"), Some(1000));
-        assert_eq!(price("USD", "19.9"), Some(1990));
-        assert_eq!(price("KWD", "1.234"), Some(1234));
-    }
-
-    #[test]
-    fn a_price_is_refused_rather_than_rounded_or_guessed() {
-        for text in ["1.999", "-1", "1e3", "1_000", "1,5", "", "10000000000.01"] {
-            assert_eq!(price("USD", text), None, "{text}");
-        }
-        assert_eq!(price("JPY", "0.5"), None);
+    fn money(units: i64, code: &str) -> Money {
+        Amount(units).of(code.parse().unwrap())
     }
 
     #[test]
     fn arithmetic_fails_rather_than_wraps() {
-        assert!(Amount(i64::MAX).times(2).is_err());
-        assert!(Amount::sum([Ok(Amount(i64::MAX)), Ok(Amount(1))]).is_err());
+        assert!(money(i64::MAX, "USD").times(2).is_err());
+        assert!(money(i64::MAX, "USD").plus(money(1, "USD")).is_err());
+        assert!(money(i64::MIN, "USD").minus(money(1, "USD")).is_err());
     }
 
-    proptest! {
-        #![proptest_config(crate::common::seeded())]
+    #[test]
+    fn money_of_two_currencies_is_never_added_or_compared() {
+        let dollar = money(100, "USD");
+        let euro = money(100, "EUR");
 
-        #[test]
-        fn an_amount_survives_being_written_and_read(
-            units in -MAX_PRICE..=MAX_PRICE,
-            code in prop::sample::select(vec!["JPY", "USD", "KWD"]),
-        ) {
-            let currency: Currency = code.parse().unwrap();
-            let text = currency.decimal(Amount(units)).to_string();
-            prop_assert_eq!(currency.adjustment("x", parse_decimal(&text).unwrap()), Ok(Amount(units)));
-        }
+        assert!(dollar.plus(euro).is_err());
+        assert!(dollar.minus(euro).is_err());
+        assert!(dollar.compare(euro).is_err());
+        assert!(Money::sum(dollar.currency, [Ok(euro)]).is_err());
+        assert_ne!(dollar, euro);
     }
 }

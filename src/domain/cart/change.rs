@@ -139,7 +139,15 @@ fn add(
     let position = old.map_or_else(|| next_position(lines), |line| line.position);
     lines.retain(|line| line.sku != product.sku);
     let Product { sku, name, price, .. } = product.clone();
-    lines.push(Line { sku, name, price, quantity, selected: true, position });
+    lines.push(Line {
+        sku,
+        attributes: Vec::new(),
+        name,
+        price,
+        quantity,
+        selected: true,
+        position,
+    });
     Ok(())
 }
 
@@ -209,6 +217,13 @@ mod tests {
             price: Amount(1),
             available: STOCK,
             sale_only: false,
+            currency: "USD".parse().unwrap(),
+            other_prices: Default::default(),
+            listing: Default::default(),
+            group: None,
+            visible_from: None,
+            tracks_stock: true,
+            max_per_customer: None,
         };
         let products = ["A", "B", "C"].map(|sku| (sku.to_owned(), Arc::new(product(sku))));
         let additions = lines.into_iter().map(|(sku, quantity)| LineAddition { sku, quantity });

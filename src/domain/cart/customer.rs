@@ -34,7 +34,10 @@ struct CartRow {
 
 fn by_id(rows: Vec<CartRow>) -> CartsById {
     let contents = |row: CartRow| {
-        (row.customer_id, Arc::new(Contents { version: row.version, lines: row.lines.0 }))
+        (
+            row.customer_id,
+            Arc::new(Contents { version: row.version, lines: row.lines.0, ..Contents::default() }),
+        )
     };
     rows.into_iter().map(contents).collect()
 }

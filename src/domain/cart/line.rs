@@ -2,7 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::common::{ids::Sku, money::Amount};
+use crate::common::{
+    attribute::Attribute,
+    ids::{LineId, Sku},
+    money::{Amount, Currency},
+};
 
 pub const MAX_LINES: usize = 250;
 /// The most units that one line can hold.
@@ -11,6 +15,8 @@ pub const MAX_QUANTITY: i32 = 999;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Line {
     pub sku: Sku,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attributes: Vec<Attribute>,
     /// The product's name when the shopper last changed the line.
     pub name: String,
     /// The product's unit price when the shopper last changed the line.
@@ -23,11 +29,31 @@ pub struct Line {
     pub position: i32,
 }
 
-/// A cart's lines, and a version that grows with every change to them.
+impl Line {
+    pub fn id(&self) -> LineId {
+        LineId::new(&self.sku, &self.attributes)
+    }
+}
+
+/// What the shopper has chosen for the cart as a whole.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Choices {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attributes: Vec<Attribute>,
+    /// This is `None` for the shop's default currency.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub currency: Option<Currency>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub discount_code: Option<String>,
+}
+
+/// A cart's lines and choices, and a version that grows with every change to them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Contents {
     pub version: i32,
     pub lines: Vec<Line>,
+    pub choices: Choices,
 }
 
 impl Contents {
@@ -39,7 +65,11 @@ impl Contents {
     /// Returns the cart's next version with these lines, or `None` if its lines would not change.
     pub fn with_lines(&self, mut lines: Vec<Line>) -> Option<Self> {
         sort(&mut lines);
-        (lines != self.lines).then(|| Self { version: self.version.saturating_add(1), lines })
+        (lines != self.lines).then(|| Self {
+            version: self.version.saturating_add(1),
+            lines,
+            choices: self.choices.clone(),
+        })
     }
 }
 

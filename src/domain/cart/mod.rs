@@ -34,7 +34,7 @@ use self::{
 };
 pub use self::{
     change::{CartChange, LineAddition, LineUpdate},
-    line::{Contents, Line, MAX_LINES, MAX_QUANTITY, next_position},
+    line::{Choices, Contents, Line, MAX_LINES, MAX_QUANTITY, next_position},
     priced::{PricedCart, PricedLine, Problem},
 };
 use crate::{

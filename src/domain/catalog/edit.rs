@@ -14,10 +14,10 @@ use crate::{
     common::{
         error::{Error, Result, UserError, UserErrors, check_count, check_range, check_text},
         ids::Sku,
-        money::Amount,
+        money::{Amount, Currency},
     },
     domain::audit_log::{Action, Actor, Detail, NewAuditEntry},
-    infra::db::Tx,
+    infra::db::{Json, Tx},
 };
 
 const MAX_NAME_CHARS: usize = 255;
@@ -41,6 +41,7 @@ pub(super) struct CheckedEdit {
     pub sku: Sku,
     pub name: String,
     pub price: Amount,
+    pub currency: Currency,
     pub initial_stock: Option<i32>,
     pub active: Option<bool>,
     pub sale_only: Option<bool>,
@@ -61,6 +62,14 @@ impl CheckedEdit {
             sku: self.sku.clone(),
             name: self.name.clone(),
             price: self.price,
+            currency: self.currency,
+            other_prices: Json(existing.map(|old| old.other_prices.0.clone()).unwrap_or_default()),
+            listing: Json(existing.map(|old| old.listing.0.clone()).unwrap_or_default()),
+            group: existing.and_then(|old| old.group.clone()),
+            visible_from: existing.and_then(|old| old.visible_from),
+            tracks_stock: existing.is_none_or(|old| old.tracks_stock),
+            max_per_customer: existing.and_then(|old| old.max_per_customer),
+            limit_from: existing.and_then(|old| old.limit_from),
             active: self.active.or(existing.map(|old| old.active)).unwrap_or(true),
             deleted: false,
             sale_only: self.sale_only.or(existing.map(|old| old.sale_only)).unwrap_or(false),
@@ -176,7 +185,15 @@ impl Catalog {
             if let Some(sku) = parsed_sku
                 && let Some(price) = price
             {
-                checked.push(CheckedEdit { sku, name, price, initial_stock, active, sale_only });
+                checked.push(CheckedEdit {
+                    sku,
+                    name,
+                    price,
+                    currency: self.currency,
+                    initial_stock,
+                    active,
+                    sale_only,
+                });
             }
         }
         user_errors.finish()?;

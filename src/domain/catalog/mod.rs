@@ -14,6 +14,7 @@ mod count;
 mod edit;
 pub mod file;
 mod inspect;
+mod listing;
 mod product;
 mod save;
 mod search;
@@ -33,6 +34,7 @@ use self::{bloom::Bloom, product::ProductSource};
 pub use self::{
     bloom::FilterState,
     edit::ProductEdit,
+    listing::Listing,
     product::{Product, ProductRow},
     search::Shown,
     warehouse::{CountResult, CountedStock},

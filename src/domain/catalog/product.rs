@@ -2,14 +2,19 @@
 
 use std::{sync::Arc, time::Duration};
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::bloom::Bloom;
+use super::{bloom::Bloom, listing::Listing};
 use crate::{
-    common::{error::Result, ids::Sku, money::Amount},
+    common::{
+        error::Result,
+        ids::Sku,
+        money::{Amount, Currency, Money, PriceList},
+    },
     infra::{
         cache::{CacheEntry, CacheName, Policy, Source},
-        db::{Conn, prelude::*, schema::products},
+        db::{Conn, Json, prelude::*, schema::products},
     },
 };
 
@@ -21,9 +26,24 @@ pub const MAX_UNITS: i32 = 1_000_000_000;
 pub struct Product {
     pub sku: Sku,
     pub name: String,
+    /// The price in `currency`, which is the shop's default.
     pub price: Amount,
+    pub currency: Currency,
+    #[serde(default, skip_serializing_if = "PriceList::is_empty")]
+    pub other_prices: PriceList,
     pub available: i32,
     pub sale_only: bool,
+    pub listing: Listing,
+    pub group: Option<String>,
+    pub visible_from: Option<DateTime<Utc>>,
+    pub tracks_stock: bool,
+    pub max_per_customer: Option<i32>,
+}
+
+impl Product {
+    pub fn price_in(&self, currency: Currency) -> Option<Money> {
+        self.other_prices.beside(self.price.of(self.currency), currency)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Queryable, Selectable)]
@@ -31,7 +51,21 @@ pub struct Product {
 pub struct ProductRow {
     pub sku: Sku,
     pub name: String,
+    /// The price in `currency`, which is the shop's default.
     pub price: Amount,
+    pub currency: Currency,
+    pub other_prices: Json<PriceList>,
+    pub listing: Json<Listing>,
+    /// The sizes and colours of one article share a group.
+    #[diesel(column_name = product_group)]
+    pub group: Option<String>,
+    /// Until this time, the product exists only for admins.
+    pub visible_from: Option<DateTime<Utc>>,
+    /// A product that does not track its stock is never out of it, whatever `on_hand` says.
+    pub tracks_stock: bool,
+    /// The most units of its whole group that a customer may have ordered since `limit_from`.
+    pub max_per_customer: Option<i32>,
+    pub limit_from: Option<DateTime<Utc>>,
     pub active: bool,
     /// A deleted product keeps its row, so that unpaid orders can still give its units back.
     pub deleted: bool,
@@ -58,8 +92,12 @@ impl ProductRow {
         self.is_on_sale() && !self.sale_only
     }
 
+    pub fn price_in(&self, currency: Currency) -> Option<Money> {
+        self.other_prices.beside(self.price.of(self.currency), currency)
+    }
+
     pub fn available(&self) -> i32 {
-        self.on_hand - self.reserved
+        if self.tracks_stock { self.on_hand - self.reserved } else { MAX_UNITS }
     }
 
     /// The units that physically exist for unpaid and future orders. It is negative if there are
@@ -76,8 +114,20 @@ impl ProductRow {
     }
 
     pub fn product(&self) -> Product {
-        let Self { sku, name, price, sale_only, .. } = self.clone();
-        Product { sku, name, price, available: self.available(), sale_only }
+        Product {
+            sku: self.sku.clone(),
+            name: self.name.clone(),
+            price: self.price,
+            currency: self.currency,
+            other_prices: self.other_prices.0.clone(),
+            available: self.available(),
+            sale_only: self.sale_only,
+            listing: self.listing.0.clone(),
+            group: self.group.clone(),
+            visible_from: self.visible_from,
+            tracks_stock: self.tracks_stock,
+            max_per_customer: self.max_per_customer,
+        }
     }
 
     pub(super) fn cache_entry(&self) -> CacheEntry<Product> {

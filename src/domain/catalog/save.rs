@@ -27,17 +27,27 @@ impl Catalog {
         // `supplied` is the units on hand plus those sold. Sales go through `move_stock` and never
         // through here, so `supplied` changes by as much as `on_hand`.
         statement(
-            "INSERT INTO products (sku, name, price, active, deleted, sale_only,
-                                   on_hand, reserved, shortfall, version, supplied)
-             SELECT new.*, new.on_hand
-             FROM unnest(
-                 $sku::text[], $name::text[], $price::bigint[], $active::boolean[],
-                 $deleted::boolean[], $sale_only::boolean[], $on_hand::integer[],
-                 $reserved::integer[], $shortfall::integer[], $version::bigint[]
-             ) AS new (sku, name, price, active, deleted, sale_only, on_hand, reserved, shortfall, version)
+            "INSERT INTO products (sku, name, price, currency, other_prices, listing, product_group,
+                                   visible_from, tracks_stock, max_per_customer, limit_from, active,
+                                   deleted, sale_only, on_hand, reserved, shortfall, version, supplied)
+             SELECT * FROM unnest(
+                 $sku::text[], $name::text[], $price::bigint[], $currency::text[],
+                 $other_prices::jsonb[], $listing::jsonb[], $group::text[],
+                 $visible_from::timestamptz[], $tracks_stock::boolean[], $max_per_customer::integer[],
+                 $limit_from::timestamptz[], $active::boolean[], $deleted::boolean[],
+                 $sale_only::boolean[], $on_hand::integer[], $reserved::integer[],
+                 $shortfall::integer[], $version::bigint[], $on_hand::integer[]
+             )
              ON CONFLICT (sku) DO UPDATE SET
                  name = excluded.name,
                  price = excluded.price,
+                 other_prices = excluded.other_prices,
+                 listing = excluded.listing,
+                 product_group = excluded.product_group,
+                 visible_from = excluded.visible_from,
+                 tracks_stock = excluded.tracks_stock,
+                 max_per_customer = excluded.max_per_customer,
+                 limit_from = excluded.limit_from,
                  active = excluded.active,
                  deleted = excluded.deleted,
                  sale_only = excluded.sale_only,
@@ -50,6 +60,14 @@ impl Catalog {
         .bind_each("sku", rows.iter().map(|row| row.sku.clone()))
         .bind_each("name", rows.iter().map(|row| row.name.clone()))
         .bind_each("price", rows.iter().map(|row| row.price))
+        .bind_each("currency", rows.iter().map(|row| row.currency))
+        .bind_each("other_prices", rows.iter().map(|row| row.other_prices.clone()))
+        .bind_each("listing", rows.iter().map(|row| row.listing.clone()))
+        .bind_each("group", rows.iter().map(|row| row.group.clone()))
+        .bind_each("visible_from", rows.iter().map(|row| row.visible_from))
+        .bind_each("tracks_stock", rows.iter().map(|row| row.tracks_stock))
+        .bind_each("max_per_customer", rows.iter().map(|row| row.max_per_customer))
+        .bind_each("limit_from", rows.iter().map(|row| row.limit_from))
         .bind_each("active", rows.iter().map(|row| row.active))
         .bind_each("deleted", rows.iter().map(|row| row.deleted))
         .bind_each("sale_only", rows.iter().map(|row| row.sale_only))

@@ -130,6 +130,7 @@ mod tests {
         .prop_map(|(skus, details)| {
             let line = |(position, (sku, (quantity, selected))): (i32, (usize, _))| Line {
                 sku: sku.to_string().try_into().unwrap(),
+                attributes: Vec::new(),
                 name: String::new(),
                 price: Amount(position.into()),
                 quantity,

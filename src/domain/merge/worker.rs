@@ -70,7 +70,7 @@ impl Merges {
         }
         let chosen = merge.chosen_lines();
         let claim = |cart: &mut GuestCart| {
-            let Contents { version, lines } = &cart.contents;
+            let Contents { version, lines, .. } = &cart.contents;
             if *version == merge.guest_version && *lines == *merge.guest_lines {
                 let rest = lines.iter().filter(|line| !chosen.contains(line)).cloned().collect();
                 set_lines(cart, rest);

@@ -45,8 +45,8 @@ pub use self::{
     follow::Countdown,
     lifecycle::Status,
     model::{
-        Address, Adjustment, AdjustmentKind, Attribute, Order, OrderLine, PaymentAttempt,
-        TimelineDetail, TimelineEntry, TimelineEvent,
+        Address, Adjustment, AdjustmentKind, Order, OrderLine, PaymentAttempt, TimelineDetail,
+        TimelineEntry, TimelineEvent,
     },
     provider_event::{Ignored, RecordedEvent},
     read::{Filter, StuckOrder, Unpaid, has_ordered_since},

@@ -18,6 +18,7 @@ use crate::{
             Customer,
             customer::{ensure_rows, update_emails, with_latest_emails},
         },
+        catalog::ProductRow,
         order::{NewOrder, OrderLine},
     },
     infra::db::{self, Tx, prelude::*, schema::products},
@@ -49,32 +50,36 @@ impl Seckills {
         ensure_rows(tx, &winners).await?;
         update_emails(tx, &winners);
 
-        let names = product_names(tx, wins).await?;
-        let order = |(win, customer): (&Win, Customer)| NewOrder {
-            id: win.claim.id,
-            customer,
-            seckill_id: Some(win.sale_id),
-            time_to_pay: win.time_to_pay,
-            lines: vec![OrderLine {
-                sku: win.sku.clone(),
-                name: names.get(&win.sku).cloned().unwrap_or_default(),
-                quantity: win.claim.quantity,
-                unit_price: win.price,
-            }],
-            shipping_address: None,
-            attributes: Vec::new(),
+        let products = products_of(tx, wins).await?;
+        let order = |(win, customer): (&Win, Customer)| {
+            let product = products.get(&win.sku);
+            let product = product.ok_or_else(|| Error::internal("a sale's product has no row"))?;
+            Ok(NewOrder {
+                id: win.claim.id,
+                customer,
+                seckill_id: Some(win.sale_id),
+                time_to_pay: win.time_to_pay,
+                currency: product.currency,
+                // The sale has reserved these units, whatever the product has become since.
+                lines: vec![OrderLine {
+                    holds_stock: true,
+                    ..OrderLine::new(product, win.claim.quantity, win.price)
+                }],
+                discount_code: None,
+                shipping_address: None,
+                attributes: Vec::new(),
+            })
         };
-        let orders = wins.iter().zip(customers).map(order).collect();
+        let orders = wins.iter().zip(customers).map(order).collect::<Result<_>>()?;
         let now = db::now(tx).await?;
         self.orders.place(tx, orders, now).await?;
         wins::insert(tx, wins).await
     }
 }
 
-async fn product_names(tx: &mut Tx, wins: &[Win]) -> Result<HashMap<Sku, String>> {
+async fn products_of(tx: &mut Tx, wins: &[Win]) -> Result<HashMap<Sku, ProductRow>> {
     let mut skus = Vec::from_iter(wins.iter().map(|win| &win.sku));
     skus.dedup();
-    let names =
-        products::table.filter(products::sku.eq_any(skus)).select((products::sku, products::name));
-    Ok(names.load(tx).await?.into_iter().collect())
+    let rows = products::table.filter(products::sku.eq_any(skus)).select(ProductRow::as_select());
+    Ok(rows.load(tx).await?.into_iter().map(|row| (row.sku.clone(), row)).collect())
 }

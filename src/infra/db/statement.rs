@@ -24,7 +24,7 @@ use uuid::Uuid;
 
 use crate::common::{
     ids::{CustomerId, MergeId, OrderId, PaymentId, SaleId, Sku},
-    money::Amount,
+    money::{Amount, Currency},
 };
 
 pub fn statement(text: &'static str) -> Statement {
@@ -147,6 +147,7 @@ macro_rules! params {
 params!(
     bool => Bool, i32 => Integer, i64 => BigInt, f64 => Double, String => Text, &'static str => Text,
     Uuid => Uuid, DateTime<Utc> => Timestamptz, Amount => BigInt, Sku => Text,
+    Currency => Text,
     CustomerId => Uuid, MergeId => Uuid, OrderId => Uuid, PaymentId => Uuid, SaleId => Uuid
 );
 

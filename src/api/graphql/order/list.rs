@@ -10,7 +10,7 @@ use crate::{
         scalars::{DateTime, id_or_nil},
         shared::{PageInfo, page_cost},
     },
-    common::{error::Result, time::Period},
+    common::{attribute, error::Result, time::Period},
     domain::order::{self, Filter},
     infra::db::page::{Page, PageRequest},
 };
@@ -57,7 +57,7 @@ impl OrderListQuery {
         // selected.
         let lines = page.items.iter().map(|order| order.lines.len()).sum();
         let attributes = page.items.iter().flat_map(|order| &order.attributes.0);
-        let text_bytes = attributes.map(order::Attribute::text_bytes).sum();
+        let text_bytes = attributes.map(attribute::Attribute::text_bytes).sum();
         answer_size::count(ctx, lines, text_bytes).await?;
         Ok(page.into())
     }

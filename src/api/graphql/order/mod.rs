@@ -1,6 +1,5 @@
 //! Checkout, and what can be done with an order until it is paid.
 
-mod details;
 mod list;
 mod payment;
 mod pricing;
@@ -10,10 +9,7 @@ mod types;
 use async_graphql::{ComplexObject, Context, ID, InputObject, Object, SimpleObject, Subscription};
 use futures_util::{Stream, StreamExt};
 
-use self::{
-    details::{Address, Attribute},
-    types::OrderCountdown,
-};
+use self::types::OrderCountdown;
 pub use self::{
     list::OrderListQuery,
     payment::{Payment, PaymentStatus},
@@ -22,11 +18,12 @@ pub use self::{
 };
 
 use super::{
+    address::Address,
     cart::Cart,
     context::{admin, caller, order_access, shop},
     following::follow,
     scalars::{Decimal, id_or_nil},
-    shared::{PayloadParts, UserError, catch_user_errors},
+    shared::{Attribute, PayloadParts, UserError, catch_user_errors},
 };
 use crate::{
     common::error::Result,

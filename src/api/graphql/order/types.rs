@@ -3,7 +3,6 @@
 use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 
 use super::{
-    details::{Address, Attribute},
     payment::{Payment, PaymentStatus},
     pricing::{Adjustment, PaymentAttempt},
     refund::{DisputeStatus, Refund},
@@ -11,12 +10,13 @@ use super::{
 use crate::{
     api::graphql::{
         account::Customer,
+        address::Address,
         answer_size::count_list,
         context::{caller, shop},
         scalars::DateTime,
-        shared::Money,
+        shared::{Attribute, Money},
     },
-    common::error::Result,
+    common::{attribute, error::Result},
     domain::order,
 };
 
@@ -149,7 +149,7 @@ impl Order {
     /// `customers` scope.
     async fn attributes(&self, ctx: &Context<'_>) -> Result<Vec<Attribute>> {
         let attributes = &self.0.attributes.0;
-        let text_bytes = attributes.iter().map(order::Attribute::text_bytes).sum();
+        let text_bytes = attributes.iter().map(attribute::Attribute::text_bytes).sum();
         count_list(ctx, attributes.len(), text_bytes).await?;
         Ok(redact_personal_data(ctx, attributes).into_iter().map(Into::into).collect())
     }

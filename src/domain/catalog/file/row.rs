@@ -25,6 +25,7 @@ pub(super) struct Row {
     pub sku: Sku,
     pub name: Option<String>,
     pub price: Option<Amount>,
+    pub currency: Currency,
     pub stock: Option<i32>,
     pub active: Option<bool>,
 }
@@ -53,7 +54,7 @@ impl Row {
             if columns.has(Column::Active) { cell::active(draft.active) } else { Ok(None) };
         match (sku, name, price, stock, active) {
             (Ok(sku), Ok(name), Ok(price), Ok(stock), Ok(active)) => {
-                Ok(Self { line, sku, name, price, stock, active })
+                Ok(Self { line, sku, name, price, currency, stock, active })
             }
             (sku, name, price, stock, active) => {
                 let bad =
@@ -81,6 +82,7 @@ impl Row {
                     sku: self.sku.clone(),
                     name: name.clone(),
                     price,
+                    currency: self.currency,
                     initial_stock: self.stock,
                     active: self.active,
                     sale_only: None,

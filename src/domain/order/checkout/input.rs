@@ -5,10 +5,11 @@ use serde::Serialize;
 
 use crate::{
     common::{
+        attribute::{Attribute, AttributeLimits},
         error::{Result, UserError, UserErrorCode, UserErrors},
         money::{Amount, Currency},
     },
-    domain::order::{Address, Attribute, model::check_attributes},
+    domain::order::Address,
 };
 
 pub struct Checkout {
@@ -41,7 +42,7 @@ impl Checkout {
         if let Some(address) = &mut shipping_address {
             address.normalize("shippingAddress", &mut user_errors);
         }
-        check_attributes("attributes", &attributes, &mut user_errors);
+        AttributeLimits::OF_ORDER.check("attributes", &attributes, &mut user_errors);
         user_errors.finish()?;
         Ok(ValidCheckout { idempotency_key, expected_total, shipping_address, attributes })
     }

@@ -225,7 +225,9 @@ impl<'a> CheckoutBatch<'a> {
             customer: customer.clone(),
             seckill_id: None,
             time_to_pay: self.service.time_to_pay,
+            currency: self.service.currency,
             lines,
+            discount_code: None,
             shipping_address: input.shipping_address.clone(),
             attributes: input.attributes.clone(),
         });

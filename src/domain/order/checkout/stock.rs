@@ -17,7 +17,7 @@ use crate::{
         },
         order::OrderLine,
     },
-    infra::db::{Locking, Tx},
+    infra::db::{Json, Locking, Tx},
 };
 
 pub struct LockedStock {
@@ -72,10 +72,8 @@ impl LockedStock {
                 Err(stock::shortage(sku, &product.name, product.available()))
             }
             Some(product) => Ok(OrderLine {
-                sku: sku.clone(),
-                name: product.name.clone(),
-                quantity: *quantity,
-                unit_price: product.price,
+                attributes: Json(line.attributes.clone()),
+                ..OrderLine::new(product, *quantity, product.price)
             }),
         }
     }

@@ -3,14 +3,12 @@
 
 mod address;
 mod adjustment;
-mod attribute;
 mod order;
 mod timeline;
 
 pub use self::{
     address::Address,
     adjustment::{Adjustment, AdjustmentKind, check_adjustments},
-    attribute::{Attribute, check_attributes},
     order::{Order, OrderLine, OrderRow, PaymentAttempt},
     timeline::{TimelineDetail, TimelineEntry, TimelineEvent, Transfer},
 };

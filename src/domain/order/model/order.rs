@@ -4,15 +4,17 @@ use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Adjustment, Attribute};
+use super::{Address, Adjustment};
 use crate::{
     common::{
+        attribute::Attribute,
         error::Result,
-        ids::{CustomerId, OrderId, SaleId, Sku},
+        ids::{CustomerId, LineId, OrderId, SaleId, Sku},
         money::{Amount, Currency},
     },
     domain::{
         account::Customer,
+        catalog::ProductRow,
         order::lifecycle::Status,
         payment::{DisputeStatus, PaymentHistory, PaymentStatus, Refund, RefundStatus},
     },
@@ -41,7 +43,12 @@ pub struct OrderRow {
     pub customer_id: CustomerId,
     pub seckill_id: Option<SaleId>,
     pub status: Status,
+    /// The currency of all the order's amounts, and of its lines'.
+    pub currency: Currency,
     pub subtotal: Amount,
+    pub discount_code: Option<String>,
+    /// What the code takes off the subtotal. The lines' discounts add up to it.
+    pub discount: Amount,
     pub adjustments: Json<Vec<Adjustment>>,
     pub total: Amount,
     pub shipping_address: Json<Option<Address>>,
@@ -164,8 +171,8 @@ impl Order {
     }
 }
 
-/// A line of an order. Its name and price are copied from the product when the order is placed, so
-/// later changes to the product do not affect them.
+/// A line of an order. What it shows of the product is copied when the order is placed, so later
+/// changes to the product do not affect it.
 #[derive(Debug, Clone, Queryable, Selectable)]
 #[diesel(table_name = order_lines)]
 pub struct OrderLine {
@@ -173,9 +180,35 @@ pub struct OrderLine {
     pub name: String,
     pub quantity: i32,
     pub unit_price: Amount,
+    /// The line's share of the order's discount.
+    pub discount: Amount,
+    pub attributes: Json<Vec<Attribute>>,
+    pub options: Json<Vec<Attribute>>,
+    pub image_url: Option<String>,
+    /// Whether the product tracked its stock when it was ordered. Only such a line ever moves any.
+    pub holds_stock: bool,
 }
 
 impl OrderLine {
+    /// A line of this product, with no attributes and no discount.
+    pub fn new(product: &ProductRow, quantity: i32, unit_price: Amount) -> Self {
+        Self {
+            sku: product.sku.clone(),
+            name: product.name.clone(),
+            quantity,
+            unit_price,
+            discount: Amount(0),
+            attributes: Json(Vec::new()),
+            options: Json(product.listing.options.clone()),
+            image_url: product.listing.image_url.clone(),
+            holds_stock: product.tracks_stock,
+        }
+    }
+
+    pub fn id(&self) -> LineId {
+        LineId::new(&self.sku, &self.attributes)
+    }
+
     pub fn total(&self) -> Result<Amount> {
         self.unit_price.times(self.quantity)
     }

@@ -7,15 +7,14 @@ use chrono::{DateTime, Utc};
 use super::{events, news::News};
 use crate::{
     common::{
+        attribute::Attribute,
         error::Result,
         ids::{OrderId, SaleId},
-        money::Amount,
+        money::{Currency, Money},
     },
     domain::{
         account::Customer,
-        order::{
-            Address, Attribute, Order, OrderLine, Orders, Status, TimelineEvent, model::OrderRow,
-        },
+        order::{Address, Order, OrderLine, Orders, Status, TimelineEvent, model::OrderRow},
     },
     infra::db::{Json, Tx, prelude::*, schema::orders, statement},
 };
@@ -26,7 +25,9 @@ pub struct NewOrder {
     pub customer: Customer,
     pub seckill_id: Option<SaleId>,
     pub time_to_pay: Duration,
+    pub currency: Currency,
     pub lines: Vec<OrderLine>,
+    pub discount_code: Option<String>,
     pub shipping_address: Option<Address>,
     pub attributes: Vec<Attribute>,
 }
@@ -56,16 +57,23 @@ impl Orders {
 
 /// Builds the order with `number` set to 0. Postgres assigns the real number on insert.
 fn unnumbered_order(new: NewOrder, now: DateTime<Utc>) -> Result<Order> {
-    let subtotal = Amount::sum(new.lines.iter().map(OrderLine::total))?;
+    let currency = new.currency;
+    let totals = new.lines.iter().map(|line| line.unit_price.of(currency).times(line.quantity));
+    let subtotal = Money::sum(currency, totals)?;
+    let discounts = new.lines.iter().map(|line| Ok(line.discount.of(currency)));
+    let discount = Money::sum(currency, discounts)?;
     let row = OrderRow {
         id: new.id,
         number: 0,
         customer_id: new.customer.id,
         seckill_id: new.seckill_id,
         status: Status::PendingPayment,
-        subtotal,
+        currency,
+        subtotal: subtotal.amount,
+        discount_code: new.discount_code,
+        discount: discount.amount,
         adjustments: Json(Vec::new()),
-        total: subtotal,
+        total: subtotal.minus(discount)?.amount,
         shipping_address: Json(new.shipping_address),
         attributes: Json(new.attributes),
         created_at: now,
@@ -89,20 +97,24 @@ struct GivenNumber {
 
 async fn insert_and_number(tx: &mut Tx, new: &mut [Order]) -> Result<()> {
     let insert = statement(
-        "INSERT INTO orders (status, subtotal, id, customer_id, seckill_id, units, total,
-                             shipping_address, attributes, created_at, expires_at)
-         SELECT 'PENDING_PAYMENT', total, *
+        "INSERT INTO orders (status, id, customer_id, seckill_id, units, currency, subtotal,
+                             discount_code, discount, total, shipping_address, attributes,
+                             created_at, expires_at)
+         SELECT 'PENDING_PAYMENT', *
          FROM unnest($id::uuid[], $customer_id::uuid[], $seckill_id::uuid[], $units::integer[],
-                     $total::bigint[], $shipping_address::jsonb[], $attributes::jsonb[],
-                     $created_at::timestamptz[], $expires_at::timestamptz[])
-             AS new (id, customer_id, seckill_id, units, total, shipping_address, attributes,
-                     created_at, expires_at)
+                     $currency::text[], $subtotal::bigint[], $discount_code::text[],
+                     $discount::bigint[], $total::bigint[], $shipping_address::jsonb[],
+                     $attributes::jsonb[], $created_at::timestamptz[], $expires_at::timestamptz[])
          RETURNING id, number",
     )
     .bind_each("id", new.iter().map(|order| order.id))
     .bind_each("customer_id", new.iter().map(|order| order.customer_id))
     .bind_each("seckill_id", new.iter().map(|order| order.seckill_id))
     .bind_each("units", new.iter().map(units_of))
+    .bind_each("currency", new.iter().map(|order| order.currency))
+    .bind_each("subtotal", new.iter().map(|order| order.subtotal))
+    .bind_each("discount_code", new.iter().map(|order| order.discount_code.clone()))
+    .bind_each("discount", new.iter().map(|order| order.discount))
     .bind_each("total", new.iter().map(|order| order.total))
     .bind_each("shipping_address", new.iter().map(|order| order.shipping_address.clone()))
     .bind_each("attributes", new.iter().map(|order| order.attributes.clone()))
@@ -134,15 +146,23 @@ fn insert_lines(tx: &mut Tx, new: &[Order]) {
         }
     }
     let insert = statement(
-        "INSERT INTO order_lines (order_id, position, sku, name, quantity, unit_price)
+        "INSERT INTO order_lines (order_id, position, sku, name, quantity, unit_price, discount,
+                                  attributes, options, image_url, holds_stock)
          SELECT * FROM unnest($order_id::uuid[], $position::integer[], $sku::text[], $name::text[],
-                              $quantity::integer[], $unit_price::bigint[])",
+                              $quantity::integer[], $unit_price::bigint[], $discount::bigint[],
+                              $attributes::jsonb[], $options::jsonb[], $image_url::text[],
+                              $holds_stock::boolean[])",
     )
     .bind_each("order_id", rows.iter().map(|row| row.order_id))
     .bind_each("position", rows.iter().map(|row| row.position))
     .bind_each("sku", rows.iter().map(|row| row.line.sku.clone()))
     .bind_each("name", rows.iter().map(|row| row.line.name.clone()))
     .bind_each("quantity", rows.iter().map(|row| row.line.quantity))
-    .bind_each("unit_price", rows.iter().map(|row| row.line.unit_price));
+    .bind_each("unit_price", rows.iter().map(|row| row.line.unit_price))
+    .bind_each("discount", rows.iter().map(|row| row.line.discount))
+    .bind_each("attributes", rows.iter().map(|row| row.line.attributes.clone()))
+    .bind_each("options", rows.iter().map(|row| row.line.options.clone()))
+    .bind_each("image_url", rows.iter().map(|row| row.line.image_url.clone()))
+    .bind_each("holds_stock", rows.iter().map(|row| row.line.holds_stock));
     tx.defer(insert);
 }

@@ -16,6 +16,14 @@ diesel::table! {
         updated_at -> Timestamptz,
         sale_only -> Bool,
         shortfall -> Integer,
+        currency -> Text,
+        other_prices -> Jsonb,
+        listing -> Jsonb,
+        product_group -> Nullable<Text>,
+        visible_from -> Nullable<Timestamptz>,
+        tracks_stock -> Bool,
+        max_per_customer -> Nullable<Integer>,
+        limit_from -> Nullable<Timestamptz>,
     }
 }
 

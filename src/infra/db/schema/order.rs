@@ -21,6 +21,9 @@ diesel::table! {
         adjustments_stale -> Nullable<Bool>,
         payment_attempt -> Jsonb,
         grace_given -> Bool,
+        currency -> Text,
+        discount -> BigInt,
+        discount_code -> Nullable<Text>,
     }
 }
 
@@ -32,6 +35,11 @@ diesel::table! {
         name -> Text,
         quantity -> Integer,
         unit_price -> BigInt,
+        attributes -> Jsonb,
+        options -> Jsonb,
+        image_url -> Nullable<Text>,
+        holds_stock -> Bool,
+        discount -> BigInt,
     }
 }
 

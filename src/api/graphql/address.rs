@@ -1,4 +1,4 @@
-//! Addresses and attributes, which go in and come out in the same shape.
+//! An address, which goes in and comes out in the same shape.
 
 use async_graphql::{InputObject, SimpleObject};
 
@@ -32,25 +32,5 @@ impl From<order::Address> for Address {
         let order::Address { name, lines, city, region, postal_code, country_code, phone } =
             address;
         Self { name, lines, city, region, postal_code, country_code, phone }
-    }
-}
-
-/// The shop's own data on an order.
-#[derive(SimpleObject, InputObject)]
-#[graphql(input_name = "AttributeInput")]
-pub struct Attribute {
-    key: String,
-    value: String,
-}
-
-impl From<Attribute> for order::Attribute {
-    fn from(Attribute { key, value }: Attribute) -> Self {
-        Self { key, value }
-    }
-}
-
-impl From<order::Attribute> for Attribute {
-    fn from(order::Attribute { key, value }: order::Attribute) -> Self {
-        Self { key, value }
     }
 }
