@@ -14,6 +14,7 @@ mod count;
 mod edit;
 pub mod file;
 mod inspect;
+pub mod limit;
 mod listing;
 mod product;
 mod save;
