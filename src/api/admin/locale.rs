@@ -1,22 +1,37 @@
-//! Writes amounts in the shop's currency, and times in the dashboard's zone.
+//! Writes amounts with their currency, and times in the dashboard's zone.
+
+use std::borrow::Borrow;
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 
 use super::{format::group_thousands, request::AdminRequest};
-use crate::common::{money::Amount, time};
+use crate::common::{money::Money, time};
 
 impl AdminRequest {
     pub fn zone(&self) -> Tz {
         self.app.config.dashboard_zone
     }
 
-    /// Writes an amount such as `$1,234.50`.
-    pub fn money(&self, amount: &Amount) -> String {
-        let currency = self.app.currency;
-        let sign = if amount.0 < 0 { "−" } else { "" };
-        let digits = group_thousands(&currency.decimal(*amount).abs().to_string());
-        format!("{sign}{}{digits}", currency.symbol())
+    /// Writes `$1,234.50` in the shop's default currency, and `1,234.50 CAD` in any other, since
+    /// many currencies share a symbol.
+    pub fn money(&self, money: impl Borrow<Money>) -> String {
+        let money = money.borrow();
+        let sign = if money.is_negative() { "−" } else { "" };
+        let digits = group_thousands(&money.decimal().abs().to_string());
+        if money.currency == self.app.currency {
+            format!("{sign}{}{digits}", money.currency.symbol())
+        } else {
+            format!("{sign}{digits} {}", money.currency)
+        }
+    }
+
+    /// Writes one sum for each currency, such as `$20.00 + 1,500 JPY`.
+    pub fn sums(&self, sums: &[Money]) -> String {
+        if sums.is_empty() {
+            return self.money(Money::zero(self.app.currency));
+        }
+        Vec::from_iter(sums.iter().map(|sum| self.money(sum))).join(" + ")
     }
 
     /// Writes a time with its zone, and with its date unless that is today's.

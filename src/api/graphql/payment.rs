@@ -77,9 +77,9 @@ impl PaymentMutation {
             .into())
     }
 
-    /// Admin only. Records a payment for an order. Repeating a `reference` changes nothing. A wrong
-    /// amount or an unknown order is reported in `userErrors`, but the payment is still recorded,
-    /// as REFUND_DUE.
+    /// Admin only. Records a payment for an order, in the order's currency. Repeating a
+    /// `reference` changes nothing. A wrong amount or an unknown order is reported in `userErrors`,
+    /// but the payment is still recorded, as REFUND_DUE.
     async fn order_mark_paid(
         &self,
         ctx: &Context<'_>,

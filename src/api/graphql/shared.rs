@@ -26,8 +26,8 @@ impl Money {
         Self { amount: Decimal(currency.decimal(amount)), currency_code: currency.code.into() }
     }
 
-    /// An amount as a payment provider reported it, which may be in another currency than the
-    /// shop's.
+    /// An amount as a payment provider reported it, which may be in another currency than its
+    /// order's.
     pub fn reported(amount: rust_decimal::Decimal, currency: &str) -> Self {
         Self { amount: Decimal(amount), currency_code: currency.into() }
     }

@@ -75,6 +75,10 @@ impl Money {
         self.amount.0 == 0
     }
 
+    pub fn is_negative(self) -> bool {
+        self.amount.0 < 0
+    }
+
     /// The amount with the currency's number of decimals: 1990 cents are 19.90.
     pub fn decimal(self) -> Decimal {
         self.currency.decimal(self.amount)

@@ -52,7 +52,7 @@ impl Orders {
         let mut exported = Vec::new();
         for order in read::load_for_reading(conn, ids).await? {
             let timeline = timelines.remove(&order.id).unwrap_or_default();
-            let mut json = order_json(&order, self.currency);
+            let mut json = order_json(&order);
             json["timeline"] = timeline.iter().map(timeline_entry_json).collect();
             exported.push(json);
         }

@@ -45,7 +45,7 @@ pub struct Payment {
     pub order_id: Option<OrderId>,
     /// The order id that the provider reported, which may be any text.
     pub claimed_order: String,
-    /// A decimal in `currency`, which need not be the shop's.
+    /// A decimal in `currency`, which need not be the order's.
     pub amount: DecimalText,
     pub currency: String,
     pub status: PaymentStatus,

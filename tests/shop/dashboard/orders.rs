@@ -32,7 +32,7 @@ async fn an_admin_marks_an_order_paid_but_not_with_a_mistyped_amount() {
     let path = format!("/admin/orders/{}/mark-paid", order.id());
 
     let slip = dashboard.fill_in(&path, &[("reference", "BANK-1"), ("amount", "190")]).await;
-    assert_eq!(slip.text("#about-amount"), "The order's total is 19.00.");
+    assert_eq!(slip.text("#about-amount"), "The order's total is 19.00 USD.");
     dashboard.submit(&slip, "form.dialog", &[("amount", "19")]).await;
 
     assert_eq!(admin.order(order.id()).await["status"], "PAID");

@@ -49,7 +49,7 @@ pub async fn cancel(request: AdminRequest) -> Reply {
     let about = format!(
         "{} can no longer pay its {}, and its stock goes back on sale. This cannot be undone.",
         request.name_of(&order.customer),
-        request.money(&order.total),
+        request.money(order.money(order.total)),
     );
     let dialog = Dialog::new(&request, format!("Cancel order {number}?"), "Cancel order", &page)
         .about(about)
@@ -68,7 +68,7 @@ pub async fn mark_paid(request: AdminRequest) -> Reply {
     let order = request.order().await?;
     let page = page_of(&order);
     let number = order.number;
-    let total = request.app.currency.decimal(order.total);
+    let total = order.money(order.total).decimal();
     let dialog = Dialog::new(&request, format!("Mark order {number} paid"), "Mark paid", &page)
         .about("For money that came another way, such as by bank transfer. This cannot be undone.")
         .warn(payment_warnings(&order, request.input.text("reference")))
@@ -76,12 +76,14 @@ pub async fn mark_paid(request: AdminRequest) -> Reply {
             Field::text("reference", "Reference")
                 .hint("The bank's or provider's id for the payment."),
         )
-        .field(Field::text("amount", "Amount").value(total));
+        .field(
+            Field::text("amount", "Amount").value(total).hint(format!("In {}.", order.currency)),
+        );
     let act = async {
         // `orders.mark_paid` would record a wrong amount as a payment to refund. In a form it is
         // more likely a typo, so reject it here.
         if request.input.decimal("amount")? != total {
-            let message = format!("The order's total is {total}.");
+            let message = format!("The order's total is {total} {}.", order.currency);
             return Err(UserError::invalid("amount", message).into());
         }
         let id = order.id.to_string();

@@ -22,7 +22,7 @@ pub async fn assign(request: AdminRequest) -> Reply {
     let back = request.back_or(LIST);
     let dialog = Dialog::new(&request, "Assign this payment", "Assign", back)
         .about(format!("Records {money} as this shop's money. This cannot be undone."))
-        .warn(assignment_warnings(&request, &issue, order.as_ref()))
+        .warn(assignment_warnings(&issue, order.as_ref()))
         .field(
             Field::text("orderId", "Order number")
                 .hint("Leave it empty if the payment is for no order, and must be refunded.")
@@ -57,20 +57,14 @@ async fn find_order(request: &AdminRequest, text: &str) -> Result<Option<Order>>
 }
 
 /// Warns if the payment may not pay the order, since the number is then likely to be mistyped.
-fn assignment_warnings(
-    request: &AdminRequest,
-    issue: &PaymentIssue,
-    order: Option<&Order>,
-) -> Warnings {
+fn assignment_warnings(issue: &PaymentIssue, order: Option<&Order>) -> Warnings {
     let mut warnings = Warnings::default();
     let Some(order) = order else { return warnings };
     let number = order.number;
-    let currency = request.app.currency;
-    let total = currency.decimal(order.total);
-    if issue.amount.0 != total || issue.currency != currency.code {
-        let code = currency.code;
+    let total = order.money(order.total);
+    if issue.amount.0 != total.decimal() || issue.currency != total.currency.code {
         warnings.add(format!(
-            "The total of order {number} is {total} {code}, so the money becomes a refund that is due."
+            "The total of order {number} is {total}, so the money becomes a refund that is due."
         ));
     } else if order.status != Status::PendingPayment {
         let status = order.status.in_words();

@@ -29,7 +29,7 @@ enum RefundReason {
     Cancelled,
     /// The order was already paid.
     Second,
-    /// The amount was not the order's total, or not in the shop's currency.
+    /// The amount was not the order's total, or not in the order's currency.
     WrongAmount,
     /// The payment named no order of this shop.
     UnknownOrder,
@@ -55,7 +55,7 @@ impl Payment {
         &self.0.reference
     }
 
-    /// The amount as the provider reported it, which may not be in the shop's currency.
+    /// The amount as the provider reported it, which may not be in the order's currency.
     async fn amount(&self) -> Money {
         Money::reported(self.0.amount.0, &self.0.currency)
     }

@@ -9,7 +9,7 @@ use crate::{
         scalars::{DateTime, Decimal, id_or_nil},
         shared::{Money, catch_user_errors},
     },
-    common::error::Result,
+    common::{error::Result, money::Currency},
     domain::order::{self, BeginPayment},
 };
 
@@ -35,16 +35,16 @@ pub struct Adjustment {
 }
 
 impl Adjustment {
-    pub fn new(ctx: &Context<'_>, stored: &order::Adjustment) -> Self {
+    pub fn new(stored: &order::Adjustment, currency: Currency) -> Self {
         let order::Adjustment { label, amount, kind, included } = stored.clone();
-        Self { label, amount: Money::new(ctx, amount), kind: kind.into(), included }
+        Self { label, amount: amount.of(currency).into(), kind: kind.into(), included }
     }
 }
 
 #[derive(InputObject)]
 struct AdjustmentInput {
     label: String,
-    /// Negative for a discount.
+    /// In the order's currency. Negative for a discount.
     amount: Decimal,
     #[graphql(default_with = "AdjustmentKind::Other")]
     kind: AdjustmentKind,

@@ -34,7 +34,8 @@ pub enum OrderStatus {
 
 pub struct Order(pub order::Order);
 
-/// What a customer has ordered, at the names and prices of that moment.
+/// What a customer has ordered, at the names and prices of that moment. All its amounts are in the
+/// currency of the cart or the ticket that it came from.
 #[Object]
 impl Order {
     async fn id(&self) -> ID {
@@ -80,21 +81,26 @@ impl Order {
                 sku: line.sku.to_string(),
                 name: line.name.clone(),
                 quantity: line.quantity,
-                unit_price: Money::new(ctx, line.unit_price),
-                total: Money::new(ctx, line.total()?),
+                unit_price: self.0.money(line.unit_price).into(),
+                total: self.0.money(line.total()?).into(),
             })
         };
         self.0.lines.iter().map(line).collect()
     }
 
-    async fn subtotal(&self, ctx: &Context<'_>) -> Money {
-        Money::new(ctx, self.0.subtotal)
+    async fn subtotal(&self) -> Money {
+        self.0.money(self.0.subtotal).into()
     }
 
     async fn adjustments(&self, ctx: &Context<'_>) -> Result<Vec<Adjustment>> {
         let text_bytes = self.0.adjustments.iter().map(|stored| stored.label.len()).sum();
         count_list(ctx, self.0.adjustments.len(), text_bytes).await?;
-        Ok(self.0.adjustments.iter().map(|stored| Adjustment::new(ctx, stored)).collect())
+        Ok(self
+            .0
+            .adjustments
+            .iter()
+            .map(|stored| Adjustment::new(stored, self.0.currency))
+            .collect())
     }
 
     /// Whether the address has changed since the adjustments were set. While this is true,
@@ -104,8 +110,8 @@ impl Order {
     }
 
     /// The amount due: the subtotal plus the adjustments that are not `included`.
-    async fn total(&self, ctx: &Context<'_>) -> Money {
-        Money::new(ctx, self.0.total)
+    async fn total(&self) -> Money {
+        self.0.money(self.0.total).into()
     }
 
     /// The payment page that was opened for the order. Set by `orderPaymentBegin` and cleared by
@@ -126,9 +132,8 @@ impl Order {
 
     /// How much of `total` has been refunded. Only refunds of the payment that paid the order
     /// count.
-    async fn refunded_total(&self, ctx: &Context<'_>) -> Money {
-        let currency = shop(ctx).currency;
-        Money::reported(self.0.refunded_total(currency), currency.code)
+    async fn refunded_total(&self) -> Money {
+        Money::reported(self.0.refunded_total(), self.0.currency.code)
     }
 
     /// The status of a dispute of the order's payments, or null if there is none. With several

@@ -2,17 +2,15 @@
 //! does no I/O.
 
 use chrono::{DateTime, TimeDelta, Utc};
+use rust_decimal::Decimal;
 
 use crate::{
-    common::{
-        error::{Message, Result, UserError, UserErrorCode},
-        money::{Amount, Currency},
-    },
+    common::error::{Message, Result, UserError, UserErrorCode},
     domain::{
         audit_log::Action,
         order::{
             Address, Adjustment, Order, PaymentAttempt, Status, TimelineDetail, TimelineEvent,
-            model::OrderRow,
+            model::{OrderRow, check_adjustments},
         },
     },
     infra::db::{Json, idempotency::IdempotencyKey},
@@ -24,7 +22,7 @@ const MAX_AMENDMENTS_PER_KIND: i64 = 100;
 
 pub enum Amendment {
     SetAddress { address: Address, expected_version: Option<i32> },
-    SetAdjustments { adjustments: Vec<Adjustment>, expected_version: Option<i32> },
+    SetAdjustments { adjustments: Vec<Adjustment<Decimal>>, expected_version: Option<i32> },
     Extend { seconds: i32, expected_version: Option<i32>, key: Option<IdempotencyKey> },
     BeginPayment(BeginPayment),
     AbortPayment { reference: String },
@@ -43,7 +41,6 @@ pub struct BeginPayment {
 /// What the rules need to know besides the order itself.
 pub struct Circumstances {
     pub now: DateTime<Utc>,
-    pub currency: Currency,
     pub is_by_admin: bool,
     /// How many amendments of the same kind the order has had.
     pub earlier_of_its_kind: i64,
@@ -72,10 +69,11 @@ impl Amendment {
                 check_version(&row, *expected_version)?;
             }
             Self::SetAdjustments { adjustments, expected_version } => {
+                let adjustments = check_adjustments(adjustments, row.currency)?;
                 check_unpaid(&row)?;
                 check_no_attempt(&row)?;
                 check_version(&row, *expected_version)?;
-                set_adjustments(&mut row, adjustments, circumstances.currency)?;
+                set_adjustments(&mut row, adjustments)?;
             }
             Self::Extend { seconds, expected_version, .. } => {
                 check_unpaid(&row)?;
@@ -130,12 +128,12 @@ impl Amendment {
     }
 
     /// What the timeline and the audit log say of the amendment, given the row that it led to.
-    pub fn detail(&self, amended: &OrderRow, currency: Currency) -> Option<TimelineDetail> {
+    pub fn detail(&self, amended: &OrderRow) -> Option<TimelineDetail> {
         match self {
             Self::SetAddress { .. } => None,
             Self::SetAdjustments { .. } => Some(TimelineDetail::Total {
-                amount: currency.decimal(amended.total),
-                currency: currency.code.into(),
+                amount: amended.money(amended.total).decimal(),
+                currency: amended.currency.code.into(),
             }),
             Self::Extend { seconds, .. } => Some(TimelineDetail::Extension { seconds: *seconds }),
             Self::BeginPayment(BeginPayment { reference, .. })
@@ -164,21 +162,17 @@ fn set_address(
     Ok(())
 }
 
-fn set_adjustments(
-    row: &mut OrderRow,
-    adjustments: &[Adjustment],
-    currency: Currency,
-) -> Result<()> {
-    let added = adjustments.iter().filter(|adjustment| !adjustment.included);
-    let total =
-        Amount::sum(added.map(|adjustment| adjustment.amount).chain([row.subtotal]).map(Ok))?;
-    if total < Amount(0) {
-        let total = currency.decimal(total);
-        let message = format!("The total would be {total} {}, which is below zero.", currency.code);
+fn set_adjustments(row: &mut OrderRow, adjustments: Vec<Adjustment>) -> Result<()> {
+    let mut total = row.money(row.subtotal).minus(row.money(row.discount))?;
+    for adjustment in adjustments.iter().filter(|adjustment| !adjustment.included) {
+        total = total.plus(row.money(adjustment.amount))?;
+    }
+    if total.is_negative() {
+        let message = format!("The total would be {total}, which is below zero.");
         return Err(UserError::invalid("adjustments", message).into());
     }
-    row.total = total;
-    row.adjustments = Json(adjustments.to_vec());
+    row.total = total.amount;
+    row.adjustments = Json(adjustments);
     row.adjustments_stale = Some(false);
     Ok(())
 }
@@ -221,7 +215,7 @@ fn abort_payment(row: &mut OrderRow, reference: &str) -> Result<(), UserError> {
 }
 
 pub fn is_free(row: &OrderRow) -> bool {
-    row.total == Amount(0)
+    row.money(row.total).is_zero()
 }
 
 /// Whether beginning the payment found its money already there.

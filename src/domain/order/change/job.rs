@@ -161,8 +161,7 @@ impl ChangeBatch<'_> {
         amendment: &Amendment,
         amended: OrderRow,
     ) {
-        let currency = self.writes.currency();
-        let detail = amendment.detail(&amended, currency);
+        let detail = amendment.detail(&amended);
         let before = mem::replace(&mut order.row, amended);
         if order.row != before {
             self.writes.save(order);
@@ -174,7 +173,7 @@ impl ChangeBatch<'_> {
             || order.adjustments != before.adjustments
             || order.expires_at != before.expires_at
         {
-            self.writes.publish(events::updated(order, currency, self.writes.now));
+            self.writes.publish(events::updated(order, self.writes.now));
         }
         let event = amendment.timeline_event();
         self.writes.add_to_timeline(order, event, detail);
@@ -191,7 +190,7 @@ impl ChangeBatch<'_> {
     ) -> Result<()> {
         self.links.insert(page_reference.into(), order.id);
         if amend::is_free(order) {
-            let incoming = pay::without_money(provider::FREE, order, self.writes.currency());
+            let incoming = pay::without_money(provider::FREE, order);
             self.payments.record(tx, &mut self.writes, Some(&mut *order), &incoming).await?;
         }
         if let Some(incoming) = self.payments.claim_unmatched(page_reference) {

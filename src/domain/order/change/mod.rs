@@ -23,7 +23,7 @@ pub use self::{
     amend::BeginPayment,
     request::{ChangeKind, OrderChange, order_not_found},
 };
-use super::{Access, Address, Adjustment, Order, Orders, model::check_adjustments};
+use super::{Access, Address, Adjustment, Order, Orders};
 use crate::{
     common::{
         error::{Error, Result, UserError, UserErrorCode, UserErrors, check_range},
@@ -68,10 +68,9 @@ impl Orders {
         self: &Arc<Self>,
         actor: &Actor,
         id: OrderId,
-        wanted: Vec<Adjustment<Decimal>>,
+        adjustments: Vec<Adjustment<Decimal>>,
         expected_version: Option<i32>,
     ) -> Result<Order> {
-        let adjustments = check_adjustments(wanted, self.currency)?;
         let amendment = Amendment::SetAdjustments { adjustments, expected_version };
         self.amend_as_admin(actor, id, amendment).await
     }
@@ -131,7 +130,8 @@ impl Orders {
         self.change(access.clone(), id, ChangeKind::PayInSandbox).await
     }
 
-    /// Records a payment that an admin reports, even if the order id or the amount is wrong.
+    /// Records a payment that an admin reports, even if the order id or the amount is wrong. It is
+    /// in the order's currency, or in the shop's default if there is no such order.
     pub async fn mark_paid(
         self: &Arc<Self>,
         actor: &Actor,
@@ -139,18 +139,17 @@ impl Orders {
         amount: Decimal,
         reference: String,
     ) -> Result<MarkedPaid> {
-        let exact_amount = self.currency.decimal(self.currency.total("amount", amount)?);
         reference::check(&reference)?;
         let incoming = IncomingPayment {
             provider: provider::MANUAL.into(),
             reference,
             claimed_order: claimed_order.into(),
-            money: Money { amount: exact_amount, currency: self.currency.code.into() },
+            money: Money { amount, currency: self.currency.code.into() },
         };
         let job = OrderChange {
             order_id: claimed_order.parse().ok(),
             access: Some(Access::Admin(actor.clone())),
-            change: ChangeKind::Pay(incoming),
+            change: ChangeKind::MarkPaid(incoming),
         };
         let mut changed = self.submit(job).await?;
         let order = changed.order.take();

@@ -151,8 +151,7 @@ impl BatchPayments {
         if !self.has_early_events(incoming) {
             if payment.flag.is_some() {
                 let history = payment.clone().into();
-                let event =
-                    events::refund_due(&history, order.as_deref(), writes.currency(), writes.now);
+                let event = events::refund_due(&history, order.as_deref(), writes.now);
                 writes.publish(event);
             }
             return Ok(payment);
@@ -186,17 +185,31 @@ impl BatchPayments {
 
 /// A payment of the order's total for which no money moves. Its reference follows from the order's
 /// id, so the order's lock is enough to keep it from being recorded twice.
-pub fn without_money(provider: &str, order: &Order, currency: Currency) -> IncomingPayment {
+pub fn without_money(provider: &str, order: &Order) -> IncomingPayment {
     IncomingPayment {
         provider: provider.into(),
         reference: format!("{provider}-{}", order.id),
         claimed_order: order.id.to_string(),
-        money: Money { amount: currency.decimal(order.total), currency: currency.code.into() },
+        money: order.money(order.total).into(),
     }
 }
 
-pub fn is_total_of(order: &Order, money: &Money, currency: Currency) -> bool {
-    money.currency == currency.code && money.amount == currency.decimal(order.total)
+/// The payment that an admin has reported, with its amount read in the order's currency.
+pub fn in_currency_of(
+    order: Option<&Order>,
+    reported: &IncomingPayment,
+) -> Result<IncomingPayment> {
+    let currency = match order {
+        Some(order) => order.currency,
+        None => Currency::parse("amount", &reported.money.currency)?,
+    };
+    let amount = currency.total("amount", reported.money.amount)?;
+    Ok(IncomingPayment { money: amount.of(currency).into(), ..reported.clone() })
+}
+
+pub fn is_total_of(order: &Order, money: &Money) -> bool {
+    let total = order.money(order.total);
+    money.currency == total.currency.code && money.amount == total.decimal()
 }
 
 #[derive(Clone, Copy)]
@@ -214,7 +227,7 @@ async fn judge(
     money: &Money,
 ) -> Result<PaymentVerdict> {
     writes.expire_if_overdue(order);
-    if !is_total_of(order, money, writes.currency()) {
+    if !is_total_of(order, money) {
         return Ok(PaymentVerdict::OwedBack(PaymentFlag::WrongAmount));
     }
     let trigger = Trigger::Payment { can_retake_units: can_retake_units(tx, writes, order).await? };

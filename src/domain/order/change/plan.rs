@@ -106,7 +106,7 @@ impl ChangeBatch<'_> {
             Plan::Repeat(_) => false,
             Plan::Amend { amended, .. } => job.may_end_order() && amend::is_free(amended),
             Plan::Cancel => true,
-            Plan::Pay(incoming) => pay::is_total_of(order, &incoming.money, self.writes.currency()),
+            Plan::Pay(incoming) => pay::is_total_of(order, &incoming.money),
         }
     }
 
@@ -119,9 +119,13 @@ impl ChangeBatch<'_> {
             (ChangeKind::Pay(incoming), _) | (ChangeKind::PayIfOrderExists(incoming), Some(_)) => {
                 Ok(self.plan_payment(Cow::Borrowed(incoming), order))
             }
+            (ChangeKind::MarkPaid(reported), _) => {
+                let incoming = pay::in_currency_of(order, reported)?;
+                Ok(self.plan_payment(Cow::Owned(incoming), order))
+            }
             (_, None) => Err(order_not_found().into()),
             (ChangeKind::PayInSandbox, Some(order)) => {
-                let incoming = pay::without_money(provider::SANDBOX, order, self.writes.currency());
+                let incoming = pay::without_money(provider::SANDBOX, order);
                 Ok(self.plan_payment(Cow::Owned(incoming), Some(order)))
             }
             (ChangeKind::Cancel, Some(order)) => {
@@ -140,7 +144,6 @@ impl ChangeBatch<'_> {
                 }
                 let circumstances = Circumstances {
                     now: self.writes.now,
-                    currency: self.writes.currency(),
                     is_by_admin: job.admin().is_some(),
                     earlier_of_its_kind: self
                         .count_on_timeline(order.id, amendment.timeline_event()),

@@ -29,6 +29,9 @@ pub enum ChangeKind {
     Pay(IncomingPayment),
     /// Records the money if its order exists, and is refused otherwise.
     PayIfOrderExists(IncomingPayment),
+    /// Records an amount that an admin reports. They name no currency, so the payment takes its
+    /// order's once that is locked. Its own stands only if there is no such order.
+    MarkPaid(IncomingPayment),
     PayInSandbox,
 }
 
@@ -44,7 +47,9 @@ impl OrderChange {
     /// The payment to record, if any.
     pub fn incoming_payment(&self) -> Option<&IncomingPayment> {
         match &self.change {
-            ChangeKind::Pay(incoming) | ChangeKind::PayIfOrderExists(incoming) => Some(incoming),
+            ChangeKind::Pay(incoming)
+            | ChangeKind::PayIfOrderExists(incoming)
+            | ChangeKind::MarkPaid(incoming) => Some(incoming),
             ChangeKind::Amend(_) | ChangeKind::Cancel | ChangeKind::PayInSandbox => None,
         }
     }
@@ -79,6 +84,7 @@ impl OrderChange {
             ChangeKind::Cancel
             | ChangeKind::Pay(_)
             | ChangeKind::PayIfOrderExists(_)
+            | ChangeKind::MarkPaid(_)
             | ChangeKind::PayInSandbox => true,
         }
     }

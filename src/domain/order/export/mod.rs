@@ -25,7 +25,7 @@ impl Orders {
     /// The orders that [`Self::page`] would list, oldest first.
     pub async fn export(&self, actor: &Actor, filter: Filter) -> Result<ExportFile> {
         let description = format!("Orders: {filter}.");
-        let batches = orders::batches(self.infra.db.clone(), filter, self.currency);
+        let batches = orders::batches(self.infra.db.clone(), filter);
         self.logged_file(actor, description, &orders::header(), batches).await
     }
 

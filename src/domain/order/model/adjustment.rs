@@ -20,7 +20,7 @@ text_enum! {
 }
 
 /// A charge or a discount on an order. The type parameter `Money` is [`Decimal`] for input, and
-/// [`Amount`] once the input has been checked against the shop's currency.
+/// [`Amount`] once the input has been checked against the order's currency.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Adjustment<Money = Amount> {
     pub label: String,
@@ -35,13 +35,13 @@ pub struct Adjustment<Money = Amount> {
 }
 
 pub fn check_adjustments(
-    wanted: Vec<Adjustment<Decimal>>,
+    wanted: &[Adjustment<Decimal>],
     currency: Currency,
 ) -> Result<Vec<Adjustment>> {
-    check_count("adjustments", &wanted, MAX_ADJUSTMENTS)?;
+    check_count("adjustments", wanted, MAX_ADJUSTMENTS)?;
     let mut user_errors = UserErrors::default();
     let mut checked = Vec::new();
-    for (index, adjustment) in wanted.into_iter().enumerate() {
+    for (index, adjustment) in wanted.iter().cloned().enumerate() {
         let Adjustment { label, amount, kind, included } = adjustment;
         let field = |name| format!("adjustments.{index}.{name}");
         user_errors.check(check_text(field("label"), &label, MAX_LABEL_CHARS));

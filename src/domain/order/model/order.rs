@@ -1,5 +1,7 @@
 //! An order with all that belongs to it.
 
+use std::borrow::Borrow;
+
 use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
@@ -10,7 +12,7 @@ use crate::{
         attribute::Attribute,
         error::Result,
         ids::{CustomerId, LineId, OrderId, SaleId, Sku},
-        money::{Amount, Currency},
+        money::{Amount, Currency, Money},
     },
     domain::{
         account::Customer,
@@ -89,6 +91,11 @@ impl std::ops::Deref for Order {
 }
 
 impl OrderRow {
+    /// One of the order's amounts, or of its lines' or adjustments', with the order's currency.
+    pub fn money(&self, amount: impl Borrow<Amount>) -> Money {
+        amount.borrow().of(self.currency)
+    }
+
     pub fn updated_at(&self) -> DateTime<Utc> {
         self.updated_at.or(self.ended_at).unwrap_or(self.created_at)
     }
@@ -128,8 +135,8 @@ impl Order {
 
     /// How much of the order's total has been refunded. Only refunds of the payment that paid the
     /// order count.
-    pub fn refunded_total(&self, currency: Currency) -> Decimal {
-        self.paying_payment().map_or(currency.decimal(Amount(0)), PaymentHistory::refunded)
+    pub fn refunded_total(&self) -> Decimal {
+        self.paying_payment().map_or(Money::zero(self.currency).decimal(), PaymentHistory::refunded)
     }
 
     /// How many units of this SKU can still be refunded. The units of a failed refund can be

@@ -7,7 +7,7 @@ use crate::{
     common::{
         error::Result,
         ids::{CustomerId, OrderId},
-        money::Amount,
+        money::{Amount, Currency, Money},
         time::Timestamp,
     },
     domain::{
@@ -26,17 +26,28 @@ use crate::{
 };
 
 /// How many orders are unpaid, and what they hold.
-#[derive(QueryableByName)]
+#[derive(Default)]
 pub struct Unpaid {
-    #[diesel(sql_type = BigInt)]
     pub orders: i64,
-    #[diesel(sql_type = BigInt)]
     pub due_within_a_minute: i64,
-    #[diesel(sql_type = BigInt)]
     pub units: i64,
-    /// The sum of their totals, capped at `i64::MAX`.
+    /// The sum of their totals in each currency, the shop's default first.
+    pub money: Vec<Money>,
+}
+
+#[derive(QueryableByName)]
+struct UnpaidInCurrency {
+    #[diesel(sql_type = Text)]
+    currency: Currency,
     #[diesel(sql_type = BigInt)]
-    pub money: Amount,
+    orders: i64,
+    #[diesel(sql_type = BigInt)]
+    due_within_a_minute: i64,
+    #[diesel(sql_type = BigInt)]
+    units: i64,
+    /// The sum of the totals, capped at `i64::MAX`.
+    #[diesel(sql_type = BigInt)]
+    total: Amount,
 }
 
 /// An overdue order that the worker could not expire.
@@ -52,15 +63,25 @@ pub struct StuckOrder {
 
 impl Orders {
     pub async fn unpaid(&self) -> Result<Unpaid> {
-        Ok(statement(
-            "SELECT count(*) AS orders,
+        let rows: Vec<UnpaidInCurrency> = statement(
+            "SELECT currency, count(*) AS orders,
                     count(*) FILTER (WHERE expires_at < now() + interval '1 minute') AS due_within_a_minute,
-                    coalesce(sum(units), 0) AS units,
-                    least(coalesce(sum(total), 0), 9223372036854775807)::bigint AS money
-             FROM orders WHERE status = 'PENDING_PAYMENT' AND expires_at > now()",
+                    sum(units) AS units,
+                    least(sum(total), 9223372036854775807)::bigint AS total
+             FROM orders WHERE status = 'PENDING_PAYMENT' AND expires_at > now()
+             GROUP BY currency ORDER BY currency <> $default_currency, currency",
         )
-        .get_result(&mut self.infra.db.conn().await?)
-        .await?)
+        .bind("default_currency", self.currency)
+        .load(&mut self.infra.db.conn().await?)
+        .await?;
+        let mut unpaid = Unpaid::default();
+        for row in rows {
+            unpaid.orders += row.orders;
+            unpaid.due_within_a_minute += row.due_within_a_minute;
+            unpaid.units += row.units;
+            unpaid.money.push(row.total.of(row.currency));
+        }
+        Ok(unpaid)
     }
 
     /// How many orders are past their deadline and still hold stock, and the oldest such deadline.

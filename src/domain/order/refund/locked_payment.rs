@@ -81,11 +81,10 @@ impl LockedPayment<'_, '_> {
         if let Some(order) = self.order.as_deref()
             && !is_new_and_pending
         {
-            let currency = self.writes.currency();
             let money_moved = refund.returned() != known.map_or(Decimal::ZERO, Refund::returned);
             let lines_added = has_new_lines && !refund.lines.is_empty();
             let news = RefundNews { refund: &refund, money_moved, lines_added };
-            let event = events::refunded(&news, self.history, order, currency, self.writes.now);
+            let event = events::refunded(&news, self.history, order, self.writes.now);
             self.writes.publish(event);
         }
         // A refund gets its lines once, so each unit is restocked once.
@@ -114,8 +113,7 @@ impl LockedPayment<'_, '_> {
         }
         self.record_on_order(TimelineEvent::Disputed, TimelineDetail::from(&dispute));
         if let Some(order) = self.order.as_deref() {
-            let currency = self.writes.currency();
-            let event = events::disputed(&dispute, self.history, order, currency, self.writes.now);
+            let event = events::disputed(&dispute, self.history, order, self.writes.now);
             self.writes.publish(event);
         }
         Ok(needs_refund)
@@ -132,9 +130,7 @@ impl LockedPayment<'_, '_> {
 
     /// Publishes `payment.refund_due`, which tells the shop to refund the payment.
     pub fn publish_refund_due(&mut self) {
-        let currency = self.writes.currency();
-        let event =
-            events::refund_due(self.history, self.order.as_deref(), currency, self.writes.now);
+        let event = events::refund_due(self.history, self.order.as_deref(), self.writes.now);
         self.writes.publish(event);
     }
 

@@ -12,7 +12,6 @@ use crate::{
     common::{
         error::Result,
         ids::{OrderId, Sku},
-        money::Currency,
     },
     domain::{
         catalog::stock::{Move, Moves},
@@ -61,10 +60,6 @@ impl<'a> OrderWrites<'a> {
         &self.service.infra
     }
 
-    pub fn currency(&self) -> Currency {
-        self.service.currency
-    }
-
     /// Increments the order's version, and queues its row to be written. Call it after any change
     /// to the order or to its payments.
     pub fn save(&mut self, order: &mut Order) {
@@ -106,7 +101,7 @@ impl<'a> OrderWrites<'a> {
         order.row.ended_at = Some(self.now);
         self.save(order);
         self.add_to_timeline(order, event_of_reaching(status), None);
-        self.publish(events::status_reached(order, self.currency(), self.now));
+        self.publish(events::status_reached(order, self.now));
         match (order.seckill_id, how) {
             (None, _) => add_units(&mut self.moves, order, how),
             (Some(_), Move::Release) => self.released_seckill_orders.push(order.clone()),

@@ -4,40 +4,32 @@
 use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
-use crate::{
-    common::money::Currency,
-    domain::{
-        event::{Event, EventType},
-        order::{Order, Status},
-        payment::{Dispute, Payment, PaymentHistory, Refund},
-    },
+use crate::domain::{
+    event::{Event, EventType},
+    order::{Order, Status},
+    payment::{Dispute, Payment, PaymentHistory, Refund},
 };
 
 /// The event for an order that has just been placed, paid, expired or cancelled.
-pub fn status_reached(order: &Order, currency: Currency, now: DateTime<Utc>) -> Event {
+pub fn status_reached(order: &Order, now: DateTime<Utc>) -> Event {
     let kind = match order.status {
         Status::PendingPayment => EventType::OrderCreated,
         Status::Paid => EventType::OrderPaid,
         Status::Expired => EventType::OrderExpired,
         Status::Cancelled => EventType::OrderCancelled,
     };
-    Event::new(kind, now, json!({ "order": order_json(order, currency) }))
+    Event::new(kind, now, json!({ "order": order_json(order) }))
 }
 
 /// The event for an order that has a new address, new adjustments or a new deadline.
-pub fn updated(order: &Order, currency: Currency, now: DateTime<Utc>) -> Event {
-    Event::new(EventType::OrderUpdated, now, json!({ "order": order_json(order, currency) }))
+pub fn updated(order: &Order, now: DateTime<Utc>) -> Event {
+    Event::new(EventType::OrderUpdated, now, json!({ "order": order_json(order) }))
 }
 
 /// The event for a payment that the shop must refund. `order` is `None` if the payment matched no
 /// order.
-pub fn refund_due(
-    payment: &PaymentHistory,
-    order: Option<&Order>,
-    currency: Currency,
-    now: DateTime<Utc>,
-) -> Event {
-    let order = order.map(|order| order_json(order, currency));
+pub fn refund_due(payment: &PaymentHistory, order: Option<&Order>, now: DateTime<Utc>) -> Event {
+    let order = order.map(order_json);
     let data = json!({
         "payment": payment_json(payment),
         "amountDue": payment.held_after_pending().to_string(),
@@ -58,36 +50,29 @@ pub fn refunded(
     news: &RefundNews<'_>,
     payment: &Payment,
     order: &Order,
-    currency: Currency,
     now: DateTime<Utc>,
 ) -> Event {
     let data = json!({
         "refund": refund_json(news.refund),
         "moneyMoved": news.money_moved,
         "linesAdded": news.lines_added,
-        "order": order_json(order, currency),
+        "order": order_json(order),
         "payment": payment_json(payment),
     });
     Event::new(EventType::OrderRefunded, now, data)
 }
 
-pub fn disputed(
-    dispute: &Dispute,
-    payment: &Payment,
-    order: &Order,
-    currency: Currency,
-    now: DateTime<Utc>,
-) -> Event {
+pub fn disputed(dispute: &Dispute, payment: &Payment, order: &Order, now: DateTime<Utc>) -> Event {
     let data = json!({
         "dispute": dispute_json(dispute),
-        "order": order_json(order, currency),
+        "order": order_json(order),
         "payment": payment_json(payment),
     });
     Event::new(EventType::OrderDisputed, now, data)
 }
 
-pub fn order_json(order: &Order, currency: Currency) -> Value {
-    let money = |amount| currency.decimal(amount).to_string();
+pub fn order_json(order: &Order) -> Value {
+    let money = |amount| order.currency.decimal(amount).to_string();
     let lines = order.lines.iter().map(|line| {
         json!({
             "sku": line.sku,
@@ -112,7 +97,7 @@ pub fn order_json(order: &Order, currency: Currency) -> Value {
         "version": order.version,
         "customer": { "id": customer.id, "email": customer.email, "subject": customer.subject },
         "seckillId": order.seckill_id,
-        "currencyCode": currency.code,
+        "currencyCode": order.currency,
         "lines": Value::from_iter(lines),
         "subtotal": money(order.subtotal),
         "adjustments": Value::from_iter(adjustments),
@@ -122,7 +107,7 @@ pub fn order_json(order: &Order, currency: Currency) -> Value {
         "payments": Value::from_iter(order.payments.iter().map(|payment| payment_json(payment))),
         "paymentStatus": order.payment_status(),
         "refunds": Value::from_iter(order.refunds().into_iter().map(refund_json)),
-        "refundedTotal": order.refunded_total(currency).to_string(),
+        "refundedTotal": order.refunded_total().to_string(),
         "dispute": order.dispute(),
         "shippingAddress": order.shipping_address,
         "attributes": order.attributes,

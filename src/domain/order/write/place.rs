@@ -48,7 +48,7 @@ impl Orders {
         let mut news = News::default();
         for order in &placed {
             news.add_to_timeline(order, TimelineEvent::Created, None);
-            news.publish(events::status_reached(order, self.currency, now));
+            news.publish(events::status_reached(order, now));
         }
         news.send(self, tx, now)?;
         Ok(placed)

@@ -22,7 +22,7 @@ pub async fn about_changes(request: &AdminRequest) -> Result<Warnings> {
         if let Some(product) = request.app.catalog.stock_level(sku).await?
             && *typed > request.app.currency.decimal(product.price)
         {
-            let usual = request.money(&product.price);
+            let usual = request.money(product.price.of(product.currency));
             warnings.add(format!("{typed} is above the usual {usual} of {}.", product.sku));
         }
     }

@@ -42,7 +42,7 @@ impl SaleSummary {
     pub(in crate::api::admin) fn offer(&self, request: &AdminRequest) -> String {
         let prices = || self.sale.items.iter().map(|item| item.price);
         let lowest = prices().min_by_key(|price| price.0).unwrap_or(self.sale.first_item().price);
-        let price = request.money(&lowest);
+        let price = request.money(lowest.of(request.app.currency));
         match self.sale.items.len() {
             1 => price,
             count if prices().all(|price| price == lowest) => format!("{count} items at {price}"),
