@@ -16,7 +16,7 @@ use rust_decimal::Decimal;
 
 use crate::common::{
     error::{Error, Result, UserError},
-    money::parse_decimal,
+    money::{PriceInput, parse_decimal},
     time::Timestamp,
 };
 
@@ -135,6 +135,17 @@ impl Input {
     pub fn decimal(&self, name: &str) -> Result<Decimal, UserError> {
         let message = "Enter an amount such as 19.90, with a point and no grouping.";
         parse_decimal(self.text(name)).ok_or_else(|| UserError::invalid(name, message))
+    }
+
+    /// Parses a list such as `18.50 EUR, 2900 JPY`. A blank field is an empty list.
+    pub fn prices(&self, name: &str) -> Result<Vec<PriceInput>, UserError> {
+        let parse = |price: &str| {
+            let (amount, code) = price.split_once(char::is_whitespace)?;
+            Some(PriceInput { amount: parse_decimal(amount)?, currency_code: code.trim().into() })
+        };
+        let message = "Enter prices such as 18.50 EUR, 2900 JPY, with a point and no grouping.";
+        let prices = self.text(name).split(',').map(str::trim).filter(|price| !price.is_empty());
+        prices.map(|price| parse(price).ok_or_else(|| UserError::invalid(name, message))).collect()
     }
 
     /// Parses a duration such as `15m` into seconds.

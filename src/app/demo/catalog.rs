@@ -1,7 +1,12 @@
 //! The demo shop's products, and what its sales offer of them.
 
+use rust_decimal::Decimal;
+
 use crate::{
-    common::{error::Result, money::Amount},
+    common::{
+        error::Result,
+        money::{Amount, PriceInput},
+    },
     domain::{audit_log::Actor, catalog::ProductEdit, seckill::ItemTerms, shop::Shop},
 };
 
@@ -110,8 +115,21 @@ pub async fn stock_up(shop: &Shop, offer: Offer) -> Result<Vec<ItemTerms>> {
         items.push(ItemTerms {
             sku: sku.into(),
             price: shop.currency.decimal(price),
+            prices: other_prices(shop, price),
             quantity: units,
         });
     }
     Ok(items)
+}
+
+/// Made-up prices in euros and yen for a price in the shop's own currency. The shop's own is left
+/// out, if it is one of the two.
+fn other_prices(shop: &Shop, price: Amount) -> Vec<PriceInput> {
+    let units = Decimal::from(price.0);
+    let prices = [
+        ("EUR", (units * Decimal::new(9, 3)).round()),
+        ("JPY", (units * Decimal::new(15, 3)).round() * Decimal::ONE_HUNDRED),
+    ];
+    let others = prices.into_iter().filter(|(code, _)| *code != shop.currency.code);
+    others.map(|(code, amount)| PriceInput { amount, currency_code: code.into() }).collect()
 }

@@ -101,5 +101,11 @@ fn made_up_shopper(number: i64) -> Customer {
 }
 
 fn participant<'a>(sku: &str, customer: &'a Customer) -> Participant<'a> {
-    Participant { customer, address: Ipv4Addr::LOCALHOST.into(), sku: Some(sku.into()), pass: None }
+    Participant {
+        customer,
+        address: Ipv4Addr::LOCALHOST.into(),
+        sku: Some(sku.into()),
+        pass: None,
+        currency_code: None,
+    }
 }

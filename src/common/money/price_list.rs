@@ -1,6 +1,6 @@
 //! One amount for each of several currencies, as a product's prices or a discount's minimums.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
@@ -12,10 +12,23 @@ use crate::common::error::{UserError, UserErrors, check_count};
 const MAX_OTHER_CURRENCIES: usize = 30;
 
 /// An amount and its currency as an admin gave them, not yet checked.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct PriceInput {
     pub amount: Decimal,
     pub currency_code: String,
+}
+
+impl From<Money> for PriceInput {
+    fn from(money: Money) -> Self {
+        Self { amount: money.decimal(), currency_code: money.currency.code.into() }
+    }
+}
+
+/// Writes `19.90 EUR`.
+impl fmt::Display for PriceInput {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.amount, self.currency_code)
+    }
 }
 
 /// Its stored form maps currency codes to minor units, as in `{"EUR": 1990}`.
@@ -82,6 +95,18 @@ impl PriceList {
     /// The amounts, in the order of their currency codes.
     pub fn iter(&self) -> impl Iterator<Item = Money> + '_ {
         self.0.iter().map(|(currency, amount)| amount.of(*currency))
+    }
+
+    /// The list as an admin would give it.
+    pub fn inputs(&self) -> Vec<PriceInput> {
+        self.iter().map(PriceInput::from).collect()
+    }
+}
+
+/// Writes `19.90 EUR, 2900 JPY`.
+impl fmt::Display for PriceList {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&Vec::from_iter(self.iter().map(|price| price.to_string())).join(", "))
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
     sale::{Item, Sale},
 };
 use crate::{
-    common::error::Result,
+    common::{error::Result, money::Money},
     domain::event::{Event, EventType},
     infra::db::Tx,
 };
@@ -108,13 +108,14 @@ impl Seckills {
     }
 
     fn sale_json(&self, sale: &Sale) -> Value {
-        let currency = self.orders.currency;
         let held = |item: &Item| i64::from(item.total) - item.available() - item.sold;
         let sum = |count: &dyn Fn(&Item) -> i64| sale.items.iter().map(count).sum::<i64>();
+        let price_json = |price: Money| json!({ "amount": price.decimal().to_string(), "currencyCode": price.currency });
         let items = sale.items.iter().map(|item| {
             json!({
                 "sku": item.sku,
-                "price": currency.decimal(item.price).to_string(),
+                "price": item.default_price().decimal().to_string(),
+                "prices": Value::from_iter(item.prices().map(price_json)),
                 "total": item.total,
                 "available": item.available(),
                 "held": held(item),
@@ -133,7 +134,7 @@ impl Seckills {
             "name": sale.name,
             "startsAt": sale.starts_at,
             "endsAt": sale.ends_at,
-            "currencyCode": currency.code,
+            "currencyCode": self.orders.currency,
             "total": sale.total(),
             "available": sum(&Item::available),
             "held": sum(&held),

@@ -59,11 +59,11 @@ impl Seckills {
                 customer,
                 seckill_id: Some(win.sale_id),
                 time_to_pay: win.time_to_pay,
-                currency: product.currency,
+                currency: win.price.currency,
                 // The sale has reserved these units, whatever the product has become since.
                 lines: vec![OrderLine {
                     holds_stock: true,
-                    ..OrderLine::new(product, win.claim.quantity, win.price)
+                    ..OrderLine::new(product, win.claim.quantity, win.price.amount)
                 }],
                 discount_code: None,
                 shipping_address: None,

@@ -67,7 +67,13 @@ fn label(term: &Term) -> &'static str {
 fn value_in_words(term: &Term, currency: Currency) -> Option<String> {
     let to_the_second = |at: DateTime<Utc>| at.format("%F %T %Z").to_string();
     let item = |item: &OfferedItem| {
-        format!("{} of {} at {}", item.quantity, item.sku, currency.decimal(item.price))
+        let offer =
+            format!("{} of {} at {}", item.quantity, item.sku, currency.decimal(item.price));
+        if item.other_prices.is_empty() {
+            offer
+        } else {
+            format!("{offer} ({})", item.other_prices)
+        }
     };
     match term {
         Term::Name(name) => name.clone(),

@@ -3,7 +3,10 @@
 use async_graphql::{InputObject, MaybeUndefined};
 
 use crate::{
-    api::graphql::scalars::{DateTime, Decimal},
+    api::graphql::{
+        scalars::{DateTime, Decimal},
+        shared::MoneyInput,
+    },
     common::error::{Result, UserError, UserErrors},
     domain::seckill::{ItemTerms, Terms},
 };
@@ -40,7 +43,11 @@ pub struct SeckillInput {
 #[derive(InputObject)]
 pub struct SeckillItemInput {
     sku: String,
+    /// In the shop's default currency.
     price: Decimal,
+    /// The prices in up to 30 other currencies. If this is left out of an update, the sale's item
+    /// with this SKU keeps those that it has.
+    prices: Option<Vec<MoneyInput>>,
     /// Units to set aside from the product's stock. Unsold units go back when the sale ends.
     quantity: i32,
 }
@@ -66,9 +73,17 @@ pub struct SeckillUpdateInput {
     payment_window_seconds: MaybeUndefined<i32>,
 }
 
-fn item_terms(items: Vec<SeckillItemInput>) -> Vec<ItemTerms> {
-    let item =
-        |SeckillItemInput { sku, price, quantity }| ItemTerms { sku, price: price.0, quantity };
+fn item_terms(items: Vec<SeckillItemInput>, stored: &[ItemTerms]) -> Vec<ItemTerms> {
+    let item = |SeckillItemInput { sku, price, prices, quantity }| {
+        let prices = match prices {
+            Some(given) => given.into_iter().map(Into::into).collect(),
+            None => {
+                let same_item = stored.iter().find(|item| item.sku == sku);
+                same_item.map(|item| item.prices.clone()).unwrap_or_default()
+            }
+        };
+        ItemTerms { sku, price: price.0, prices, quantity }
+    };
     items.into_iter().map(item).collect()
 }
 
@@ -77,7 +92,7 @@ impl SeckillInput {
         let items = match (self.items, self.sku, self.price, self.quantity) {
             (Some(items), None, None, None) => items,
             (None, Some(sku), Some(price), Some(quantity)) => {
-                vec![SeckillItemInput { sku, price, quantity }]
+                vec![SeckillItemInput { sku, price, prices: None, quantity }]
             }
             _ => {
                 let message = "Give either items, or all of sku, price and quantity.";
@@ -86,7 +101,7 @@ impl SeckillInput {
         };
         Ok(Terms {
             name: self.name,
-            items: item_terms(items),
+            items: item_terms(items, &[]),
             visible_from: self.visible_from.map(|time| time.0),
             early_access_at: self.early_access_at.map(|time| time.0),
             entries_open_at: self.entries_open_at.map(|time| time.0),
@@ -131,7 +146,7 @@ impl SeckillUpdateInput {
             terms.ends_at = time.0;
         }
         if let Some(items) = self.items.take() {
-            terms.items = item_terms(items);
+            terms.items = item_terms(items, &terms.items);
         }
         if !self.pass_required.is_undefined() {
             terms.pass_required = self.pass_required.take().unwrap_or(false);

@@ -90,9 +90,19 @@ impl SeckillMutation {
         #[graphql(desc = "May be left out where the sale has one item.")] sku: Option<String>,
         #[graphql(desc = "The shop's pass, for a sale that needs one or has early access.")]
         pass: Option<String>,
+        #[graphql(
+            desc = "The currency to pay in, among the item's `prices`. Defaults to the first."
+        )]
+        currency_code: Option<String>,
     ) -> Result<SeckillTicketPayload> {
         let customer = caller(ctx).customer()?;
-        let buyer = Participant { customer: &customer, address: caller(ctx).address, sku, pass };
+        let buyer = Participant {
+            customer: &customer,
+            address: caller(ctx).address,
+            sku,
+            pass,
+            currency_code,
+        };
         ticket_payload(
             shop(ctx).seckills.buy(id_or_nil(&id), buyer, quantity, idempotency_key).await,
         )
@@ -107,9 +117,19 @@ impl SeckillMutation {
         #[graphql(desc = "May be left out where the sale has one item.")] sku: Option<String>,
         #[graphql(desc = "The shop's pass, for a sale that needs one or has early access.")]
         pass: Option<String>,
+        #[graphql(
+            desc = "The currency to pay in, among the item's `prices`. Defaults to the first."
+        )]
+        currency_code: Option<String>,
     ) -> Result<SeckillTicketPayload> {
         let customer = caller(ctx).customer()?;
-        let buyer = Participant { customer: &customer, address: caller(ctx).address, sku, pass };
+        let buyer = Participant {
+            customer: &customer,
+            address: caller(ctx).address,
+            sku,
+            pass,
+            currency_code,
+        };
         ticket_payload(shop(ctx).seckills.join_waitlist(id_or_nil(&id), buyer).await)
     }
 
@@ -133,9 +153,19 @@ impl SeckillMutation {
         #[graphql(desc = "May be left out where the sale has one item.")] sku: Option<String>,
         #[graphql(desc = "The shop's pass, for a sale that needs one or has early access.")]
         pass: Option<String>,
+        #[graphql(
+            desc = "The currency to pay in, among the item's `prices`. Defaults to the first."
+        )]
+        currency_code: Option<String>,
     ) -> Result<SeckillTicketPayload> {
         let customer = caller(ctx).customer()?;
-        let entrant = Participant { customer: &customer, address: caller(ctx).address, sku, pass };
+        let entrant = Participant {
+            customer: &customer,
+            address: caller(ctx).address,
+            sku,
+            pass,
+            currency_code,
+        };
         ticket_payload(shop(ctx).seckills.enter(id_or_nil(&id), entrant, quantity).await)
     }
 

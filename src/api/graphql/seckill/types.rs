@@ -53,9 +53,9 @@ impl Seckill {
         product(ctx, &self.0.first_item().sku).await
     }
 
-    /// The first item's price in this sale.
-    async fn price(&self, ctx: &Context<'_>) -> Money {
-        Money::new(ctx, self.0.first_item().price)
+    /// The first item's price in this sale, in the shop's default currency.
+    async fn price(&self) -> Money {
+        self.0.first_item().default_price().into()
     }
 
     /// When shoppers can first see the sale. Until then, only admins can.
@@ -125,8 +125,15 @@ impl SeckillItem<'_> {
         product(ctx, &self.0.sku).await
     }
 
-    async fn price(&self, ctx: &Context<'_>) -> Money {
-        Money::new(ctx, self.0.price)
+    /// The price in the shop's default currency.
+    async fn price(&self) -> Money {
+        self.0.default_price().into()
+    }
+
+    /// The price in each currency in which the item can be bought, the default currency's first.
+    #[graphql(complexity = "5 * child_complexity")]
+    async fn prices(&self) -> Vec<Money> {
+        self.0.prices().map(Into::into).collect()
     }
 }
 

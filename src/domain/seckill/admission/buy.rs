@@ -99,6 +99,7 @@ impl Seckills {
             }
             Decision::Repeated { ticket, item_asked } => {
                 let is_same_request = ticket.claim.quantity == attempt.claim.quantity
+                    && ticket.claim.currency == attempt.claim.currency
                     && Some(ticket.claim.item) == item_asked;
                 if !is_same_request {
                     return Err(idempotency::reused().at("idempotencyKey").into());

@@ -223,7 +223,8 @@ impl Seckills {
     }
 }
 
-/// Counts the claim's units as ordered, if the sale has them and no entrant waits for them.
+/// Counts the claim's units as ordered, if the sale has them at a price in the claim's currency,
+/// and no entrant waits for them.
 fn take_units(sale: &mut Sale, claim: &Claim) -> Option<Win> {
     let item = sale.item(claim.item)?;
     let units = i64::from(claim.quantity);
@@ -231,7 +232,7 @@ fn take_units(sale: &mut Sale, claim: &Claim) -> Option<Win> {
     if sale.awaits_draw() || units > spare_units || claim.quantity > sale.per_customer_limit {
         return None;
     }
-    let win = Win::new(sale, item, claim.clone(), WonBy::Admission);
+    let win = Win::new(sale, item, claim.clone(), WonBy::Admission)?;
     sale.item_mut(claim.item)?.ordered += units;
     Some(win)
 }

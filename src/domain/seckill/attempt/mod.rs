@@ -21,6 +21,7 @@ use crate::{
     common::{
         error::{Result, UserError},
         ids::{SaleId, Sku, new_id},
+        money::Currency,
     },
     domain::account::Customer,
     infra::{rate_limit::Limit, stats::Metric},
@@ -33,6 +34,8 @@ pub struct Participant<'a> {
     /// The SKU may be left out where the sale has one item.
     pub sku: Option<String>,
     pub pass: Option<String>,
+    /// The currency that they will pay in, or `None` for the shop's default.
+    pub currency_code: Option<String>,
 }
 
 /// A participant's request, after the checks that can be made without loading the sale.
@@ -72,12 +75,14 @@ impl Seckills {
         participant: Participant<'_>,
         quantity: i32,
     ) -> Result<Attempt> {
-        let Participant { customer, address, sku, pass } = participant;
+        let Participant { customer, address, sku, pass, currency_code } = participant;
         if quantity < 1 {
             let message = format!("quantity must be 1 or more, not {quantity}.");
             return Err(UserError::invalid("quantity", message).into());
         }
         let sku = sku.map(|sku| Sku::parse("sku", sku)).transpose()?;
+        let currency =
+            currency_code.map(|code| Currency::parse("currencyCode", &code)).transpose()?;
         self.infra
             .limits
             .count(Limit::SECKILL_BUY, address, Some(&customer.id.to_string()))
@@ -89,6 +94,7 @@ impl Seckills {
             quantity,
             key_hash: None,
             person: pass.person(),
+            currency: currency.filter(|currency| *currency != self.orders.currency),
             item: 0,
         };
         Ok(Attempt { claim, sku, will_wait: false, pass })

@@ -50,6 +50,8 @@ pub enum Refusal {
     Paused,
     Ended,
     UnknownItem,
+    /// The item has no price in the buyer's currency.
+    Unpriced,
     /// The sale needs a pass, and the buyer has no valid one.
     NotEligible,
     LimitExceeded {
@@ -80,6 +82,7 @@ pub enum Verdict {
     Ended,
     NotEligible,
     UnknownItem,
+    Unpriced,
     LimitExceeded,
     InsufficientStock,
     WaitlistFull,
@@ -106,6 +109,7 @@ impl Refusal {
             Self::Paused => Verdict::Paused,
             Self::Ended => Verdict::Ended,
             Self::UnknownItem => Verdict::UnknownItem,
+            Self::Unpriced => Verdict::Unpriced,
             Self::NotEligible => Verdict::NotEligible,
             Self::LimitExceeded { .. } | Self::TooManyTickets => Verdict::LimitExceeded,
             Self::InsufficientStock { .. } => Verdict::InsufficientStock,
@@ -121,6 +125,7 @@ impl Refusal {
             Self::Paused => UserErrorCode::Paused.because("The sale is paused."),
             Self::Ended => UserErrorCode::Ended.because("The sale has ended."),
             Self::UnknownItem => unknown_item(attempt.sku.as_deref()),
+            Self::Unpriced => unpriced(attempt),
             Self::NotEligible => attempt.pass.not_eligible(),
             Self::LimitExceeded { limit } => UserErrorCode::LimitExceeded
                 .because(format!("Each customer may buy at most {limit}."))
@@ -139,6 +144,16 @@ impl Refusal {
                 "You have given up or lost {MOST_TICKETS} tickets in this sale, and can take no more."
             )),
         }
+    }
+}
+
+fn unpriced(attempt: &Attempt) -> UserError {
+    let code = attempt.claim.currency.map_or("this currency", |currency| currency.code);
+    let message = format!("This item has no price in {code}.");
+    let error = UserErrorCode::ProductUnavailable.because(message).at("currencyCode");
+    match &attempt.sku {
+        Some(sku) => error.for_sku(sku),
+        None => error,
     }
 }
 

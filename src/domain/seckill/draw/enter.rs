@@ -182,6 +182,9 @@ fn item_to_enter_for(
     let Some(item) = sale.position_of(attempt.sku.as_deref()) else {
         return refuse(Refusal::UnknownItem);
     };
+    if sale.item(item).and_then(|item| item.price_in(attempt.claim.currency)).is_none() {
+        return refuse(Refusal::Unpriced);
+    }
     if let Some(own) = existing.ticket_of(attempt.claim.customer.id) {
         let is_retry = own.id.item == item && own.id.units_asked == attempt.claim.quantity;
         if is_retry {
@@ -209,11 +212,11 @@ async fn insert(tx: &mut Tx, sale_id: SaleId, entries: &[NewDrawEntry]) -> Resul
     ensure_rows(tx, &entrants).await?;
     update_emails(tx, &entrants);
     statement(
-        "INSERT INTO seckill_entries (seckill_id, customer_id, claim_id, item, quantity, person, entry_id, rank)
-         SELECT $sale_id, customer_id, claim_id, item, quantity, person, entry_id, decode(rank, 'hex')
+        "INSERT INTO seckill_entries (seckill_id, customer_id, claim_id, item, quantity, person, currency, entry_id, rank)
+         SELECT $sale_id, customer_id, claim_id, item, quantity, person, currency, entry_id, decode(rank, 'hex')
          FROM unnest($customer_ids::uuid[], $claim_ids::uuid[], $items::integer[], $quantities::integer[],
-                     $people::text[], $entry_ids::uuid[], $ranks::text[])
-             AS new (customer_id, claim_id, item, quantity, person, entry_id, rank)",
+                     $people::text[], $currencies::text[], $entry_ids::uuid[], $ranks::text[])
+             AS new (customer_id, claim_id, item, quantity, person, currency, entry_id, rank)",
     )
     .bind("sale_id", sale_id)
     .bind_each("customer_ids", entries.iter().map(|entry| entry.claim.customer.id))
@@ -221,6 +224,7 @@ async fn insert(tx: &mut Tx, sale_id: SaleId, entries: &[NewDrawEntry]) -> Resul
     .bind_each("items", entries.iter().map(|entry| entry.claim.item))
     .bind_each("quantities", entries.iter().map(|entry| entry.claim.quantity))
     .bind_each("people", entries.iter().map(|entry| entry.claim.person.clone()))
+    .bind_each("currencies", entries.iter().map(|entry| entry.claim.currency))
     .bind_each("entry_ids", entries.iter().map(|entry| entry.entry_id))
     .bind_each("ranks", entries.iter().map(|entry| entry.rank.clone()))
     .execute(tx)

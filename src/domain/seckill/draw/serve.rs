@@ -95,7 +95,8 @@ async fn next_wins(conn: &mut Conn, sale: &mut Sale, now: DateTime<Utc>) -> Resu
             item.ordered += i64::from(quantity);
             item.draw.ordered_by_entrants += i64::from(quantity);
             item.draw.last_served_rank = hex_rank;
-            wins.push(Win::new(sale, item, Claim { quantity, ..claim }, WonBy::Entry));
+            let win = Win::new(sale, item, Claim { quantity, ..claim }, WonBy::Entry);
+            wins.push(win.ok_or_else(|| Error::internal("an entry's item lacks its currency"))?);
         }
     }
     sale.items = items;
@@ -119,7 +120,7 @@ async fn next_entrants(
     most: i64,
 ) -> Result<Vec<RankedClaim>> {
     let query = statement(
-        "SELECT claim_id, item, quantity, person, customer_id, email, issuer, subject,
+        "SELECT claim_id, item, quantity, person, currency, customer_id, email, issuer, subject,
                 encode(rank, 'hex') AS hex_rank
          FROM seckill_entries, LATERAL (SELECT * FROM customers WHERE id = customer_id LIMIT 1) AS customer
          WHERE seckill_id = $sale_id AND item = $item AND rank > decode($after_rank, 'hex')

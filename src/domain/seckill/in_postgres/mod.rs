@@ -11,7 +11,10 @@ use diesel::sql_types::{Integer, Nullable, Text, Uuid};
 pub use self::cache::SaleSource;
 use super::ticket::Claim;
 use crate::{
-    common::ids::{CustomerId, OrderId},
+    common::{
+        ids::{CustomerId, OrderId},
+        money::Currency,
+    },
     domain::account::Customer,
     infra::db::prelude::*,
 };
@@ -27,6 +30,8 @@ pub struct ClaimRow {
     quantity: i32,
     #[diesel(sql_type = Nullable<Text>)]
     person: Option<String>,
+    #[diesel(sql_type = Nullable<Text>)]
+    currency: Option<Currency>,
     #[diesel(sql_type = Uuid)]
     customer_id: CustomerId,
     #[diesel(sql_type = Nullable<Text>)]
@@ -39,9 +44,18 @@ pub struct ClaimRow {
 
 impl From<ClaimRow> for Claim {
     fn from(row: ClaimRow) -> Self {
-        let ClaimRow { claim_id, item, quantity, person, customer_id, email, issuer, subject } =
-            row;
+        let ClaimRow {
+            claim_id,
+            item,
+            quantity,
+            person,
+            currency,
+            customer_id,
+            email,
+            issuer,
+            subject,
+        } = row;
         let customer = Customer { id: customer_id, email, issuer, subject };
-        Self { id: claim_id, customer, quantity, key_hash: None, person, item }
+        Self { id: claim_id, customer, quantity, key_hash: None, person, currency, item }
     }
 }

@@ -59,9 +59,9 @@ pub async fn record_joins(tx: &mut Tx, waiters: &[Waiter]) -> Result<Vec<Rejecte
 async fn insert(tx: &mut Tx, waiters: &[Waiter]) -> Result<()> {
     ensure_rows(tx, &Vec::from_iter(waiters.iter().map(|waiter| &waiter.claim.customer))).await?;
     statement(
-        "INSERT INTO seckill_waiters (seckill_id, claim_id, customer_id, item, person, position)
+        "INSERT INTO seckill_waiters (seckill_id, claim_id, customer_id, item, person, currency, position)
          SELECT * FROM unnest($sale_ids::uuid[], $claim_ids::uuid[], $customer_ids::uuid[],
-                              $items::integer[], $people::text[], $positions::bigint[])
+                              $items::integer[], $people::text[], $currencies::text[], $positions::bigint[])
          ON CONFLICT DO NOTHING",
     )
     .bind_each("sale_ids", waiters.iter().map(|waiter| waiter.sale_id))
@@ -69,6 +69,7 @@ async fn insert(tx: &mut Tx, waiters: &[Waiter]) -> Result<()> {
     .bind_each("customer_ids", waiters.iter().map(|waiter| waiter.claim.customer.id))
     .bind_each("items", waiters.iter().map(|waiter| waiter.claim.item))
     .bind_each("people", waiters.iter().map(|waiter| waiter.claim.person.clone()))
+    .bind_each("currencies", waiters.iter().map(|waiter| waiter.claim.currency))
     .bind_each("positions", waiters.iter().map(|waiter| waiter.position))
     .execute(tx)
     .await?;
@@ -119,7 +120,7 @@ struct WaiterRow {
 /// must have left in between, even if Postgres has not recorded that yet.
 pub async fn waiting(conn: &mut Conn, sale_id: SaleId) -> Result<Vec<Waiter>> {
     let rows: Vec<WaiterRow> = statement(
-        "SELECT claim_id, item, 1 AS quantity, person, customer_id, email, issuer, subject, position
+        "SELECT claim_id, item, 1 AS quantity, person, currency, customer_id, email, issuer, subject, position
          FROM (
              SELECT DISTINCT ON (customer_id) * FROM seckill_waiters WHERE seckill_id = $sale_id
              ORDER BY customer_id, position DESC

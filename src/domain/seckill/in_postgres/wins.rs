@@ -6,7 +6,7 @@ use crate::{
     common::{
         error::Result,
         ids::{CustomerId, OrderId, SaleId, Sku},
-        money::Amount,
+        money::{Currency, Money},
     },
     domain::{
         account::Customer,
@@ -29,7 +29,7 @@ pub struct Win {
     pub claim: Claim,
     pub won_by: WonBy,
     pub sku: Sku,
-    pub price: Amount,
+    pub price: Money,
     pub time_to_pay: Duration,
 }
 
@@ -42,27 +42,30 @@ pub enum WonBy {
 }
 
 impl Win {
-    pub fn new(sale: &Sale, item: &Item, mut claim: Claim, won_by: WonBy) -> Self {
+    /// Returns `None` if the item has no price in the claim's currency.
+    pub fn new(sale: &Sale, item: &Item, mut claim: Claim, won_by: WonBy) -> Option<Self> {
+        let price = item.price_in(claim.currency)?;
         // The limit of one ticket for each `person` applies only if the sale requires a pass.
         if !sale.pass_required {
             claim.person = None;
         }
-        Self {
+        Some(Self {
             sale_id: sale.id,
             claim,
             won_by,
             sku: item.sku.clone(),
-            price: item.price,
+            price,
             time_to_pay: Duration::from_secs(sale.payment_window_seconds.unsigned_abs().into()),
-        }
+        })
     }
 }
 
 pub async fn insert(tx: &mut Tx, wins: &[Win]) -> Result<()> {
     statement(
-        "INSERT INTO seckill_wins (seckill_id, by_entry, customer_id, order_id, item, quantity, key_hash, person)
+        "INSERT INTO seckill_wins (seckill_id, by_entry, customer_id, order_id, item, quantity, key_hash, person, currency)
          SELECT * FROM unnest($sale_ids::uuid[], $by_entry::boolean[], $customer_ids::uuid[], $order_ids::uuid[],
-                              $items::integer[], $quantities::integer[], $key_hashes::text[], $people::text[])",
+                              $items::integer[], $quantities::integer[], $key_hashes::text[], $people::text[],
+                              $currencies::text[])",
     )
     .bind_each("sale_ids", wins.iter().map(|win| win.sale_id))
     .bind_each("by_entry", wins.iter().map(|win| win.won_by == WonBy::Entry))
@@ -72,6 +75,7 @@ pub async fn insert(tx: &mut Tx, wins: &[Win]) -> Result<()> {
     .bind_each("quantities", wins.iter().map(|win| win.claim.quantity))
     .bind_each("key_hashes", wins.iter().map(|win| win.claim.key_hash.clone()))
     .bind_each("people", wins.iter().map(|win| win.claim.person.clone()))
+    .bind_each("currencies", wins.iter().map(|win| win.claim.currency))
     .execute(tx)
     .await?;
     Ok(())
@@ -121,6 +125,7 @@ struct WinRow {
     quantity: i32,
     key_hash: Option<String>,
     person: Option<String>,
+    currency: Option<Currency>,
     item: i32,
 }
 
@@ -146,8 +151,8 @@ pub async fn confirmed_admissions(
     }
     let rows: Vec<WinRow> = query.load(conn).await?;
     let claim = |row: WinRow| {
-        let WinRow { order_id, customer, quantity, key_hash, person, item } = row;
-        Claim { id: order_id, customer, quantity, key_hash, person, item }
+        let WinRow { order_id, customer, quantity, key_hash, person, currency, item } = row;
+        Claim { id: order_id, customer, quantity, key_hash, person, currency, item }
     };
     Ok(rows.into_iter().map(claim).collect())
 }

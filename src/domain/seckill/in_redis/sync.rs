@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{SaleStore, TICKETS_AT_ONCE};
 use crate::{
-    common::error::Result,
+    common::{error::Result, money::Currency},
     domain::seckill::{
         sale::{Item, Sale},
         ticket::{Claim, StoredTicket, TicketStatus, Waiter},
@@ -101,7 +101,22 @@ impl Sale {
             set(item_field("entrants", position), item.draw.entrants_waiting);
             set(format!("sku:{}", item.sku), position.into());
         }
+        for (currency, items) in self.items_priced_by_currency() {
+            set(format!("priced:{currency}"), items);
+        }
         fields
+    }
+
+    /// For each currency but the default, one bit for each item that has a price in it. A sale's
+    /// fifty items fit in the 53 bits that Lua's numbers hold exactly.
+    fn items_priced_by_currency(&self) -> BTreeMap<Currency, i64> {
+        let mut priced = BTreeMap::<Currency, i64>::new();
+        for (position, item) in self.items.iter().enumerate() {
+            for price in item.other_prices.iter() {
+                *priced.entry(price.currency).or_default() |= 1_i64 << position;
+            }
+        }
+        priced
     }
 }
 

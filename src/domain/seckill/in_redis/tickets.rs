@@ -84,6 +84,7 @@ impl SaleStore<'_> {
                 .arg(serde_json::to_string(claim)?)
                 .arg(sku.as_deref().unwrap_or_default())
                 .arg(claim.quantity)
+                .arg(claim.currency.map_or("", |currency| currency.code))
                 .arg(will_wait)
                 .arg(name_in_lua(pass));
         }

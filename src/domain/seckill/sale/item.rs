@@ -3,13 +3,16 @@
 //! Each field has the name of its column in `seckill_items`, also as JSON, which is how items are
 //! sent to Postgres.
 
-use std::cmp::Ordering;
+use std::{cmp::Ordering, iter};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    common::{ids::Sku, money::Amount},
-    infra::db::{prelude::*, schema::seckill_items},
+    common::{
+        ids::Sku,
+        money::{Amount, Currency, Money, PriceList},
+    },
+    infra::db::{Json, prelude::*, schema::seckill_items},
 };
 
 /// One product of a sale, such as one size of a shoe.
@@ -17,7 +20,10 @@ use crate::{
 #[diesel(table_name = seckill_items)]
 pub struct Item {
     pub sku: Sku,
+    /// The price in `currency`, which is the shop's default.
     pub price: Amount,
+    pub currency: Currency,
+    pub other_prices: Json<PriceList>,
     /// The units that were put on sale.
     pub total: i32,
     /// The units that were ever put into an order, whatever became of it.
@@ -57,8 +63,37 @@ pub struct DrawTally {
 }
 
 impl Item {
-    pub(in crate::domain::seckill) fn new(sku: Sku, price: Amount, total: i32) -> Self {
-        Self { sku, price, total, ordered: 0, returned: 0, sold: 0, draw: DrawTally::default() }
+    pub(in crate::domain::seckill) fn new(
+        sku: Sku,
+        price: Money,
+        other_prices: PriceList,
+        total: i32,
+    ) -> Self {
+        Self {
+            sku,
+            price: price.amount,
+            currency: price.currency,
+            other_prices: Json(other_prices),
+            total,
+            ordered: 0,
+            returned: 0,
+            sold: 0,
+            draw: DrawTally::default(),
+        }
+    }
+
+    pub fn default_price(&self) -> Money {
+        self.price.of(self.currency)
+    }
+
+    /// All the item's prices, the default currency's first.
+    pub fn prices(&self) -> impl Iterator<Item = Money> + '_ {
+        iter::once(self.default_price()).chain(self.other_prices.iter())
+    }
+
+    /// The price in a claim's currency, which is `None` for the shop's default.
+    pub fn price_in(&self, currency: Option<Currency>) -> Option<Money> {
+        self.other_prices.beside(self.default_price(), currency.unwrap_or(self.currency))
     }
 
     /// The units that are in no unpaid or paid order. This still includes the units of queued

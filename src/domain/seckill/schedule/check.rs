@@ -12,7 +12,7 @@ use crate::{
             check_text,
         },
         ids::Sku,
-        money::Currency,
+        money::{Currency, PriceList},
     },
     domain::{
         cart::MAX_QUANTITY,
@@ -82,7 +82,7 @@ fn check_items(wanted: Vec<ItemTerms>, currency: Currency, errors: &mut UserErro
     let mut seen_skus = HashSet::new();
     // The limit is on the units of all items together.
     let mut units_left = MAX_UNITS;
-    for (index, ItemTerms { sku, price, quantity }) in wanted.into_iter().enumerate() {
+    for (index, ItemTerms { sku, price, prices, quantity }) in wanted.into_iter().enumerate() {
         let field = |name| format!("items.{index}.{name}");
         if !seen_skus.insert(sku.clone()) {
             errors.push(
@@ -90,6 +90,7 @@ fn check_items(wanted: Vec<ItemTerms>, currency: Currency, errors: &mut UserErro
             );
         }
         let price = errors.check(currency.price(field("price"), price));
+        let other_prices = PriceList::check(&field("prices"), &prices, Some(currency), errors);
         if errors.check(check_range(field("quantity"), quantity, 1..=units_left.max(1))).is_some() {
             units_left -= quantity;
         }
@@ -97,7 +98,7 @@ fn check_items(wanted: Vec<ItemTerms>, currency: Currency, errors: &mut UserErro
         if let Some(sku) = errors.check(parsed)
             && let Some(price) = price
         {
-            items.push(Item::new(sku, price, quantity));
+            items.push(Item::new(sku, price.of(currency), other_prices, quantity));
         }
     }
     items

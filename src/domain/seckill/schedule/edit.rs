@@ -86,7 +86,7 @@ impl Seckills {
         let now = db::now(&tx).await?;
         check_unended(&old, now)?;
 
-        let mut terms = Terms::of(&old, self.orders.currency);
+        let mut terms = Terms::of(&old);
         if !is_repeat {
             edit(&mut terms);
         }

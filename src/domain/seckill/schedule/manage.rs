@@ -112,7 +112,7 @@ impl Seckills {
         let argument_for = |field: &str| {
             String::from(if field.ends_with("sku") { sku_argument } else { "quantity" })
         };
-        let added = [Item::new(item.sku.clone(), item.price, quantity)];
+        let added = [Item { total: quantity, ..item.clone() }];
         let reserved = self.reserve(&mut tx, Reservation { give_back: &[], take: &added }).await;
         reserved.map_err(|error| error.map_fields(argument_for))?;
 

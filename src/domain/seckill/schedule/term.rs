@@ -6,7 +6,10 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    common::{ids::Sku, money::Amount},
+    common::{
+        ids::Sku,
+        money::{Amount, PriceList},
+    },
     domain::{
         audit_log::Diff,
         seckill::sale::{Item, Sale},
@@ -34,6 +37,8 @@ pub enum Term {
 pub struct OfferedItem {
     pub sku: Sku,
     pub price: Amount,
+    #[serde(default, skip_serializing_if = "PriceList::is_empty")]
+    pub other_prices: PriceList,
     pub quantity: i32,
 }
 
@@ -43,6 +48,7 @@ impl Term {
         let offered = |item: &Item| OfferedItem {
             sku: item.sku.clone(),
             price: item.price,
+            other_prices: item.other_prices.0.clone(),
             quantity: item.total,
         };
         vec![

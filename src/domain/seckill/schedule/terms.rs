@@ -1,11 +1,13 @@
 //! What an admin decides about a sale.
 
+use std::collections::BTreeSet;
+
 use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
 use serde::Serialize;
 
 use crate::{
-    common::money::Currency,
+    common::money::PriceInput,
     domain::seckill::sale::{Item, Sale},
 };
 
@@ -34,6 +36,9 @@ pub struct ItemTerms {
     pub sku: String,
     #[serde(serialize_with = "without_trailing_zeros")]
     pub price: Decimal,
+    /// The prices in other currencies than the shop's default.
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "as_a_set")]
+    pub prices: Vec<PriceInput>,
     pub quantity: i32,
 }
 
@@ -43,6 +48,14 @@ fn without_trailing_zeros<S: serde::Serializer>(
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&price.normalize())
+}
+
+/// Normalises the prices likewise, and also their order and the case of their codes.
+fn as_a_set<S: serde::Serializer>(prices: &[PriceInput], serializer: S) -> Result<S::Ok, S::Error> {
+    let normalized = |price: &PriceInput| {
+        format!("{} {}", price.amount.normalize(), price.currency_code.to_ascii_uppercase())
+    };
+    serializer.collect_seq(BTreeSet::from_iter(prices.iter().map(normalized)))
 }
 
 impl Terms {
@@ -62,10 +75,11 @@ impl Terms {
         }
     }
 
-    pub fn of(sale: &Sale, currency: Currency) -> Self {
+    pub fn of(sale: &Sale) -> Self {
         let item_terms = |item: &Item| ItemTerms {
             sku: item.sku.to_string(),
-            price: currency.decimal(item.price),
+            price: item.default_price().decimal(),
+            prices: item.other_prices.inputs(),
             quantity: item.total,
         };
         Self {
@@ -89,7 +103,12 @@ mod tests {
 
     #[test]
     fn the_json_behind_stored_idempotency_keys_stays_the_same() {
-        let item = ItemTerms { sku: "MUG".into(), price: Decimal::new(950, 2), quantity: 3 };
+        let item = ItemTerms {
+            sku: "MUG".into(),
+            price: Decimal::new(950, 2),
+            prices: Vec::new(),
+            quantity: 3,
+        };
         let terms = Terms::new(vec![item], DateTime::UNIX_EPOCH, DateTime::UNIX_EPOCH);
         let stored = concat!(
             r#"{"name":null,"items":[{"sku":"MUG","price":"9.5","quantity":3}],"#,

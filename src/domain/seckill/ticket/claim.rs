@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::id::TicketId;
 use crate::{
-    common::ids::{OrderId, SaleId, new_id},
+    common::{
+        ids::{OrderId, SaleId, new_id},
+        money::Currency,
+    },
     domain::account::Customer,
 };
 
@@ -23,6 +26,9 @@ pub struct Claim {
     /// The hash of the `person` in the buyer's pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub person: Option<String>,
+    /// The currency of the order, or `None` for the shop's default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub currency: Option<Currency>,
     /// The item's position in the sale, which the JSON leaves out for the first item. Buyers give a
     /// SKU, so `buy.lua` looks the position up and adds this field.
     #[serde(default, skip_serializing_if = "is_first_item")]

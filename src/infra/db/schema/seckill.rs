@@ -45,6 +45,8 @@ diesel::table! {
         ordered_by_entrants -> BigInt,
         entrants_waiting -> BigInt,
         last_served_rank -> Text,
+        currency -> Text,
+        other_prices -> Jsonb,
     }
 }
 
@@ -58,6 +60,7 @@ diesel::table! {
         item -> Integer,
         person -> Nullable<Text>,
         by_entry -> Bool,
+        currency -> Nullable<Text>,
     }
 }
 
@@ -69,6 +72,7 @@ diesel::table! {
         item -> Integer,
         person -> Nullable<Text>,
         position -> BigInt,
+        currency -> Nullable<Text>,
     }
 }
 
@@ -91,6 +95,7 @@ diesel::table! {
         person -> Nullable<Text>,
         rank -> Binary,
         rejection -> Nullable<Text>,
+        currency -> Nullable<Text>,
     }
 }
 

@@ -1,4 +1,5 @@
--- A paid order has exactly one PAID payment, which equals its total. Other orders have none.
+-- A paid order has exactly one PAID payment, which equals its total in its currency. Other orders
+-- have none.
 WITH kept AS (
     SELECT order_id AS id, string_agg(amount || ' ' || currency, ' and ' ORDER BY received_at) AS money,
            count(*) AS payments, min(currency) AS currency,
@@ -7,10 +8,11 @@ WITH kept AS (
     FROM payments WHERE status = 'PAID' GROUP BY order_id
 )
 SELECT 'order ' || id AS subject,
-       format('it is %s with a total of %s minor units, but was paid %s', status, total, coalesce(money, 'nothing')) AS detail
-FROM orders LEFT JOIN kept USING (id), shop
+       format('it is %s with a total of %s minor units of %s, but was paid %s',
+              status, total, orders.currency, coalesce(money, 'nothing')) AS detail
+FROM orders LEFT JOIN kept USING (id)
 WHERE CASE status
-    WHEN 'PAID' THEN (payments, minor_units, kept.currency) IS DISTINCT FROM (1, total, shop.currency_code)
+    WHEN 'PAID' THEN (payments, minor_units, kept.currency) IS DISTINCT FROM (1, total, orders.currency)
     ELSE payments IS NOT NULL
 END
 ORDER BY id

@@ -9,7 +9,8 @@ use crate::{
     domain::seckill::{ItemTerms, MAX_ITEMS, Terms},
 };
 
-/// The first row's fields are `sku`, `price` and `quantity`. The next row's are `sku2` and so on.
+/// The first row's fields are `sku`, `price`, `quantity` and `prices`. The next row's are `sku2`
+/// and so on.
 fn field_name(column: &str, row: usize) -> String {
     if row == 1 { column.into() } else { format!("{column}{row}") }
 }
@@ -19,6 +20,8 @@ fn field_name(column: &str, row: usize) -> String {
 pub fn field_for(path: &str, row_of_each_item: &[usize]) -> String {
     let field_in_row = || {
         let (index, column) = path.strip_prefix("items.")?.split_once('.')?;
+        // A fault in one of the prices, such as `prices.1.amount`, belongs to the list's field.
+        let column = column.split('.').next()?;
         let row = row_of_each_item.get(index.parse::<usize>().ok()?)?;
         Some(field_name(column, *row))
     };
@@ -30,22 +33,32 @@ pub fn fields(terms: Option<&Terms>, rows: RangeInclusive<usize>) -> Vec<Field> 
     rows.flat_map(|row| fields_of_row(terms, row)).collect()
 }
 
-fn fields_of_row(terms: Option<&Terms>, row: usize) -> [Field; 3] {
+fn fields_of_row(terms: Option<&Terms>, row: usize) -> [Field; 4] {
     let item = terms.and_then(|terms| terms.items.get(row - 1));
     let is_required = row == 1 && terms.is_none();
-    let field = |column: &str, label: &str, value: Option<String>| {
+    let text_field = |column: &str, label: &str, value: Option<String>| {
         let label = if row == 1 { label.to_owned() } else { format!("{label} {row}") };
-        let field =
-            Field::text(field_name(column, row), &label).value(value.unwrap_or_default()).third();
+        Field::text(field_name(column, row), &label).value(value.unwrap_or_default())
+    };
+    let field = |column: &str, label: &str, value: Option<String>| {
+        let field = text_field(column, label, value).third();
         if is_required { field } else { field.optional() }
     };
     let price_label = if row == 1 { "Sale price" } else { "Price" };
     let sku_hint = if row == 1 && terms.is_some() { "Clear a SKU to remove its item." } else { "" };
     let number_hint = if row == 2 { "If empty, as above." } else { "" };
+    let prices_hint = match row {
+        1 => "Such as 45.00 EUR, 6900 JPY. All currencies share the units.",
+        2 => "If this and the price are both empty, as above.",
+        _ => "",
+    };
+    let prices =
+        item.map(|item| Vec::from_iter(item.prices.iter().map(ToString::to_string)).join(", "));
     [
         field("sku", "SKU", item.map(|item| item.sku.clone())).hint(sku_hint),
         field("price", price_label, item.map(|item| item.price.to_string())).hint(number_hint),
         field("quantity", "Units", item.map(|item| item.quantity.to_string())).hint(number_hint),
+        text_field("prices", "Other currencies", prices).optional().hint(prices_hint),
     ]
 }
 
@@ -60,11 +73,13 @@ struct FormRow {
     typed: Option<ItemTerms>,
     is_sku_changed: bool,
     is_price_changed: bool,
+    are_other_prices_changed: bool,
     is_quantity_changed: bool,
 }
 
 impl FormRow {
-    /// Reads row `number`. An empty price or quantity is copied from the item `above`.
+    /// Reads row `number`. An empty price or quantity is copied from the item `above`. The prices in
+    /// other currencies are copied only along with the price, since they must match it.
     fn read(
         input: &Input,
         number: usize,
@@ -73,12 +88,19 @@ impl FormRow {
     ) -> Self {
         let sku_field = field_name("sku", number);
         let price_field = field_name("price", number);
+        let prices_field = field_name("prices", number);
+        let has_no_price =
+            [&price_field, &prices_field].iter().all(|name| input.filled(name).is_none());
         let quantity_field = field_name("quantity", number);
         let typed = input.filled(&sku_field).map(|sku| ItemTerms {
             sku: sku.into(),
             price: match above {
                 Some(above) if input.filled(&price_field).is_none() => above.price,
                 _ => errors.check(input.decimal(&price_field)).unwrap_or_default(),
+            },
+            prices: match above {
+                Some(above) if has_no_price => above.prices.clone(),
+                _ => errors.check(input.prices(&prices_field)).unwrap_or_default(),
             },
             quantity: match above {
                 Some(above) if input.filled(&quantity_field).is_none() => above.quantity,
@@ -91,12 +113,17 @@ impl FormRow {
             typed,
             is_sku_changed: input.is_changed(&sku_field),
             is_price_changed: input.is_changed(&price_field),
+            are_other_prices_changed: input.is_changed(&prices_field)
+                || (has_no_price && input.is_changed(&price_field)),
             is_quantity_changed: input.is_changed(&quantity_field),
         }
     }
 
     fn is_changed(&self) -> bool {
-        self.is_sku_changed || self.is_price_changed || self.is_quantity_changed
+        self.is_sku_changed
+            || self.is_price_changed
+            || self.are_other_prices_changed
+            || self.is_quantity_changed
     }
 
     /// Applies the fields that the admin changed to the `stored` item. If the sale has no such
@@ -109,6 +136,7 @@ impl FormRow {
             Some(stored) => Some(ItemTerms {
                 sku: typed.sku,
                 price: if self.is_price_changed { typed.price } else { stored.price },
+                prices: if self.are_other_prices_changed { typed.prices } else { stored.prices },
                 quantity: if self.is_quantity_changed { typed.quantity } else { stored.quantity },
             }),
             None => is_changed.then_some(typed),

@@ -36,7 +36,7 @@ pub async fn create(request: AdminRequest) -> Reply {
 pub async fn edit(request: AdminRequest) -> Reply {
     let SaleSummary { sale, title, .. } = request.app.seckills.summary(request.id()).await?;
     let page = page_of(&sale);
-    let shown = Terms::of(&sale, request.app.currency);
+    let shown = Terms::of(&sale);
     let dialog =
         Dialog::new(&request, format!("Edit the sale of {title}"), "Save", &page).remember_shown();
     // The sale may have opened while the admin was filling in the full form. Show the full form

@@ -69,6 +69,7 @@ fn refusal_reason(verdict: Verdict) -> Option<&'static str> {
         Verdict::AlreadyParticipated => "Already took part",
         Verdict::NotEligible => "No valid pass",
         Verdict::UnknownItem => "No such item",
+        Verdict::Unpriced => "No price in that currency",
         Verdict::Hidden => "Not visible yet",
         Verdict::NotStarted => "Not started",
         Verdict::Paused => "Paused",

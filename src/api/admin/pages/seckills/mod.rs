@@ -9,7 +9,7 @@ use self::attempts::Attempts;
 pub use self::sale::one;
 use crate::{
     api::admin::{format::share, prelude::*},
-    domain::seckill::{Audience, SaleState, SaleSummary, Units},
+    domain::seckill::{Audience, Item, SaleState, SaleSummary, Units},
 };
 
 /// Sales that have not ended: those that are running, then those to come, the soonest first.
@@ -40,11 +40,12 @@ impl SaleSummary {
 
     /// What the sale offers, such as `$49.00`, or `6 items from $49.00`.
     pub(in crate::api::admin) fn offer(&self, request: &AdminRequest) -> String {
-        let prices = || self.sale.items.iter().map(|item| item.price);
-        let lowest = prices().min_by_key(|price| price.0).unwrap_or(self.sale.first_item().price);
-        let price = request.money(lowest.of(request.app.currency));
+        let prices = || self.sale.items.iter().map(Item::default_price);
+        let lowest = prices().min_by_key(|price| price.decimal());
+        let lowest = lowest.unwrap_or(self.sale.first_item().default_price());
+        let price = request.money(lowest);
         match self.sale.items.len() {
-            1 => price,
+            1 => self.sale.first_item().offer(request),
             count if prices().all(|price| price == lowest) => format!("{count} items at {price}"),
             count => format!("{count} items from {price}"),
         }
@@ -57,6 +58,13 @@ impl SaleSummary {
     /// Whether an admin ended it before its start.
     pub(in crate::api::admin) fn was_called_off(&self) -> bool {
         self.sale.stopped && self.sale.ends_at <= self.sale.starts_at
+    }
+}
+
+impl Item {
+    /// The price in each currency, such as `$49.00 or 45.00 EUR`.
+    pub(in crate::api::admin) fn offer(&self, request: &AdminRequest) -> String {
+        Vec::from_iter(self.prices().map(|price| request.money(price))).join(" or ")
     }
 }
 

@@ -8,7 +8,7 @@ local notice_channel = ARGV[4]
 local notice_message = ARGV[5]
 -- The other arguments are those of `decide`, for each attempt in turn.
 local FIRST_ATTEMPT_ARG = 6
-local ARGS_PER_ATTEMPT = 6
+local ARGS_PER_ATTEMPT = 7
 
 local sale = load_trusted_sale()
 if not sale then
@@ -25,6 +25,15 @@ local function find_item(sku)
   elseif sale.items == 1 then
     return 0
   end
+end
+
+-- Every item has a price in the shop's default currency, which is named by empty text.
+local function has_price(item, currency)
+  if currency == '' then
+    return true
+  end
+  local priced_items = sale['priced:' .. currency] or 0
+  return math.floor(priced_items / 2 ^ item) % 2 == 1
 end
 
 -- Whether `claim` is a retry of `held_claim`. If Rushcart resent the script, the claim's id is the
@@ -97,7 +106,7 @@ end
 local spare_units = {}
 
 -- Returns a `Decision`. `pass` is ABSENT, INVALID, VALID or VALID_FROM_START.
-local function decide(customer, claim_json, sku, quantity_arg, will_wait_arg, pass)
+local function decide(customer, claim_json, sku, quantity_arg, currency, will_wait_arg, pass)
   local quantity = tonumber(quantity_arg)
   local will_wait = will_wait_arg == '1'
   if now_ms < sale.visible_from then
@@ -118,12 +127,14 @@ local function decide(customer, claim_json, sku, quantity_arg, will_wait_arg, pa
     return refuse(closed)
   elseif not item then
     return refuse('UNKNOWN_ITEM')
+  elseif not has_price(item, currency) then
+    return refuse('UNPRICED')
   end
 
   local waits_for_this_item = held_status == 'WAITLISTED' and item_of(held_claim) == item
-  if waits_for_this_item and will_wait then
+  if waits_for_this_item and will_wait and (held_claim.currency or '') == currency then
     return { REPEATED = { ticket = held_ticket, item_asked = item } }
-  elseif waits_for_this_item then
+  elseif waits_for_this_item and not will_wait then
     return refuse('SOLD_OUT')
   elseif held_ticket then
     return { ALREADY_PARTICIPATED = { ticket = held_ticket } }

@@ -8,6 +8,8 @@
 --   awaits_draw, drawn, paused, stopped
 --   items        how many items the sale has; they are numbered from 0
 --   sku:<SKU>    the number of the item that has this SKU
+--   priced:<CUR> the items that have a price in this other currency, as the sum of 2^item; every
+--                script reads the whole hash, so one field serves all the items
 --
 -- Each item has these counters, under the names that `item_field` gives:
 --
