@@ -171,6 +171,13 @@ function stripeAmount(money) {
 }
 
 /**
+ * Each order has its own currency, and Rushcart converts nothing, so a fixed charge needs an amount
+ * for each currency. In any other, this shop charges a tenth of the subtotal.
+ * @type {Record<string, number>}
+ */
+const SHIPPING_ABROAD = { EUR: 12.9, USD: 14.9, JPY: 2200 };
+
+/**
  * Works out shipping and tax for a German shop, whose prices include VAT and which ships for free
  * within Germany.
  * @param {Order} order
@@ -183,7 +190,8 @@ function charges({ shippingAddress, subtotal }) {
     STRIPE_DECIMALS[subtotal.currencyCode] ?? Infinity,
   );
   if (shippingAddress.countryCode !== "DE") {
-    return [{ kind: "SHIPPING", label: "Shipping abroad", amount: (14.9).toFixed(decimals) }];
+    const shipping = SHIPPING_ABROAD[subtotal.currencyCode] ?? Number(subtotal.amount) / 10;
+    return [{ kind: "SHIPPING", label: "Shipping abroad", amount: shipping.toFixed(decimals) }];
   }
   const vat = (Number(subtotal.amount) * 19) / 119;
   return [{ kind: "TAX", label: "VAT 19%", amount: vat.toFixed(decimals), included: true }];

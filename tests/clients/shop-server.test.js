@@ -69,8 +69,11 @@ async function arrive({ shop, port } = main) {
 const addressIn = (countryCode) => ({ name: "Ann", lines: ["1 High St"], city: "C", countryCode });
 
 /** Places a new shopper's order, and returns it with what they can do next. */
-async function checkOut(countryCode, sku = "MUG", servers = main) {
-  const { post, rushcart } = await arrive(servers);
+async function checkOut(countryCode, sku = "MUG", currency = undefined) {
+  const { post, rushcart } = await arrive();
+  if (currency) {
+  await rushcart(`mutation { cartCurrencySet(currencyCode: "${currency}") { userErrors { message } } }`);
+  }
   await rushcart(
     `mutation { cartLinesAdd(lines: [{ sku: "${sku}" }]) { userErrors { message } } }`,
   );
@@ -200,24 +203,39 @@ test("a session offers no payment method that takes days", async () => {
 });
 
 for (const [currency, abroad, charged] of [
-  ["JPY", "515", 515],
-  ["ISK", "515", 51_500],
-  ["UGX", "515", 51_500],
-  ["MGA", "515.00", 515],
-  ["KWD", "514.900", 514_900],
+  ["EUR", "512.90", 51_290],
+  ["JPY", "2700", 2700],
+  ["ISK", "550", 55_000],
+  ["UGX", "550", 55_000],
+  ["MGA", "550.00", 550],
+  ["KWD", "550.000", 550_000],
 ]) {
-  test(`a shopper in ${currency} is charged the order's total, and that pays the order`, async () => {
-    const servers = await startAll({ RUSHCART_CURRENCY: currency });
-    await servers.shop.createProduct("MUG", "500", 10);
-    const { id, read, pay } = await checkOut("AU", "MUG", servers);
+  test(`an order in ${currency} is charged and refunded in ${currency}`, async () => {
+    const sku = `MUG-${currency}`;
+    await shop.admin(
+      "mutation($products: [ProductInput!]!) { productsUpsert(products: $products) { userErrors { message } } }",
+      {
+        products: [
+          { sku, name: sku, price: "5", initialStock: 10, prices: [{ amount: "500", currencyCode: currency }] },
+        ],
+      },
+    );
+    const { id, read, pay } = await checkOut("AU", sku, currency);
 
     await pay();
-    const [session] = servers.stripe.sessionsOf(id);
-    await servers.stripe.pay(session)();
+    const [session] = stripe.sessionsOf(id);
+    await stripe.pay(session)();
 
     const { status, total } = await read();
-    assert.deepEqual([session.amount_total, total.amount, status], [charged, abroad, "PAID"]);
-    assert.ok((await (await checkOut("DE", "MUG", servers)).pay()).url, "VAT fits the currency");
+    assert.deepEqual([session.currency, session.amount_total], [currency.toLowerCase(), charged]);
+    assert.deepEqual([total.amount, status], [abroad, "PAID"]);
+
+    const cancelled = await checkOut("DE", sku, currency);
+    assert.ok((await cancelled.pay()).url, "VAT fits the currency");
+    const deliver = stripe.pay(stripe.sessionsOf(cancelled.id)[0]);
+    await cancelled.rushcart(`mutation { orderCancel(id: "${cancelled.id}") { userErrors { message } } }`);
+    await deliver();
+    await eventually("the refund", async () => (await cancelled.read()).paymentStatus === "REFUNDED");
   });
 }
 
