@@ -12,6 +12,7 @@ mod carts;
 mod catalog;
 mod catalog_files;
 mod cli;
+mod currencies;
 mod dashboard;
 mod deployment;
 mod dev;

@@ -43,6 +43,41 @@ async fn unfinished_work_is_done_and_every_answer_is_the_one_that_the_release_ga
 }
 
 #[tokio::test]
+async fn every_price_and_order_is_in_the_shops_default_currency() {
+    for release in RELEASES {
+        let fixture = Fixture::of(release);
+        let restored = fixture.restore_all().await;
+        // A release stored no amount with a currency, so its shop could as well have sold in euros.
+        let in_euros = "UPDATE shop SET currency_code = 'EUR'";
+        restored.run_sql(in_euros).await;
+        let migrate = &mut restored.command(&["migrate"]);
+        Process::spawn(migrate.env("RUSHCART_CURRENCY", "EUR")).output().await.success();
+        let instance = restored.start_instance_with(&[("RUSHCART_CURRENCY", "EUR")]).await;
+
+        let manifest = fixture.manifest();
+        let caller = |name: &str| {
+            let bearer = manifest.callers[name].bearer.as_deref().unwrap();
+            Client::at(instance.address()).with_bearer(bearer)
+        };
+        let ann = caller("ann");
+        assert_eq!(ann.cart().await["subtotal"]["currencyCode"], "EUR");
+        assert_eq!(ann.order(&manifest.ids["annsOrder"]).await["total"]["currencyCode"], "EUR");
+        // The fourth winner's ticket was still queued, so the present binary writes its order.
+        let selection =
+            "items { prices { currencyCode } } myTicket { order { total { currencyCode } } }";
+        let euros = json!({ "currencyCode": "EUR" });
+        let expected = json!({ "items": [{ "prices": [euros] }], "myTicket": { "order": { "total": euros } } });
+        let winner = caller("winner 4");
+        let sale = async || winner.by_id("seckill", &manifest.ids["liveSale"], selection).await;
+        eventually_eq(sale, expected).await;
+        for table in ["orders", "products", "seckill_items"] {
+            let others = format!("SELECT count(*) FROM {table} WHERE currency <> 'EUR'");
+            assert_eq!(restored.count(&others).await, 0, "{table}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_backup_of_postgres_alone_opens_and_sells() {
     for release in RELEASES {
         let fixture = Fixture::of(release);
