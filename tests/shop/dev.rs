@@ -96,7 +96,7 @@ async fn dev_serves_a_demo_shop_and_finds_it_again_after_being_killed() {
 
     let shopper = first.guest().await;
     let products = shopper.call("{ products(first: 100) { nodes { sku } } }", json!({})).await;
-    assert_eq!(products["nodes"].list().len(), 21);
+    assert_eq!(products["nodes"].list().len(), 26);
     let sku = products["nodes"][0]["sku"].text();
     let sales = open_seckills(&shopper).await;
     let [live, scheduled] = &sales[..] else {

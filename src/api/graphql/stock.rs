@@ -21,15 +21,24 @@ struct StockLevel {
     on_hand: i32,
     /// Units held by unpaid orders or set aside for a seckill.
     reserved: i32,
+    /// 1,000,000,000 if the product does not track its stock.
     available: i32,
+    tracks_stock: bool,
     /// Units that are reserved or paid for, and that the last count did not find.
     shortfall: i32,
 }
 
 impl From<ProductRow> for StockLevel {
     fn from(row: ProductRow) -> Self {
-        let ProductRow { on_hand, reserved, shortfall, .. } = row;
-        Self { sku: row.sku.to_string(), on_hand, reserved, available: row.available(), shortfall }
+        let ProductRow { on_hand, reserved, shortfall, tracks_stock, .. } = row;
+        Self {
+            sku: row.sku.to_string(),
+            on_hand,
+            reserved,
+            available: row.available(),
+            tracks_stock,
+            shortfall,
+        }
     }
 }
 
@@ -51,8 +60,8 @@ struct StockCountResult {
     sku: String,
     /// Null for a SKU that the shop does not have. The other counts are still applied.
     stock_level: Option<StockLevel>,
-    /// Whether the count was applied. False for an unknown SKU, and for a count that is older than
-    /// the SKU's latest count.
+    /// Whether the count was applied. False for an unknown SKU, for a product that does not track
+    /// its stock, and for a count that is older than the SKU's latest count.
     applied: bool,
     /// Units that are reserved or paid for, and that the count does not cover.
     shortfall: i32,

@@ -4,10 +4,16 @@ use rust_decimal::Decimal;
 
 use crate::{
     common::{
+        attribute::Attribute,
         error::Result,
-        money::{Amount, PriceInput},
+        money::{Amount, Currency, PriceInput},
     },
-    domain::{audit_log::Actor, catalog::ProductEdit, seckill::ItemTerms, shop::Shop},
+    domain::{
+        audit_log::Actor,
+        catalog::{DetailsEdit, Patch, ProductEdit},
+        seckill::ItemTerms,
+        shop::Shop,
+    },
 };
 
 struct Product {
@@ -18,17 +24,19 @@ struct Product {
     stock: i32,
 }
 
-const PRODUCTS: [Product; 12] = [
+const PRODUCTS: [Product; 14] = [
     Product { sku: "BACKPACK", name: "Canvas backpack", price: Amount(6_900), stock: 80 },
     Product { sku: "BOTTLE", name: "Steel water bottle", price: Amount(2_400), stock: 300 },
     Product { sku: "CAMERA", name: "Instant camera", price: Amount(11_900), stock: 200 },
     Product { sku: "COFFEE", name: "Coffee beans, 500 g", price: Amount(1_450), stock: 500 },
+    Product { sku: "GIFT", name: "Gift wrapping", price: Amount(400), stock: 0 },
     Product { sku: "HEADPHONES", name: "Wireless headphones", price: Amount(19_900), stock: 500 },
     Product { sku: "KETTLE", name: "Pour-over kettle", price: Amount(5_400), stock: 60 },
     Product { sku: "KEYBOARD", name: "Mechanical keyboard", price: Amount(12_900), stock: 40 },
     Product { sku: "LAMP", name: "Desk lamp", price: Amount(4_500), stock: 3 },
     Product { sku: "MUG", name: "Stoneware mug", price: Amount(1_200), stock: 400 },
     Product { sku: "NOTEBOOK", name: "Dotted notebook", price: Amount(850), stock: 1_000 },
+    Product { sku: "POSTER", name: "Signed poster", price: Amount(3_500), stock: 100 },
     Product { sku: "TEA", name: "Longjing tea 龙井茶, 100 g", price: Amount(1_800), stock: 250 },
     Product { sku: "TURNTABLE", name: "Belt-drive turntable", price: Amount(24_900), stock: 0 },
 ];
@@ -59,41 +67,88 @@ pub const JACKETS: Offer = &[
     OfferedItem { sku: "JACKET-L", price: Amount(12_000), units: 4 },
 ];
 
-/// An article that only seckills sell. Each size is a product, whose SKU ends in that size.
+/// An article that comes in sizes. Each size is a product, with a SKU such as `HOODIE-M`.
 struct ArticleInSizes {
+    sku_prefix: &'static str,
     name: &'static str,
     usual_price: Amount,
-    sizes: Offer,
+    sizes: &'static [&'static str],
+    sale_only: bool,
 }
 
-const ARTICLES_IN_SIZES: [ArticleInSizes; 2] = [
-    ArticleInSizes { name: "Court sneaker", usual_price: Amount(14_000), sizes: SNEAKERS },
-    ArticleInSizes { name: "Varsity jacket", usual_price: Amount(18_000), sizes: JACKETS },
+const ARTICLES_IN_SIZES: [ArticleInSizes; 3] = [
+    ArticleInSizes {
+        sku_prefix: "HOODIE",
+        name: "Printed hoodie",
+        usual_price: Amount(6_000),
+        sizes: &["S", "M", "L"],
+        sale_only: false,
+    },
+    ArticleInSizes {
+        sku_prefix: "SNEAKER",
+        name: "Court sneaker",
+        usual_price: Amount(14_000),
+        sizes: &["39", "40", "41", "42", "43", "44"],
+        sale_only: true,
+    },
+    ArticleInSizes {
+        sku_prefix: "JACKET",
+        name: "Varsity jacket",
+        usual_price: Amount(18_000),
+        sizes: &["S", "M", "L"],
+        sale_only: true,
+    },
 ];
 const STOCK_OF_EACH_SIZE: i32 = 50;
 
+impl Product {
+    fn edit(&self, currency: Currency) -> ProductEdit {
+        let mut edit = ProductEdit {
+            sku: self.sku.into(),
+            name: self.name.into(),
+            price: currency.decimal(self.price),
+            other_prices: Patch::Set(other_prices(self.price, currency)),
+            initial_stock: Some(self.stock),
+            ..ProductEdit::default()
+        };
+        edit.details.image_url = Patch::Set(format!("/static/shop/pictures.svg#{}", self.sku));
+        // Each of these shows one thing that a product can do.
+        match self.sku {
+            "BACKPACK" => edit.compare_at_price = Patch::Set(currency.decimal(Amount(8_900))),
+            "GIFT" => edit.details.tracks_stock = Patch::Set(false),
+            "KETTLE" => edit.other_prices = Patch::Clear,
+            "POSTER" => edit.details.max_per_customer = Patch::Set(2),
+            _ => {}
+        }
+        edit
+    }
+}
+
+impl ArticleInSizes {
+    fn edit(&self, size: &str, currency: Currency) -> ProductEdit {
+        let Self { sku_prefix, name, usual_price, sale_only, .. } = *self;
+        let article =
+            Product { sku: sku_prefix, name, price: usual_price, stock: STOCK_OF_EACH_SIZE };
+        let article = article.edit(currency);
+        ProductEdit {
+            sku: format!("{sku_prefix}-{size}"),
+            name: format!("{name}, {size}"),
+            sale_only: Some(sale_only),
+            details: DetailsEdit {
+                group: Patch::Set(sku_prefix.to_lowercase()),
+                options: Patch::Set(vec![Attribute { key: "Size".into(), value: size.into() }]),
+                ..article.details
+            },
+            ..article
+        }
+    }
+}
+
 /// Creates the products that the shop lacks, and leaves the others as they are.
 pub async fn add_missing(shop: &Shop) -> Result<()> {
-    let mut products = Vec::from(PRODUCTS.map(|product| ProductEdit {
-        sku: product.sku.into(),
-        name: product.name.into(),
-        price: shop.currency.decimal(product.price),
-        initial_stock: Some(product.stock),
-        active: None,
-        sale_only: Some(false),
-    }));
+    let mut products = Vec::from(PRODUCTS.map(|product| product.edit(shop.currency)));
     for article in ARTICLES_IN_SIZES {
-        for &OfferedItem { sku, .. } in article.sizes {
-            let size = sku.rsplit('-').next().unwrap_or(sku);
-            products.push(ProductEdit {
-                sku: sku.into(),
-                name: format!("{}, {size}", article.name),
-                price: shop.currency.decimal(article.usual_price),
-                initial_stock: Some(STOCK_OF_EACH_SIZE),
-                active: None,
-                sale_only: Some(true),
-            });
-        }
+        products.extend(article.sizes.iter().map(|size| article.edit(size, shop.currency)));
     }
     let skus = Vec::from_iter(products.iter().map(|product| product.sku.clone()));
     let present = shop.catalog.stock_levels(&skus).await?;
@@ -115,7 +170,7 @@ pub async fn stock_up(shop: &Shop, offer: Offer) -> Result<Vec<ItemTerms>> {
         items.push(ItemTerms {
             sku: sku.into(),
             price: shop.currency.decimal(price),
-            prices: other_prices(shop, price),
+            prices: other_prices(price, shop.currency),
             quantity: units,
         });
     }
@@ -124,12 +179,12 @@ pub async fn stock_up(shop: &Shop, offer: Offer) -> Result<Vec<ItemTerms>> {
 
 /// Made-up prices in euros and yen for a price in the shop's own currency. The shop's own is left
 /// out, if it is one of the two.
-fn other_prices(shop: &Shop, price: Amount) -> Vec<PriceInput> {
+fn other_prices(price: Amount, default: Currency) -> Vec<PriceInput> {
     let units = Decimal::from(price.0);
     let prices = [
         ("EUR", (units * Decimal::new(9, 3)).round()),
         ("JPY", (units * Decimal::new(15, 3)).round() * Decimal::ONE_HUNDRED),
     ];
-    let others = prices.into_iter().filter(|(code, _)| *code != shop.currency.code);
+    let others = prices.into_iter().filter(|(code, _)| *code != default.code);
     others.map(|(code, amount)| PriceInput { amount, currency_code: code.into() }).collect()
 }

@@ -90,6 +90,10 @@ impl UserErrors {
         result.map_err(|error| self.push(error)).ok()
     }
 
+    pub fn into_vec(self) -> Vec<UserError> {
+        self.0
+    }
+
     pub fn finish(self) -> Result<()> {
         if self.0.is_empty() { Ok(()) } else { Err(Error::User(self.0)) }
     }

@@ -8,7 +8,11 @@ use std::net::IpAddr;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::common::{ids::Sku, money::Amount};
+use crate::common::{
+    attribute::Attribute,
+    ids::Sku,
+    money::{Amount, Currency},
+};
 
 /// A value that can be an entry's detail. Orders and sales have detail types of their own.
 pub trait Loggable: Serialize + Send + Sync {}
@@ -97,8 +101,21 @@ pub struct ImportCounts {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum ProductDiff {
-    Created { sku: Sku, name: String, price: Amount, stock: i32, active: bool, sale_only: bool },
-    Changed { sku: Sku, fields: Vec<FieldDiff> },
+    Created {
+        sku: Sku,
+        name: String,
+        price: Amount,
+        stock: i32,
+        active: bool,
+        sale_only: bool,
+        /// The optional fields that the product was given.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        details: Vec<FieldDiff>,
+    },
+    Changed {
+        sku: Sku,
+        fields: Vec<FieldDiff>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -110,6 +127,16 @@ pub enum FieldDiff {
     Shortfall(Diff<i32>),
     Active(Diff<bool>),
     SaleOnly(Diff<bool>),
+    PriceIn { currency: Currency, diff: Diff<Option<Amount>> },
+    CompareAtPrice(Diff<Option<Amount>>),
+    ImageUrl(Diff<Option<String>>),
+    Url(Diff<Option<String>>),
+    Group(Diff<Option<String>>),
+    Options(Diff<Vec<Attribute>>),
+    VisibleFrom(Diff<Option<DateTime<Utc>>>),
+    TracksStock(Diff<bool>),
+    MaxPerCustomer(Diff<Option<i32>>),
+    LimitFrom(Diff<Option<DateTime<Utc>>>),
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -224,6 +224,7 @@ mod tests {
             visible_from: None,
             tracks_stock: true,
             max_per_customer: None,
+            limit_from: None,
         };
         let products = ["A", "B", "C"].map(|sku| (sku.to_owned(), Arc::new(product(sku))));
         let additions = lines.into_iter().map(|(sku, quantity)| LineAddition { sku, quantity });

@@ -1,7 +1,12 @@
 //! What an edit does to one product, whether it comes from the API, the dashboard or a file.
 
+use std::collections::BTreeSet;
+
 use super::ProductRow;
-use crate::domain::audit_log::{Diff, FieldDiff, ProductDiff};
+use crate::{
+    common::money::Currency,
+    domain::audit_log::{Diff, FieldDiff, ProductDiff},
+};
 
 /// A product before and after an edit.
 pub(super) struct ProductChange {
@@ -28,14 +33,12 @@ impl ProductChange {
         self.old.as_ref().is_none_or(|old| old.deleted)
     }
 
-    /// Whether an existing product gets another name or price, or its `active` or `sale_only`
-    /// changes.
+    /// Whether anything but the stock of an existing product changes.
     pub fn changes_more_than_stock(&self) -> bool {
         let Some(old) = self.old.as_ref().filter(|old| !old.deleted) else { return false };
-        old.name != self.new.name
-            || old.price != self.new.price
-            || old.active != self.new.active
-            || old.sale_only != self.new.sale_only
+        let is_stock =
+            |field: &FieldDiff| matches!(field, FieldDiff::Stock(_) | FieldDiff::Shortfall(_));
+        self.changes_anything() && !field_diffs(old, &self.new).iter().all(is_stock)
     }
 
     pub fn rows_to_write<'a>(changes: impl IntoIterator<Item = &'a Self>) -> Vec<ProductRow> {
@@ -65,27 +68,71 @@ impl ProductChange {
         Self::rows_to_write(changes.into_iter().filter(is_replaced))
     }
 
+    /// The products that had a row before, and are now hidden until another time or no longer
+    /// track their stock. A seckill may forbid either.
+    pub fn rows_hidden_or_untracked<'a>(
+        changes: impl IntoIterator<Item = &'a Self>,
+    ) -> Vec<ProductRow> {
+        let may_conflict = |Self { old, new }: &&Self| {
+            old.as_ref().is_some_and(|old| {
+                (new.is_hidden() && new.visible_from != old.visible_from)
+                    || (old.tracks_stock && !new.tracks_stock)
+            })
+        };
+        Self::rows_to_write(changes.into_iter().filter(may_conflict))
+    }
+
     pub fn diff(&self) -> ProductDiff {
         let new = &self.new;
         let sku = new.sku.clone();
         let Some(old) = self.old.as_ref().filter(|old| !old.deleted) else {
+            let bare = ProductRow::new(sku.clone(), String::new(), new.price.of(new.currency));
             return ProductDiff::Created {
                 sku,
                 name: new.name.clone(),
                 price: new.price,
-                stock: new.available(),
+                stock: new.unreserved(),
                 active: new.active,
                 sale_only: new.sale_only,
+                details: detail_diffs(&bare, new),
             };
         };
-        let fields = [
-            Diff::between(&old.name, &new.name).map(FieldDiff::Name),
-            Diff::between(&old.price, &new.price).map(FieldDiff::Price),
-            Diff::between(&old.on_hand, &new.on_hand).map(FieldDiff::Stock),
-            Diff::between(&old.shortfall, &new.shortfall).map(FieldDiff::Shortfall),
-            Diff::between(&old.active, &new.active).map(FieldDiff::Active),
-            Diff::between(&old.sale_only, &new.sale_only).map(FieldDiff::SaleOnly),
-        ];
-        ProductDiff::Changed { sku, fields: fields.into_iter().flatten().collect() }
+        ProductDiff::Changed { sku, fields: field_diffs(old, new) }
     }
+}
+
+fn field_diffs(old: &ProductRow, new: &ProductRow) -> Vec<FieldDiff> {
+    let fields = [
+        Diff::between(&old.name, &new.name).map(FieldDiff::Name),
+        Diff::between(&old.price, &new.price).map(FieldDiff::Price),
+        Diff::between(&old.on_hand, &new.on_hand).map(FieldDiff::Stock),
+        Diff::between(&old.shortfall, &new.shortfall).map(FieldDiff::Shortfall),
+        Diff::between(&old.active, &new.active).map(FieldDiff::Active),
+        Diff::between(&old.sale_only, &new.sale_only).map(FieldDiff::SaleOnly),
+    ];
+    fields.into_iter().flatten().chain(detail_diffs(old, new)).collect()
+}
+
+/// The differences in the optional fields.
+fn detail_diffs(old: &ProductRow, new: &ProductRow) -> Vec<FieldDiff> {
+    let prices = old.other_prices.iter().chain(new.other_prices.iter());
+    let currencies = BTreeSet::from_iter(prices.map(|price| price.currency));
+    let price_diff = |currency: Currency| {
+        let amount = |row: &ProductRow| row.price_in(currency).map(|price| price.amount);
+        let diff = Diff::between(&amount(old), &amount(new))?;
+        Some(FieldDiff::PriceIn { currency, diff })
+    };
+    let others = [
+        Diff::between(&old.listing.compare_at_price, &new.listing.compare_at_price)
+            .map(FieldDiff::CompareAtPrice),
+        Diff::between(&old.group, &new.group).map(FieldDiff::Group),
+        Diff::between(&old.listing.options, &new.listing.options).map(FieldDiff::Options),
+        Diff::between(&old.visible_from, &new.visible_from).map(FieldDiff::VisibleFrom),
+        Diff::between(&old.tracks_stock, &new.tracks_stock).map(FieldDiff::TracksStock),
+        Diff::between(&old.max_per_customer, &new.max_per_customer).map(FieldDiff::MaxPerCustomer),
+        Diff::between(&old.limit_from, &new.limit_from).map(FieldDiff::LimitFrom),
+        Diff::between(&old.listing.image_url, &new.listing.image_url).map(FieldDiff::ImageUrl),
+        Diff::between(&old.listing.url, &new.listing.url).map(FieldDiff::Url),
+    ];
+    currencies.into_iter().map(price_diff).chain(others).flatten().collect()
 }

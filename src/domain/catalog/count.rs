@@ -50,15 +50,15 @@ impl Count {
         Ok(Self { as_of, counted_later, change_since, applied: Vec::new() })
     }
 
-    /// Whether the product has no more recent count than this one.
-    pub fn is_latest_of(&self, sku: &Sku) -> bool {
-        !self.counted_later.contains(sku)
+    /// Whether the product tracks its stock, and has no more recent count than this one.
+    pub fn applies_to(&self, row: &ProductRow) -> bool {
+        row.tracks_stock && !self.counted_later.contains(&row.sku)
     }
 
     /// Sets the product's stock from its counted quantity. Returns false, and changes nothing, if
-    /// the product has a more recent count.
+    /// the count does not apply to it.
     pub fn apply(&mut self, row: &mut ProductRow, quantity: i32) -> bool {
-        if !self.is_latest_of(&row.sku) {
+        if !self.applies_to(row) {
             return false;
         }
         let units = i64::from(quantity) + self.change_since.get(&row.sku).unwrap_or(&0);

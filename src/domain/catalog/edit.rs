@@ -8,25 +8,30 @@ use std::{
 use rust_decimal::Decimal;
 
 use super::{
-    Catalog, MAX_PRODUCTS_PER_CALL, ProductRow, change::ProductChange, count, search, stock,
+    Catalog, DetailsEdit, MAX_PRODUCTS_PER_CALL, Patch, ProductRow, change::ProductChange, count,
+    in_sales, search, stock,
 };
 use crate::{
     common::{
         error::{Error, Result, UserError, UserErrors, check_count, check_range, check_text},
         ids::Sku,
-        money::{Amount, Currency},
+        money::{Amount, Currency, Money, PriceInput, PriceList},
     },
     domain::audit_log::{Action, Actor, Detail, NewAuditEntry},
-    infra::db::{Json, Tx},
+    infra::db::Tx,
 };
 
 const MAX_NAME_CHARS: usize = 255;
 
 /// A product as an admin has asked to save it, not yet checked.
+#[derive(Default)]
 pub struct ProductEdit {
     pub sku: String,
     pub name: String,
     pub price: Decimal,
+    /// The prices in currencies other than the shop's own.
+    pub other_prices: Patch<Vec<PriceInput>>,
+    pub compare_at_price: Patch<Decimal>,
     /// The stock of a new product. It is ignored for an existing one, whose sold units would
     /// otherwise come back.
     pub initial_stock: Option<i32>,
@@ -34,50 +39,83 @@ pub struct ProductEdit {
     pub active: Option<bool>,
     /// When `None`, a new product can be ordered from a cart, and an old one stays as it is.
     pub sale_only: Option<bool>,
+    pub details: DetailsEdit,
 }
 
 /// An edit that has been checked, from a [`ProductEdit`] or from a row of a file.
 pub(super) struct CheckedEdit {
     pub sku: Sku,
     pub name: String,
-    pub price: Amount,
-    pub currency: Currency,
+    pub price: Money,
+    pub other_prices: Patch<PriceList>,
+    pub compare_at_price: Patch<Amount>,
     pub initial_stock: Option<i32>,
     pub active: Option<bool>,
     pub sale_only: Option<bool>,
+    pub details: DetailsEdit,
+}
+
+impl ProductEdit {
+    /// Reports all of the edit's faults together. `path` is its field path in the input.
+    fn check(self, path: &str, currency: Currency) -> Result<CheckedEdit, Vec<UserError>> {
+        let field = |name| format!("{path}.{name}");
+        let mut errors = UserErrors::default();
+        let sku = errors.check(Sku::parse(&field("sku"), &self.sku));
+        errors.check(check_name(field("name"), &self.name));
+        let price = errors.check(currency.price(field("price"), self.price));
+        let units = self.initial_stock.unwrap_or(0);
+        errors.check(check_range(field("initialStock"), units, 0..=stock::MAX_UNITS));
+        let other_prices = self
+            .other_prices
+            .map(|prices| PriceList::check(&field("prices"), &prices, Some(currency), &mut errors));
+        let compare_at_price = self.compare_at_price.map(|price| {
+            errors.check(currency.price(field("compareAtPrice"), price)).unwrap_or_default()
+        });
+        self.details.check(path, &mut errors);
+
+        let errors = errors.into_vec();
+        match (sku, price) {
+            (Some(sku), Some(price)) if errors.is_empty() => Ok(CheckedEdit {
+                sku,
+                name: self.name,
+                price: price.of(currency),
+                other_prices,
+                compare_at_price,
+                initial_stock: self.initial_stock,
+                active: self.active,
+                sale_only: self.sale_only,
+                details: self.details,
+            }),
+            _ => Err(errors.into_iter().map(|error| error.for_sku(&self.sku)).collect()),
+        }
+    }
 }
 
 impl CheckedEdit {
     /// Returns the product's row after this edit, still at its old version. Editing a deleted
     /// product creates a new product with its SKU.
-    pub fn applied_to(&self, old: Option<&ProductRow>) -> ProductRow {
-        let existing = old.filter(|old| !old.deleted);
-        // Unpaid orders may still hold units of a deleted product that had this SKU.
-        let reserved = old.map_or(0, |old| old.reserved);
-        let on_hand = match existing {
-            Some(existing) => existing.on_hand,
-            None => reserved.saturating_add(self.initial_stock.unwrap_or(0)),
+    pub fn applied_to(self, old: Option<&ProductRow>) -> ProductRow {
+        let mut row = match old.filter(|old| !old.deleted) {
+            Some(existing) => {
+                ProductRow { name: self.name, price: self.price.amount, ..existing.clone() }
+            }
+            None => {
+                // Unpaid orders may still hold units of a deleted product that had this SKU.
+                let reserved = old.map_or(0, |old| old.reserved);
+                ProductRow {
+                    on_hand: reserved.saturating_add(self.initial_stock.unwrap_or(0)),
+                    reserved,
+                    version: old.map_or(0, |old| old.version),
+                    ..ProductRow::new(self.sku, self.name, self.price)
+                }
+            }
         };
-        ProductRow {
-            sku: self.sku.clone(),
-            name: self.name.clone(),
-            price: self.price,
-            currency: self.currency,
-            other_prices: Json(existing.map(|old| old.other_prices.0.clone()).unwrap_or_default()),
-            listing: Json(existing.map(|old| old.listing.0.clone()).unwrap_or_default()),
-            group: existing.and_then(|old| old.group.clone()),
-            visible_from: existing.and_then(|old| old.visible_from),
-            tracks_stock: existing.is_none_or(|old| old.tracks_stock),
-            max_per_customer: existing.and_then(|old| old.max_per_customer),
-            limit_from: existing.and_then(|old| old.limit_from),
-            active: self.active.or(existing.map(|old| old.active)).unwrap_or(true),
-            deleted: false,
-            sale_only: self.sale_only.or(existing.map(|old| old.sale_only)).unwrap_or(false),
-            on_hand,
-            reserved,
-            shortfall: existing.map_or(0, |old| old.shortfall),
-            version: old.map_or(0, |old| old.version),
-        }
+        row.active = self.active.unwrap_or(row.active);
+        row.sale_only = self.sale_only.unwrap_or(row.sale_only);
+        self.other_prices.apply_or(PriceList::default(), &mut row.other_prices.0);
+        self.compare_at_price.apply_to(&mut row.listing.0.compare_at_price);
+        self.details.apply_to(&mut row);
+        row
     }
 }
 
@@ -131,6 +169,7 @@ impl Catalog {
             let new = edit.applied_to(old.as_ref());
             changes.push(ProductChange::new(old, new));
         }
+        check_sales_allow(&mut tx, &changes).await?;
         search::index(&mut tx, &ProductChange::rows_to_index(&changes)).await?;
         self.bloom.add(&mut tx, generation, &ProductChange::new_skus(&changes)).await?;
         count::record_as_counted_now(&mut tx, ProductChange::rows_with_stock_replaced(&changes))
@@ -162,43 +201,37 @@ impl Catalog {
     /// Checks every edit, and reports all of their faults together.
     fn check_edits(&self, edits: Vec<ProductEdit>) -> Result<Vec<CheckedEdit>> {
         check_count("products", &edits, MAX_PRODUCTS_PER_CALL)?;
-        let mut user_errors = UserErrors::default();
+        let mut user_errors = Vec::new();
         let mut seen = HashSet::new();
         let mut checked = Vec::new();
         for (index, edit) in edits.into_iter().enumerate() {
-            let ProductEdit { sku, name, price, initial_stock, active, sale_only } = edit;
-            let field = |name| format!("products.{index}.{name}");
-            let for_sku = |error: UserError| error.for_sku(&sku);
-
-            let parsed_sku = user_errors.check(Sku::parse(&field("sku"), &sku).map_err(for_sku));
-            if !seen.insert(sku.clone()) {
-                let repeat = UserError::invalid(field("sku"), "This SKU is in the list twice.");
-                user_errors.push(for_sku(repeat));
+            let path = format!("products.{index}");
+            if !seen.insert(edit.sku.clone()) {
+                let repeat =
+                    UserError::invalid(format!("{path}.sku"), "This SKU is in the list twice.");
+                user_errors.push(repeat.for_sku(&edit.sku));
             }
-            user_errors.check(check_name(field("name"), &name).map_err(for_sku));
-            let price =
-                user_errors.check(self.currency.price(field("price"), price).map_err(for_sku));
-            let units = initial_stock.unwrap_or(0);
-            let in_range = check_range(field("initialStock"), units, 0..=stock::MAX_UNITS);
-            user_errors.check(in_range.map_err(for_sku));
-
-            if let Some(sku) = parsed_sku
-                && let Some(price) = price
-            {
-                checked.push(CheckedEdit {
-                    sku,
-                    name,
-                    price,
-                    currency: self.currency,
-                    initial_stock,
-                    active,
-                    sale_only,
-                });
+            match edit.check(&path, self.currency) {
+                Ok(edit) => checked.push(edit),
+                Err(faults) => user_errors.extend(faults),
             }
         }
-        user_errors.finish()?;
-        Ok(checked)
+        if user_errors.is_empty() { Ok(checked) } else { Err(Error::User(user_errors)) }
     }
+}
+
+/// Refuses the changes that a seckill forbids, and names each by its place in the input.
+async fn check_sales_allow(tx: &mut Tx, changes: &[ProductChange]) -> Result<()> {
+    let mut user_errors = UserErrors::default();
+    let products = ProductChange::rows_hidden_or_untracked(changes);
+    for conflict in in_sales::conflicts(tx, &products).await? {
+        let is_at_fault =
+            |change: &ProductChange| conflict.sku.as_deref() == Some(&*change.new.sku);
+        let index = changes.iter().position(is_at_fault).unwrap_or_default();
+        let field = format!("products.{index}.{}", conflict.field.as_deref().unwrap_or("sku"));
+        user_errors.push(conflict.at(field));
+    }
+    user_errors.finish()
 }
 
 pub(super) fn check_name(field: impl Display, name: &str) -> Result<(), UserError> {

@@ -6,16 +6,20 @@
 //! - Orders and sales hold, release and sell units through `stock`.
 //! - Admins edit products (`edit`), import them (`file`), and adjust or count their stock
 //!   (`warehouse`, `count`). Each of these works out a `change`, and writes it through `save`.
+//!   `details` and `listing` hold the optional fields, and `in_sales` what a seckill forbids.
 
 mod bloom;
 mod cache_workers;
 mod change;
 mod count;
+mod details;
 mod edit;
 pub mod file;
+mod in_sales;
 mod inspect;
 pub mod limit;
 mod listing;
+mod patch;
 mod product;
 mod save;
 mod search;
@@ -34,10 +38,11 @@ use tokio::sync::Notify;
 use self::{bloom::Bloom, product::ProductSource};
 pub use self::{
     bloom::FilterState,
+    details::DetailsEdit,
     edit::ProductEdit,
-    listing::Listing,
-    product::{Product, ProductRow},
-    search::Shown,
+    patch::Patch,
+    product::{Audience, Product, ProductRow},
+    search::{ProductFilter, Shown},
     warehouse::{CountResult, CountedStock},
 };
 use crate::{
@@ -80,15 +85,19 @@ impl Catalog {
         })
     }
 
-    /// Reads a product through the cache. Returns `None` unless an active one has exactly this SKU.
-    pub async fn product(&self, sku: &str) -> Result<Option<Arc<Product>>> {
-        if self.admit_read(sku) { self.cache.get(sku).await } else { Ok(None) }
+    /// Reads a product through the cache. Returns `None` unless an active one has exactly this SKU,
+    /// and the audience may see it.
+    pub async fn product(&self, audience: Audience, sku: &str) -> Result<Option<Arc<Product>>> {
+        let product = if self.admit_read(sku) { self.cache.get(sku).await? } else { None };
+        Ok(product.filter(|product| product.is_shown_to(audience)))
     }
 
-    /// Reads the active products among these SKUs through the cache.
+    /// Reads the products among these SKUs that shoppers can see, through the cache.
     pub async fn products(&self, skus: impl IntoIterator<Item = &str>) -> Result<Found<Product>> {
         let skus: Vec<_> = skus.into_iter().filter(|sku| self.admit_read(sku)).collect();
-        self.cache.get_many(skus).await
+        let mut found = self.cache.get_many(skus).await?;
+        found.retain(|_, product| product.is_shown_to(Audience::Public));
+        Ok(found)
     }
 
     /// Keeps a product's cache entry from expiring for a while.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{bloom::Bloom, listing::Listing};
 use crate::{
     common::{
+        clock,
         error::Result,
         ids::Sku,
         money::{Amount, Currency, Money, PriceList},
@@ -21,7 +22,15 @@ use crate::{
 /// The most units that a product can have.
 pub const MAX_UNITS: i32 = 1_000_000_000;
 
-/// A product as shoppers see it, and as the cache holds it.
+/// Who is looking. Until its `visible_from`, a product or a sale exists only for admins.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Audience {
+    Public,
+    Admin,
+}
+
+/// A product as shoppers see it, and as the cache holds it. The cache holds hidden products too,
+/// so that each appears at its time on every instance, with no entry to refresh.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Product {
     pub sku: Sku,
@@ -38,9 +47,14 @@ pub struct Product {
     pub visible_from: Option<DateTime<Utc>>,
     pub tracks_stock: bool,
     pub max_per_customer: Option<i32>,
+    pub limit_from: Option<DateTime<Utc>>,
 }
 
 impl Product {
+    pub(super) fn is_shown_to(&self, audience: Audience) -> bool {
+        audience == Audience::Admin || !is_still_to_come(self.visible_from)
+    }
+
     pub fn price_in(&self, currency: Currency) -> Option<Money> {
         self.other_prices.beside(self.price.of(self.currency), currency)
     }
@@ -66,6 +80,8 @@ pub struct ProductRow {
     /// The most units of its whole group that a customer may have ordered since `limit_from`.
     pub max_per_customer: Option<i32>,
     pub limit_from: Option<DateTime<Utc>>,
+    /// When the product got its limit, which is `limit_from` unless an admin has chosen a time.
+    pub limited_at: Option<DateTime<Utc>>,
     pub active: bool,
     /// A deleted product keeps its row, so that unpaid orders can still give its units back.
     pub deleted: bool,
@@ -83,8 +99,47 @@ pub struct ProductRow {
 }
 
 impl ProductRow {
-    pub fn is_on_sale(&self) -> bool {
+    /// A product with nothing but what every product must have.
+    pub(super) fn new(sku: Sku, name: String, price: Money) -> Self {
+        Self {
+            sku,
+            name,
+            price: price.amount,
+            currency: price.currency,
+            other_prices: Json(PriceList::default()),
+            listing: Json(Listing::default()),
+            group: None,
+            visible_from: None,
+            tracks_stock: true,
+            max_per_customer: None,
+            limit_from: None,
+            limited_at: None,
+            active: true,
+            deleted: false,
+            sale_only: false,
+            on_hand: 0,
+            reserved: 0,
+            shortfall: 0,
+            version: 0,
+        }
+    }
+
+    /// Whether the product is on sale, or will be once it is no longer hidden.
+    pub fn is_active(&self) -> bool {
         self.active && !self.deleted
+    }
+
+    pub fn is_hidden(&self) -> bool {
+        is_still_to_come(self.visible_from)
+    }
+
+    /// Whether the product is still hidden when something with this `visible_from` is shown.
+    pub fn appears_after(&self, visible_from: Option<DateTime<Utc>>) -> bool {
+        self.is_hidden() && visible_from < self.visible_from
+    }
+
+    pub fn is_on_sale(&self) -> bool {
+        self.is_active() && !self.is_hidden()
     }
 
     /// Whether the product can be ordered from a cart, and not only won in a seckill.
@@ -97,7 +152,12 @@ impl ProductRow {
     }
 
     pub fn available(&self) -> i32 {
-        if self.tracks_stock { self.on_hand - self.reserved } else { MAX_UNITS }
+        if self.tracks_stock { self.unreserved() } else { MAX_UNITS }
+    }
+
+    /// The stored units that nothing holds, whether or not the product tracks them now.
+    pub fn unreserved(&self) -> i32 {
+        self.on_hand - self.reserved
     }
 
     /// The units that physically exist for unpaid and future orders. It is negative if there are
@@ -127,12 +187,17 @@ impl ProductRow {
             visible_from: self.visible_from,
             tracks_stock: self.tracks_stock,
             max_per_customer: self.max_per_customer,
+            limit_from: self.limit_from,
         }
     }
 
     pub(super) fn cache_entry(&self) -> CacheEntry<Product> {
-        CacheEntry::new(&self.sku, self.version, self.is_on_sale().then(|| self.product()))
+        CacheEntry::new(&self.sku, self.version, self.is_active().then(|| self.product()))
     }
+}
+
+fn is_still_to_come(time: Option<DateTime<Utc>>) -> bool {
+    time.is_some_and(|time| clock::now() < time)
 }
 
 /// Loads products into the cache, by SKU.

@@ -28,15 +28,16 @@ impl Catalog {
         // through here, so `supplied` changes by as much as `on_hand`.
         statement(
             "INSERT INTO products (sku, name, price, currency, other_prices, listing, product_group,
-                                   visible_from, tracks_stock, max_per_customer, limit_from, active,
-                                   deleted, sale_only, on_hand, reserved, shortfall, version, supplied)
+                                   visible_from, tracks_stock, max_per_customer, limit_from,
+                                   limited_at, active, deleted, sale_only, on_hand, reserved,
+                                   shortfall, version, supplied)
              SELECT * FROM unnest(
                  $sku::text[], $name::text[], $price::bigint[], $currency::text[],
                  $other_prices::jsonb[], $listing::jsonb[], $group::text[],
                  $visible_from::timestamptz[], $tracks_stock::boolean[], $max_per_customer::integer[],
-                 $limit_from::timestamptz[], $active::boolean[], $deleted::boolean[],
-                 $sale_only::boolean[], $on_hand::integer[], $reserved::integer[],
-                 $shortfall::integer[], $version::bigint[], $on_hand::integer[]
+                 $limit_from::timestamptz[], $limited_at::timestamptz[], $active::boolean[],
+                 $deleted::boolean[], $sale_only::boolean[], $on_hand::integer[],
+                 $reserved::integer[], $shortfall::integer[], $version::bigint[], $on_hand::integer[]
              )
              ON CONFLICT (sku) DO UPDATE SET
                  name = excluded.name,
@@ -48,6 +49,7 @@ impl Catalog {
                  tracks_stock = excluded.tracks_stock,
                  max_per_customer = excluded.max_per_customer,
                  limit_from = excluded.limit_from,
+                 limited_at = excluded.limited_at,
                  active = excluded.active,
                  deleted = excluded.deleted,
                  sale_only = excluded.sale_only,
@@ -68,6 +70,7 @@ impl Catalog {
         .bind_each("tracks_stock", rows.iter().map(|row| row.tracks_stock))
         .bind_each("max_per_customer", rows.iter().map(|row| row.max_per_customer))
         .bind_each("limit_from", rows.iter().map(|row| row.limit_from))
+        .bind_each("limited_at", rows.iter().map(|row| row.limited_at))
         .bind_each("active", rows.iter().map(|row| row.active))
         .bind_each("deleted", rows.iter().map(|row| row.deleted))
         .bind_each("sale_only", rows.iter().map(|row| row.sale_only))

@@ -30,7 +30,7 @@ pub struct CountResult {
     pub sku: String,
     /// The product after the count, or `None` if the shop has no such product.
     pub product: Option<ProductRow>,
-    /// This is false if the product is unknown, or has a more recent count.
+    /// This is false if the product is unknown, does not track its stock, or has a more recent count.
     pub is_applied: bool,
 }
 
@@ -54,7 +54,7 @@ impl Catalog {
         {
             return Ok(row);
         }
-        let available = row.available();
+        let available = row.unreserved();
         if delta < -available {
             let message =
                 format!("Only {available} units are not reserved, so no more can be taken away.");
@@ -104,11 +104,8 @@ impl Catalog {
                 continue;
             };
             let mut new = old.clone();
-            let is_applied = if is_repeat {
-                count.is_latest_of(&new.sku)
-            } else {
-                count.apply(&mut new, quantity)
-            };
+            let is_applied =
+                if is_repeat { count.applies_to(&new) } else { count.apply(&mut new, quantity) };
             let change = ProductChange::new(Some(old), new);
             if change.changes_anything() {
                 let detail = Detail::StockCounted { change: change.diff(), quantity, as_of };
@@ -166,7 +163,7 @@ impl Catalog {
 /// The SQL condition that a product has a shortfall. It is literal text, since Postgres would not
 /// use the partial index for a bound value.
 pub(super) fn is_short() -> diesel::expression::SqlLiteral<diesel::sql_types::Bool> {
-    diesel::dsl::sql("shortfall > 0")
+    diesel::dsl::sql("shortfall > 0 AND tracks_stock")
 }
 
 /// Checks that a query does not ask for too many SKUs, and keeps those that are well formed.

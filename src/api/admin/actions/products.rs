@@ -104,9 +104,9 @@ fn read_form(request: &AdminRequest, mut errors: UserErrors) -> Result<ProductEd
         sku: input.text("sku").into(),
         name: input.text("name").into(),
         price: errors.check(input.decimal("price")).unwrap_or_default(),
-        initial_stock: None,
         active: errors.check(input.choice("active")).flatten(),
         sale_only: errors.check(input.choice("saleOnly")).flatten(),
+        ..ProductEdit::default()
     };
     errors.finish().map(|()| edit)
 }

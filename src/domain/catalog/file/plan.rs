@@ -122,9 +122,9 @@ impl<'a> PlannedRow<'a> {
         if let Some(count) = count
             && let Some(units) = row.stock
         {
-            has_later_count = !count.apply(&mut new, units);
+            has_later_count = !count.apply(&mut new, units) && new.tracks_stock;
         }
-        if new.available() < 0 {
+        if new.unreserved() < 0 {
             return Err(cell_fault(row.line, Column::Stock, below_reserved(&new)));
         }
         Ok(Self { row, change: ProductChange::new(old, new), has_later_count })

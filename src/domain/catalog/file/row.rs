@@ -11,7 +11,7 @@ use crate::{
         spreadsheet,
     },
     domain::catalog::{
-        ProductRow,
+        DetailsEdit, Patch, ProductRow,
         edit::{CheckedEdit, check_name},
     },
 };
@@ -81,8 +81,10 @@ impl Row {
                 return Ok(CheckedEdit {
                     sku: self.sku.clone(),
                     name: name.clone(),
-                    price,
-                    currency: self.currency,
+                    price: price.of(self.currency),
+                    other_prices: Patch::Keep,
+                    compare_at_price: Patch::Keep,
+                    details: DetailsEdit::default(),
                     initial_stock: self.stock,
                     active: self.active,
                     sale_only: None,

@@ -9,9 +9,10 @@ mod words;
 
 pub(super) use self::index::index;
 use self::words::{Condition, Words};
-use super::{Catalog, Product, ProductRow, warehouse};
+use super::{Audience, Catalog, Product, ProductRow, warehouse};
 use crate::{
     common::{
+        clock,
         error::{Error, Result},
         ids::Sku,
     },
@@ -30,25 +31,45 @@ const COMMON_ONE_IN: i64 = 100;
 
 /// Says which products a list includes. It never includes deleted ones.
 pub enum Shown {
-    Active,
-    ActiveAmong(Vec<Sku>),
+    Active { audience: Audience, among: Option<Vec<Sku>>, group: Option<String> },
     InactiveToo,
     WithShortfall,
 }
 
+/// What a storefront's list is narrowed to. A product must meet each condition that is given.
+pub struct ProductFilter {
+    /// Words that the name or the SKU must all contain.
+    pub search: Option<String>,
+    pub skus: Option<Vec<String>>,
+    pub group: Option<String>,
+}
+
+impl Shown {
+    /// Whether an index other than the search's narrows the list to a few products.
+    fn is_narrow(&self) -> bool {
+        match self {
+            Self::Active { among, group, .. } => among.is_some() || group.is_some(),
+            Self::InactiveToo => false,
+            Self::WithShortfall => true,
+        }
+    }
+}
+
 impl Catalog {
-    /// Lists active products in SKU order. They must contain each word of `search`, and be among
-    /// `skus`, if those are given.
+    /// Lists the active products that the audience may see, in SKU order.
     pub async fn page(
         &self,
+        audience: Audience,
         request: PageRequest<String>,
-        search: Option<&str>,
-        skus: Option<&[String]>,
+        filter: ProductFilter,
     ) -> Result<Page<Product>> {
-        let shown = match skus {
-            Some(skus) => Shown::ActiveAmong(warehouse::skus_to_look_up(skus)?),
-            None => Shown::Active,
-        };
+        let ProductFilter { search, skus, group } = filter;
+        if group.as_ref().is_some_and(|group| group.contains('\0')) {
+            return Err(Error::BadRequest("group must not contain a NUL character.".into()));
+        }
+        let among = skus.as_deref().map(warehouse::skus_to_look_up).transpose()?;
+        let shown = Shown::Active { audience, among, group };
+        let search = search.as_deref();
         let Page { items, has_next, end_cursor } = self.rows(request, search, shown).await?;
         Ok(Page { items: items.iter().map(ProductRow::product).collect(), has_next, end_cursor })
     }
@@ -94,7 +115,7 @@ struct Listing<'a> {
 
 impl Listing<'_> {
     async fn search(&self, conn: &mut Conn, words: &Words) -> Result<Vec<ProductRow>> {
-        if matches!(self.shown, Shown::ActiveAmong(_) | Shown::WithShortfall) {
+        if self.shown.is_narrow() {
             return self.load(conn, Some(words.in_each())).await;
         }
         let among_next_products = words.in_next(self.limit * COMMON_ONE_IN, self.after);
@@ -112,14 +133,24 @@ impl Listing<'_> {
             .limit(self.limit)
             .select(ProductRow::as_select())
             .into_boxed();
-        query = match self.shown {
-            Shown::Active => query.filter(products::active),
-            Shown::ActiveAmong(skus) => {
-                query.filter(products::active.and(products::sku.eq_any(skus.clone())))
+        match self.shown {
+            Shown::Active { audience, among, group } => {
+                query = query.filter(products::active);
+                if *audience == Audience::Public {
+                    let has_appeared = products::visible_from.assume_not_null().le(clock::now());
+                    query = query.filter(products::visible_from.is_null().or(has_appeared));
+                }
+                if let Some(skus) = among {
+                    query = query.filter(products::sku.eq_any(skus.clone()));
+                }
+                if let Some(group) = group {
+                    query =
+                        query.filter(products::product_group.assume_not_null().eq(group.clone()));
+                }
             }
-            Shown::InactiveToo => query,
-            Shown::WithShortfall => query.filter(warehouse::is_short()),
-        };
+            Shown::InactiveToo => {}
+            Shown::WithShortfall => query = query.filter(warehouse::is_short()),
+        }
         if let Some(condition) = condition {
             query = query.filter(condition);
         }

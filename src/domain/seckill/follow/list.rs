@@ -4,6 +4,7 @@ use std::{cmp::Reverse, sync::Arc};
 
 use diesel::{dsl, sql_types::Text};
 
+pub use crate::domain::catalog::Audience;
 use crate::{
     common::{clock, error::Result, ids::SaleId, time::Timestamp},
     domain::seckill::{
@@ -17,13 +18,6 @@ use crate::{
         schema::seckills,
     },
 };
-
-/// Who is looking. Until its `visible_from`, a sale exists only for admins.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Audience {
-    Public,
-    Admin,
-}
 
 impl Seckills {
     pub async fn get(&self, audience: Audience, id: SaleId) -> Result<Option<Arc<Sale>>> {

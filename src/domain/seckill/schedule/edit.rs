@@ -16,6 +16,7 @@ use crate::{
     common::{
         error::{Message, Result, UserError, UserErrorCode, UserErrors},
         ids::{SaleId, new_id},
+        time::in_utc,
     },
     domain::{
         audit_log::{Actor, Diff},
@@ -67,6 +68,7 @@ impl Seckills {
         let sale = self.sale_with_terms(row, terms, now)?;
         self.check_can_open(&sale, now)?;
         self.reserve(&mut tx, Reservation { give_back: &[], take: &sale.items }).await?;
+        check_products_appear_first(&mut tx, &sale).await?;
         sales::insert(&mut tx, &sale).await?;
         log_creation(&mut tx, actor, &sale).await?;
         self.commit(tx, sale, EffectOnBuyers::TurnsNobodyAway).await
@@ -111,6 +113,10 @@ impl Seckills {
             // Keep the old items, because those built from the terms have zeroed counters.
             sale.items.clone_from(&old.items);
         }
+        if changes.iter().any(|change| matches!(change.new, Term::Items(_) | Term::VisibleFrom(_)))
+        {
+            check_products_appear_first(&mut tx, &sale).await?;
+        }
         sales::save(&mut tx, &mut sale).await?;
         log_update(&mut tx, actor, &sale, &old.items, &changes).await?;
 
@@ -135,10 +141,17 @@ impl Seckills {
         }
         let mut errors = UserErrors::default();
         for (index, Item { sku, total, .. }) in take.iter().enumerate() {
-            let Some(product) = products.get(sku).filter(|product| product.is_on_sale()) else {
+            let Some(product) = products.get(sku).filter(|product| product.is_active()) else {
                 errors.push(unavailable(sku).at(format_args!("items.{index}.sku")));
                 continue;
             };
+            if !product.tracks_stock {
+                let message = "A product that does not track its stock cannot be in a seckill.";
+                errors.push(
+                    UserError::invalid(format_args!("items.{index}.sku"), message).for_sku(sku),
+                );
+                continue;
+            }
             let given_back = give_back.iter().find(|item| item.sku == *sku);
             let available = product.available() + given_back.map_or(0, |item| item.total);
             if available < *total {
@@ -172,6 +185,21 @@ impl Seckills {
         }
         Ok(())
     }
+}
+
+/// Refuses a sale that shoppers would see while one of its products is still hidden. The products
+/// stay locked, so that none is hidden for longer before the sale is committed.
+async fn check_products_appear_first(tx: &mut Tx, sale: &Sale) -> Result<()> {
+    let skus = sale.items.iter().map(|item| item.sku.clone()).collect();
+    let products = stock::lock(tx, skus).await?;
+    let late = products.values().filter(|product| product.appears_after(sale.visible_from));
+    let Some((appears_at, sku)) =
+        late.filter_map(|product| Some((product.visible_from?, &product.sku))).max()
+    else {
+        return Ok(());
+    };
+    let rule = format!("must be {} or later, since {sku} is hidden until then", in_utc(appears_at));
+    Err(UserError::breaks_rule("visibleFrom", rule).for_sku(sku).into())
 }
 
 fn check_allowed_once_open(changes: &[Diff<Term>]) -> Result<()> {

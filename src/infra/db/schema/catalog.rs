@@ -24,6 +24,7 @@ diesel::table! {
         tracks_stock -> Bool,
         max_per_customer -> Nullable<Integer>,
         limit_from -> Nullable<Timestamptz>,
+        limited_at -> Nullable<Timestamptz>,
     }
 }
 
