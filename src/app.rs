@@ -15,7 +15,7 @@ use clap::{Args, Parser};
 use crate::{
     api::{
         cli::{
-            Database, admin, audit, catalog, key,
+            Database, admin, audit, beacon, catalog, key,
             logging::{self, LogFormat},
             parse, rehearse, servers, verify_draw,
         },
@@ -57,6 +57,8 @@ enum Command {
     ///
     /// Their pids are in DIR/run. To try an outage, kill one; SIGUSR1 to this command revives it.
     Servers(servers::Args),
+    /// Start a test beacon on loopback, for trying draws, and print its URL
+    Beacon(beacon::Args),
 }
 
 /// Runs the command that the process's arguments name.
@@ -109,6 +111,7 @@ async fn execute(command: Command) -> anyhow::Result<()> {
         }
         Command::VerifyDraw(args) => verify_draw::run(args).await,
         Command::Servers(args) => servers::run(args).await,
+        Command::Beacon(args) => beacon::run(args).await,
     }
 }
 

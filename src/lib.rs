@@ -23,3 +23,6 @@ mod ops;
 mod settings;
 
 pub use app::run;
+// The tests run beacons in their own process, so that they can make one misbehave.
+#[doc(hidden)]
+pub use dev_servers::{Behaviour, TestBeacon};

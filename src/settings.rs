@@ -26,7 +26,7 @@ use crate::{
         webhook_signature::{StandardSecret, StripeSecret},
     },
     domain::{event::EventType, merge},
-    infra::db::DEFAULT_POOL_SIZE,
+    infra::{beacon::RelayUrls, db::DEFAULT_POOL_SIZE},
     ops::instances::Role,
 };
 
@@ -187,6 +187,11 @@ pub struct Settings {
     /// from every other secret
     #[arg(long, env = "RUSHCART_PASS_SECRET", hide_env_values = true, value_parser = secret)]
     pub pass_secret: Option<SecretString>,
+
+    /// The drand relays from which draws take their randomness, with commas between them; each URL
+    /// ends in the chain's hash
+    #[arg(long, env = "RUSHCART_BEACON_URL", hide_env_values = true)]
+    pub beacon_url: Option<RelayUrls>,
 
     /// Whether signUp and signIn are offered [default: true unless JWTs are set up]
     #[arg(long, env = "RUSHCART_PASSWORD_ACCOUNTS", default_value = "true", switch = ())]

@@ -21,7 +21,7 @@ use crate::{
         http,
     },
     common::{clock, error::Error},
-    dev_servers::{self, Folder, RabbitMqApi, Urls},
+    dev_servers::{self, Folder, RabbitMqApi, TestBeacon, Urls},
     domain::{
         account::{Manager, Scopes, admin, api_key},
         shop::Shop,
@@ -80,6 +80,11 @@ pub async fn run(
     if settings.pass_secret.is_none() {
         settings.pass_secret = Some(folder.secret("pass")?.into());
     }
+    let mut test_beacon = None;
+    if settings.beacon_url.is_none() {
+        let beacon = test_beacon.insert(TestBeacon::start_in(&folder).await?);
+        settings.beacon_url = Some(beacon.url().parse().map_err(anyhow::Error::msg)?);
+    }
 
     let serve_shop = async |urls: Urls, stop: CancellationToken| {
         let address = listener.local_addr()?;
@@ -123,10 +128,12 @@ fn settings_for_commands(
          RUSHCART_LISTEN={listen}\n\
          RUSHCART_NAMESPACE={namespace}\n\
          RUSHCART_PASS_SECRET={pass_secret}\n\
+         RUSHCART_BEACON_URL={beacon_url}\n\
          RUSHCART_CURRENCY={currency}\n",
         listen = reachable(address),
         namespace = settings.namespace,
         pass_secret = settings.pass_secret.as_ref().map_or("", |secret| secret.expose_secret()),
+        beacon_url = settings.beacon_url.as_ref().map(String::from).unwrap_or_default(),
         currency = settings.currency.code,
     )
 }

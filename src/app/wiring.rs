@@ -48,6 +48,7 @@ async fn build_shop(db: Db, deployment: &Deployment, settings: &Settings) -> Res
     let config = infra::Config {
         redis_url: &deployment.redis_url,
         amqp_url: &deployment.amqp_url,
+        beacon_urls: settings.beacon_url.clone(),
         trust: deployment.database.ca.trust(),
         secret: &deployment.secret,
         namespace: &settings.namespace,

@@ -3,6 +3,7 @@
 pub mod attribute;
 pub mod clock;
 pub mod digest;
+pub mod drand;
 pub mod error;
 pub mod ids;
 pub mod money;

@@ -3,6 +3,7 @@
 //! They listen on free loopback ports, keep everything in one folder, and read none of the
 //! machine's configuration, so they never meet a server that the machine already runs.
 
+mod beacon;
 mod folder;
 mod ports;
 mod postgres;
@@ -17,6 +18,7 @@ use std::{
 };
 
 use anyhow::Result;
+pub use beacon::{Behaviour, TestBeacon};
 pub use folder::Folder;
 use programs::Programs;
 pub use rabbitmq::RabbitMqApi;

@@ -3,7 +3,9 @@
 //! Code here may import only `common`, and holds no rule of the shop. [`Infra`] bundles the parts
 //! for the layers above. A part takes the other parts that it needs, and never the bundle.
 
+pub mod answer;
 pub mod batcher;
+pub mod beacon;
 pub mod cache;
 pub mod db;
 pub mod deadline;
@@ -24,6 +26,7 @@ use std::{sync::Arc, time::Duration};
 use secrecy::SecretString;
 
 use self::{
+    beacon::{RelayUrls, Relays},
     cache::LoadLimiter,
     db::{Db, Watchdog},
     deadline::Deadlines,
@@ -41,6 +44,7 @@ use crate::common::{error::Result, token::Signer};
 pub struct Config<'a> {
     pub redis_url: &'a str,
     pub amqp_url: &'a str,
+    pub beacon_urls: Option<RelayUrls>,
     pub trust: Trust,
     /// The key that signs session, guest and order tokens.
     pub secret: &'a SecretString,
@@ -58,6 +62,8 @@ pub struct Infra {
     pub db: Db,
     pub redis: Arc<Redis>,
     pub broker: Arc<Broker>,
+    /// The relays from which draws take their randomness, if the operator has named any.
+    pub beacon: Option<Arc<Relays>>,
     pub outbox: Arc<Outbox>,
     pub consumers: Arc<Consumers>,
     pub hub: Arc<Hub>,
@@ -80,6 +86,7 @@ impl Infra {
         let Config {
             redis_url,
             amqp_url,
+            beacon_urls,
             trust,
             secret,
             namespace,
@@ -97,6 +104,7 @@ impl Infra {
         let nodes = Nodes::parse(redis_url)?.trusting(&trust);
         let redis = Redis::start(nodes, namespace, timeout, &stats, &tasks).await;
         let broker = Arc::new(Broker::new(amqp_url, &trust, namespace)?);
+        let beacon = beacon_urls.map(|urls| Relays::new(urls, &trust).map(Arc::new)).transpose()?;
         // Cache loads, lists and searches may use two thirds of the requests' connections. The rest
         // are left for writes.
         let load_limiter = Arc::new(LoadLimiter::new(db.request_connections() * 2 / 3, timeout));
@@ -126,6 +134,7 @@ impl Infra {
             db,
             redis,
             broker,
+            beacon,
             stats,
             tasks,
         }))

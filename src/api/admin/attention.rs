@@ -51,6 +51,7 @@ pub fn outage_effect(server: &Server) -> &'static str {
             "Guest carts and seckill buying are unavailable. Checkout, payment and expiry go on."
         }
         Server::RabbitMq => "Merges and seckill tickets wait until it is back. Nothing is lost.",
+        Server::Beacon => "Draws wait until it is back.",
         Server::Postgres | Server::Jwks | Server::Rushcart => "Orders and sign-in are unavailable.",
     }
 }

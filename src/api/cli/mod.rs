@@ -3,6 +3,7 @@
 
 pub mod admin;
 pub mod audit;
+pub mod beacon;
 pub mod catalog;
 mod database;
 pub mod dev_settings;

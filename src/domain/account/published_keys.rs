@@ -14,6 +14,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
+use crate::infra::answer;
+
 pub const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_BYTES: usize = 1024 * 1024;
 const P256_COORDINATE_BYTES: usize = 32;
@@ -35,13 +37,9 @@ pub async fn fetch(client: &Client, url: &Url) -> anyhow::Result<Vec<Key>> {
     }
 
     let response = client.get(url.clone()).send().await;
-    let mut response = response.map_err(reqwest::Error::without_url)?;
+    let response = response.map_err(reqwest::Error::without_url)?;
     ensure!(response.status().is_success(), "it answered {}", response.status());
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
-        body.extend_from_slice(&chunk);
-        ensure!(body.len() <= MAX_BYTES, "its answer is longer than {MAX_BYTES} bytes");
-    }
+    let body = answer::read_at_most(response, MAX_BYTES).await?;
     let Published { keys } = serde_json::from_slice(&body).context("it is not a key set")?;
     let keys: Vec<_> = keys.into_iter().filter_map(Key::read).collect();
     if keys.is_empty() {

@@ -9,6 +9,6 @@
 export { scrollsSideways, violations } from "./accessibility.js";
 export { openDashboard } from "./admin.js";
 export { launchBrowser } from "./browser.js";
-export { DUE_NOW, PASSWORD, startDemoShop, startShop } from "./shop.js";
+export { DUE_NOW, PASSWORD, startBeacon, startDemoShop, startShop } from "./shop.js";
 export { cartHolds, openShop, orderElsewhere, press, signIn } from "./shopper.js";
 export { eventually } from "./wait.js";

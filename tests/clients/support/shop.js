@@ -20,13 +20,21 @@ const EVERY_SHOP = {
   RUSHCART_SERVER_TIMEOUT: "10s",
 };
 
+/** Starts a test beacon, which signs a round each second, and returns its URL. */
+export async function startBeacon() {
+  const beacon = start(["beacon"]);
+  after(() => beacon.stop());
+  return (await beacon.waitFor(/^RUSHCART_BEACON_URL=(.+)\n/m))[1];
+}
+
 /** Starts `rushcart serve` on an empty database, with these environment variables. */
 export async function startShop(changes = {}) {
-  const stores = await createStores();
+  const [stores, beaconUrl] = await Promise.all([createStores(), startBeacon()]);
   const settings = {
     ...stores.settings,
     ...EVERY_SHOP,
     RUSHCART_SECRET: "a-secret-of-thirty-two-characters-or-more",
+    RUSHCART_BEACON_URL: beaconUrl,
     RUSHCART_SANDBOX_PAYMENTS: "true",
     RUSHCART_SECURE_COOKIES: "false",
     ...changes,
@@ -43,6 +51,7 @@ export async function startShop(changes = {}) {
     graphqlUrl: `${url}/graphql`,
     socketUrl: `${url.replace("http", "ws")}/graphql`,
     apiKey,
+    beaconUrl,
     ...clients(url, apiKey),
     /** Runs a command against this shop, such as `["admin", "create", email]`. */
     run: (args, input = "") => run(args, settings, input),

@@ -13,6 +13,7 @@
 //! ```
 
 mod app;
+mod beacon;
 mod client;
 mod dashboard;
 mod instance;
@@ -31,6 +32,7 @@ mod values;
 mod wait;
 
 pub use app::{Builder, TestApp};
+pub use beacon::{BEACON_SECRET, shared_beacon};
 pub use client::{Client, Response};
 pub use dashboard::{ADMIN, Dashboard, Page};
 pub use instance::Instance;
@@ -39,6 +41,7 @@ pub use own_redis::OwnRedis;
 pub use own_servers::OwnServers;
 pub use process::{Output, Process, free_ports, rushcart};
 pub use proxy::Proxy;
+pub use rushcart::{Behaviour, TestBeacon};
 pub use serde_json::{Value, json};
 pub use servers::Server;
 pub use settings::JWT_SECRET;

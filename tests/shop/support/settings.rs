@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::shared_beacon;
+
 /// Environment variables by name.
 pub(super) type Settings = BTreeMap<String, String>;
 
@@ -11,11 +13,13 @@ pub const JWT_SECRET: &str = "the-secret-with-which-the-shop-signs-its-tokens";
 pub(super) const IS_BENCHMARK: bool = matches!(env!("CARGO_CRATE_NAME").as_bytes(), b"figures");
 
 pub(super) fn initial() -> Settings {
+    let beacon_url = shared_beacon().url();
     let mut settings = vec![
         ("RUSHCART_LISTEN", "127.0.0.1:0"),
         ("RUSHCART_LOG_FORMAT", "json"),
         ("RUSHCART_SECRET", "a-secret-of-thirty-two-characters-or-more"),
         ("RUSHCART_JWT_SECRET", JWT_SECRET),
+        ("RUSHCART_BEACON_URL", &beacon_url),
         ("RUSHCART_PASSWORD_ACCOUNTS", "true"),
         ("RUSHCART_SANDBOX_PAYMENTS", "true"),
         // With the default timeout of 1.5 s, a request that waits longer for a connection or a

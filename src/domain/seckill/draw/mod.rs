@@ -17,6 +17,7 @@
 
 mod enter;
 mod existing;
+pub mod list;
 mod places;
 mod published;
 pub mod rules;

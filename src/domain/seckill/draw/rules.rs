@@ -1,6 +1,78 @@
-//! How a draw's units are shared out down the rank order, as `docs/draws.md` publishes it.
+//! How a draw's entries are ranked, and its units shared out, as `docs/draws.md` publishes it.
 //!
-//! The draw and `rushcart verify-draw` both use this rule, and the ranks that a `Seed` gives.
+//! The draw, the audit and `rushcart verify-draw` all use these rules. They do no I/O.
+
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+use crate::domain::seckill::sale::Seed;
+
+/// What the rules need to know of an entry.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Entry {
+    pub id: Uuid,
+    /// The units that were asked for.
+    pub quantity: i32,
+    /// The item's position in the sale.
+    pub item: u16,
+}
+
+/// Gives entries their ranks. The lowest ranks win.
+pub struct Ranker {
+    prefix: String,
+    /// The prefix is hashed once, which leaves a third of the work for each entry.
+    hashed_prefix: Sha256,
+}
+
+impl Ranker {
+    /// A draw that was created before there were beacons has no `randomness`.
+    pub fn new(seed: &Seed, randomness: Option<&str>) -> Self {
+        let prefix = match randomness {
+            Some(randomness) => format!("{}:{randomness}:", seed.0),
+            None => format!("{}:", seed.0),
+        };
+        Self { hashed_prefix: Sha256::new_with_prefix(&prefix), prefix }
+    }
+
+    /// The text that is hashed before each entry's id.
+    pub fn prefix(&self) -> &str {
+        &self.prefix
+    }
+
+    /// The SHA-256 of `<seed>:<randomness>:<entryId>`, or of `<seed>:<entryId>`.
+    pub fn rank(&self, entry_id: Uuid) -> [u8; 32] {
+        let mut buffer = Uuid::encode_buffer();
+        let text = entry_id.hyphenated().encode_lower(&mut buffer);
+        self.hashed_prefix.clone().chain_update(text.as_bytes()).finalize().into()
+    }
+}
+
+/// An entry with its result.
+pub struct Placed {
+    pub entry: Entry,
+    /// Zero means that the entry has not won.
+    pub units_won: i32,
+}
+
+/// Makes a draw, and yields every entry in rank order. `units` has the units of each item.
+pub fn outcome<'a>(
+    ranker: &Ranker,
+    entries: &'a [Entry],
+    units: &[i32],
+) -> impl Iterator<Item = Placed> + use<'a> {
+    // Only the start of each rank is kept, and the rest is computed again in the rare case of a tie.
+    let start_of = |rank: [u8; 32]| rank.first_chunk().copied().map_or(0, u64::from_be_bytes);
+    let mut ranked: Vec<_> =
+        entries.iter().map(|entry| (start_of(ranker.rank(entry.id)), entry)).collect();
+    ranked.sort_unstable_by(|(start, entry), (other_start, other)| {
+        start.cmp(other_start).then_with(|| ranker.rank(entry.id).cmp(&ranker.rank(other.id)))
+    });
+    let mut allotments: Vec<_> = units.iter().map(|&left| Allotment { left }).collect();
+    ranked.into_iter().map(move |(_, &entry)| {
+        let allotment = allotments.get_mut(usize::from(entry.item));
+        Placed { entry, units_won: allotment.map_or(0, |item| item.take(entry.quantity)) }
+    })
+}
 
 /// The units of one item that are still to be won, as entries are taken in rank order.
 pub struct Allotment {
@@ -22,29 +94,19 @@ mod tests {
     use std::collections::BTreeMap;
 
     use proptest::{collection::btree_map, prelude::*};
-    use uuid::Uuid;
 
     use super::*;
-    use crate::domain::seckill::sale::Seed;
-
-    #[derive(Debug, Clone)]
-    struct Wish {
-        entry_id: Uuid,
-        units: i32,
-    }
 
     /// The units that each entry wins, given the entries in the order in which they were made.
-    fn draw(seed: &Seed, entries: &[Wish], units: i32) -> BTreeMap<Uuid, i32> {
-        let mut ranked = entries.to_vec();
-        ranked.sort_by_cached_key(|entry| seed.rank(entry.entry_id));
-        let mut allotment = Allotment { left: units };
-        ranked.into_iter().map(|entry| (entry.entry_id, allotment.take(entry.units))).collect()
+    fn draw(seed: &Seed, entries: &[Entry], units: i32) -> BTreeMap<Uuid, i32> {
+        let placed = outcome(&Ranker::new(seed, Some("ab")), entries, &[units]);
+        placed.map(|placed| (placed.entry.id, placed.units_won)).collect()
     }
 
-    fn entries() -> impl Strategy<Value = Vec<Wish>> {
-        let wish = |(id, units)| Wish { entry_id: Uuid::from_u128(id), units };
+    fn entries() -> impl Strategy<Value = Vec<Entry>> {
+        let entry = |(id, quantity)| Entry { id: Uuid::from_u128(id), quantity, item: 0 };
         btree_map(any::<u128>(), 1..4, 0..30)
-            .prop_map(move |units_by_id| units_by_id.into_iter().map(wish).collect())
+            .prop_map(move |units_by_id| units_by_id.into_iter().map(entry).collect())
     }
 
     #[test]
@@ -55,8 +117,12 @@ mod tests {
             "60e05bd1b195af2f94112fa7197a5c88289058840ce7c6df9693756bc6250f55"
         );
         assert_eq!(
-            seed.rank(Uuid::nil()),
+            hex::encode(Ranker::new(&seed, None).rank(Uuid::nil())),
             "48c3ee29f6bf343f09b69ec00aa2c5a774e9baee5c66c5485a11cc0636cd9c58"
+        );
+        assert_eq!(
+            hex::encode(Ranker::new(&seed, Some(&"11".repeat(32))).rank(Uuid::nil())),
+            "888debea283953ab774b4a5619d04e3124da338137267e1ae4dd83970ec9b82b"
         );
     }
 
@@ -70,7 +136,7 @@ mod tests {
             units in 1..40,
         ) {
             let seed = Seed(seed);
-            let asked: i32 = entries.iter().map(|entry| entry.units).sum();
+            let asked: i32 = entries.iter().map(|entry| entry.quantity).sum();
             let result = draw(&seed, &entries, units);
             prop_assert_eq!(&result, &draw(&seed, &shuffled, units));
             prop_assert_eq!(result.values().sum::<i32>(), asked.min(units));
@@ -85,7 +151,7 @@ mod tests {
         #[test]
         fn the_first_and_the_last_to_enter_have_the_same_chance(first_id in any::<u64>(), salt in any::<u64>()) {
             const DRAWS: u64 = 1_000;
-            let entry = |turn| Wish { entry_id: Uuid::from_u64_pair(first_id, turn), units: 1 };
+            let entry = |turn| Entry { id: Uuid::from_u64_pair(first_id, turn), quantity: 1, item: 0 };
             let entries: Vec<_> = (0..8).map(entry).collect();
             let mut wins = BTreeMap::<Uuid, i32>::new();
             for number in 0..DRAWS {
