@@ -28,7 +28,7 @@ const TABLE: &[(Scope, &[&str])] = &[
         "viewer", "signUp", "signIn", "signOut", "passwordChange", "orders", "ordersUpdated", "checkout",
         "cart", "cartUpdated", "cartCreate", "cartLinesAdd", "cartLinesUpdate", "cartLinesRemove", "cartClear",
         "cartMerge", "cartMergeStart", "cartMergeAccept", "cartMergeDecline", "cartMergeUndo",
-        "undoableCartMerges",
+        "undoableCartMerges", "cartAttributesSet", "cartCurrencySet", "cartRestore",
         "seckillTicket", "seckillBuy", "seckillWaitlistJoin", "seckillWaitlistLeave", "seckillEnter",
         "seckillWithdraw", "seckillMyTicket",
         "/admin/login", "/admin/", "/admin/{*unknown}",

@@ -18,6 +18,23 @@ impl Attribute {
     }
 }
 
+pub fn text_bytes(attributes: &[Attribute]) -> usize {
+    attributes.iter().map(Attribute::text_bytes).sum()
+}
+
+/// Whether two lists hold the same attributes, in any order. Neither may have a key twice.
+pub fn are_same(these: &[Attribute], those: &[Attribute]) -> bool {
+    these.len() == those.len() && these.iter().all(|attribute| those.contains(attribute))
+}
+
+/// The attributes of `list` whose keys `taken` lacks.
+pub fn with_other_keys<'a>(
+    list: &'a [Attribute],
+    taken: &'a [Attribute],
+) -> impl Iterator<Item = &'a Attribute> {
+    list.iter().filter(|attribute| taken.iter().all(|other| other.key != attribute.key))
+}
+
 /// How much one list of attributes may hold.
 pub struct AttributeLimits {
     pub count: usize,

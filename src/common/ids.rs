@@ -172,6 +172,13 @@ impl LineId {
         let hash = digest::short(&Vec::from_iter(texts.map(String::as_bytes)));
         Self(format!("{sku}:{}", hex::encode(hash)))
     }
+
+    /// Returns the SKU in the id of a line with attributes, or `None` if `id` has not that form. A
+    /// SKU may have that form itself.
+    pub fn sku_before_hash(id: &str) -> Option<&str> {
+        let (sku, hash) = id.rsplit_once(':')?;
+        hex::decode_to_slice(hash, &mut [0; 16]).is_ok().then_some(sku)
+    }
 }
 
 impl Deref for LineId {

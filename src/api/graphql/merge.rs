@@ -3,14 +3,14 @@
 use async_graphql::{ComplexObject, Context, Enum, ID, Object, SimpleObject};
 
 use super::{
-    cart::{Cart, CartMerge},
+    cart::{Cart, CartMerge, ids},
     context::{caller, shop},
     scalars::id_or_nil,
     shared::{PayloadParts, UserError, catch_user_errors},
 };
 use crate::{
     common::error::Result,
-    domain::merge::{self, Merge},
+    domain::merge::{self, LineChoice, Merge},
 };
 
 /// What happens to a guest cart at sign-in. The shop's setting applies when none is given.
@@ -25,7 +25,7 @@ pub enum CartMergeMode {
     Auto,
 }
 
-/// What happens to a SKU that is in both carts. SUM unless the shop sets another.
+/// What happens to a line that is in both carts. SUM unless the shop sets another.
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
 #[graphql(remote = "merge::Strategy")]
 enum CartMergeStrategy {
@@ -102,18 +102,27 @@ impl MergeMutation {
         })
     }
 
-    /// Accepts an offered merge. Merges the lines named in `skus`, or all lines if it is omitted;
-    /// the others stay in the guest cart. Waits up to 2 s for the merge to become APPLIED.
+    /// Accepts an offered merge. Merges the lines in `lineIds` and all lines of the `skus`, or every
+    /// line if both are omitted; the others stay in the guest cart. Waits up to 2 s for the merge
+    /// to become APPLIED.
     async fn cart_merge_accept(
         &self,
         ctx: &Context<'_>,
         id: ID,
         skus: Option<Vec<String>>,
         strategy: Option<CartMergeStrategy>,
+        line_ids: Option<Vec<ID>>,
     ) -> Result<CartMergePayload> {
         let customer = caller(ctx).customer()?;
         let strategy = strategy.map(Into::into);
-        payload(shop(ctx).merges.accept(customer.id, id_or_nil(&id), skus, strategy).await)
+        let accepted = async {
+            // The ids that the lines have in the guest cart will do as well as those of the offer.
+            let parents = [id.as_str(), ids::GUEST_CART];
+            let line_ids = line_ids.map(|given| ids::lines_in(&parents, "lineIds", &given));
+            let choice = LineChoice { skus, line_ids: line_ids.transpose()? };
+            shop(ctx).merges.accept(customer.id, id_or_nil(&id), choice, strategy).await
+        };
+        payload(accepted.await)
     }
 
     /// Declines an offered merge. The guest cart keeps its lines, and is not offered to this
@@ -122,7 +131,7 @@ impl MergeMutation {
         payload(shop(ctx).merges.decline(caller(ctx).customer()?.id, id_or_nil(&id)).await)
     }
 
-    /// Undoes a merge, restoring both carts. Works for 24 hours, unless a merged SKU has been
+    /// Undoes a merge, restoring both carts. Works for 24 hours, unless a merged line has been
     /// ordered since.
     async fn cart_merge_undo(&self, ctx: &Context<'_>, id: ID) -> Result<CartMergePayload> {
         payload(shop(ctx).merges.undo(caller(ctx).customer()?.id, id_or_nil(&id)).await)

@@ -2,7 +2,7 @@
 
 use async_graphql::{Context, Enum, InputObject, SimpleObject};
 
-use super::{context::shop, scalars::Decimal};
+use super::{answer_size::count_list, context::shop, scalars::Decimal};
 use crate::{
     common::{
         attribute,
@@ -76,6 +76,17 @@ impl From<attribute::Attribute> for Attribute {
 impl Attribute {
     pub fn list(attributes: &[attribute::Attribute]) -> Vec<Self> {
         attributes.iter().cloned().map(Into::into).collect()
+    }
+
+    /// Returns the list of the current field, and adds it to the answer's size.
+    pub async fn counted_list(
+        ctx: &Context<'_>,
+        attributes: &[attribute::Attribute],
+    ) -> Result<Vec<Self>> {
+        if !attributes.is_empty() {
+            count_list(ctx, attributes.len(), attribute::text_bytes(attributes)).await?;
+        }
+        Ok(Self::list(attributes))
     }
 }
 

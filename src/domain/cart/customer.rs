@@ -7,9 +7,13 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::line::{Contents, Line};
+use super::{
+    contents::{Choices, Contents},
+    line::Line,
+};
 use crate::{
     common::{error::Result, ids::CustomerId},
     domain::account::{Customer, customer::ensure_rows},
@@ -30,16 +34,16 @@ struct CartRow {
     customer_id: CustomerId,
     version: i32,
     lines: Json<Vec<Line>>,
+    choices: Json<Choices>,
+    changed_at: Option<DateTime<Utc>>,
 }
 
 fn by_id(rows: Vec<CartRow>) -> CartsById {
-    let contents = |row: CartRow| {
-        (
-            row.customer_id,
-            Arc::new(Contents { version: row.version, lines: row.lines.0, ..Contents::default() }),
-        )
+    let entry = |CartRow { customer_id, version, lines, choices, changed_at }| {
+        let contents = Contents { version, lines: lines.0, choices: choices.0, changed_at };
+        (customer_id, Arc::new(contents))
     };
-    rows.into_iter().map(contents).collect()
+    rows.into_iter().map(entry).collect()
 }
 
 fn cache_entry(id: &CustomerId, cart: Arc<Contents>) -> CacheEntry<Contents> {
@@ -57,9 +61,7 @@ impl Source for CartSource {
 
     async fn load(conn: &mut Conn, keys: &[String]) -> Result<Vec<CacheEntry<Contents>>> {
         let ids: Vec<CustomerId> = keys.iter().filter_map(|key| key.parse().ok()).collect();
-        let rows =
-            carts::table.filter(carts::customer_id.eq_any(&ids)).select(CartRow::as_select());
-        let mut found = by_id(rows.load(conn).await?);
+        let mut found = read(conn, &ids).await?;
         Ok(ids.iter().map(|id| cache_entry(id, found.remove(id).unwrap_or_default())).collect())
     }
 }
@@ -100,14 +102,19 @@ impl CustomerCarts {
             return Ok(());
         }
         let update = statement(
-            "UPDATE carts SET version = new.version, lines = new.lines
-             FROM unnest($customer_ids::uuid[], $versions::integer[], $lines::jsonb[])
-                 AS new (customer_id, version, lines)
+            "UPDATE carts
+             SET version = new.version, lines = new.lines, choices = new.choices,
+                 changed_at = new.changed_at
+             FROM unnest($customer_ids::uuid[], $versions::integer[], $lines::jsonb[],
+                         $choices::jsonb[], $changed_ats::timestamptz[])
+                 AS new (customer_id, version, lines, choices, changed_at)
              WHERE carts.customer_id = new.customer_id",
         )
         .bind_each("customer_ids", changed.keys().copied())
         .bind_each("versions", changed.values().map(|cart| cart.version))
-        .bind_each("lines", changed.values().map(|cart| Json(cart.lines.clone())));
+        .bind_each("lines", changed.values().map(|cart| Json(cart.lines.clone())))
+        .bind_each("choices", changed.values().map(|cart| Json(cart.choices.clone())))
+        .bind_each("changed_ats", changed.values().map(|cart| cart.changed_at));
         tx.defer(update);
         let versions = changed.iter().map(|(id, cart)| (*id, cart.version)).collect();
         self.infra.outbox.send(tx, &CartsChanged { versions })
@@ -180,6 +187,12 @@ pub async fn create_missing(conn: &mut Conn, customers: &[&Customer]) -> Result<
     .execute(conn)
     .await?;
     Ok(())
+}
+
+/// Reads those of these customers' carts that exist, without locking them.
+pub async fn read(conn: &mut Conn, ids: &[CustomerId]) -> Result<CartsById> {
+    let rows = carts::table.filter(carts::customer_id.eq_any(ids)).select(CartRow::as_select());
+    Ok(by_id(rows.load(conn).await?))
 }
 
 /// Locks and reads those of these customers' carts that exist. To avoid deadlocks, a transaction

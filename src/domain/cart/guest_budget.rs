@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 
+use super::contents::Contents;
 use crate::{
     common::{
         clock, digest,
@@ -44,6 +45,8 @@ pub const WARN_FROM: f64 = 0.75;
 /// slowly.
 pub const SMALL_CARTS_FROM: f64 = 0.9;
 const SMALL_CART_LINES: usize = 20;
+/// Attributes count as one more line for each this many bytes, which is about what a line takes.
+const ATTRIBUTE_BYTES_PER_LINE: usize = 200;
 /// From this share on, one source may have no more than [`MAX_SHARE_OF_SOURCE`].
 const SOURCES_LIMITED_FROM: f64 = 0.5;
 const MAX_SHARE_OF_SOURCE: f64 = 0.01;
@@ -141,8 +144,9 @@ impl GuestBudget {
         GuestUsage { bytes, budget_bytes, share: share_by_memory.max(share_by_count) }
     }
 
-    /// Checks that the budget lets this source grow a cart to this many lines.
-    pub(super) fn check_room(&self, source: Source, lines: usize) -> Result<()> {
+    /// Checks that the budget lets this source grow a cart to these contents.
+    pub(super) fn check_room(&self, source: Source, cart: &Contents) -> Result<()> {
+        let lines = cart.lines.len() + cart.attribute_bytes() / ATTRIBUTE_BYTES_PER_LINE;
         let GuestUsage { share, budget_bytes, .. } = self.usage();
         let limit = if lines > SMALL_CART_LINES { SMALL_CARTS_FROM } else { 1.0 };
         if share >= limit {

@@ -4,9 +4,10 @@
 //! | --- | --- |
 //! | `revision` | A random id that every write replaces, by which a write notices a concurrent one |
 //! | `head` | A [`CartHeader`] |
-//! | `line:<sku>` | A [`Line`] |
+//! | `line:<line id>` | A [`Line`] |
 //! | `claim:<merge id>` | An item of [`GuestCart::claims`] |
 //! | `restore:<merge id>` | An item of [`GuestCart::restores`] |
+//! | `restorable:<merge id>` | An item of [`GuestCart::restorable`] |
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -15,11 +16,13 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
+    contents::{Choices, Contents},
     guest_budget::Source,
-    line::{self, Contents, Line},
+    line::{self, Line},
     released,
 };
 use crate::common::{
+    clock,
     error::{Error, Result},
     ids::MergeId,
 };
@@ -28,14 +31,18 @@ use crate::common::{
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct GuestCart {
     pub contents: Contents,
-    /// When the shopper last changed the cart. A merge that leaves some lines behind clears this.
-    pub changed_at: Option<DateTime<Utc>>,
+    /// When the shopper last changed the cart themselves. A merge that leaves some lines behind clears this.
+    pub used_at: Option<DateTime<Utc>>,
     /// When Redis drops the cart. It is `None` for a cart that does not exist.
     pub expires_at: Option<DateTime<Utc>>,
     /// Lines that a merge has claimed and is moving to a customer's cart.
     pub claims: BTreeMap<MergeId, Vec<Line>>,
-    /// For each undone merge that has given its lines back, the version that the cart then had.
+    /// For each merge that has given its lines back, through an undo or a restore, the version that
+    /// the cart then had.
     pub restores: BTreeMap<MergeId, i32>,
+    /// The merges that have taken lines without asking, each with the time until which the guest
+    /// may ask for them back.
+    pub restorable: BTreeMap<MergeId, DateTime<Utc>>,
     /// The last version that was checked out and whose ordered units have been removed from the
     /// lines. It is 0 if there is none.
     pub ordered_version: i32,
@@ -47,7 +54,13 @@ pub struct GuestCart {
 #[derive(Serialize, Deserialize)]
 struct CartHeader {
     version: i32,
-    changed_at: Option<DateTime<Utc>>,
+    #[serde(default, skip_serializing_if = "Choices::are_none")]
+    choices: Choices,
+    #[serde(rename = "changed_at")]
+    used_at: Option<DateTime<Utc>>,
+    /// When the contents last changed, if that is not `used_at`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    updated_at: Option<DateTime<Utc>>,
     expires_at: Option<DateTime<Utc>>,
     ordered_version: i32,
     source: Option<Source>,
@@ -56,6 +69,19 @@ struct CartHeader {
 impl GuestCart {
     pub fn exists(&self) -> bool {
         self.expires_at.is_some()
+    }
+
+    /// Replaces the lines and the choices, and raises the version if they differ.
+    pub fn set(&mut self, lines: Vec<Line>, choices: Choices) {
+        if let Some(changed) = self.contents.with(lines, choices) {
+            self.contents = changed;
+        }
+    }
+
+    /// The merges whose lines the guest may still ask back, as far as the cart can tell.
+    pub fn open_restore_offers(&self) -> Vec<MergeId> {
+        let open = self.restorable.iter().filter(|(_, until)| clock::now() < **until);
+        open.map(|(id, _)| *id).filter(|id| !self.restores.contains_key(id)).collect()
     }
 
     pub(super) fn from_fields(fields: &HashMap<String, String>) -> Result<Self> {
@@ -67,7 +93,9 @@ impl GuestCart {
                     let header: CartHeader = serde_json::from_str(value)
                         .or_else(|_| released::guest_cart_header(value))?;
                     cart.contents.version = header.version;
-                    cart.changed_at = header.changed_at;
+                    cart.contents.choices = header.choices;
+                    cart.contents.changed_at = header.updated_at.or(header.used_at);
+                    cart.used_at = header.used_at;
                     cart.expires_at = header.expires_at;
                     cart.ordered_version = header.ordered_version;
                     cart.source = header.source;
@@ -79,6 +107,9 @@ impl GuestCart {
                 ("restore", id) => {
                     cart.restores.insert(merge_id(id)?, serde_json::from_str(value)?);
                 }
+                ("restorable", id) => {
+                    cart.restorable.insert(merge_id(id)?, serde_json::from_str(value)?);
+                }
                 _ => {}
             }
         }
@@ -89,7 +120,9 @@ impl GuestCart {
     pub(super) fn to_fields(&self) -> Result<Vec<(String, String)>> {
         let header = CartHeader {
             version: self.contents.version,
-            changed_at: self.changed_at,
+            choices: self.contents.choices.clone(),
+            used_at: self.used_at,
+            updated_at: self.contents.changed_at.filter(|at| Some(*at) != self.used_at),
             expires_at: self.expires_at,
             ordered_version: self.ordered_version,
             source: self.source,
@@ -99,13 +132,16 @@ impl GuestCart {
             ("head".to_owned(), serde_json::to_string(&header)?),
         ];
         for line in &self.contents.lines {
-            fields.push((format!("line:{}", line.sku), serde_json::to_string(line)?));
+            fields.push((format!("line:{}", line.id()), serde_json::to_string(line)?));
         }
         for (merge, lines) in &self.claims {
             fields.push((format!("claim:{merge}"), serde_json::to_string(lines)?));
         }
         for (merge, version) in &self.restores {
             fields.push((format!("restore:{merge}"), version.to_string()));
+        }
+        for (merge, until) in &self.restorable {
+            fields.push((format!("restorable:{merge}"), serde_json::to_string(until)?));
         }
         Ok(fields)
     }

@@ -1,15 +1,16 @@
-//! What a cart stores. The JSON form of a line is kept in Postgres and in Redis.
+//! A line of a cart: some units of one SKU with one set of attributes. Its JSON form is kept in
+//! Postgres and in Redis.
 
 use serde::{Deserialize, Serialize};
 
 use crate::common::{
-    attribute::Attribute,
+    attribute::{self, Attribute},
     ids::{LineId, Sku},
     money::{Amount, Currency},
 };
 
 pub const MAX_LINES: usize = 250;
-/// The most units that one line can hold.
+/// The most units that a cart can hold of one SKU, over all of its lines.
 pub const MAX_QUANTITY: i32 = 999;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -19,8 +20,12 @@ pub struct Line {
     pub attributes: Vec<Attribute>,
     /// The product's name when the shopper last changed the line.
     pub name: String,
-    /// The product's unit price when the shopper last changed the line.
+    /// The product's unit price when the shopper last changed the line or the cart's currency.
     pub price: Amount,
+    /// The currency of `price`, or `None` for the shop's default. It is not the cart's if the line
+    /// came from a cart in another currency, or if its product had no price in the cart's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub currency: Option<Currency>,
     pub quantity: i32,
     /// Whether checkout takes this line.
     pub selected: bool,
@@ -33,51 +38,36 @@ impl Line {
     pub fn id(&self) -> LineId {
         LineId::new(&self.sku, &self.attributes)
     }
-}
 
-/// What the shopper has chosen for the cart as a whole.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Choices {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub attributes: Vec<Attribute>,
-    /// This is `None` for the shop's default currency.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub currency: Option<Currency>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub discount_code: Option<String>,
-}
-
-/// A cart's lines and choices, and a version that grows with every change to them.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Contents {
-    pub version: i32,
-    pub lines: Vec<Line>,
-    pub choices: Choices,
-}
-
-impl Contents {
-    /// The lines that checkout would order.
-    pub fn selected(&self) -> impl Iterator<Item = &Line> {
-        self.lines.iter().filter(|line| line.selected)
+    /// Whether this is the line for that SKU with those attributes. It says the same as comparing
+    /// ids, without the cost of hashing.
+    pub fn is_for(&self, sku: &str, attributes: &[Attribute]) -> bool {
+        *self.sku == *sku && attribute::are_same(&self.attributes, attributes)
     }
 
-    /// Returns the cart's next version with these lines, or `None` if its lines would not change.
-    pub fn with_lines(&self, mut lines: Vec<Line>) -> Option<Self> {
-        sort(&mut lines);
-        (lines != self.lines).then(|| Self {
-            version: self.version.saturating_add(1),
-            lines,
-            choices: self.choices.clone(),
-        })
+    /// Whether the two would be one line if they were in one cart.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.is_for(&other.sku, &other.attributes)
+    }
+
+    pub fn has_id(&self, id: &str) -> bool {
+        id.starts_with(&*self.sku) && *self.id() == *id
     }
 }
 
 pub(super) fn sort(lines: &mut [Line]) {
-    lines.sort_by(|a, b| (a.position, &a.sku).cmp(&(b.position, &b.sku)));
+    lines.sort_by(|a, b| {
+        (a.position, &a.sku, &a.attributes).cmp(&(b.position, &b.sku, &b.attributes))
+    });
 }
 
 /// The position that puts a new line after all of these.
 pub fn next_position(lines: &[Line]) -> i32 {
     lines.iter().map(|line| line.position.saturating_add(1)).max().unwrap_or(0)
+}
+
+/// Adds up the units in all lines of this SKU.
+pub fn units_of(lines: &[Line], sku: &str) -> i32 {
+    let of_sku = lines.iter().filter(|line| *line.sku == *sku);
+    of_sku.map(|line| line.quantity).fold(0, i32::saturating_add)
 }

@@ -4,10 +4,11 @@
 //! cart lives in Redis alone (`guest`), within a budget (`guest_budget`). A customer's lives in
 //! Postgres and is cached (`customer`), and changes to it share transactions (`writer`).
 //!
-//! A cart stores only its lines (`line`). Today's prices and stock are added when it is shown
-//! (`priced`).
+//! A cart stores its lines (`line`) and the shopper's choices for the whole of it (`contents`).
+//! Today's prices and stock are added when it is shown (`priced`).
 
 mod change;
+mod contents;
 pub mod customer;
 pub mod guest;
 pub mod guest_budget;
@@ -33,21 +34,26 @@ use self::{
     writer::CartWriter,
 };
 pub use self::{
-    change::{CartChange, LineAddition, LineUpdate},
-    line::{Choices, Contents, Line, MAX_LINES, MAX_QUANTITY, next_position},
+    change::{CartChange, LineAddition, LineName, LineUpdate},
+    contents::{Choices, Contents, MAX_ATTRIBUTE_BYTES, attribute_bytes},
+    line::{Line, MAX_LINES, MAX_QUANTITY, next_position, units_of},
     priced::{PricedCart, PricedLine, Problem},
 };
 use crate::{
     common::{
         clock,
         error::Result,
-        ids::CustomerId,
+        ids::{CustomerId, MergeId},
         time,
         token::{Token, TokenKind},
     },
-    domain::{account::Customer, catalog::Catalog},
+    domain::{
+        account::Customer,
+        catalog::{Catalog, Product},
+    },
     infra::{
         Infra,
+        cache::Found,
         db::idempotency::IdempotencyKey,
         pubsub::{Feeds, Reading},
         rate_limit::Limit,
@@ -78,12 +84,17 @@ pub struct Cart {
 pub struct GuestAccess {
     pub token: Token,
     pub expires_at: DateTime<Utc>,
+    /// The merges that have lately taken lines from this cart without asking.
+    pub restorable: Vec<MergeId>,
 }
 
 impl Cart {
-    fn of_guest(token: &Token, cart: GuestCart) -> Self {
-        let guest =
-            cart.expires_at.map(|expires_at| GuestAccess { token: token.clone(), expires_at });
+    pub fn of_guest(token: &Token, cart: GuestCart) -> Self {
+        let guest = cart.expires_at.map(|expires_at| GuestAccess {
+            token: token.clone(),
+            expires_at,
+            restorable: cart.open_restore_offers(),
+        });
         Self { contents: Arc::new(cart.contents), customer_id: None, guest }
     }
 
@@ -152,7 +163,7 @@ impl Carts {
             return Ok(cart);
         }
         let source = Source::of(from);
-        self.guests.budget.check_room(source, 0)?;
+        self.guests.budget.check_room(source, &cart.contents)?;
         let token = self.new_guest_token(from).await?;
         let created = self.guests.update(&token.hash, None, |cart| {
             cart.source = Some(source);
@@ -170,7 +181,7 @@ impl Carts {
         from: IpAddr,
     ) -> Result<Cart> {
         let ChangeRequest { change, expected_version, idempotency_key } = request;
-        change.check_size()?;
+        change.check()?;
         let caller = match owner {
             // A guest's idempotency keys are stored with their cart, so the scope need not name the
             // guest.
@@ -181,8 +192,9 @@ impl Carts {
         let key = idempotency_key
             .map(|key| IdempotencyKey::new("idempotencyKey", &key, scope, &change))
             .transpose()?;
-        let products = self.catalog.products(change.skus_to_price()).await?;
-        let change = PreparedChange { change, products, expected_version, key };
+        let products = self.products_for(owner, &change).await?;
+        let shop_currency = self.catalog.currency;
+        let change = PreparedChange { change, products, shop_currency, expected_version, key };
         match owner {
             Owner::Guest(token) => self.change_guest(token.as_ref(), &change, from).await,
             Owner::Customer(customer) => {
@@ -217,6 +229,21 @@ impl Carts {
         Ok(self.feeds.watch(topic, None, read).await?.until(|_| false).boxed())
     }
 
+    /// Loads the products that the change needs. Those of the cart's other lines cost two more
+    /// reads, and matter only to a new currency and to a limit on a group.
+    async fn products_for(&self, owner: &Owner, change: &CartChange) -> Result<Found<Product>> {
+        let mut products = self.catalog.products(change.named_skus()).await?;
+        let shares_a_limit =
+            |product: &Arc<Product>| product.max_per_customer.is_some() && product.group.is_some();
+        if matches!(change, CartChange::SetCurrency(_)) || products.values().any(shares_a_limit) {
+            let cart = self.get(owner).await?;
+            let skus = cart.contents.lines.iter().map(|line| &*line.sku);
+            let others = Vec::from_iter(skus.filter(|sku| !products.contains_key(*sku)));
+            products.extend(self.catalog.products(others).await?);
+        }
+        Ok(products)
+    }
+
     /// Changes a guest's cart. If they have none, or it has expired, they get a new cart and token.
     async fn change_guest(
         &self,
@@ -227,15 +254,17 @@ impl Carts {
         let receipt = Receipt::new(change.key.as_ref());
         let apply = |cart: &mut GuestCart| {
             if let Some(changed) = change.apply(&cart.contents)? {
-                // Check the budget if the cart gains a line, or if the change has an idempotency
-                // key, whose receipt stays in Redis for a day.
-                if changed.lines.len() > cart.contents.lines.len() || change.key.is_some() {
+                let grows = !cart.exists()
+                    || changed.lines.len() > cart.contents.lines.len()
+                    || changed.attribute_bytes() > cart.contents.attribute_bytes();
+                // The receipt of an idempotency key needs room too, as it stays in Redis for a day.
+                if grows || change.key.is_some() {
                     let source = Source::of(from);
-                    self.guests.budget.check_room(source, changed.lines.len())?;
+                    self.guests.budget.check_room(source, &changed)?;
                     cart.source = Some(source);
                 }
+                cart.used_at = changed.changed_at;
                 cart.contents = changed;
-                cart.changed_at = Some(clock::now());
                 self.guests.renew(cart);
             }
             Ok(())

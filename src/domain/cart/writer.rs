@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::{
     change::PreparedChange,
+    contents::Contents,
     customer::{self, CartsById, CustomerCarts},
-    line::Contents,
 };
 use crate::{
     common::{error::Result, ids::CustomerId},

@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 
 use super::{
     Merge, MergeOutcome, Merges, Status, Strategy,
+    line_choice::LineChoice,
     offer::OfferSource,
     plan,
     record::{self, UNDO_WINDOW},
@@ -13,17 +14,17 @@ use super::{
 use crate::{
     common::{
         clock,
-        error::{Error, Result, UserError, UserErrorCode, UserErrors, check_count},
+        error::{Error, Result, UserErrorCode},
         ids::{CustomerId, MergeId},
     },
     domain::{
         cart::{
-            Contents, MAX_LINES,
+            Contents,
             customer::{self, CartsById},
         },
         order,
     },
-    infra::db::{self, Conn, Json, Tx, prelude::*, schema::cart_merges},
+    infra::db::{self, Conn, Tx, prelude::*, schema::cart_merges},
 };
 
 /// How many of a customer's latest merges `undoable` considers.
@@ -40,17 +41,16 @@ struct LockedMerge {
 enum Undo {
     PossibleUntil(DateTime<Utc>),
     TooLate,
-    /// One of the merged products has been ordered since the merge.
+    /// One of the merged lines has been ordered since the merge.
     Ordered,
 }
 
 impl Merges {
-    /// Accepts the offered lines with these SKUs, or all of them.
     pub async fn accept(
         &self,
         customer_id: CustomerId,
         id: MergeId,
-        skus: Option<Vec<String>>,
+        choice: LineChoice,
         strategy: Option<Strategy>,
     ) -> Result<Merge> {
         let LockedMerge { tx, account, mut merge } = self.lock(customer_id, id).await?;
@@ -63,14 +63,9 @@ impl Merges {
             }
             _ => return Err(wrong_status("accepted", &merge)),
         }
-        let mut chosen = merge.guest_lines.0.clone();
-        if let Some(skus) = skus {
-            check_offered(&skus, &merge)?;
-            chosen.retain(|line| skus.iter().any(|sku| **sku == *line.sku));
-        }
+        let chosen = choice.among(&merge.guest_lines)?;
         merge.strategy = strategy.unwrap_or(merge.strategy);
-        merge.steps = Json(plan::merge(&account.lines, &chosen, merge.strategy).steps);
-        merge.account_lines = Json(account.lines.clone());
+        merge.record_steps(&account, plan::merge(&account, &chosen, merge.strategy).steps);
         merge.start_work(Status::Pending, db::now(&tx).await?);
         self.commit(tx, &mut merge).await?;
         self.wait_until_finished(merge).await
@@ -115,14 +110,13 @@ impl Merges {
             }
             Undo::Ordered => {
                 return refuse(
-                    "This merge cannot be undone: one of its products has been ordered since.",
+                    "This merge cannot be undone: one of its lines has been ordered since.",
                 );
             }
         }
 
-        let restored_lines = plan::undo(&account.lines, &merge.account_lines, &merge.steps);
         let mut changed = CartsById::new();
-        if let Some(restored) = account.with_lines(restored_lines) {
+        if let Some(restored) = merge.undo_in(&account) {
             changed.insert(customer_id, Arc::new(restored));
         }
         self.carts.customers.save(&mut tx, &changed)?;
@@ -185,35 +179,23 @@ impl Merges {
 }
 
 async fn check_undo(conn: &mut Conn, merge: &Merge, now: DateTime<Utc>) -> Result<Undo> {
-    let applied_at = merge.applied_at.unwrap_or(merge.created_at);
-    let deadline = applied_at + UNDO_WINDOW;
+    let deadline = merge.applied_at.unwrap_or(merge.created_at) + UNDO_WINDOW;
     if now >= deadline {
         return Ok(Undo::TooLate);
     }
-    let merged_skus: Vec<_> =
-        merge.steps.iter().filter(|step| step.result > 0).map(|step| &step.sku).collect();
-    if order::has_ordered_since(conn, merge.customer_id, merged_skus, applied_at).await? {
+    if has_been_ordered(conn, merge).await? {
         return Ok(Undo::Ordered);
     }
     Ok(Undo::PossibleUntil(deadline))
 }
 
-/// Checks that `skus` names at least one line, and only lines of the offer.
-fn check_offered(skus: &[String], merge: &Merge) -> Result<()> {
-    check_count("skus", skus, MAX_LINES)?;
-    let mut user_errors = UserErrors::default();
-    if skus.is_empty() {
-        let message = "Name at least one line, or decline the merge.";
-        user_errors.push(UserError::invalid("skus", message));
-    }
-    for (index, sku) in skus.iter().enumerate() {
-        if !merge.guest_lines.iter().any(|line| *line.sku == **sku) {
-            let user_error =
-                UserErrorCode::NotFound.because("The offer has no line with this SKU.");
-            user_errors.push(user_error.at(format_args!("skus.{index}")).for_sku(sku));
-        }
-    }
-    user_errors.finish()
+/// Whether the customer has ordered any of the merged lines since the merge.
+pub(super) async fn has_been_ordered(conn: &mut Conn, merge: &Merge) -> Result<bool> {
+    let merged = Vec::from_iter(merge.steps.iter().filter(|step| step.result > 0));
+    let skus = merged.iter().map(|step| &step.sku).collect();
+    let since = merge.applied_at.unwrap_or(merge.created_at);
+    let ordered = order::lines_ordered_since(conn, merge.customer_id, skus, since).await?;
+    Ok(!ordered.is_empty() && merged.iter().any(|step| ordered.contains(&step.line_id())))
 }
 
 fn wrong_status(verb: &str, merge: &Merge) -> Error {

@@ -17,9 +17,12 @@ use crate::{
 
 const MAX_MERGES_PER_CUSTOMER: usize = 25;
 
-/// A mark keeps a redelivered message from giving an undone merge's lines back twice, so it matters
-/// only while that merge is unfinished. This is more than a customer can have unfinished.
+/// A mark keeps a merge's lines from being given back twice, by a redelivered message or by an undo
+/// after a restore. This is more than a customer can have merges.
 const MAX_RESTORES_PER_GUEST_CART: usize = 2 * MAX_MERGES_PER_CUSTOMER;
+
+/// Each restore offer costs a query whenever the cart's `restoreOffer` is read.
+const MAX_RESTORE_OFFERS_PER_GUEST_CART: usize = 5;
 
 /// A merge without its lines.
 #[derive(Queryable, Selectable)]
@@ -83,4 +86,12 @@ pub(super) fn make_room_for_restore(cart: &mut GuestCart) {
     let mut newest_first = Vec::from_iter(std::mem::take(&mut cart.restores));
     newest_first.sort_by_key(|(_, cart_version)| std::cmp::Reverse(*cart_version));
     cart.restores.extend(newest_first.into_iter().take(MAX_RESTORES_PER_GUEST_CART - 1));
+}
+
+/// Drops the guest cart's oldest notes of a merge that it may restore, so that one more fits.
+pub(super) fn make_room_for_restore_offer(cart: &mut GuestCart) {
+    // The ids of merges sort by their age.
+    while cart.restorable.len() >= MAX_RESTORE_OFFERS_PER_GUEST_CART {
+        cart.restorable.pop_first();
+    }
 }

@@ -2,17 +2,21 @@
 //!
 //! A merge spans Redis and Postgres, which share no transaction. So a request (`offer`, `answer`)
 //! only writes the merge's row (`record`) and queues a message (`message`). The message's consumer
-//! (`worker`) then moves the lines, in steps that are each safe to repeat. The arithmetic is in
-//! `plan`, and `bounds` limits what merges leave behind.
+//! (`worker`, `settle`) then moves the lines, in steps that are each safe to repeat. `restore` lets
+//! a guest take back what was merged unasked. The arithmetic is in `plan`, and `bounds` limits what
+//! merges leave behind.
 
 mod answer;
 mod bounds;
 pub mod history;
+mod line_choice;
 mod message;
 mod offer;
 mod personal_data;
 mod plan;
 mod record;
+mod restore;
+mod settle;
 mod worker;
 
 use std::{sync::Arc, time::Duration};
@@ -21,8 +25,10 @@ use tokio::time::Instant;
 
 use self::offer::OfferSource;
 pub use self::{
+    line_choice::LineChoice,
     plan::{Step, Strategy},
     record::{Merge, Mode, Status},
+    restore::RestoreOffer,
 };
 use crate::{
     common::{
@@ -53,6 +59,7 @@ pub enum MergeOutcome {
     Accepted,
     Declined,
     Undone,
+    Restored,
     Expired,
 }
 
@@ -116,7 +123,7 @@ impl Merges {
     pub async fn with_fresh_preview(&self, mut merge: Merge) -> Result<Merge> {
         if merge.status == Status::Offered {
             let account = self.carts.customers.get(merge.customer_id).await?;
-            merge.preview_all(&account.lines);
+            merge.preview_all(&account);
         }
         Ok(merge)
     }

@@ -14,7 +14,10 @@ use crate::{
         ids::{CustomerId, new_id},
         time,
     },
-    domain::{account::Customer, cart::customer},
+    domain::{
+        account::Customer,
+        cart::{Choices, customer},
+    },
     infra::{
         cache::{CacheEntry, CacheName, Policy, Source},
         db::{self, Conn, Json, Locking, Tx, prelude::*, schema::cart_merges},
@@ -109,8 +112,8 @@ impl Merges {
         let Some(account) = locked.remove(&customer_id) else { return Ok(None) };
 
         let earlier = lock_earlier(&mut tx, customer_id, guest_id, guest_version).await?;
-        // An undo counts as a decline, even while the consumer is still giving its lines back.
-        if earlier.iter().any(|merge| matches!(merge.status, Status::Declined | Status::Undone)) {
+        // An undo or a restore counts as a decline, even while its lines are on their way back.
+        if earlier.iter().any(|merge| merge.status == Status::Declined || merge.gives_back()) {
             return Ok(None);
         }
         if let Some(pending) = earlier.iter().find(|merge| merge.status == Status::Pending) {
@@ -145,22 +148,25 @@ impl Merges {
             guest_id: guest_id.to_owned(),
             guest_version,
             guest_lines: Json(guest.contents.lines),
+            guest_choices: Json(guest.contents.choices),
             mode,
             automatic: false,
             status: Status::Offered,
             strategy: self.config.default_strategy,
             account_lines: Json(Vec::new()),
+            account_choices: Json(Choices::default()),
             steps: Json(Vec::new()),
             declined_version: None,
             version: 0,
             created_at: now,
             accepted_at: None,
             applied_at: None,
+            restored_at: None,
             resend_at: None,
         });
-        merge.preview_all(&account.lines);
+        merge.preview_all(&account);
 
-        let idle_for = guest.changed_at.map(|changed_at| time::until(clock::now(), changed_at));
+        let idle_for = guest.used_at.map(|used_at| time::until(clock::now(), used_at));
         let was_just_used = idle_for.is_some_and(|idle_for| idle_for < self.config.idle);
         let is_automatic = match mode {
             Mode::Auto => true,
@@ -189,7 +195,8 @@ impl Merges {
 }
 
 /// Locks the earlier merges of this customer and guest that affect a new one: open offers, merges
-/// with work left, and a decline or an undo that left the guest cart at its present version.
+/// with work left, and a decline, an undo or a restore that left the guest cart at its present
+/// version.
 async fn lock_earlier(
     tx: &mut Tx,
     customer_id: CustomerId,

@@ -3,8 +3,8 @@
 //! 1. In Redis, if the guest cart is unchanged since the preview, the chosen lines are set aside in
 //!    a *claim*: an entry in `GuestCart::claims` that the guest can no longer edit.
 //! 2. In Postgres, the claim is applied to the account's cart, if the merge is still PENDING.
-//! 3. In Redis, the claim is dropped and the guest gets back what was not taken. After an undo,
-//!    they get back what was taken too.
+//! 3. In Redis, the claim is dropped and the guest gets back what was not taken. After an undo or
+//!    a restore, they get back what was taken too. This step is in `settle`.
 //! 4. In Postgres, the merge is marked as having no work left.
 //!
 //! A message holds only the merge's id, and the merge's row says which steps are due. So a crash
@@ -15,22 +15,16 @@ use std::{collections::HashSet, sync::Arc};
 use chrono::{DateTime, Utc};
 use futures_util::future::try_join_all;
 
-use super::{
-    Merge, MergeOutcome, Merges, Mode, Status, bounds,
-    message::MergeDue,
-    plan,
-    record::{self, UNDO_WINDOW},
-    topic,
-};
+use super::{Merge, MergeOutcome, Merges, Mode, Status, message::MergeDue, plan, record, topic};
 use crate::{
     common::{error::Result, ids::MergeId, time},
     domain::cart::{
-        Contents, Line,
+        Contents,
         customer::{self, CartsById},
         guest::GuestCart,
     },
     infra::{
-        db::{self, Json, Locking, prelude::*, schema::cart_merges, statement},
+        db::{self, Locking, prelude::*, schema::cart_merges, statement},
         stats::Metric,
     },
 };
@@ -47,7 +41,7 @@ impl Merges {
         let claims = try_join_all(due.iter().map(|merge| self.claim_lines(merge))).await?;
         let claimed = claims.into_iter().flatten().collect();
         let merges = self.apply_to_accounts(&due, &claimed).await?;
-        let declined_versions =
+        let guest_carts =
             try_join_all(merges.iter().map(|merge| self.settle_guest_cart(merge))).await?;
         for merge in &merges {
             // An automatic merge expires if either cart changed before it was applied. The customer
@@ -56,7 +50,7 @@ impl Merges {
                 self.open(merge.customer_id, None, &merge.guest_id, Mode::Ask).await?;
             }
         }
-        self.mark_finished(&merges, declined_versions).await?;
+        self.mark_finished(&merges, &guest_carts).await?;
         for merge in &merges {
             self.infra.hub.notify(topic(merge.id));
         }
@@ -73,12 +67,12 @@ impl Merges {
             let Contents { version, lines, .. } = &cart.contents;
             if *version == merge.guest_version && *lines == *merge.guest_lines {
                 let rest = lines.iter().filter(|line| !chosen.contains(line)).cloned().collect();
-                set_lines(cart, rest);
+                cart.set(rest, cart.contents.choices.clone());
                 cart.claims.insert(merge.id, chosen.clone());
                 if !cart.contents.lines.is_empty() {
-                    // The customer chose not to merge the remaining lines. Clearing `changed_at`
+                    // The customer chose not to merge the remaining lines. Clearing `used_at`
                     // makes the cart look idle, so SMART will not merge them without asking.
-                    cart.changed_at = None;
+                    cart.used_at = None;
                 }
             }
             Ok(())
@@ -131,45 +125,12 @@ impl Merges {
         Ok([pending, others].concat())
     }
 
-    /// Step 3. For an undone merge, returns the guest cart's version after its lines were restored.
-    /// That becomes the merge's `declined_version`.
-    async fn settle_guest_cart(&self, merge: &Merge) -> Result<Option<i32>> {
-        let settle = |cart: &mut GuestCart| {
-            if let Some(claim) = cart.claims.remove(&merge.id) {
-                let untaken = match merge.status {
-                    Status::Expired => claim,
-                    _ => plan::portions(&claim, &merge.steps, |step| step.left),
-                };
-                set_lines(cart, plan::give_back(&cart.contents.lines, untaken));
-            }
-            if merge.status == Status::Undone && !cart.restores.contains_key(&merge.id) {
-                // If the guest cart is gone and is being recreated, it must not reuse an old
-                // version.
-                cart.contents.version = cart.contents.version.max(merge.guest_version + 1);
-                let taken =
-                    plan::portions(&merge.guest_lines, &merge.steps, |step| step.guest - step.left);
-                set_lines(cart, plan::give_back(&cart.contents.lines, taken));
-                bounds::make_room_for_restore(cart);
-                cart.restores.insert(merge.id, cart.contents.version);
-                self.carts.guests.renew(cart);
-            }
-            Ok(())
-        };
-        let cart = self.carts.guests.update(&merge.guest_id, None, settle).await?;
-        if merge.status == Status::Applied {
-            // Without this, a script could merge any number of carts away, and then undo them all.
-            self.carts.guests.keep_room(&cart, &merge.chosen_lines(), UNDO_WINDOW)?;
-        }
-        Ok(cart.restores.get(&merge.id).copied())
-    }
-
-    /// Step 4. A merge that was undone in the meantime has a newer version, so it is skipped and
-    /// stays unfinished.
-    async fn mark_finished(
-        &self,
-        merges: &[Merge],
-        declined_versions: Vec<Option<i32>>,
-    ) -> Result<()> {
+    /// Step 4. A merge that was undone or restored in the meantime has a newer version, so it is
+    /// skipped and stays unfinished.
+    async fn mark_finished(&self, merges: &[Merge], guest_carts: &[GuestCart]) -> Result<()> {
+        // The version at which a guest cart got its lines back counts as declined.
+        let declined = |(merge, cart): (&Merge, &GuestCart)| cart.restores.get(&merge.id).copied();
+        let declined_versions = Vec::from_iter(merges.iter().zip(guest_carts).map(declined));
         statement(
             "UPDATE cart_merges SET resend_at = NULL, declined_version = done.declined_version
              FROM unnest($ids::uuid[], $versions::bigint[], $declined_versions::integer[])
@@ -193,17 +154,10 @@ fn smart_merge_needs_consent(merge: &Merge, account: &Contents) -> bool {
 
 /// Marks a PENDING merge as APPLIED. Returns the account's new cart, unless it stays as it is.
 fn apply(merge: &mut Merge, account: &Contents, now: DateTime<Utc>) -> Option<Contents> {
-    let merged = plan::merge(&account.lines, &merge.chosen_lines(), merge.strategy);
+    let merged = plan::merge(account, &merge.chosen_lines(), merge.strategy);
     merge.status = Status::Applied;
     merge.applied_at = Some(now);
-    merge.account_lines = Json(account.lines.clone());
-    merge.steps = Json(merged.steps);
-    account.with_lines(merged.lines)
-}
-
-/// Replaces the cart's lines, and raises its version if they differ.
-fn set_lines(cart: &mut GuestCart, lines: Vec<Line>) {
-    if let Some(changed) = cart.contents.with_lines(lines) {
-        cart.contents = changed;
-    }
+    merge.record_steps(account, merged.steps);
+    let choices = plan::choices::merge(account, &merge.guest_choices, &merged.lines);
+    account.with(merged.lines, choices)
 }

@@ -49,7 +49,7 @@ pub use self::{
         TimelineEntry, TimelineEvent,
     },
     provider_event::{Ignored, RecordedEvent},
-    read::{Filter, StuckOrder, Unpaid, has_ordered_since},
+    read::{Filter, StuckOrder, Unpaid, lines_ordered_since},
     refund::{NewRefund, NewRefundLine},
     sale_ledger::SaleLedger,
     write::NewOrder,

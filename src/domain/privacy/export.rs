@@ -9,7 +9,7 @@ use crate::{
     domain::{
         account::Person,
         audit_log::{Action, Actor, NewAuditEntry, NoDetail},
-        cart::{Line, customer},
+        cart::{Choices, Line, customer},
         merge::Merge,
     },
 };
@@ -37,6 +37,7 @@ impl Privacy {
         file.field("customers", &person.export_profiles())?;
         file.field("sessions", &person.export_sessions(&mut tx).await?)?;
         file.field("cart", &self.lines_json(&cart.lines))?;
+        file.field("cartChoices", &self.choices_json(&cart.choices))?;
         let mut merges = file.list("merges");
         for merge in self.merges.all_of(&mut tx, id).await? {
             merges.push(&self.merge_json(&merge))?;
@@ -72,18 +73,31 @@ impl Privacy {
             "status": merge.status,
             "guestLines": self.lines_json(&merge.guest_lines),
             "accountLines": self.lines_json(&merge.account_lines),
+            "guestChoices": self.choices_json(&merge.guest_choices),
+            "accountChoices": self.choices_json(&merge.account_choices),
             "createdAt": merge.created_at,
             "appliedAt": merge.applied_at,
         })
     }
 
+    fn choices_json(&self, choices: &Choices) -> Value {
+        json!({
+            "attributes": choices.attributes,
+            "currencyCode": choices.currency.unwrap_or(self.orders.currency),
+            "discountCode": choices.discount_code,
+        })
+    }
+
     fn lines_json(&self, lines: &[Line]) -> Value {
         let json = |line: &Line| {
+            let currency = line.currency.unwrap_or(self.orders.currency);
             json!({
                 "sku": line.sku,
+                "attributes": line.attributes,
                 "name": line.name,
                 "quantity": line.quantity,
-                "unitPrice": self.orders.currency.decimal(line.price).to_string(),
+                "unitPrice": currency.decimal(line.price).to_string(),
+                "currencyCode": currency,
                 "selected": line.selected,
             })
         };

@@ -38,6 +38,7 @@ pub const EXACT: &[SqlCheck] = checks!(
     "timeline",
     "event",
     "guest",
+    "cart",
     "erased",
     "payment",
     "order-units",

@@ -103,7 +103,7 @@ impl MergePage<'_> {
     /// Whether this guest line was excluded from the merge, because the customer accepted only
     /// other lines.
     fn is_left_out(&self, line: &Line) -> bool {
-        self.merge.steps.iter().all(|step| step.sku != line.sku)
+        self.merge.steps.iter().all(|step| !step.is_about(line))
     }
 
     /// The account's cart after the merge: first the lines that it already had, and then those that
@@ -111,14 +111,14 @@ impl MergePage<'_> {
     fn merged_lines(&self) -> Vec<MergedLine> {
         let Merge { account_lines, guest_lines, steps, .. } = &self.merge;
         let merged = |line: &Line, quantity_before: i32| {
-            let step = steps.iter().find(|step| step.sku == line.sku);
+            let step = steps.iter().find(|step| step.is_about(line));
             let quantity = step.map_or(quantity_before, |step| step.result);
             (quantity > 0).then(|| MergedLine {
                 line: Line { quantity, ..line.clone() },
                 units_gained: quantity - quantity_before,
             })
         };
-        let is_new = |line: &&Line| account_lines.iter().all(|old| old.sku != line.sku);
+        let is_new = |line: &&Line| account_lines.iter().all(|old| !old.is_like(line));
         let old = account_lines.iter().filter_map(|line| merged(line, line.quantity));
         let new = guest_lines.iter().filter(is_new).filter_map(|line| merged(line, 0));
         old.chain(new).collect()

@@ -1,12 +1,13 @@
 //! A merge of two carts, as a cart offers it and as the merge operations return it.
 
-use async_graphql::{Context, Enum, ID, Object, SimpleObject};
+use async_graphql::{Context, Enum, ID, Object};
 use chrono::Utc;
 use tokio::sync::OnceCell;
 
+use super::ids;
 use crate::{
-    api::graphql::{answer_size::count_list, context::shop, scalars::DateTime},
-    common::error::Result,
+    api::graphql::{answer_size::count_list, context::shop, scalars::DateTime, shared::Attribute},
+    common::{error::Result, ids::MergeId},
     domain::merge::{self, Merge},
 };
 
@@ -50,18 +51,11 @@ impl CartMerge {
     /// What the merge does with each guest line: a preview while it is OFFERED, and a record
     /// afterwards.
     #[graphql(complexity = "25 * child_complexity")]
-    async fn lines(&self, ctx: &Context<'_>) -> Result<Vec<CartMergeLine>> {
+    async fn lines(&self, ctx: &Context<'_>) -> Result<Vec<CartMergeLine<'_>>> {
         let steps = &self.merge.steps;
         let name_bytes = steps.iter().map(|step| step.name.len()).sum();
         count_list(ctx, steps.len(), name_bytes).await?;
-        let line = |step: &merge::Step| CartMergeLine {
-            sku: step.sku.to_string(),
-            name: step.name.clone(),
-            guest_quantity: step.guest,
-            account_quantity: step.account,
-            result_quantity: step.result,
-        };
-        Ok(steps.iter().map(line).collect())
+        Ok(steps.iter().map(|step| CartMergeLine { merge_id: self.merge.id, step }).collect())
     }
 
     /// The deadline for `cartMergeUndo`. Null unless the merge can be undone now.
@@ -72,12 +66,40 @@ impl CartMerge {
     }
 }
 
+struct CartMergeLine<'a> {
+    merge_id: MergeId,
+    step: &'a merge::Step,
+}
+
 /// One line of the guest cart, and how merging it changes the account's cart.
-#[derive(SimpleObject)]
-struct CartMergeLine {
-    sku: String,
-    name: String,
-    guest_quantity: i32,
-    account_quantity: i32,
-    result_quantity: i32,
+#[Object]
+impl CartMergeLine<'_> {
+    /// Pass it in `cartMergeAccept(lineIds:)` to accept this line.
+    async fn id(&self) -> ID {
+        ids::of_line(self.merge_id, &self.step.line_id())
+    }
+
+    async fn sku(&self) -> &str {
+        &self.step.sku
+    }
+
+    async fn name(&self) -> &str {
+        &self.step.name
+    }
+
+    async fn attributes(&self, ctx: &Context<'_>) -> Result<Vec<Attribute>> {
+        Attribute::counted_list(ctx, &self.step.attributes).await
+    }
+
+    async fn guest_quantity(&self) -> i32 {
+        self.step.guest
+    }
+
+    async fn account_quantity(&self) -> i32 {
+        self.step.account
+    }
+
+    async fn result_quantity(&self) -> i32 {
+        self.step.result
+    }
 }

@@ -1,36 +1,24 @@
 //! Reading, changing and watching the caller's cart.
 
+pub mod ids;
+mod input;
 mod merge;
 mod types;
 
-use async_graphql::{Context, InputObject, Object, SimpleObject, Subscription};
+use async_graphql::{Context, ID, Object, SimpleObject, Subscription};
 use futures_util::{Stream, StreamExt};
 
+use self::input::{CartLineInput, CartLineUpdateInput};
 pub use self::{merge::CartMerge, types::Cart};
 use super::{
     context::{caller, shop},
     following::follow,
-    shared::{PayloadParts, UserError, catch_user_errors},
+    shared::{Attribute, PayloadParts, UserError, catch_user_errors},
 };
 use crate::{
-    common::error::Result,
-    domain::cart::{self, CartChange, ChangeRequest, LineAddition, LineUpdate},
+    common::{error::Result, money::Currency},
+    domain::cart::{self, CartChange, ChangeRequest, Owner},
 };
-
-#[derive(InputObject)]
-struct CartLineInput {
-    sku: String,
-    #[graphql(default = 1)]
-    quantity: i32,
-}
-
-#[derive(InputObject)]
-struct CartLineUpdateInput {
-    sku: String,
-    /// The new quantity. 0 removes the line.
-    quantity: Option<i32>,
-    selected: Option<bool>,
-}
 
 #[derive(SimpleObject)]
 struct CartPayload {
@@ -62,7 +50,7 @@ impl CartMutation {
         payload(ctx, created).await
     }
 
-    /// Adds lines to the cart, all or none. A cart holds up to 250 lines, each of up to 999 units.
+    /// Adds lines to the cart, all or none. A cart holds up to 250 lines, and 999 units of a SKU.
     async fn cart_lines_add(
         &self,
         ctx: &Context<'_>,
@@ -70,8 +58,7 @@ impl CartMutation {
         expected_version: Option<i32>,
         idempotency_key: Option<String>,
     ) -> Result<CartPayload> {
-        let addition = |CartLineInput { sku, quantity }| LineAddition { sku, quantity };
-        let change = CartChange::Add(lines.into_iter().map(addition).collect());
+        let change = input::additions(lines);
         apply(ctx, ChangeRequest { change, expected_version, idempotency_key }).await
     }
 
@@ -82,37 +69,80 @@ impl CartMutation {
         lines: Vec<CartLineUpdateInput>,
         expected_version: Option<i32>,
     ) -> Result<CartPayload> {
-        let update = |CartLineUpdateInput { sku, quantity, selected }| LineUpdate {
-            sku,
-            quantity,
-            selected,
-        };
-        let change = CartChange::Update(lines.into_iter().map(update).collect());
-        apply(ctx, ChangeRequest { change, expected_version, idempotency_key: None }).await
+        apply_if_valid(ctx, input::updates(&callers_cart_id(ctx), lines), expected_version).await
     }
 
-    /// Removes the lines with these SKUs. A SKU that is not in the cart is ignored.
+    /// Removes the lines with these ids, and all lines of these SKUs. A line or a SKU that is no
+    /// longer in the cart is ignored.
     async fn cart_lines_remove(
         &self,
         ctx: &Context<'_>,
-        skus: Vec<String>,
+        skus: Option<Vec<String>>,
+        ids: Option<Vec<ID>>,
         expected_version: Option<i32>,
     ) -> Result<CartPayload> {
-        let change = CartChange::Remove(skus);
-        apply(ctx, ChangeRequest { change, expected_version, idempotency_key: None }).await
+        apply_if_valid(ctx, input::removal(&callers_cart_id(ctx), skus, ids), expected_version)
+            .await
     }
 
-    /// Removes every line.
+    /// Removes every line. The cart keeps its attributes, currency and discount code.
     async fn cart_clear(
         &self,
         ctx: &Context<'_>,
         expected_version: Option<i32>,
     ) -> Result<CartPayload> {
-        apply(
-            ctx,
-            ChangeRequest { change: CartChange::Clear, expected_version, idempotency_key: None },
-        )
-        .await
+        apply_if_valid(ctx, Ok(CartChange::Clear), expected_version).await
+    }
+
+    /// Replaces the cart's own attributes, such as a gift note. Checkout moves them into the order.
+    /// Up to 50, with keys of 255 and values of 2,000 characters.
+    async fn cart_attributes_set(
+        &self,
+        ctx: &Context<'_>,
+        attributes: Vec<Attribute>,
+        expected_version: Option<i32>,
+    ) -> Result<CartPayload> {
+        let change = CartChange::SetAttributes(input::attributes(attributes));
+        apply_if_valid(ctx, Ok(change), expected_version).await
+    }
+
+    /// Reprices the cart in this ISO 4217 currency. A line whose product has no price in it stays,
+    /// with the problem PRODUCT_UNAVAILABLE.
+    async fn cart_currency_set(
+        &self,
+        ctx: &Context<'_>,
+        currency_code: String,
+        expected_version: Option<i32>,
+    ) -> Result<CartPayload> {
+        let change = Currency::parse("currencyCode", &currency_code).map(CartChange::SetCurrency);
+        apply_if_valid(ctx, change.map_err(Into::into), expected_version).await
+    }
+
+    /// Copies the lines of `Cart.restoreOffer` back into the guest's cart, once. The account that
+    /// took them keeps them. Gives INVALID_STATE if there is no such offer.
+    async fn cart_restore(&self, ctx: &Context<'_>) -> Result<CartPayload> {
+        payload(ctx, shop(ctx).merges.restore(&caller(ctx).cart_owner()).await).await
+    }
+}
+
+fn callers_cart_id(ctx: &Context<'_>) -> String {
+    ids::of_cart(match caller(ctx).cart_owner() {
+        Owner::Guest(_) => None,
+        Owner::Customer(customer) => Some(customer.id),
+    })
+}
+
+/// Applies a change that has no idempotency key, or answers with the faults of its input.
+async fn apply_if_valid(
+    ctx: &Context<'_>,
+    change: Result<CartChange>,
+    expected_version: Option<i32>,
+) -> Result<CartPayload> {
+    match change {
+        Ok(change) => {
+            apply(ctx, ChangeRequest { change, expected_version, idempotency_key: None }).await
+        }
+        Err(error) => payload(ctx, Err(error)).await,
     }
 }
 

@@ -2,31 +2,36 @@
 
 use std::sync::Arc;
 
-use async_graphql::{Context, Enum, ID, Object};
+use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 use tokio::sync::OnceCell;
 
-use super::merge::CartMerge;
+use super::{ids, merge::CartMerge};
 use crate::{
     api::graphql::{
         answer_size::count_list,
         catalog::Product,
         context::{caller, shop},
         scalars::DateTime,
-        shared::Money,
+        shared::{Attribute, Money},
     },
     common::error::Result,
-    domain::cart::{self, PricedCart, PricedLine},
+    domain::{
+        cart::{self, PricedCart, PricedLine},
+        merge::RestoreOffer,
+    },
 };
 
 pub struct Cart {
     cart: cart::Cart,
     /// The cart's products are loaded once, and only if a field needs them.
     priced: OnceCell<PricedCart>,
+    /// The offer takes queries, so it is read once however many aliases ask for it.
+    restore_offer: OnceCell<Option<RestoreOffer>>,
 }
 
 impl Cart {
     pub fn new(cart: cart::Cart) -> Self {
-        Self { cart, priced: OnceCell::new() }
+        Self { cart, priced: OnceCell::new(), restore_offer: OnceCell::new() }
     }
 
     pub async fn of_caller(ctx: &Context<'_>) -> Result<Self> {
@@ -36,11 +41,6 @@ impl Cart {
     async fn priced(&self, ctx: &Context<'_>) -> Result<&PricedCart> {
         self.priced.get_or_try_init(|| shop(ctx).carts.priced(&self.cart)).await
     }
-
-    /// Every guest's cart has the same id, since it must not change when the token is issued.
-    fn cache_id(&self) -> String {
-        self.cart.customer_id.map_or_else(|| "guest".into(), |id| id.to_string())
-    }
 }
 
 /// What a guest or a customer means to buy. It holds no stock.
@@ -49,7 +49,7 @@ impl Cart {
     /// An id for client-side caches. It is the same before and after the cart's first write, and
     /// grants no access.
     async fn id(&self) -> ID {
-        self.cache_id().into()
+        ids::of_cart(self.cart.customer_id).into()
     }
 
     /// Grows with every change. 0 for a cart that was never written.
@@ -63,7 +63,7 @@ impl Cart {
         self.cart.guest.as_ref().map(|guest| guest.token.secret.as_str())
     }
 
-    /// One line for each SKU, in the order they were first added.
+    /// One line for each SKU and set of attributes, in the order they were first added.
     #[graphql(complexity = "25 * child_complexity")]
     async fn lines(&self, ctx: &Context<'_>) -> Result<Vec<CartLine<'_>>> {
         let lines = &self.priced(ctx).await?.lines;
@@ -80,6 +80,28 @@ impl Cart {
     /// The sum of the selected lines whose product is still on sale, at current prices.
     async fn subtotal(&self, ctx: &Context<'_>) -> Result<Money> {
         Ok(Money::new(ctx, self.priced(ctx).await?.subtotal))
+    }
+
+    /// The shop's own data on the cart as a whole. Checkout moves it into the order.
+    async fn attributes(&self, ctx: &Context<'_>) -> Result<Vec<Attribute>> {
+        Attribute::counted_list(ctx, &self.cart.contents.choices.attributes).await
+    }
+
+    /// When the cart last changed. Null if it never has.
+    async fn updated_at(&self) -> Option<DateTime> {
+        self.cart.contents.changed_at.map(DateTime)
+    }
+
+    /// Set on a guest's cart for an hour after a sign-in has merged its lines without asking, unless
+    /// they have been ordered or are back already. `cartRestore` takes the offer.
+    async fn restore_offer(&self, ctx: &Context<'_>) -> Option<Result<CartRestoreOffer>> {
+        let read = || shop(ctx).merges.restore_offer(&self.cart);
+        match self.restore_offer.get_or_try_init(read).await.copied() {
+            // A guest's cart must stay readable while Postgres is down, and nothing could be
+            // restored then anyway.
+            Err(error) if error.is_unavailable() => None,
+            offer => Some(offer.transpose()?.map(CartRestoreOffer::from)),
+        }
     }
 
     /// When a guest cart will be deleted if it is left untouched. Null for a customer's cart.
@@ -101,16 +123,35 @@ impl Cart {
     }
 }
 
+/// What a guest can get back of a cart that was merged into an account without asking.
+#[derive(SimpleObject)]
+struct CartRestoreOffer {
+    /// The number of units that `cartRestore` would bring back.
+    total_quantity: i32,
+    expires_at: DateTime,
+}
+
+impl From<RestoreOffer> for CartRestoreOffer {
+    fn from(offer: RestoreOffer) -> Self {
+        Self { total_quantity: offer.units, expires_at: DateTime(offer.expires_at) }
+    }
+}
+
 struct CartLine<'a> {
     cart: &'a Cart,
     priced: &'a PricedLine,
 }
 
-/// Some units of one product.
+/// Some units of one product, with one set of attributes.
 #[Object]
 impl CartLine<'_> {
+    /// Stays the same for as long as the line's SKU and attributes do.
     async fn id(&self) -> ID {
-        format!("{}:{}", self.cart.cache_id(), self.priced.line.sku).into()
+        ids::of_line(ids::of_cart(self.cart.cart.customer_id), &self.priced.line.id())
+    }
+
+    async fn attributes(&self, ctx: &Context<'_>) -> Result<Vec<Attribute>> {
+        Attribute::counted_list(ctx, &self.priced.line.attributes).await
     }
 
     async fn sku(&self) -> &str {

@@ -48,13 +48,13 @@ impl<'a> LockedCustomers<'a> {
         Ok(caps.check_customer(held, cart)?)
     }
 
-    /// Counts one more unpaid order, and takes the selected lines out of the cart.
+    /// Counts one more unpaid order, and takes what it has ordered out of the cart.
     pub fn record_order(&mut self, customer: &'a Customer) {
         self.with_new_order.push(customer);
         let Some(cart) = self.carts.get_mut(&customer.id) else { return };
         self.held.entry(customer.id).or_default().add_order_of(cart);
         let unselected = cart.lines.iter().filter(|line| !line.selected).cloned().collect();
-        if let Some(rest) = cart.with_lines(unselected) {
+        if let Some(rest) = cart.with(unselected, cart.choices.only_currency()) {
             *cart = Arc::new(rest);
         }
     }

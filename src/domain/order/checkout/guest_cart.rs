@@ -4,20 +4,20 @@
 //! consumer of `CartOrdered` or the guest's next checkout does it. The cart's `ordered_version`
 //! prevents a second removal: orders made from that cart version or an earlier one are skipped.
 
-use std::collections::HashMap;
-
-use diesel::sql_types::{Integer, Text, Uuid};
+use diesel::sql_types::{Integer, Jsonb, Nullable, Text, Uuid};
 use futures_util::future::try_join_all;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     common::{
+        attribute::Attribute,
+        clock,
         error::Result,
         ids::{OrderId, Sku},
     },
     domain::cart::{Carts, guest::GuestCart},
     infra::{
-        db::{Db, prelude::*, statement},
+        db::{Db, Json, prelude::*, statement},
         queue::{Message, Queue},
     },
 };
@@ -34,53 +34,70 @@ impl Message for CartOrdered {
     const QUEUE: Queue = Queue::GuestCheckouts;
 }
 
+/// What one checkout took from the cart.
 #[derive(QueryableByName)]
-struct OrderedLine {
-    /// The version that the cart had when this line was ordered.
+struct Ordered {
+    /// The version that the cart had at the checkout.
     #[diesel(sql_type = Integer)]
     cart_version: i32,
-    #[diesel(sql_type = Text)]
+    #[diesel(sql_type = Jsonb)]
+    lines: Json<Vec<OrderedLine>>,
+    #[diesel(sql_type = Jsonb)]
+    attributes: Json<Vec<Attribute>>,
+    #[diesel(sql_type = Nullable<Text>)]
+    discount_code: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+struct OrderedLine {
     sku: Sku,
-    #[diesel(sql_type = Integer)]
+    attributes: Vec<Attribute>,
     quantity: i32,
 }
 
 pub async fn remove_ordered_units(db: &Db, carts: &Carts, guest_id: &str) -> Result<()> {
-    let ordered: Vec<OrderedLine> = statement(
-        "SELECT cart_version, sku, quantity
-         FROM guest_checkouts JOIN orders USING (customer_id) JOIN order_lines ON order_id = id
-         WHERE guest_id = $guest_id",
+    let orders: Vec<Ordered> = statement(
+        "SELECT cart_version, attributes, discount_code, (
+             SELECT jsonb_agg(jsonb_build_object(
+                 'sku', sku, 'attributes', order_lines.attributes, 'quantity', quantity))
+             FROM order_lines WHERE order_lines.order_id = orders.id
+         ) AS lines
+         FROM guest_checkouts JOIN orders USING (customer_id)
+         WHERE guest_id = $guest_id ORDER BY cart_version",
     )
     .bind("guest_id", guest_id.to_owned())
     .load(&mut db.conn().await?)
     .await?;
     let edit = |cart: &mut GuestCart| {
-        subtract(cart, &ordered);
+        for order in &orders {
+            if order.cart_version > cart.ordered_version {
+                subtract(cart, order);
+            }
+        }
         Ok(())
     };
     carts.guests.update(guest_id, None, edit).await?;
     Ok(())
 }
 
-/// Subtracts the ordered units, so that what the guest has added since the order stays.
-fn subtract(cart: &mut GuestCart, ordered: &[OrderedLine]) {
-    let mut units = HashMap::<&Sku, i32>::new();
-    let mut latest_version = cart.ordered_version;
-    for line in ordered.iter().filter(|line| line.cart_version > cart.ordered_version) {
-        *units.entry(&line.sku).or_default() += line.quantity;
-        latest_version = latest_version.max(line.cart_version);
-    }
-    if units.is_empty() {
-        return;
-    }
-    cart.contents.lines.retain_mut(|line| {
-        line.quantity -= units.get(&line.sku).unwrap_or(&0);
+/// Subtracts what was ordered, so that what the guest has added or chosen since the order stays.
+fn subtract(cart: &mut GuestCart, order: &Ordered) {
+    let contents = &mut cart.contents;
+    contents.lines.retain_mut(|line| {
+        let ordered = order.lines.iter().find(|other| line.is_for(&other.sku, &other.attributes));
+        line.quantity -= ordered.map_or(0, |ordered| ordered.quantity);
         line.quantity > 0
     });
-    // Redis may have lost writes and gone back to an older version of the cart. Move past the last
+    contents.choices = if contents.version <= order.cart_version {
+        contents.choices.only_currency()
+    } else {
+        contents.choices.without(&order.attributes, order.discount_code.as_deref())
+    };
+    // Redis may have lost writes and gone back to an older version of the cart. Move past the
     // ordered version, so that no version number is ordered twice.
-    cart.contents.version = cart.contents.version.max(latest_version).saturating_add(1);
-    cart.ordered_version = latest_version;
+    contents.version = contents.version.max(order.cart_version).saturating_add(1);
+    contents.changed_at = Some(clock::now());
+    cart.ordered_version = order.cart_version;
 }
 
 #[derive(QueryableByName)]

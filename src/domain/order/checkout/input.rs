@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::{
     common::{
-        attribute::{Attribute, AttributeLimits},
+        attribute::{self, Attribute, AttributeLimits},
         error::{Result, UserError, UserErrorCode, UserErrors},
         money::{Amount, Currency},
     },
@@ -49,6 +49,21 @@ impl Checkout {
 }
 
 impl ValidCheckout {
+    /// The order's attributes: those of the cart, and the input's, which win on the same key.
+    pub fn attributes_with(&self, of_cart: &[Attribute]) -> Result<Vec<Attribute>, UserError> {
+        let kept = attribute::with_other_keys(of_cart, &self.attributes);
+        let all = Vec::from_iter(kept.chain(&self.attributes).cloned());
+        let most = AttributeLimits::OF_ORDER.count;
+        if all.len() > most {
+            let message = format!(
+                "An order takes at most {most} attributes, and these make {} with the cart's.",
+                all.len()
+            );
+            return Err(UserErrorCode::LimitExceeded.because(message).at("attributes"));
+        }
+        Ok(all)
+    }
+
     /// The fields that must be the same in a retry with the same idempotency key. Stored keys hold
     /// a hash of this value as JSON, so its shape must not change.
     pub fn fields_to_fingerprint(&self) -> impl Serialize {

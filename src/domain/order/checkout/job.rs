@@ -205,6 +205,7 @@ impl<'a> CheckoutBatch<'a> {
         if self.locking == Locking::Skip && !self.stock.has_all_products_of(cart) {
             return Ok(Progress::Blocked);
         }
+        let attributes = input.attributes_with(&cart.choices.attributes)?;
         let lines = self.stock.price(cart, input.expected_total, self.service.currency)?;
 
         self.stock.hold(&lines);
@@ -229,7 +230,7 @@ impl<'a> CheckoutBatch<'a> {
             lines,
             discount_code: None,
             shipping_address: input.shipping_address.clone(),
-            attributes: input.attributes.clone(),
+            attributes,
         });
         Ok(Progress::Done(self.placed(buyer, id)))
     }

@@ -22,11 +22,12 @@ pub use self::{
 use super::{Access, Order, Orders, TimelineEntry};
 use crate::{
     common::{
+        attribute::Attribute,
         error::Result,
-        ids::{CustomerId, OrderId, Sku},
+        ids::{CustomerId, LineId, OrderId, Sku},
     },
     infra::db::{
-        Conn,
+        Conn, Json,
         prelude::*,
         schema::{order_lines, orders},
     },
@@ -45,16 +46,20 @@ impl Orders {
     }
 }
 
-/// Whether the customer has ordered any of these products since then.
-pub async fn has_ordered_since(
+/// The lines of these products that the customer has ordered since then.
+pub async fn lines_ordered_since(
     conn: &mut Conn,
     customer: CustomerId,
     skus: Vec<&Sku>,
     since: DateTime<Utc>,
-) -> Result<bool> {
-    let lines = order_lines::table
+) -> Result<Vec<LineId>> {
+    let lines: Vec<(Sku, Json<Vec<Attribute>>)> = order_lines::table
         .inner_join(orders::table)
         .filter(orders::customer_id.eq(customer).and(orders::created_at.ge(since)))
-        .filter(order_lines::sku.eq_any(skus));
-    Ok(diesel::select(diesel::dsl::exists(lines)).get_result(conn).await?)
+        .filter(order_lines::sku.eq_any(skus))
+        .select((order_lines::sku, order_lines::attributes))
+        .distinct()
+        .load(conn)
+        .await?;
+    Ok(lines.iter().map(|(sku, attributes)| LineId::new(sku, attributes)).collect())
 }

@@ -6,6 +6,8 @@ diesel::table! {
         customer_id -> Uuid,
         version -> Integer,
         lines -> Jsonb,
+        choices -> Jsonb,
+        changed_at -> Nullable<Timestamptz>,
     }
 }
 
@@ -28,5 +30,8 @@ diesel::table! {
         accepted_at -> Nullable<Timestamptz>,
         applied_at -> Nullable<Timestamptz>,
         resend_at -> Nullable<Timestamptz>,
+        guest_choices -> Jsonb,
+        account_choices -> Jsonb,
+        restored_at -> Nullable<Timestamptz>,
     }
 }
