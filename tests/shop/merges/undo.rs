@@ -84,9 +84,9 @@ async fn aliases_share_the_read_of_a_deadline_and_lines_count_towards_the_size_o
         carts.customer.send(&format!("{{ undoableCartMerges {selection} }}"), json!({})).await
     };
 
-    let before = app.statements("SELECT EXISTS (SELECT \"order_lines\"").await;
+    let before = app.statements("SELECT DISTINCT \"order_lines\"").await;
     assert_eq!(ask(aliased(vec!["undoableUntil".into(); 50])).await.error_code(), None);
-    assert_eq!(app.statements("SELECT EXISTS (SELECT \"order_lines\"").await - before, 2);
+    assert_eq!(app.statements("SELECT DISTINCT \"order_lines\"").await - before, 2);
 
     let long_names = "UPDATE cart_merges SET steps = (
         SELECT jsonb_agg(step || jsonb_build_object('name', repeat('名', 255)))

@@ -86,7 +86,9 @@ impl Journey {
                 r#"cartLinesUpdate(lines: [{ sku: "MUG", quantity: 0 }, { sku: "TEA", quantity: 3 }])"#,
                 r#"cartLinesRemove(skus: ["TEA"])"#,
                 r#"cartLinesAdd(lines: [{ sku: "MUG" }], idempotencyKey: "2")"#,
+                r#"cartAttributesSet(attributes: [{ key: "Note", value: "Hello" }])"#,
                 "cartClear",
+                r#"cartCurrencySet(currencyCode: "EUR")"#,
             ] {
                 // A guest's cart is in Redis, and so is not part of `STATE`.
                 let first = shopper.change_cart(call).await.accepted();
@@ -108,6 +110,12 @@ impl Journey {
             }
             assert_eq!(guest.cart().await.quantities(), [("MUG", 2)]);
         }
+
+        let visitor = self.app.guest();
+        let token = visitor.fill_cart(&[("MUG", 2)]).await["guestToken"].take();
+        self.twice(&self.app.customer().with_guest_token(token.text()), "cartMergeStart").await;
+        self.twice(&visitor, "cartRestore").await;
+        assert_eq!(visitor.cart().await.quantities(), [("MUG", 2)]);
     }
 
     async fn orders(&mut self) {
