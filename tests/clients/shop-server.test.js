@@ -72,7 +72,9 @@ const addressIn = (countryCode) => ({ name: "Ann", lines: ["1 High St"], city: "
 async function checkOut(countryCode, sku = "MUG", currency = undefined) {
   const { post, rushcart } = await arrive();
   if (currency) {
-  await rushcart(`mutation { cartCurrencySet(currencyCode: "${currency}") { userErrors { message } } }`);
+    await rushcart(
+      `mutation { cartCurrencySet(currencyCode: "${currency}") { userErrors { message } } }`,
+    );
   }
   await rushcart(
     `mutation { cartLinesAdd(lines: [{ sku: "${sku}" }]) { userErrors { message } } }`,
@@ -216,7 +218,13 @@ for (const [currency, abroad, charged] of [
       "mutation($products: [ProductInput!]!) { productsUpsert(products: $products) { userErrors { message } } }",
       {
         products: [
-          { sku, name: sku, price: "5", initialStock: 10, prices: [{ amount: "500", currencyCode: currency }] },
+          {
+            sku,
+            name: sku,
+            price: "5",
+            initialStock: 10,
+            prices: [{ amount: "500", currencyCode: currency }],
+          },
         ],
       },
     );
@@ -233,9 +241,14 @@ for (const [currency, abroad, charged] of [
     const cancelled = await checkOut("DE", sku, currency);
     assert.ok((await cancelled.pay()).url, "VAT fits the currency");
     const deliver = stripe.pay(stripe.sessionsOf(cancelled.id)[0]);
-    await cancelled.rushcart(`mutation { orderCancel(id: "${cancelled.id}") { userErrors { message } } }`);
+    await cancelled.rushcart(
+      `mutation { orderCancel(id: "${cancelled.id}") { userErrors { message } } }`,
+    );
     await deliver();
-    await eventually("the refund", async () => (await cancelled.read()).paymentStatus === "REFUNDED");
+    await eventually(
+      "the refund",
+      async () => (await cancelled.read()).paymentStatus === "REFUNDED",
+    );
   });
 }
 
