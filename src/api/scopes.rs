@@ -27,6 +27,7 @@ const TABLE: &[(Scope, &[&str])] = &[
         "serverTime", "product", "products", "seckill", "seckills", "seckillStock",
         "viewer", "signUp", "signIn", "signOut", "passwordChange", "orders", "ordersUpdated", "checkout",
         "cart", "cartUpdated", "cartCreate", "cartLinesAdd", "cartLinesUpdate", "cartLinesRemove", "cartClear",
+        "cartDiscountCodeSet",
         "cartMerge", "cartMergeStart", "cartMergeAccept", "cartMergeDecline", "cartMergeUndo",
         "undoableCartMerges", "cartAttributesSet", "cartCurrencySet", "cartRestore",
         "seckillTicket", "seckillBuy", "seckillWaitlistJoin", "seckillWaitlistLeave", "seckillEnter",
@@ -34,6 +35,7 @@ const TABLE: &[(Scope, &[&str])] = &[
         "/admin/login", "/admin/", "/admin/{*unknown}",
     ]),
     (Scope::Catalog, &[
+        "discountCode", "discountCodesUpsert",
         "productsUpsert", "productDelete", "stockAdjust", "stockSet",
         "/admin/products/new", "/admin/products/edit", "/admin/products/stock", "/admin/products/count",
         "/admin/products/upload", "/admin/products/import",

@@ -36,6 +36,7 @@ text_enum! {
         SignedIn, SignInFailed, SignedOut, AdminCreated, AdminRemoved, ScopesChanged, PasswordChanged,
         KeyCreated, KeyRevoked, CustomerExported, CustomerErased,
         ProductSaved, ProductDeleted, StockAdjusted, StockCounted, CatalogImported,
+        DiscountCodeSaved, DiscountListUploaded, DiscountListSwitched,
         OrderExtended, OrderCancelled, OrderMarkedPaid, OrderAddressSet, OrderAdjusted,
         PaymentBegun, PaymentAborted, StrayPaymentRecorded, PaymentRefunded, RefundRecorded,
         PaymentIssueDismissed, OrdersExported,

@@ -4,13 +4,14 @@
 //! A feature may import those before it in this list, and never one after it:
 //!
 //! ```text
-//! audit_log, event, account, catalog, cart, payment, order, merge, seckill, privacy, shop
+//! audit_log, event, account, catalog, discount, cart, payment, order, merge, seckill, privacy, shop
 //! ```
 
 pub mod account;
 pub mod audit_log;
 pub mod cart;
 pub mod catalog;
+pub mod discount;
 pub mod event;
 pub mod merge;
 pub mod order;

@@ -10,6 +10,7 @@ use super::{
     account::{self, Accounts},
     cart::Carts,
     catalog::Catalog,
+    discount::Discounts,
     event::Events,
     merge::{self, Merges},
     order::{self, GuestCheckout, Orders, UnpaidCaps},
@@ -47,6 +48,7 @@ pub struct Shop {
     pub infra: Arc<Infra>,
     pub accounts: Arc<Accounts>,
     pub catalog: Arc<Catalog>,
+    pub discounts: Arc<Discounts>,
     pub carts: Arc<Carts>,
     pub merges: Arc<Merges>,
     pub orders: Arc<Orders>,
@@ -60,11 +62,25 @@ pub struct Shop {
 impl Shop {
     pub fn new(infra: Arc<Infra>, config: Config) -> anyhow::Result<Arc<Self>> {
         let catalog = Catalog::new(&infra, config.currency);
-        let carts = Carts::new(&infra, &catalog, config.guest_cart_ttl, config.guest_budget_bytes);
+        let discounts = Discounts::new(&infra);
+        let carts = Carts::new(
+            &infra,
+            &catalog,
+            &discounts,
+            config.guest_cart_ttl,
+            config.guest_budget_bytes,
+        );
         let events = Events::new(&infra, config.event_webhook)?;
         let ledger = Box::new(Ledger(infra.hub.clone()));
-        let orders =
-            Orders::new(&infra, &catalog, &carts.customers, &events, ledger, &config.orders);
+        let orders = Orders::new(
+            &infra,
+            &catalog,
+            &discounts,
+            &carts.customers,
+            &events,
+            ledger,
+            &config.orders,
+        );
         let accounts = Arc::new(Accounts::new(&infra, config.accounts)?);
         let merges = Merges::new(&infra, &carts, config.merges);
         let passes = Passes::new(config.pass_secret)?;
@@ -87,6 +103,7 @@ impl Shop {
             privacy,
             infra,
             catalog,
+            discounts,
             carts,
             orders,
             events,

@@ -10,6 +10,7 @@ mod caller;
 mod cart;
 mod catalog;
 mod context;
+mod discount;
 pub mod engine;
 mod event;
 mod following;
@@ -37,6 +38,7 @@ pub struct Query(
     ClockQuery,
     catalog::CatalogQuery,
     stock::StockQuery,
+    discount::DiscountQuery,
     cart::CartQuery,
     account::AccountQuery,
     merge::MergeQuery,
@@ -64,6 +66,7 @@ pub struct Mutation(
     seckill::SeckillAdminMutation,
     catalog::CatalogMutation,
     stock::StockMutation,
+    discount::DiscountMutation,
     event::EventMutation,
     privacy::PrivacyMutation,
 );

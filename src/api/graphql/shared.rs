@@ -147,6 +147,8 @@ enum UserErrorCode {
     SoldOut,
     /// The sale needs a pass, and `pass` is missing or not valid.
     NotEligible,
+    /// The cart's discount code has a problem. Resolve it or take the code off, and check out again.
+    DiscountNotApplicable,
 }
 
 /// What a mutation's payload is built from.

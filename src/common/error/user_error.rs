@@ -26,6 +26,7 @@ pub enum UserErrorCode {
     AlreadyParticipated,
     SoldOut,
     NotEligible,
+    DiscountNotApplicable,
 }
 
 impl UserErrorCode {

@@ -37,7 +37,7 @@ pub use self::{
     change::{CartChange, LineAddition, LineName, LineUpdate},
     contents::{Choices, Contents, MAX_ATTRIBUTE_BYTES, attribute_bytes},
     line::{Line, MAX_LINES, MAX_QUANTITY, next_position, units_of},
-    priced::{PricedCart, PricedLine, Problem},
+    priced::{CodeOnCart, PricedCart, PricedLine, Problem},
 };
 use crate::{
     common::{
@@ -50,6 +50,7 @@ use crate::{
     domain::{
         account::Customer,
         catalog::{Catalog, Product},
+        discount::Discounts,
     },
     infra::{
         Infra,
@@ -113,6 +114,7 @@ pub struct ChangeRequest {
 pub struct Carts {
     infra: Arc<Infra>,
     catalog: Arc<Catalog>,
+    discounts: Arc<Discounts>,
     pub guests: GuestCarts,
     pub customers: Arc<CustomerCarts>,
     writer: CartWriter,
@@ -123,6 +125,7 @@ impl Carts {
     pub fn new(
         infra: &Arc<Infra>,
         catalog: &Arc<Catalog>,
+        discounts: &Arc<Discounts>,
         guest_ttl: Duration,
         guest_budget_bytes: Option<u64>,
     ) -> Arc<Self> {
@@ -130,6 +133,7 @@ impl Carts {
         Arc::new(Self {
             infra: infra.clone(),
             catalog: catalog.clone(),
+            discounts: discounts.clone(),
             guests: GuestCarts::new(infra, guest_ttl, guest_budget_bytes),
             writer: CartWriter::new(infra, &customers),
             customers,

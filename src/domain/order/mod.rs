@@ -60,7 +60,7 @@ use self::{
 };
 use crate::{
     common::money::Currency,
-    domain::{cart::customer::CustomerCarts, catalog::Catalog, event::Events},
+    domain::{cart::customer::CustomerCarts, catalog::Catalog, discount::Discounts, event::Events},
     infra::{Infra, batcher::Batcher, group_commit::GroupCommit},
 };
 
@@ -82,6 +82,7 @@ pub struct Orders {
     stripe_live: bool,
     infra: Arc<Infra>,
     catalog: Arc<Catalog>,
+    discounts: Arc<Discounts>,
     carts: Arc<CustomerCarts>,
     events: Arc<Events>,
     sale_ledger: Box<dyn SaleLedger>,
@@ -95,6 +96,7 @@ impl Orders {
     pub fn new(
         infra: &Arc<Infra>,
         catalog: &Arc<Catalog>,
+        discounts: &Arc<Discounts>,
         carts: &Arc<CustomerCarts>,
         events: &Arc<Events>,
         sale_ledger: Box<dyn SaleLedger>,
@@ -109,6 +111,7 @@ impl Orders {
             stripe_live: config.stripe_live,
             infra: infra.clone(),
             catalog: catalog.clone(),
+            discounts: discounts.clone(),
             carts: carts.clone(),
             events: events.clone(),
             sale_ledger,

@@ -50,6 +50,8 @@ pub enum CacheName {
     Seckill,
     MergeOffer,
     ApiKey,
+    DiscountCode,
+    DiscountUses,
 }
 
 /// What Postgres holds for one key.

@@ -38,6 +38,9 @@ impl Limit {
     /// Orders that checkout places. They are kept for ever, even if they are cancelled at once.
     pub const NEW_ORDER: Self =
         Self { per_person: Some(60), is_leased: true, ..Self::per_address("checkout", 600) };
+    /// Discount codes that a shopper typed, and that are unknown, inactive or not started.
+    pub const WRONG_DISCOUNT_CODE: Self =
+        Self { per_person: Some(10), ..Self::per_address("wrong_discount_code", 60) };
     pub const UNKNOWN_API_KEY: Self = Self::per_address("unknown_api_key", 1_200);
     pub const SECKILL_BUY: Self =
         Self { per_person: Some(120), is_leased: true, ..Self::per_address("seckill_buy", 12_000) };

@@ -30,6 +30,8 @@ fn title(cache: CacheName) -> &'static str {
         CacheName::Seckill => "Seckills",
         CacheName::MergeOffer => "Merge offers",
         CacheName::ApiKey => "API keys",
+        CacheName::DiscountCode => "Discount codes",
+        CacheName::DiscountUses => "Customers’ uses of codes",
     }
 }
 

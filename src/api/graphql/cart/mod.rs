@@ -16,7 +16,7 @@ use super::{
     shared::{Attribute, PayloadParts, UserError, catch_user_errors},
 };
 use crate::{
-    common::{error::Result, money::Currency},
+    common::{error::Result, ids::CustomerId, money::Currency},
     domain::cart::{self, CartChange, ChangeRequest, Owner},
 };
 
@@ -118,6 +118,27 @@ impl CartMutation {
         apply_if_valid(ctx, change.map_err(Into::into), expected_version).await
     }
 
+    /// Puts a discount code on the cart, in place of any other. Null takes the code off. Case and
+    /// outer spaces do not matter. A code that is unknown, inactive or not started gives NOT_FOUND,
+    /// and such guesses are rate limited. Any other is kept, with its `problem` if it has one.
+    async fn cart_discount_code_set(
+        &self,
+        ctx: &Context<'_>,
+        code: Option<String>,
+        expected_version: Option<i32>,
+    ) -> Result<CartPayload> {
+        let customer_id = callers_customer_id(ctx);
+        let code = match code {
+            Some(text) => shop(ctx)
+                .discounts
+                .recognize(&text, caller(ctx).address, customer_id)
+                .await
+                .map(Some),
+            None => Ok(None),
+        };
+        apply_if_valid(ctx, code.map(CartChange::SetDiscountCode), expected_version).await
+    }
+
     /// Copies the lines of `Cart.restoreOffer` back into the guest's cart, once. The account that
     /// took them keeps them. Gives INVALID_STATE if there is no such offer.
     async fn cart_restore(&self, ctx: &Context<'_>) -> Result<CartPayload> {
@@ -126,10 +147,14 @@ impl CartMutation {
 }
 
 fn callers_cart_id(ctx: &Context<'_>) -> String {
-    ids::of_cart(match caller(ctx).cart_owner() {
+    ids::of_cart(callers_customer_id(ctx))
+}
+
+fn callers_customer_id(ctx: &Context<'_>) -> Option<CustomerId> {
+    match caller(ctx).cart_owner() {
         Owner::Guest(_) => None,
         Owner::Customer(customer) => Some(customer.id),
-    })
+    }
 }
 
 /// Applies a change that has no idempotency key, or answers with the faults of its input.

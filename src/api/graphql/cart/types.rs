@@ -11,6 +11,7 @@ use crate::{
         answer_size::count_list,
         catalog::Product,
         context::{caller, shop},
+        discount::CartDiscountCode,
         scalars::DateTime,
         shared::{Attribute, Money},
     },
@@ -77,9 +78,32 @@ impl Cart {
         self.cart.contents.lines.iter().map(|line| line.quantity).sum()
     }
 
-    /// The sum of the selected lines whose product is still on sale, at current prices.
+    /// The ISO 4217 code of the currency that the cart is priced in, and that its order will have.
+    async fn currency_code(&self, ctx: &Context<'_>) -> &str {
+        self.cart.contents.currency(shop(ctx).currency).code
+    }
+
+    /// The sum of the selected lines whose product is still on sale, at current prices, before any
+    /// discount.
     async fn subtotal(&self, ctx: &Context<'_>) -> Result<Money> {
-        Ok(Money::new(ctx, self.priced(ctx).await?.subtotal))
+        Ok(self.priced(ctx).await?.subtotal.into())
+    }
+
+    /// The code that `cartDiscountCodeSet` has put on the cart.
+    async fn discount_code(&self, ctx: &Context<'_>) -> Option<Result<CartDiscountCode>> {
+        self.cart.contents.choices.discount_code.as_ref()?;
+        let on_cart = self.priced(ctx).await.map(|priced| priced.discount_code.as_ref());
+        Some(on_cart.transpose()?.map(CartDiscountCode::from))
+    }
+
+    /// What the code takes off the subtotal. Zero while the code has a problem.
+    async fn discount(&self, ctx: &Context<'_>) -> Result<Money> {
+        Ok(self.priced(ctx).await?.discount.into())
+    }
+
+    /// The subtotal less the discount.
+    async fn total(&self, ctx: &Context<'_>) -> Result<Money> {
+        Ok(self.priced(ctx).await?.total.into())
     }
 
     /// The shop's own data on the cart as a whole. Checkout moves it into the order.
@@ -178,18 +202,24 @@ impl CartLine<'_> {
     }
 
     /// The current price of one unit.
-    async fn unit_price(&self, ctx: &Context<'_>) -> Money {
-        Money::new(ctx, self.priced.unit_price())
+    async fn unit_price(&self) -> Money {
+        self.priced.unit_price().into()
     }
 
     /// The unit price when the shopper added or last changed the line. Changing the line therefore
     /// clears PRICE_CHANGED.
-    async fn price_when_added(&self, ctx: &Context<'_>) -> Money {
-        Money::new(ctx, self.priced.line.price)
+    async fn price_when_added(&self) -> Money {
+        self.priced.price_when_added().into()
     }
 
-    async fn total(&self, ctx: &Context<'_>) -> Result<Money> {
-        Ok(Money::new(ctx, self.priced.total()?))
+    /// The price of all the line's units, before its discount.
+    async fn total(&self) -> Result<Money> {
+        Ok(self.priced.total()?.into())
+    }
+
+    /// The line's share of the cart's discount.
+    async fn discount(&self) -> Money {
+        self.priced.discount.into()
     }
 
     async fn problems(&self) -> Vec<CartLineProblem> {

@@ -34,10 +34,11 @@ use crate::{
 struct CheckoutInput {
     /// For 24 hours, a retry with the same key returns the same order.
     idempotency_key: String,
-    /// The sum of the selected lines, as the shopper saw it. It excludes shipping, tax and
-    /// discounts, which are set on the order afterwards. If the actual sum differs, `checkout`
-    /// gives TOTAL_CHANGED and creates no order.
+    /// `Cart.total`, as the shopper saw it. It excludes shipping and tax, which are set on the order
+    /// afterwards. If the actual total differs, `checkout` gives TOTAL_CHANGED and creates no order.
     expected_total: Option<Decimal>,
+    /// The cart's currency, as the shopper saw it. Another one also gives TOTAL_CHANGED.
+    expected_currency_code: Option<String>,
     shipping_address: Option<Address>,
     /// The shop's own data, such as a delivery method or a gift note.
     attributes: Option<Vec<Attribute>>,
@@ -101,6 +102,7 @@ impl OrderMutation {
         let checkout = Checkout {
             idempotency_key: input.idempotency_key,
             expected_total: input.expected_total.map(|total| total.0),
+            expected_currency_code: input.expected_currency_code,
             shipping_address: input.shipping_address.map(Into::into),
             attributes: input.attributes.into_iter().flatten().map(Into::into).collect(),
         };

@@ -14,6 +14,7 @@ use crate::{
     common::{error::Result, ids::new_id, money::Currency},
     domain::{
         catalog::stock,
+        discount::uses,
         order::{
             Order, Status, TimelineDetail, TimelineEvent,
             lifecycle::{self, Effect, Trigger},
@@ -250,6 +251,11 @@ async fn can_retake_units(
     }
     // If the order expired just now, its own units must be back in stock before they are counted.
     writes.send(tx).await?;
+    if let Some(code) = &order.discount_code
+        && !uses::can_retake(tx, code, order.customer_id).await?
+    {
+        return Ok(false);
+    }
     let skus = order.lines.iter().map(|line| line.sku.clone()).collect();
     let products = stock::lock(tx, skus).await?;
     Ok(order.lines.iter().all(|line| {

@@ -60,13 +60,18 @@ impl GuestCheckout {
         let caps = self.caps.ok_or(Error::Unauthenticated("Sign in first."))?;
         let mut user_errors = UserErrors::default();
         let email = user_errors.check(normal_email(email.unwrap_or_default())).unwrap_or_default();
-        let input = input.check(self.orders.currency, user_errors)?;
+        let mut currency = self.orders.currency;
+        if let Some(token) = token.filter(|_| input.needs_carts_currency(currency)) {
+            let cart = self.carts.guests.get(&token.hash).await?;
+            currency = cart.contents.currency(currency);
+        }
+        let input = input.check(currency, user_errors)?;
         let guest_id = &token.ok_or_else(cart_empty)?.hash;
         let key = IdempotencyKey::new(
             "idempotencyKey",
             &input.idempotency_key,
             [guest_id, "checkout"],
-            &(input.fields_to_fingerprint(), &email),
+            &(input.fields_to_fingerprint(self.orders.currency), &email),
         )?;
         let limits = &self.orders.infra.limits;
         limits.check_room(Limit::NEW_ORDER, from, Some(guest_id)).await?;

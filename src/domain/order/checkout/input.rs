@@ -7,7 +7,7 @@ use crate::{
     common::{
         attribute::{self, Attribute, AttributeLimits},
         error::{Result, UserError, UserErrorCode, UserErrors},
-        money::{Amount, Currency},
+        money::{Amount, Currency, Money},
     },
     domain::order::Address,
 };
@@ -15,6 +15,7 @@ use crate::{
 pub struct Checkout {
     pub idempotency_key: String,
     pub expected_total: Option<Decimal>,
+    pub expected_currency_code: Option<String>,
     pub shipping_address: Option<Address>,
     pub attributes: Vec<Attribute>,
 }
@@ -23,28 +24,81 @@ pub struct Checkout {
 #[derive(Clone)]
 pub struct ValidCheckout {
     pub idempotency_key: String,
-    pub expected_total: Option<Amount>,
+    pub expected: Expected,
     pub shipping_address: Option<Address>,
     pub attributes: Vec<Attribute>,
 }
 
+/// What the shopper saw, as far as they have said.
+#[derive(Clone, Copy)]
+pub struct Expected {
+    total: Option<Decimal>,
+    currency: Option<Currency>,
+}
+
+impl Expected {
+    pub fn check(self, total: Money) -> Result<(), UserError> {
+        let field = if self.currency.is_some_and(|expected| expected != total.currency) {
+            "expectedCurrencyCode"
+        } else if self.total.is_some_and(|expected| expected != total.decimal()) {
+            "expectedTotal"
+        } else {
+            return Ok(());
+        };
+        Err(UserErrorCode::TotalChanged.because(format!("The total is now {total}.")).at(field))
+    }
+
+    fn to_fingerprint(self, default_currency: Currency) -> ExpectedInKey {
+        let Self { total, currency } = self;
+        let in_default = total.map(|total| default_currency.total("expectedTotal", total));
+        match (currency, in_default.transpose()) {
+            (None, Ok(minor_units)) => ExpectedInKey::InDefaultCurrency(minor_units),
+            _ => {
+                let total = total.map(|total| total.normalize().to_string());
+                ExpectedInKey::Other { total, currency }
+            }
+        }
+    }
+}
+
+/// An [`Expected`] as an idempotency key's fingerprint has it.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum ExpectedInKey {
+    InDefaultCurrency(Option<Amount>),
+    Other { total: Option<String>, currency: Option<Currency> },
+}
+
 impl Checkout {
-    /// Validates the input. `user_errors` holds any errors that the caller has already found, and
-    /// they are returned together with those found here.
+    /// Whether only the cart can tell if `expected_total` is an amount: the input names no
+    /// currency, and it is no amount of the default one.
+    pub(super) fn needs_carts_currency(&self, default_currency: Currency) -> bool {
+        let is_no_amount = |total| default_currency.total("expectedTotal", total).is_err();
+        self.expected_currency_code.is_none() && self.expected_total.is_some_and(is_no_amount)
+    }
+
+    /// Validates the input, with its total in `currency` unless it names another. `user_errors`
+    /// holds any errors that the caller has already found, and they are returned together with
+    /// those found here.
     pub(super) fn check(
         self,
         currency: Currency,
         mut user_errors: UserErrors,
     ) -> Result<ValidCheckout> {
-        let Self { idempotency_key, expected_total, mut shipping_address, attributes } = self;
-        let expected_total = expected_total
-            .and_then(|total| user_errors.check(currency.total("expectedTotal", total)));
+        let Self { idempotency_key, mut shipping_address, attributes, .. } = self;
+        let named =
+            self.expected_currency_code.map(|code| Currency::parse("expectedCurrencyCode", &code));
+        let named = user_errors.check(named.transpose());
+        if let (Some(total), Some(named)) = (self.expected_total, named) {
+            user_errors.check(named.unwrap_or(currency).total("expectedTotal", total));
+        }
+        let expected = Expected { total: self.expected_total, currency: named.flatten() };
         if let Some(address) = &mut shipping_address {
             address.normalize("shippingAddress", &mut user_errors);
         }
         AttributeLimits::OF_ORDER.check("attributes", &attributes, &mut user_errors);
         user_errors.finish()?;
-        Ok(ValidCheckout { idempotency_key, expected_total, shipping_address, attributes })
+        Ok(ValidCheckout { idempotency_key, expected, shipping_address, attributes })
     }
 }
 
@@ -66,8 +120,8 @@ impl ValidCheckout {
 
     /// The fields that must be the same in a retry with the same idempotency key. Stored keys hold
     /// a hash of this value as JSON, so its shape must not change.
-    pub fn fields_to_fingerprint(&self) -> impl Serialize {
-        (&self.expected_total, &self.shipping_address, &self.attributes)
+    pub fn fields_to_fingerprint(&self, default_currency: Currency) -> impl Serialize {
+        (self.expected.to_fingerprint(default_currency), &self.shipping_address, &self.attributes)
     }
 }
 

@@ -1,11 +1,12 @@
 //! Runs a batch of checkouts in one transaction.
 //!
 //! The batch locks the buyers, reads their idempotency keys and unpaid orders, and locks the
-//! products. It then runs the checkouts one by one in memory, so each sees the carts, keys and
-//! stock as the earlier ones left them. Everything is written together at the end.
+//! discount codes and the products. It then runs the checkouts one by one in memory, so each sees
+//! the carts, keys, codes and stock as the earlier ones left them. Everything is written together
+//! at the end.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -25,6 +26,7 @@ use crate::{
     domain::{
         account::Customer,
         cart::Contents,
+        discount::{CodeOffer, CodeUser, Shopper, uses::LockedCodes},
         order::{NewOrder, Order, Orders, read},
     },
     infra::{
@@ -45,6 +47,16 @@ pub struct CheckoutJob {
 pub enum Buyer {
     Customer(Customer),
     Guest(Box<Guest>),
+}
+
+impl Buyer {
+    /// The customer who will own the order.
+    fn customer(&self) -> &Customer {
+        match self {
+            Self::Customer(customer) => customer,
+            Self::Guest(guest) => &guest.customer,
+        }
+    }
 }
 
 pub enum CheckedOut {
@@ -127,6 +139,16 @@ impl Buyers<'_> {
             first_tries.filter_map(|job| self.cart_of(&job.buyer)).flat_map(Contents::selected);
         BTreeSet::from_iter(lines.map(|line| &line.sku)).into_iter().cloned().collect()
     }
+
+    /// The codes that these checkouts need to lock, each with whoever wants to use it.
+    fn wanted_codes(&self, jobs: &[Arc<CheckoutJob>], keys: &UsedKeys) -> HashSet<CodeUser> {
+        let wanted = |job: &Arc<CheckoutJob>| {
+            let code = self.cart_of(&job.buyer)?.choices.discount_code.clone()?;
+            let customer_id = job.buyer.customer().id;
+            (!keys.contains(&job.key)).then_some(CodeUser { code, customer_id })
+        };
+        jobs.iter().filter_map(wanted).collect()
+    }
 }
 
 struct CheckoutBatch<'a> {
@@ -135,6 +157,7 @@ struct CheckoutBatch<'a> {
     now: DateTime<Utc>,
     buyers: Buyers<'a>,
     keys: UsedKeys,
+    codes: LockedCodes,
     stock: LockedStock,
     new_orders: Vec<NewOrder>,
 }
@@ -169,10 +192,11 @@ impl<'a> CheckoutBatch<'a> {
         let buyers = Buyers { customers: customers?, guests: guests? };
         let now = now?;
 
+        let codes = LockedCodes::lock(tx, buyers.wanted_codes(jobs, &keys), locking).await?;
         // Lock the products last, because other batches wait while a popular product's row is
         // locked.
         let stock = LockedStock::lock(tx, buyers.wanted_skus(jobs, &keys), locking).await?;
-        Ok(Self { service, locking, now, buyers, keys, stock, new_orders: Vec::new() })
+        Ok(Self { service, locking, now, buyers, keys, codes, stock, new_orders: Vec::new() })
     }
 
     /// Runs one checkout in memory. It changes nothing until every check has passed, so a refused
@@ -202,23 +226,28 @@ impl<'a> CheckoutBatch<'a> {
             Buyer::Customer(customer) => self.buyers.customers.check_caps(customer, cart, caps)?,
             Buyer::Guest(guest) => self.buyers.guests.check_caps(guest)?,
         }
-        if self.locking == Locking::Skip && !self.stock.has_all_products_of(cart) {
+        let discount_code = cart.choices.discount_code.clone();
+        let has_all_locks = || {
+            self.stock.has_all_products_of(cart)
+                && discount_code.as_ref().is_none_or(|code| self.codes.has(code))
+        };
+        if self.locking == Locking::Skip && !has_all_locks() {
             return Ok(Progress::Blocked);
         }
         let attributes = input.attributes_with(&cart.choices.attributes)?;
-        let lines = self.stock.price(cart, input.expected_total, self.service.currency)?;
+        let offer = discount_code.as_deref().map(|code| self.offer_of(code, buyer));
+        let lines = self.stock.price(cart, self.service.currency, offer, input.expected)?;
+        let currency = cart.currency(self.service.currency);
 
+        let customer = buyer.customer();
         self.stock.hold(&lines);
-        let customer = match buyer {
-            Buyer::Customer(customer) => {
-                self.buyers.customers.record_order(customer);
-                customer
-            }
-            Buyer::Guest(guest) => {
-                self.buyers.guests.record_order(guest);
-                &guest.customer
-            }
-        };
+        if let Some(code) = &discount_code {
+            self.codes.hold(code, customer.id);
+        }
+        match buyer {
+            Buyer::Customer(customer) => self.buyers.customers.record_order(customer),
+            Buyer::Guest(guest) => self.buyers.guests.record_order(guest),
+        }
         let id = new_id();
         self.keys.add(IdempotencyKey { order_id: Some(id), ..key.clone() });
         self.new_orders.push(NewOrder {
@@ -226,13 +255,21 @@ impl<'a> CheckoutBatch<'a> {
             customer: customer.clone(),
             seckill_id: None,
             time_to_pay: self.service.time_to_pay,
-            currency: self.service.currency,
+            currency,
             lines,
-            discount_code: None,
+            discount_code,
             shipping_address: input.shipping_address.clone(),
             attributes,
         });
         Ok(Progress::Done(self.placed(buyer, id)))
+    }
+
+    fn offer_of<'code>(&'code self, code: &'code str, buyer: &Buyer) -> CodeOffer<'code> {
+        let shopper = match buyer {
+            Buyer::Customer(customer) => self.codes.customer(code, customer.id),
+            Buyer::Guest(_) => Shopper::Guest,
+        };
+        self.codes.offer(code, shopper, self.now)
     }
 
     fn placed(&self, buyer: &Buyer, order_id: OrderId) -> CheckedOut {
@@ -245,7 +282,8 @@ impl<'a> CheckoutBatch<'a> {
 
     /// Writes and commits the batch, and returns the new orders.
     async fn commit(self, mut tx: Tx) -> Result<HashMap<OrderId, Order>> {
-        let Self { service, now, buyers, keys, stock, new_orders, .. } = self;
+        let Self { service, now, buyers, keys, codes, stock, new_orders, .. } = self;
+        codes.write(&mut tx, &service.discounts).await?;
         let mut placed = Vec::new();
         if !new_orders.is_empty() {
             buyers.customers.write(&mut tx, &service.carts)?;

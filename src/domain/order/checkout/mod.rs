@@ -36,14 +36,18 @@ impl Orders {
         from: IpAddr,
         input: Checkout,
     ) -> Result<Order> {
-        let input = input.check(self.currency, UserErrors::default())?;
+        let mut currency = self.currency;
+        if input.needs_carts_currency(currency) {
+            currency = self.carts.get(customer.id).await?.currency(currency);
+        }
+        let input = input.check(currency, UserErrors::default())?;
         let person = customer.id.to_string();
         let scope = [&person, "checkout"];
         let key = IdempotencyKey::new(
             "idempotencyKey",
             &input.idempotency_key,
             scope,
-            &input.fields_to_fingerprint(),
+            &input.fields_to_fingerprint(self.currency),
         )?;
         self.infra.limits.check_room(Limit::NEW_ORDER, from, Some(&person)).await?;
         let job = CheckoutJob { buyer: Buyer::Customer(customer.clone()), key, input };

@@ -1,89 +1,95 @@
 //! The stock for a batch of checkouts. The products are locked once for the whole batch, and each
 //! checkout reserves its units from what the earlier checkouts have left.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
+use super::input::Expected;
 use crate::{
     common::{
         error::{Result, UserError, UserErrorCode, UserErrors},
         ids::Sku,
-        money::{Amount, Currency},
+        money::Currency,
     },
     domain::{
-        cart::{Contents, Line},
+        cart::{CodeOnCart, Contents, PricedCart, PricedLine, Problem},
         catalog::{
-            Catalog, ProductRow,
+            Catalog, Product, ProductRow,
             stock::{self, Move, Moves},
         },
+        discount::CodeOffer,
         order::OrderLine,
     },
-    infra::db::{Json, Locking, Tx},
+    infra::{
+        cache::Found,
+        db::{Json, Locking, Tx},
+    },
 };
 
 pub struct LockedStock {
-    products: HashMap<Sku, ProductRow>,
+    rows: HashMap<Sku, ProductRow>,
+    /// Those of `rows` that shoppers can see, with the units that the checkouts so far have left.
+    products: Found<Product>,
     /// The reservations that this batch has made and not yet written.
     held: Moves,
 }
 
 impl LockedStock {
     pub async fn lock(tx: &mut Tx, skus: Vec<Sku>, locking: Locking) -> Result<Self> {
-        Ok(Self { products: stock::lock_with(tx, skus, locking).await?, held: Moves::default() })
+        let rows = stock::lock_with(tx, skus, locking).await?;
+        let shown = rows.values().filter(|row| row.is_on_sale());
+        let products = shown.map(|row| (row.sku.to_string(), Arc::new(row.product()))).collect();
+        Ok(Self { rows, products, held: Moves::default() })
     }
 
     pub fn has_all_products_of(&self, cart: &Contents) -> bool {
-        cart.selected().all(|line| self.products.contains_key(&line.sku))
+        cart.selected().all(|line| self.rows.contains_key(&line.sku))
     }
 
-    /// Returns the cart's selected lines at current prices. Fails with an error for each line that
-    /// is unavailable or short of stock. If there is none, fails if the total is not
-    /// `expected_total`.
+    /// Returns the cart's selected lines at current prices. Fails with an error for each product
+    /// that is unavailable or short of stock. If there is none, fails if the cart's code does not
+    /// apply, and then if the total is not the one expected.
     pub fn price(
         &self,
         cart: &Contents,
-        expected_total: Option<Amount>,
-        currency: Currency,
+        default_currency: Currency,
+        code: Option<CodeOffer<'_>>,
+        expected: Expected,
     ) -> Result<Vec<OrderLine>> {
+        let mut priced = PricedCart::new(cart, default_currency, &self.products, code)?;
+        priced.lines.retain(|priced| priced.line.selected);
         let mut user_errors = UserErrors::default();
-        let lines = Vec::from_iter(
-            cart.selected().filter_map(|line| user_errors.check(self.price_line(line))),
-        );
-        user_errors.finish()?;
-        let total = Amount::sum(lines.iter().map(OrderLine::total))?;
-        if expected_total.is_some_and(|expected| expected != total) {
-            let message =
-                format!("The total is now {} {}.", currency.decimal(total), currency.code);
-            return Err(UserErrorCode::TotalChanged.because(message).at("expectedTotal").into());
+        let mut refused_skus = HashSet::new();
+        for line in priced.lines.iter().filter(|line| !line.can_be_ordered()) {
+            if refused_skus.insert(&line.line.sku) {
+                user_errors.push(refusal_of(line, priced.total.currency));
+            }
         }
-        Ok(lines)
+        user_errors.finish()?;
+        if let Some(CodeOnCart { code, problem: Some(problem) }) = &priced.discount_code {
+            let message = format!("The code {code} {}.", problem.in_words());
+            return Err(UserErrorCode::DiscountNotApplicable.because(message).into());
+        }
+        expected.check(priced.total)?;
+        Ok(priced.lines.into_iter().filter_map(|line| self.order_line(line)).collect())
     }
 
-    fn price_line(&self, line: &Line) -> Result<OrderLine, UserError> {
-        let Line { sku, name, quantity, .. } = line;
-        match self.products.get(sku).filter(|product| product.is_on_sale()) {
-            None => {
-                let message = format!("{name} is no longer on sale.");
-                Err(UserErrorCode::ProductUnavailable.because(message).for_sku(sku))
-            }
-            Some(product) if product.sale_only => {
-                Err(stock::seckills_only(&product.name).for_sku(sku))
-            }
-            Some(product) if product.available() < *quantity => {
-                Err(stock::shortage(sku, &product.name, product.available()))
-            }
-            Some(product) => Ok(OrderLine {
-                attributes: Json(line.attributes.clone()),
-                ..OrderLine::new(product, *quantity, product.price)
-            }),
-        }
+    /// Every line that can be ordered has a row.
+    fn order_line(&self, priced: PricedLine) -> Option<OrderLine> {
+        let product = self.rows.get(&priced.line.sku)?;
+        let plain = OrderLine::new(product, priced.line.quantity, priced.unit_price().amount);
+        let attributes = Json(priced.line.attributes);
+        Some(OrderLine { attributes, discount: priced.discount.amount, ..plain })
     }
 
     /// Reserves, in memory, the units of lines that [`Self::price`] has returned.
     pub fn hold(&mut self, lines: &[OrderLine]) {
-        for line in lines {
+        for line in lines.iter().filter(|line| line.holds_stock) {
             self.held.add(Move::Hold, &line.sku, line.quantity);
-            if let Some(product) = self.products.get_mut(&line.sku) {
-                product.reserved += line.quantity;
+            if let Some(product) = self.products.get_mut(&*line.sku) {
+                Arc::make_mut(product).available -= line.quantity;
             }
         }
     }
@@ -91,4 +97,20 @@ impl LockedStock {
     pub async fn write(self, tx: &mut Tx, catalog: &Arc<Catalog>) -> Result<()> {
         catalog.move_stock(tx, self.held).await.map(drop)
     }
+}
+
+/// Says why a line cannot be ordered.
+fn refusal_of(priced: &PricedLine, currency: Currency) -> UserError {
+    let sku = &priced.line.sku;
+    let name = priced.name();
+    let unavailable = |message: String| UserErrorCode::ProductUnavailable.because(message);
+    let refusal = match &priced.product {
+        None => unavailable(format!("{name} is no longer on sale.")),
+        Some(product) if priced.obstacle() == Some(Problem::InsufficientStock) => {
+            stock::shortage(sku, name, product.available)
+        }
+        Some(product) if product.sale_only => stock::seckills_only(name),
+        Some(_) => unavailable(format!("{name} is not sold in {currency}.")),
+    };
+    refusal.for_sku(sku)
 }

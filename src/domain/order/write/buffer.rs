@@ -1,7 +1,7 @@
 //! Gathers what one transaction does to its locked orders, and writes it together.
 //!
 //! This is the only code that carries out a transition of `lifecycle`, so an order's status, its
-//! stock and its timeline always change together.
+//! stock, its code's use and its timeline always change together.
 
 use std::{collections::HashMap, mem, sync::Arc};
 
@@ -15,6 +15,7 @@ use crate::{
     },
     domain::{
         catalog::stock::{Move, Moves},
+        discount::uses::UseMoves,
         event::Event,
         order::{
             Order, Orders, Status, TimelineDetail, TimelineEvent,
@@ -38,6 +39,7 @@ pub struct OrderWrites<'a> {
     /// The stock moves so far. Those of seckill orders depend on whether the sale is still open, so
     /// `settle_sales` adds them later.
     moves: Moves,
+    use_moves: UseMoves,
     paid_seckill_orders: Vec<Order>,
     released_seckill_orders: Vec<Order>,
     news: News,
@@ -50,6 +52,7 @@ impl<'a> OrderWrites<'a> {
             now,
             changed_rows: HashMap::new(),
             moves: Moves::default(),
+            use_moves: UseMoves::default(),
             paid_seckill_orders: Vec::new(),
             released_seckill_orders: Vec::new(),
             news: News::default(),
@@ -102,6 +105,9 @@ impl<'a> OrderWrites<'a> {
         self.save(order);
         self.add_to_timeline(order, event_of_reaching(status), None);
         self.publish(events::status_reached(order, self.now));
+        if let Some(code) = &order.discount_code {
+            self.use_moves.add(how, code, order.customer_id);
+        }
         match (order.seckill_id, how) {
             (None, _) => add_units(&mut self.moves, order, how),
             (Some(_), Move::Release) => self.released_seckill_orders.push(order.clone()),
@@ -117,6 +123,7 @@ impl<'a> OrderWrites<'a> {
         update_rows(tx, &gathered.changed_rows).await?;
         gathered.settle_sales(tx).await?;
         gathered.news.send(self.service, tx, self.now)?;
+        self.service.discounts.move_uses(tx, gathered.use_moves).await?;
         self.service.catalog.move_stock(tx, gathered.moves).await.map(drop)
     }
 

@@ -1,7 +1,7 @@
 //! The one way to lock orders.
 //!
 //! Locks are taken in one order everywhere: payments' references, then orders, then seckills, then
-//! products, and within each kind by its key.
+//! discount codes, then products, and within each kind by its key.
 
 use std::collections::HashSet;
 
@@ -9,6 +9,7 @@ use crate::{
     common::{error::Result, ids::OrderId},
     domain::{
         catalog::stock,
+        discount::uses,
         order::{
             Order, Orders,
             read::{self, Loaded},
@@ -39,23 +40,27 @@ pub async fn and_load(tx: &mut Tx, ids: &[OrderId], locking: Locking) -> Result<
     read::load(tx, &locked).await
 }
 
-/// Locks the sales and products of these orders without waiting. Returns the orders that cannot end
-/// now, because one of those rows is locked elsewhere.
+/// Locks the sales, codes and products of these orders without waiting. Returns the orders that
+/// cannot end now, because one of those rows is locked elsewhere.
 pub async fn try_stock(
     service: &Orders,
     tx: &mut Tx,
     ending: Vec<&Order>,
 ) -> Result<HashSet<OrderId>> {
     let mut sale_ids = Vec::new();
+    let mut codes = Vec::new();
     let mut skus = Vec::new();
     for order in &ending {
         sale_ids.extend(order.seckill_id);
+        codes.extend(order.discount_code.clone());
         skus.extend(order.lines.iter().map(|line| line.sku.clone()));
     }
     let sales = service.sale_ledger.try_lock(tx, sale_ids).await?;
+    let codes = uses::lock(tx, codes, Locking::Skip).await?;
     let products = stock::lock_with(tx, skus, Locking::Skip).await?;
     let is_blocked = |order: &&Order| {
         order.seckill_id.is_some_and(|id| !sales.contains(&id))
+            || order.discount_code.as_ref().is_some_and(|code| !codes.contains_key(code))
             || order.lines.iter().any(|line| !products.contains_key(&line.sku))
     };
     Ok(ending.into_iter().filter(is_blocked).map(|order| order.id).collect())

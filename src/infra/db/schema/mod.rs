@@ -5,6 +5,7 @@ mod audit;
 mod cart;
 mod catalog;
 mod deployment;
+mod discount;
 mod event;
 mod messages;
 mod order;
@@ -12,8 +13,8 @@ mod payment;
 mod seckill;
 
 pub use self::{
-    account::*, audit::*, cart::*, catalog::*, deployment::*, event::*, messages::*, order::*,
-    payment::*, seckill::*,
+    account::*, audit::*, cart::*, catalog::*, deployment::*, discount::*, event::*, messages::*,
+    order::*, payment::*, seckill::*,
 };
 
 diesel::joinable!(sessions -> customers (customer_id));
