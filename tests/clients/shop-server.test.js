@@ -1,76 +1,22 @@
 // examples/shop-server, between a real shop and a stand-in for Stripe.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { randomBytes, randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { createServer } from "node:net";
-import { join } from "node:path";
-import { after, test } from "node:test";
-import { eventually, startShop } from "./support/index.js";
-import { root } from "./support/process.js";
+import { test } from "node:test";
+import { arrive, startAll } from "./support/example.js";
+import { eventually } from "./support/index.js";
 import { caller } from "./support/shop.js";
-import { STRIPE_SECRET, sendStripeEvent, startStripe } from "./support/stripe.js";
-
-/** Starts a shop with these settings, the stand-in for Stripe, and the example between them. */
-async function startAll(settings) {
-  // The shop and the example must each know the other's address before they start.
-  const placeholder = createServer().listen(0, "127.0.0.1");
-  await once(placeholder, "listening");
-  const { port } = Object(placeholder.address());
-  const secrets = {
-    RUSHCART_JWT_SECRET: randomUUID(),
-    RUSHCART_PASS_SECRET: randomUUID(),
-    RUSHCART_EVENT_WEBHOOK_SECRET: `whsec_${randomBytes(32).toString("base64")}`,
-  };
-  const shop = await startShop({
-    ...secrets,
-    ...settings,
-    RUSHCART_STRIPE_WEBHOOK_SECRET: STRIPE_SECRET,
-    RUSHCART_EVENT_WEBHOOK_URL: `http://127.0.0.1:${port}/rushcart-events`,
-  });
-  const stripe = await startStripe(shop);
-  await once(placeholder.close(), "close");
-  const example = spawn(process.execPath, [join(root, "examples/shop-server/server.js")], {
-    stdio: ["ignore", "pipe", "inherit"],
-    env: {
-      ...secrets,
-      PORT: port,
-      RUSHCART_URL: shop.url,
-      RUSHCART_API_KEY: shop.apiKey,
-      STRIPE_URL: stripe.url,
-      STRIPE_SECRET_KEY: "sk_test_stand_in",
-      STOREFRONT_URL: "https://shop.test/",
-      INVITE_CODE: "friends",
-    },
-  });
-  after(() => example.kill());
-  await once(example.stdout, "data");
-  return { shop, stripe, port };
-}
+import { sendStripeEvent } from "./support/stripe.js";
 
 const main = await startAll({ RUSHCART_GUEST_CHECKOUT: "true" });
 const { shop, stripe } = main;
 await shop.createProduct("MUG", "11.90", 100);
 await shop.createProduct("STICKER", "0", 100);
 
-/** Stands in for a new browser, which has its own cookie and has fetched its token. */
-async function arrive({ shop, port } = main) {
-  let cookie = "";
-  async function post(path, headers = {}) {
-    const options = { method: "POST", headers: { cookie, ...headers } };
-    const response = await fetch(`http://127.0.0.1:${port}${path}`, options);
-    [cookie] = response.headers.get("set-cookie").split(";");
-    return response.json();
-  }
-  return { post, rushcart: caller(shop.url, (await post("/token")).token) };
-}
-
 const addressIn = (countryCode) => ({ name: "Ann", lines: ["1 High St"], city: "C", countryCode });
 
 /** Places a new shopper's order, and returns it with what they can do next. */
 async function checkOut(countryCode, sku = "MUG", currency = undefined) {
-  const { post, rushcart } = await arrive();
+  const { post, rushcart } = await arrive(main);
   if (currency) {
     await rushcart(
       `mutation { cartCurrencySet(currencyCode: "${currency}") { userErrors { message } } }`,
@@ -273,7 +219,7 @@ test("a guest pays with their order token, and with no other", async () => {
   };
   const { order, orderToken } = await checkOutAsGuest();
   const other = await checkOutAsGuest();
-  const { post } = await arrive();
+  const { post } = await arrive(main);
   const pay = (token) => post(`/pay?order=${order.id}`, { authorization: `Bearer ${token}` });
 
   assert.deepEqual(await pay(other.orderToken), { error: "There is no such order." });
@@ -306,7 +252,7 @@ test("a free order is paid without Stripe", async () => {
 
 test("a stranger, an order without an address and an unsigned event are refused", async () => {
   const { id, pay } = await checkOut(null);
-  const stranger = await arrive();
+  const stranger = await arrive(main);
 
   assert.deepEqual(await stranger.post(`/pay?order=${id}`), { error: "There is no such order." });
   assert.deepEqual(await pay(), { error: "Give a shipping address first." });
@@ -315,7 +261,7 @@ test("a stranger, an order without an address and an unsigned event are refused"
 });
 
 test("the invite code gets a pass that Rushcart takes", async () => {
-  const { post, rushcart } = await arrive();
+  const { post, rushcart } = await arrive(main);
   const startsAt = new Date(Date.now() - 1000);
   const endsAt = new Date(Date.now() + 3_600_000);
   const { seckill } = await shop.admin(

@@ -26,6 +26,61 @@ export async function sendStripeEvent(shop, type, object, envelope = {}) {
 }
 
 const refusal = (code) => ({ error: { type: "invalid_request_error", code } });
+const HTTP_STATUS = { invalid_request_error: 400, card_error: 402, api_error: 500 };
+
+/** The part of the API that saves cards and charges them later. */
+function savedCards(shop) {
+  /** Each card with its customer, and with what its next charges meet before one succeeds. */
+  const cards = new Map();
+  /** @type {Map<string, any>} */
+  const intents = new Map();
+
+  function createIntent(form) {
+    const { customer, payment_method, currency, amount } = Object.fromEntries(form);
+    if (cards.get(payment_method)?.customer !== customer) return refusal("resource_missing");
+    const id = `pi_${randomUUID()}`;
+    const metadata = { order_id: form.get("metadata[order_id]") };
+    const money = { currency, amount: Number(amount), amount_received: 0 };
+    intents.set(id, { id, status: "requires_confirmation", payment_method, metadata, ...money });
+    return intents.get(id);
+  }
+
+  async function confirm(intent, form) {
+    assert.equal(form.get("off_session"), "true");
+    if (intent.status === "succeeded") return refusal("payment_intent_unexpected_state");
+    const outcome = cards.get(intent.payment_method).outcomes.shift();
+    if (outcome === "outage") return { error: { type: "api_error" } };
+    if (outcome && outcome !== "lost answer") {
+      intent.status = "requires_payment_method";
+      return { error: { type: "card_error", code: outcome, payment_intent: intent } };
+    }
+    Object.assign(intent, { status: "succeeded", amount_received: intent.amount });
+    await sendStripeEvent(shop, "payment_intent.succeeded", intent);
+    return outcome ? { error: { type: "api_error" } } : intent;
+  }
+
+  return {
+    /** Returns nothing for a call that is not about saved cards. */
+    answer(path, form) {
+      if (path === "/v1/customers") return { id: `cus_${randomUUID()}` };
+      if (path === "/v1/payment_intents") return createIntent(form);
+      const [, id, action] = path.match(/^\/v1\/payment_intents\/([^/]+)(\/confirm)?$/) ?? [];
+      return action ? confirm(intents.get(id), form) : intents.get(id);
+    },
+    save(session, outcomes) {
+      const { customer } = session;
+      const payment_method = `pm_${randomUUID()}`;
+      cards.set(payment_method, { customer, outcomes });
+      const setup_intent = { status: "succeeded", customer, payment_method };
+      Object.assign(session, { status: "complete", setup_intent });
+      return payment_method;
+    },
+    chargesOf: (card) =>
+      [...intents.values()]
+        .filter((one) => one.payment_method === card && one.status === "succeeded")
+        .map((one) => `${one.amount} ${one.currency}`),
+  };
+}
 
 /** Starts the API, whose webhooks go to this shop. */
 export async function startStripe(shop) {
@@ -41,6 +96,8 @@ export async function startStripe(shop) {
   /** @type {string[]} The payment of each request for a refund. */
   const refundRequests = [];
 
+  const cards = savedCards(shop);
+
   function createSession(form) {
     const id = `cs_${randomUUID()}`;
     const price = "line_items[0][price_data]";
@@ -50,7 +107,13 @@ export async function startStripe(shop) {
       status: "open",
       payment_status: "unpaid",
       payment_intent: null,
-      metadata: { order_id: form.get("metadata[order_id]") },
+      customer: form.get("customer"),
+      success_url: form.get("success_url"),
+      metadata: Object.fromEntries(
+        [...form]
+          .filter(([name]) => name.startsWith("metadata["))
+          .map(([name, value]) => [name.slice("metadata[".length, -1), value]),
+      ),
       amount_total: Number(form.get(`${price}[unit_amount]`)),
       currency: form.get(`${price}[currency]`),
       excluded_payment_method_types: [...form]
@@ -72,6 +135,8 @@ export async function startStripe(shop) {
 
   async function answer(request) {
     const form = new URLSearchParams(await text(request));
+    const aboutCards = cards.answer(request.url, form);
+    if (aboutCards) return aboutCards;
     if (request.url === "/v1/checkout/sessions") return createSession(form);
     if (request.url === "/v1/refunds") {
       const payment = form.get("payment_intent");
@@ -83,6 +148,7 @@ export async function startStripe(shop) {
     const { pathname, search } = new URL(request.url, "http://127.0.0.1");
     const [, id, expire] = pathname.match(/^\/v1\/checkout\/sessions\/([^/]+)(\/expire)?$/);
     const session = sessions.get(id);
+    if (!session) return refusal("resource_missing");
     if (search.includes("payment_intent")) {
       return { ...session, payment_intent: intents.get(session.payment_intent) ?? null };
     }
@@ -93,7 +159,10 @@ export async function startStripe(shop) {
 
   const server = createServer(async (request, response) => {
     const body = await answer(request);
-    response.writeHead(body.error ? 400 : 200, { "content-type": "application/json" });
+    response.writeHead(HTTP_STATUS[body.error?.type] ?? 200, {
+      "content-type": "application/json",
+      "stripe-should-retry": "false",
+    });
     response.end(JSON.stringify(body));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -103,6 +172,18 @@ export async function startStripe(shop) {
     url: `http://127.0.0.1:${Object(server.address()).port}`,
     sessionsOf: (orderId) =>
       [...sessions.values()].filter((one) => one.metadata.order_id === orderId),
+    /**
+     * The shopper saves a card on the page at `url`. Returns the card's id, and the address that the
+     * page leads back to. Each of `outcomes` is what one charge of the card meets: a decline's code,
+     * "outage", or "lost answer" for a charge that succeeds and is answered with an error.
+     */
+    saveCard(url, outcomes = []) {
+      const session = [...sessions.values()].find((one) => one.url === url);
+      const back = session.success_url.replace("{CHECKOUT_SESSION_ID}", session.id);
+      return { card: cards.save(session, outcomes), back: new URL(back) };
+    },
+    /** What has been taken from a saved card, such as `["1190 usd"]`. */
+    chargesOf: cards.chargesOf,
     /** Refunds a payment as an admin would on Stripe's dashboard. */
     refund,
     refundRequests,
