@@ -14,7 +14,7 @@ use crate::{
 const TABLE: &[(Scope, &[&str])] = &[
     (Scope::Read, &[
         "stockLevel", "stockLevels", "order", "allOrders", "payments", "orderCountdown",
-        "/admin/load",
+        "/admin/load", "seckillTickets", "/admin/seckills/{id}/tickets",
         "/admin", "/admin/seckills", "/admin/seckills/{id}", "/admin/merges", "/admin/merges/{id}",
         "/admin/orders", "/admin/orders/all", "/admin/orders/refunds", "/admin/orders/disputes",
         "paymentIssues", "/admin/orders/issues",
@@ -44,6 +44,7 @@ const TABLE: &[(Scope, &[&str])] = &[
         "seckillCreate", "seckillUpdate", "seckillPause", "seckillResume", "seckillEnd", "seckillAddStock",
         "/admin/seckills/new", "/admin/seckills/{id}/edit", "/admin/seckills/{id}/pause",
         "/admin/seckills/{id}/resume", "/admin/seckills/{id}/end", "/admin/seckills/{id}/add-stock",
+        "seckillDisqualify", "/admin/seckills/{id}/tickets/disqualify",
     ]),
     (Scope::Orders, &[
         "orderShippingAddressSet", "orderCancel", "orderExtend", "orderAdjustmentsSet",
@@ -53,7 +54,7 @@ const TABLE: &[(Scope, &[&str])] = &[
         "/admin/orders/{id}/mark-paid", "/admin/orders/{id}/address",
         "/admin/orders/payments/{id}/refund", "/admin/orders/refunds/{id}",
         "/admin/orders/issues/{id}/assign", "/admin/orders/issues/{id}/dismiss",
-        "/admin/orders/issues/dismiss-unmatched",
+        "/admin/orders/issues/dismiss-unmatched", "/admin/seckills/{id}/tickets/export",
     ]),
     (Scope::Customers, &[
         "customers", "customerExport", "customerErase",

@@ -45,7 +45,7 @@ pub struct AttributeLimits {
 impl AttributeLimits {
     /// The limits for an order, and for the cart that it comes from.
     pub const OF_ORDER: Self = Self { count: 50, key_chars: 255, value_chars: 2_000 };
-    /// The limits for one line of a cart, and for a product's options.
+    /// The limits for one line of a cart, a product's options and an entry in a draw.
     pub const OF_LINE: Self = Self { count: 10, key_chars: 64, value_chars: 500 };
 
     /// Adds a user error for each fault in the list. `path` is the list's field path in the input.

@@ -2,6 +2,7 @@
 
 use std::{borrow::Borrow, fmt, ops::Deref, str::FromStr};
 
+use chrono::{DateTime, Utc};
 use diesel::{
     deserialize::{self, FromSql, FromSqlRow},
     expression::AsExpression,
@@ -75,6 +76,15 @@ pub fn new_id<Id: From<Uuid>>() -> Id {
     let seconds = now.timestamp().unsigned_abs();
     let nanos = now.timestamp_subsec_nanos();
     Uuid::new_v7(Timestamp::from_unix(&*COUNTER.lock(), seconds, nanos)).into()
+}
+
+/// When [`new_id`] made this id, to the millisecond.
+pub fn time_in(id: Uuid) -> DateTime<Utc> {
+    let time = || {
+        let (seconds, nanos) = id.get_timestamp()?.to_unix();
+        DateTime::from_timestamp(i64::try_from(seconds).ok()?, nanos)
+    };
+    time().unwrap_or_default()
 }
 
 /// A product's id: one line of up to 64 characters, with no space at either end.

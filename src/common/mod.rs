@@ -5,6 +5,7 @@ pub mod clock;
 pub mod digest;
 pub mod drand;
 pub mod error;
+pub mod export_file;
 pub mod ids;
 pub mod money;
 pub mod spreadsheet;

@@ -16,7 +16,10 @@ pub use self::{
     read::{AuditEntry, Filter, latest, page},
 };
 use crate::{
-    common::{error::Result, ids::CustomerId},
+    common::{
+        error::Result,
+        ids::{CustomerId, SaleId},
+    },
     infra::db::{
         Conn, Tx, idempotency::IdempotencyKey, prelude::*, schema::audit_log, statement, text_enum,
     },
@@ -41,7 +44,7 @@ text_enum! {
         PaymentBegun, PaymentAborted, StrayPaymentRecorded, PaymentRefunded, RefundRecorded,
         PaymentIssueDismissed, OrdersExported,
         SaleCreated, SaleUpdated, SalePriceSet, SalePaused, SaleResumed, SaleEnded, SaleRestocked,
-        RehearsalStarted,
+        EntriesDisqualified, TicketsExported, RehearsalStarted,
         CacheWarmed, CacheKeyEvicted, FilterRebuilt,
         MessageRetried, MessageDiscarded, WebhookRetried, WebhookDiscarded, WebhookRemoved,
         EventResent,
@@ -70,6 +73,11 @@ impl Action {
 
     pub fn is_about_an_order(self) -> bool {
         Self::ABOUT_ORDERS.contains(&self)
+    }
+
+    /// Whether the action's detail can hold hand-typed text about a customer.
+    pub fn may_quote_personal_data(self) -> bool {
+        self.is_about_an_order() || self == Self::EntriesDisqualified
     }
 }
 
@@ -192,6 +200,21 @@ pub async fn anonymize(
         .filter(audit_log::subject.eq_any(customers.iter().map(ToString::to_string)));
     let about_the_placeholder = audit_log::subject.eq(placeholder.to_string());
     diesel::update(about_them).set(about_the_placeholder).execute(conn).await?;
+    Ok(())
+}
+
+/// Removes a reason for disqualifying entries of this sale from the log, since it may describe a
+/// customer who is being erased.
+pub async fn forget_reason(conn: &mut Conn, sale: SaleId, reason: String) -> Result<()> {
+    statement(
+        "UPDATE audit_log SET detail = detail - 'reason'
+         WHERE subject = $sale AND action = $action AND detail ->> 'reason' = $reason",
+    )
+    .bind("sale", sale.to_string())
+    .bind("action", <&str>::from(Action::EntriesDisqualified))
+    .bind("reason", reason)
+    .execute(conn)
+    .await?;
     Ok(())
 }
 

@@ -43,6 +43,18 @@ const DELETIONS: &[&str] = &[
            AND NOT EXISTS (SELECT FROM orders WHERE customer_id = past.customer_id
                            AND status = 'PENDING_PAYMENT')
          LIMIT $batch_size FOR UPDATE SKIP LOCKED)",
+    // An entry stays as the record of its draw, but its address and attributes go. A winner's order
+    // has its own copy.
+    "UPDATE seckill_entries SET details = NULL WHERE ctid = ANY (ARRAY(
+         SELECT ctid FROM seckill_entries
+         WHERE details IS NOT NULL AND seckill_id = ANY (ARRAY(
+             SELECT id FROM seckills WHERE closed AND ends_at < now() - interval '30 days'))
+         LIMIT $batch_size FOR UPDATE SKIP LOCKED))",
+    "UPDATE seckill_disqualifications SET details = NULL WHERE ctid = ANY (ARRAY(
+         SELECT ctid FROM seckill_disqualifications
+         WHERE details IS NOT NULL AND seckill_id = ANY (ARRAY(
+             SELECT id FROM seckills WHERE closed AND ends_at < now() - interval '30 days'))
+         LIMIT $batch_size FOR UPDATE SKIP LOCKED))",
     "DELETE FROM admin_sessions WHERE token_hash IN (
          SELECT token_hash FROM admin_sessions
          WHERE expires_at < now()

@@ -13,6 +13,7 @@ mod deliveries;
 mod deployment;
 mod draw;
 mod dropped_sockets;
+mod entrants;
 mod erasing;
 mod expiry;
 mod idle;
@@ -75,6 +76,7 @@ async fn main() -> ExitCode {
         ("webhook-sigterm", deliveries::sigterm_with_deliveries_in_flight().boxed_local()),
         ("one-item", speed::attempts_and_orders().boxed_local()),
         ("entries", speed::entries().boxed_local()),
+        ("entrants", entrants::a_million_are_listed_searched_and_exported().boxed_local()),
         ("draw", draw::a_million_entries_for_ten_thousand_units().boxed_local()),
         (
             "many-sales",

@@ -17,6 +17,7 @@ mod dashboard;
 mod deployment;
 mod dev;
 mod drops;
+mod entrants;
 mod events;
 mod faults;
 mod guest_checkout;

@@ -85,6 +85,11 @@ impl Input {
         self.fields.iter().flat_map(|(name, value)| [name.as_str(), value.as_str()])
     }
 
+    /// Yields the rest of each field's name that starts with `prefix`.
+    pub fn names_after(&self, prefix: &str) -> impl Iterator<Item = &str> {
+        self.fields.keys().filter_map(move |name| name.strip_prefix(prefix))
+    }
+
     /// The field exactly as it was sent.
     pub fn raw(&self, name: &str) -> Option<&str> {
         self.fields.get(name).map(String::as_str)

@@ -34,6 +34,9 @@ impl AuditEntry {
             SaleCreated | SaleUpdated | SalePaused | SaleResumed | SaleEnded | SaleRestocked => {
                 Some(format!("/admin/seckills/{subject}"))
             }
+            EntriesDisqualified | TicketsExported => {
+                Some(format!("/admin/seckills/{subject}/tickets"))
+            }
             EventResent | WebhookRetried | WebhookDiscarded => {
                 Some(format!("/admin/queues/events/{subject}"))
             }

@@ -27,6 +27,7 @@ mod pages;
 mod repeat;
 mod request;
 mod sign_in;
+mod ticket_filter;
 mod warnings;
 mod wording;
 

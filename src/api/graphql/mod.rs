@@ -47,6 +47,7 @@ pub struct Query(
     payment::PaymentQuery,
     payment_issue::PaymentIssueQuery,
     seckill::SeckillQuery,
+    seckill::EntrantsQuery,
     event::EventQuery,
     privacy::PrivacyQuery,
 );
@@ -64,6 +65,7 @@ pub struct Mutation(
     payment_issue::PaymentIssueMutation,
     seckill::SeckillMutation,
     seckill::SeckillAdminMutation,
+    seckill::EntrantsMutation,
     catalog::CatalogMutation,
     stock::StockMutation,
     discount::DiscountMutation,

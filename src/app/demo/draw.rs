@@ -12,7 +12,7 @@ use crate::{
     common::{clock, error::Result},
     domain::{
         audit_log::Actor,
-        seckill::{Sale, Terms},
+        seckill::{EntryDetails, Sale, Terms},
         shop::Shop,
     },
 };
@@ -57,7 +57,9 @@ async fn advance(shop: &Shop) -> Result<()> {
     for number in entered..due {
         let size = SIZES[number as usize % SIZES.len()];
         let shopper = made_up_shopper(number);
-        shop.seckills.enter(sale.id, participant(size, &shopper), 1).await?;
+        shop.seckills
+            .enter(sale.id, participant(size, &shopper), 1, EntryDetails::default())
+            .await?;
     }
     Ok(())
 }

@@ -65,6 +65,11 @@ pub enum Detail {
         as_of: DateTime<Utc>,
     },
     CatalogImported(ImportCounts),
+    EntriesDisqualified {
+        count: usize,
+        /// This is removed when one of the entrants is erased.
+        reason: Option<String>,
+    },
     CacheWarmed {
         products: usize,
     },

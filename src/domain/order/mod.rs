@@ -41,7 +41,6 @@ pub use self::{
     access::Access,
     change::{BeginPayment, MAX_EXTENSION_SECONDS, MarkedPaid},
     checkout::{Checkout, GuestCheckout, UnpaidCaps},
-    export::ExportFile,
     follow::Countdown,
     lifecycle::Status,
     model::{

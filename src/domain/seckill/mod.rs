@@ -11,6 +11,7 @@
 //! | `admission` | A customer buys or joins the waitlist, and the admission becomes an order. |
 //! | `draw` | Customers enter, and winners are drawn and served. It runs in Postgres alone. |
 //! | `follow` | Anybody reads or watches sales, their stock and their own tickets. |
+//! | `roster` | Staff list, search and export everybody's tickets. |
 //! | `reconciler` | Copies changes from Postgres to Redis, rebuilds a sale there, and closes it. |
 //! | `released` | Converts a sale that an earlier release left in Redis. |
 //!
@@ -28,6 +29,7 @@ mod ledger;
 mod personal_data;
 mod reconciler;
 mod released;
+mod roster;
 mod sale;
 mod schedule;
 mod snapshot;
@@ -61,10 +63,11 @@ pub use self::{
     attempt::{Participant, Passes, TicketOutcome, Verdict},
     follow::{Audience, ItemStock, SaleSummary, Stock, Units},
     ledger::Ledger,
+    roster::{ListedTicket, TicketFilter, TicketSearch},
     sale::{Item, Sale, SaleState},
     schedule::{ItemTerms, MAX_ITEMS, OfferedItem, Restock, SaleDetail, Term, Terms},
     snapshot::{AuditSnapshot, RedisSale},
-    ticket::{RejectionCode, Ticket, TicketStatus},
+    ticket::{EntryDetails, RejectionCode, Ticket, TicketStatus},
 };
 use crate::{
     common::{

@@ -10,7 +10,13 @@ use crate::{
         error::{Error, Result, UserErrorCode},
         ids::{CustomerId, SaleId},
     },
-    infra::db::{Conn, Tx, prelude::*, schema::seckills, statement},
+    domain::audit_log,
+    infra::db::{
+        Conn, Tx,
+        prelude::*,
+        schema::{seckill_disqualifications as disqualifications, seckills},
+        statement,
+    },
 };
 
 /// A sale in which an erased customer took part.
@@ -27,15 +33,20 @@ impl Seckills {
     pub async fn export_of(&self, conn: &mut Conn, customer: CustomerId) -> Result<Value> {
         Ok(statement(
             "WITH tickets AS (
-                 SELECT 'WIN' AS kind, customer_id, seckill_id, item, quantity, person, order_id, NULL::uuid AS entry_id
+                 SELECT 'WIN' AS kind, customer_id, seckill_id, item, quantity, person, order_id,
+                        NULL::uuid AS entry_id, NULL::jsonb AS details
                  FROM seckill_wins
-                 UNION ALL SELECT 'WAITLIST', customer_id, seckill_id, item, 1, person, NULL, NULL FROM seckill_waiters
-                 UNION ALL SELECT 'ENTRY', customer_id, seckill_id, item, quantity, person, NULL, entry_id FROM seckill_entries
+                 UNION ALL SELECT 'WAITLIST', customer_id, seckill_id, item, 1, person, NULL, NULL, NULL FROM seckill_waiters
+                 UNION ALL SELECT 'ENTRY', customer_id, seckill_id, item, quantity, person, NULL, entry_id, details
+                 FROM seckill_entries
+                 UNION ALL SELECT 'DISQUALIFIED', customer_id, seckill_id, item, quantity, person, NULL, entry_id,
+                                  coalesce(details, '{}') || jsonb_build_object('reason', reason)
+                 FROM seckill_disqualifications
              )
              SELECT coalesce(jsonb_agg(jsonb_build_object(
                  'kind', kind, 'seckillId', seckill_id, 'sku', sku, 'quantity', quantity,
                  'personHash', person, 'orderId', order_id, 'entryId', entry_id
-             ) ORDER BY seckill_id, kind), '[]')
+             ) || coalesce(details, '{}') ORDER BY seckill_id, kind), '[]')
              FROM tickets JOIN seckill_items USING (seckill_id, item) WHERE customer_id = $customer",
         )
         .bind("customer", customer)
@@ -64,6 +75,7 @@ impl Seckills {
         customer: CustomerId,
         placeholder: CustomerId,
     ) -> Result<Vec<SaleId>> {
+        forget_reasons(tx, customer).await?;
         let sales: Vec<TouchedSale> = statement(
             "WITH wins AS (
                  UPDATE seckill_wins SET customer_id = $placeholder, person = NULL, key_hash = NULL
@@ -72,11 +84,15 @@ impl Seckills {
                  UPDATE seckill_waiters SET customer_id = $placeholder, person = NULL
                  WHERE customer_id = $customer RETURNING seckill_id
              ), entries AS (
-                 UPDATE seckill_entries SET customer_id = $placeholder, person = NULL
+                 UPDATE seckill_entries SET customer_id = $placeholder, person = NULL, details = NULL
+                 WHERE customer_id = $customer RETURNING seckill_id
+             ), disqualified AS (
+                 UPDATE seckill_disqualifications
+                 SET customer_id = $placeholder, person = NULL, details = NULL, reason = NULL
                  WHERE customer_id = $customer RETURNING seckill_id
              )
              SELECT id, closed FROM seckills
-             WHERE id = ANY (ARRAY (TABLE wins UNION TABLE waiters UNION TABLE entries))",
+             WHERE id = ANY (ARRAY (TABLE wins UNION TABLE waiters UNION TABLE entries UNION TABLE disqualified))",
         )
         .bind("customer", customer)
         .bind("placeholder", placeholder)
@@ -93,6 +109,17 @@ impl Seckills {
     pub async fn forget_closed(&self, sale: SaleId) -> Result<()> {
         self.store(sale).delete().await
     }
+}
+
+/// Takes the reasons for which the customer was disqualified out of the audit log.
+async fn forget_reasons(tx: &mut Tx, customer: CustomerId) -> Result<()> {
+    let theirs = disqualifications::table.filter(disqualifications::customer_id.eq(customer));
+    let reasons: Vec<(SaleId, Option<String>)> =
+        theirs.select((disqualifications::seckill_id, disqualifications::reason)).load(tx).await?;
+    for (sale, reason) in reasons {
+        audit_log::forget_reason(tx, sale, reason.unwrap_or_default()).await?;
+    }
+    Ok(())
 }
 
 fn still_running(sale: SaleId) -> Error {

@@ -6,7 +6,11 @@ use futures_util::FutureExt;
 
 use super::{
     Seckills,
-    in_postgres::wins::{self, Win},
+    in_postgres::{
+        entry_details,
+        wins::{self, Win},
+    },
+    ticket::EntryDetails,
 };
 use crate::{
     common::{
@@ -51,9 +55,12 @@ impl Seckills {
         update_emails(tx, &winners);
 
         let products = products_of(tx, wins).await?;
+        let mut details = entry_details::of_wins(tx, wins).await?;
         let order = |(win, customer): (&Win, Customer)| {
             let product = products.get(&win.sku);
             let product = product.ok_or_else(|| Error::internal("a sale's product has no row"))?;
+            let EntryDetails { shipping_address, attributes } =
+                details.remove(&win.claim.id).unwrap_or_default();
             Ok(NewOrder {
                 id: win.claim.id,
                 customer,
@@ -66,8 +73,8 @@ impl Seckills {
                     ..OrderLine::new(product, win.claim.quantity, win.price.amount)
                 }],
                 discount_code: None,
-                shipping_address: None,
-                attributes: Vec::new(),
+                shipping_address,
+                attributes,
             })
         };
         let orders = wins.iter().zip(customers).map(order).collect::<Result<_>>()?;

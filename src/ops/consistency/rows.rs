@@ -48,6 +48,7 @@ pub const EXACT: &[SqlCheck] = checks!(
     "restock",
     "sale-total",
     "winner",
+    "disqualified",
     "draw"
 );
 /// Work that a worker should have finished, and may be finishing at this moment.

@@ -52,6 +52,7 @@ const QUERIES: &[(&str, Access)] = &[
     ("seckill(id: $sale)", ANYONE),
     ("seckills", ANYONE),
     ("seckillTicket(id: $ticket)", OWNER_READS),
+    ("seckillTickets(id: $sale)", ADMINS),
     ("events", ADMINS),
     ("customers(email: $email)", ADMINS),
     ("customerExport(id: $customer)", ADMINS),
@@ -110,6 +111,10 @@ const MUTATIONS: &[(&str, Access)] = &[
     (
         "seckillWithdraw(id: $sale)",
         Access { other: "INVALID_STATE", owner: "INVALID_STATE", ..CUSTOMERS },
+    ),
+    (
+        r#"seckillDisqualify(id: $sale, ticketIds: [$ticket], reason: "Bot")"#,
+        Access { admin: "INVALID_STATE", ..ADMINS },
     ),
     (
         r#"seckillCreate(input: { sku: $sku, price: "1", quantity: 1,

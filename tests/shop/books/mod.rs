@@ -38,7 +38,7 @@ fn ids<'a>(orders: impl IntoIterator<Item = &'a Value>) -> Vec<&'a str> {
 }
 
 /// Opens the export's form at `path`, and sends it with these changes.
-async fn export(dashboard: &Dashboard, path: &str, changes: &[(&str, &str)]) -> Vec<Row> {
+pub async fn export(dashboard: &Dashboard, path: &str, changes: &[(&str, &str)]) -> Vec<Row> {
     let file = dashboard.fill_in(path, changes).await;
     assert!(file.status.is_success(), "{}", file.text("main"));
     csv::Reader::from_reader(file.body.as_bytes()).deserialize().map(Result::unwrap).collect()

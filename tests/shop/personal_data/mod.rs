@@ -1,6 +1,7 @@
 //! Finding, exporting and erasing a customer.
 
 mod afterwards;
+mod entries;
 mod erasing;
 mod exporting;
 mod guests;

@@ -27,6 +27,7 @@ const STATE: &str = "SELECT jsonb_pretty(jsonb_build_object(
     'sales', (SELECT jsonb_agg((name, paused, ends_at) ORDER BY id) FROM seckills),
     'items', (SELECT jsonb_agg((total, ordered, entry_count) ORDER BY seckill_id) FROM seckill_items),
     'entries', (SELECT jsonb_agg(entry_id ORDER BY entry_id) FROM seckill_entries),
+    'disqualified', (SELECT jsonb_agg(seckill_disqualifications) FROM seckill_disqualifications),
     'waiters', (SELECT jsonb_agg(position ORDER BY position) FROM seckill_waiters),
     'audit log', (SELECT count(*) FROM audit_log
                   WHERE action NOT IN ('ORDER_ADDRESS_SET', 'ORDER_ADJUSTED', 'EVENT_RESENT'))))";
@@ -247,6 +248,11 @@ impl Journey {
         let entrant = self.app.customer();
         self.twice(&entrant, &format!("seckillEnter(id: {id})")).await;
         self.twice(&entrant, &format!("seckillWithdraw(id: {id})")).await;
+        let entry = entrant.act_on("seckillEnter", id.text(), "ticket { id }").await;
+        let tickets = format!("ticketIds: [{}]", entry["ticket"]["id"]);
+        let admin = self.admin.clone();
+        self.twice(&admin, &format!(r#"seckillDisqualify(id: {id}, {tickets}, reason: "Bot")"#))
+            .await;
     }
 
     async fn twice(&mut self, caller: &Client, call: &str) {

@@ -12,7 +12,7 @@ use crate::{
         order_filter::{OrderTime, PaymentList, STATUSES},
         prelude::*,
     },
-    domain::order::ExportFile,
+    common::export_file::ExportFile,
 };
 
 pub async fn download(request: AdminRequest) -> Reply {
@@ -73,7 +73,7 @@ async fn orders(request: &AdminRequest) -> Reply {
     dialog.answer(act).await
 }
 
-fn attachment(name: &str, file: ExportFile) -> Response {
+pub(super) fn attachment(name: &str, file: ExportFile) -> Response {
     let headers = [
         (CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()),
         (CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.csv\"")),

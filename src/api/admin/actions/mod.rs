@@ -17,6 +17,7 @@ mod refunds;
 mod seckills;
 mod staff;
 mod stock;
+mod tickets;
 
 use std::{sync::Arc, time::Duration};
 
@@ -49,6 +50,8 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/seckills/{id}/resume", post(seckills::resume))
         .route("/admin/seckills/{id}/end", dialog(seckills::end))
         .route("/admin/seckills/{id}/add-stock", dialog(seckills::add_stock))
+        .route("/admin/seckills/{id}/tickets/export", dialog(tickets::export))
+        .route("/admin/seckills/{id}/tickets/disqualify", dialog(tickets::disqualify))
         .route("/admin/products/new", dialog(products::create))
         .route("/admin/products/edit", dialog(products::edit))
         .route("/admin/products/stock", dialog(stock::adjust))

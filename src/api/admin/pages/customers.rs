@@ -1,4 +1,4 @@
-//! The search for a customer, and one customer's page with their cart, merges and orders.
+//! The search for a customer, and one customer's page with their cart, merges, tickets and orders.
 
 use crate::{
     api::admin::prelude::*,
@@ -7,6 +7,7 @@ use crate::{
         cart::{Owner, PricedCart},
         merge::history::{self, MergeWithCustomer},
         order::{self, Order},
+        seckill::ListedTicket,
     },
 };
 
@@ -35,6 +36,7 @@ struct CustomerPage<'a> {
     namesakes: Namesakes,
     cart: PricedCart,
     merges: Page<MergeWithCustomer>,
+    tickets: Page<ListedTicket>,
     orders: Page<Order>,
 }
 
@@ -54,5 +56,6 @@ pub async fn show(request: AdminRequest) -> Reply {
     let their_orders = order::Filter { customer_id: Some(id), ..Default::default() };
     let merges = app.merges.history(their_merges, request.page("merges")?).await?;
     let orders = app.orders.page(their_orders, request.page("orders")?).await?;
-    request.show(CustomerPage { request, profile, namesakes, cart, merges, orders })
+    let tickets = app.seckills.tickets_of_customer(id, request.page("tickets")?).await?;
+    request.show(CustomerPage { request, profile, namesakes, cart, merges, tickets, orders })
 }

@@ -27,6 +27,7 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin", get(overview::show))
         .route("/admin/seckills", get(seckills::list))
         .route("/admin/seckills/{id}", get(seckills::one))
+        .route("/admin/seckills/{id}/tickets", get(seckills::tickets::list))
         .route("/admin/orders", get(orders::unpaid))
         .route("/admin/orders/all", get(orders::all))
         .route("/admin/orders/refunds", get(payments::refunds))

@@ -59,6 +59,10 @@ fn in_words(detail: &Detail, currency: Currency) -> String {
         Detail::CatalogImported(counts) => {
             format!("Imported: {}.", import_counts_in_words(*counts))
         }
+        Detail::EntriesDisqualified { count, reason: Some(reason) } => {
+            format!("Entries: {count}. Reason: {reason}")
+        }
+        Detail::EntriesDisqualified { count, reason: None } => format!("Entries: {count}."),
         Detail::CacheWarmed { products } => format!("Products: {products}."),
         Detail::MessageRetried { queue } => format!("Sent to {queue} again."),
         Detail::MessageDiscarded { queue } => format!("From {queue}."),

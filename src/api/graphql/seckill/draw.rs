@@ -36,6 +36,11 @@ impl SeckillDraw {
         self.draw.entry_count
     }
 
+    /// How many entries staff have disqualified. They are not in `entryCount`, or in the list.
+    async fn disqualified_count(&self) -> i64 {
+        self.sale.disqualified_count
+    }
+
     /// The hex SHA-256 of the text of `seed`. The seed is fixed before anybody enters.
     async fn commitment(&self) -> &str {
         &self.draw.commitment

@@ -19,12 +19,12 @@ use crate::{
 };
 
 #[derive(SimpleObject)]
-struct SeckillPayload {
+pub struct SeckillPayload {
     seckill: Option<Seckill>,
     user_errors: Vec<UserError>,
 }
 
-fn sale_payload(outcome: Result<Arc<Sale>>) -> Result<SeckillPayload> {
+pub fn sale_payload(outcome: Result<Arc<Sale>>) -> Result<SeckillPayload> {
     let PayloadParts { value: sale, user_errors } = catch_user_errors(outcome)?;
     Ok(SeckillPayload { seckill: sale.map(Seckill), user_errors })
 }

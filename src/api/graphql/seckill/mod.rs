@@ -1,7 +1,8 @@
 //! Seckills in the schema. This file has the root fields with which shoppers find a sale, take part
-//! and watch it, and `manage` has those for admins.
+//! and watch it, and `manage` and `entrants` have those for admins.
 
 mod draw;
+mod entrants;
 mod input;
 mod manage;
 mod ticket;
@@ -10,20 +11,24 @@ mod types;
 use async_graphql::{Context, ID, Object, SimpleObject, Subscription};
 use futures_util::{Stream, StreamExt};
 
-pub use self::manage::SeckillAdminMutation;
+pub use self::{
+    entrants::{EntrantsMutation, EntrantsQuery},
+    manage::SeckillAdminMutation,
+};
 use self::{
     ticket::SeckillTicket,
     types::{Seckill, SeckillConnection, SeckillState, SeckillStock},
 };
 use super::{
+    address::Address,
     context::{caller, shop},
     following::{follow, follow_in_public},
     scalars::id_or_nil,
-    shared::{PayloadParts, UserError, catch_user_errors, page_cost},
+    shared::{Attribute, PayloadParts, UserError, catch_user_errors, page_cost},
 };
 use crate::{
     common::error::Result,
-    domain::seckill::{Participant, TicketOutcome},
+    domain::seckill::{EntryDetails, Participant, TicketOutcome},
     infra::db::page::PageRequest,
 };
 
@@ -39,7 +44,7 @@ fn ticket_payload(outcome: Result<TicketOutcome>) -> Result<SeckillTicketPayload
     let PayloadParts { value: outcome, mut user_errors } = catch_user_errors(outcome)?;
     let TicketOutcome { ticket, error } = outcome.unwrap_or_default();
     user_errors.extend(error.map(UserError::from));
-    Ok(SeckillTicketPayload { ticket: ticket.map(SeckillTicket), user_errors })
+    Ok(SeckillTicketPayload { ticket: ticket.map(SeckillTicket::Own), user_errors })
 }
 
 #[derive(Default)]
@@ -70,7 +75,7 @@ impl SeckillQuery {
     /// One of the customer's tickets. Null if `id` is unknown or belongs to somebody else.
     async fn seckill_ticket(&self, ctx: &Context<'_>, id: ID) -> Option<Result<SeckillTicket>> {
         let ticket = async { shop(ctx).seckills.ticket(caller(ctx).customer()?.id, &id).await };
-        Some(ticket.await.transpose()?.map(SeckillTicket))
+        Some(ticket.await.transpose()?.map(SeckillTicket::Own))
     }
 }
 
@@ -144,7 +149,9 @@ impl SeckillMutation {
     }
 
     /// Enters a draw. Gives NOT_STARTED before entries open, and ENDED once they have closed.
-    /// Repeating the call returns the same ticket.
+    /// Entering again for the same item and quantity returns the same ticket, and replaces its
+    /// currency, address and attributes.
+    #[expect(clippy::too_many_arguments, reason = "they are the field's arguments")]
     async fn seckill_enter(
         &self,
         ctx: &Context<'_>,
@@ -157,7 +164,15 @@ impl SeckillMutation {
             desc = "The currency to pay in, among the item's `prices`. Defaults to the first."
         )]
         currency_code: Option<String>,
+        #[graphql(desc = "The order gets this address, if the entry wins one.")]
+        shipping_address: Option<Address>,
+        #[graphql(desc = "The order gets these too. Up to 10, such as a saved card's id.")]
+        attributes: Option<Vec<Attribute>>,
     ) -> Result<SeckillTicketPayload> {
+        let details = EntryDetails {
+            shipping_address: shipping_address.map(Into::into),
+            attributes: attributes.into_iter().flatten().map(Into::into).collect(),
+        };
         let customer = caller(ctx).customer()?;
         let entrant = Participant {
             customer: &customer,
@@ -166,7 +181,7 @@ impl SeckillMutation {
             pass,
             currency_code,
         };
-        ticket_payload(shop(ctx).seckills.enter(id_or_nil(&id), entrant, quantity).await)
+        ticket_payload(shop(ctx).seckills.enter(id_or_nil(&id), entrant, quantity, details).await)
     }
 
     /// Withdraws an entry before the draw is made. The ticket becomes REJECTED.
@@ -201,7 +216,7 @@ impl SeckillSubscription {
     ) -> Result<impl Stream<Item = Option<SeckillTicket>> + use<>> {
         let customer = caller(ctx).customer()?.id;
         let tickets = shop(ctx).seckills.watch_ticket_of(id_or_nil(&id), customer);
-        Ok(follow(ctx, tickets).await?.map(|ticket| ticket.map(SeckillTicket)))
+        Ok(follow(ctx, tickets).await?.map(|ticket| ticket.map(SeckillTicket::Own)))
     }
 
     /// Sends a ticket whenever it changes. Completes once the ticket is CONFIRMED or REJECTED.
@@ -212,6 +227,6 @@ impl SeckillSubscription {
     ) -> Result<impl Stream<Item = SeckillTicket> + use<>> {
         let customer = caller(ctx).customer()?.id;
         let tickets = shop(ctx).seckills.watch_ticket(customer, &id);
-        Ok(follow(ctx, tickets).await?.map(SeckillTicket))
+        Ok(follow(ctx, tickets).await?.map(SeckillTicket::Own))
     }
 }

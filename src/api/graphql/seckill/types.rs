@@ -107,7 +107,7 @@ impl Seckill {
     async fn my_ticket(&self, ctx: &Context<'_>) -> Option<Result<SeckillTicket>> {
         let customer = caller(ctx).signed_in()?.customer;
         let ticket = shop(ctx).seckills.ticket_of(&self.0, customer.id).await;
-        Some(ticket.transpose()?.map(SeckillTicket))
+        Some(ticket.transpose()?.map(SeckillTicket::Own))
     }
 }
 

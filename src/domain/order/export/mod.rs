@@ -3,18 +3,20 @@
 //!
 //! Each of the two reads its rows a batch at a time, and `file` turns the batches into a file.
 
-mod file;
 mod money;
 mod movement;
 mod orders;
 
 use futures_util::{Stream, StreamExt};
 
-pub use self::file::ExportFile;
-use self::{file::Row, money::MoneyFilter};
+use self::money::MoneyFilter;
 use super::{Filter, Orders};
 use crate::{
-    common::{error::Result, time::Period},
+    common::{
+        error::Result,
+        export_file::{self as file, ExportFile, Row},
+        time::Period,
+    },
     domain::{
         audit_log::{Action, Actor, Detail},
         payment::PaymentFilter,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::{
     common::{error::Result, ids::SaleId},
     domain::seckill::{
-        attempt::{Attempt, Decision},
+        attempt::{Attempt, Decision, Refusal},
         draw::ExistingEntries,
         in_redis::{BuyReply, Entrants, SaleStore},
         topics,
@@ -75,7 +75,9 @@ impl Admissions {
             newcomer_decisions = decisions.into_iter();
         }
         let decide = |attempt: &&Attempt| {
-            if entries.covers(&attempt.claim) {
+            if entries.bars(&attempt.claim) {
+                Some(Decision::Refused(Refusal::Disqualified))
+            } else if entries.covers(&attempt.claim) {
                 Some(Decision::AlreadyParticipated { ticket: None })
             } else {
                 newcomer_decisions.next()

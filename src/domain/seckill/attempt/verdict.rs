@@ -54,6 +54,8 @@ pub enum Refusal {
     Unpriced,
     /// The sale needs a pass, and the buyer has no valid one.
     NotEligible,
+    /// Staff have disqualified an entry of this customer, or of the same person.
+    Disqualified,
     LimitExceeded {
         limit: i32,
     },
@@ -110,7 +112,7 @@ impl Refusal {
             Self::Ended => Verdict::Ended,
             Self::UnknownItem => Verdict::UnknownItem,
             Self::Unpriced => Verdict::Unpriced,
-            Self::NotEligible => Verdict::NotEligible,
+            Self::NotEligible | Self::Disqualified => Verdict::NotEligible,
             Self::LimitExceeded { .. } | Self::TooManyTickets => Verdict::LimitExceeded,
             Self::InsufficientStock { .. } => Verdict::InsufficientStock,
             Self::SoldOut => Verdict::SoldOut,
@@ -127,6 +129,8 @@ impl Refusal {
             Self::UnknownItem => unknown_item(attempt.sku.as_deref()),
             Self::Unpriced => unpriced(attempt),
             Self::NotEligible => attempt.pass.not_eligible(),
+            Self::Disqualified => UserErrorCode::NotEligible
+                .because("The shop has disqualified you from this sale."),
             Self::LimitExceeded { limit } => UserErrorCode::LimitExceeded
                 .because(format!("Each customer may buy at most {limit}."))
                 .at("quantity"),

@@ -3,12 +3,12 @@
 //! A batch locks the sale's row and reads the time from Postgres, and so does the draw. So every
 //! acknowledged entry takes part in the draw, and no entry is stored after it.
 
-use std::{slice, sync::Arc};
+use std::{collections::HashMap, slice, sync::Arc};
 
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
-use super::existing::ExistingEntries;
+use super::existing::{ExistingEntries, ExistingEntry};
 use crate::{
     common::{
         error::{Result, UserError, UserErrorCode},
@@ -21,30 +21,38 @@ use crate::{
             attempt::{
                 Attempt, Participant, Refusal, TicketOutcome, Verdict, already_participated,
             },
-            in_postgres::{SaleSource, sales},
+            in_postgres::{
+                SaleSource,
+                entry_details::{self, Replacement},
+                sales,
+            },
             sale::{Sale, not_found},
-            ticket::{Claim, Ticket, TicketId},
+            ticket::{Claim, EntryDetails, Ticket, TicketId},
         },
     },
     infra::{
         Infra,
         batcher::Batch,
         cache::Cache,
-        db::{self, Tx, prelude::*, statement},
+        db::{self, Json, Tx, prelude::*, statement},
     },
 };
 
 impl Seckills {
-    /// Enters the customer in a draw. Repeating the call returns the same ticket.
+    /// Enters the customer in a draw. Repeating the call returns the same ticket, and replaces its
+    /// currency and details.
     pub async fn enter(
         &self,
         id: SaleId,
         entrant: Participant<'_>,
         quantity: i32,
+        details: EntryDetails,
     ) -> Result<TicketOutcome> {
+        let details = details.check()?;
         let attempt = self.prepare_attempt(id, entrant, quantity).await?;
         let customer = attempt.claim.customer.id;
-        let EntryAnswer { verdict, mut outcome } = self.entry_writes.submit(id, attempt).await??;
+        let request = EntryRequest { attempt, details };
+        let EntryAnswer { verdict, mut outcome } = self.entry_writes.submit(id, request).await??;
         self.count_attempt(id, verdict);
         if outcome.ticket.is_some() {
             // A retry notifies too, since the instance that stored the entry may have died first.
@@ -56,6 +64,11 @@ impl Seckills {
         }
         Ok(outcome)
     }
+}
+
+pub struct EntryRequest {
+    attempt: Attempt,
+    details: Option<EntryDetails>,
 }
 
 /// What an entrant is told, and how statistics count it.
@@ -85,6 +98,15 @@ struct NewDrawEntry {
     /// The id by which the draw publishes the entry.
     entry_id: Uuid,
     rank: String,
+    details: Option<EntryDetails>,
+}
+
+/// What must be written for a request that is accepted.
+enum Write {
+    /// A new entry for the item at this position.
+    Insert { item: i32 },
+    /// Another currency or other details for the entry that has this ticket.
+    Replace(Ticket),
 }
 
 pub struct EntryWrites {
@@ -100,17 +122,17 @@ impl EntryWrites {
 
 impl Batch for EntryWrites {
     type Key = SaleId;
-    type Request = Attempt;
+    type Request = EntryRequest;
     type Response = Result<EntryAnswer>;
     const MAX_SIZE: usize = 500;
 
-    async fn run(&self, id: SaleId, attempts: Vec<Attempt>) -> Result<Vec<Self::Response>> {
+    async fn run(&self, id: SaleId, requests: Vec<EntryRequest>) -> Result<Vec<Self::Response>> {
         // `drawn_at` is never cleared, so late entries can safely be refused from the cache. That
         // keeps them from competing for the sale's lock while the winners' orders are written.
         let cached = self.sale_cache.get(&id.to_string()).await?.ok_or_else(not_found)?;
         if cached.drawn_at.is_some() {
             let too_late = |_| Ok(EntryAnswer::refused(Verdict::Ended, entries_closed()));
-            return Ok(attempts.iter().map(too_late).collect());
+            return Ok(requests.iter().map(too_late).collect());
         }
 
         let mut tx = self.infra.db.begin().await?;
@@ -120,20 +142,32 @@ impl Batch for EntryWrites {
             return Err(not_found().into());
         }
         let seed = sale.seed.clone().ok_or_else(not_a_draw)?;
-        let claims = attempts.iter().map(|attempt| &attempt.claim).collect();
+        let claims = Vec::from_iter(requests.iter().map(|request| &request.attempt.claim));
+        let entrants = Vec::from_iter(claims.iter().map(|claim| &claim.customer));
         let mut existing = ExistingEntries::among(&mut tx, id, claims).await?;
-        let entrants = Vec::from_iter(attempts.iter().map(|attempt| &attempt.claim.customer));
         let erased = lock_and_find_erased(&mut tx, &entrants).await?;
 
         let mut answers = Vec::new();
         let mut new_entries = Vec::new();
-        for attempt in attempts {
-            if erased.contains(&attempt.claim.customer.id) {
+        let mut replacements = HashMap::new();
+        for request in requests {
+            if erased.contains(&request.attempt.claim.customer.id) {
                 answers.push(Err(ERASED));
                 continue;
             }
-            let item = match item_to_enter_for(&sale, now, &existing, &attempt) {
-                Ok(item) => item,
+            let write = write_for(&sale, now, &existing, &request);
+            let EntryRequest { attempt, details } = request;
+            let shown_details = details.clone().map(Arc::new);
+            let item = match write {
+                Ok(Write::Insert { item }) => item,
+                Ok(Write::Replace(ticket)) => {
+                    let ticket = Ticket { details: shown_details, ..ticket };
+                    existing.add(ticket.clone(), attempt.claim.currency, None);
+                    let replacement = Replacement { claim: attempt.claim, details };
+                    replacements.insert(ticket.id.customer_id, replacement);
+                    answers.push(Ok(EntryAnswer::accepted(Verdict::Repeated, ticket)));
+                    continue;
+                }
                 Err(answer) => {
                     answers.push(Ok(*answer));
                     continue;
@@ -143,15 +177,17 @@ impl Batch for EntryWrites {
             let person = attempt.claim.person.filter(|_| sale.pass_required);
             let claim = Claim { item, person, ..attempt.claim };
             let entry_id = Uuid::new_v4();
-            let ticket =
-                Ticket::entered(TicketId { is_entry: true, ..claim.ticket_id(id) }, entry_id);
-            existing.add(ticket.clone(), claim.person.clone());
+            let ticket_id = TicketId { is_entry: true, ..claim.ticket_id(id) };
+            let ticket = Ticket { details: shown_details, ..Ticket::entered(ticket_id, entry_id) };
+            existing.add(ticket.clone(), claim.currency, claim.person.clone());
             sale.item_mut(item).ok_or_else(not_found)?.draw.entry_count += 1;
             answers.push(Ok(EntryAnswer::accepted(Verdict::Entered, ticket)));
-            new_entries.push(NewDrawEntry { claim, entry_id, rank: seed.rank(entry_id) });
+            new_entries.push(NewDrawEntry { claim, entry_id, rank: seed.rank(entry_id), details });
         }
-        if !new_entries.is_empty() {
+        if !new_entries.is_empty() || !replacements.is_empty() {
             insert(&mut tx, id, &new_entries).await?;
+            entry_details::replace(&mut tx, id, &Vec::from_iter(replacements.into_values()))
+                .await?;
             sales::save_progress(&mut tx, slice::from_mut(&mut sale)).await?;
             tx.commit().await?;
             self.sale_cache.put(&[SaleSource::entry(&sale)]).await;
@@ -160,15 +196,15 @@ impl Batch for EntryWrites {
     }
 }
 
-/// Checks an attempt. Returns `Ok` with the item's position if a new entry must be stored.
-/// Otherwise returns `Err` with the answer, which is a refusal or, for a retry, the existing
-/// ticket.
-fn item_to_enter_for(
+/// Checks a request. If nothing must be written, it returns `Err` with the answer, which is a
+/// refusal or, for a retry, the existing ticket.
+fn write_for(
     sale: &Sale,
     now: DateTime<Utc>,
     existing: &ExistingEntries,
-    attempt: &Attempt,
-) -> Result<i32, Box<EntryAnswer>> {
+    request: &EntryRequest,
+) -> Result<Write, Box<EntryAnswer>> {
+    let EntryRequest { attempt, details } = request;
     let refuse = |refusal: Refusal| {
         Err(EntryAnswer::refused(refusal.verdict(), refusal.user_error(attempt)).into())
     };
@@ -182,15 +218,20 @@ fn item_to_enter_for(
     let Some(item) = sale.position_of(attempt.sku.as_deref()) else {
         return refuse(Refusal::UnknownItem);
     };
+    if existing.bars(&attempt.claim) {
+        return refuse(Refusal::Disqualified);
+    }
     if sale.item(item).and_then(|item| item.price_in(attempt.claim.currency)).is_none() {
         return refuse(Refusal::Unpriced);
     }
-    if let Some(own) = existing.ticket_of(attempt.claim.customer.id) {
-        let is_retry = own.id.item == item && own.id.units_asked == attempt.claim.quantity;
-        if is_retry {
+    if let Some(ExistingEntry { ticket: own, currency }) = existing.of(attempt.claim.customer.id) {
+        if own.id.item != item || own.id.units_asked != attempt.claim.quantity {
+            return Err(EntryAnswer::already_participated(Some(own)).into());
+        }
+        if own.details.as_deref() == details.as_ref() && *currency == attempt.claim.currency {
             return Err(EntryAnswer::accepted(Verdict::Repeated, own.clone()).into());
         }
-        return Err(EntryAnswer::already_participated(Some(own)).into());
+        return if sale.paused { refuse(Refusal::Paused) } else { Ok(Write::Replace(own.clone())) };
     }
     if sale.paused {
         return refuse(Refusal::Paused);
@@ -204,7 +245,7 @@ fn item_to_enter_for(
     if attempt.claim.quantity > sale.per_customer_limit {
         return refuse(Refusal::LimitExceeded { limit: sale.per_customer_limit });
     }
-    Ok(item)
+    Ok(Write::Insert { item })
 }
 
 async fn insert(tx: &mut Tx, sale_id: SaleId, entries: &[NewDrawEntry]) -> Result<()> {
@@ -212,11 +253,11 @@ async fn insert(tx: &mut Tx, sale_id: SaleId, entries: &[NewDrawEntry]) -> Resul
     ensure_rows(tx, &entrants).await?;
     update_emails(tx, &entrants);
     statement(
-        "INSERT INTO seckill_entries (seckill_id, customer_id, claim_id, item, quantity, person, currency, entry_id, rank)
-         SELECT $sale_id, customer_id, claim_id, item, quantity, person, currency, entry_id, decode(rank, 'hex')
+        "INSERT INTO seckill_entries (seckill_id, customer_id, claim_id, item, quantity, person, currency, entry_id, rank, details)
+         SELECT $sale_id, customer_id, claim_id, item, quantity, person, currency, entry_id, decode(rank, 'hex'), details
          FROM unnest($customer_ids::uuid[], $claim_ids::uuid[], $items::integer[], $quantities::integer[],
-                     $people::text[], $currencies::text[], $entry_ids::uuid[], $ranks::text[])
-             AS new (customer_id, claim_id, item, quantity, person, currency, entry_id, rank)",
+                     $people::text[], $currencies::text[], $entry_ids::uuid[], $ranks::text[], $details::jsonb[])
+             AS new (customer_id, claim_id, item, quantity, person, currency, entry_id, rank, details)",
     )
     .bind("sale_id", sale_id)
     .bind_each("customer_ids", entries.iter().map(|entry| entry.claim.customer.id))
@@ -227,6 +268,7 @@ async fn insert(tx: &mut Tx, sale_id: SaleId, entries: &[NewDrawEntry]) -> Resul
     .bind_each("currencies", entries.iter().map(|entry| entry.claim.currency))
     .bind_each("entry_ids", entries.iter().map(|entry| entry.entry_id))
     .bind_each("ranks", entries.iter().map(|entry| entry.rank.clone()))
+    .bind_each("details", entries.iter().map(|entry| entry.details.clone().map(Json)))
     .execute(tx)
     .await?;
     Ok(())

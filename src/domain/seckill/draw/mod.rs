@@ -15,6 +15,7 @@
 //! Entries are never in Redis. Redis gets only two counts for each item, the units that entrants
 //! have taken and the entrants who still wait, so that it does not sell their units to others.
 
+mod disqualify;
 mod enter;
 mod existing;
 pub mod list;

@@ -4,7 +4,10 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use diesel::sql_types::{Integer, Nullable, Text};
 
-use super::{existing::EntryRow, places::RankCache};
+use super::{
+    existing::{EntryRow, disqualified_tickets},
+    places::RankCache,
+};
 use crate::{
     common::{
         error::Result,
@@ -86,7 +89,7 @@ impl Batch for EntryReads {
             return Ok(vec![None; customers.len()]);
         };
         let standings: Vec<EntryStanding> = statement(
-            "SELECT seckill_id, customer_id, claim_id, entry_id, item, quantity, person,
+            "SELECT seckill_id, customer_id, claim_id, entry_id, item, quantity, person, details,
                     encode(rank, 'hex') AS rank, rejection,
                     (SELECT quantity FROM seckill_wins WHERE order_id = claim_id) AS units_ordered
              FROM unnest($customer_ids::uuid[]) AS asked, LATERAL (
@@ -107,6 +110,9 @@ impl Batch for EntryReads {
                     ticket.waitlist_position = places.of(&sale, ticket.id.item, &standing.rank);
                 }
             }
+        }
+        if sale.disqualified_count > 0 {
+            tickets.extend(disqualified_tickets(&mut conn, id, customers.clone()).await?);
         }
         let by_customer: HashMap<_, _> =
             tickets.into_iter().map(|ticket| (ticket.id.customer_id, ticket)).collect();

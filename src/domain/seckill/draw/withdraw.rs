@@ -29,8 +29,8 @@ use crate::{
 };
 
 impl Seckills {
-    /// Deletes the customer's entry, if entries are still open. Without an entry, it changes
-    /// nothing.
+    /// Deletes the customer's entry, if entries are still open. Without an entry, or with a
+    /// disqualified one, it changes nothing.
     pub async fn withdraw(&self, id: SaleId, customer: CustomerId) -> Result<TicketOutcome> {
         let sale = self.get(Audience::Public, id).await?.ok_or_else(not_found)?;
         if !sale.is_draw() {
@@ -39,6 +39,9 @@ impl Seckills {
         let Some(ticket) = self.entry_reads.submit(id, customer).await? else {
             return Ok(TicketOutcome::default());
         };
+        if ticket.is_disqualified() {
+            return Ok(TicketOutcome::accepted(ticket));
+        }
         let is_withdrawn = ticket.status == TicketStatus::Entered
             && self.withdrawals.submit(id, ticket.clone()).await? == Withdrawal::Done;
         if !is_withdrawn {

@@ -38,8 +38,10 @@ impl Seckills {
             entry = self.entry_reads.submit(sale.id, customer).await?;
             // An entrant who left or was rejected after the draw may have bought or joined the
             // waitlist since. In that case, the ticket in Redis is the current one.
-            let still_counts =
-                |entry: &Ticket| entry.rejection.is_none_or(|code| code == RejectionCode::Ended);
+            let still_counts = |entry: &Ticket| {
+                entry.is_disqualified()
+                    || entry.rejection.is_none_or(|code| code == RejectionCode::Ended)
+            };
             if sale.awaits_draw() || entry.as_ref().is_some_and(still_counts) {
                 return Ok(entry);
             }

@@ -2,7 +2,9 @@
 //! queries of a draw's entries are in `draw`.
 
 mod cache;
+pub mod entry_details;
 pub mod sales;
+pub mod tickets;
 pub mod waitlist;
 pub mod wins;
 

@@ -69,6 +69,8 @@ pub struct SaleRow {
     pub(super) seed: Option<Seed>,
     pub drawn_at: Option<DateTime<Utc>>,
     pub paused: bool,
+    /// How many of a draw's entries staff have disqualified. They are in no item's `entry_count`.
+    pub disqualified_count: i64,
     /// Whether an admin has ended the sale, whatever the clock says.
     pub stopped: bool,
     /// Whether the sale has ended, all its tickets are decided, and its unsold units have gone back
@@ -91,6 +93,11 @@ impl Sale {
 
     pub fn first_item(&self) -> &Item {
         &self.items[0]
+    }
+
+    /// The sale's name, or its first SKU if it has no name.
+    pub fn label(&self) -> &str {
+        self.name.as_deref().unwrap_or(&self.first_item().sku)
     }
 
     pub fn item(&self, position: i32) -> Option<&Item> {
@@ -140,6 +147,10 @@ impl SaleRow {
 
     pub fn awaits_draw(&self) -> bool {
         self.is_draw() && self.drawn_at.is_none()
+    }
+
+    pub fn is_list_fixed(&self, now: DateTime<Utc>) -> bool {
+        self.starts_at <= now || self.drawn_at.is_some() || self.has_ended(now)
     }
 
     pub fn has_started(&self, now: DateTime<Utc>) -> bool {

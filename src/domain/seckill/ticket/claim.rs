@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::id::TicketId;
 use crate::{
     common::{
-        ids::{OrderId, SaleId, new_id},
+        ids::{OrderId, SaleId, new_id, time_in},
         money::Currency,
     },
     domain::account::Customer,
@@ -39,11 +39,7 @@ impl Claim {
     /// When the claim was made, to the millisecond. It is read from the timestamp in the claim's
     /// UUID.
     pub fn made_at(&self) -> DateTime<Utc> {
-        let time_in_id = || {
-            let (seconds, nanos) = self.id.0.get_timestamp()?.to_unix();
-            DateTime::from_timestamp(i64::try_from(seconds).ok()?, nanos)
-        };
-        time_in_id().unwrap_or_default()
+        time_in(self.id.0)
     }
 
     /// The same claim from a made-up customer. If that cannot be written either, the fault is the

@@ -48,22 +48,41 @@ impl TicketId {
 
     /// Returns `None` unless the text is the id of a ticket of this customer.
     pub fn decode(text: &str, customer_id: CustomerId) -> Option<Self> {
+        // Encoding it again verifies the checksum, which matches only for the ticket's own
+        // customer.
+        Self::decode_unverified(text, customer_id).filter(|id| id.encode() == text)
+    }
+
+    fn decode_unverified(text: &str, customer_id: CustomerId) -> Option<Self> {
         let bytes = BASE64_URL_SAFE_NO_PAD.decode(text).ok()?;
         let (body, _check) = bytes.split_last_chunk::<CHECK_BYTES>()?;
         let (sale_id, rest) = body.split_first_chunk()?;
         let (claim_id, rest) = rest.split_first_chunk()?;
         let (units_asked, rest) = rest.split_first_chunk()?;
         let [item, is_entry] = rest.first_chunk().copied().unwrap_or_default();
-        let id = Self {
+        Some(Self {
             sale_id: Uuid::from_bytes(*sale_id).into(),
             customer_id,
             claim_id: Uuid::from_bytes(*claim_id).into(),
             item: item.into(),
             units_asked: i32::from_be_bytes(*units_asked),
             is_entry: is_entry == 1,
-        };
-        // Encoding it again verifies the checksum, which matches only for the ticket's own
-        // customer.
-        (id.encode() == text).then_some(id)
+        })
+    }
+}
+
+/// What finds a ticket without knowing whose it is.
+#[derive(Clone, Copy, PartialEq)]
+pub struct TicketKey {
+    pub sale_id: SaleId,
+    pub claim_id: OrderId,
+}
+
+impl TicketKey {
+    /// Reads the key out of a ticket's id. The checksum can be verified only once the ticket, and
+    /// with it the customer, has been found.
+    pub fn within(ticket_id: &str) -> Option<Self> {
+        let id = TicketId::decode_unverified(ticket_id, CustomerId::default())?;
+        Some(Self { sale_id: id.sale_id, claim_id: id.claim_id })
     }
 }

@@ -5,29 +5,36 @@
 //! view of that claim, with its current status.
 
 mod claim;
+mod details;
 mod id;
+
+use std::sync::Arc;
 
 use serde::Deserialize;
 use uuid::Uuid;
 
 pub use self::{
     claim::{Claim, StreamEntry, Waiter, WaitlistChange},
-    id::TicketId,
+    details::EntryDetails,
+    id::{TicketId, TicketKey},
 };
 use crate::{
     common::{
+        attribute::Attribute,
         error::{Error, Result},
         ids::OrderId,
     },
+    domain::order::Address,
     infra::db::text_enum,
 };
 
 text_enum! {
+    #[derive(strum::VariantArray)]
     pub enum TicketStatus { Entered, Waitlisted, Queued, Confirmed, Rejected }
 }
 
 text_enum! {
-    pub enum RejectionCode { Ended, Withdrawn, Interrupted }
+    pub enum RejectionCode { Ended, Withdrawn, Interrupted, Disqualified }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -41,6 +48,8 @@ pub struct Ticket {
     pub rejection: Option<RejectionCode>,
     /// The next waiter to be served has position 1.
     pub waitlist_position: Option<i32>,
+    /// What an entrant gave for their order, if anything.
+    pub details: Option<Arc<EntryDetails>>,
 }
 
 impl Ticket {
@@ -52,6 +61,7 @@ impl Ticket {
             entry_id: None,
             rejection: None,
             waitlist_position: None,
+            details: None,
         }
     }
 
@@ -81,6 +91,7 @@ impl Ticket {
             RejectionCode::Ended => "The sale ended before any stock came back.",
             RejectionCode::Withdrawn if is_entry => "You withdrew your entry.",
             RejectionCode::Withdrawn => "You left the waitlist.",
+            RejectionCode::Disqualified => "The shop has disqualified this entry.",
             RejectionCode::Interrupted => {
                 "This ticket lost its place. While the sale lasts, you may try again."
             }
@@ -89,6 +100,18 @@ impl Ticket {
 
     pub fn order_id(&self) -> Option<OrderId> {
         (self.status == TicketStatus::Confirmed).then_some(self.id.claim_id)
+    }
+
+    pub fn shipping_address(&self) -> Option<&Address> {
+        self.details.as_ref()?.shipping_address.as_ref()
+    }
+
+    pub fn attributes(&self) -> &[Attribute] {
+        self.details.as_ref().map_or(&[], |details| &details.attributes)
+    }
+
+    pub fn is_disqualified(&self) -> bool {
+        self.rejection == Some(RejectionCode::Disqualified)
     }
 
     pub(super) fn is_final(&self) -> bool {

@@ -8,6 +8,7 @@ diesel::table! {
         per_customer_limit -> Integer,
         payment_window_seconds -> Integer,
         paused -> Bool,
+        disqualified_count -> BigInt,
         stopped -> Bool,
         closed -> Bool,
         epoch -> Uuid,
@@ -96,6 +97,21 @@ diesel::table! {
         rank -> Binary,
         rejection -> Nullable<Text>,
         currency -> Nullable<Text>,
+        details -> Nullable<Jsonb>,
+    }
+}
+
+diesel::table! {
+    seckill_disqualifications (customer_id, seckill_id) {
+        seckill_id -> Uuid,
+        claim_id -> Uuid,
+        customer_id -> Uuid,
+        entry_id -> Uuid,
+        item -> Integer,
+        quantity -> Integer,
+        person -> Nullable<Text>,
+        details -> Nullable<Jsonb>,
+        reason -> Nullable<Text>,
     }
 }
 

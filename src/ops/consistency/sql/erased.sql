@@ -18,4 +18,10 @@ FROM (
     UNION ALL SELECT seckill_id, customer_id, person FROM seckill_entries
 ) AS tickets JOIN erased USING (customer_id)
 WHERE person IS NOT NULL
+UNION
+SELECT 'seckill ' || seckill_id, 'an entry of an erased customer still describes them'
+FROM (
+    SELECT seckill_id, customer_id FROM seckill_entries WHERE details IS NOT NULL
+    UNION ALL SELECT seckill_id, customer_id FROM seckill_disqualifications WHERE num_nonnulls(details, person, reason) > 0
+) AS entries JOIN erased USING (customer_id)
 ORDER BY subject

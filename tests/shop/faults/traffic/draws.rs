@@ -9,14 +9,16 @@ use rand::prelude::*;
 use super::Traffic;
 use super::products::UNITS_IN_A_DRAW;
 use crate::drops::{Entrant, draw_terms, items, published, rank, sha256, size};
+use crate::entrants::details_of;
 use crate::support::*;
 
 const CREATE: &str = "mutation($input: SeckillInput!) {
     seckillCreate(input: $input) { seckill { id draw { commitment } } } }";
 const RENAME: &str = r#"mutation($id: ID!) {
     seckillUpdate(id: $id, input: { name: "Now" }) { userErrors { code } } }"#;
-const ENTER: &str = "mutation($id: ID!, $sku: String) {
-    seckillEnter(id: $id, sku: $sku) { ticket { id sku entryId } userErrors { code } } }";
+const ENTER: &str = "mutation($id: ID!, $sku: String, $address: AddressInput) {
+    seckillEnter(id: $id, sku: $sku, shippingAddress: $address) {
+        ticket { id sku entryId shippingAddress { name } } userErrors { code } } }";
 const WITHDRAW: &str = "mutation($id: ID!) { seckillWithdraw(id: $id) { userErrors { code } } }";
 const BUY: &str = "mutation($id: ID!, $sku: String) {
     seckillBuy(id: $id, sku: $sku) { ticket { id sku entryId } userErrors { code } } }";
@@ -33,8 +35,9 @@ pub struct Draw {
     id: String,
     /// The commitment as it was published before anybody entered.
     commitment: Value,
-    /// The customers whose entry was acknowledged, and who did not withdraw it.
+    /// The customers whose entry was acknowledged, and who neither withdrew nor were disqualified.
     entrants: Vec<Entrant>,
+    disqualified: usize,
 }
 
 /// An entrant's order. These sort by time, and by rank among those that were made together.
@@ -55,6 +58,7 @@ impl Traffic<'_> {
             id: sale.id().into(),
             commitment: sale["draw"]["commitment"].clone(),
             entrants: Vec::new(),
+            disqualified: 0,
         });
     }
 
@@ -78,14 +82,17 @@ impl Traffic<'_> {
         tokio::time::sleep(until_drawn + jitter).await;
     }
 
-    /// A new customer enters the latest draw, and may withdraw. If it is too late, they try to buy.
+    /// A new customer enters the latest draw, and may withdraw or be disqualified. If it is too late,
+    /// they try to buy.
     pub(super) async fn enter_draw(&self, rng: &mut StdRng) {
         let client = self.app.customer();
         let latest = self.draws.borrow().len() - 1;
         let id = self.draws.borrow()[latest].id.clone();
         let item = json!({ "id": id, "sku": size(rng.random_range(0..UNITS_IN_A_DRAW.len())) });
+        let mut with_address = item.clone();
+        with_address["address"] = details_of(&unique("Entrant"))["address"].take();
 
-        let mut payload = self.caller.call_maybe_twice(&client, ENTER, item.clone(), rng).await;
+        let mut payload = self.caller.call_maybe_twice(&client, ENTER, with_address, rng).await;
         let entry = payload["ticket"].take();
         if entry.is_null() {
             self.caller.call(&client, BUY, item).await;
@@ -98,6 +105,9 @@ impl Traffic<'_> {
             if !was_too_late {
                 return;
             }
+        } else if rng.random_bool(0.15) && self.disqualify(&id, &entry, rng).await {
+            self.draws.borrow_mut()[latest].disqualified += 1;
+            return;
         }
         self.draws.borrow_mut()[latest].entrants.push(Entrant { client, entry });
     }
@@ -108,7 +118,8 @@ impl Traffic<'_> {
 
     /// Works each draw out again from its seed. The sales must have closed.
     pub(super) async fn check_draws(&self) {
-        for Draw { id, commitment, mut entrants } in self.draws.take() {
+        for Draw { id, commitment, mut entrants, disqualified } in self.draws.take() {
+            self.check_entrants(&id, &entrants, disqualified).await;
             let sale = self.admin.by_id("seckill", &id, "startsAt draw { seed }").await;
             let Some(seed) = sale["draw"]["seed"].as_str() else {
                 let starts_at: DateTime<Utc> = sale["startsAt"].text().parse().unwrap();

@@ -5,6 +5,7 @@
 //! | `shoppers` | Use `carts`, `merges`, `orders`, `refunds`, the first-come `sale` and `draws`, or come as `guests` |
 //! | `crowds` | Check out at the same instant |
 //! | `regular` | Fills one cart from several tabs |
+//! | `entrants` | Give an address for a draw, and may be disqualified |
 //! | `waiters` | Keep their places on a waitlist |
 //! | `warehouse` | Sends counts |
 //! | `erasures` | Buy, and ask to be erased |
@@ -21,6 +22,7 @@ mod carts;
 mod check;
 mod crowds;
 mod draws;
+mod entrants;
 mod erasures;
 mod events;
 mod flood;

@@ -25,11 +25,6 @@ fn page_of(sale: &Sale) -> String {
     format!("/admin/seckills/{}", sale.id)
 }
 
-/// The sale's name for a banner, or its first SKU if it has no name.
-fn name_of(sale: &Sale) -> &str {
-    sale.name.as_deref().unwrap_or(&sale.first_item().sku)
-}
-
 fn is_redis_down(request: &AdminRequest) -> bool {
     request.down().contains(&Server::Redis) || request.app.redis.is_down()
 }
@@ -52,7 +47,7 @@ fn caveat_redis_may_still_admit(request: &AdminRequest) -> Option<&'static str> 
 pub async fn pause(request: AdminRequest) -> Response {
     let act = async {
         let sale = request.app.seckills.pause(&request.actor(), request.id()).await?;
-        let report = ActionReport::done(format!("Paused the sale of {}.", name_of(&sale)))
+        let report = ActionReport::done(format!("Paused the sale of {}.", sale.label()))
             .with_caveat(caveat_redis_may_still_admit(&request))
             .if_unchanged("The sale was paused already")
             .if_unchanged_say_who_did(sale.id, &[Action::SalePaused]);
@@ -64,7 +59,7 @@ pub async fn pause(request: AdminRequest) -> Response {
 pub async fn resume(request: AdminRequest) -> Response {
     let act = async {
         let sale = request.app.seckills.resume(&request.actor(), request.id()).await?;
-        let report = ActionReport::done(format!("Resumed the sale of {}.", name_of(&sale)))
+        let report = ActionReport::done(format!("Resumed the sale of {}.", sale.label()))
             .with_caveat(caveat_not_yet_in_redis(&request))
             .if_unchanged("The sale was resumed already")
             .if_unchanged_say_who_did(sale.id, &[Action::SaleResumed]);
@@ -86,7 +81,7 @@ pub async fn end(request: AdminRequest) -> Reply {
         .destructive();
     let act = async {
         request.app.seckills.end(&request.actor(), sale.id).await?;
-        let report = ActionReport::done(format!("Ended the sale of {}.", name_of(&sale)))
+        let report = ActionReport::done(format!("Ended the sale of {}.", sale.label()))
             .with_caveat(caveat_redis_may_still_admit(&request))
             .if_unchanged("The sale had ended already")
             .if_unchanged_say_who_did(sale.id, &[Action::SaleEnded]);

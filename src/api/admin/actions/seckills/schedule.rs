@@ -5,7 +5,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use super::{
     caveat_not_yet_in_redis,
     changes::{Changes, in_form_words},
-    name_of, page_of, terms, warnings,
+    page_of, terms, warnings,
 };
 use crate::{
     api::admin::prelude::*,
@@ -68,7 +68,7 @@ pub async fn edit(request: AdminRequest) -> Reply {
 fn describe(request: &AdminRequest, sale: &Sale) -> String {
     let zone = terms::chosen_zone(request).unwrap_or(request.zone());
     let time = |at: DateTime<Utc>| at.with_timezone(&zone).format("%-d %b %Y, %R %Z");
-    let name = name_of(sale);
+    let name = sale.label();
     let units = sale.total().of("unit");
     let start = if sale.is_draw() { "drawn at" } else { "starting" };
     format!(

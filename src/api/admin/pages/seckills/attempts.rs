@@ -67,7 +67,7 @@ fn refusal_reason(verdict: Verdict) -> Option<&'static str> {
         }
         Verdict::SoldOut => "Sold out",
         Verdict::AlreadyParticipated => "Already took part",
-        Verdict::NotEligible => "No valid pass",
+        Verdict::NotEligible => "No valid pass, or disqualified",
         Verdict::UnknownItem => "No such item",
         Verdict::Unpriced => "No price in that currency",
         Verdict::Hidden => "Not visible yet",

@@ -1,9 +1,10 @@
 //! The list of sales, each shown as one bar. `sale` is the page of a single sale, and `attempts` and
-//! `draw` are parts of these pages.
+//! `draw` are parts of these pages. `tickets` lists who took part in a sale.
 
 mod attempts;
 mod draw;
 mod sale;
+pub mod tickets;
 
 use self::attempts::Attempts;
 pub use self::sale::one;

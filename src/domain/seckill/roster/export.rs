@@ -1,0 +1,104 @@
+//! A sale's tickets as a CSV file, for review and for mail. It is made as it is downloaded.
+
+use std::sync::Arc;
+
+use rust_decimal::Decimal;
+
+use super::{ListedTicket, TicketFilter};
+use crate::{
+    common::{
+        error::Result,
+        export_file::{self, ExportFile, RowBatch},
+        ids::OrderId,
+        spreadsheet::Cell,
+    },
+    domain::{
+        audit_log::{Action, Actor, Detail},
+        order::Address,
+        seckill::Seckills,
+    },
+    infra::db::page::PageRequest,
+};
+
+const TICKETS_AT_ONCE: usize = 1_000;
+
+struct Column {
+    name: &'static str,
+    cell: fn(&ListedTicket) -> Cell,
+}
+
+const fn column(name: &'static str, cell: fn(&ListedTicket) -> Cell) -> Column {
+    Column { name, cell }
+}
+
+/// Scripts read columns by position, so a new one goes at the end.
+const COLUMNS: &[Column] = &[
+    column("ticket_id", |row| row.ticket.id.encode().into()),
+    column("entry_id", |row| text(row.ticket.entry_id)),
+    column("taken_at", |row| row.taken_at().into()),
+    column("status", |row| row.ticket.status.to_string().into()),
+    column("rejection_code", |row| text(row.ticket.rejection)),
+    column("disqualification_reason", |row| row.disqualification_reason.as_deref().into()),
+    column("waitlist_position", |row| row.ticket.waitlist_position.map(Decimal::from).into()),
+    column("sku", |row| row.sku().into()),
+    column("quantity", |row| Decimal::from(row.ticket.quantity).into()),
+    column("order_number", |row| text(row.order_number)),
+    column("order_id", |row| text(row.ticket.order_id())),
+    column("customer_id", |row| row.customer.id.to_string().into()),
+    column("email", |row| row.customer.email.as_deref().into()),
+    column("subject", |row| row.customer.subject.as_deref().into()),
+    column("ship_name", |row| address(row).map(|to| to.name.as_str()).into()),
+    column("ship_address", |row| address(row).map(|to| to.lines.join(", ")).into()),
+    column("ship_city", |row| address(row).map(|to| to.city.as_str()).into()),
+    column("ship_region", |row| address(row).and_then(|to| to.region.as_deref()).into()),
+    column("ship_postal_code", |row| address(row).and_then(|to| to.postal_code.as_deref()).into()),
+    column("ship_country", |row| address(row).map(|to| to.country_code.as_str()).into()),
+    column("ship_phone", |row| address(row).and_then(|to| to.phone.as_deref()).into()),
+    column("attributes", |row| {
+        let pairs = row.ticket.attributes().iter().map(|one| format!("{}: {}", one.key, one.value));
+        Vec::from_iter(pairs).join("; ").into()
+    }),
+];
+
+impl Seckills {
+    /// The tickets that [`Self::tickets`] would list. The audit entry is written first, because the
+    /// file holds personal data.
+    pub async fn export_tickets(
+        self: &Arc<Self>,
+        actor: &Actor,
+        filter: TicketFilter,
+    ) -> Result<ExportFile> {
+        let status = filter.status.map_or("any".into(), |status| status.to_string());
+        let search = if filter.search.is_some() { ", among those that a search found" } else { "" };
+        let detail = Detail::Text { text: format!("Status: {status}{search}.") };
+        let mut conn = self.infra.db.conn().await?;
+        actor.log(&mut conn, Action::TicketsExported, filter.sale_id, detail).await?;
+
+        let this = self.clone();
+        let batches =
+            export_file::in_batches(move |after| this.clone().read_rows(filter.clone(), after));
+        export_file::of(&Vec::from_iter(COLUMNS.iter().map(|column| column.name)), batches)
+    }
+
+    async fn read_rows(
+        self: Arc<Self>,
+        filter: TicketFilter,
+        after: Option<OrderId>,
+    ) -> Result<RowBatch<OrderId>> {
+        let tickets =
+            self.tickets(&filter, PageRequest::batch(TICKETS_AT_ONCE, after)).await?.items;
+        let row = |listed| COLUMNS.iter().map(|column| (column.cell)(listed)).collect();
+        Ok(RowBatch {
+            rows: tickets.iter().map(row).collect(),
+            last_key: tickets.last().map(|listed| listed.ticket.id.claim_id),
+        })
+    }
+}
+
+fn text(value: Option<impl ToString>) -> Cell {
+    value.map(|value| value.to_string()).into()
+}
+
+fn address(listed: &ListedTicket) -> Option<&Address> {
+    listed.ticket.shipping_address()
+}
