@@ -42,6 +42,8 @@ enum Command {
     #[command(subcommand)]
     Key(key::Command),
     /// Create and change products from a CSV file, all or nothing
+    // Here `--currency` is that of the file, so the shop's setting needs another flag.
+    #[command(mut_arg("currency", |setting| setting.long("shop-currency")))]
     Import(Box<OnShop<catalog::ImportArgs>>),
     /// Print the catalog as CSV
     Export(Database),
@@ -88,7 +90,8 @@ async fn execute(command: Command) -> anyhow::Result<()> {
         Command::Key(command) => key::run(command).await,
         Command::Import(command) => {
             let OnShop { args, deployment, settings } = *command;
-            catalog::import(args, wiring::open_shop(&deployment, &settings)).await
+            let shop = wiring::open_shop_to_import(&deployment, settings, args.price_currency);
+            catalog::import(args, shop).await
         }
         Command::Export(database) => catalog::export(database).await,
         Command::Rehearse(command) => {

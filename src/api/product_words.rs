@@ -4,11 +4,13 @@ use chrono::{DateTime, Utc};
 
 use crate::{
     common::{
-        attribute::Attribute,
         money::{Amount, Currency},
         time::in_utc,
     },
-    domain::audit_log::{Diff, FieldDiff, ImportCounts, ProductDiff},
+    domain::{
+        audit_log::{Diff, FieldDiff, ImportCounts, ProductDiff},
+        catalog::options,
+    },
 };
 
 /// What stands for a field that has no value.
@@ -43,12 +45,6 @@ pub fn product_diff_in_words(diff: &ProductDiff, currency: Currency) -> String {
     }
 }
 
-/// Returns text such as `Size: M / Colour: Moss`.
-pub fn options_in_words(options: &[Attribute]) -> String {
-    Vec::from_iter(options.iter().map(|Attribute { key, value }| format!("{key}: {value}")))
-        .join(" / ")
-}
-
 struct FieldInWords {
     label: String,
     old: String,
@@ -75,7 +71,7 @@ impl FieldInWords {
             FieldDiff::Url(diff) => Self::optional("link", diff, String::clone),
             FieldDiff::Group(diff) => Self::optional("group", diff, String::clone),
             FieldDiff::Options(diff) => Self::new("options", diff, |options| {
-                if options.is_empty() { NONE.into() } else { options_in_words(options) }
+                if options.is_empty() { NONE.into() } else { options::to_text(options) }
             }),
             FieldDiff::VisibleFrom(diff) => Self::optional("hidden until", diff, time),
             FieldDiff::TracksStock(diff) => Self::new("tracks stock", diff, bool::to_string),

@@ -8,6 +8,7 @@ use secrecy::ExposeSecret;
 use crate::{
     api::state,
     common::digest,
+    common::money::Currency,
     domain::{
         account::{self, JwtConfig, JwtKeys},
         event::Webhook,
@@ -24,6 +25,19 @@ pub async fn open_shop(deployment: &Deployment, settings: &Settings) -> Result<A
     let db = open_database(deployment, settings).await?;
     shop::check_currency(&db, settings.currency).await?;
     build_shop(db, deployment, settings).await
+}
+
+/// Like [`open_shop`], for a file whose currency may have been named. The shop then keeps the
+/// currency that it has, and a shop that has none yet takes the file's.
+pub async fn open_shop_to_import(
+    deployment: &Deployment,
+    mut settings: Settings,
+    of_file: Option<Currency>,
+) -> Result<Arc<Shop>> {
+    let Some(of_file) = of_file else { return open_shop(deployment, &settings).await };
+    let db = open_database(deployment, &settings).await?;
+    settings.currency = shop::stored_currency(&db).await?.unwrap_or(of_file);
+    build_shop(db, deployment, &settings).await
 }
 
 /// Like [`open_shop`], but also stores the currency if the shop has none yet, and registers the

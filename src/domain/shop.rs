@@ -153,16 +153,19 @@ pub async fn lock_in_currency(db: &Db, currency: Currency) -> anyhow::Result<()>
 }
 
 /// Fails if the database is that of a shop with another currency.
-pub async fn check_currency(db: &Db, Currency { code, .. }: Currency) -> anyhow::Result<()> {
-    let stored: Option<String> = shop::table
-        .select(shop::currency_code)
-        .get_result(&mut db.conn().await?)
-        .await
-        .optional()?;
-    match stored {
-        Some(stored) if stored != code => {
-            bail!("RUSHCART_CURRENCY: this shop's currency is {stored}, and cannot become {code}")
+pub async fn check_currency(db: &Db, currency: Currency) -> anyhow::Result<()> {
+    match stored_currency(db).await? {
+        Some(stored) if stored != currency => {
+            bail!(
+                "RUSHCART_CURRENCY: this shop's currency is {stored}, and cannot become {currency}"
+            )
         }
         _ => Ok(()),
     }
+}
+
+/// The shop's currency, or `None` if it has never served or imported.
+pub async fn stored_currency(db: &Db) -> anyhow::Result<Option<Currency>> {
+    let stored = shop::table.select(shop::currency_code).get_result(&mut db.conn().await?).await;
+    Ok(stored.optional()?)
 }

@@ -25,7 +25,27 @@ pub fn catalog(rows: usize, price: &str) -> String {
     file
 }
 
+/// The same products, each with prices in two more currencies and all that a storefront shows.
+fn storefront_catalog(rows: usize, price: &str) -> String {
+    let mut file =
+        "sku,name,price,stock,price_EUR,price_JPY,compare_at_price,image_url,url,group,options\n"
+            .to_owned();
+    for row in 0..rows {
+        let article = row / 4;
+        let size = ["S", "M", "L", "XL"][row % 4];
+        let links = format!("https://cdn.shop.example/{article}.jpg,/products/{article}");
+        let basics = format!("{},{},{price},100", sku(row), name(row));
+        writeln!(file, "{basics},{price},1500,20,{links},article-{article},Size: {size}").unwrap();
+    }
+    file
+}
+
 pub async fn a_hundred_thousand_rows() {
+    load_three_times("rows", catalog).await;
+    load_three_times("rows of 11 columns", storefront_catalog).await;
+}
+
+async fn load_three_times(what: &str, catalog: fn(usize, &str) -> String) {
     let app = TestApp::start().await;
     let guest = app.guest();
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -45,6 +65,6 @@ pub async fn a_hundred_thousand_rows() {
         }
         let load = loaded - began;
         let show = loaded.elapsed();
-        println!("{ROWS} {case} rows: loaded in {load:.2?}, shown {show:.2?} later");
+        println!("{ROWS} {case} {what}: loaded in {load:.2?}, shown {show:.2?} later");
     }
 }

@@ -28,6 +28,7 @@ mod orders;
 mod payment_issues;
 mod payments;
 mod personal_data;
+mod products;
 mod proxies;
 mod rate_limits;
 mod refunds;

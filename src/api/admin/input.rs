@@ -80,6 +80,10 @@ impl Input {
         Ok(&self.file)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.fields.keys().map(String::as_str)
+    }
+
     /// Yields each field's name and then its value, sorted by name.
     pub fn names_and_values(&self) -> impl Iterator<Item = &str> {
         self.fields.iter().flat_map(|(name, value)| [name.as_str(), value.as_str()])

@@ -16,7 +16,10 @@ use crate::{
     common::{error::Error, money::Currency, time::Timestamp},
     domain::{
         audit_log::Actor,
-        catalog::file::{self, CHANGES_SHOWN, Choice, Columns, Remedy, Source, StockMode, Summary},
+        catalog::file::{
+            self, CHANGES_SHOWN, Choice, Columns, Currencies, ImportMode, Remedy, Source,
+            StockMode, Summary,
+        },
         shop::lock_in_currency,
     },
 };
@@ -26,10 +29,14 @@ pub struct ImportArgs {
     /// A CSV file with columns such as sku, name, price and stock, or another shop system's export
     file: PathBuf,
 
-    /// Read a field (sku, name, price, stock or active) from the column with this header; an empty
-    /// header skips the field
+    /// Read a field (such as sku, name, price, price_EUR or image_url) from the column with this
+    /// header; an empty header skips the field
     #[arg(long = "column", value_name = "FIELD=HEADER")]
     columns: Vec<Choice>,
+
+    /// Load the price column as the prices in this currency, such as EUR [default: the shop's]
+    #[arg(id = "price_currency", long = "currency", value_name = "CODE")]
+    pub price_currency: Option<Currency>,
 
     /// Check the file and say what would change, but change nothing
     #[arg(long)]
@@ -38,6 +45,10 @@ pub struct ImportArgs {
     /// Also set the stock of products that exist already
     #[arg(long)]
     set_stock: bool,
+
+    /// Also set whether products that exist already track their stock
+    #[arg(long)]
+    set_tracking: bool,
 
     /// When the stock was counted, such as 2030-11-11T09:00:00+01:00; units sold since then are
     /// subtracted
@@ -50,20 +61,32 @@ pub struct ImportArgs {
 }
 
 pub async fn import(args: ImportArgs, shop: impl OpenShop) -> Result<()> {
-    let ImportArgs { file: path, columns, dry_run, set_stock, as_of, encoding } = args;
+    let ImportArgs {
+        file: path,
+        columns,
+        price_currency,
+        dry_run,
+        set_stock,
+        set_tracking,
+        as_of,
+        encoding,
+    } = args;
     let bytes = read(&path).with_context(|| format!("cannot read {}", path.display()))?;
     let shop = shop.await?;
     let source = Source::open(&bytes, encoding, &columns).map_err(list_faults)?;
     drop(bytes);
-    let file = source.read(shop.currency).map_err(list_faults)?;
+    let file = source
+        .read(Currencies { shop: shop.currency, of_price_column: price_currency })
+        .map_err(list_faults)?;
 
     let stock = match as_of {
         Some(Timestamp(as_of)) => StockMode::Count(as_of),
         None if set_stock => StockMode::Set,
         None => StockMode::Keep,
     };
+    let mode = ImportMode { stock, sets_tracking: set_tracking };
     let summary = if dry_run {
-        shop.catalog.preview(&file, stock, CHANGES_SHOWN).await
+        shop.catalog.preview(&file, mode, CHANGES_SHOWN).await
     } else {
         lock_in_currency(&shop.db, shop.currency).await?;
         let bar = ProgressBar::new(100)
@@ -71,9 +94,7 @@ pub async fn import(args: ImportArgs, shop: impl OpenShop) -> Result<()> {
             .with_finish(ProgressFinish::AndClear);
         let show_progress = |share: f64| bar.set_position((share * 100.0) as u64);
         let file_name = path.display().to_string();
-        shop.catalog
-            .import(&Actor::at_command_line(), &file_name, &file, stock, show_progress)
-            .await
+        shop.catalog.import(&Actor::at_command_line(), &file_name, &file, mode, show_progress).await
     };
     let summary = summary.map_err(list_faults)?;
 
@@ -104,6 +125,9 @@ fn list_faults(error: Error) -> anyhow::Error {
         Remedy::NameEncoding => {
             "Save the file as CSV in UTF-8, or name its encoding, \
              as in --encoding gbk or --encoding windows-1252."
+        }
+        Remedy::NameCurrency => {
+            "If the price column is in another currency, name it, as in --currency EUR."
         }
         Remedy::ChooseColumns => {
             "Say which column holds sku, name, price, stock or active, \
@@ -145,6 +169,13 @@ fn print_report(
     if summary.stock_kept > 0 {
         let count = summary.stock_kept;
         writeln!(out, "Existing products that kept their stock: {count}. --set-stock sets it.")?;
+    }
+    if summary.tracking_kept > 0 {
+        let count = summary.tracking_kept;
+        writeln!(
+            out,
+            "Existing products that kept their tracking of stock: {count}. --set-tracking sets it."
+        )?;
     }
     if summary.with_later_count > 0 {
         writeln!(

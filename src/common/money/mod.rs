@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     currency::Currency,
-    price_list::{PriceInput, PriceList},
+    price_list::{MAX_OTHER_CURRENCIES, PriceInput, PriceList},
 };
 use crate::common::error::{Error, Result};
 

@@ -9,7 +9,7 @@ use super::{Amount, Currency, Money};
 use crate::common::error::{UserError, UserErrors, check_count};
 
 /// The most currencies that a shop can price something in, besides its default.
-const MAX_OTHER_CURRENCIES: usize = 30;
+pub const MAX_OTHER_CURRENCIES: usize = 30;
 
 /// An amount and its currency as an admin gave them, not yet checked.
 #[derive(Debug, Clone, PartialEq)]

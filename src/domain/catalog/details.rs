@@ -75,7 +75,12 @@ impl DetailsEdit {
 }
 
 pub(super) fn check_group(field: impl Display, group: &str) -> Result<(), UserError> {
-    check_text(field, group, MAX_GROUP_CHARS)
+    check_text(&field, group, MAX_GROUP_CHARS)?;
+    // Forms and files drop such spaces, and would so move the product to another group.
+    if group.trim() != group {
+        return Err(UserError::breaks_rule(field, "must not start or end with a space"));
+    }
+    Ok(())
 }
 
 pub(super) fn check_limit(field: impl Display, units: i32) -> Result<(), UserError> {

@@ -19,6 +19,7 @@ mod in_sales;
 mod inspect;
 pub mod limit;
 mod listing;
+pub mod options;
 mod patch;
 mod product;
 mod save;

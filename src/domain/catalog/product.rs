@@ -43,10 +43,14 @@ pub struct Product {
     pub available: i32,
     pub sale_only: bool,
     pub listing: Listing,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub visible_from: Option<DateTime<Utc>>,
     pub tracks_stock: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_per_customer: Option<i32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit_from: Option<DateTime<Utc>>,
 }
 

@@ -47,6 +47,7 @@ pub const EXACT: &[SqlCheck] = checks!(
     "unmatched",
     "restock",
     "sale-total",
+    "sale-product",
     "winner",
     "disqualified",
     "draw"

@@ -74,7 +74,7 @@ async fn woocommerce_parents_and_sale_prices_are_passed_over() {
         "read as a WooCommerce export",
         "only group other products: 2 (line 2, line 6).",
         "sale price was not loaded: 1 (MAP).",
-        "no stock, and so cannot be bought: 1 (MAP).",
+        "never run out: 1 (MAP).",
     ];
     assert_loads(&sample("woocommerce.csv"), &products, &phrases).await;
 }

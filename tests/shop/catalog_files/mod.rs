@@ -1,9 +1,13 @@
 //! Loading and saving the catalog as a file, with `rushcart import` and `rushcart export`.
 
 mod columns;
+mod currencies;
+mod details;
 mod layouts;
 mod loading;
 mod reading;
+
+use std::collections::HashMap;
 
 use crate::support::*;
 
@@ -30,7 +34,19 @@ pub fn sample(name: &str) -> String {
     std::fs::read_to_string(format!("{folder}/{name}")).unwrap()
 }
 
-/// Returns the export's rows, without its header.
+/// Returns the five basic columns of the export's rows.
 pub async fn catalog(shop: &Shop) -> Vec<String> {
-    export(shop).await.lines().skip(1).map(String::from).collect()
+    exported(shop, &["sku", "name", "price", "stock", "active"]).await
+}
+
+/// Returns these columns of the export's rows. A column that the export lacks is blank.
+pub async fn exported(shop: &Shop, titles: &[&str]) -> Vec<String> {
+    let file = export(shop).await;
+    let mut reader = csv::Reader::from_reader(file.as_bytes());
+    let row = |cells: csv::Result<HashMap<String, String>>| {
+        let mut cells = cells.unwrap();
+        Vec::from_iter(titles.iter().map(|title| cells.remove(*title).unwrap_or_default()))
+            .join(",")
+    };
+    reader.deserialize().map(row).collect()
 }

@@ -10,6 +10,7 @@ mod instances;
 mod numbers;
 mod orders;
 mod outages;
+mod product_details;
 mod queues;
 mod refunds_due;
 mod sale_form;

@@ -5,16 +5,19 @@
 //! imports exactly what the preview shows.
 
 use axum::response::{IntoResponse, Redirect, Response};
-use strum::VariantArray;
 use uuid::Uuid;
 
 use crate::{
     api::admin::{input::MAX_UPLOAD_MIB, links::link, prelude::*},
     api::product_words::{import_counts_in_words, product_diff_in_words},
-    common::error::{UserError, UserErrorCode},
+    common::{
+        error::{UserError, UserErrorCode},
+        money::Currency,
+    },
     domain::audit_log::ProductDiff,
     domain::catalog::file::{
-        self, Choice, Column, Columns, File, Remedy, Source, StockMode, Summary,
+        self, Choice, Column, Columns, Currencies, File, ImportMode, Remedy, Source, StockMode,
+        Summary,
     },
 };
 
@@ -35,7 +38,7 @@ const ENCODINGS: [ReadingOption; 7] = [
     ReadingOption { value: "shift_jis", label: "Japanese (shift_jis)" },
     ReadingOption { value: "euc-kr", label: "Korean (euc-kr)" },
 ];
-const STOCK_CHOICES: [ReadingOption; 2] = [
+const KEEP_OR_SET: [ReadingOption; 2] = [
     ReadingOption { value: "keep", label: "Leave it alone" },
     ReadingOption { value: "set", label: "Set it from the file" },
 ];
@@ -66,10 +69,33 @@ impl PreviewPage<'_> {
     fn advice(faults: &[UserError]) -> &'static str {
         match faults.iter().find_map(Remedy::of) {
             Some(Remedy::NameEncoding) => "Choose the file's encoding below.",
+            Some(Remedy::NameCurrency) => "Check the currency of the prices below.",
             Some(Remedy::ChooseColumns) => "Choose the columns below.",
             Some(Remedy::SetStock) => "Choose below to set the stock from the file.",
             None => "Correct the file and upload it again, or change how it is read.",
         }
+    }
+
+    fn label(column: &Column) -> String {
+        match column {
+            Column::Sku => "SKU".into(),
+            Column::PriceIn(currency) => format!("In {currency}"),
+            Column::CompareAtPrice => "Compare at".into(),
+            Column::ImageUrl => "Picture".into(),
+            Column::Url => "Link".into(),
+            Column::VisibleFrom => "Hidden until".into(),
+            Column::TracksStock => "Tracking".into(),
+            Column::MaxPerCustomer => "Limit per customer".into(),
+            _ => column.words(),
+        }
+    }
+
+    fn reads(columns: &Columns, column: &Column, title: &str) -> bool {
+        columns.title_of(*column) == Some(title)
+    }
+
+    fn reads_further(columns: &Columns) -> bool {
+        columns.further().into_iter().any(|column| columns.title_of(column).is_some())
     }
 
     fn is_chosen(&self, field: &str, value: &str) -> bool {
@@ -115,9 +141,9 @@ async fn show_preview(request: &AdminRequest) -> Reply {
     let summarize = async {
         let source = open_upload(request).await?;
         columns = Some(source.columns.clone());
-        let stock = stock_choice(request)?;
+        let mode = import_mode(request)?;
         let file = read_rows(request, source).await?;
-        request.app.catalog.preview(&file, stock, skipped..skipped + CHANGES_PER_PAGE).await
+        request.app.catalog.preview(&file, mode, skipped..skipped + CHANGES_PER_PAGE).await
     };
     let preview = match summarize.await {
         Ok(summary) => Ok(summary),
@@ -129,9 +155,9 @@ async fn show_preview(request: &AdminRequest) -> Reply {
 
 async fn import_upload(request: &AdminRequest) -> Result<Response> {
     let source = open_upload(request).await?;
-    let stock = stock_choice(request)?;
+    let mode = import_mode(request)?;
     let file = read_rows(request, source).await?;
-    let summary = request.app.catalog.import(&request.actor(), "", &file, stock, |_| {}).await?;
+    let summary = request.app.catalog.import(&request.actor(), "", &file, mode, |_| {}).await?;
     request.session.discard_upload(&request.app.db).await?;
     let counts = import_counts_in_words(summary.counts());
     let report = ActionReport::done(format!("Imported: {counts}."))
@@ -146,13 +172,16 @@ async fn open_upload(request: &AdminRequest) -> Result<Source> {
     let bytes = request.session.upload(&request.app.db, id).await?.ok_or_else(upload_gone)?;
     let encoding = input.filled("encoding").map(file::encoding).transpose();
     let encoding = encoding.map_err(|message| UserError::invalid(Remedy::NameEncoding, message))?;
-    let mut choices = Vec::new();
-    for &column in Column::VARIANTS {
-        if let Some(title) = input.raw(column.as_ref()) {
-            choices.push(Choice { column, title: title.into() });
-        }
-    }
+    let choice = |name: &str| {
+        Some(Choice { column: Column::with_own_title(name)?, title: input.raw(name)?.into() })
+    };
+    let choices = Vec::from_iter(input.names().filter_map(choice));
     tokio::task::spawn_blocking(move || Source::open(&bytes, encoding, &choices)).await?
+}
+
+fn import_mode(request: &AdminRequest) -> Result<ImportMode> {
+    let sets_tracking = request.input.text("tracking") == "set";
+    Ok(ImportMode { stock: stock_choice(request)?, sets_tracking })
 }
 
 /// Reads what the admin wants done with the stock of the products that exist already.
@@ -170,8 +199,11 @@ fn stock_choice(request: &AdminRequest) -> Result<StockMode> {
 }
 
 async fn read_rows(request: &AdminRequest, source: Source) -> Result<File> {
-    let currency = request.app.currency;
-    tokio::task::spawn_blocking(move || source.read(currency)).await?
+    let named = request.input.filled("priceCurrency");
+    let of_price_column =
+        named.map(|code| Currency::parse(Remedy::NameCurrency, code)).transpose()?;
+    let currencies = Currencies { shop: request.app.currency, of_price_column };
+    tokio::task::spawn_blocking(move || source.read(currencies)).await?
 }
 
 fn upload_gone() -> UserError {

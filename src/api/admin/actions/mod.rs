@@ -11,6 +11,7 @@ mod events;
 mod export;
 mod orders;
 mod payment_issues;
+mod product_details;
 mod products;
 mod queues;
 mod refunds;

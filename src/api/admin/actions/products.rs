@@ -2,6 +2,7 @@
 
 use axum::response::Response;
 
+use super::product_details;
 use crate::{
     api::admin::{links::product_link, prelude::*, warnings::Warnings},
     common::error::{UserError, UserErrors},
@@ -33,6 +34,7 @@ pub async fn create(request: AdminRequest) -> Reply {
         .field(Field::text("initialStock", "Stock").value(0).half())
         .field(active_field().half())
         .field(sale_only_field());
+    let dialog = product_details::add_fields(dialog, &request, None);
     let act = async {
         let mut errors = UserErrors::default();
         let initial_stock = errors.check(request.input.integer("initialStock"));
@@ -57,6 +59,7 @@ pub async fn edit(request: AdminRequest) -> Reply {
         .field(Field::text("price", "Price").value(price).half())
         .field(active_field().value(product.active).half())
         .field(sale_only_field().value(product.sale_only));
+    let dialog = product_details::add_fields(dialog, &request, Some(&product));
     let act = async {
         let is_changed = |name| request.input.is_changed(name);
         let typed = read_form(&request, UserErrors::default())?;
@@ -93,6 +96,12 @@ async fn warnings(request: &AdminRequest, product: &ProductRow) -> Result<Warnin
             );
         }
     }
+    let is_resuming_tracking =
+        input.is_changed("tracksStock") && input.text("tracksStock") == "true";
+    if is_resuming_tracking && !product.tracks_stock {
+        let units = product.unreserved().of("unit");
+        warnings.add(format!("It will have {units} to sell. Count its stock after saving."));
+    }
     Ok(warnings)
 }
 
@@ -106,7 +115,7 @@ fn read_form(request: &AdminRequest, mut errors: UserErrors) -> Result<ProductEd
         price: errors.check(input.decimal("price")).unwrap_or_default(),
         active: errors.check(input.choice("active")).flatten(),
         sale_only: errors.check(input.choice("saleOnly")).flatten(),
-        ..ProductEdit::default()
+        ..product_details::read(request, &mut errors)
     };
     errors.finish().map(|()| edit)
 }
@@ -118,8 +127,12 @@ async fn save(
     verb: &str,
     edit: impl FnOnce(Option<&ProductRow>) -> Result<ProductEdit>,
 ) -> Result<Response> {
+    let saved =
+        request.app.catalog.upsert_one(&request.actor(), request.input.text("sku"), edit).await;
+    // A fault within a list, as at `products.0.prices.1.amount`, belongs beside the list's field.
+    let form_field = |path: &str| path.split('.').nth(2).unwrap_or(path).to_owned();
     let ProductRow { sku, name, price, active, sale_only, .. } =
-        request.app.catalog.upsert_one(&request.actor(), request.input.text("sku"), edit).await?;
+        saved.map_err(|error| error.map_fields(form_field))?;
     let state = if !active {
         ", switched off"
     } else if sale_only {

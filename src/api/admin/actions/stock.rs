@@ -46,6 +46,10 @@ pub async fn count(request: AdminRequest) -> Reply {
             )
             .field(Field::hidden("asOf", now.to_rfc3339()));
     let act = async {
+        if !product.tracks_stock {
+            let message = "This product does not track its stock, so it cannot be counted.";
+            return Err(UserError::invalid("quantity", message).into());
+        }
         let quantity = request.input.integer("quantity")?;
         let counts = vec![CountedStock { sku: sku.to_string(), quantity }];
         let as_of = request.input.choice("asOf")?.map(|Timestamp(as_of)| as_of);

@@ -5,8 +5,10 @@ use crate::{
         cookies::{Notice, Tone},
         prelude::*,
     },
-    domain::catalog::{ProductRow, Shown},
+    domain::catalog::{ProductRow, Shown, options},
 };
+
+const OTHER_PRICES_SHOWN: usize = 3;
 
 #[derive(Template)]
 #[template(path = "admin/products.html")]
@@ -15,6 +17,31 @@ struct ProductsPage<'a> {
     products: Page<ProductRow>,
     /// Whether the list has only the products with a shortfall.
     only_short: bool,
+}
+
+impl ProductsPage<'_> {
+    fn options_of(product: &ProductRow) -> String {
+        options::to_text(&product.listing.options)
+    }
+
+    fn compare_at_price(&self, product: &ProductRow) -> Option<String> {
+        Some(self.request.money(product.listing.compare_at_price?.of(product.currency)))
+    }
+
+    /// The first few prices in other currencies. The product's form has them all.
+    fn other_prices(&self, product: &ProductRow) -> Vec<String> {
+        let mut prices = product.other_prices.iter().map(|price| self.request.money(price));
+        let mut shown = Vec::from_iter(prices.by_ref().take(OTHER_PRICES_SHOWN));
+        match prices.count() {
+            0 => {}
+            more => shown.push(format!("and {more} more")),
+        }
+        shown
+    }
+
+    fn hidden_until(&self, product: &ProductRow) -> Option<String> {
+        product.visible_from.filter(|_| product.is_hidden()).map(|time| self.request.time(&time))
+    }
 }
 
 pub async fn list(request: AdminRequest) -> Reply {

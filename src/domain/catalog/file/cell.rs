@@ -1,14 +1,17 @@
 //! Reads single cells as people and spreadsheets write them. A cell that could mean two things is
 //! refused.
 
+use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
 use unicode_normalization::UnicodeNormalization;
 
+use super::fault::Remedy;
 use crate::{
     common::{
         error::UserError,
         money::{Currency, parse_decimal},
         spreadsheet,
+        time::Timestamp,
     },
     domain::catalog::stock::MAX_UNITS,
 };
@@ -50,8 +53,8 @@ pub(super) fn price(cell: &str, currency: Currency) -> Result<Decimal, UserError
     let amount = without(currency.code).or_else(|| without(&currency.symbol())).unwrap_or(cell);
     let code = amount.trim_matches(|sign: char| !sign.is_alphabetic());
     if code.parse::<Currency>().is_ok_and(|other| other != currency) {
-        let why = format!("is not in {}, the shop's currency.", currency.code);
-        return Err(refuse("price", cell, &why));
+        let why = format!("is not in {currency}, the currency of this column.");
+        return Err(refuse("price", cell, &why).at(Remedy::NameCurrency));
     }
     // In a currency with three decimals, `1.234` is an ordinary price and is not ambiguous.
     if currency.decimals == 3
@@ -83,13 +86,26 @@ pub(super) fn stock(cell: &str, price: &str) -> Result<Option<i32>, UserError> {
 }
 
 /// Reads a yes or a no, or `None` from a blank cell.
-pub(super) fn active(cell: &str) -> Result<Option<bool>, UserError> {
+pub(super) fn yes_or_no(cell: &str) -> Result<Option<bool>, UserError> {
     match keyword(cell).as_str() {
         "" => Ok(None),
         "true" | "yes" | "y" | "1" => Ok(Some(true)),
         "false" | "no" | "n" | "0" => Ok(Some(false)),
         _ => Err(refuse("active", cell, "is not true or false.")),
     }
+}
+
+/// Reads a whole number, which a spreadsheet may have written as `2.0`.
+pub(super) fn whole_number(cell: &str) -> Result<i32, UserError> {
+    let number = number("number", &to_half_width(cell))?;
+    let whole = i32::try_from(number).ok().filter(|_| number.is_integer());
+    whole.ok_or_else(|| refuse("number", cell, "is not a whole number of up to nine digits."))
+}
+
+pub(super) fn time(cell: &str) -> Result<DateTime<Utc>, UserError> {
+    let Timestamp(time) =
+        cell.parse().map_err(|why| refuse("time", cell, &format!("cannot be read. {why}")))?;
+    Ok(time)
 }
 
 /// Prepares a cell for comparison with a few known words or codes. It drops the `.0` that tools add

@@ -1,39 +1,71 @@
-//! The five columns that Rushcart reads, and the titles under which a file may have them.
+//! The columns that Rushcart reads, and the titles under which a file may have them.
 
-use std::str::FromStr;
-
-use strum::VariantArray;
+use std::{fmt, str::FromStr};
 
 use super::title::same_title;
+use crate::common::money::Currency;
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Hash,
-    strum::AsRefStr,
-    strum::Display,
-    strum::EnumString,
-    VariantArray,
-)]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+/// The variants are in the order of an export's columns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::AsRefStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Column {
     Sku,
     Name,
     Price,
     Stock,
     Active,
+    /// The price in one currency, under a title such as `price_EUR`.
+    PriceIn(Currency),
+    /// The currency of the row's [`Self::Price`].
+    Currency,
+    CompareAtPrice,
+    ImageUrl,
+    Url,
+    Group,
+    Options,
+    VisibleFrom,
+    TracksStock,
+    MaxPerCustomer,
+    LimitFrom,
 }
 
 impl Column {
+    /// The columns that every export begins with.
+    pub const BASIC: [Self; 5] = [Self::Sku, Self::Name, Self::Price, Self::Stock, Self::Active];
+    /// The other columns, apart from those for the price in one currency.
+    pub(super) const FURTHER: [Self; 10] = [
+        Self::Currency,
+        Self::CompareAtPrice,
+        Self::ImageUrl,
+        Self::Url,
+        Self::Group,
+        Self::Options,
+        Self::VisibleFrom,
+        Self::TracksStock,
+        Self::MaxPerCustomer,
+        Self::LimitFrom,
+    ];
     /// The columns without which a file cannot create a product.
     pub(super) const REQUIRED: [Self; 3] = [Self::Sku, Self::Name, Self::Price];
 
-    /// Whether this is the title that Rushcart's own export gives the column.
+    pub(super) fn is_basic(self) -> bool {
+        Self::BASIC.contains(&self)
+    }
+
+    /// The column to which Rushcart's own export gives this title, in any case.
+    pub fn with_own_title(title: &str) -> Option<Self> {
+        let title = title.trim_matches('"');
+        if let Some((word, code)) = title.split_once(['_', ' '])
+            && word.eq_ignore_ascii_case("price")
+        {
+            return code.parse().ok().map(Self::PriceIn);
+        }
+        let mut fixed = Self::BASIC.into_iter().chain(Self::FURTHER);
+        fixed.find(|column| title.eq_ignore_ascii_case(column.as_ref()))
+    }
+
     pub(super) fn is_own_title(self, title: &str) -> bool {
-        title.trim_matches('"').eq_ignore_ascii_case(self.as_ref())
+        Self::with_own_title(title) == Some(self)
     }
 
     /// Whether a header has Rushcart's own titles for all of the required columns.
@@ -62,8 +94,19 @@ impl Column {
                 "inventory quantity",
             ],
             Self::Active => &["enabled", "is active"],
+            Self::PriceIn(_) => return false,
+            _ => &[],
         };
         same_title(title, self.as_ref()) || others.iter().any(|other| same_title(title, other))
+    }
+}
+
+impl fmt::Display for Column {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::PriceIn(currency) => write!(out, "price_{currency}"),
+            _ => out.write_str(self.as_ref()),
+        }
     }
 }
 
@@ -81,7 +124,9 @@ impl FromStr for Choice {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (column, title) =
             text.split_once('=').ok_or("expected FIELD=HEADER, as in stock=Bestand")?;
-        let column = column.trim().parse().or(Err("FIELD is sku, name, price, stock or active"))?;
+        let column = Column::with_own_title(column.trim()).ok_or(
+            "FIELD is a column of a catalog file, such as sku, price, price_EUR or image_url",
+        )?;
         Ok(Self { column, title: title.trim().into() })
     }
 }

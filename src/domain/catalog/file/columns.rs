@@ -3,13 +3,11 @@
 //! The user's choice comes first, then Rushcart's own title, and then the title that the file's
 //! layout uses or, failing that, a common one.
 
-use std::collections::HashMap;
-
-use strum::VariantArray;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     column::{Choice, Column},
-    layout::Layout,
+    layout::{Layout, Place},
     notes::Notes,
     title::{position, same_title},
 };
@@ -24,7 +22,7 @@ pub struct Columns {
     /// The header's cells.
     pub(super) titles: Vec<String>,
     /// The index in a row of each column that is read.
-    pub(super) indexes: HashMap<Column, usize>,
+    pub(super) indexes: BTreeMap<Column, usize>,
     /// Why the rows cannot be read with these columns.
     pub(super) faults: Vec<String>,
 }
@@ -32,8 +30,10 @@ pub struct Columns {
 impl Columns {
     pub(super) fn new(titles: Vec<String>, choices: &[Choice]) -> Self {
         let layout = Layout::of(&titles);
-        let mut columns = Self { layout, titles, indexes: HashMap::new(), faults: Vec::new() };
-        for &column in Column::VARIANTS {
+        let mut columns = Self { layout, titles, indexes: BTreeMap::new(), faults: Vec::new() };
+        let mut wanted = BTreeSet::from_iter(Column::BASIC.into_iter().chain(columns.further()));
+        wanted.extend(choices.iter().map(|choice| choice.column));
+        for column in wanted {
             let choice = choices.iter().rfind(|choice| choice.column == column);
             let found = match choice {
                 Some(choice) => columns.find_chosen(choice),
@@ -66,6 +66,24 @@ impl Columns {
         self.titles.iter().map(String::as_str).filter(|title| !title.is_empty())
     }
 
+    /// The columns beyond the basic ones that this file could be read for.
+    pub fn further(&self) -> BTreeSet<Column> {
+        let in_header = self.titles().filter_map(Column::with_own_title);
+        let all = in_header.chain(self.indexes.keys().copied()).chain(Column::FURTHER);
+        all.filter(|column| !column.is_basic()).collect()
+    }
+
+    /// Where the columns beyond the basic ones are, for those that are read.
+    pub(super) fn further_places(&self) -> Vec<Place> {
+        let place = |(&column, &index): (&Column, &usize)| {
+            let titles = self.layout.map_or(&[][..], |layout| layout.titles_of(column));
+            let is_foreign =
+                titles.iter().any(|title| position(&self.titles, &[*title]) == Some(index));
+            Place { column, index, is_foreign }
+        };
+        self.indexes.iter().filter(|(column, _)| !column.is_basic()).map(place).collect()
+    }
+
     pub fn title_of(&self, column: Column) -> Option<&str> {
         self.titles.get(self.index(column)?).map(String::as_str)
     }
@@ -73,7 +91,7 @@ impl Columns {
     /// The columns that the file has under another title than Rushcart's own, with those titles.
     pub fn renamed(&self) -> impl Iterator<Item = (Column, &str)> {
         let titled =
-            Column::VARIANTS.iter().filter_map(|&column| Some((column, self.title_of(column)?)));
+            self.indexes.keys().filter_map(|&column| Some((column, self.title_of(column)?)));
         titled.filter(|(column, title)| !column.is_own_title(title))
     }
 
@@ -91,7 +109,7 @@ impl Columns {
     }
 
     fn is_read(&self, title: &str) -> bool {
-        let mut read = Column::VARIANTS.iter().filter_map(|column| self.title_of(*column));
+        let mut read = self.indexes.keys().filter_map(|column| self.title_of(*column));
         read.any(|other| same_title(other, title))
     }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use super::column::Column;
 use crate::common::error::{UserError, UserErrorCode};
 
 /// Reading stops at this many faults, since the whole file is then likely to be wrong.
@@ -12,6 +13,7 @@ pub(super) const MAX_FAULTS: usize = 1_000;
 #[derive(Clone, Copy, strum::Display, strum::EnumString)]
 pub enum Remedy {
     NameEncoding,
+    NameCurrency,
     ChooseColumns,
     SetStock,
 }
@@ -19,6 +21,23 @@ pub enum Remedy {
 impl Remedy {
     pub fn of(fault: &UserError) -> Option<Self> {
         fault.field.as_deref()?.parse().ok()
+    }
+}
+
+/// A cell that could not be read.
+pub(super) struct BadCell {
+    pub column: Column,
+    pub error: UserError,
+}
+
+impl BadCell {
+    /// Returns the value that was read from a cell, or adds the cell to `bad_cells`.
+    pub fn note<T>(
+        column: Column,
+        read: Result<T, UserError>,
+        bad_cells: &mut Vec<Self>,
+    ) -> Option<T> {
+        read.map_err(|error| bad_cells.push(Self { column, error })).ok()
     }
 }
 

@@ -5,8 +5,6 @@
 
 use std::cmp::Reverse;
 
-use strum::VariantArray;
-
 use super::{
     column::{Choice, Column},
     layout::Layout,
@@ -69,10 +67,10 @@ impl Header {
 
     fn evidence(&self, choices: &[Choice], next_row_width: Option<usize>) -> Option<Evidence> {
         let titles = || self.titles.iter().filter(|title| !title.is_empty());
-        let is_own =
-            |title: &&String| Column::VARIANTS.iter().any(|column| column.is_own_title(title));
+        let is_own = |title: &&String| Column::with_own_title(title).is_some();
         let is_known = |title: &&String| {
-            Column::VARIANTS.iter().any(|column| column.is_common_title(title))
+            Column::BASIC.iter().any(|column| column.is_common_title(title))
+                || is_own(title)
                 || choices.iter().any(|choice| same_title(&choice.title, title))
         };
         if titles().filter(is_own).count() > 1 || Layout::of(&self.titles).is_some() {

@@ -6,8 +6,11 @@
 use std::ops::Range;
 
 use super::{
-    CHANGES_SHOWN, Column, File, Remedy, StockMode, Summary,
-    plan::{PlannedRow, ROWS_PER_STATEMENT, RowFault, check_no_faults, plan},
+    CHANGES_SHOWN, Column, File, ImportMode, Remedy, StockMode, Summary,
+    plan::{
+        PlannedRow, ROWS_PER_STATEMENT, RowFault, changes, check_no_faults, conflicts_with_sales,
+        plan,
+    },
 };
 use crate::{
     common::error::{Result, UserError},
@@ -27,12 +30,12 @@ impl Catalog {
     pub async fn preview(
         &self,
         file: &File,
-        stock_mode: StockMode,
+        mode: ImportMode,
         described: Range<usize>,
     ) -> Result<Summary> {
-        self.check_stock_mode(file, stock_mode).await?;
-        let planned = plan(&mut *self.infra.db.conn().await?, file, stock_mode).await?;
-        Ok(Summary::new(file, stock_mode, &planned, described))
+        self.check_mode(file, mode).await?;
+        let planned = plan(&mut *self.infra.db.conn().await?, file, mode).await?;
+        Ok(Summary::new(file, mode.stock, &planned, described))
     }
 
     /// Saves all of the file or none of it. `file_name` is for the audit log, and `progress` is
@@ -42,13 +45,13 @@ impl Catalog {
         actor: &Actor,
         file_name: &str,
         file: &File,
-        stock_mode: StockMode,
+        mode: ImportMode,
         progress: impl Fn(f64),
     ) -> Result<Summary> {
-        self.check_stock_mode(file, stock_mode).await?;
+        self.check_mode(file, mode).await?;
         let mut tx = self.infra.db.begin().await?;
         let generation = self.bloom.lock_generation(&mut tx).await?;
-        let mut planned = plan(&mut tx, file, stock_mode).await?;
+        let mut planned = plan(&mut tx, file, mode).await?;
 
         let total = PASSES * planned.len();
         let mut done = 0;
@@ -61,13 +64,13 @@ impl Catalog {
             advance(chunk.len());
         }
         for chunk in planned.chunks_mut(ROWS_PER_STATEMENT) {
-            self.lock_and_write(&mut tx, chunk, stock_mode).await?;
+            self.lock_and_write(&mut tx, chunk, mode).await?;
             actor.log_each(&mut tx, Action::ProductSaved, Self::log_entries(chunk)).await?;
             advance(chunk.len());
         }
         let new_skus = ProductChange::new_skus(changes(&planned));
         self.bloom.add(&mut tx, generation, &new_skus).await?;
-        let summary = Summary::new(file, stock_mode, &planned, CHANGES_SHOWN);
+        let summary = Summary::new(file, mode.stock, &planned, CHANGES_SHOWN);
         if summary.change_count() > 0 {
             let detail = Detail::CatalogImported(summary.counts());
             actor.log(&mut tx, Action::CatalogImported, file_name, detail).await?;
@@ -92,15 +95,15 @@ impl Catalog {
     }
 
     /// Refuses a mode in which the file could change nothing, and a count from the future.
-    async fn check_stock_mode(&self, file: &File, stock_mode: StockMode) -> Result<()> {
-        let other_columns = [Column::Name, Column::Price, Column::Active];
-        let has_only_stock = !other_columns.into_iter().any(|column| file.columns.has(column));
-        if stock_mode == StockMode::Keep && has_only_stock {
+    async fn check_mode(&self, file: &File, mode: ImportMode) -> Result<()> {
+        let is_sku_or_stock = |column: &Column| matches!(column, Column::Sku | Column::Stock);
+        let has_only_stock = file.columns.indexes.keys().all(is_sku_or_stock);
+        if mode.stock == StockMode::Keep && has_only_stock {
             let message = "The file has only SKUs and stock, and existing products keep their \
                            stock, so it would change nothing.";
             return Err(UserError::invalid(Remedy::SetStock, message).into());
         }
-        if let StockMode::Count(as_of) = stock_mode {
+        if let StockMode::Count(as_of) = mode.stock {
             self.time_of_count(Some(as_of)).await?;
         }
         Ok(())
@@ -112,10 +115,10 @@ impl Catalog {
         &self,
         tx: &mut Tx,
         planned: &mut [PlannedRow<'_>],
-        stock_mode: StockMode,
+        mode: ImportMode,
     ) -> Result<()> {
         // A counted product is always locked, since only then is it certain whether it changes.
-        let is_count = matches!(stock_mode, StockMode::Count(_));
+        let is_count = matches!(mode.stock, StockMode::Count(_));
         let needs_lock = |PlannedRow { row, change, .. }: &PlannedRow| {
             (change.changes_anything() && change.old.is_some()) || (is_count && row.stock.is_some())
         };
@@ -126,15 +129,16 @@ impl Catalog {
             .collect();
 
         let mut locked = stock::lock(tx, skus.clone()).await?;
-        let mut count = stock_mode.load_count(tx, &skus).await?;
+        let mut count = mode.stock.load_count(tx, &skus).await?;
         let mut faults = Vec::new();
         for planned_row in planned.iter_mut().filter(|planned_row| needs_lock(planned_row)) {
             let row = planned_row.row;
-            match PlannedRow::new(row, locked.remove(&row.sku), stock_mode, count.as_mut()) {
+            match PlannedRow::new(row, locked.remove(&row.sku), mode, count.as_mut()) {
                 Ok(exact) => *planned_row = exact,
                 Err(error) => faults.push(RowFault { line: row.line, error }),
             }
         }
+        faults.extend(conflicts_with_sales(tx, planned).await?);
         check_no_faults(faults)?;
 
         self.write_rows(tx, &ProductChange::rows_to_write(changes(planned))).await?;
@@ -145,8 +149,4 @@ impl Catalog {
         }
         Ok(())
     }
-}
-
-fn changes<'a>(planned: &'a [PlannedRow<'_>]) -> impl Iterator<Item = &'a ProductChange> {
-    planned.iter().map(|planned_row| &planned_row.change)
 }

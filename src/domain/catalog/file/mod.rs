@@ -1,11 +1,11 @@
-//! Catalog files: CSV with Rushcart's own five columns, or as another shop system exports it.
+//! Catalog files: CSV with Rushcart's own columns, or as another shop system exports it.
 //!
 //! A file is imported in four stages:
 //!
 //! 1. [`Source::open`] decodes it (`text`), finds its header (`header`), and decides which column
 //!    holds what (`columns`, `layout`).
-//! 2. [`Source::read`] checks all of its rows (`read`, `row`, `cell`). Each fault is a user error
-//!    that names its line and column (`fault`). No server is needed up to here.
+//! 2. [`Source::read`] checks all of its rows (`read`, `row`, `prices`, `details`, `cell`). Each
+//!    fault is a user error that names its line and column (`fault`). No server is needed up to here.
 //! 3. `Catalog::preview` compares the rows with the catalog (`plan`), and says what they would do
 //!    (`summary`).
 //! 4. `Catalog::import` does it (`import`).
@@ -13,6 +13,7 @@
 mod cell;
 mod column;
 mod columns;
+mod details;
 mod export;
 mod fault;
 mod header;
@@ -20,6 +21,7 @@ mod import;
 mod layout;
 mod notes;
 mod plan;
+mod prices;
 mod read;
 mod row;
 mod summary;
@@ -32,7 +34,8 @@ pub use self::{
     columns::Columns,
     export::export,
     fault::Remedy,
-    plan::StockMode,
+    plan::{ImportMode, StockMode},
+    prices::Currencies,
     read::{File, Source},
     summary::{CHANGES_SHOWN, Summary},
     text::{MAX_BYTES, check_is_text, encoding},

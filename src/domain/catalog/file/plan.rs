@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use super::{
     cell,
     column::Column,
-    fault::{MAX_FAULTS, cell_fault},
+    fault::{MAX_FAULTS, cell_fault, line_fault},
     read::File,
     row::Row,
 };
@@ -16,12 +16,21 @@ use crate::{
         error::{Error, Result, UserError, UserErrorCode},
         ids::Sku,
     },
-    domain::catalog::{ProductRow, change::ProductChange, count::Count},
+    domain::catalog::{Patch, ProductRow, change::ProductChange, count::Count, in_sales},
     infra::db::{Conn, prelude::*, schema::products},
 };
 
 /// This many rows keep a statement far below its timeout.
 pub(super) const ROWS_PER_STATEMENT: usize = 5_000;
+
+/// What a file may change of products that exist, beyond what it always does.
+#[derive(Clone, Copy)]
+pub struct ImportMode {
+    pub stock: StockMode,
+    /// Whether the file also decides if they track their stock. If it did by default, an old file
+    /// could put a product on sale without end.
+    pub sets_tracking: bool,
+}
 
 /// What the `stock` column does to products that exist.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,18 +69,18 @@ pub(super) struct RowFault {
 pub(super) async fn plan<'a>(
     conn: &mut Conn,
     file: &'a File,
-    stock_mode: StockMode,
+    mode: ImportMode,
 ) -> Result<Vec<PlannedRow<'a>>> {
     let mut planned = Vec::with_capacity(file.rows.len());
     let mut faults = Vec::new();
     for rows in file.rows.chunks(ROWS_PER_STATEMENT) {
         let skus: Vec<_> = rows.iter().map(|row| row.sku.clone()).collect();
-        let mut count = stock_mode.load_count(conn, &skus).await?;
+        let mut count = mode.stock.load_count(conn, &skus).await?;
         let found = products::table.filter(products::sku.eq_any(skus));
         let found: Vec<ProductRow> = found.select(ProductRow::as_select()).load(conn).await?;
         let mut old: HashMap<_, _> = found.into_iter().map(|old| (old.sku.clone(), old)).collect();
         for row in rows {
-            match PlannedRow::new(row, old.remove(&row.sku), stock_mode, count.as_mut()) {
+            match PlannedRow::new(row, old.remove(&row.sku), mode, count.as_mut()) {
                 Ok(planned_row) => planned.push(planned_row),
                 Err(error) => faults.push(RowFault { line: row.line, error }),
             }
@@ -80,8 +89,30 @@ pub(super) async fn plan<'a>(
             break;
         }
     }
+    faults.extend(conflicts_with_sales(conn, &planned).await?);
     check_no_faults(faults)?;
     Ok(planned)
+}
+
+/// The rows that a seckill forbids. `planned` is sorted by SKU, as a file's rows are.
+pub(super) async fn conflicts_with_sales(
+    conn: &mut Conn,
+    planned: &[PlannedRow<'_>],
+) -> Result<Vec<RowFault>> {
+    let products = ProductChange::rows_hidden_or_untracked(changes(planned));
+    let fault = |conflict: UserError| {
+        let sku = conflict.sku.as_deref()?;
+        let index = planned.partition_point(|planned_row| &*planned_row.row.sku < sku);
+        let line = planned.get(index)?.row.line;
+        Some(RowFault { line, error: line_fault(line, &conflict.message).for_sku(sku) })
+    };
+    Ok(in_sales::conflicts(conn, &products).await?.into_iter().filter_map(fault).collect())
+}
+
+pub(super) fn changes<'a>(
+    planned: &'a [PlannedRow<'_>],
+) -> impl Iterator<Item = &'a ProductChange> {
+    planned.iter().map(|planned_row| &planned_row.change)
 }
 
 /// Fails with the faults in the order of their lines, if there are any.
@@ -99,18 +130,22 @@ impl<'a> PlannedRow<'a> {
     pub fn new(
         row: &'a Row,
         old: Option<ProductRow>,
-        stock_mode: StockMode,
+        mode: ImportMode,
         count: Option<&mut Count>,
     ) -> Result<Self, UserError> {
         let existing = old.as_ref().filter(|old| !old.deleted);
-        let mut new = row.edit(existing)?.applied_to(old.as_ref());
+        let mut edit = row.edit(existing)?;
+        if existing.is_some() && !mode.sets_tracking {
+            edit.details.tracks_stock = Patch::Keep;
+        }
+        let mut new = edit.applied_to(old.as_ref());
         if let Some(existing) = existing {
             // `cell::name` normalises spaces and accents. Keep the stored name if that is the only
             // difference, so that importing an export renames nothing.
             if new.name != existing.name && new.name == cell::name(&existing.name) {
                 new.name.clone_from(&existing.name);
             }
-            if stock_mode == StockMode::Set
+            if mode.stock == StockMode::Set
                 && let Some(units) = row.stock
                 && units != existing.on_hand
             {

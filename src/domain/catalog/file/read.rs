@@ -10,18 +10,18 @@ use super::{
     cell,
     column::{Choice, Column},
     columns::Columns,
-    fault::{MAX_FAULTS, Remedy, cell_fault, line_fault},
+    fault::{BadCell, MAX_FAULTS, Remedy, cell_fault, line_fault},
     header::Header,
-    layout::{Draft, Layout, Parents},
+    layout::{Draft, ExtraColumn, Layout, Memory},
     notes::Notes,
-    row::{BadCell, Row},
+    prices::Currencies,
+    row::Row,
     table::{Dialect, Rows, check_quotes},
     text::{decode, too_big},
 };
 use crate::common::{
     error::{Error, Result, UserError, UserErrorCode},
     ids::Sku,
-    money::Currency,
 };
 
 const MAX_ROWS: usize = 1_000_000;
@@ -80,7 +80,7 @@ impl Source {
         source.drop_bad_guess(Column::Stock, choices, |cell| {
             ["1.50", "1,50"].iter().any(|price| cell::stock(cell, price).is_ok())
         });
-        source.drop_bad_guess(Column::Active, choices, |cell| cell::active(cell).is_ok());
+        source.drop_bad_guess(Column::Active, choices, |cell| cell::yes_or_no(cell).is_ok());
         Ok(source)
     }
 
@@ -116,8 +116,20 @@ impl Source {
         Rows::new(&self.text, self.dialect).at_line(self.header_line)
     }
 
+    /// Lets the layout look through all rows, if it needs to before it can adapt the first.
+    fn survey(&self, extras: &[ExtraColumn]) -> Memory {
+        let mut memory = Memory::default();
+        if let Some(survey) = self.columns.layout.and_then(|layout| layout.survey) {
+            let mut table = self.rows();
+            while table.advance().is_some() {
+                survey(&Draft::new(&table, &self.columns.indexes, &[], extras), &mut memory);
+            }
+        }
+        memory
+    }
+
     /// Checks every row, and fails with all the faults that it finds.
-    pub fn read(self, currency: Currency) -> Result<File> {
+    pub fn read(self, currencies: Currencies) -> Result<File> {
         let columns = &self.columns;
         if !columns.faults.is_empty() {
             let fault = |message| line_fault(self.header_line, message).at(Remedy::ChooseColumns);
@@ -126,7 +138,8 @@ impl Source {
         let extras =
             columns.layout.map(|layout| layout.extras_in(&columns.titles)).unwrap_or_default();
         let mut notes = columns.layout_notes();
-        let mut parents = Parents::new();
+        let further = columns.further_places();
+        let mut memory = self.survey(&extras);
         let mut first_lines = HashMap::new();
         let mut rows = Vec::new();
         let mut faults = Vec::new();
@@ -143,15 +156,15 @@ impl Source {
                 faults.push(line_fault(line, message));
                 continue;
             }
-            let mut draft = Draft::new(&table, &columns.indexes, &extras);
+            let mut draft = Draft::new(&table, &columns.indexes, &further, &extras);
             if let Some(layout) = columns.layout
-                && let Err(why) = layout.apply(&mut draft, &mut parents)
+                && let Err(why) = layout.apply(&mut draft, &mut memory)
             {
                 notes.about_row(why, format_args!("line {line}"));
                 continue;
             }
             let sku = unique_sku(&draft.sku, line, &mut first_lines);
-            match Row::read(line, sku, &mut draft, columns, currency) {
+            match Row::read(line, sku, &mut draft, columns, currencies) {
                 Ok(row) => {
                     for note in draft.notes {
                         notes.about_row(note, &row.sku);
@@ -162,7 +175,8 @@ impl Source {
                     for BadCell { column, error } in bad_cells {
                         // The fault names the column as the file does.
                         let renamed = columns.renamed().find(|(other, _)| *other == column);
-                        let title = renamed.map_or(column.as_ref(), |(_, title)| title);
+                        let title =
+                            renamed.map_or_else(|| column.to_string(), |(_, title)| title.into());
                         faults.push(cell_fault(line, title, error));
                     }
                 }
@@ -180,7 +194,10 @@ impl Source {
 /// is read. Its values may have slipped into the wrong columns.
 fn check_width(count: usize, columns: &Columns) -> Result<(), String> {
     let width = columns.titles.len();
-    let last_index_read = columns.indexes.values().max().copied().unwrap_or_default();
+    // Another system's row may end early, since its blank cells clear nothing.
+    let needed =
+        columns.indexes.iter().filter(|(column, _)| column.is_basic() || columns.layout.is_none());
+    let last_index_read = needed.map(|(_, index)| *index).max().unwrap_or_default();
     if count > width {
         return Err(format!(
             "The row has {count} cells, but the header has {width}. \

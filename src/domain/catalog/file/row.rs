@@ -1,39 +1,33 @@
 //! Checks the cells of one row, and turns them into an edit of a product.
 
-use rust_decimal::RoundingStrategy;
-
-use super::{cell, column::Column, columns::Columns, fault::line_fault, layout::Draft};
+use super::{
+    cell,
+    column::Column,
+    columns::Columns,
+    details::Details,
+    fault::{BadCell, line_fault},
+    layout::Draft,
+    prices::{Currencies, Prices},
+};
 use crate::{
-    common::{
-        error::UserError,
-        ids::Sku,
-        money::{Amount, Currency},
-        spreadsheet,
-    },
+    common::{error::UserError, ids::Sku, spreadsheet},
     domain::catalog::{
-        DetailsEdit, Patch, ProductRow,
+        Patch, ProductRow,
         edit::{CheckedEdit, check_name},
     },
 };
-
-const ROUNDED: &str = "Prices that were rounded to the currency's decimals";
 
 /// A row without faults. A field is `None` if the file does not give it, and the product then keeps
 /// its value.
 pub(super) struct Row {
     pub line: u64,
     pub sku: Sku,
-    pub name: Option<String>,
-    pub price: Option<Amount>,
-    pub currency: Currency,
+    name: Option<String>,
+    prices: Prices,
     pub stock: Option<i32>,
-    pub active: Option<bool>,
-}
-
-/// A cell that could not be read.
-pub(super) struct BadCell {
-    pub column: Column,
-    pub error: UserError,
+    active: Option<bool>,
+    /// This is boxed because it is most of a row's size, and a file may have a million rows without.
+    details: Option<Box<Details>>,
 }
 
 impl Row {
@@ -44,80 +38,81 @@ impl Row {
         sku: Result<Sku, UserError>,
         draft: &mut Draft,
         columns: &Columns,
-        currency: Currency,
+        currencies: Currencies,
     ) -> Result<Self, Vec<BadCell>> {
+        let mut bad_cells = Vec::new();
+        let bad = &mut bad_cells;
+        let sku = BadCell::note(Column::Sku, sku, bad);
         let name = columns.has(Column::Name).then(|| read_name(&draft.name)).transpose();
-        let price =
-            columns.has(Column::Price).then(|| read_price(draft, columns, currency)).transpose();
-        let stock = cell::stock(draft.stock, draft.price);
+        let name = BadCell::note(Column::Name, name, bad).flatten();
+        let prices = Prices::read(draft, columns, currencies, bad);
+        let stock =
+            BadCell::note(Column::Stock, cell::stock(draft.stock, draft.price), bad).flatten();
         let active =
-            if columns.has(Column::Active) { cell::active(draft.active) } else { Ok(None) };
-        match (sku, name, price, stock, active) {
-            (Ok(sku), Ok(name), Ok(price), Ok(stock), Ok(active)) => {
-                Ok(Self { line, sku, name, price, currency, stock, active })
+            if columns.has(Column::Active) { cell::yes_or_no(draft.active) } else { Ok(None) };
+        let active = BadCell::note(Column::Active, active, bad).flatten();
+        let details =
+            (!draft.further.is_empty()).then(|| Box::new(Details::read(draft, &prices, bad)));
+        match sku {
+            Some(sku) if bad_cells.is_empty() => {
+                Ok(Self { line, sku, name, prices, stock, active, details })
             }
-            (sku, name, price, stock, active) => {
-                let bad =
-                    |column, error: Option<UserError>| Some(BadCell { column, error: error? });
-                let bad_cells = [
-                    bad(Column::Sku, sku.err()),
-                    bad(Column::Name, name.err()),
-                    bad(Column::Price, price.err()),
-                    bad(Column::Stock, stock.err()),
-                    bad(Column::Active, active.err()),
-                ];
-                Err(bad_cells.into_iter().flatten().collect())
-            }
+            _ => Err(bad_cells),
         }
+    }
+
+    /// Whether the product tracks its stock, if the file says.
+    pub fn tracks_stock(&self) -> Option<bool> {
+        self.details.as_ref()?.edit.tracks_stock.value().copied()
     }
 
     /// Returns the edit that this row makes, with the `existing` product's name and price where the
     /// file has none. Fails if the product is new and the file lacks either.
     pub fn edit(&self, existing: Option<&ProductRow>) -> Result<CheckedEdit, UserError> {
         let name = self.name.as_ref().or(existing.map(|old| &old.name));
-        let price = self.price.or(existing.map(|old| old.price));
+        let price = self.prices.default.or(existing.map(|old| old.price));
+        let Prices { shop_currency, row_currency, .. } = self.prices;
         let lacking = match (name, price) {
             (Some(name), Some(price)) => {
+                let old_prices = existing.map(|old| &old.other_prices.0);
+                let other_prices =
+                    self.prices.others_beside(old_prices).map_err(|why| self.fault(&why))?;
+                let Details { compare_at_price, edit } =
+                    self.details.as_deref().cloned().unwrap_or_default();
                 return Ok(CheckedEdit {
                     sku: self.sku.clone(),
                     name: name.clone(),
-                    price: price.of(self.currency),
-                    other_prices: Patch::Keep,
-                    compare_at_price: Patch::Keep,
-                    details: DetailsEdit::default(),
+                    price: price.of(shop_currency),
+                    other_prices: Patch::Set(other_prices),
+                    compare_at_price,
                     initial_stock: self.stock,
                     active: self.active,
                     sale_only: None,
+                    details: edit,
                 });
+            }
+            (_, None) if row_currency != shop_currency => {
+                return Err(self.fault(&format!(
+                    "is not in the catalog. Its price is in {row_currency}, and a new product \
+                     needs one in {shop_currency}, the shop's currency"
+                )));
             }
             (Some(_), None) => "price",
             (None, Some(_)) => "name",
             (None, None) => "name or price",
         };
-        let message = format!(
-            "{:?} is not in the catalog, and the file has no column named {lacking} to create it.",
-            &*self.sku
-        );
-        Err(line_fault(self.line, message).for_sku(&self.sku))
+        Err(self.fault(&format!(
+            "is not in the catalog, and the file has no column named {lacking} to create it"
+        )))
+    }
+
+    /// A fault of the whole row. `predicate` goes on from the SKU, as in "is not in the catalog".
+    fn fault(&self, predicate: &str) -> UserError {
+        line_fault(self.line, format_args!("{:?} {predicate}.", &*self.sku)).for_sku(&self.sku)
     }
 }
 
 fn read_name(cell: &str) -> Result<String, UserError> {
     let name = cell::name(&spreadsheet::unguard(cell));
     check_name("name", &name).map(|()| name)
-}
-
-fn read_price(
-    draft: &mut Draft,
-    columns: &Columns,
-    currency: Currency,
-) -> Result<Amount, UserError> {
-    let mut price = cell::price(draft.price, currency)?;
-    let may_round = columns.layout.is_some_and(|layout| layout.rounds_prices);
-    if may_round && price.normalize().scale() > currency.decimals {
-        price =
-            price.round_dp_with_strategy(currency.decimals, RoundingStrategy::MidpointAwayFromZero);
-        draft.notes.push(ROUNDED);
-    }
-    currency.price("price", price)
 }

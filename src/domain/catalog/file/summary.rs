@@ -9,6 +9,7 @@ use crate::domain::audit_log::{ImportCounts, ProductDiff};
 pub const CHANGES_SHOWN: Range<usize> = 0..10;
 
 const NO_STOCK: &str = "New products that have no stock, and so cannot be bought";
+const UNTRACKED: &str = "New products that do not track their stock, and so never run out";
 
 #[derive(Default)]
 pub struct Summary {
@@ -17,6 +18,8 @@ pub struct Summary {
     pub unchanged: usize,
     /// Existing products whose stock differs from the file's, and was left alone.
     pub stock_kept: usize,
+    /// Existing products of which the file says otherwise whether they track their stock.
+    pub tracking_kept: usize,
     /// Products that have a later count than the file's, and keep their stock.
     pub with_later_count: usize,
     /// Products that are left with a shortfall.
@@ -47,6 +50,12 @@ impl Summary {
             }
             if change.is_creation() && change.new.available() == 0 {
                 summary.notes.about_row(NO_STOCK, &row.sku);
+            }
+            if change.is_creation() && !change.new.tracks_stock {
+                summary.notes.about_row(UNTRACKED, &row.sku);
+            }
+            if row.tracks_stock().is_some_and(|tracks| tracks != change.new.tracks_stock) {
+                summary.tracking_kept += 1;
             }
             if stock_mode == StockMode::Keep {
                 let differs = row.stock.is_some_and(|units| units != change.new.on_hand);

@@ -1,8 +1,17 @@
 //! A row as text, which its layout may rewrite before it is checked.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashMap, HashSet},
+};
 
-use crate::domain::catalog::file::{cell, column::Column, table::Rows};
+use crate::{
+    common::attribute::Attribute,
+    domain::catalog::{
+        file::{cell, column::Column, table::Rows},
+        options,
+    },
+};
 
 /// A column that is not loaded, but says how to read the others.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,6 +23,15 @@ pub enum Extra {
     Parent,
     /// A variant's size, colour or the like. A layout may have several.
     Option,
+    /// What the `Option` at the same position is called.
+    OptionName,
+    Size,
+    Colour,
+    /// The pictures of the whole product.
+    Picture,
+    VariantPicture,
+    /// The SKUs and options of a product's variants.
+    Variants,
     /// Whether the product is shown in the storefront, apart from its status.
     Published,
     SalePrice,
@@ -21,6 +39,12 @@ pub enum Extra {
     StockTracking,
     /// Whether the system's shop-wide setting overrides the row's `StockTracking`.
     DefaultStockTracking,
+    /// Whether the system goes on selling the product once it has no units.
+    Backorders,
+    /// Whether the system's shop-wide setting overrides the row's `Backorders`.
+    DefaultBackorders,
+    /// Whether the product can be bought, apart from any count of its units.
+    InStock,
     /// The storefront or language that the row is for.
     StoreView,
 }
@@ -31,20 +55,51 @@ pub struct ExtraColumn {
     pub index: usize,
 }
 
+/// Where a file has one of the columns beyond the basic ones.
+pub struct Place {
+    pub column: Column,
+    pub index: usize,
+    /// Whether this is the layout's own column, whose cells are in the other system's notation.
+    pub is_foreign: bool,
+}
+
+/// A row's cell in one of the columns beyond the basic ones.
+pub struct FurtherCell<'a> {
+    pub place: &'a Place,
+    pub text: Cow<'a, str>,
+}
+
 /// A system's own words for whether a product is on sale, in lower case.
 pub struct StatusWords {
     pub active: &'static [&'static str],
     pub inactive: &'static [&'static str],
 }
 
-/// The products that later rows may be variants of. The key is what a variant's row uses to refer
-/// to its product, such as a handle or a SKU.
-pub type Parents = HashMap<String, Parent>;
+/// What a layout remembers from one row to another.
+#[derive(Default)]
+pub struct Memory {
+    /// The products that later rows may be variants of. The key is what a variant's row uses to
+    /// refer to its product, such as a handle or a SKU.
+    pub parents: HashMap<String, Parent>,
+    /// The variants that their product's row describes, by their own SKU.
+    pub variants: HashMap<String, Variant>,
+    pub seen_skus: HashSet<String>,
+}
+
+pub struct Variant {
+    pub group: String,
+    pub picture: String,
+    pub option_names: Vec<String>,
+    pub option_values: Vec<String>,
+}
 
 #[derive(Default)]
 pub struct Parent {
     pub name: String,
     pub active: Option<bool>,
+    pub picture: String,
+    pub option_names: Vec<String>,
+    pub group: String,
 }
 
 /// A row's cells, each of which is blank if the file lacks its column.
@@ -54,6 +109,7 @@ pub struct Draft<'a> {
     pub price: &'a str,
     pub stock: &'a str,
     pub active: &'a str,
+    pub further: Vec<FurtherCell<'a>>,
     pub has_price_column: bool,
     /// What the summary is to say of this product.
     pub notes: Vec<&'static str>,
@@ -64,16 +120,20 @@ pub struct Draft<'a> {
 impl<'a> Draft<'a> {
     pub(in super::super) fn new(
         row: &'a Rows<'a>,
-        indexes: &HashMap<Column, usize>,
+        indexes: &BTreeMap<Column, usize>,
+        further: &'a [Place],
         extras: &'a [ExtraColumn],
     ) -> Self {
         let cell = |column: Column| row.cell(indexes.get(&column).copied());
+        let further_cell =
+            |place: &'a Place| FurtherCell { place, text: row.cell(Some(place.index)).into() };
         Self {
             sku: cell(Column::Sku).into(),
             name: cell(Column::Name).into(),
             price: cell(Column::Price),
             stock: cell(Column::Stock),
             active: cell(Column::Active),
+            further: further.iter().map(further_cell).collect(),
             has_price_column: indexes.contains_key(&Column::Price),
             notes: Vec::new(),
             row,
@@ -93,6 +153,47 @@ impl<'a> Draft<'a> {
         self.extras(kind).next().unwrap_or_default()
     }
 
+    /// The row's cell in one of the columns beyond the basic ones, if that column is read.
+    pub fn further(&self, column: Column) -> Option<&str> {
+        self.further.iter().find(|cell| cell.place.column == column).map(|cell| &*cell.text)
+    }
+
+    /// Gives a cell the text that Rushcart's own file would have. A column that the user has chosen
+    /// in place of the layout's stays as it is.
+    pub fn rewrite(&mut self, column: Column, text: impl Into<Cow<'a, str>>) {
+        let is_wanted =
+            |cell: &&mut FurtherCell<'a>| cell.place.column == column && cell.place.is_foreign;
+        if let Some(cell) = self.further.iter_mut().find(is_wanted) {
+            cell.text = text.into();
+        }
+    }
+
+    /// Uses the variant's own picture, or else its product's.
+    pub fn set_picture(&mut self, of_variant: &str, of_product: &str) {
+        let picture = if of_variant.is_empty() { of_product } else { of_variant };
+        self.rewrite(Column::ImageUrl, picture.to_owned());
+    }
+
+    /// Pairs each value with the name at its position. A blank value is no option.
+    pub fn set_options(&mut self, names: &[impl AsRef<str>], values: &[impl AsRef<str>]) {
+        let mut options = Vec::new();
+        for (index, value) in values.iter().map(|value| value.as_ref().trim()).enumerate() {
+            let name =
+                names.get(index).map(|name| name.as_ref().trim()).filter(|name| !name.is_empty());
+            let key = name.map_or_else(|| format!("Option {}", index + 1), String::from);
+            if !value.is_empty() {
+                options.push(Attribute { key, value: value.into() });
+            }
+        }
+        self.rewrite(Column::Options, options::to_text(&options));
+    }
+
+    /// `None` says that the file does not tell, as when a shop-wide setting decides.
+    pub fn set_tracks_stock(&mut self, tracks_stock: Option<bool>) {
+        let text = tracks_stock.map_or("", |tracks| if tracks { "true" } else { "false" });
+        self.rewrite(Column::TracksStock, text);
+    }
+
     /// Rewrites the `active` cell from the system's words to `true` or `false`, and returns its
     /// value if it has one.
     pub fn read_active(&mut self, words: StatusWords) -> Option<bool> {
@@ -102,7 +203,7 @@ impl<'a> Draft<'a> {
         } else if words.inactive.contains(&word.as_str()) {
             self.active = "false";
         }
-        cell::active(self.active).ok().flatten()
+        cell::yes_or_no(self.active).ok().flatten()
     }
 
     /// Names a variant after its product, as in `Trail Sock - L / Moss`.
@@ -131,4 +232,10 @@ impl<'a> Draft<'a> {
             self.notes.push("Products whose stock is not counted there, and was not loaded");
         }
     }
+}
+
+/// The first of some links with commas between them. A link may have commas of its own.
+pub fn first_link(links: &str) -> &str {
+    let ends = [", ", ",http"].into_iter().filter_map(|separator| links.find(separator));
+    ends.min().and_then(|end| links.get(..end)).unwrap_or(links)
 }

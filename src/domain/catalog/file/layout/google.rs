@@ -19,8 +19,20 @@ pub const FEED: Layout = Layout {
         (Column::Name, TITLE),
         (Column::Price, &["price", "g:price"]),
         (Column::Stock, &["quantity", "g:quantity"]),
+        (Column::ImageUrl, &["image_link", "g:image_link"]),
+        (Column::Url, &["link", "g:link"]),
+        (Column::Group, &["item_group_id", "g:item_group_id"]),
+        (Column::Options, &["size", "g:size", "color", "g:color"]),
     ],
-    extras: &[(Extra::SalePrice, &["sale_price", "g:sale_price"])],
+    extras: &[
+        (Extra::SalePrice, &["sale_price", "g:sale_price"]),
+        (Extra::Size, &["size", "g:size"]),
+        (Extra::Colour, &["color", "g:color"]),
+    ],
+    adapt: |row, _| {
+        row.set_options(&["Size", "Color"], &[row.extra(Extra::Size), row.extra(Extra::Colour)]);
+        Ok(())
+    },
     notes_if_ignored: &[ColumnNote {
         titles: AVAILABILITY,
         text: "Availability is not read, since it gives no number of units",

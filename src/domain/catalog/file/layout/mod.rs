@@ -11,8 +11,8 @@ mod shopify;
 mod vendure;
 mod woocommerce;
 
-pub(super) use self::draft::{Draft, Parents};
-use self::draft::{Extra, ExtraColumn, Parent};
+pub(super) use self::draft::{Draft, ExtraColumn, FurtherCell, Memory, Place};
+use self::draft::{Extra, Parent};
 use super::{column::Column, notes::Notes, title::position};
 
 const LAYOUTS: [&Layout; 8] = [
@@ -54,8 +54,10 @@ pub(super) struct Layout {
     columns: &'static [(Column, Titles)],
     /// The system's titles for the columns that say how to read the others.
     extras: &'static [(Extra, Titles)],
-    /// Rewrites one row, and may remember in [`Parents`] what later rows need of it.
-    adapt: fn(&mut Draft, &mut Parents) -> Result<(), PassedOver>,
+    /// Looks at each row before any is adapted, for a system whose rows need what later ones say.
+    pub survey: Option<fn(&Draft, &mut Memory)>,
+    /// Rewrites one row, and may remember what later rows need of it.
+    adapt: fn(&mut Draft, &mut Memory) -> Result<(), PassedOver>,
     /// The notes that apply if their column is read.
     notes_if_read: &'static [ColumnNote],
     /// The notes that apply if the file has their column, and it is not read.
@@ -72,6 +74,7 @@ impl Layout {
         recognised_by: &[],
         columns: &[],
         extras: &[],
+        survey: None,
         adapt: |_, _| Ok(()),
         notes_if_read: &[],
         notes_if_ignored: &[],
@@ -129,8 +132,8 @@ impl Layout {
 
     /// Rewrites a row by the layout's own rules. Then it deals with what other systems allow and
     /// Rushcart does not, such as a product without a SKU or with negative stock.
-    pub fn apply(&self, row: &mut Draft, parents: &mut Parents) -> Result<(), PassedOver> {
-        (self.adapt)(row, parents)?;
+    pub fn apply(&self, row: &mut Draft, memory: &mut Memory) -> Result<(), PassedOver> {
+        (self.adapt)(row, memory)?;
         if row.has_price_column && row.price.is_empty() {
             return Err(NO_PRICE);
         }

@@ -2,9 +2,11 @@
 //!
 //! PrestaShop stores prices without tax and with six decimals, so that 19.90 with 20% tax is 16.583333.
 
-use super::{Column, ColumnNote, Extra, Layout, Titles};
+use super::{Column, ColumnNote, Extra, Layout, Titles, draft::first_link};
 
 const ID: Titles = &["Product ID", "ID"];
+const IMAGES: Titles = &["Image URLs (x,y,z...)", "Image"];
+const WHEN_OUT_OF_STOCK: Titles = &["Action when out of stock", "Out of stock action"];
 const NET_PRICE: Titles =
     &["Price tax excluded", "Price tax excl.", "Price (tax excl.)", "Base price"];
 
@@ -28,8 +30,20 @@ pub const IMPORT_FILE: Layout = Layout {
         ),
         (Column::Stock, &["Quantity"]),
         (Column::Active, &["Active (0/1)"]),
+        (Column::ImageUrl, IMAGES),
+        (Column::TracksStock, WHEN_OUT_OF_STOCK),
     ],
-    extras: &[(Extra::Id, ID)],
+    extras: &[(Extra::Id, ID), (Extra::Picture, IMAGES), (Extra::Backorders, WHEN_OUT_OF_STOCK)],
+    adapt: |row, _| {
+        row.rewrite(Column::ImageUrl, first_link(row.extra(Extra::Picture)));
+        // 0 denies orders, 1 allows them, and 2 leaves it to the shop-wide setting.
+        row.set_tracks_stock(match row.extra(Extra::Backorders) {
+            "0" => Some(true),
+            "1" => Some(false),
+            _ => None,
+        });
+        Ok(())
+    },
     notes_if_read: &[ColumnNote { titles: NET_PRICE, text: "The prices are without tax" }],
     notes_if_ignored: &[ColumnNote {
         titles: &["Discount amount", "Discount percent"],
@@ -47,6 +61,7 @@ pub const PRODUCT_LIST: Layout = Layout {
         (Column::Name, &["Name"]),
         (Column::Price, NET_PRICE),
         (Column::Stock, &["Quantity"]),
+        (Column::ImageUrl, IMAGES),
     ],
     notes_if_ignored: &[ColumnNote {
         titles: &["Status"],

@@ -1,17 +1,19 @@
 //! Shopify's product export, with its present titles and its older ones, and its inventory export.
 //!
-//! The rows of a product share a handle. Only the first has the title and the status; the others
-//! add a variant or a picture.
+//! The rows of a product share a handle. Only the first has the title, the status and the names of
+//! the options; the others add a variant or a picture.
 
-use super::{
-    Column, Draft, Extra, Layout, Parent, Parents, PassedOver, Titles, draft::StatusWords,
-};
+use super::{Column, Draft, Extra, Layout, Memory, Parent, PassedOver, Titles, draft::StatusWords};
 use crate::{
     common::{digest, ids::Sku},
     domain::catalog::file::cell,
 };
 
 const HANDLE: Titles = &["URL handle", "Handle"];
+const IMAGE: Titles = &["Image Src", "Product image URL"];
+const VARIANT_IMAGE: Titles = &["Variant Image", "Variant image URL"];
+const TRACKER: Titles = &["Variant Inventory Tracker", "Inventory tracker"];
+const POLICY: Titles = &["Variant Inventory Policy", "Continue selling when out of stock"];
 const PICTURE: &str = "Rows passed over because they only add a picture";
 const SKU_FROM_HANDLE: &str = "Products without a SKU, which got one made from their handle";
 
@@ -24,14 +26,25 @@ pub const EXPORT: Layout = Layout {
         (Column::Price, &["Variant Price", "Price"]),
         (Column::Stock, &["Variant Inventory Qty", "Inventory quantity"]),
         (Column::Active, &["Status", "Published on online store", "Published"]),
+        (Column::CompareAtPrice, &["Variant Compare At Price", "Compare-at price"]),
+        (Column::ImageUrl, &[IMAGE[0], IMAGE[1], VARIANT_IMAGE[0], VARIANT_IMAGE[1]]),
+        (Column::Group, HANDLE),
+        (Column::Options, &["Option1 value"]),
+        (Column::TracksStock, &[TRACKER[0], TRACKER[1], POLICY[0], POLICY[1]]),
     ],
     extras: &[
         (Extra::Parent, HANDLE),
         (Extra::Option, &["Option1 value"]),
         (Extra::Option, &["Option2 value"]),
         (Extra::Option, &["Option3 value"]),
+        (Extra::OptionName, &["Option1 name"]),
+        (Extra::OptionName, &["Option2 name"]),
+        (Extra::OptionName, &["Option3 name"]),
+        (Extra::Picture, IMAGE),
+        (Extra::VariantPicture, VARIANT_IMAGE),
         (Extra::Published, &["Published on online store", "Published"]),
-        (Extra::StockTracking, &["Variant Inventory Tracker", "Inventory tracker"]),
+        (Extra::StockTracking, TRACKER),
+        (Extra::Backorders, POLICY),
     ],
     adapt,
     ..Layout::DEFAULT
@@ -53,17 +66,22 @@ pub const INVENTORY: Layout = Layout {
     ..Layout::DEFAULT
 };
 
-fn adapt(row: &mut Draft, parents: &mut Parents) -> Result<(), PassedOver> {
+fn adapt(row: &mut Draft, memory: &mut Memory) -> Result<(), PassedOver> {
     let handle = row.extra(Extra::Parent);
-    let product: &mut Parent = parents.entry(handle.into()).or_default();
+    let product: &mut Parent = memory.parents.entry(handle.into()).or_default();
     let status = row.read_active(StatusWords {
         active: &["active", "unlisted"],
         inactive: &["draft", "archived"],
     });
     if !row.name.is_empty() {
         product.name = row.name.to_string();
+        product.option_names = row.extras(Extra::OptionName).map(String::from).collect();
     }
-    let is_hidden = cell::active(row.extra(Extra::Published)) == Ok(Some(false));
+    // A later row's picture is the product's next one, and has nothing to do with that row's variant.
+    if product.picture.is_empty() {
+        product.picture = row.extra(Extra::Picture).into();
+    }
+    let is_hidden = cell::yes_or_no(row.extra(Extra::Published)) == Ok(Some(false));
     product.active = if is_hidden { Some(false) } else { status.or(product.active) };
 
     let options = options_of(row);
@@ -77,11 +95,22 @@ fn adapt(row: &mut Draft, parents: &mut Parents) -> Result<(), PassedOver> {
         row.active = if active { "true" } else { "false" };
     }
     read_sku(row);
+    row.set_picture(row.extra(Extra::VariantPicture), &product.picture);
+    row.set_options(&product.option_names, &options);
+    row.rewrite(Column::Group, if options.is_empty() { "" } else { handle });
+    read_tracking(row);
+    Ok(())
+}
+
+fn read_tracking(row: &mut Draft) {
     // A blank tracker means that Shopify does not count the units. A missing column says nothing.
-    if row.extras(Extra::StockTracking).any(str::is_empty) {
+    let is_uncounted = row.extras(Extra::StockTracking).any(str::is_empty);
+    if is_uncounted {
         row.forget_uncounted_stock();
     }
-    Ok(())
+    let policy = cell::keyword(row.extra(Extra::Backorders));
+    let sells_without_units = matches!(policy.as_str(), "continue" | "true");
+    row.set_tracks_stock(Some(!is_uncounted && !sells_without_units));
 }
 
 /// A variant's option values. Shopify gives a product without options the value `Default Title`.

@@ -1,6 +1,6 @@
 //! The file that Vendure imports. A row without a name is a variant of the product above it.
 
-use super::{Column, Draft, Extra, Layout, Parents, PassedOver};
+use super::{Column, Draft, Extra, Layout, Memory, PassedOver};
 
 pub const IMPORT_FILE: Layout = Layout {
     name: "a Vendure import file",
@@ -11,21 +11,52 @@ pub const IMPORT_FILE: Layout = Layout {
         (Column::Price, &["price"]),
         (Column::Stock, &["stockOnHand"]),
         (Column::Active, &["enabled"]),
+        (Column::ImageUrl, &["assets", "variantAssets"]),
+        (Column::Group, &["slug", "name", "name:en"]),
+        (Column::Options, &["optionValues"]),
+        (Column::TracksStock, &["trackInventory"]),
     ],
-    extras: &[(Extra::Option, &["optionValues"]), (Extra::StockTracking, &["trackInventory"])],
+    extras: &[
+        (Extra::Option, &["optionValues"]),
+        (Extra::OptionName, &["optionGroups"]),
+        (Extra::Parent, &["slug"]),
+        (Extra::Picture, &["assets"]),
+        (Extra::VariantPicture, &["variantAssets"]),
+        (Extra::StockTracking, &["trackInventory"]),
+    ],
     adapt,
     ..Layout::DEFAULT
 };
 
-fn adapt(row: &mut Draft, parents: &mut Parents) -> Result<(), PassedOver> {
-    // Only the latest product is needed, so it is kept in `parents` under the empty key.
-    let product = parents.entry(String::new()).or_default();
+fn adapt(row: &mut Draft, memory: &mut Memory) -> Result<(), PassedOver> {
+    // Only the latest product is needed, so it is kept under the empty key.
+    let product = memory.parents.entry(String::new()).or_default();
     if !row.name.is_empty() {
+        let slug = row.extra(Extra::Parent);
         product.name = row.name.to_string();
+        product.group = if slug.is_empty() { product.name.clone() } else { slug.into() };
+        product.picture = before('|', row.extra(Extra::Picture)).into();
+        // A group of options may have a code after its name, as in `size:shoe-size`.
+        let names = row.extra(Extra::OptionName).split('|');
+        product.option_names = names.map(|name| before(':', name).into()).collect();
     }
-    row.name_variant(&product.name, row.extra(Extra::Option).split('|'));
-    if row.extra(Extra::StockTracking).eq_ignore_ascii_case("false") {
+    let options = row.extra(Extra::Option);
+    row.name_variant(&product.name, options.split('|'));
+    row.set_options(&product.option_names, &Vec::from_iter(options.split('|')));
+    row.rewrite(
+        Column::Group,
+        if options.is_empty() { String::new() } else { product.group.clone() },
+    );
+    row.set_picture(before('|', row.extra(Extra::VariantPicture)), &product.picture);
+
+    let tracks_stock = row.extra(Extra::StockTracking).to_lowercase().parse().ok();
+    if tracks_stock == Some(false) {
         row.forget_uncounted_stock();
     }
+    row.set_tracks_stock(tracks_stock);
     Ok(())
+}
+
+fn before(separator: char, text: &str) -> &str {
+    text.split(separator).next().unwrap_or_default().trim()
 }
