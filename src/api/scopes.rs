@@ -30,6 +30,7 @@ const TABLE: &[(Scope, &[&str])] = &[
         "cartDiscountCodeSet",
         "cartMerge", "cartMergeStart", "cartMergeAccept", "cartMergeDecline", "cartMergeUndo",
         "undoableCartMerges", "cartAttributesSet", "cartCurrencySet", "cartRestore",
+        "orderClaim",
         "seckillTicket", "seckillBuy", "seckillWaitlistJoin", "seckillWaitlistLeave", "seckillEnter",
         "seckillWithdraw", "seckillMyTicket",
         "/admin/login", "/admin/", "/admin/{*unknown}",

@@ -1,6 +1,6 @@
 //! The shop's own data on a cart, a line or an order. Rushcart checks its shape and passes it on.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, fmt};
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,13 @@ pub struct Attribute {
 impl Attribute {
     pub fn text_bytes(&self) -> usize {
         self.key.len() + self.value.len()
+    }
+}
+
+/// Writes `Size: M`.
+impl fmt::Display for Attribute {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.key, self.value)
     }
 }
 

@@ -39,6 +39,11 @@ fn as_csv(rows: Vec<Row>) -> Result<Vec<u8>> {
     sheet.finish_part()
 }
 
+/// One cell that lists several items.
+pub fn joined<T>(items: &[T], text: impl Fn(&T) -> String) -> Cell {
+    items.iter().map(text).collect::<Vec<_>>().join("; ").into()
+}
+
 pub struct RowBatch<Key> {
     pub rows: Vec<Row>,
     /// The sort key of the last row, or `None` if the list has ended.

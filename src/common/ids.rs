@@ -168,7 +168,9 @@ impl FromSql<Text, Pg> for Sku {
 
 /// What tells a line from the others of its cart or order: its SKU and its attributes, in any order.
 /// It is the SKU itself if there are no attributes.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, FromSqlRow,
+)]
 pub struct LineId(String);
 
 impl LineId {
@@ -188,6 +190,17 @@ impl LineId {
     pub fn sku_before_hash(id: &str) -> Option<&str> {
         let (sku, hash) = id.rsplit_once(':')?;
         hex::decode_to_slice(hash, &mut [0; 16]).is_ok().then_some(sku)
+    }
+
+    /// An id that tells nothing of the line's attributes, for an order's line once they are erased.
+    pub fn random(sku: &str) -> Self {
+        Self(format!("{sku}:{}", Uuid::new_v4().simple()))
+    }
+}
+
+impl FromSql<Text, Pg> for LineId {
+    fn from_sql(value: PgValue<'_>) -> deserialize::Result<Self> {
+        <String as FromSql<Text, Pg>>::from_sql(value).map(Self)
     }
 }
 

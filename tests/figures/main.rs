@@ -18,6 +18,7 @@ mod erasing;
 mod expiry;
 mod idle;
 mod import;
+mod limited;
 mod load;
 mod losers;
 mod machine;
@@ -65,6 +66,8 @@ async fn main() -> ExitCode {
         ("paced", speed::at_half_of_each_top_rate().boxed_local()),
         ("checkouts", checkouts::on_loopback().boxed_local()),
         ("checkouts-distant", checkouts::with_postgres_a_zone_away().boxed_local()),
+        ("limited", limited::beside_an_unlimited_product().boxed_local()),
+        ("limited-history", limited::for_a_customer_with_twenty_thousand_orders().boxed_local()),
         ("payments", payments::of_one_product().boxed_local()),
         ("purchases", payments::whole_purchases().boxed_local()),
         ("losers", losers::three_hundred_with_password_sessions().boxed_local()),

@@ -25,6 +25,8 @@ pub struct Field {
     /// The value that the form opened with. It is empty unless the dialog calls `remember_shown`.
     pub(super) shown: String,
     pub(super) hint: String,
+    /// What this field and those after it are about. It is empty for most fields.
+    pub(super) heading: String,
     pub(super) options: Vec<SelectOption>,
     pub(super) is_optional: bool,
     /// The style sheet's class for a field that is not laid out as a whole row.
@@ -86,6 +88,11 @@ impl Field {
 
     pub fn hint(self, hint: impl Display) -> Self {
         Self { hint: hint.to_string(), ..self }
+    }
+
+    /// Begins a new row with a heading, for fields that repeat.
+    pub fn under(self, heading: impl Display) -> Self {
+        Self { heading: heading.to_string(), ..self }
     }
 
     pub fn optional(self) -> Self {

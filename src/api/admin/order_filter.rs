@@ -5,6 +5,7 @@ use super::{links::link, prelude::*};
 use crate::{
     common::{error::UserError, time::Period},
     domain::{
+        account::normal_email,
         order::{Filter, Status},
         payment::{PaymentFilter, PaymentSearch, PaymentStatus},
     },
@@ -70,8 +71,10 @@ impl AdminRequest {
         let status = self.input.choice("status")?;
         let ids = match self.search_text()? {
             Some(text) => {
-                let customers = self.customer_search(text).ids(&self.app.db).await?;
-                Some(self.app.orders.matching(text, customers).await?)
+                let search = self.customer_search(text);
+                let customers = search.ids(&self.app.db).await?;
+                let email = search.email.and_then(|email| normal_email(email).ok());
+                Some(self.app.orders.matching(text, customers, email).await?)
             }
             None => None,
         };

@@ -34,11 +34,15 @@ struct RefundInput {
     lines: Option<Vec<RefundLineInput>>,
 }
 
+/// Units of one of the order's lines. Give `lineId` or `sku`.
 #[derive(InputObject)]
 struct RefundLineInput {
-    sku: String,
+    /// The line's `OrderLine.id`.
+    line_id: Option<ID>,
+    /// Names the SKU's line without attributes, or else its only line.
+    sku: Option<String>,
     quantity: i32,
-    /// Puts the units back into the product's stock.
+    /// Puts the units back into the product's stock, if the line took any from it.
     #[graphql(default)]
     restock: bool,
 }
@@ -108,8 +112,12 @@ impl PaymentMutation {
     /// a webhook has already reported a refund with this `reference`, this only adds `lines` to it.
     async fn refund_record(&self, ctx: &Context<'_>, input: RefundInput) -> Result<OrderPayload> {
         let admin = admin(ctx)?;
-        let line =
-            |RefundLineInput { sku, quantity, restock }| NewRefundLine { sku, quantity, restock };
+        let line = |RefundLineInput { line_id, sku, quantity, restock }| NewRefundLine {
+            line_id: line_id.map(|id| id.0),
+            sku,
+            quantity,
+            restock,
+        };
         let refund = NewRefund {
             payment_id: id_or_nil(&input.payment_id),
             reference: input.reference,

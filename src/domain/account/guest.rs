@@ -2,7 +2,8 @@
 //!
 //! Each guest order gets a row of its own. Nobody can sign in to it, and its email links it to no
 //! other row. So an order token, which names that row, reaches exactly one order. The token
-//! carries no time, so its end is worked out from the row.
+//! carries no time, so its end is worked out from the row. It also ends when the row is deleted, by
+//! an erasure or because an account has claimed the order.
 
 use std::time::Duration;
 
@@ -25,6 +26,10 @@ use crate::{
 
 /// A token shows an address, and may linger in a mail or a browser. This leaves time for returns.
 const TOKEN_LIFETIME: TimeDelta = TimeDelta::days(90);
+
+// A guest's only change is their deletion, so two cache versions are enough.
+const LIVE_VERSION: i64 = 0;
+const DELETED_VERSION: i64 = 1;
 
 /// A guest whose order token has been verified.
 #[derive(Clone, Copy)]
@@ -54,8 +59,8 @@ impl Source for CheckoutTimeSource {
         let ids = Vec::from_iter(ids.iter().filter_map(|id| id.parse::<CustomerId>().ok()));
         let guests = customers::table.filter(customers::id.eq_any(ids));
         let guests: Vec<GuestRow> = guests.select(GuestRow::as_select()).load(conn).await?;
-        // The time never changes, so its entry needs only one version.
-        let entry = |guest: GuestRow| CacheEntry::new(guest.id, 0, Some(guest.created_at));
+        let entry =
+            |guest: GuestRow| CacheEntry::new(guest.id, LIVE_VERSION, Some(guest.created_at));
         Ok(guests.into_iter().map(entry).collect())
     }
 }
@@ -76,6 +81,13 @@ impl Customer {
         .await?;
         Ok(())
     }
+
+    /// Deletes the row of a guest whose order has gone to an account. Returns false, and deletes
+    /// nothing, if their token has expired.
+    pub async fn delete_guest_with_live_token(conn: &mut Conn, guest: CustomerId) -> Result<bool> {
+        let is_live = customers::created_at.gt(clock::now() - TOKEN_LIFETIME);
+        Ok(diesel::delete(customers::table.find(guest).filter(is_live)).execute(conn).await? > 0)
+    }
 }
 
 impl Accounts {
@@ -85,11 +97,27 @@ impl Accounts {
         self.infra.signer.sign(TokenKind::Order, guest.0.as_bytes())
     }
 
-    /// Fails for a token that is made up or has expired, or whose guest has been erased.
+    /// The guest for whom this token was signed. It does not say that the token still works.
+    pub fn guest_named_by(&self, order_token: &str) -> Option<CustomerId> {
+        let id = self.infra.signer.open(TokenKind::Order, order_token)?;
+        Some(CustomerId(Uuid::from_bytes(id)))
+    }
+
+    /// Tells the cache and open sockets about a guest whose row was deleted.
+    pub async fn announce_ended_order_token(&self, guest: CustomerId) {
+        self.checkout_times.put(&[CacheEntry::new(guest, DELETED_VERSION, None)]).await;
+        self.infra.hub.notify(topic(guest));
+    }
+
+    /// Completes when the guest's row has been deleted.
+    pub(super) async fn guest_deleted(&self, guest: CustomerId) {
+        self.until_gone(&self.checkout_times, &guest.to_string(), topic(guest)).await;
+    }
+
+    /// Fails for a token that is made up or has expired, or whose guest has been deleted.
     pub(super) async fn order_holder(&self, order_token: &str) -> Result<OrderHolder> {
         const NOT_VALID: Error = Error::Unauthenticated("This order token is not valid.");
-        let id = self.infra.signer.open(TokenKind::Order, order_token).ok_or(NOT_VALID)?;
-        let customer_id = CustomerId(Uuid::from_bytes(id));
+        let customer_id = self.guest_named_by(order_token).ok_or(NOT_VALID)?;
         let checked_out_at = self.checkout_times.get(&customer_id.to_string()).await?;
         let expires_at = *checked_out_at.ok_or(NOT_VALID)? + TOKEN_LIFETIME;
         if expires_at <= clock::now() {
@@ -97,4 +125,8 @@ impl Accounts {
         }
         Ok(OrderHolder { customer_id, expires_at })
     }
+}
+
+fn topic(guest: CustomerId) -> String {
+    format!("order-token:{guest}")
 }

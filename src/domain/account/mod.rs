@@ -172,7 +172,8 @@ impl Accounts {
         match identity {
             Identity::Guest => std::future::pending().await,
             Identity::OrderHolder(holder) => {
-                tokio::time::sleep(time::until(holder.expires_at, clock::now())).await;
+                let time_left = time::until(holder.expires_at, clock::now());
+                tokio::time::timeout(time_left, self.guest_deleted(holder.customer_id)).await.ok();
             }
             Identity::Admin(key) => {
                 while !matches!(self.api_keys.get(&key.key_hash).await, Ok(None)) {

@@ -9,7 +9,7 @@ use super::{Accounts, Customer, SignedIn};
 use crate::{
     common::{clock, error::Result, ids::CustomerId, token::TokenKind},
     infra::{
-        cache::{CacheEntry, CacheName, Policy, Source},
+        cache::{Cache, CacheEntry, CacheName, Policy, Source},
         db::{
             Conn,
             prelude::*,
@@ -113,9 +113,19 @@ impl Accounts {
     /// Completes when the session is revoked.
     pub(super) async fn revoked(&self, signed_in: &SignedIn) {
         let Some(hash) = &signed_in.session_hash else { return std::future::pending().await };
-        let mut signal = self.infra.hub.listen_as_one_of_many(topic(hash).into());
+        self.until_gone(&self.sessions, hash, topic(hash)).await;
+    }
+
+    /// Completes when `cache` has no value for `key`. Its deletion is announced on `topic`.
+    pub(super) async fn until_gone<S: Source>(
+        &self,
+        cache: &Arc<Cache<S>>,
+        key: &str,
+        topic: String,
+    ) {
+        let mut signal = self.infra.hub.listen_as_one_of_many(topic.into());
         // The future is boxed, so that an idle socket does not hold the memory for a lookup.
-        while !matches!(Box::pin(self.sessions.get(hash)).await, Ok(None)) {
+        while !matches!(Box::pin(cache.get(key)).await, Ok(None)) {
             signal.changed_within(Duration::from_secs(rand::random_range(RECHECK_SECONDS))).await;
         }
     }

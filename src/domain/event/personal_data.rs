@@ -1,13 +1,25 @@
 //! Exports and erases the personal data in events, all of which is in their `data.order`.
 
-use diesel::sql_types::{Bool, Jsonb};
+use diesel::sql_types::{self, Bool, Jsonb};
 use serde_json::Value;
+use uuid::Uuid;
 
 use super::{Events, event_type::EventType, log};
 use crate::{
     common::{error::Result, ids::OrderId},
     infra::db::{Conn, Json, Tx, prelude::*, statement},
 };
+
+/// The events of this many orders are rewritten at a time, so that only theirs are in memory.
+const ORDERS_AT_ONCE: usize = 200;
+
+#[derive(QueryableByName)]
+struct KeptBody {
+    #[diesel(sql_type = sql_types::Uuid)]
+    id: Uuid,
+    #[diesel(sql_type = Jsonb)]
+    body: Value,
+}
 
 impl Events {
     /// Returns the body of each kept event about these orders, oldest first.
@@ -41,6 +53,34 @@ impl Events {
         .bind("orders", orders.to_vec())
         .bind("event_type", event_type.name());
         Ok(is_any.returns::<Bool>().get_result(conn).await?)
+    }
+
+    /// Edits the body of each kept event about these orders. It is slower than [`Self::overwrite`],
+    /// and is for changes that differ from one event to the next.
+    pub async fn rewrite(
+        &self,
+        tx: &mut Tx,
+        orders: &[OrderId],
+        edit: impl Fn(&mut Value) + Send + Sync,
+    ) -> Result<()> {
+        log::lock(tx).await?;
+        for orders in orders.chunks(ORDERS_AT_ONCE) {
+            let mut kept: Vec<KeptBody> =
+                statement("SELECT id, body::jsonb FROM events WHERE order_id = ANY ($orders)")
+                    .bind("orders", orders.to_vec())
+                    .load(tx)
+                    .await?;
+            kept.iter_mut().for_each(|event| edit(&mut event.body));
+            statement(
+                "UPDATE events SET body = new.body
+                 FROM unnest($ids::uuid[], $bodies::text[]) AS new (id, body) WHERE events.id = new.id",
+            )
+            .bind_each("ids", kept.iter().map(|event| event.id))
+            .bind_each("bodies", kept.iter().map(|event| event.body.to_string()))
+            .execute(tx)
+            .await?;
+        }
+        Ok(())
     }
 
     /// Overwrites these `fields` of `data.order` in each kept event about these orders. An event

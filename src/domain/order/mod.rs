@@ -5,12 +5,14 @@
 //! | Module | Job |
 //! | --- | --- |
 //! | `checkout` | Turns a customer's or a guest's cart into an order. |
+//! | `claim` | Moves a guest's order into an account. |
+//! | `purchases` | Counts what customers have ordered of products with a limit. |
 //! | `change` | Amends, pays and cancels orders. |
 //! | `refund` | Records refunds and disputes. |
 //! | `provider_event` | Takes a payment provider's event to `change` or `refund`. |
 //! | `expiry` | Expires the orders whose deadline has passed. |
 //! | `read`, `follow`, `export` | Show orders: once, as they change, and as CSV files. |
-//! | `personal_data` | Exports and erases what orders hold of a person. |
+//! | `personal_data`, `erased_lines` | Export and erase what orders hold of a person. |
 //!
 //! They all use `model`, which defines an order, and `lifecycle`, which defines its transitions.
 //! The modules that change an order use `write` to lock it and to store the change.
@@ -21,7 +23,9 @@
 mod access;
 mod change;
 mod checkout;
+mod claim;
 mod deadline_set;
+mod erased_lines;
 mod expiry;
 mod export;
 mod follow;
@@ -29,6 +33,7 @@ mod lifecycle;
 mod model;
 mod personal_data;
 mod provider_event;
+mod purchases;
 mod read;
 mod refund;
 mod released;

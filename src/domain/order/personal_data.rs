@@ -6,7 +6,7 @@ use diesel::sql_types::Jsonb;
 use serde_json::{Value, json};
 
 use super::{
-    Order, Orders, Status, TimelineDetail, TimelineEntry,
+    Order, Orders, Status, TimelineDetail, TimelineEntry, erased_lines,
     read::{self, Loaded},
     write::{OrderWrites, events::order_json, lock},
 };
@@ -37,6 +37,20 @@ impl Orders {
     pub async fn ids_of(&self, conn: &mut Conn, customers: &[CustomerId]) -> Result<Vec<OrderId>> {
         let theirs = orders::table.filter(orders::customer_id.eq_any(customers));
         Ok(theirs.order(orders::number).select(orders::id).load(conn).await?)
+    }
+
+    /// These customers' ids, and those that the guests had whose orders they have claimed.
+    pub async fn with_claimed_guests(
+        &self,
+        conn: &mut Conn,
+        customers: &[CustomerId],
+    ) -> Result<Vec<CustomerId>> {
+        let claimed = orders::table
+            .filter(orders::customer_id.eq_any(customers).and(orders::claimed_from.is_not_null()));
+        let guests = claimed.select(orders::claimed_from.assume_not_null());
+        let mut ids: Vec<CustomerId> = guests.load(conn).await?;
+        ids.extend(customers);
+        Ok(ids)
     }
 
     /// These customers' orders, oldest first. It is meant for guests, who have one each.
@@ -71,11 +85,12 @@ impl Orders {
         conn: &mut Conn,
         customers: &[CustomerId],
     ) -> Result<Value> {
+        let with_guests = self.with_claimed_guests(conn, customers).await?;
         Ok(statement(
             "SELECT coalesce(jsonb_agg(jsonb_build_object('customerId', customer_id, 'network', network)), '[]')
              FROM guest_checkouts WHERE customer_id = ANY ($customers)",
         )
-        .bind("customers", customers.to_vec())
+        .bind("customers", with_guests)
         .returns::<Jsonb>()
         .get_result(conn)
         .await?)
@@ -118,7 +133,7 @@ impl Orders {
     ) -> Result<Vec<i64>> {
         let moved: Vec<OrderSummary> = statement(
             "UPDATE orders SET customer_id = $placeholder, shipping_address = 'null', attributes = '[]',
-                 version = version + 1, updated_at = clock_timestamp()
+                 claimed_from = NULL, guest_email = NULL, version = version + 1, updated_at = clock_timestamp()
              WHERE customer_id = ANY ($customers) RETURNING id, number, status",
         )
         .bind("placeholder", placeholder)
@@ -145,6 +160,7 @@ impl Orders {
             "paymentAttempt": null,
         });
         self.events.overwrite(tx, &ids, blank).await?;
+        erased_lines::erase_attributes(tx, &self.events, &ids).await?;
 
         clear_timeline_details(tx, &ids).await?;
         idempotency::delete_for_orders(tx, &ids).await?;

@@ -10,7 +10,7 @@ use crate::{
     common::{
         clock,
         error::{Result, UserError, UserErrorCode},
-        ids::{PaymentId, RefundId, Sku, new_id},
+        ids::{LineId, PaymentId, RefundId, Sku, new_id},
     },
     infra::db::{Conn, DecimalText, Json, prelude::*, schema::refunds, text_enum},
 };
@@ -50,9 +50,23 @@ pub struct Refund {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RefundLine {
     pub sku: Sku,
+    /// The id of the order's line, or `None` if that is the SKU itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    line_id: Option<LineId>,
     pub quantity: i32,
     /// Whether these units went back into the product's stock.
     pub restocked: bool,
+}
+
+impl RefundLine {
+    pub fn new(sku: Sku, line_id: LineId, quantity: i32, restocked: bool) -> Self {
+        let line_id = Some(line_id).filter(|id| **id != *sku);
+        Self { sku, line_id, quantity, restocked }
+    }
+
+    pub fn line_id(&self) -> LineId {
+        self.line_id.clone().unwrap_or_else(|| LineId::new(&self.sku, &[]))
+    }
 }
 
 /// A refund as a provider's event or an admin reports it. The fields are those of [`Refund`].

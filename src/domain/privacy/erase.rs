@@ -66,6 +66,8 @@ impl Privacy {
             return Err(not_found().into());
         }
 
+        // Records and messages from before a claim still name the order's guest.
+        let ids = self.orders.with_claimed_guests(&mut tx, &ids).await?;
         let placeholder = Customer::create_placeholder(&mut tx).await?.id;
         let sales = self.seckills.anonymize(&mut tx, id, placeholder).await?;
         let order_numbers = self.orders.anonymize(&mut tx, &ids, placeholder).await?;

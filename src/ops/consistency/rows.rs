@@ -46,6 +46,7 @@ pub const EXACT: &[SqlCheck] = checks!(
     "refund-due",
     "unmatched",
     "restock",
+    "limit",
     "sale-total",
     "sale-product",
     "winner",

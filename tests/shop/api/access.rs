@@ -88,6 +88,8 @@ const MUTATIONS: &[(&str, Access)] = &[
             address: { name: "A", lines: ["1 High St"], city: "Leeds", countryCode: "GB" })"#,
         OWNER_OR_ADMIN_ACTS,
     ),
+    // This shop has no guest checkout, and so no order token.
+    ("orderClaim(orderToken: $sku)", Access { owner: NOT_FOUND, ..OWNER_ACTS }),
     ("orderCancel(id: $order)", OWNER_OR_ADMIN_ACTS),
     ("orderPaySandbox(id: $order)", OWNER_OR_ADMIN_ACTS),
     ("orderExtend(id: $order, seconds: 60)", ADMINS),

@@ -3,6 +3,7 @@
 use reqwest::Method;
 
 use super::{Row, export};
+use crate::order_lines::{buy_prints, shop_with_hoodies, use_code};
 use crate::orders::{act, mark_paid, shop_with_mugs};
 use crate::refunds::{dispute_event, paid_order, payment_event, post, record, restocked_mugs};
 use crate::support::*;
@@ -11,6 +12,34 @@ const FORM: &str = "/admin/orders/export";
 
 fn cells<'a>(row: &'a Row, columns: &str) -> Vec<&'a str> {
     columns.split(' ').map(|column| row[column].as_str()).collect()
+}
+
+#[tokio::test]
+async fn both_files_of_orders_have_attributes_and_discounts_and_still_add_up() {
+    let (app, admin) = shop_with_hoodies(&[]).await;
+    let customer = app.customer();
+    use_code(&admin, &customer).await;
+    buy_prints(&customer, &[("a;=1", 1), ("", 3)]).await;
+    let dashboard = app.dashboard().await;
+
+    let orders = export(&dashboard, FORM, &[]).await;
+    let lines = export(&dashboard, FORM, &[("rows", "lines")]).await;
+
+    assert_eq!(
+        cells(&orders[0], "subtotal discount total discount_code code_discount"),
+        ["160.00", "-10.00", "150.00", "TEN", "-10.00"]
+    );
+    assert_eq!(
+        orders[0]["lines"],
+        "1 x Hoodie (HOOD) at 40.00 less 2.50 [Size: M, Print: a;'=1]; \
+         3 x Hoodie (HOOD) at 40.00 less 7.50 [Size: M]"
+    );
+    let columns = "options attributes quantity subtotal discount total";
+    assert_eq!(
+        cells(&lines[0], columns),
+        ["Size: M", "Print: a;'=1", "1", "40.00", "-2.50", "37.50"]
+    );
+    assert_eq!(cells(&lines[1], columns), ["Size: M", "", "3", "120.00", "-7.50", "112.50"]);
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! Checkout without an account.
 
 mod caps;
+pub mod claims;
 mod once;
 mod ordering;
 mod token;

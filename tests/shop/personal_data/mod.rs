@@ -5,6 +5,7 @@ mod entries;
 mod erasing;
 mod exporting;
 mod guests;
+mod orders;
 mod refusals;
 mod traces;
 

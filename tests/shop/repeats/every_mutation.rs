@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::mutate;
 use crate::audit::assert_clean;
+use crate::guest_checkout;
 use crate::orders::{address_in, shop_with_mugs};
 use crate::refunds::stripe::{self, STRIPE};
 use crate::structure::scopes::fields_of;
@@ -41,7 +42,7 @@ struct Journey {
 
 #[tokio::test]
 async fn every_mutation_takes_effect_once_when_it_is_sent_twice() {
-    let (app, admin) = shop_with_mugs(&[STRIPE]).await;
+    let (app, admin) = shop_with_mugs(&[STRIPE, guest_checkout::ON]).await;
     admin.create_products(&["TEA"]).await;
     let mut journey = Journey { app, admin, covered: BTreeSet::new() };
 
@@ -49,6 +50,7 @@ async fn every_mutation_takes_effect_once_when_it_is_sent_twice() {
     journey.carts().await;
     journey.merges().await;
     journey.orders().await;
+    journey.claims().await;
     journey.payments().await;
     journey.payment_issues().await;
     journey.events().await;
@@ -138,6 +140,13 @@ impl Journey {
             self.twice(&admin, &format!("{mutation}(id: {id}, {arguments})")).await;
         }
         self.twice(&customer, &format!("orderCancel(id: {id})")).await;
+    }
+
+    async fn claims(&mut self) {
+        let guest = self.app.guest();
+        guest.fill_cart(&[("MUG", 1)]).await;
+        let token = guest_checkout::check_out(&guest, "k").await["orderToken"].take();
+        self.twice(&self.app.customer(), &format!("orderClaim(orderToken: {token})")).await;
     }
 
     async fn payments(&mut self) {

@@ -36,7 +36,8 @@ async fn payments(request: &AdminRequest, list: PaymentList) -> Reply {
 }
 
 async fn orders(request: &AdminRequest) -> Reply {
-    let files = [("orders", "Orders"), ("payments", "Payments and refunds")];
+    let files =
+        [("orders", "Orders"), ("lines", "Order lines"), ("payments", "Payments and refunds")];
     let statuses = STATUSES.map(|status| (status.to_string(), status.words()));
     let statuses = [(String::new(), "Any".to_owned())].into_iter().chain(statuses);
     let is_of_one_sale = request.input.filled("seckill").is_some();
@@ -61,13 +62,20 @@ async fn orders(request: &AdminRequest) -> Reply {
     let act = async {
         let orders = &request.app.orders;
         let actor = request.actor();
-        if request.input.text("rows") == "payments" {
-            let filter = request.order_filter_without_period().await?;
-            let file = orders.export_money(&actor, filter, request.period()?).await?;
-            Ok(attachment("payments", file))
-        } else {
-            let file = orders.export(&actor, request.order_filter().await?).await?;
-            Ok(attachment("orders", file))
+        match request.input.text("rows") {
+            "payments" => {
+                let filter = request.order_filter_without_period().await?;
+                let file = orders.export_money(&actor, filter, request.period()?).await?;
+                Ok(attachment("payments", file))
+            }
+            "lines" => {
+                let file = orders.export_lines(&actor, request.order_filter().await?).await?;
+                Ok(attachment("order-lines", file))
+            }
+            _ => {
+                let file = orders.export(&actor, request.order_filter().await?).await?;
+                Ok(attachment("orders", file))
+            }
         }
     };
     dialog.answer(act).await

@@ -14,6 +14,7 @@ mod payment_issues;
 mod product_details;
 mod products;
 mod queues;
+mod refund_lines;
 mod refunds;
 mod seckills;
 mod staff;

@@ -1,25 +1,18 @@
 //! Recording a refund and the units that it covers, and marking a payment whose refund was due as
 //! refunded.
 
+use rust_decimal::Decimal;
+
+use super::refund_lines::{LineFields, paid_for_units};
 use crate::{
     api::admin::{prelude::*, warnings::Warnings},
-    common::error::{UserError, check_range},
+    common::money::Money,
     domain::{
         audit_log::Action,
-        order::{NewRefund, NewRefundLine, OrderLine},
+        order::NewRefund,
         payment::{DisputeStatus, PaymentHistory, PaymentStatus, RefundStatus},
     },
 };
-
-/// An order's line, with the form's two fields for it.
-struct LineFields<'a> {
-    line: &'a OrderLine,
-    refundable_units: i32,
-    /// The name of the form field for the number of units to refund.
-    refunded_field: String,
-    /// The name of the form field for how many of the refunded units go back into stock.
-    restocked_field: String,
-}
 
 pub async fn record(request: AdminRequest) -> Reply {
     let orders = &request.app.orders;
@@ -29,39 +22,33 @@ pub async fn record(request: AdminRequest) -> Reply {
         Some(id) => orders.get(&request.order_access(), id).await?,
         None => None,
     };
-    let lines = Vec::from_iter(paid_order.iter().flat_map(|order| {
-        let numbered = order.lines.iter().enumerate();
-        numbered.map(|(index, line)| LineFields {
-            line,
-            refundable_units: order.refundable_units(&line.sku),
-            refunded_field: format!("refunded-{index}"),
-            restocked_field: format!("restocked-{index}"),
-        })
-    }));
+    let lines = paid_order.as_ref().map_or(Vec::new(), |order| LineFields::all_of(&request, order));
+    let reference = input.text("reference");
+    let mut warnings = dispute_warnings(&payment);
+    // A refund that is listed already has its amount, and only gets its units.
+    let paid = paid_for_units(&lines).filter(|_| payment.refund(reference).is_none());
+    if let Some(warning) = paid.and_then(|paid| amount_warning(&request, &payment, paid)) {
+        warnings.add(warning);
+    }
 
     let back = request.back_or("/admin/orders/refunds");
-    let left = format!("{} {} is left to refund.", payment.remaining(), payment.currency);
     let mut dialog = Dialog::new(&request, "Record a refund", "Record refund", back)
         .about(about(&payment))
-        .warn(dispute_warnings(&payment))
+        .warn(warnings)
         .field(
             Field::text("reference", "Reference").hint("The provider's id for the refund.").half(),
         )
-        .field(Field::text("amount", "Amount").hint(left).half());
-    for LineFields { line, refundable_units, refunded_field, restocked_field } in &lines {
-        if *refundable_units > 0 || input.filled(refunded_field).is_some() {
-            let refunded = Field::text(refunded_field, "Units refunded");
-            let restocked = Field::text(restocked_field, "Of those, back in stock");
-            let up_to = format!("{}: up to {refundable_units}.", line.name);
-            dialog = dialog
-                .field(refunded.hint(up_to).optional().half())
-                .field(restocked.hint(&line.name).optional().half());
-        }
+        .field(amount_field(&payment, !lines.is_empty()));
+    for line in &lines {
+        dialog = dialog.fields(line.fields()?);
     }
     let act = async {
-        let reference = input.text("reference");
-        let amount = input.decimal("amount")?;
-        let lines = read_lines(&request, &lines)?;
+        let lines = lines.iter().map(LineFields::read).collect::<Result<Vec<_>>>()?;
+        let lines = lines.into_iter().flatten().collect();
+        let amount = match paid.filter(|_| input.filled("amount").is_none()) {
+            Some(paid) => suggested_amount(&payment, paid),
+            None => input.decimal("amount")?,
+        };
         let refund =
             NewRefund { payment_id: payment.id, reference: reference.into(), amount, lines };
         let order = orders.record_refund(&request.actor(), refund).await?;
@@ -79,11 +66,43 @@ pub async fn record(request: AdminRequest) -> Reply {
     dialog.answer(act).await
 }
 
+fn amount_field(payment: &PaymentHistory, has_lines: bool) -> Field {
+    let field = Field::text("amount", "Amount").half();
+    let left = format!("{} {} is left to refund.", payment.remaining(), payment.currency);
+    if !has_lines {
+        return field.hint(left);
+    }
+    field
+        .optional()
+        .hint(format!("{left} Leave it empty to be told what the units below were paid."))
+}
+
+/// What the units were `paid`, unless less than that is left of the payment.
+fn suggested_amount(payment: &PaymentHistory, paid: Money) -> Decimal {
+    paid.decimal().min(payment.remaining())
+}
+
+/// Has the admin confirm the suggested amount, or one that is not what the units were `paid`.
+fn amount_warning(request: &AdminRequest, payment: &PaymentHistory, paid: Money) -> Option<String> {
+    let currency = paid.currency;
+    if request.input.filled("amount").is_none() {
+        let amount = suggested_amount(payment, paid);
+        return Some(format!(
+            "{paid} was paid for these units. The refund will be {amount} {currency}."
+        ));
+    }
+    let amount = request.input.decimal("amount").ok()?;
+    // An amount that cannot be recorded gets an error instead.
+    let differs = amount != paid.decimal() && amount <= payment.remaining();
+    differs
+        .then(|| format!("{paid} was paid for these units, but the refund is {amount} {currency}."))
+}
+
 fn about(payment: &PaymentHistory) -> String {
     let is_pending = payment.refunds.iter().any(|refund| refund.status == RefundStatus::Pending);
     format!(
         "Rushcart moves no money, so first refund {} with its provider. To add units to a \
-         refund that is listed already, enter its reference and amount. This cannot be undone.{}",
+         refund that is listed without any, enter its reference and amount. This cannot be undone.{}",
         payment.reference,
         if is_pending { " Another refund of this payment is still pending." } else { "" },
     )
@@ -102,28 +121,6 @@ fn dispute_warnings(payment: &PaymentHistory) -> Warnings {
         warnings.add(format!("The dispute {} of {money} {outcome}.", dispute.reference));
     }
     warnings
-}
-
-/// Builds the refund's lines from the form. Each order line gives up to two: one for the units that
-/// are restocked, and one for those that are not.
-fn read_lines(request: &AdminRequest, lines: &[LineFields]) -> Result<Vec<NewRefundLine>> {
-    let units =
-        |name: &str| request.input.filled(name).map_or(Ok(0), |_| request.input.integer(name));
-    let mut read = Vec::new();
-    for fields in lines {
-        let refunded = units(&fields.refunded_field)?;
-        let restocked = units(&fields.restocked_field)?;
-        check_range(&fields.refunded_field, refunded, 0..=fields.line.quantity)?;
-        if !(0..=refunded).contains(&restocked) {
-            let message = "Only units that are refunded can go back in stock.";
-            return Err(UserError::invalid(&fields.restocked_field, message).into());
-        }
-        let sku = fields.line.sku.to_string();
-        read.push(NewRefundLine { sku: sku.clone(), quantity: restocked, restock: true });
-        read.push(NewRefundLine { sku, quantity: refunded - restocked, restock: false });
-    }
-    read.retain(|line| line.quantity > 0);
-    Ok(read)
 }
 
 pub async fn mark_refunded(request: AdminRequest) -> Reply {

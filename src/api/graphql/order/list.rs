@@ -37,6 +37,11 @@ impl From<Page<order::Order>> for OrderConnection {
     }
 }
 
+fn attribute_bytes(order: &order::Order) -> usize {
+    let of_lines = order.lines.iter().flat_map(|line| [&line.attributes, &line.options]);
+    of_lines.chain([&order.attributes]).map(|list| attribute::text_bytes(list)).sum()
+}
+
 #[derive(Default)]
 pub struct OrderListQuery;
 
@@ -56,8 +61,7 @@ impl OrderListQuery {
         // Orders are loaded whole, so their lines and attributes count even if they are not
         // selected.
         let lines = page.items.iter().map(|order| order.lines.len()).sum();
-        let attributes = page.items.iter().flat_map(|order| &order.attributes.0);
-        let text_bytes = attributes.map(attribute::Attribute::text_bytes).sum();
+        let text_bytes = page.items.iter().map(attribute_bytes).sum();
         answer_size::count(ctx, lines, text_bytes).await?;
         Ok(page.into())
     }

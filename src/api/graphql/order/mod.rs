@@ -1,5 +1,6 @@
 //! Checkout, and what can be done with an order until it is paid.
 
+mod line;
 mod list;
 mod payment;
 mod pricing;
@@ -65,7 +66,7 @@ struct CheckoutPayload {
     order: Option<Order>,
     /// A token that gives access to this one order. Set only for a guest, and also returned by a
     /// retry. Send it as `Authorization: Bearer` to read the order, follow its countdown, set its
-    /// address, cancel it or pay it in the sandbox.
+    /// address, cancel it or pay it in the sandbox. `orderClaim` takes it too.
     order_token: Option<String>,
     user_errors: Vec<UserError>,
 }
@@ -139,6 +140,16 @@ impl OrderMutation {
             .orders
             .set_address(&access, id_or_nil(&id), address.into(), expected_version)
             .await;
+        Ok(catch_user_errors(order)?.into())
+    }
+
+    /// Moves a guest's order into the signed-in customer's account. The order keeps its email, and
+    /// `orderToken` stops working, but this call can be repeated. An unpaid order must fit the
+    /// account's caps on unpaid orders.
+    async fn order_claim(&self, ctx: &Context<'_>, order_token: String) -> Result<OrderPayload> {
+        let shop = shop(ctx);
+        let customer = caller(ctx).customer()?;
+        let order = shop.orders.claim(&shop.accounts, &customer, &order_token).await;
         Ok(catch_user_errors(order)?.into())
     }
 

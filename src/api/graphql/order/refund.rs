@@ -47,6 +47,8 @@ pub struct Refund {
 
 #[derive(SimpleObject)]
 struct RefundLine {
+    /// The `OrderLine.id` of the line that these units are from.
+    line_id: ID,
     sku: String,
     quantity: i32,
     /// Whether these units went back into the product's stock.
@@ -56,6 +58,7 @@ struct RefundLine {
 impl From<&payment::Refund> for Refund {
     fn from(refund: &payment::Refund) -> Self {
         let line = |line: &payment::RefundLine| RefundLine {
+            line_id: line.line_id().into(),
             sku: line.sku.to_string(),
             quantity: line.quantity,
             restocked: line.restocked,

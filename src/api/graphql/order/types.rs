@@ -3,6 +3,7 @@
 use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 
 use super::{
+    line::{OrderLine, personal_attributes},
     payment::{Payment, PaymentStatus},
     pricing::{Adjustment, PaymentAttempt},
     refund::{DisputeStatus, Refund},
@@ -16,7 +17,7 @@ use crate::{
         scalars::DateTime,
         shared::{Attribute, Money},
     },
-    common::{attribute, error::Result},
+    common::error::Result,
     domain::order,
 };
 
@@ -26,8 +27,8 @@ pub enum OrderStatus {
     /// Its stock is held until expiresAt.
     PendingPayment,
     Paid,
-    /// The deadline passed without payment. A late payment still pays the order if its stock is
-    /// available and it is not a seckill order.
+    /// The deadline passed without payment. A late payment still pays the order if its stock, its
+    /// limits and its code's use can all be taken again, and it is not a seckill order.
     Expired,
     Cancelled,
 }
@@ -63,6 +64,7 @@ impl Order {
         self.0.payment_status().into()
     }
 
+    /// For a claimed order, this is the account, but its `email` is the one that the guest gave.
     async fn customer(&self, ctx: &Context<'_>) -> Customer {
         let customer = &self.0.customer;
         if caller(ctx).sees_personal_data() {
@@ -73,23 +75,29 @@ impl Order {
     }
 
     #[graphql(complexity = "5 * child_complexity")]
-    async fn lines(&self, ctx: &Context<'_>) -> Result<Vec<OrderLine>> {
-        let text_bytes = self.0.lines.iter().map(|line| line.name.len()).sum();
-        count_list(ctx, self.0.lines.len(), text_bytes).await?;
-        let line = |line: &order::OrderLine| {
-            Ok(OrderLine {
-                sku: line.sku.to_string(),
-                name: line.name.clone(),
-                quantity: line.quantity,
-                unit_price: self.0.money(line.unit_price).into(),
-                total: self.0.money(line.total()?).into(),
-            })
+    async fn lines(&self, ctx: &Context<'_>) -> Result<Vec<OrderLine<'_>>> {
+        let lines = &self.0.lines;
+        let text_bytes = |line: &order::OrderLine| {
+            line.name.len() + line.image_url.as_ref().map_or(0, String::len)
         };
-        self.0.lines.iter().map(line).collect()
+        count_list(ctx, lines.len(), lines.iter().map(text_bytes).sum()).await?;
+        Ok(lines.iter().map(|line| OrderLine { order: &self.0, line }).collect())
     }
 
+    /// The sum of the lines' totals, before any discount.
     async fn subtotal(&self) -> Money {
         self.0.money(self.0.subtotal).into()
+    }
+
+    /// The code that the cart had at checkout.
+    async fn discount_code(&self) -> Option<&str> {
+        self.0.discount_code.as_deref()
+    }
+
+    /// What the code takes off the subtotal. It is never negative, and the lines' discounts add up
+    /// to it.
+    async fn discount(&self) -> Money {
+        self.0.money(self.0.discount).into()
     }
 
     async fn adjustments(&self, ctx: &Context<'_>) -> Result<Vec<Adjustment>> {
@@ -109,7 +117,8 @@ impl Order {
         self.0.adjustments_stale()
     }
 
-    /// The amount due: the subtotal plus the adjustments that are not `included`.
+    /// The amount due: the subtotal, less the discount, plus the adjustments that are not
+    /// `included`.
     async fn total(&self) -> Money {
         self.0.money(self.0.total).into()
     }
@@ -145,7 +154,8 @@ impl Order {
     /// Where the order goes. Null if no address is set, or for an API key with neither the `orders`
     /// nor the `customers` scope.
     async fn shipping_address(&self, ctx: &Context<'_>) -> Option<Result<Address>> {
-        let address = redact_personal_data(ctx, &self.0.shipping_address.0)?;
+        let address =
+            self.0.shipping_address.0.clone().filter(|_| caller(ctx).sees_personal_data())?;
         let counted = count_list(ctx, 1, address.text_bytes()).await;
         Some(counted.map(|()| address.into()))
     }
@@ -153,10 +163,7 @@ impl Order {
     /// The shop's own data on the order. Empty for an API key with neither the `orders` nor the
     /// `customers` scope.
     async fn attributes(&self, ctx: &Context<'_>) -> Result<Vec<Attribute>> {
-        let attributes = &self.0.attributes.0;
-        let text_bytes = attributes.iter().map(attribute::Attribute::text_bytes).sum();
-        count_list(ctx, attributes.len(), text_bytes).await?;
-        Ok(redact_personal_data(ctx, attributes).into_iter().map(Into::into).collect())
+        personal_attributes(ctx, &self.0.attributes).await
     }
 
     async fn created_at(&self) -> DateTime {
@@ -199,20 +206,6 @@ impl Order {
     }
 }
 
-/// The value, or an empty one for a caller who may not see personal data.
-fn redact_personal_data<T: Clone + Default>(ctx: &Context<'_>, value: &T) -> T {
-    if caller(ctx).sees_personal_data() { value.clone() } else { T::default() }
-}
-
-#[derive(SimpleObject)]
-struct OrderLine {
-    sku: String,
-    name: String,
-    quantity: i32,
-    unit_price: Money,
-    total: Money,
-}
-
 #[derive(SimpleObject)]
 struct OrderTimelineEntry {
     at: DateTime,
@@ -240,6 +233,7 @@ enum OrderTimelineEvent {
     RefundUpdated,
     RefundFailed,
     Disputed,
+    Claimed,
 }
 
 /// One tick of the time left to pay.

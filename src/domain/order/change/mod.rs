@@ -3,12 +3,14 @@
 //! Each method here validates its input and submits one [`OrderChange`], which is defined in
 //! `request`. `job` runs the changes that arrive together in one transaction. `batch` holds that
 //! transaction's locks and pending writes, and `plan` decides what each change will do. They use
-//! `amend` for the rules of amendments, `pay` to record payments, and `audit` for audit entries.
+//! `amend` for the rules of amendments, `pay` and `late_payment` to record payments, and `audit`
+//! for audit entries.
 
 mod amend;
 mod audit;
 mod batch;
 mod job;
+mod late_payment;
 mod pay;
 mod plan;
 mod request;

@@ -9,12 +9,10 @@ use std::{
 
 use chrono::{DateTime, Utc};
 
-use super::request::OrderChange;
+use super::{late_payment::can_retake_units, request::OrderChange};
 use crate::{
     common::{error::Result, ids::new_id, money::Currency},
     domain::{
-        catalog::stock,
-        discount::uses,
         order::{
             Order, Status, TimelineDetail, TimelineEvent,
             lifecycle::{self, Effect, Trigger},
@@ -236,34 +234,6 @@ async fn judge(
         Effect::RefundDue(flag) => PaymentVerdict::OwedBack(flag),
         _ => PaymentVerdict::Pays(trigger),
     })
-}
-
-/// Whether the order has expired and can have its units again. This locks its products, so that the
-/// answer holds until the commit.
-async fn can_retake_units(
-    tx: &mut Tx,
-    writes: &mut OrderWrites<'_>,
-    order: &Order,
-) -> Result<bool> {
-    // A seckill's units have gone back to its sale, and an erased customer's order has no address.
-    if order.status != Status::Expired || order.seckill_id.is_some() || order.customer.is_erased() {
-        return Ok(false);
-    }
-    // If the order expired just now, its own units must be back in stock before they are counted.
-    writes.send(tx).await?;
-    if let Some(code) = &order.discount_code
-        && !uses::can_retake(tx, code, order.customer_id).await?
-    {
-        return Ok(false);
-    }
-    let skus = order.lines.iter().map(|line| line.sku.clone()).collect();
-    let products = stock::lock(tx, skus).await?;
-    Ok(order.lines.iter().all(|line| {
-        let product = products.get(&line.sku);
-        product.is_some_and(|product| {
-            product.is_on_open_sale() && product.available() >= line.quantity
-        })
-    }))
 }
 
 fn new_payment(

@@ -34,11 +34,15 @@ impl UnpaidCaps {
         Ok(())
     }
 
-    /// Checks that a customer who has `held` may order the cart's selected lines.
-    pub(super) fn check_customer(&self, held: Held, cart: &Contents) -> Result<(), UserError> {
+    /// Checks that a customer who has `held` may have another unpaid order of this many units.
+    pub(in crate::domain::order) fn check_customer(
+        &self,
+        held: Held,
+        units: i64,
+    ) -> Result<(), UserError> {
         let message = if held.orders >= self.orders.into() {
             format!("You have {} unpaid orders. Pay or cancel one first.", held.orders)
-        } else if held.units + selected_units(cart) > self.units.into() {
+        } else if held.units + units > self.units.into() {
             format!(
                 "Unpaid orders can hold at most {} units, and yours hold {}. Pay or cancel one first.",
                 self.units, held.units
@@ -70,7 +74,7 @@ fn exceeded(message: String) -> UserError {
     UserErrorCode::LimitExceeded.because(message)
 }
 
-fn selected_units(cart: &Contents) -> i64 {
+pub fn selected_units(cart: &Contents) -> i64 {
     cart.selected().map(|line| i64::from(line.quantity)).sum()
 }
 

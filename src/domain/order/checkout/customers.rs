@@ -45,7 +45,7 @@ impl<'a> LockedCustomers<'a> {
 
     pub fn check_caps(&self, customer: &Customer, cart: &Contents, caps: UnpaidCaps) -> Result<()> {
         let held = self.held.get(&customer.id).copied().unwrap_or_default();
-        Ok(caps.check_customer(held, cart)?)
+        Ok(caps.check_customer(held, caps::selected_units(cart))?)
     }
 
     /// Counts one more unpaid order, and takes what it has ordered out of the cart.

@@ -62,7 +62,8 @@ pub async fn remove_ordered_units(db: &Db, carts: &Carts, guest_id: &str) -> Res
                  'sku', sku, 'attributes', order_lines.attributes, 'quantity', quantity))
              FROM order_lines WHERE order_lines.order_id = orders.id
          ) AS lines
-         FROM guest_checkouts JOIN orders USING (customer_id)
+         FROM guest_checkouts
+         JOIN orders ON guest_checkouts.customer_id IN (orders.customer_id, orders.claimed_from)
          WHERE guest_id = $guest_id ORDER BY cart_version",
     )
     .bind("guest_id", guest_id.to_owned())

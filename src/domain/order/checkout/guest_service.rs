@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     common::{
-        error::{Error, Result, Server, UserErrors},
+        error::{Error, Result, Server, UserErrorCode, UserErrors},
         ids::OrderId,
         token::Token,
     },
@@ -102,6 +102,11 @@ impl GuestCheckout {
                     // `CartOrdered` message repairs the cart later.
                     if let Err(error) = self.remove_ordered_units(guest_id).await {
                         tracing::warn!(order = %order.id, %error, "a guest's cart still has what was ordered");
+                    }
+                    // A retry must not be shown the account's order, or be given a token for it.
+                    if order.claimed_from.is_some() {
+                        let message = "This order has been moved to an account. Sign in to see it.";
+                        return Err(UserErrorCode::InvalidState.because(message).into());
                     }
                     return Ok(order);
                 }

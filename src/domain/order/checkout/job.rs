@@ -21,13 +21,17 @@ use super::{
 use crate::{
     common::{
         error::{Error, Result},
-        ids::{OrderId, Sku, new_id},
+        ids::{CustomerId, OrderId, Sku, new_id},
     },
     domain::{
         account::Customer,
-        cart::Contents,
+        cart::{Contents, Line},
         discount::{CodeOffer, CodeUser, Shopper, uses::LockedCodes},
-        order::{NewOrder, Order, Orders, read},
+        order::{
+            NewOrder, Order, OrderLine, Orders,
+            purchases::{self, Purchases},
+            read,
+        },
     },
     infra::{
         db::{
@@ -149,6 +153,21 @@ impl Buyers<'_> {
         };
         jobs.iter().filter_map(wanted).collect()
     }
+
+    /// The customers who want a product that has a limit.
+    fn with_limits(&self, jobs: &[Arc<CheckoutJob>], stock: &LockedStock) -> HashSet<CustomerId> {
+        let is_limited =
+            |line: &Line| stock.rows().get(&line.sku).is_some_and(|row| row.limit().is_some());
+        let wants_one = |buyer: &&Buyer| {
+            matches!(buyer, Buyer::Customer(_))
+                && self.cart_of(buyer).is_some_and(|cart| cart.selected().any(is_limited))
+        };
+        jobs.iter()
+            .map(|job| &job.buyer)
+            .filter(wants_one)
+            .map(|buyer| buyer.customer().id)
+            .collect()
+    }
 }
 
 struct CheckoutBatch<'a> {
@@ -159,6 +178,8 @@ struct CheckoutBatch<'a> {
     keys: UsedKeys,
     codes: LockedCodes,
     stock: LockedStock,
+    /// The batch's own orders need not be added: a customer's first takes all their selected lines.
+    purchases: Purchases,
     new_orders: Vec<NewOrder>,
 }
 
@@ -196,7 +217,18 @@ impl<'a> CheckoutBatch<'a> {
         // Lock the products last, because other batches wait while a popular product's row is
         // locked.
         let stock = LockedStock::lock(tx, buyers.wanted_skus(jobs, &keys), locking).await?;
-        Ok(Self { service, locking, now, buyers, keys, codes, stock, new_orders: Vec::new() })
+        let purchases = Purchases::load(tx, buyers.with_limits(jobs, &stock), stock.rows()).await?;
+        Ok(Self {
+            service,
+            locking,
+            now,
+            buyers,
+            keys,
+            codes,
+            stock,
+            purchases,
+            new_orders: Vec::new(),
+        })
     }
 
     /// Runs one checkout in memory. It changes nothing until every check has passed, so a refused
@@ -238,6 +270,9 @@ impl<'a> CheckoutBatch<'a> {
         let offer = discount_code.as_deref().map(|code| self.offer_of(code, buyer));
         let lines = self.stock.price(cart, self.service.currency, offer, input.expected)?;
         let currency = cart.currency(self.service.currency);
+        if let Progress::Blocked = self.check_limits(buyer, &lines)? {
+            return Ok(Progress::Blocked);
+        }
 
         let customer = buyer.customer();
         self.stock.hold(&lines);
@@ -270,6 +305,18 @@ impl<'a> CheckoutBatch<'a> {
             Buyer::Guest(_) => Shopper::Guest,
         };
         self.codes.offer(code, shopper, self.now)
+    }
+
+    /// A refusal that rests on an order which is just expiring is put off until that is settled.
+    fn check_limits(&self, buyer: &Buyer, lines: &[OrderLine]) -> JobResult<()> {
+        let products = self.stock.rows();
+        let Buyer::Customer(customer) = buyer else {
+            return purchases::check_guest(lines, products).map(Progress::Done);
+        };
+        match self.purchases.check(customer.id, lines, products, |_| true) {
+            Err(_) if self.purchases.is_in_doubt(customer.id) => Ok(Progress::Blocked),
+            checked => checked.map(Progress::Done),
+        }
     }
 
     fn placed(&self, buyer: &Buyer, order_id: OrderId) -> CheckedOut {

@@ -20,7 +20,12 @@ mod stock;
 use std::net::IpAddr;
 
 use self::job::{Buyer, CheckedOut};
-pub use self::{caps::UnpaidCaps, guest_service::GuestCheckout, input::Checkout, job::CheckoutJob};
+pub use self::{
+    caps::{UnpaidCaps, held_by_customer},
+    guest_service::GuestCheckout,
+    input::Checkout,
+    job::CheckoutJob,
+};
 use super::{Order, Orders};
 use crate::{
     common::error::{Error, Result, UserErrors},

@@ -44,6 +44,10 @@ impl LockedStock {
         Ok(Self { rows, products, held: Moves::default() })
     }
 
+    pub fn rows(&self) -> &HashMap<Sku, ProductRow> {
+        &self.rows
+    }
+
     pub fn has_all_products_of(&self, cart: &Contents) -> bool {
         cart.selected().all(|line| self.rows.contains_key(&line.sku))
     }

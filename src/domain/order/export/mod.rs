@@ -1,10 +1,12 @@
-//! CSV exports for accounting. `orders` has a row for each order, and `money` has one for each
-//! `movement` of money.
+//! CSV exports for accounting. `orders` has a row for each order, `lines` has one for each of
+//! their lines, and `money` has one for each `movement` of money.
 //!
-//! Each of the two reads its rows a batch at a time, and `file` turns the batches into a file.
+//! `order_batches` and `money` read a batch at a time, and `file` turns the batches into a file.
 
+mod lines;
 mod money;
 mod movement;
+mod order_batches;
 mod orders;
 
 use futures_util::{Stream, StreamExt};
@@ -27,8 +29,15 @@ impl Orders {
     /// The orders that [`Self::page`] would list, oldest first.
     pub async fn export(&self, actor: &Actor, filter: Filter) -> Result<ExportFile> {
         let description = format!("Orders: {filter}.");
-        let batches = orders::batches(self.infra.db.clone(), filter);
+        let batches = order_batches::of(self.infra.db.clone(), filter, orders::rows);
         self.logged_file(actor, description, &orders::header(), batches).await
+    }
+
+    /// The lines of the orders that [`Self::export`] would have.
+    pub async fn export_lines(&self, actor: &Actor, filter: Filter) -> Result<ExportFile> {
+        let description = format!("Order lines. Orders: {filter}.");
+        let batches = order_batches::of(self.infra.db.clone(), filter, lines::rows);
+        self.logged_file(actor, description, &lines::HEADER, batches).await
     }
 
     /// Exports the money that arrived in `period`, and then the money that went back, for the

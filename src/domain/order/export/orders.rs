@@ -1,18 +1,11 @@
 //! The file of orders: one row for each, with what an accountant and a packer need.
 
-use futures_util::Stream;
+use rust_decimal::Decimal;
 
-use super::file::{BATCH_SIZE, Row, RowBatch, in_batches};
+use super::file::{Row, joined};
 use crate::{
     common::{error::Result, money::Money, spreadsheet::Cell},
-    domain::order::{
-        Address, Adjustment, AdjustmentKind, Filter, Order,
-        read::{self, OrderKey},
-    },
-    infra::db::{
-        Db,
-        page::{Direction, PageRequest},
-    },
+    domain::order::{Address, Adjustment, AdjustmentKind, Order, OrderLine},
 };
 
 struct OrderColumn {
@@ -47,10 +40,11 @@ const COLUMNS: &[OrderColumn] = {
         column("seckill_id", |order| order.seckill_id.map(|id| id.to_string()).into()),
         column("paid_at", |order| order.paid_at().into()),
         column("updated_at", |order| order.updated_at().into()),
-        column("shipping", |order| added(order, Shipping)),
-        column("tax", |order| added(order, Tax)),
-        column("discount", |order| added(order, Discount)),
-        column("other", |order| added(order, Other)),
+        column("shipping", |order| added(order, Shipping).into()),
+        column("tax", |order| added(order, Tax).into()),
+        // The code's discount is in this column too, so that the same columns add up to the total.
+        column("discount", |order| (added(order, Discount) - code_discount(order)).into()),
+        column("other", |order| added(order, Other).into()),
         column("included_shipping", |order| included(order, Shipping)),
         column("included_tax", |order| included(order, Tax)),
         column("included_discount", |order| included(order, Discount)),
@@ -67,20 +61,15 @@ const COLUMNS: &[OrderColumn] = {
         column("ship_postal_code", |order| address(order, |to| to.postal_code.as_deref().into())),
         column("ship_country", |order| address(order, |to| to.country_code.as_str().into())),
         column("ship_phone", |order| address(order, |to| to.phone.as_deref().into())),
-        column("lines", |order| {
-            joined(&order.lines, |line| {
-                let price = order.money(line.unit_price).decimal();
-                format!("{} x {} ({}) at {price}", line.quantity, line.name, line.sku)
-            })
-        }),
-        column("attributes", |order| {
-            joined(&order.attributes, |attribute| format!("{}: {}", attribute.key, attribute.value))
-        }),
+        column("lines", |order| joined(&order.lines, |line| in_full(order, line))),
+        column("attributes", |order| joined(&order.attributes, ToString::to_string)),
         column("refunded", |order| order.refunded_total().into()),
         column("refund_references", |order| {
             joined(&order.refunds(), |refund| refund.reference.clone())
         }),
         column("dispute", |order| order.dispute().map(|status| status.to_string()).into()),
+        column("discount_code", |order| order.discount_code.as_deref().into()),
+        column("code_discount", |order| code_discount(order).into()),
     ]
 };
 
@@ -88,45 +77,45 @@ pub fn header() -> Vec<&'static str> {
     COLUMNS.iter().map(|column| column.name).collect()
 }
 
-pub fn batches(db: Db, filter: Filter) -> impl Stream<Item = Result<Vec<Row>>> {
-    in_batches(move |after| read_orders(db.clone(), filter.clone(), after))
+pub fn rows(order: &Order) -> Result<Vec<Row>> {
+    Ok(vec![COLUMNS.iter().map(|column| (column.cell)(order)).collect()])
 }
 
-async fn read_orders(
-    db: Db,
-    filter: Filter,
-    after: Option<OrderKey>,
-) -> Result<RowBatch<OrderKey>> {
-    let mut conn = db.conn().await?;
-    let request = PageRequest::batch(BATCH_SIZE, after);
-    let keys =
-        read::sort_keys(&mut conn, filter.rows(), &filter, &request, Direction::Ascending).await?;
-    let ids: Vec<_> = keys.iter().map(|(_, id)| *id).collect();
-    let orders = read::load_for_reading(&mut conn, &ids).await?;
-    let row = |order| COLUMNS.iter().map(|column| (column.cell)(order)).collect();
-    Ok(RowBatch { rows: orders.iter().map(row).collect(), last_key: keys.last().copied() })
+/// Writes `2 x Hoodie (HOOD) at 40.00`, and then any discount, options and attributes.
+fn in_full(order: &Order, line: &OrderLine) -> String {
+    let price = order.money(line.unit_price).decimal();
+    let mut text = format!("{} x {} ({}) at {price}", line.quantity, line.name, line.sku);
+    let discount = order.money(line.discount);
+    if !discount.is_zero() {
+        text += &format!(" less {}", discount.decimal());
+    }
+    let details = line.details();
+    if !details.is_empty() {
+        text += &format!(" [{details}]");
+    }
+    text
 }
 
-fn joined<T>(items: &[T], text: impl Fn(&T) -> String) -> Cell {
-    items.iter().map(text).collect::<Vec<_>>().join("; ").into()
+fn code_discount(order: &Order) -> Decimal {
+    order.money(order.discount).decimal()
 }
 
 /// The sum of the adjustments of this kind that are added to the total.
-fn added(order: &Order, kind: AdjustmentKind) -> Cell {
+fn added(order: &Order, kind: AdjustmentKind) -> Decimal {
     sum(order, |adjustment| adjustment.kind == kind && !adjustment.included)
 }
 
 /// The sum of the adjustments of this kind that are already in the prices.
 fn included(order: &Order, kind: AdjustmentKind) -> Cell {
-    sum(order, |adjustment| adjustment.kind == kind && adjustment.included)
+    sum(order, |adjustment| adjustment.kind == kind && adjustment.included).into()
 }
 
-fn sum(order: &Order, counts: impl Fn(&Adjustment) -> bool) -> Cell {
+fn sum(order: &Order, counts: impl Fn(&Adjustment) -> bool) -> Decimal {
     let mut sum = Money::zero(order.currency).decimal();
     for adjustment in order.adjustments.iter().filter(|adjustment| counts(adjustment)) {
         sum += order.money(adjustment.amount).decimal();
     }
-    sum.into()
+    sum
 }
 
 fn address(order: &Order, part: impl Fn(&Address) -> Cell) -> Cell {

@@ -30,6 +30,7 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct Order {
     pub row: OrderRow,
+    /// For a claimed order, this is the account, with the email that the guest gave.
     pub customer: Customer,
     pub lines: Vec<OrderLine>,
     /// Every payment for the order, oldest first, including those that did not pay it.
@@ -43,6 +44,8 @@ pub struct OrderRow {
     pub id: OrderId,
     pub number: i64,
     pub customer_id: CustomerId,
+    /// The guest who placed the order, if an account has claimed it since.
+    pub claimed_from: Option<CustomerId>,
     pub seckill_id: Option<SaleId>,
     pub status: Status,
     /// The currency of all the order's amounts, and of its lines'.
@@ -96,6 +99,16 @@ impl OrderRow {
         amount.borrow().of(self.currency)
     }
 
+    /// What a line's units cost before its discount.
+    pub fn subtotal_of(&self, line: &OrderLine) -> Result<Money> {
+        self.money(line.unit_price).times(line.quantity)
+    }
+
+    /// What a line's units cost after its discount.
+    pub fn total_of(&self, line: &OrderLine) -> Result<Money> {
+        self.subtotal_of(line)?.minus(self.money(line.discount))
+    }
+
     pub fn updated_at(&self) -> DateTime<Utc> {
         self.updated_at.or(self.ended_at).unwrap_or(self.created_at)
     }
@@ -139,15 +152,32 @@ impl Order {
         self.paying_payment().map_or(Money::zero(self.currency).decimal(), PaymentHistory::refunded)
     }
 
-    /// How many units of this SKU can still be refunded. The units of a failed refund can be
+    pub fn line(&self, id: &str) -> Option<&OrderLine> {
+        self.lines.iter().find(|line| *line.id() == *id)
+    }
+
+    /// How many units of this line can still be refunded. The units of a failed refund can be
     /// refunded again, unless that refund restocked them.
-    pub fn refundable_units(&self, sku: &Sku) -> i32 {
-        let ordered = self.lines.iter().filter(|line| line.sku == *sku).map(|line| line.quantity);
-        let taken = self.refunds().into_iter().flat_map(|refund| {
+    pub fn refundable_units(&self, line: &OrderLine) -> i32 {
+        let id = line.id();
+        let mut left = line.quantity;
+        for refund in self.refunds() {
             let stands = refund.status != RefundStatus::Failed;
-            refund.lines.iter().filter(move |line| line.sku == *sku && (stands || line.restocked))
-        });
-        ordered.sum::<i32>() - taken.map(|line| line.quantity).sum::<i32>()
+            for refunded in refund.lines.iter().filter(|refunded| refunded.line_id() == id) {
+                if stands || refunded.restocked {
+                    left -= refunded.quantity;
+                }
+            }
+        }
+        left
+    }
+
+    /// Whether any money or any unit of a paid order is left to refund.
+    pub fn can_be_refunded(&self) -> bool {
+        self.paying_payment().is_some_and(|payment| {
+            !payment.remaining().is_zero()
+                || self.lines.iter().any(|line| self.refundable_units(line) > 0)
+        })
     }
 
     pub fn has_refund_due(&self) -> bool {
@@ -194,6 +224,8 @@ pub struct OrderLine {
     pub image_url: Option<String>,
     /// Whether the product tracked its stock when it was ordered. Only such a line ever moves any.
     pub holds_stock: bool,
+    /// The id that the line was given when its attributes were erased.
+    pub erased_id: Option<LineId>,
 }
 
 impl OrderLine {
@@ -209,14 +241,18 @@ impl OrderLine {
             options: Json(product.listing.options.clone()),
             image_url: product.listing.image_url.clone(),
             holds_stock: product.tracks_stock,
+            erased_id: None,
         }
     }
 
+    /// The id that the line had in the cart, unless its attributes have been erased.
     pub fn id(&self) -> LineId {
-        LineId::new(&self.sku, &self.attributes)
+        self.erased_id.clone().unwrap_or_else(|| LineId::new(&self.sku, &self.attributes))
     }
 
-    pub fn total(&self) -> Result<Amount> {
-        self.unit_price.times(self.quantity)
+    /// The product's options and then the line's attributes, as in `Size: M, Print: Ann`.
+    pub fn details(&self) -> String {
+        let details = self.options.iter().chain(self.attributes.iter());
+        Vec::from_iter(details.map(ToString::to_string)).join(", ")
     }
 }

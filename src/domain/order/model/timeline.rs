@@ -17,7 +17,7 @@ use crate::{
 text_enum! {
     pub enum TimelineEvent {
         Created, Paid, Expired, Cancelled, Extended, AddressSet, AdjustmentsSet, RefundDue, Refunded,
-        PaymentBegun, PaymentAborted, RefundUpdated, RefundFailed, Disputed,
+        PaymentBegun, PaymentAborted, RefundUpdated, RefundFailed, Disputed, Claimed,
     }
 }
 

@@ -57,6 +57,7 @@ struct RowWithCustomer {
     row: OrderRow,
     #[diesel(embed)]
     customer: Customer,
+    guest_email: Option<String>,
 }
 
 #[derive(Queryable, Selectable)]
@@ -69,7 +70,8 @@ struct LineRow {
 
 /// Reads those of the orders that exist, in the order of `ids`, in one round trip.
 ///
-/// An order and its money come from one statement, and so from one snapshot. Its lines never change.
+/// An order and its money come from one statement, and so from one snapshot. Only an erasure
+/// changes its lines.
 pub async fn load(conn: &Conn, ids: &[OrderId]) -> Result<Loaded> {
     let [for_rows, for_lines] = &mut [conn; 2];
     let rows = orders::table
@@ -87,7 +89,8 @@ pub async fn load(conn: &Conn, ids: &[OrderId]) -> Result<Loaded> {
     // Check the results in query order. One failed query aborts a transaction and fails the later
     // queries too, so the first error is the real cause.
     let mut found = HashMap::with_capacity(ids.len());
-    for (RowWithCustomer { row, customer }, Json(payments)) in rows? {
+    for (RowWithCustomer { row, mut customer, guest_email }, Json(payments)) in rows? {
+        customer.email = guest_email.or(customer.email);
         found.insert(row.id, Order { row, customer, lines: Vec::new(), payments });
     }
     for LineRow { order_id, line } in lines? {

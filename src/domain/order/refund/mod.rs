@@ -61,10 +61,10 @@ impl Orders {
         new: NewRefund,
     ) -> Result<Option<Order>> {
         reference::check(&new.reference)?;
-        let lines = rules::parse_lines(new.lines)?;
         let mut tx = self.infra.db.begin().await?;
         let mut locked = lock_by_id(self, &mut tx, new.payment_id, "paymentId").await?;
         let payment = &locked.history;
+        let lines = rules::resolve_lines(payment, locked.order.as_ref(), &new.lines)?;
         match payment.refund(&new.reference) {
             None => rules::check_amount(payment, new.amount, &lines)?,
             Some(known) if known.amount.0 != new.amount => {
@@ -74,7 +74,9 @@ impl Orders {
             Some(known) if !known.lines.is_empty() => return Err(Refund::reference_reused().into()),
             Some(_without_lines) => {}
         }
-        rules::check_lines(payment, locked.order.as_ref(), &lines)?;
+        if let Some(order) = &locked.order {
+            rules::check_units(order, &lines)?;
+        }
 
         let mut refund = Refund::new(ReportedRefund {
             provider: payment.provider.clone(),

@@ -1,16 +1,19 @@
 //! Validates a refund that an admin records. It may not exceed what remains of the payment, or
 //! include a unit that has been refunded already.
 
+use std::collections::HashMap;
+
 use rust_decimal::Decimal;
 
 use crate::{
     common::{
-        error::{Result, UserError, UserErrorCode, UserErrors, check_count, check_range},
-        ids::Sku,
+        error::{Error, Result, UserError, UserErrorCode, UserErrors, check_count, check_range},
+        ids::{LineId, Sku},
+        money::{Amount, Money},
     },
     domain::{
         catalog::stock::MAX_UNITS,
-        order::Order,
+        order::{Order, OrderLine},
         payment::{PaymentHistory, PaymentStatus, RefundLine},
     },
 };
@@ -19,26 +22,71 @@ use crate::{
 const MAX_REFUNDS: usize = 250;
 const MAX_LINES: usize = 500;
 
-/// Units that an admin says a refund is for.
+/// Units that an admin says a refund is for. Either `line_id` or `sku` names their line.
 pub struct NewRefundLine {
-    pub sku: String,
+    pub line_id: Option<String>,
+    pub sku: Option<String>,
     pub quantity: i32,
-    /// Whether the units go back into stock.
+    /// Whether the units go back into stock. A line that held none ignores this.
     pub restock: bool,
 }
 
-pub fn parse_lines(given: Vec<NewRefundLine>) -> Result<Vec<RefundLine>> {
-    check_count("lines", &given, MAX_LINES)?;
+/// Finds the lines that an admin names in the order that the payment paid.
+pub fn resolve_lines(
+    payment: &PaymentHistory,
+    order: Option<&Order>,
+    given: &[NewRefundLine],
+) -> Result<Vec<RefundLine>> {
+    if given.is_empty() {
+        return Ok(Vec::new());
+    }
+    check_count("lines", given, MAX_LINES)?;
+    let Some(order) = order.filter(|_| payment.status == PaymentStatus::Paid) else {
+        let message = "This payment paid for nothing, so its refund can have no lines.";
+        return Err(UserError::invalid("lines", message).into());
+    };
     let mut user_errors = UserErrors::default();
     let mut lines = Vec::new();
-    for (index, NewRefundLine { sku, quantity, restock }) in given.into_iter().enumerate() {
-        user_errors.check(check_range(format!("lines.{index}.quantity"), quantity, 1..=MAX_UNITS));
-        if let Some(sku) = user_errors.check(Sku::parse(&format!("lines.{index}.sku"), sku)) {
-            lines.push(RefundLine { sku, quantity, restocked: restock });
+    for (index, wanted) in given.iter().enumerate() {
+        let path = format!("lines.{index}");
+        user_errors.check(check_range(format!("{path}.quantity"), wanted.quantity, 1..=MAX_UNITS));
+        if let Some(line) = user_errors.check(find_line(order, wanted, &path)) {
+            let restocked = wanted.restock && line.holds_stock;
+            lines.push(RefundLine::new(line.sku.clone(), line.id(), wanted.quantity, restocked));
         }
     }
     user_errors.finish()?;
     Ok(lines)
+}
+
+fn find_line<'a>(
+    order: &'a Order,
+    wanted: &NewRefundLine,
+    path: &str,
+) -> Result<&'a OrderLine, UserError> {
+    let id_field = format!("{path}.lineId");
+    match (&wanted.line_id, &wanted.sku) {
+        (Some(id), None) => order
+            .line(id)
+            .ok_or_else(|| UserError::invalid(id_field, "The order has no line with this id.")),
+        (None, Some(sku)) => line_of_sku(order, sku, &format!("{path}.sku")),
+        _ => Err(UserError::invalid(id_field, "Give either lineId or sku.")),
+    }
+}
+
+/// A SKU names its line without attributes, or else its only line.
+fn line_of_sku<'a>(order: &'a Order, sku: &str, field: &str) -> Result<&'a OrderLine, UserError> {
+    let sku = Sku::parse(field, sku)?;
+    let of_sku = Vec::from_iter(order.lines.iter().filter(|line| line.sku == sku));
+    if let Some(plain) = of_sku.iter().copied().find(|line| *line.id() == *sku) {
+        return Ok(plain);
+    }
+    let message = match of_sku[..] {
+        [only] => return Ok(only),
+        [] => format!("The order has no {sku}."),
+        _ => format!("The order has {} lines of {sku}. Name one by its lineId.", of_sku.len()),
+    };
+    Err(UserError::invalid(field, message).for_sku(sku))
 }
 
 pub fn check_amount(
@@ -65,30 +113,33 @@ pub fn check_amount(
     Err(UserError::invalid("amount", message))
 }
 
-pub fn check_lines(
-    payment: &PaymentHistory,
-    order: Option<&Order>,
-    lines: &[RefundLine],
-) -> Result<()> {
-    let paid_order = order.filter(|_| payment.status == PaymentStatus::Paid);
+/// Checks that none of the units has been refunded already.
+pub fn check_units(order: &Order, lines: &[RefundLine]) -> Result<()> {
     let mut user_errors = UserErrors::default();
-    for (index, RefundLine { sku, .. }) in lines.iter().enumerate() {
-        let Some(order) = paid_order else {
-            let message = "This payment paid for nothing, so its refund can have no lines.";
-            return Err(UserError::invalid("lines", message).into());
-        };
-        let so_far = lines[..=index].iter().filter(|line| line.sku == *sku);
-        let wanted: i64 = so_far.map(|line| i64::from(line.quantity)).sum();
-        let left = order.refundable_units(sku);
-        if order.lines.iter().all(|line| line.sku != *sku) {
-            let message = format!("The order has no {sku}.");
-            user_errors
-                .push(UserError::invalid(format!("lines.{index}.sku"), message).for_sku(sku));
-        } else if wanted > left.into() {
+    let mut wanted_by_line = HashMap::<LineId, i64>::new();
+    for (index, line) in lines.iter().enumerate() {
+        let id = line.line_id();
+        let left = order.line(&id).map_or(0, |ordered| order.refundable_units(ordered));
+        let wanted = wanted_by_line.entry(id).or_default();
+        *wanted += i64::from(line.quantity);
+        if *wanted > i64::from(left) {
+            let sku = &line.sku;
             let message = format!("Of {sku}, {left} can still be refunded, and not {wanted}.");
             user_errors
                 .push(UserError::invalid(format!("lines.{index}.quantity"), message).for_sku(sku));
         }
     }
     user_errors.finish()
+}
+
+impl Order {
+    /// What the customer paid for the next `units` that are refunded of a line, after its discount.
+    /// The shares of all its units add up to the line's total, however they are split.
+    pub fn paid_for(&self, line: &OrderLine, units: i32) -> Result<Money> {
+        let total = i128::from(self.total_of(line)?.amount.0);
+        let share_of = |units: i128| total * units / i128::from(line.quantity);
+        let before = i128::from(line.quantity - self.refundable_units(line));
+        let share = share_of(before + i128::from(units)) - share_of(before);
+        Ok(self.money(Amount(share.try_into().map_err(Error::internal)?)))
+    }
 }

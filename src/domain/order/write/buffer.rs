@@ -158,7 +158,7 @@ fn event_of_reaching(status: Status) -> TimelineEvent {
 }
 
 fn add_units(moves: &mut Moves, order: &Order, how: Move) {
-    for line in &order.lines {
+    for line in order.lines.iter().filter(|line| line.holds_stock) {
         moves.add(how, &line.sku, line.quantity);
     }
 }

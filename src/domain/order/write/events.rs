@@ -21,7 +21,7 @@ pub fn status_reached(order: &Order, now: DateTime<Utc>) -> Event {
     Event::new(kind, now, json!({ "order": order_json(order) }))
 }
 
-/// The event for an order that has a new address, new adjustments or a new deadline.
+/// The event for an order that has a new address, new adjustments, a new deadline or a new owner.
 pub fn updated(order: &Order, now: DateTime<Utc>) -> Event {
     Event::new(EventType::OrderUpdated, now, json!({ "order": order_json(order) }))
 }
@@ -75,10 +75,15 @@ pub fn order_json(order: &Order) -> Value {
     let money = |amount| order.currency.decimal(amount).to_string();
     let lines = order.lines.iter().map(|line| {
         json!({
+            "id": line.id(),
             "sku": line.sku,
             "name": line.name,
+            "options": line.options,
+            "attributes": line.attributes,
+            "imageUrl": line.image_url,
             "quantity": line.quantity,
             "unitPrice": money(line.unit_price),
+            "discount": money(line.discount),
         })
     });
     let adjustments = order.adjustments.iter().map(|adjustment| {
@@ -100,6 +105,8 @@ pub fn order_json(order: &Order) -> Value {
         "currencyCode": order.currency,
         "lines": Value::from_iter(lines),
         "subtotal": money(order.subtotal),
+        "discountCode": order.discount_code,
+        "discount": money(order.discount),
         "adjustments": Value::from_iter(adjustments),
         "adjustmentsStale": order.adjustments_stale(),
         "total": money(order.total),
@@ -143,6 +150,14 @@ fn dispute_json(dispute: &Dispute) -> Value {
 }
 
 fn refund_json(refund: &Refund) -> Value {
+    let lines = refund.lines.iter().map(|line| {
+        json!({
+            "lineId": line.line_id(),
+            "sku": line.sku,
+            "quantity": line.quantity,
+            "restocked": line.restocked,
+        })
+    });
     json!({
         "id": refund.id,
         "paymentId": refund.payment_id,
@@ -151,7 +166,7 @@ fn refund_json(refund: &Refund) -> Value {
         "currencyCode": refund.currency,
         "status": refund.status,
         "excess": refund.excess,
-        "lines": refund.lines,
+        "lines": Value::from_iter(lines),
         "createdAt": refund.created_at,
     })
 }

@@ -66,6 +66,7 @@ fn unnumbered_order(new: NewOrder, now: DateTime<Utc>) -> Result<Order> {
         id: new.id,
         number: 0,
         customer_id: new.customer.id,
+        claimed_from: None,
         seckill_id: new.seckill_id,
         status: Status::PendingPayment,
         currency,

@@ -8,7 +8,7 @@ use super::{ListedTicket, TicketFilter};
 use crate::{
     common::{
         error::Result,
-        export_file::{self, ExportFile, RowBatch},
+        export_file::{self, ExportFile, RowBatch, joined},
         ids::OrderId,
         spreadsheet::Cell,
     },
@@ -54,10 +54,7 @@ const COLUMNS: &[Column] = &[
     column("ship_postal_code", |row| address(row).and_then(|to| to.postal_code.as_deref()).into()),
     column("ship_country", |row| address(row).map(|to| to.country_code.as_str()).into()),
     column("ship_phone", |row| address(row).and_then(|to| to.phone.as_deref()).into()),
-    column("attributes", |row| {
-        let pairs = row.ticket.attributes().iter().map(|one| format!("{}: {}", one.key, one.value));
-        Vec::from_iter(pairs).join("; ").into()
-    }),
+    column("attributes", |row| joined(row.ticket.attributes(), ToString::to_string)),
 ];
 
 impl Seckills {

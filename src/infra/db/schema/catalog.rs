@@ -25,6 +25,8 @@ diesel::table! {
         max_per_customer -> Nullable<Integer>,
         limit_from -> Nullable<Timestamptz>,
         limited_at -> Nullable<Timestamptz>,
+        /// A trigger sets this when the limit or the group changes, for `rushcart audit`.
+        limit_changed_at -> Timestamptz,
     }
 }
 

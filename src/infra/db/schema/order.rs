@@ -24,6 +24,8 @@ diesel::table! {
         currency -> Text,
         discount -> BigInt,
         discount_code -> Nullable<Text>,
+        claimed_from -> Nullable<Uuid>,
+        guest_email -> Nullable<Text>,
     }
 }
 
@@ -40,6 +42,7 @@ diesel::table! {
         image_url -> Nullable<Text>,
         holds_stock -> Bool,
         discount -> BigInt,
+        erased_id -> Nullable<Text>,
     }
 }
 

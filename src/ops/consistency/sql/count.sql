@@ -3,7 +3,7 @@
 -- timestamp is earlier than the count's.
 WITH changes AS (
     SELECT sku, ended_at AS at, -quantity AS units
-    FROM orders JOIN order_lines ON order_id = id WHERE status = 'PAID'
+    FROM orders JOIN order_lines ON order_id = id WHERE status = 'PAID' AND holds_stock
     UNION ALL
     SELECT sku, at, units FROM stock_adjustments
 ), allowed AS (

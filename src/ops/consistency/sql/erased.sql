@@ -1,8 +1,9 @@
 -- The orders, events and tickets of an erased customer hold no personal data, and no such order is unpaid.
 WITH erased AS (SELECT id AS customer_id FROM customers WHERE email IS NULL AND subject IS NULL)
-SELECT 'order ' || id AS subject, 'its customer is erased, but it is unpaid or has an address or attributes' AS detail
+SELECT 'order ' || id AS subject, 'its customer is erased, but it is unpaid or has an address, an email or attributes' AS detail
 FROM orders JOIN erased USING (customer_id)
-WHERE status = 'PENDING_PAYMENT' OR shipping_address <> 'null' OR attributes <> '[]'
+WHERE status = 'PENDING_PAYMENT' OR shipping_address <> 'null' OR attributes <> '[]' OR guest_email IS NOT NULL
+   OR EXISTS (SELECT FROM order_lines WHERE order_id = orders.id AND order_lines.attributes <> '[]')
 UNION
 SELECT 'event ' || events.id, 'its customer is erased, but it still describes them'
 FROM events JOIN orders ON orders.id = order_id JOIN erased USING (customer_id)
@@ -10,6 +11,7 @@ WHERE NOT (body::jsonb #> '{data,order}') @> jsonb_build_object(
         'customer', jsonb_build_object('id', customer_id, 'email', NULL, 'subject', NULL), 'shippingAddress', NULL
     )
    OR body::jsonb #> '{data,order,attributes}' <> '[]'
+   OR jsonb_path_exists(body::jsonb, '$.data.order.lines[*].attributes[*]')
 UNION
 SELECT 'seckill ' || seckill_id, 'a ticket of an erased customer still has a person'
 FROM (

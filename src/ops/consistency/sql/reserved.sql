@@ -2,7 +2,7 @@
 WITH holds AS (
     SELECT sku, quantity AS units
     FROM order_lines JOIN orders ON id = order_id
-    WHERE status = 'PENDING_PAYMENT'
+    WHERE status = 'PENDING_PAYMENT' AND holds_stock
     UNION ALL
     SELECT sku, total - ordered + returned FROM seckill_items
     WHERE seckill_id IN (SELECT id FROM seckills WHERE NOT closed)

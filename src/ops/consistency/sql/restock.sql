@@ -1,4 +1,4 @@
--- An order's refunds restock no more units of a product than the order bought.
+-- An order's refunds restock no more units of a product than the order took from its stock.
 WITH restocked AS (
     SELECT order_id, line.sku, sum(line.quantity) AS units
     FROM refunds JOIN payments ON payments.id = payment_id,
@@ -10,7 +10,7 @@ SELECT 'order ' || coalesce(order_id::text, 'unknown') AS subject,
 FROM restocked, LATERAL (
     SELECT coalesce(sum(quantity), 0) AS units
     FROM order_lines JOIN orders ON id = order_lines.order_id
-    WHERE id = restocked.order_id AND order_lines.sku = restocked.sku AND status = 'PAID'
+    WHERE id = restocked.order_id AND order_lines.sku = restocked.sku AND status = 'PAID' AND holds_stock
 ) AS sold
 WHERE restocked.units > sold.units
 ORDER BY order_id, sku

@@ -51,6 +51,7 @@ impl Traffic<'_> {
         let guests = self.guest_visits.take();
         self.check_guests(&guests).await;
         self.check_warehouse(guests::units_paid_for(&guests)).await;
+        self.check_limits().await;
         self.check_erasures().await;
         self.check_events().await;
         self.check_undone_merges().await;

@@ -6,6 +6,8 @@
 //! | `crowds` | Check out at the same instant |
 //! | `regular` | Fills one cart from several tabs |
 //! | `entrants` | Give an address for a draw, and may be disqualified |
+//! | `limits` | Race a limit per customer from several tabs, and with late payments |
+//! | `claims` | Order as guests, and claim the order from two accounts |
 //! | `waiters` | Keep their places on a waitlist |
 //! | `warehouse` | Sends counts |
 //! | `erasures` | Buy, and ask to be erased |
@@ -20,6 +22,7 @@
 mod audit;
 mod carts;
 mod check;
+mod claims;
 mod crowds;
 mod draws;
 mod entrants;
@@ -27,6 +30,7 @@ mod erasures;
 mod events;
 mod flood;
 mod guests;
+mod limits;
 mod merges;
 mod orders;
 mod pace;
@@ -117,6 +121,7 @@ impl<'a> Traffic<'a> {
     pub async fn new(app: &'a TestApp, seed: u64) -> Self {
         let admin = app.admin().await;
         products::create_all(&admin).await;
+        limits::create_products(&admin).await;
         let traffic = Self {
             app,
             sale_id: sale::create(&admin).await,
@@ -158,6 +163,8 @@ impl<'a> Traffic<'a> {
                 self.run_regular_customer(),
                 self.send_accurate_counts(),
                 self.send_short_counts(),
+                self.run_limit_racers(),
+                self.run_claims(),
                 self.run_erasures(),
                 self.run_event_reader(),
                 self.run_flood(),

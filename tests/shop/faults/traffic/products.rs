@@ -38,11 +38,14 @@ pub const COUNTED_SHORT: Product = Product { sku: "MISLAID", initial_stock: 1 };
 /// Customers buy this product before they ask to be erased.
 pub const BOUGHT_BEFORE_ERASURE: Product = Product { sku: "FAREWELL", initial_stock: PLENTY };
 
+/// Guests buy this product before accounts claim their orders.
+pub const CLAIMED: Product = Product { sku: "CLAIMED", initial_stock: PLENTY };
+
 /// The only unit of this product is sold at once, so that its sale's waitlist never moves.
 pub const WAITED_FOR: Product = Product { sku: "WAITED-FOR", initial_stock: 1 };
 
 pub async fn create_all(admin: &Client) {
-    let others = [COUNTED, COUNTED_SHORT, BOUGHT_BEFORE_ERASURE, WAITED_FOR];
+    let others = [COUNTED, COUNTED_SHORT, BOUGHT_BEFORE_ERASURE, CLAIMED, WAITED_FOR];
     for product in FOR_CARTS.into_iter().chain(ON_SALE).chain(others) {
         admin.create_product(product.sku, "1", product.initial_stock).await;
     }

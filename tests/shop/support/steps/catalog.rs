@@ -30,6 +30,15 @@ impl Client {
         self.call(&document, json!({ "products": products })).await
     }
 
+    /// Changes these fields of a product, and keeps its name and price.
+    pub async fn change_product(&self, sku: &str, mut fields: Value) {
+        let product = self.product(sku).await;
+        fields["sku"] = sku.into();
+        fields["name"] = product["name"].clone();
+        fields["price"] = product["price"]["amount"].clone();
+        self.products_upsert(json!([fields])).await.accepted();
+    }
+
     pub async fn delete_product(&self, sku: &str) -> Value {
         let document =
             format!("mutation($sku: String!) {{ productDelete(sku: $sku) {{ {USER_ERRORS} }} }}");

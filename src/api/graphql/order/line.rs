@@ -1,0 +1,81 @@
+//! A line of an order.
+
+use async_graphql::{Context, ID, Object};
+
+use crate::{
+    api::graphql::{
+        context::caller,
+        shared::{Attribute, Money},
+    },
+    common::{attribute, error::Result},
+    domain::order,
+};
+
+pub struct OrderLine<'a> {
+    pub order: &'a order::Order,
+    pub line: &'a order::OrderLine,
+}
+
+/// Units of one product with the same attributes. It shows the product as it was when it was
+/// ordered.
+#[Object]
+impl OrderLine<'_> {
+    /// Unique in its order, and the id that the line had in the cart. It is the SKU for a line
+    /// without attributes. Any other line gets a new id if its customer is erased.
+    async fn id(&self) -> ID {
+        self.line.id().into()
+    }
+
+    /// An order can have several lines with the same SKU.
+    async fn sku(&self) -> &str {
+        &self.line.sku
+    }
+
+    async fn name(&self) -> &str {
+        &self.line.name
+    }
+
+    /// The product's options, such as its size.
+    async fn options(&self, ctx: &Context<'_>) -> Result<Vec<Attribute>> {
+        Attribute::counted_list(ctx, &self.line.options).await
+    }
+
+    /// What the shopper chose for this line, such as a print. Empty for an API key with neither the
+    /// `orders` nor the `customers` scope.
+    async fn attributes(&self, ctx: &Context<'_>) -> Result<Vec<Attribute>> {
+        personal_attributes(ctx, &self.line.attributes).await
+    }
+
+    async fn image_url(&self) -> Option<&str> {
+        self.line.image_url.as_deref()
+    }
+
+    async fn quantity(&self) -> i32 {
+        self.line.quantity
+    }
+
+    async fn unit_price(&self) -> Money {
+        self.order.money(self.line.unit_price).into()
+    }
+
+    /// The unit price times the quantity, before any discount.
+    async fn total(&self) -> Result<Money> {
+        Ok(self.order.subtotal_of(self.line)?.into())
+    }
+
+    /// The line's share of `Order.discount`.
+    async fn discount(&self) -> Money {
+        self.order.money(self.line.discount).into()
+    }
+}
+
+/// The attributes, or none for a caller who may not see personal data.
+pub async fn personal_attributes(
+    ctx: &Context<'_>,
+    attributes: &[attribute::Attribute],
+) -> Result<Vec<Attribute>> {
+    if !caller(ctx).sees_personal_data() {
+        return Ok(Vec::new());
+    }
+    Attribute::counted_list(ctx, attributes).await
+}

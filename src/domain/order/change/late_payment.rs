@@ -1,0 +1,70 @@
+//! Whether a payment that arrives after its order has expired can still pay it.
+
+use std::collections::HashMap;
+
+use crate::{
+    common::{error::Result, ids::Sku},
+    domain::{
+        catalog::{ProductRow, stock},
+        discount::uses,
+        order::{Order, Status, purchases::Purchases, write::OrderWrites},
+    },
+    infra::db::{Locking, Tx, prelude::*, statement},
+};
+
+/// Whether the order has expired and can have its units and its code's use again, within its
+/// customer's limits. This locks its code and its products, so that the answer holds until the commit.
+pub async fn can_retake_units(
+    tx: &mut Tx,
+    writes: &mut OrderWrites<'_>,
+    order: &Order,
+) -> Result<bool> {
+    // A seckill's units have gone back to its sale, and an erased customer's order has no address.
+    if order.status != Status::Expired || order.seckill_id.is_some() || order.customer.is_erased() {
+        return Ok(false);
+    }
+    let skus = Vec::from_iter(order.lines.iter().map(|line| line.sku.clone()));
+    uses::lock(tx, Vec::from_iter(order.discount_code.clone()), Locking::Wait).await?;
+    lock_with_limited_groups(tx, skus.clone()).await?;
+    // If the order expired just now, what it held must be back before anything is counted. That
+    // locks rows too, so it comes after all of them have been locked in their usual order.
+    writes.send(tx).await?;
+
+    if let Some(code) = &order.discount_code
+        && !uses::can_retake(tx, code, order.customer_id).await?
+    {
+        return Ok(false);
+    }
+    let products = stock::lock(tx, skus).await?;
+    if !order.lines.iter().all(|line| is_available(order, &line.sku, &products)) {
+        return Ok(false);
+    }
+    let purchases = Purchases::load(tx, [order.customer_id].into(), &products).await?;
+    // A limit does not count an order from before its time, and so cannot stand in its way.
+    let counts_order = |product: &ProductRow| Some(order.created_at) >= product.limit_from;
+    Ok(purchases.check(order.customer_id, &order.lines, &products, counts_order).is_ok())
+}
+
+/// Locks the products, and every other product that their limits count. No checkout or late payment
+/// can then add to those counts.
+async fn lock_with_limited_groups(tx: &mut Tx, skus: Vec<Sku>) -> Result<()> {
+    statement(
+        "SELECT FROM products
+         WHERE sku = ANY ($skus) OR product_group = ANY (ARRAY(
+             SELECT product_group FROM products WHERE sku = ANY ($skus) AND max_per_customer IS NOT NULL))
+         ORDER BY sku FOR NO KEY UPDATE",
+    )
+    .bind("skus", skus)
+    .execute(tx)
+    .await?;
+    Ok(())
+}
+
+fn is_available(order: &Order, sku: &Sku, products: &HashMap<Sku, ProductRow>) -> bool {
+    let holding = order.lines.iter().filter(|line| line.sku == *sku && line.holds_stock);
+    let units: i32 = holding.map(|line| line.quantity).sum();
+    // These lines move stock even if the product has stopped tracking it since.
+    products
+        .get(sku)
+        .is_some_and(|product| product.is_on_open_sale() && product.unreserved() >= units)
+}
