@@ -20,7 +20,7 @@ const UNSOLD: &str = "seckill_items AS item JOIN seckills ON id = seckill_id
 const CART: &str = "cart { id subtotal { amount } lines { sku name quantity unitPrice { amount } total { amount } } }";
 pub const BUY: &str =
     "mutation($id: ID!) { seckillBuy(id: $id) { ticket { status } userErrors { code } } }";
-const QUEUED: &str = r#"{"seckillBuy":{"ticket":{"status":"QUEUED"},"userErrors":[]}}"#;
+pub const QUEUED: &str = r#"{"seckillBuy":{"ticket":{"status":"QUEUED"},"userErrors":[]}}"#;
 pub const SOLD_OUT: &str = r#"{"seckillBuy":{"ticket":null,"userErrors":[{"code":"SOLD_OUT"}]}}"#;
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::VariantArray)]

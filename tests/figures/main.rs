@@ -8,6 +8,7 @@ mod audience;
 mod books;
 mod cases;
 mod checkouts;
+mod currencies;
 mod delay;
 mod deliveries;
 mod deployment;
@@ -78,6 +79,7 @@ async fn main() -> ExitCode {
         ("webhook-refusing", deliveries::a_thousand_events_are_refused().boxed_local()),
         ("webhook-sigterm", deliveries::sigterm_with_deliveries_in_flight().boxed_local()),
         ("one-item", speed::attempts_and_orders().boxed_local()),
+        ("currencies", currencies::buys_of_an_item_with_thirty_other_prices().boxed_local()),
         ("entries", speed::entries().boxed_local()),
         ("entrants", entrants::a_million_are_listed_searched_and_exported().boxed_local()),
         ("draw", draw::a_million_entries_for_ten_thousand_units().boxed_local()),

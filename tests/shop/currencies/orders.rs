@@ -4,7 +4,7 @@ use super::*;
 use crate::{
     audit::{assert_clean, complaints},
     events::log::Reader,
-    orders::{act, faults, mark_paid},
+    orders::{act, faults, make_overdue, mark_paid, shop_with_mugs, stock},
     refunds::{payment_event, post, record, stripe},
 };
 
@@ -50,6 +50,26 @@ async fn amounts_are_checked_by_the_decimals_of_the_orders_currency() {
     );
     assert_eq!(order["timeline"][1]["detail"], "total 31.130 KWD");
     assert_clean(&sale.app).await;
+}
+
+#[tokio::test]
+async fn carts_in_two_currencies_take_from_one_stock_and_a_late_payment_pays_in_its_own() {
+    let (app, admin) = shop_with_mugs(&[]).await;
+    let prices = price_list(&["1400 JPY"]);
+    let mug = json!([{ "sku": "MUG", "name": "Mug", "price": "9.50", "prices": prices }]);
+    admin.products_upsert(mug).await.accepted();
+    let in_yen = app.customer();
+    in_yen.change_cart(r#"cartCurrencySet(currencyCode: "JPY")"#).await.accepted();
+
+    let yen = in_yen.place_order(&[("MUG", 3)]).await;
+    let dollars = app.customer().place_order(&[("MUG", 2)]).await;
+
+    assert_eq!([&yen["total"], &dollars["total"]].map(in_words), ["4200 JPY", "19.00 USD"]);
+    assert_eq!(stock(&admin, "MUG").await, (10, 5));
+    make_overdue(&app, yen.id()).await;
+    let paid = mark_paid(&admin, yen.id(), "4200", "bank").await.accepted();
+    assert_eq!(paid["order"]["status"], "PAID");
+    assert_clean(&app).await;
 }
 
 #[tokio::test]

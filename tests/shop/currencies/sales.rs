@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::{
-    audit::assert_clean,
+    audit::{assert_clean, complaints},
     drops::{draw_terms, items, size},
     orders::faults,
 };
@@ -134,6 +134,11 @@ async fn each_winner_of_a_draw_gets_an_order_in_the_currency_of_their_entry() {
         assert_eq!(in_words(&order_of(entrant, ticket).await["total"]), total);
     }
     assert_clean(&sale.app).await;
+
+    sale.app.run_sql("UPDATE seckill_entries SET currency = 'EUR' WHERE currency = 'JPY'").await;
+    let (checks, printed) = complaints(&sale.app).await;
+    assert_eq!(checks, "winner");
+    assert!(printed.contains("won in JPY, but its ticket was taken in EUR"), "{printed}");
 }
 
 #[tokio::test]

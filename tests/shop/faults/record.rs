@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use rand::prelude::*;
+use strum::VariantArray;
+
 use crate::support::*;
 
 /// Units by SKU.
@@ -9,6 +12,48 @@ pub type Lines = BTreeMap<String, i64>;
 
 pub fn lines_of(cart_or_order: &Value) -> Lines {
     cart_or_order.quantities().into_iter().map(|(sku, units)| (sku.into(), units)).collect()
+}
+
+/// A currency that the traffic pays in. Every unit of every product costs 1 in each.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Currency {
+    #[default]
+    Usd,
+    Jpy,
+    Kwd,
+}
+
+impl Currency {
+    pub fn random(rng: &mut StdRng) -> Self {
+        *Self::VARIANTS.choose(rng).unwrap()
+    }
+
+    /// The `prices` of every product and of every sale's item.
+    pub fn other_prices() -> Value {
+        crate::currencies::price_list(&["1 JPY", "1 KWD"])
+    }
+
+    /// Writes a whole amount as the shop does, with the currency's decimals.
+    pub fn write(self, amount: i64) -> String {
+        match self {
+            Self::Usd => format!("{amount}.00"),
+            Self::Jpy => amount.to_string(),
+            Self::Kwd => format!("{amount}.000"),
+        }
+    }
 }
 
 /// Some units of one product.
@@ -50,6 +95,7 @@ impl Visit {
 pub struct Ticket {
     /// What the customer asked for.
     pub line: Line,
+    pub currency: Currency,
     pub last_seen: Value,
 }
 
@@ -57,6 +103,7 @@ pub struct Ticket {
 pub struct Order {
     pub id: String,
     pub lines: Lines,
+    pub currency: Currency,
     /// The status in which the order must end: EXPIRED, unless the shop acknowledged another.
     pub status: String,
     pub payment_count: i64,
@@ -64,14 +111,15 @@ pub struct Order {
 
 impl Order {
     pub fn unpaid(id: &str, lines: Lines) -> Self {
-        Self { id: id.into(), lines, status: "EXPIRED".into(), payment_count: 0 }
+        let currency = Currency::default();
+        Self { id: id.into(), lines, currency, status: "EXPIRED".into(), payment_count: 0 }
     }
 
     pub fn is_paid(&self) -> bool {
         self.status == "PAID"
     }
 
-    /// The order's number of units. Every unit costs 1.00, so this is also its total.
+    /// The order's number of units. Every unit costs 1, so this is also its total.
     pub fn units(&self) -> i64 {
         self.lines.values().sum()
     }

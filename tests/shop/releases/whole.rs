@@ -48,7 +48,7 @@ async fn every_price_and_order_is_in_the_shops_default_currency() {
         let fixture = Fixture::of(release);
         let restored = fixture.restore_all().await;
         // A release stored no amount with a currency, so its shop could as well have sold in euros.
-        let in_euros = "UPDATE shop SET currency_code = 'EUR'";
+        let in_euros = "UPDATE shop SET currency = 'EUR'";
         restored.run_sql(in_euros).await;
         let migrate = &mut restored.command(&["migrate"]);
         Process::spawn(migrate.env("RUSHCART_CURRENCY", "EUR")).output().await.success();

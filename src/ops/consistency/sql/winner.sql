@@ -1,5 +1,6 @@
 -- Each seckill order matches its customer's row in `seckill_wins`, the item's price in the currency
--- of that win, and the limit per customer. No person has won the same sale twice.
+-- of that win, and the limit per customer. A waiter or an entrant has won in the currency that they
+-- asked for. No person has won the same sale twice.
 SELECT 'order ' || orders.id AS subject,
        CASE WHEN win.order_id IS NULL THEN format('it is from seckill %s, but is not its customer''s win there', sale.id)
             ELSE format('it has %s of %s at %s minor units of %s, but its customer won %s of %s at %s of %s, with a limit of %s',
@@ -19,6 +20,13 @@ CROSS JOIN LATERAL (
 WHERE (line.quantity, line.sku, line.unit_price, orders.currency)
           IS DISTINCT FROM (win.quantity, item.sku, won.price, won.currency)
    OR win.quantity > per_customer_limit
+UNION ALL
+SELECT 'order ' || order_id, format('it was won in %s, but its ticket was taken in %s',
+                                    coalesce(win.currency, 'the default currency'), coalesce(taken.currency, 'the default currency'))
+FROM seckill_wins AS win
+JOIN (SELECT claim_id, currency FROM seckill_waiters UNION ALL SELECT claim_id, currency FROM seckill_entries) AS taken
+  ON claim_id = order_id
+WHERE win.currency IS DISTINCT FROM taken.currency
 UNION ALL
 SELECT 'seckill ' || seckill_id, format('one person has won it with the orders %s', string_agg(order_id::text, ' and ' ORDER BY order_id))
 FROM seckill_wins WHERE person IS NOT NULL GROUP BY seckill_id, person HAVING count(*) > 1

@@ -27,7 +27,7 @@ const STORED_CART_LINES: &str =
     "SELECT subject, line->>'sku' AS sku, (line->>'quantity')::bigint AS units
     FROM carts JOIN customers ON id = customer_id, jsonb_array_elements(lines) AS line";
 
-const STORED_ORDERS: &str = "SELECT subject, orders.id::text, status,
+const STORED_ORDERS: &str = "SELECT subject, orders.id::text, status, currency,
         (SELECT count(*) FROM payments WHERE order_id = orders.id) AS payment_count,
         (SELECT jsonb_object_agg(sku, quantity)::text FROM order_lines WHERE order_id = orders.id) AS lines
     FROM orders JOIN customers ON customers.id = customer_id WHERE subject IS NOT NULL
@@ -143,6 +143,7 @@ impl Traffic<'_> {
             orders.entry(row.get("subject")).or_default().push(Order {
                 id: row.get("id"),
                 lines: serde_json::from_str(row.get("lines")).unwrap(),
+                currency: row.get::<_, &str>("currency").parse().unwrap(),
                 status: row.get("status"),
                 payment_count: row.get("payment_count"),
             });

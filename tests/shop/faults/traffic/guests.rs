@@ -19,7 +19,7 @@ const CHECKOUT: &str = "mutation($key: String!, $email: String!) {
 const CANCEL: &str = "mutation($id: ID!) { orderCancel(id: $id) { order { status } } }";
 const PAY: &str = "mutation($id: ID!) { orderPaySandbox(id: $id) { order { status } } }";
 
-const STORED_ORDERS: &str = "SELECT email, orders.id::text, status, units::bigint,
+const STORED_ORDERS: &str = "SELECT email, orders.id::text, status, currency, units::bigint,
         (SELECT count(*) FROM payments WHERE order_id = orders.id) AS payment_count
     FROM orders JOIN customers ON customers.id = customer_id
     WHERE subject IS NULL AND email IS NOT NULL";
@@ -101,6 +101,7 @@ impl Traffic<'_> {
             orders.entry(row.get("email")).or_default().push(Order {
                 id: row.get("id"),
                 lines: Line { sku: COUNTED.sku, units: row.get("units") }.into(),
+                currency: row.get::<_, &str>("currency").parse().unwrap(),
                 status: row.get("status"),
                 payment_count: row.get("payment_count"),
             });

@@ -3,7 +3,7 @@
 use rand::prelude::*;
 
 use super::Traffic;
-use crate::faults::record::{Order, Visit};
+use crate::faults::record::{Currency, Order, Visit};
 use crate::support::*;
 
 pub const CHECKOUT: &str = "mutation($key: String!) {
@@ -11,6 +11,8 @@ pub const CHECKOUT: &str = "mutation($key: String!) {
 pub const MARK_PAID: &str = "mutation($id: ID!, $amount: Decimal!, $reference: String!) {
     orderMarkPaid(id: $id, amount: $amount, reference: $reference) {
         order { status } userErrors { code } } }";
+const SET_CURRENCY: &str = "mutation($currency: String!) {
+    cartCurrencySet(currencyCode: $currency) { userErrors { code } } }";
 const CANCEL: &str =
     "mutation($id: ID!) { orderCancel(id: $id) { order { status } userErrors { code } } }";
 
@@ -28,14 +30,30 @@ const ENDINGS: [Ending; 5] =
 
 impl Traffic<'_> {
     pub(super) async fn check_out(&self, visit: &mut Visit, rng: &mut StdRng) {
+        let currency = self.choose_currency(visit, rng).await;
         let start = self.caller.start_cart_change();
         let variables = json!({ "key": unique("key") });
         let payload = self.caller.call_maybe_twice(&visit.client, CHECKOUT, variables, rng).await;
         if payload.user_error_codes().is_empty() {
             self.note_cart_change(&visit.subject, start);
             let order = Order::unpaid(payload["order"].id(), std::mem::take(&mut visit.cart));
-            self.pay_cancel_or_abandon(visit, order, rng).await;
+            self.pay_cancel_or_abandon(visit, Order { currency, ..order }, rng).await;
         }
+    }
+
+    /// Switches the customer's cart to a random currency, and returns that.
+    async fn choose_currency(&self, visit: &Visit, rng: &mut StdRng) -> Currency {
+        let currency = Currency::random(rng);
+        if currency != Currency::default() {
+            let start = self.caller.start_cart_change();
+            let variables = json!({ "currency": currency.to_string() });
+            self.caller
+                .call_maybe_twice(&visit.client, SET_CURRENCY, variables, rng)
+                .await
+                .accepted();
+            self.note_cart_change(&visit.subject, start);
+        }
+        currency
     }
 
     /// Applies a random one of [`ENDINGS`] to the order, and adds the order to the visit. The order

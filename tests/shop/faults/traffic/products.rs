@@ -1,6 +1,7 @@
-//! The products that the traffic buys. Each costs 1.00.
+//! The products that the traffic buys. Each costs 1 in every currency.
 
 use crate::drops::size;
+use crate::faults::record::Currency;
 use crate::support::*;
 
 #[derive(Clone, Copy)]
@@ -49,6 +50,8 @@ pub async fn create_all(admin: &Client) {
     for product in FOR_CARTS.into_iter().chain(ON_SALE).chain(others) {
         admin.create_product(product.sku, "1", product.initial_stock).await;
     }
+    let priced = |Product { sku, .. }| json!({ "sku": sku, "name": sku, "price": "1", "prices": Currency::other_prices() });
+    admin.products_upsert(FOR_CARTS.map(priced).into()).await.accepted();
     for item in 0..UNITS_IN_A_DRAW.len() {
         admin.create_product(&size(item), "1", PLENTY).await;
     }

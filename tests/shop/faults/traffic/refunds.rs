@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use rand::prelude::*;
 
 use super::Traffic;
-use crate::faults::record::Order;
+use crate::faults::record::{Currency, Order};
 use crate::refunds::{dispute_event, payment_event, refund_event};
 use crate::support::*;
 
@@ -33,6 +33,7 @@ pub struct Refund {
 /// An admin's request to refund one unit.
 pub struct UnitRefund<'a> {
     pub payment_id: &'a str,
+    pub currency: Currency,
     pub reference: String,
     pub sku: &'a str,
     pub restocks: bool,
@@ -46,6 +47,7 @@ impl Traffic<'_> {
         for number in 1..=rng.random_range(1..=units + 1) {
             let refund = UnitRefund {
                 payment_id: shown["payments"][0].id(),
+                currency: order.currency,
                 reference: format!("{}/{number}", order.id),
                 sku,
                 restocks: rng.random(),
@@ -59,7 +61,7 @@ impl Traffic<'_> {
 
     /// Returns whether the shop accepted the refund.
     pub(super) async fn refund_unit(&self, refund: UnitRefund<'_>, rng: &mut StdRng) -> bool {
-        let UnitRefund { payment_id, reference, sku, restocks } = refund;
+        let UnitRefund { payment_id, currency, reference, sku, restocks } = refund;
         let input = json!({
             "paymentId": payment_id,
             "reference": reference,
@@ -72,7 +74,7 @@ impl Traffic<'_> {
         if is_accepted {
             self.refunds.borrow_mut().insert(Refund {
                 reference,
-                amount: "1.00".into(),
+                amount: currency.write(1),
                 sku: Some(sku.into()),
                 is_restocked: restocks,
             });
@@ -88,7 +90,7 @@ impl Traffic<'_> {
         let amounts = if refunds_too_much { vec![1, total] } else { vec![1] };
         let refunds = Vec::from_iter(amounts.iter().enumerate().map(|(number, amount)| Refund {
             reference: format!("{}/{number}", order.id),
-            amount: format!("{amount}.00"),
+            amount: order.currency.write(*amount),
             sku: None,
             is_restocked: false,
         }));
@@ -102,6 +104,9 @@ impl Traffic<'_> {
             let dispute =
                 |verdict| dispute_event(&order.id, &reference, &total.to_string(), verdict);
             events.extend([dispute(None), dispute(Some("lost"))]);
+        }
+        for event in &mut events {
+            event["data"]["currencyCode"] = order.currency.to_string().into();
         }
         events.extend_from_within(..);
         events.shuffle(rng);
@@ -119,7 +124,7 @@ impl Traffic<'_> {
         let shown = self.caller.call(&self.admin, READ_REFUNDS, json!({ "id": order.id })).await;
         let refunded = if order.is_paid() { amounts.iter().sum::<i64>().min(total) } else { 0 };
         let in_excess = shown["refunds"].list().iter().filter(|refund| refund["excess"] == true);
-        if shown["refundedTotal"]["amount"] != format!("{refunded}.00")
+        if shown["refundedTotal"]["amount"] != order.currency.write(refunded)
             || in_excess.count() != usize::from(refunds_too_much)
             || shown["dispute"] != json!(is_charged_back.then_some("LOST"))
         {

@@ -14,6 +14,7 @@ use super::orders::CHECKOUT;
 use super::products::{COUNTED, COUNTED_SHORT};
 use super::refunds::UnitRefund;
 use crate::faults::caller::PAUSE;
+use crate::faults::record::Currency;
 use crate::faults::record::Line;
 use crate::support::*;
 
@@ -71,7 +72,13 @@ impl Traffic<'_> {
             if let Some(payment_id) = orders.by_payment_id.keys().find(|id| !returned.contains(*id))
             {
                 let reference = payment_id.clone();
-                let refund = UnitRefund { payment_id, reference, sku: COUNTED.sku, restocks: true };
+                let refund = UnitRefund {
+                    payment_id,
+                    currency: Currency::default(),
+                    reference,
+                    sku: COUNTED.sku,
+                    restocks: true,
+                };
                 if self.refund_unit(refund, rng).await {
                     returned.insert(payment_id.clone());
                 }
