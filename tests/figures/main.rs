@@ -4,6 +4,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod attributes;
 mod audience;
 mod books;
 mod cases;
@@ -91,6 +92,7 @@ async fn main() -> ExitCode {
         ("peer", peer::against_vendure().boxed_local()),
         ("uncached", speed::with_and_without_the_cache().boxed_local()),
         ("lines", speed::carts_of_growing_length().boxed_local()),
+        ("attributes", attributes::carts_with_and_without().boxed_local()),
         ("scale", scale::ten_times_the_data().boxed_local()),
         ("pages", scale::dashboard_pages().boxed_local()),
         ("books", books::with_a_million_orders().boxed_local()),

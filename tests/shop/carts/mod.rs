@@ -1,5 +1,7 @@
 //! Carts. Whatever guests and customers share is tested with both.
 
+pub mod attributes;
+mod choices;
 mod guest_budget;
 mod guests;
 mod instances;

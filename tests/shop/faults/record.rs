@@ -11,7 +11,11 @@ use crate::support::*;
 pub type Lines = BTreeMap<String, i64>;
 
 pub fn lines_of(cart_or_order: &Value) -> Lines {
-    cart_or_order.quantities().into_iter().map(|(sku, units)| (sku.into(), units)).collect()
+    let mut lines = Lines::new();
+    for (sku, units) in cart_or_order.quantities() {
+        *lines.entry(sku.into()).or_default() += units;
+    }
+    lines
 }
 
 /// A currency that the traffic pays in. Every unit of every product costs 1 in each.

@@ -2,8 +2,10 @@
 
 mod answers;
 mod bounds;
+mod by_line;
 mod exactly_once;
 mod modes;
+mod restore;
 mod shared_computer;
 mod undo;
 

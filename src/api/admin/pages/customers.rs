@@ -2,6 +2,7 @@
 
 use crate::{
     api::admin::prelude::*,
+    common::attribute::Attribute,
     domain::{
         account::{CustomerKind, Namesakes, Profile, Search},
         cart::{Owner, PricedCart},
@@ -35,6 +36,7 @@ struct CustomerPage<'a> {
     /// This is empty for a login that may see no personal data.
     namesakes: Namesakes,
     cart: PricedCart,
+    cart_attributes: Vec<Attribute>,
     merges: Page<MergeWithCustomer>,
     tickets: Page<ListedTicket>,
     orders: Page<Order>,
@@ -51,11 +53,21 @@ pub async fn show(request: AdminRequest) -> Reply {
         Namesakes::default()
     };
     let cart = app.carts.get(&Owner::Customer(profile.customer.clone().into())).await?;
+    let cart_attributes = cart.contents.choices.attributes.clone();
     let cart = app.carts.priced(&cart).await?;
     let their_merges = history::Filter { customers: Some(vec![id]), ..Default::default() };
     let their_orders = order::Filter { customer_id: Some(id), ..Default::default() };
     let merges = app.merges.history(their_merges, request.page("merges")?).await?;
     let orders = app.orders.page(their_orders, request.page("orders")?).await?;
     let tickets = app.seckills.tickets_of_customer(id, request.page("tickets")?).await?;
-    request.show(CustomerPage { request, profile, namesakes, cart, merges, tickets, orders })
+    request.show(CustomerPage {
+        request,
+        profile,
+        namesakes,
+        cart,
+        cart_attributes,
+        merges,
+        tickets,
+        orders,
+    })
 }

@@ -6,7 +6,7 @@ use crate::{
     api::admin::prelude::*,
     domain::{
         account::{Customer, CustomerKind, Search},
-        cart::Line,
+        cart::{Choices, Line},
         merge::{
             Merge, MergeOutcome, Status,
             history::{Filter, MergeWithCustomer},
@@ -98,6 +98,13 @@ impl MergePage<'_> {
             Status::Undone => "Result, until it was undone",
             Status::Declined | Status::Expired => "Result, had it been applied",
         }
+    }
+
+    /// Says which currency a cart was in, and whether it had a discount code.
+    fn terms(&self, choices: &Choices) -> String {
+        let currency = choices.currency.unwrap_or(self.request.app.currency);
+        let code = if choices.discount_code.is_some() { ", with a code" } else { "" };
+        format!("{currency}{code}")
     }
 
     /// Whether this guest line was excluded from the merge, because the customer accepted only

@@ -16,8 +16,9 @@ const ADD: &str = "mutation($lines: [CartLineInput!]!, $key: String) {
     cartLinesAdd(lines: $lines, idempotencyKey: $key) { cart { guestToken } userErrors { code } } }";
 const READ: &str = "{ cart { lines { sku quantity } } }";
 
-fn add_variables(line: Line) -> Value {
-    json!({ "lines": [{ "sku": line.sku, "quantity": line.units }], "key": unique("key") })
+fn add_variables(line: Line, attributes: &Value) -> Value {
+    let line = json!({ "sku": line.sku, "quantity": line.units, "attributes": attributes });
+    json!({ "lines": [line], "key": unique("key") })
 }
 
 impl Traffic<'_> {
@@ -30,19 +31,25 @@ impl Traffic<'_> {
 
     /// Adds a line to the cart of a guest or a customer, whether or not the shop accepts it.
     pub(super) async fn add_line(&self, client: &Client, line: Line) {
-        self.caller.call(client, ADD, add_variables(line)).await;
+        self.caller.call(client, ADD, add_variables(line, &Value::Null)).await;
     }
 
     /// Adds a few units of some product. Returns them, unless the shop refused.
-    pub(super) async fn add_any_line(&self, client: &Client, rng: &mut StdRng) -> Option<Line> {
+    pub(super) async fn add_any_line(
+        &self,
+        client: &Client,
+        attributes: &Value,
+        rng: &mut StdRng,
+    ) -> Option<Line> {
         let line = Line { sku: FOR_CARTS.choose(rng).unwrap().sku, units: rng.random_range(1..=3) };
-        let payload = self.caller.call_maybe_twice(client, ADD, add_variables(line), rng).await;
+        let payload =
+            self.caller.call_maybe_twice(client, ADD, add_variables(line, attributes), rng).await;
         payload.user_error_codes().is_empty().then_some(line)
     }
 
     pub(super) async fn add_to_own_cart(&self, visit: &mut Visit, rng: &mut StdRng) {
         let start = self.caller.start_cart_change();
-        if let Some(line) = self.add_any_line(&visit.client, rng).await {
+        if let Some(line) = self.add_any_line(&visit.client, &Value::Null, rng).await {
             self.note_cart_change(&visit.subject, start);
             visit.add_to_cart(line);
         }

@@ -24,12 +24,15 @@ const ORDERS_ENDED_AGAINST_DEADLINE: &str = "SELECT count(*) FROM orders
 const UNEXPECTED_DEAD_LETTERS: &str = "SELECT count(*) FROM dead_letters WHERE body <> 'garbage'";
 
 const STORED_CART_LINES: &str =
-    "SELECT subject, line->>'sku' AS sku, (line->>'quantity')::bigint AS units
-    FROM carts JOIN customers ON id = customer_id, jsonb_array_elements(lines) AS line";
+    "SELECT subject, line->>'sku' AS sku, sum((line->>'quantity')::integer) AS units
+    FROM carts JOIN customers ON id = customer_id, jsonb_array_elements(lines) AS line
+    GROUP BY subject, sku";
 
 const STORED_ORDERS: &str = "SELECT subject, orders.id::text, status, currency,
         (SELECT count(*) FROM payments WHERE order_id = orders.id) AS payment_count,
-        (SELECT jsonb_object_agg(sku, quantity)::text FROM order_lines WHERE order_id = orders.id) AS lines
+        (SELECT jsonb_object_agg(sku, units)::text FROM (
+            SELECT sku, sum(quantity) AS units FROM order_lines WHERE order_id = orders.id GROUP BY sku
+        ) AS by_sku) AS lines
     FROM orders JOIN customers ON customers.id = customer_id WHERE subject IS NOT NULL
     ORDER BY orders.id::text";
 

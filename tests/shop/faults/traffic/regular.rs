@@ -5,6 +5,7 @@ use rand::prelude::*;
 
 use super::Traffic;
 use crate::faults::caller::PAUSE;
+use crate::support::*;
 
 pub const SUBJECT: &str = "regular";
 
@@ -17,9 +18,13 @@ impl Traffic<'_> {
         let client = self.regular.borrow().client.clone();
         let mut rng = StdRng::seed_from_u64(self.seed);
         let mut tab_rngs = [(); TABS].map(|()| StdRng::seed_from_u64(rng.random()));
+        // Two tabs add to the same lines, which have attributes, and one to the plain lines.
+        let print = json!([{ "key": "Print", "value": SUBJECT }]);
+        let prints: [Value; TABS] = [print.clone(), print, Value::Null];
         while !self.is_stopping.get() {
             let start = self.caller.start_cart_change();
-            let adds = tab_rngs.iter_mut().map(|rng| self.add_any_line(&client, rng));
+            let tabs = tab_rngs.iter_mut().zip(&prints);
+            let adds = tabs.map(|(rng, attributes)| self.add_any_line(&client, attributes, rng));
             let added = Vec::from_iter(join_all(adds).await.into_iter().flatten());
             if !added.is_empty() {
                 self.note_cart_change(SUBJECT, start);
