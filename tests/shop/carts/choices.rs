@@ -104,3 +104,54 @@ async fn another_currency_reprices_every_line_without_a_changed_price() {
         assert_eq!(problems(&set_currency(&shopper, "USD").await), json!([[], []]));
     }
 }
+
+#[tokio::test]
+async fn what_a_guest_chooses_during_their_checkout_stays_in_the_cart() {
+    let (app, _admin) = shop_with_mugs(&[GUEST_CHECKOUT]).await;
+    let guest = app.guest();
+    add_print(&guest, "MUG", 1, "Ada").await;
+    set_attributes(&guest, &[("Note", "Hello"), ("Wrap", "Red")]).await;
+    let mut postgres = app.postgres().await;
+    let lock = postgres.transaction().await.unwrap();
+    lock.batch_execute("SELECT FROM products FOR UPDATE").await.unwrap();
+
+    let other_tab = async {
+        let waiting = "SELECT count(*) FROM pg_stat_activity
+                       WHERE datname = current_database() AND wait_event_type = 'Lock'";
+        eventually("the checkout to wait", async || app.count(waiting).await > 0).await;
+        add_print(&guest, "MUG", 1, "Grace").await;
+        set_attributes(&guest, &[("Note", "Goodbye"), ("Wrap", "Red")]).await;
+        lock.commit().await.unwrap();
+    };
+    let (placed, ()) = tokio::join!(check_out(&guest, &[]), other_tab);
+
+    assert_eq!(placed.accepted()["order"]["attributes"][0]["value"], "Hello");
+    let left = read(&guest).await;
+    assert_eq!(described(&left), ["1 MUG Grace"]);
+    assert_eq!(left["attributes"], json!([{ "key": "Note", "value": "Goodbye" }]));
+}
+
+#[tokio::test]
+async fn attributes_count_towards_the_budget_for_guests() {
+    let redis = OwnRedis::start().await;
+    let url = redis.url();
+    let (app, _admin) =
+        shop_with_mugs(&[("REDIS_URL", &url), ("RUSHCART_GUEST_BUDGET_MIB", "1")]).await;
+    let keys = Vec::from_iter((0..16).map(|number| number.to_string()));
+    let text = "x".repeat(2_000);
+    let notes = attributes(&Vec::from_iter(keys.iter().map(|key| (key.as_str(), text.as_str()))));
+    let set_notes =
+        format!("mutation {{ cartAttributesSet(attributes: {notes}) {{ __typename }} }}");
+    let first = app.guest();
+    set_attributes(&first, &[("Note", "Hello")]).await;
+
+    // A mebibyte holds 32 such carts at most.
+    let mut refused = 0;
+    for _ in 0..33 {
+        let answer = app.guest().send(&set_notes, json!({})).await;
+        refused += usize::from(answer.error_code() == Some("UNAVAILABLE"));
+    }
+
+    assert!((1..33).contains(&refused), "{refused}");
+    set_attributes(&first, &[]).await;
+}

@@ -146,3 +146,18 @@ async fn attributes_are_shown_as_text_to_those_who_may_see_them_and_are_exported
     assert_eq!(app.count(rows).await, 0);
     assert!(!read(&carts.guest).await.to_string().contains("Grace"));
 }
+
+#[tokio::test]
+async fn the_dashboard_tells_an_empty_filter_from_no_merges_and_calls_no_expired_merge_accepted() {
+    let app = with_products(TestApp::start().await).await;
+    let carts = with_prints(&app).await;
+    let offer = carts.start().await;
+    add_print(&carts.guest, "A", 1, "Late").await;
+    assert_eq!(carts.accept(&offer, "").await["status"], "EXPIRED");
+    let dashboard = app.dashboard().await;
+
+    let filtered = dashboard.open("/admin/merges?status=UNDONE").await;
+    assert!(filtered.text("#list .empty").starts_with("No merge matches"));
+    let facts = dashboard.open(&format!("/admin/merges/{}", offer.id())).await.texts(".facts dt");
+    assert!(facts.contains(&"Expired".into()) && !facts.contains(&"Accepted".into()), "{facts:?}");
+}
