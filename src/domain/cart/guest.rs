@@ -17,7 +17,7 @@ use uuid::Uuid;
 
 pub use super::guest_hash::GuestCart;
 use super::{
-    Line,
+    Choices, Line,
     guest_budget::{Charge, GuestBudget},
 };
 use crate::{
@@ -164,10 +164,16 @@ impl GuestCarts {
         Err(Server::Rushcart.unavailable("a guest cart is changing too fast"))
     }
 
-    /// Keeps room in the budget for lines that have left the cart, and that may be put back within
-    /// `time` whether or not the budget has room by then.
-    pub fn keep_room(&self, cart: &GuestCart, lines: &[Line], time: Duration) -> Result<()> {
-        let bytes = serde_json::to_vec(lines)?.len() + lines.len() * BYTES_PER_FIELD;
+    /// Keeps room in the budget for lines and choices that have left the cart, and that may be put
+    /// back within `time` whether or not the budget has room by then.
+    pub fn keep_room(
+        &self,
+        cart: &GuestCart,
+        lines: &[Line],
+        choices: &Choices,
+        time: Duration,
+    ) -> Result<()> {
+        let bytes = serde_json::to_vec(&(lines, choices))?.len() + lines.len() * BYTES_PER_FIELD;
         self.count_beside(cart, bytes as i64, time);
         Ok(())
     }

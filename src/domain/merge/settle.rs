@@ -26,7 +26,8 @@ impl Merges {
         let cart = self.carts.guests.update(&merge.guest_id, None, settle).await?;
         if merge.status == Status::Applied && !merge.gives_back() {
             // Without this, a script could merge any number of carts away, and then undo them all.
-            self.carts.guests.keep_room(&cart, &merge.chosen_lines(), UNDO_WINDOW)?;
+            let lines = merge.chosen_lines();
+            self.carts.guests.keep_room(&cart, &lines, &merge.guest_choices, UNDO_WINDOW)?;
         }
         Ok(cart)
     }
