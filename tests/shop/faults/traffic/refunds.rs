@@ -12,7 +12,8 @@ use crate::support::*;
 
 const RECORD: &str =
     "mutation($input: RefundInput!) { refundRecord(input: $input) { userErrors { code } } }";
-const READ_PAYMENTS: &str = "query($id: ID!) { order(id: $id) { payments { id } } }";
+const READ_ORDER: &str =
+    "query($id: ID!) { order(id: $id) { payments { id } lines { id sku quantity } } }";
 const READ_REFUNDS: &str =
     "query($id: ID!) { order(id: $id) { refundedTotal { amount } refunds { excess } dispute } }";
 
@@ -36,20 +37,24 @@ pub struct UnitRefund<'a> {
     pub currency: Currency,
     pub reference: String,
     pub sku: &'a str,
+    /// The refund names its line by this id if there is one, and else by the SKU.
+    pub line_id: Option<&'a str>,
     pub restocks: bool,
 }
 
 impl Traffic<'_> {
     /// Refunds units of one line, and sometimes asks for one more than the line has.
     pub(super) async fn refund_some_units(&self, order: &Order, rng: &mut StdRng) {
-        let shown = self.caller.call(&self.admin, READ_PAYMENTS, json!({ "id": order.id })).await;
-        let (sku, &units) = order.lines.iter().choose(rng).unwrap();
+        let shown = self.caller.call(&self.admin, READ_ORDER, json!({ "id": order.id })).await;
+        let line = shown["lines"].list().choose(rng).unwrap();
+        let units = line["quantity"].int();
         for number in 1..=rng.random_range(1..=units + 1) {
             let refund = UnitRefund {
                 payment_id: shown["payments"][0].id(),
                 currency: order.currency,
                 reference: format!("{}/{number}", order.id),
-                sku,
+                sku: line["sku"].text(),
+                line_id: Some(line.id()),
                 restocks: rng.random(),
             };
             let must_be_accepted = number <= units;
@@ -61,12 +66,13 @@ impl Traffic<'_> {
 
     /// Returns whether the shop accepted the refund.
     pub(super) async fn refund_unit(&self, refund: UnitRefund<'_>, rng: &mut StdRng) -> bool {
-        let UnitRefund { payment_id, currency, reference, sku, restocks } = refund;
+        let UnitRefund { payment_id, currency, reference, sku, line_id, restocks } = refund;
+        let named_sku = line_id.is_none().then_some(sku);
         let input = json!({
             "paymentId": payment_id,
             "reference": reference,
             "amount": "1",
-            "lines": [{ "sku": sku, "quantity": 1, "restock": restocks }],
+            "lines": [{ "lineId": line_id, "sku": named_sku, "quantity": 1, "restock": restocks }],
         });
         let variables = json!({ "input": input });
         let payload = self.caller.call_maybe_twice(&self.admin, RECORD, variables, rng).await;

@@ -77,6 +77,7 @@ impl Traffic<'_> {
                     currency: Currency::default(),
                     reference,
                     sku: COUNTED.sku,
+                    line_id: None,
                     restocks: true,
                 };
                 if self.refund_unit(refund, rng).await {
