@@ -17,19 +17,20 @@ const SHIPPING_ABROAD = { EUR: 12.9, USD: 14.9, JPY: 2200 };
  * within Germany.
  * @param {Order} order
  */
-function charges({ shippingAddress, subtotal }) {
+function charges({ shippingAddress, subtotal, discount }) {
   if (!shippingAddress) throw new Refusal("Give a shipping address first.");
-  // A charge may have only the decimals that both Rushcart and Stripe allow.
-  const decimals = Math.min(
-    decimalsOf(subtotal),
-    STRIPE_DECIMALS[subtotal.currencyCode] ?? Infinity,
-  );
+  const { currencyCode } = subtotal;
   if (shippingAddress.countryCode !== "DE") {
-    const shipping = SHIPPING_ABROAD[subtotal.currencyCode] ?? Number(subtotal.amount) / 10;
+    // A charge may have only the decimals that both Rushcart and Stripe allow. Where a currency has
+    // three, Stripe wants the last to be zero.
+    const decimals = Math.min(decimalsOf(subtotal), STRIPE_DECIMALS[currencyCode] ?? 2);
+    const shipping = SHIPPING_ABROAD[currencyCode] ?? Number(subtotal.amount) / 10;
     return [{ kind: "SHIPPING", label: "Shipping abroad", amount: shipping.toFixed(decimals) }];
   }
-  const vat = (Number(subtotal.amount) * 19) / 119;
-  return [{ kind: "TAX", label: "VAT 19%", amount: vat.toFixed(decimals), included: true }];
+  // VAT is due on what the shopper pays, so a discount code lowers it.
+  const vat = ((Number(subtotal.amount) - Number(discount.amount)) * 19) / 119;
+  const amount = vat.toFixed(decimalsOf(subtotal));
+  return [{ kind: "TAX", label: "VAT 19%", amount, included: true }];
 }
 
 /**

@@ -5,7 +5,8 @@ import { apiKey, rushcartUrl } from "./settings.js";
 /** @typedef {{ amount: string, currencyCode: string }} Money */
 /**
  * @typedef {{ id: string, number: string, status: string, version: number,
- *   subtotal: Money, total: Money, shippingAddress: { countryCode: string } | null,
+ *   subtotal: Money, discount: Money, total: Money,
+ *   shippingAddress: { countryCode: string } | null,
  *   paymentAttempt: { reference: string } | null }} Order
  */
 
@@ -13,6 +14,7 @@ import { apiKey, rushcartUrl } from "./settings.js";
 export class Refusal extends Error {}
 
 const ORDER = `id number status version subtotal { amount currencyCode }
+  discount { amount currencyCode }
   total { amount currencyCode } shippingAddress { countryCode } paymentAttempt { reference }`;
 
 /**

@@ -15,13 +15,9 @@ await shop.createProduct("STICKER", "0", 100);
 const addressIn = (countryCode) => ({ name: "Ann", lines: ["1 High St"], city: "C", countryCode });
 
 /** Places a new shopper's order, and returns it with what they can do next. */
-async function checkOut(countryCode, sku = "MUG", currency = undefined) {
+async function checkOut(countryCode, sku = "MUG", cartChange = "") {
   const { post, rushcart } = await arrive(main);
-  if (currency) {
-    await rushcart(
-      `mutation { cartCurrencySet(currencyCode: "${currency}") { userErrors { message } } }`,
-    );
-  }
+  if (cartChange) await rushcart(`mutation { ${cartChange} { userErrors { message } } }`);
   await rushcart(
     `mutation { cartLinesAdd(lines: [{ sku: "${sku}" }]) { userErrors { message } } }`,
   );
@@ -62,6 +58,18 @@ test("a shopper goes from cart to refund, and pays for the address that they end
   await stripe.refund(sessions[2].payment_intent);
   const { status, paymentStatus, refundedTotal } = await read();
   assert.deepEqual([status, paymentStatus, refundedTotal.amount], ["PAID", "REFUNDED", "26.80"]);
+});
+
+test("a discount code lowers the charge and its VAT", async () => {
+  await shop.admin(
+    `mutation { discountCodesUpsert(codes: [{ code: "HALF", percentOff: "50" }]) { userErrors { message } } }`,
+  );
+  const { id, read, pay } = await checkOut("DE", "MUG", `cartDiscountCodeSet(code: "HALF")`);
+
+  await pay();
+
+  assert.equal(stripe.sessionsOf(id)[0].amount_total, 595);
+  assert.equal((await read()).adjustments[0].amount.amount, "0.95");
 });
 
 test("the session of an order that expires is closed", async () => {
@@ -160,6 +168,7 @@ for (const [currency, abroad, charged] of [
 ]) {
   test(`an order in ${currency} is charged and refunded in ${currency}`, async () => {
     const sku = `MUG-${currency}`;
+    const setCurrency = `cartCurrencySet(currencyCode: "${currency}")`;
     await shop.admin(
       "mutation($products: [ProductInput!]!) { productsUpsert(products: $products) { userErrors { message } } }",
       {
@@ -174,7 +183,7 @@ for (const [currency, abroad, charged] of [
         ],
       },
     );
-    const { id, read, pay } = await checkOut("AU", sku, currency);
+    const { id, read, pay } = await checkOut("AU", sku, setCurrency);
 
     await pay();
     const [session] = stripe.sessionsOf(id);
@@ -184,7 +193,7 @@ for (const [currency, abroad, charged] of [
     assert.deepEqual([session.currency, session.amount_total], [currency.toLowerCase(), charged]);
     assert.deepEqual([total.amount, status], [abroad, "PAID"]);
 
-    const cancelled = await checkOut("DE", sku, currency);
+    const cancelled = await checkOut("DE", sku, setCurrency);
     assert.ok((await cancelled.pay()).url, "VAT fits the currency");
     const deliver = stripe.pay(stripe.sessionsOf(cancelled.id)[0]);
     await cancelled.rushcart(
