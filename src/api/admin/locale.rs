@@ -1,6 +1,6 @@
 //! Writes amounts with their currency, and times in the dashboard's zone.
 
-use std::borrow::Borrow;
+use std::{borrow::Borrow, iter};
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
@@ -28,10 +28,13 @@ impl AdminRequest {
 
     /// Writes one sum for each currency, such as `$20.00 + 1,500 JPY`.
     pub fn sums(&self, sums: &[Money]) -> String {
-        if sums.is_empty() {
-            return self.money(Money::zero(self.app.currency));
-        }
-        Vec::from_iter(sums.iter().map(|sum| self.money(sum))).join(" + ")
+        let others = sums.iter().skip(1).map(|sum| self.money(sum));
+        Vec::from_iter(iter::once(self.first_sum(sums)).chain(others)).join(" + ")
+    }
+
+    /// Writes the first of the sums, or zero in the default currency if there are none.
+    pub fn first_sum(&self, sums: &[Money]) -> String {
+        self.money(sums.first().unwrap_or(&Money::zero(self.app.currency)))
     }
 
     /// Writes a time with its zone, and with its date unless that is today's.

@@ -34,18 +34,20 @@ impl Seckills {
         Ok(statement(
             "WITH tickets AS (
                  SELECT 'WIN' AS kind, customer_id, seckill_id, item, quantity, person, order_id,
-                        NULL::uuid AS entry_id, NULL::jsonb AS details
+                        NULL::uuid AS entry_id, NULL::jsonb AS details, currency AS chosen_currency
                  FROM seckill_wins
-                 UNION ALL SELECT 'WAITLIST', customer_id, seckill_id, item, 1, person, NULL, NULL, NULL FROM seckill_waiters
-                 UNION ALL SELECT 'ENTRY', customer_id, seckill_id, item, quantity, person, NULL, entry_id, details
+                 UNION ALL SELECT 'WAITLIST', customer_id, seckill_id, item, 1, person, NULL, NULL, NULL, currency
+                 FROM seckill_waiters
+                 UNION ALL SELECT 'ENTRY', customer_id, seckill_id, item, quantity, person, NULL, entry_id, details, currency
                  FROM seckill_entries
                  UNION ALL SELECT 'DISQUALIFIED', customer_id, seckill_id, item, quantity, person, NULL, entry_id,
-                                  coalesce(details, '{}') || jsonb_build_object('reason', reason)
+                                  coalesce(details, '{}') || jsonb_build_object('reason', reason), NULL
                  FROM seckill_disqualifications
              )
              SELECT coalesce(jsonb_agg(jsonb_build_object(
                  'kind', kind, 'seckillId', seckill_id, 'sku', sku, 'quantity', quantity,
-                 'personHash', person, 'orderId', order_id, 'entryId', entry_id
+                 'personHash', person, 'orderId', order_id, 'entryId', entry_id,
+                 'currencyCode', CASE WHEN kind <> 'DISQUALIFIED' THEN coalesce(chosen_currency, currency) END
              ) || coalesce(details, '{}') ORDER BY seckill_id, kind), '[]')
              FROM tickets JOIN seckill_items USING (seckill_id, item) WHERE customer_id = $customer",
         )

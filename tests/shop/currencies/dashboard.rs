@@ -15,7 +15,10 @@ async fn unpaid_orders_are_summed_by_currency_and_exported_in_their_own() {
     let list = dashboard.open("/admin/orders").await;
     let file = dashboard.fill_in("/admin/orders/export", &[]).await;
 
-    assert_eq!(list.figure("Money due"), "$100.00 + 90.50 EUR + 30,000 JPY");
+    assert_eq!(list.figure("Money due"), "$100.00");
+    assert_eq!(list.texts("#figures .sum"), ["+ 90.50 EUR", "+ 30,000 JPY"]);
+    let overview = dashboard.open("/admin").await.text("main");
+    assert!(overview.contains("$100.00 + 90.50 EUR + 30,000 JPY held"), "{overview}");
     assert_eq!(list.figure("Unpaid"), "4");
     assert_eq!(
         list.texts("#list td.lead.number"),

@@ -6,6 +6,7 @@ mod sales;
 
 use crate::{
     drops::TestSale,
+    events::log::Reader,
     refunds::{WEBHOOK, stripe::STRIPE},
     support::*,
 };
@@ -61,4 +62,13 @@ async fn order_of(customer: &Client, ticket: &Value) -> Value {
 async fn order_in(sale: &TestSale, currency: &str) -> Value {
     let (customer, ticket) = take_part_in(sale, "seckillBuy", currency).await;
     order_of(&customer, &ticket).await
+}
+
+/// Waits for the shop's first event of this type, and returns its `data`.
+async fn event_data(sale: &TestSale, event_type: &str) -> Value {
+    let mut reader = Reader::new(&sale.admin);
+    let event = eventually_some(event_type, async || {
+        reader.catch_up().await.into_iter().find(|event| event["type"] == event_type)
+    });
+    serde_json::from_str::<Value>(event.await["body"].text()).unwrap()["data"].take()
 }

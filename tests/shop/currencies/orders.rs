@@ -3,7 +3,6 @@
 use super::*;
 use crate::{
     audit::{assert_clean, complaints},
-    events::log::Reader,
     orders::{act, faults, make_overdue, mark_paid, shop_with_mugs, stock},
     refunds::{payment_event, post, record, stripe},
 };
@@ -118,13 +117,9 @@ async fn an_event_has_its_orders_currency_and_decimals() {
     let order = order_in(&sale, "JPY").await;
     sale.admin.order_pay_sandbox(order.id()).await.accepted();
 
-    let mut reader = Reader::new(&sale.admin);
-    let paid = eventually_some("the event", async || {
-        reader.catch_up().await.into_iter().find(|event| event["type"] == "order.paid")
-    });
-    let body: Value = serde_json::from_str(paid.await["body"].text()).unwrap();
+    let paid = event_data(&sale, "order.paid").await;
 
-    let order = &body["data"]["order"];
+    let order = &paid["order"];
     assert_eq!(order["currencyCode"], "JPY");
     assert_eq!([&order["total"], &order["lines"][0]["unitPrice"]], ["15000", "15000"]);
     assert_eq!(order["refundedTotal"], "0");

@@ -36,6 +36,17 @@ async fn buyers_in_every_currency_share_one_stock() {
 }
 
 #[tokio::test]
+async fn a_sales_event_lists_each_items_prices() {
+    let sale = sale_in_several_currencies(1, json!({})).await;
+
+    let started = event_data(&sale, "seckill.started").await;
+
+    let item = &started["seckill"]["items"][1];
+    assert_eq!(item["price"], "101.00");
+    assert_eq!(item["prices"], price_list(&["101.00 USD", "91.00 EUR"]));
+}
+
+#[tokio::test]
 async fn a_currency_that_the_item_lacks_is_refused_and_takes_nothing() {
     let first_come = sale_in_several_currencies(1, json!({})).await;
     let draw = sale_in_several_currencies(1, draw_terms()).await;
@@ -123,9 +134,11 @@ async fn joining_again_is_a_retry_only_in_the_same_currency() {
 async fn each_winner_of_a_draw_gets_an_order_in_the_currency_of_their_entry() {
     let sale = sale_in_several_currencies(3, draw_terms()).await;
     let mut entrants = Vec::new();
-    for currency in ["EUR", "USD", "JPY"] {
+    for currency in ["EUR", "USD", "KWD"] {
         entrants.push(take_part_in(&sale, "seckillEnter", currency).await);
     }
+    let second_thoughts = json!({ "sku": "SHOE-0", "currencyCode": "JPY" });
+    sale.ask(&entrants[2].0, "seckillEnter", second_thoughts).await.accepted();
 
     sale.draw().await;
 
