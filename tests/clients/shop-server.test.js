@@ -62,7 +62,7 @@ test("a shopper goes from cart to refund, and pays for the address that they end
 
 test("a discount code lowers the charge and its VAT", async () => {
   await shop.admin(
-    `mutation { discountCodesUpsert(codes: [{ code: "HALF", percentOff: "50" }]) { userErrors { message } } }`,
+    `mutation { discountCodesUpsert(codes: [{ code: "HALF", percent: "50" }]) { userErrors { message } } }`,
   );
   const { id, read, pay } = await checkOut("DE", "MUG", `cartDiscountCodeSet(code: "HALF")`);
 

@@ -2,12 +2,12 @@
 
 use async_graphql::{Context, Enum, InputObject, SimpleObject};
 
-use super::{answer_size::count_list, context::shop, scalars::Decimal};
+use super::{answer_size::count_list, scalars::Decimal};
 use crate::{
     common::{
         attribute,
         error::{self, Error, Result},
-        money::{self, Amount, PriceInput},
+        money::{self, PriceInput},
     },
     infra::db::page::{DEFAULT_SIZE, MAX_SIZE, Page},
 };
@@ -21,11 +21,6 @@ pub struct Money {
 }
 
 impl Money {
-    pub fn new(ctx: &Context<'_>, amount: Amount) -> Self {
-        let currency = shop(ctx).currency;
-        Self { amount: Decimal(currency.decimal(amount)), currency_code: currency.code.into() }
-    }
-
     /// An amount as a payment provider reported it, which may be in another currency than its
     /// order's.
     pub fn reported(amount: rust_decimal::Decimal, currency: &str) -> Self {

@@ -25,20 +25,35 @@ struct Product {
 }
 
 const PRODUCTS: [Product; 14] = [
-    Product { sku: "BACKPACK", name: "Canvas backpack", price: Amount(6_900), stock: 80 },
-    Product { sku: "BOTTLE", name: "Steel water bottle", price: Amount(2_400), stock: 300 },
-    Product { sku: "CAMERA", name: "Instant camera", price: Amount(11_900), stock: 200 },
-    Product { sku: "COFFEE", name: "Coffee beans, 500 g", price: Amount(1_450), stock: 500 },
-    Product { sku: "GIFT", name: "Gift wrapping", price: Amount(400), stock: 0 },
-    Product { sku: "HEADPHONES", name: "Wireless headphones", price: Amount(19_900), stock: 500 },
-    Product { sku: "KETTLE", name: "Pour-over kettle", price: Amount(5_400), stock: 60 },
-    Product { sku: "KEYBOARD", name: "Mechanical keyboard", price: Amount(12_900), stock: 40 },
-    Product { sku: "LAMP", name: "Desk lamp", price: Amount(4_500), stock: 3 },
-    Product { sku: "MUG", name: "Stoneware mug", price: Amount(1_200), stock: 400 },
-    Product { sku: "NOTEBOOK", name: "Dotted notebook", price: Amount(850), stock: 1_000 },
-    Product { sku: "POSTER", name: "Signed poster", price: Amount(3_500), stock: 100 },
-    Product { sku: "TEA", name: "Longjing tea 龙井茶, 100 g", price: Amount(1_800), stock: 250 },
-    Product { sku: "TURNTABLE", name: "Belt-drive turntable", price: Amount(24_900), stock: 0 },
+    Product { sku: "BACKPACK", name: "Canvas backpack", price: Amount::new(6_900), stock: 80 },
+    Product { sku: "BOTTLE", name: "Steel water bottle", price: Amount::new(2_400), stock: 300 },
+    Product { sku: "CAMERA", name: "Instant camera", price: Amount::new(11_900), stock: 200 },
+    Product { sku: "COFFEE", name: "Coffee beans, 500 g", price: Amount::new(1_450), stock: 500 },
+    Product { sku: "GIFT", name: "Gift wrapping", price: Amount::new(400), stock: 0 },
+    Product {
+        sku: "HEADPHONES",
+        name: "Wireless headphones",
+        price: Amount::new(19_900),
+        stock: 500,
+    },
+    Product { sku: "KETTLE", name: "Pour-over kettle", price: Amount::new(5_400), stock: 60 },
+    Product { sku: "KEYBOARD", name: "Mechanical keyboard", price: Amount::new(12_900), stock: 40 },
+    Product { sku: "LAMP", name: "Desk lamp", price: Amount::new(4_500), stock: 3 },
+    Product { sku: "MUG", name: "Stoneware mug", price: Amount::new(1_200), stock: 400 },
+    Product { sku: "NOTEBOOK", name: "Dotted notebook", price: Amount::new(850), stock: 1_000 },
+    Product { sku: "POSTER", name: "Signed poster", price: Amount::new(3_500), stock: 100 },
+    Product {
+        sku: "TEA",
+        name: "Longjing tea 龙井茶, 100 g",
+        price: Amount::new(1_800),
+        stock: 250,
+    },
+    Product {
+        sku: "TURNTABLE",
+        name: "Belt-drive turntable",
+        price: Amount::new(24_900),
+        stock: 0,
+    },
 ];
 
 pub struct OfferedItem {
@@ -51,20 +66,20 @@ pub struct OfferedItem {
 pub type Offer = &'static [OfferedItem];
 
 pub const HEADPHONES: Offer =
-    &[OfferedItem { sku: "HEADPHONES", price: Amount(4_900), units: 100 }];
-pub const CAMERAS: Offer = &[OfferedItem { sku: "CAMERA", price: Amount(2_900), units: 20 }];
+    &[OfferedItem { sku: "HEADPHONES", price: Amount::new(4_900), units: 100 }];
+pub const CAMERAS: Offer = &[OfferedItem { sku: "CAMERA", price: Amount::new(2_900), units: 20 }];
 pub const SNEAKERS: Offer = &[
-    OfferedItem { sku: "SNEAKER-39", price: Amount(8_900), units: 8 },
-    OfferedItem { sku: "SNEAKER-40", price: Amount(8_900), units: 12 },
-    OfferedItem { sku: "SNEAKER-41", price: Amount(8_900), units: 3 },
-    OfferedItem { sku: "SNEAKER-42", price: Amount(8_900), units: 1 },
-    OfferedItem { sku: "SNEAKER-43", price: Amount(8_900), units: 10 },
-    OfferedItem { sku: "SNEAKER-44", price: Amount(8_900), units: 6 },
+    OfferedItem { sku: "SNEAKER-39", price: Amount::new(8_900), units: 8 },
+    OfferedItem { sku: "SNEAKER-40", price: Amount::new(8_900), units: 12 },
+    OfferedItem { sku: "SNEAKER-41", price: Amount::new(8_900), units: 3 },
+    OfferedItem { sku: "SNEAKER-42", price: Amount::new(8_900), units: 1 },
+    OfferedItem { sku: "SNEAKER-43", price: Amount::new(8_900), units: 10 },
+    OfferedItem { sku: "SNEAKER-44", price: Amount::new(8_900), units: 6 },
 ];
 pub const JACKETS: Offer = &[
-    OfferedItem { sku: "JACKET-S", price: Amount(12_000), units: 4 },
-    OfferedItem { sku: "JACKET-M", price: Amount(12_000), units: 5 },
-    OfferedItem { sku: "JACKET-L", price: Amount(12_000), units: 4 },
+    OfferedItem { sku: "JACKET-S", price: Amount::new(12_000), units: 4 },
+    OfferedItem { sku: "JACKET-M", price: Amount::new(12_000), units: 5 },
+    OfferedItem { sku: "JACKET-L", price: Amount::new(12_000), units: 4 },
 ];
 
 /// An article that comes in sizes. Each size is a product, with a SKU such as `HOODIE-M`.
@@ -80,21 +95,21 @@ const ARTICLES_IN_SIZES: [ArticleInSizes; 3] = [
     ArticleInSizes {
         sku_prefix: "HOODIE",
         name: "Printed hoodie",
-        usual_price: Amount(6_000),
+        usual_price: Amount::new(6_000),
         sizes: &["S", "M", "L"],
         sale_only: false,
     },
     ArticleInSizes {
         sku_prefix: "SNEAKER",
         name: "Court sneaker",
-        usual_price: Amount(14_000),
+        usual_price: Amount::new(14_000),
         sizes: &["39", "40", "41", "42", "43", "44"],
         sale_only: true,
     },
     ArticleInSizes {
         sku_prefix: "JACKET",
         name: "Varsity jacket",
-        usual_price: Amount(18_000),
+        usual_price: Amount::new(18_000),
         sizes: &["S", "M", "L"],
         sale_only: true,
     },
@@ -114,7 +129,7 @@ impl Product {
         edit.details.image_url = Patch::Set(format!("/static/shop/pictures.svg#{}", self.sku));
         // Each of these shows one thing that a product can do.
         match self.sku {
-            "BACKPACK" => edit.compare_at_price = Patch::Set(currency.decimal(Amount(8_900))),
+            "BACKPACK" => edit.compare_at_price = Patch::Set(currency.decimal(Amount::new(8_900))),
             "GIFT" => edit.details.tracks_stock = Patch::Set(false),
             "KETTLE" => edit.other_prices = Patch::Clear,
             "POSTER" => edit.details.max_per_customer = Patch::Set(2),
@@ -180,7 +195,7 @@ pub async fn stock_up(shop: &Shop, offer: Offer) -> Result<Vec<ItemTerms>> {
 /// Made-up prices in euros and yen for a price in the shop's own currency. The shop's own is left
 /// out, if it is one of the two.
 fn other_prices(price: Amount, default: Currency) -> Vec<PriceInput> {
-    let units = Decimal::from(price.0);
+    let units = Decimal::from(default.decimal(price).mantissa());
     let prices = [
         ("EUR", (units * Decimal::new(9, 3)).round()),
         ("JPY", (units * Decimal::new(15, 3)).round() * Decimal::ONE_HUNDRED),

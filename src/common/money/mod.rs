@@ -1,10 +1,12 @@
-//! Money is a whole number of a currency's minor units. Nothing here rounds or converts.
+//! Money is a whole number of a currency's minor units. Nothing here converts between currencies.
 //!
 //! [`Money`] carries its currency, and refuses to be added to or compared with another currency's.
-//! [`Amount`] is only the number, for rows and messages that name their currency once.
+//! [`Amount`] is only the number, for rows and messages that name their currency once. It has no
+//! arithmetic and no order, and its number is private, so every calculation goes through `Money`.
 
 mod currency;
 mod price_list;
+mod share;
 
 use std::{cmp::Ordering, fmt};
 
@@ -21,41 +23,26 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     currency::Currency,
     price_list::{MAX_OTHER_CURRENCIES, PriceInput, PriceList},
+    share::Rounding,
 };
 use crate::common::error::{Error, Result};
 
 /// A number of minor units, such as cents, without its currency.
 #[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    AsExpression,
-    FromSqlRow,
+    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, AsExpression, FromSqlRow,
 )]
 #[diesel(sql_type = BigInt)]
-pub struct Amount(pub i64);
+pub struct Amount(i64);
 
 impl Amount {
+    pub const ZERO: Self = Self(0);
+
+    pub const fn new(minor_units: i64) -> Self {
+        Self(minor_units)
+    }
+
     pub fn of(self, currency: Currency) -> Money {
         Money { amount: self, currency }
-    }
-
-    pub fn times(self, quantity: i32) -> Result<Self> {
-        self.0.checked_mul(quantity.into()).map(Self).ok_or_else(overflow)
-    }
-
-    /// Adds amounts up. It takes `Result`s, so that it can sum the output of [`Self::times`].
-    pub fn sum(amounts: impl IntoIterator<Item = Result<Self>>) -> Result<Self> {
-        amounts.into_iter().try_fold(Self(0), |sum, amount| {
-            sum.0.checked_add(amount?.0).map(Self).ok_or_else(overflow)
-        })
     }
 }
 
@@ -68,7 +55,7 @@ pub struct Money {
 
 impl Money {
     pub fn zero(currency: Currency) -> Self {
-        Amount(0).of(currency)
+        Amount::ZERO.of(currency)
     }
 
     pub fn is_zero(self) -> bool {
@@ -98,6 +85,10 @@ impl Money {
 
     pub fn compare(self, other: Self) -> Result<Ordering> {
         Ok(self.amount.0.cmp(&self.units_of(other)?))
+    }
+
+    pub fn at_most(self, limit: Self) -> Result<Self> {
+        Ok(if self.compare(limit)?.is_gt() { limit } else { self })
     }
 
     /// Adds up money of one currency. It takes `Result`s, so that it can sum the output of
@@ -177,6 +168,8 @@ mod tests {
         assert!(dollar.plus(euro).is_err());
         assert!(dollar.minus(euro).is_err());
         assert!(dollar.compare(euro).is_err());
+        assert!(dollar.at_most(euro).is_err());
+        assert!(dollar.shared_in_proportion(&[dollar, euro]).is_err());
         assert!(Money::sum(dollar.currency, [Ok(euro)]).is_err());
         assert_ne!(dollar, euro);
     }

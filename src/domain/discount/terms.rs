@@ -8,9 +8,9 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
 use crate::common::{
-    error::UserError,
+    error::{Result, UserError},
     ids::Sku,
-    money::{Amount, Money, PriceList},
+    money::{Money, PriceList, Rounding},
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -97,25 +97,36 @@ impl Terms {
         self.skus.as_ref().is_none_or(|skus| skus.contains(sku))
     }
 
-    /// The discount on so many eligible `lines`, which add up to `eligible`. It is never more.
-    pub fn discount_on(&self, eligible: Money, lines: usize) -> Result<Money, Problem> {
-        let Money { amount: Amount(subtotal), currency } = eligible;
-        let in_same_currency = |list: &PriceList| {
-            list.get(currency).map(|money| money.amount.0).ok_or(Problem::WrongCurrency)
+    /// Why so many eligible `lines`, which add up to `eligible`, get no discount.
+    pub fn problem_with(&self, eligible: Money, lines: usize) -> Result<Option<Problem>> {
+        let minimum = self.minimum_subtotals.get(eligible.currency);
+        let lacks_minimum = minimum.is_none() && !self.minimum_subtotals.is_empty();
+        let lacks_amount = match &self.reduction {
+            Reduction::Percent(_) => false,
+            Reduction::Amounts(amounts) => amounts.get(eligible.currency).is_none(),
         };
-        let minimums = &self.minimum_subtotals;
-        let minimum = if minimums.is_empty() { 0 } else { in_same_currency(minimums)? };
-        let discount = match &self.reduction {
-            Reduction::Percent(percent) => percent.of(subtotal),
-            Reduction::Amounts(amounts) => in_same_currency(amounts)?.min(subtotal),
-        };
-        if lines == 0 {
-            return Err(Problem::NoEligibleLines);
+        Ok(if lacks_minimum || lacks_amount {
+            Some(Problem::WrongCurrency)
+        } else if lines == 0 {
+            Some(Problem::NoEligibleLines)
+        } else if let Some(minimum) = minimum
+            && eligible.compare(minimum)?.is_lt()
+        {
+            Some(Problem::BelowMinimum)
+        } else {
+            None
+        })
+    }
+
+    /// The discount on eligible lines that add up to `eligible`. It is never more than that.
+    pub fn discount_on(&self, eligible: Money) -> Result<Money> {
+        let currency = eligible.currency;
+        match &self.reduction {
+            Reduction::Percent(percent) => percent.of(eligible),
+            Reduction::Amounts(amounts) => {
+                amounts.get(currency).unwrap_or(Money::zero(currency)).at_most(eligible)
+            }
         }
-        if subtotal < minimum {
-            return Err(Problem::BelowMinimum);
-        }
-        Ok(Amount(discount).of(currency))
     }
 }
 
@@ -127,7 +138,7 @@ pub struct Percent {
 
 impl Percent {
     const DECIMALS: u32 = 4;
-    const WHOLE: i128 = 1_000_000;
+    const WHOLE: i64 = 1_000_000;
 
     /// Checks the percentage in the input's `field`.
     pub fn parse(field: impl fmt::Display, percent: Decimal) -> Result<Self, UserError> {
@@ -148,9 +159,7 @@ impl Percent {
         Decimal::new(self.millionths.into(), Self::DECIMALS).normalize()
     }
 
-    /// This share of so many minor units, rounded half up.
-    fn of(self, minor_units: i64) -> i64 {
-        let exact = i128::from(minor_units) * i128::from(self.millionths);
-        ((exact + Self::WHOLE / 2) / Self::WHOLE) as i64
+    fn of(self, money: Money) -> Result<Money> {
+        money.fraction(self.millionths.into(), Self::WHOLE, Rounding::HalfUp)
     }
 }

@@ -124,7 +124,7 @@ impl<'a> Draft<'a> {
             sku: product.sku.clone(),
             attributes: attributes.to_vec(),
             name: String::new(),
-            price: Amount(0),
+            price: Amount::ZERO,
             currency: None,
             quantity: 0,
             selected: true,

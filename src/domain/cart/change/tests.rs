@@ -21,7 +21,7 @@ fn prepared(change: CartChange) -> PreparedChange {
     let product = |sku: &str| Product {
         sku: Sku::parse("sku", sku).unwrap(),
         name: String::new(),
-        price: Amount(1),
+        price: Amount::new(1),
         available: STOCK,
         sale_only: false,
         currency: shop_currency,

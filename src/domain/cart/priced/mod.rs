@@ -3,7 +3,6 @@
 //! [`PricedCart::new`] is the only code that prices a cart. A read gives it what the cache holds,
 //! and checkout gives it the rows that it has locked, so the two cannot disagree about the rules.
 
-mod share;
 #[cfg(test)]
 mod tests;
 
@@ -137,11 +136,10 @@ fn apply_terms(
         .sort_by(|a, b| (&a.line.sku, &a.line.attributes).cmp(&(&b.line.sku, &b.line.attributes)));
     let totals = eligible.iter().map(|priced| priced.total()).collect::<Result<Vec<_>>>()?;
     let subtotal = Money::sum(currency, totals.iter().copied().map(Ok))?;
-    let discount = match terms.discount_on(subtotal, totals.len()) {
-        Ok(discount) => discount,
-        Err(problem) => return Ok(Some(problem)),
-    };
-    let shares = share::by_largest_remainder(discount, &totals);
+    if let Some(problem) = terms.problem_with(subtotal, totals.len())? {
+        return Ok(Some(problem));
+    }
+    let shares = terms.discount_on(subtotal)?.shared_in_proportion(&totals)?;
     for (priced, share) in eligible.into_iter().zip(shares) {
         priced.discount = share;
     }

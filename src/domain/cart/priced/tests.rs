@@ -21,6 +21,10 @@ fn currency(code: &str) -> Currency {
     code.parse().unwrap()
 }
 
+fn minor_units(money: Money) -> i64 {
+    money.decimal().mantissa().try_into().unwrap()
+}
+
 fn line(sku: &str, print: usize, quantity: i32, selected: bool) -> Line {
     let line = json!({
         "sku": sku, "attributes": [{ "key": "print", "value": print.to_string() }], "name": sku,
@@ -97,7 +101,7 @@ prop_compose! {
     ) -> Case {
         let currency = currency(code);
         let mut terms = match amount {
-            Some(amount) => amount_off(Amount(amount).of(currency)),
+            Some(amount) => amount_off(Amount::new(amount).of(currency)),
             None => percent_off(Decimal::new(millionths, 4)),
         };
         terms.skus = skus.map(|skus| skus.iter().map(|sku| Sku::parse("sku", *sku).unwrap()).collect());
@@ -108,7 +112,7 @@ prop_compose! {
 }
 
 fn shares(cart: &PricedCart) -> Vec<i64> {
-    cart.lines.iter().map(|priced| priced.discount.amount.0).collect()
+    cart.lines.iter().map(|priced| minor_units(priced.discount)).collect()
 }
 
 proptest! {
@@ -126,15 +130,15 @@ proptest! {
         };
 
         prop_assert_eq!(cart.discount.decimal(), expected);
-        prop_assert_eq!(shares(&cart).iter().sum::<i64>(), cart.discount.amount.0);
+        prop_assert_eq!(shares(&cart).iter().sum::<i64>(), minor_units(cart.discount));
         prop_assert_eq!(cart.total.plus(cart.discount).unwrap(), cart.subtotal);
     }
 
     #[test]
     fn no_line_goes_below_zero_and_only_eligible_lines_get_a_share(case in cases()) {
         for priced in case.priced().lines {
-            let most = if case.is_eligible(&priced) { priced.total().unwrap().amount.0 } else { 0 };
-            prop_assert!((0..=most).contains(&priced.discount.amount.0));
+            let most = if case.is_eligible(&priced) { minor_units(priced.total().unwrap()) } else { 0 };
+            prop_assert!((0..=most).contains(&minor_units(priced.discount)));
         }
     }
 
@@ -159,7 +163,8 @@ proptest! {
 
 #[test]
 fn the_cents_that_are_left_go_to_the_largest_remainders() {
-    let case = Case::of_one_each(&[100, 200, 400], amount_off(Amount(100).of(currency("USD"))));
+    let case =
+        Case::of_one_each(&[100, 200, 400], amount_off(Amount::new(100).of(currency("USD"))));
 
     // The exact shares are 14.29, 28.57 and 57.14.
     assert_eq!(shares(&case.priced()), [14, 29, 57]);

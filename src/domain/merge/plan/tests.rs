@@ -46,7 +46,7 @@ fn cart() -> impl Generator<Value = Contents> {
                 sku: (kind / PRINTS).to_string().try_into().unwrap(),
                 attributes: attributes_of(kind % PRINTS, selected),
                 name: String::new(),
-                price: Amount(position.into()),
+                price: Amount::new(position.into()),
                 currency: cart.choices.currency,
                 quantity,
                 selected,

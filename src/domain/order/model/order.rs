@@ -236,7 +236,7 @@ impl OrderLine {
             name: product.name.clone(),
             quantity,
             unit_price,
-            discount: Amount(0),
+            discount: Amount::ZERO,
             attributes: Json(Vec::new()),
             options: Json(product.listing.options.clone()),
             image_url: product.listing.image_url.clone(),

@@ -7,9 +7,9 @@ use rust_decimal::Decimal;
 
 use crate::{
     common::{
-        error::{Error, Result, UserError, UserErrorCode, UserErrors, check_count, check_range},
+        error::{Result, UserError, UserErrorCode, UserErrors, check_count, check_range},
         ids::{LineId, Sku},
-        money::{Amount, Money},
+        money::{Money, Rounding},
     },
     domain::{
         catalog::stock::MAX_UNITS,
@@ -136,10 +136,9 @@ impl Order {
     /// What the customer paid for the next `units` that are refunded of a line, after its discount.
     /// The shares of all its units add up to the line's total, however they are split.
     pub fn paid_for(&self, line: &OrderLine, units: i32) -> Result<Money> {
-        let total = i128::from(self.total_of(line)?.amount.0);
-        let share_of = |units: i128| total * units / i128::from(line.quantity);
-        let before = i128::from(line.quantity - self.refundable_units(line));
-        let share = share_of(before + i128::from(units)) - share_of(before);
-        Ok(self.money(Amount(share.try_into().map_err(Error::internal)?)))
+        let total = self.total_of(line)?;
+        let share_of = |units: i64| total.fraction(units, line.quantity.into(), Rounding::Down);
+        let before = i64::from(line.quantity - self.refundable_units(line));
+        share_of(before + i64::from(units))?.minus(share_of(before)?)
     }
 }
