@@ -1,4 +1,5 @@
-//! How soon the winners of a huge draw have their orders, and what the draw costs everybody else.
+//! How soon a huge draw is sealed and its winners have their orders, how long checking it takes, and
+//! what all that costs everybody else. `speed` measures the rate of entries.
 
 use std::time::{Duration, Instant};
 
@@ -15,6 +16,9 @@ const UNITS: usize = 10_000;
 const SIZES: usize = 10;
 /// So many entrants enter through the API, and read their tickets afterwards.
 const READERS: usize = 20;
+const VERIFIERS: usize = 200;
+const SEAL_SECONDS: u32 = 10;
+const READ_EVERY: Duration = Duration::from_millis(10);
 
 const COUNT_ENTRIES: &str = "UPDATE seckill_items SET entry_count =
     (SELECT count(*) FROM seckill_entries WHERE item = seckill_items.item)";
@@ -31,24 +35,43 @@ pub async fn a_million_entries_for_ten_thousand_units() {
         reader.call(enter, json!({ "id": sale, "sku": sku(number % SIZES) })).await.accepted();
     }
     let starts_at = fill_and_bring_forward(&app, &sale).await;
-    sleep((starts_at - Utc::now()).to_std().unwrap()).await;
-
-    let draw = async {
-        let first = orders_after(&app, 1, starts_at).await;
-        let last = orders_after(&app, UNITS, starts_at).await;
-        println!(
-            "{ENTRIES} entries for {UNITS} units: first order after {first} ms, last after {last} ms"
-        );
-        println!("an entrant reads their ticket: {}", read_tickets(&readers, &sale).await);
-    };
     let read_product = async || {
         let product = guest.call(r#"{ product(sku: "MUG") { available } }"#, json!({})).await;
         assert_eq!(product["available"], 10);
     };
-    let reads = timings::meanwhile(draw, Duration::from_millis(10), read_product).await;
+    let quiet = sleep((starts_at - Utc::now()).to_std().unwrap());
+    println!("{ENTRIES} entries for {UNITS} units in {SIZES} sizes");
+    let reads = timings::meanwhile(quiet, READ_EVERY, &read_product).await;
+    println!("product reads beforehand: {reads}");
 
-    println!("product reads meanwhile: {reads}");
-    println!("{} MiB at the peak", peak_mebibytes(app.instance.process().pid()));
+    let draw = async {
+        let sealed =
+            millis_until(&app, "SELECT FROM seckills WHERE sealed_at IS NOT NULL", starts_at).await;
+        println!("sealed {sealed} ms after the start (target: 5000)");
+        let beacon = guest.by_id("seckill", &sale, "draw { beacon { dueAt } }").await;
+        let due_at = beacon["draw"]["beacon"]["dueAt"].text().parse().unwrap();
+        let orders = |count| format!("SELECT FROM seckill_items HAVING sum(ordered) >= {count}");
+        let first = millis_until(&app, &orders(1), due_at).await;
+        let last = millis_until(&app, &orders(UNITS), due_at).await;
+        println!(
+            "first order {first} ms after the round (target: 3000), last {last} ms (target: 10000)"
+        );
+        println!("an entrant reads their ticket: {}", read_tickets(&readers, &sale).await);
+    };
+    let reads = timings::meanwhile(draw, READ_EVERY, &read_product).await;
+    println!("product reads during the seal and the draw: {reads}");
+
+    let began = Instant::now();
+    let (shop_url, relay_url) = (app.instance.url(""), shared_beacon().url());
+    app.run(&["verify-draw", "--url", &shop_url, "--beacon", &relay_url, &sale]).await.success();
+    println!("verify-draw took {:.1?} (target: 15 s)", began.elapsed());
+
+    let began = Instant::now();
+    let crowd = fetch_as_a_crowd(format!("{shop_url}/draws/{sale}"));
+    let reads = timings::meanwhile(crowd, READ_EVERY, &read_product).await;
+    println!("{VERIFIERS} people fetched the list and the winners in {:.1?}", began.elapsed());
+    println!("product reads meanwhile: {reads} (target: as beforehand)");
+    println!("{} MiB at the peak (target: 250)", peak_mebibytes(app.instance.process().pid()));
     assert_eq!(
         guest.by_id("seckill", &sale, "draw { entryCount }").await["draw"]["entryCount"],
         ENTRIES
@@ -57,7 +80,7 @@ pub async fn a_million_entries_for_ten_thousand_units() {
     app.run(&["audit"]).await.success();
 }
 
-/// Adds the other entries, and returns the new time of the draw, which the API would not change.
+/// Adds the other entries, and returns the draw's new start, which the API would not change.
 async fn fill_and_bring_forward(app: &TestApp, sale: &str) -> DateTime<Utc> {
     let postgres = app.postgres().await;
     let others = (ENTRIES - READERS) as i32;
@@ -70,17 +93,36 @@ async fn fill_and_bring_forward(app: &TestApp, sale: &str) -> DateTime<Utc> {
     }
     // This is far enough ahead for the worker to learn of it from Postgres.
     let starts_at = seconds_from_now(5);
-    let change = format!("UPDATE seckills SET starts_at = '{starts_at}', version = version + 1");
+    let change = move_start_of_draw(sale, &format!("'{starts_at}'"), SEAL_SECONDS);
     postgres.batch_execute(&change).await.unwrap();
     starts_at.parse().unwrap()
 }
 
-/// Looks every 10 ms, and returns how many milliseconds after `start` there were this many orders.
-async fn orders_after(app: &TestApp, orders: usize, start: DateTime<Utc>) -> i64 {
+/// Fetches what `VERIFIERS` people would, all at once. Their hashing is left out, since it would run
+/// on their own machines. They get a thread of their own, so that they delay no timed read.
+async fn fetch_as_a_crowd(draw_url: String) {
+    let crowd = async move {
+        let http = reqwest::Client::builder().no_proxy().build().unwrap();
+        let verify = async |_| {
+            for ending in [".txt", "/winners.txt"] {
+                let request = http.get(format!("{draw_url}{ending}"));
+                let mut response = request.send().await.unwrap().error_for_status().unwrap();
+                while response.chunk().await.unwrap().is_some() {}
+            }
+        };
+        futures_util::future::join_all((0..VERIFIERS).map(verify)).await;
+    };
+    let run = move || {
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(crowd);
+    };
+    tokio::task::spawn_blocking(run).await.unwrap();
+}
+
+/// Looks every 10 ms, and returns how many milliseconds after `start` the query found a row.
+async fn millis_until(app: &TestApp, query: &str, start: DateTime<Utc>) -> i64 {
     let postgres = app.postgres().await;
-    let query = format!("SELECT FROM seckill_items HAVING sum(ordered) >= {orders}");
-    let enough = postgres.prepare(&query).await.unwrap();
-    in_time("the winners' orders", async {
+    let enough = postgres.prepare(query).await.unwrap();
+    in_time(query, async {
         while postgres.query(&enough, &[]).await.unwrap().is_empty() {
             sleep(Duration::from_millis(10)).await;
         }
@@ -89,7 +131,6 @@ async fn orders_after(app: &TestApp, orders: usize, start: DateTime<Utc>) -> i64
     (Utc::now() - start).num_milliseconds()
 }
 
-/// The first waiter to ask for their place makes the instance load every rank.
 async fn read_tickets(readers: &[Client], sale: &str) -> Timings {
     let mut times = Vec::new();
     let mut waiters = 0;

@@ -6,7 +6,6 @@ WITH new AS (
 ), customers AS (
     INSERT INTO customers (id, issuer, subject) SELECT customer, '', 'entrant-' || n FROM new
 )
-INSERT INTO seckill_entries (seckill_id, customer_id, claim_id, entry_id, item, quantity, rank)
-SELECT id, customer, gen_random_uuid(), entry, n % (SELECT count(*) FROM seckill_items), 1,
-    sha256(convert_to(seed || ':' || entry, 'UTF8'))
+INSERT INTO seckill_entries (seckill_id, customer_id, claim_id, entry_id, item, quantity)
+SELECT id, customer, gen_random_uuid(), entry, n % (SELECT count(*) FROM seckill_items), 1
 FROM new, seckills WHERE id = $1::text::uuid

@@ -280,16 +280,28 @@ async fn each_turn_of_a_sale_is_told_once_with_its_counts() {
         }
     }
     let types = Vec::from_iter(events.iter().map(|event| event["type"].text()));
-    assert_eq!(types, ["seckill.started", "seckill.drawn", "seckill.sold_out", "seckill.ended"]);
+    assert_eq!(
+        types,
+        ["seckill.sealed", "seckill.started", "seckill.drawn", "seckill.sold_out", "seckill.ended"]
+    );
     let counts = |event: &Value| {
         ["total", "available", "held", "sold"].map(|name| event["data"]["seckill"][name].int())
     };
-    assert_eq!([counts(&events[1]), counts(&events[3])], [[1, 0, 1, 0], [1, 0, 0, 1]]);
-    let drawn = &events[1]["data"];
-    assert_eq!(
-        drawn["seckill"]["draw"],
-        sale.read("draw { entryCount commitment seed }").await["draw"]
-    );
+    assert_eq!([counts(&events[2]), counts(&events[4])], [[1, 0, 1, 0], [1, 0, 0, 1]]);
+    let [sealed, drawn] = [&events[0]["data"], &events[2]["data"]];
+    for field in ["entryCount", "commitment", "seed", "listHash", "sealedLate", "ordersStopped"] {
+        let published = sale.draw_field(field).await;
+        assert_eq!(
+            [&sealed["seckill"]["draw"][field], &drawn["seckill"]["draw"][field]],
+            [&published; 2]
+        );
+    }
+    let beacon =
+        sale.read("draw { beacon { round signature randomness } }").await["draw"]["beacon"].take();
+    for field in ["round", "signature", "randomness"] {
+        assert_eq!(drawn["seckill"]["draw"]["beacon"][field], beacon[field]);
+    }
+    assert_eq!(sealed["seckill"]["draw"]["beacon"]["signature"], Value::Null);
 
     let docs = include_str!("../../docs/events.md").split("## Seckill events").nth(1).unwrap();
     let example = docs.split("```json").nth(1).and_then(|rest| rest.split("```").next());

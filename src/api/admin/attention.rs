@@ -272,11 +272,18 @@ impl Alerts {
 
     async fn check_stuck_sales(&mut self, shop: &Shop) -> Result<()> {
         for sale in shop.seckills.stuck().await? {
-            let text = format!(
-                "The sale of {} cannot serve its buyers: {}. They keep their places, and it goes on \
-                 by itself once this is fixed.",
-                sale.title, sale.reason
-            );
+            let (title, reason) = (&sale.title, &sale.reason);
+            let text = if sale.lacks_round {
+                format!(
+                    "The draw of {title} waits for its beacon's round: {reason}. It is made as soon \
+                     as a relay gives that round."
+                )
+            } else {
+                format!(
+                    "The sale of {title} cannot serve its buyers: {reason}. They keep their places, \
+                     and it goes on by itself once this is fixed."
+                )
+            };
             let link = format!("/admin/seckills/{}", sale.seckill_id);
             self.urgent(text, Fix { label: "See the sale", link: &link });
         }

@@ -96,6 +96,7 @@ fn series_at_start() -> BTreeMap<Metric, BTreeMap<&'static str, u64>> {
         (Metric::GraphqlErrors, zeros(ErrorCode::VARIANTS)),
         (Metric::IgnoredProviderEvent, zeros(Ignored::VARIANTS)),
         (Metric::Payment, payments),
+        (Metric::Seckill, zeros(&["sealed_late", "round_missing"])),
         (Metric::Webhook, zeros(&["delivered", "failed"])),
     ])
 }
@@ -183,6 +184,9 @@ impl Snapshot {
             }
             if let Ok(depth) = app.orders.overdue().await {
                 waiting.push(WaitingWork { queue: "overdue-orders", depth });
+            }
+            if let Ok(depth) = app.seckills.overdue_draws().await {
+                waiting.push(WaitingWork { queue: "overdue-draws", depth });
             }
         }
         for backlog in backlog::survey(app, &instances, &down).await {

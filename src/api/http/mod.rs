@@ -4,6 +4,7 @@ mod assets;
 mod client_address;
 mod credentials;
 mod demo_shop;
+mod draws;
 mod graphiql;
 mod graphql;
 mod layers;
@@ -36,6 +37,7 @@ pub fn router(app: Arc<AppState>, dashboard: Router<Arc<AppState>>) -> Router {
             .merge(graphql::routes(app.clone()))
             .merge(graphiql::routes(&app.config))
             .merge(webhooks::routes(&app.config))
+            .merge(draws::routes())
             .merge(assets::routes())
             .layer(body_deadline())
             // The dashboard sets its own deadlines, since its upload needs a longer one.

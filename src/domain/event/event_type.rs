@@ -27,6 +27,8 @@ pub enum EventType {
     PaymentRefundDue,
     #[strum(to_string = "seckill.started")]
     SeckillStarted,
+    #[strum(to_string = "seckill.sealed")]
+    SeckillSealed,
     #[strum(to_string = "seckill.drawn")]
     SeckillDrawn,
     #[strum(to_string = "seckill.sold_out")]

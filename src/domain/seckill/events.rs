@@ -19,6 +19,7 @@ use crate::{
 #[derive(Clone, Copy)]
 pub enum Milestone {
     Started,
+    Sealed,
     Drawn,
     SoldOut,
     Ended,
@@ -28,6 +29,7 @@ impl Milestone {
     fn event_type(self) -> EventType {
         match self {
             Self::Started => EventType::SeckillStarted,
+            Self::Sealed => EventType::SeckillSealed,
             Self::Drawn => EventType::SeckillDrawn,
             Self::SoldOut => EventType::SeckillSoldOut,
             Self::Ended => EventType::SeckillEnded,
@@ -41,6 +43,7 @@ impl Sale {
     pub(super) fn is_start_unannounced(&self, now: DateTime<Utc>) -> bool {
         !self.start_announced
             && !self.paused
+            && !self.orders_stopped
             && self.has_started(now)
             && self.starts_at < self.ends_at
     }
@@ -122,11 +125,25 @@ impl Seckills {
                 "sold": item.sold,
             })
         });
+        let beacon = sale.beacon().map(|beacon| {
+            json!({
+                "chainHash": beacon.chain_hash,
+                "round": beacon.round,
+                "dueAt": beacon.due_at,
+                "signature": beacon.signature,
+                "randomness": beacon.randomness(),
+            })
+        });
         let draw = sale.draw().map(|draw| {
             json!({
                 "entryCount": draw.entry_count,
                 "commitment": draw.commitment,
                 "seed": draw.seed,
+                "sealedAt": sale.sealed_at,
+                "sealedLate": sale.sealed_late,
+                "listHash": sale.list_hash,
+                "beacon": beacon,
+                "ordersStopped": sale.orders_stopped,
             })
         });
         json!({

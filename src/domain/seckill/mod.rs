@@ -53,7 +53,7 @@ use uuid::Uuid;
 
 use self::{
     admission::Admissions,
-    draw::{EntryReads, EntryWrites, Withdrawals},
+    draw::{Downloads, EntryReads, EntryWrites, Withdrawals},
     follow::{SaleReads, StockReads, TicketReads},
     in_postgres::SaleSource,
     in_redis::SaleStore,
@@ -65,7 +65,9 @@ pub use self::{
     ledger::Ledger,
     roster::{ListedTicket, TicketFilter, TicketSearch},
     sale::{Item, Sale, SaleState},
-    schedule::{ItemTerms, MAX_ITEMS, OfferedItem, Restock, SaleDetail, Term, Terms},
+    schedule::{
+        DEFAULT_SEAL_SECONDS, ItemTerms, MAX_ITEMS, OfferedItem, Restock, SaleDetail, Term, Terms,
+    },
     snapshot::{AuditSnapshot, RedisSale},
     ticket::{EntryDetails, RejectionCode, Ticket, TicketStatus},
 };
@@ -97,6 +99,7 @@ pub struct Seckills {
     entry_writes: Arc<Batcher<EntryWrites>>,
     withdrawals: Arc<Batcher<Withdrawals>>,
     conversions: Arc<Batcher<Conversions>>,
+    downloads: Arc<Downloads>,
     /// The sales that are open or about to open. The reconciler sets this, and the relay reads it.
     running_sales: watch::Sender<BTreeSet<SaleId>>,
     /// The running sales that are draws. The reconciler sets this, and the draw worker reads it.
@@ -145,6 +148,7 @@ impl Seckills {
             entry_writes: Batcher::new(tasks, EntryWrites::new(infra, &sale_cache)),
             withdrawals: Batcher::new(tasks, Withdrawals::new(infra, &sale_cache)),
             conversions: Batcher::new(tasks, Conversions::new(infra)),
+            downloads: Downloads::new(infra),
             sale_cache,
             running_sales: watch::Sender::default(),
             running_draws: watch::Sender::default(),

@@ -5,6 +5,7 @@
 //! it is exact while the shop is busy. `sales` and `caches` compare Redis with Postgres, where a
 //! difference may be work in flight; it is a violation only if it stays.
 
+mod beacons;
 mod caches;
 mod rows;
 mod sales;
@@ -43,6 +44,7 @@ pub async fn run(shop: &Shop) -> Result<Vec<Violation>> {
 /// `grace` is how long work in flight gets to finish.
 pub async fn run_with_grace(shop: &Shop, grace: Duration) -> Result<Vec<Violation>> {
     let mut violations = rows::check(&shop.db, rows::EXACT).await?;
+    violations.extend(beacons::check(&shop.db).await?);
     let stale_entries = caches::check_all(shop).await?;
     let mut suspects = unfinished_work(shop).await?;
     suspects.extend(stale_entries);

@@ -51,6 +51,7 @@ pub const EXACT: &[SqlCheck] = checks!(
     "sale-product",
     "winner",
     "disqualified",
+    "seal",
     "draw"
 );
 /// Work that a worker should have finished, and may be finishing at this moment.

@@ -7,9 +7,17 @@ import { root, run, scratchFolder, start } from "./process.js";
 import { createStores } from "./stores.js";
 
 export const PASSWORD = "a password for tests";
-/** SQL that brings a draw forward, which the API does not allow once entries are open. */
-export const DUE_NOW =
-  "starts_at = date_trunc('milliseconds', now()), version = version + 1, updated_at = now()";
+/**
+ * SQL that brings a draw forward, with its round a second or two later. The API does not allow that
+ * once entries are open. It relies on the test beacon's period of one second.
+ */
+export const DUE_NOW = `starts_at = date_trunc('milliseconds', now()), entries_close_at = NULL,
+  version = version + 1, updated_at = now(),
+  (seal_seconds, beacon_round, beacon_due_at) = (
+    SELECT 1, beacon_round + extract(epoch FROM due - beacon_due_at), due
+    FROM to_timestamp(ceil(extract(epoch FROM date_trunc('milliseconds', now()))) + 1) AS due
+    WHERE beacon_round IS NOT NULL
+  )`;
 
 const LISTENING = /"message":"listening".*?"address":"(.+?)"/;
 const EVERY_SHOP = {

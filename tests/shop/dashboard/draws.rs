@@ -22,19 +22,28 @@ async fn a_draw_shows_its_entries_and_then_its_result_but_never_its_seed_beforeh
     assert!(before.texts("#ranking").is_empty());
     let form = dashboard.open(&format!("{path}/edit")).await;
 
-    let seed = release.draw().await;
+    release.draw().await;
 
     let after = dashboard.open(&path).await;
-    let draw =
-        release.read("draw { commitment entries { nodes { entryId } } }").await["draw"].take();
-    assert!(!before.body.contains(&seed) && !form.body.contains(&seed));
+    let fields =
+        "commitment seed listHash beacon { round randomness } entries { nodes { entryId } }";
+    let draw = release.read(&format!("draw {{ {fields} }}")).await["draw"].take();
+    let seed = draw["seed"].text();
+    assert!(!before.body.contains(seed) && !form.body.contains(seed));
     assert_eq!(before.text("#commitment"), draw["commitment"].text());
     assert_eq!(after.text("#seed"), seed);
+    assert_eq!(after.text("#list-hash"), draw["listHash"].text());
+    assert_eq!(after.attribute("#list", "href"), format!("/draws/{id}.txt"));
+    assert_eq!(after.text("#randomness"), draw["beacon"]["randomness"].text());
+    assert!(after.text("#round").starts_with(&format!("{}, due at", draw["beacon"]["round"])));
     assert_eq!(after.texts("#demand tbody td"), [&sku, "2", "5", "2", "3"]);
     let ranked = draw["entries"]["nodes"].list().iter().map(|entry| entry["entryId"].text());
     assert_eq!(after.texts("#ranking .quiet code"), Vec::from_iter(ranked));
     assert_eq!(after.texts("#ranking .badge"), ["Won", "Won", "Waitlist", "Waitlist", "Waitlist"]);
     // A shop with secure cookies is behind a proxy that ends TLS.
     let url = format!("https://{}", release.app.instance.address());
-    assert_eq!(after.text("#verify"), format!("rushcart verify-draw --url {url} {id}"));
+    assert_eq!(
+        after.text("#verify"),
+        format!("rushcart verify-draw --url {url} --beacon RELAY_URL {id}")
+    );
 }

@@ -87,6 +87,16 @@ async fn each_mistake_stands_beside_its_field_and_nothing_is_created() {
         (&[LATER, ("endsAt", "2036-11-11T19:00")], "endsAt", "End must be after Start"),
         (&[("isDraw", "true")], "entriesOpenAt", "Entries open must be before Start"),
         (&[("entriesOpenAt", "2036-11-11T19:00")], "entriesOpenAt", "Only a draw has entries."),
+        (
+            &[LATER, ("isDraw", "true"), ("sealSeconds", "2s")],
+            "sealSeconds",
+            "Only a draw has this, and it is from 3",
+        ),
+        (
+            &[LATER, ("isDraw", "true"), ("entriesCloseAt", "2036-11-11T21:00")],
+            "entriesCloseAt",
+            "Entries close must be after Entries open",
+        ),
         (&[LATER, ("isDraw", "true"), early], "earlyAccessAt", "A draw has no early access."),
         (&[("paymentWindowSeconds", "0s")], "paymentWindowSeconds", "Enter a time from one second"),
     ] {
@@ -196,4 +206,29 @@ async fn once_a_sale_has_opened_the_form_offers_only_what_may_change() {
     assert_eq!(form.texts("form.dialog label"), ["Name", "End", "Time zone", "Time to pay"]);
     dashboard.submit(&form, "form.dialog", &[("paymentWindowSeconds", "90s")]).await;
     assert_eq!(terms(&admin, &sale, "paymentWindowSeconds").await["paymentWindowSeconds"], 90);
+}
+
+#[tokio::test]
+async fn a_draw_is_given_a_time_for_review_and_a_time_sealed_and_keeps_them_through_an_edit() {
+    let BackOffice { app: _app, dashboard, admin } = start().await;
+    let fields = [
+        LATER,
+        ("zone", "UTC"),
+        ("isDraw", "true"),
+        ("entriesOpenAt", "2036-11-11T18:00"),
+        ("entriesCloseAt", "2036-11-11T19:00"),
+        ("sealSeconds", "5m"),
+    ];
+
+    let sale = dashboard.fill_in(NEW_SALE, &fields).await;
+    dashboard.submit(&edit_form(&dashboard, &sale).await, "form.dialog", &[("name", "Drop")]).await;
+
+    let saved =
+        terms(&admin, &sale, "name draw { entriesCloseAt sealSeconds beacon { dueAt } }").await;
+    let draw = json!({
+        "entriesCloseAt": "2036-11-11T19:00:00.000Z",
+        "sealSeconds": 300,
+        "beacon": { "dueAt": "2036-11-11T20:05:00.000Z" },
+    });
+    assert_eq!(saved, json!({ "name": "Drop", "draw": draw }));
 }

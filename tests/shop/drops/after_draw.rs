@@ -99,12 +99,11 @@ async fn entrants_wait_through_a_pause_and_are_rejected_at_the_end() {
 async fn a_winner_whose_order_cannot_be_written_is_rejected_alone_and_the_next_is_served() {
     let sale = TestSale::start(&[3], draw_terms()).await;
     let mut entrants = sale.enter(5, 0).await;
-    let postgres = sale.app.postgres().await;
-    let secret = postgres.query_one("SELECT seed FROM seckills", &[]).await.unwrap();
-    rank(secret.get("seed"), &mut entrants);
+    sale.manage("seckillPause").await;
+    rank(&sale.draw().await, &mut entrants);
     refuse_orders_of(&sale.app, &entrants[1].client).await;
 
-    sale.draw().await;
+    sale.manage("seckillResume").await;
 
     in_parallel([0, 2, 3].map(|place| entrants[place].order())).await;
     assert_eq!(entrants[1].ticket().await["rejectionCode"], "INTERRUPTED");

@@ -3,7 +3,7 @@
 use super::*;
 
 #[tokio::test]
-async fn the_result_is_the_one_that_anybody_can_work_out_from_the_seed() {
+async fn the_result_is_the_one_that_anybody_can_work_out_from_the_seed_and_the_round() {
     let mut terms = draw_terms();
     terms["perCustomerLimit"] = 3.into();
     let units = [7, 4, 40];
@@ -19,10 +19,9 @@ async fn the_result_is_the_one_that_anybody_can_work_out_from_the_seed() {
     };
     let mut entrants = in_parallel((0..30).map(enter)).await;
 
-    let seed = sale.draw().await;
+    rank(&sale.draw().await, &mut entrants);
 
-    assert_eq!(commitment, sha256(&seed));
-    rank(&seed, &mut entrants);
+    assert_eq!(commitment, sha256(sale.draw_field("seed").await.text()));
     let mut left = units;
     let mut waiters = [0; 3];
     let mut expected = Vec::new();
@@ -68,37 +67,38 @@ async fn the_clock_makes_the_draw_and_an_entrant_hears_of_it() {
     let mut updates = entrant.client.subscribe(watch, json!({ "id": entrant.entry.id() })).await;
     assert_eq!(updates.next().await.unwrap()["status"], "ENTERED");
 
-    let soon = "UPDATE seckills SET starts_at = date_trunc('second', now()) + '3 s', version = version + 1";
-    sale.app.run_sql(soon).await;
+    sale.app.run_sql(&move_start_of_draw(&sale.id, "now() + '2 s'", 1)).await;
 
     assert_eq!(
         updates.rest().await.pop().unwrap(),
         json!({ "id": entrant.entry.id(), "status": "CONFIRMED" })
     );
-    assert_eq!(
-        sale.app.count("SELECT count(*) FROM seckills WHERE drawn_at >= starts_at").await,
-        1
-    );
+    let on_time =
+        "SELECT count(*) FROM seckills WHERE sealed_at >= starts_at AND drawn_at >= beacon_due_at";
+    assert_eq!(sale.app.count(on_time).await, 1);
 }
 
 #[tokio::test]
-async fn a_paused_sale_closes_its_entries_on_time_and_draws_when_it_is_resumed() {
+async fn a_paused_sale_is_sealed_and_drawn_on_time_and_serves_its_winners_when_it_is_resumed() {
     let sale = TestSale::start(&[1], draw_terms()).await;
     let entrant = sale.enter(1, 0).await.remove(0);
     let latecomer = async |mutation| sale.ask(&sale.app.customer(), mutation, json!({})).await;
     sale.manage("seckillPause").await;
     assert_eq!(latecomer("seckillEnter").await.user_error_codes(), ["PAUSED"]);
 
-    sale.reach("starts_at").await;
+    sale.reach_start(1).await;
 
     assert_eq!(latecomer("seckillEnter").await.user_error_codes(), ["ENDED"]);
     assert_eq!(
         sale.ask(&entrant.client, "seckillWithdraw", json!({})).await.user_error_codes(),
         ["ENDED"]
     );
+    sale.until_drawn().await;
     assert_clean(&sale.app).await;
-    assert_eq!(entrant.ticket().await["status"], "ENTERED");
+    assert_eq!(entrant.ticket().await["status"], "QUEUED");
+    assert_eq!(sale.draw_field("ordersStopped").await, true);
     sale.manage("seckillResume").await;
+    assert_eq!(sale.draw_field("ordersStopped").await, false);
     assert_ne!(latecomer("seckillBuy").await.user_error_codes(), [""; 0]);
     entrant.order().await;
 }
@@ -111,8 +111,10 @@ async fn a_sale_that_is_ended_first_has_no_draw() {
     sale.manage("seckillEnd").await;
 
     assert_eq!(entrant.ticket().await["rejectionCode"], "ENDED");
-    sale.reach("starts_at").await;
     eventually_eq(async || crate::orders::stock(&sale.admin, "SHOE-0").await, (ON_HAND, 0)).await;
+    sale.reach_start(1).await;
+    sale.app.run_sql("UPDATE seckills SET ends_at = starts_at").await;
+    assert_eq!(sale.file(".txt").await.status(), 404);
     assert_eq!(sale.read("draw { seed }").await["draw"]["seed"], Value::Null);
     assert_clean(&sale.app).await;
 }
@@ -143,11 +145,11 @@ async fn an_instance_that_dies_in_the_middle_of_a_draw_changes_nothing_about_it(
     let mut entrants = sale.enter(8, 0).await;
     let postgres = sale.app.postgres().await;
 
-    // The first lock stops the draw before it commits, and the second its winners' orders.
-    for table in ["seckill_entries", "seckill_wins"] {
+    // These locks stop the seal, the draw and the winners' orders, each before it commits.
+    for table in ["seckill_files", "seckill_rankings", "seckill_wins"] {
         postgres.batch_execute(&format!("BEGIN; LOCK {table}")).await.unwrap();
-        if table == "seckill_entries" {
-            sale.reach("starts_at").await;
+        if table == "seckill_files" {
+            sale.reach_start(1).await;
         } else {
             sale.app.instance.restart().await;
         }
@@ -157,7 +159,7 @@ async fn an_instance_that_dies_in_the_middle_of_a_draw_changes_nothing_about_it(
     }
     let (_second, ()) = tokio::join!(sale.app.start_instance(), sale.app.instance.restart());
 
-    rank(&sale.seed().await, &mut entrants);
+    rank(&sale.until_drawn().await, &mut entrants);
     in_parallel(entrants[..3].iter().map(Entrant::order)).await;
     assert_clean(&sale.app).await;
     assert_eq!(sale.app.count("SELECT count(*) FROM orders").await, 3);

@@ -165,7 +165,7 @@ async fn withdrawals_that_wait_for_the_sale_share_a_commit_and_hold_up_no_read()
 }
 
 #[tokio::test]
-async fn redis_holds_the_commitment_and_not_the_seed_until_the_draw() {
+async fn redis_holds_the_commitment_and_not_the_seed_until_the_seal() {
     let sale = TestSale::start(&[1], draw_terms()).await;
     sale.enter(2, 0).await;
     let commitment = sale.read("draw { commitment }").await["draw"]["commitment"].take();
@@ -184,7 +184,8 @@ async fn redis_holds_the_commitment_and_not_the_seed_until_the_draw() {
     let values: Vec<u8> = eval.query_async(&mut sale.app.redis().await).await.unwrap();
 
     let values = String::from_utf8_lossy(&values);
-    let seed = sale.draw().await;
+    sale.draw().await;
+    let seed = sale.draw_field("seed").await.text().to_owned();
     assert_eq!(commitment, sha256(&seed));
     assert!(values.contains(commitment.text()) && !values.contains(&seed));
 }

@@ -1,14 +1,18 @@
 //! Sales of several items, their schedule, passes and the draw. Other tests use `TestSale` too.
 
 mod after_draw;
+mod beacon;
 mod damage;
 mod draw;
 mod entering;
 mod following;
+mod insider;
 mod items;
 mod passes;
 mod repeating;
 mod schedule;
+mod seal;
+mod seal_terms;
 mod stuck;
 
 use jsonwebtoken::{EncodingKey, Header};
@@ -138,16 +142,39 @@ impl TestSale {
         self.app.run_sql(&update).await;
     }
 
-    /// Lets the time of the draw come, and waits for its seed.
-    pub async fn draw(&self) -> String {
-        self.reach("starts_at").await;
-        self.seed().await
+    /// Lets a draw's start come now, and its round at least this many seconds later.
+    pub async fn reach_start(&self, seal_seconds: u32) {
+        self.app.run_sql(&move_start_of_draw(&self.id, "now()", seal_seconds)).await;
     }
 
-    async fn seed(&self) -> String {
-        let seed =
-            async || Some(self.read("draw { seed }").await["draw"]["seed"].as_str()?.to_owned());
-        eventually_some("the draw", seed).await
+    /// Lets the time of the draw come, and waits for it as [`Self::until_drawn`] does.
+    pub async fn draw(&self) -> String {
+        self.reach_start(1).await;
+        self.until_drawn().await
+    }
+
+    /// Waits for the draw, and returns `<seed>:<randomness>`, from which [`rank`] works.
+    pub async fn until_drawn(&self) -> String {
+        let read = async || {
+            let draw = self.read("draw { seed beacon { randomness } }").await["draw"].take();
+            Some(format!("{}:{}", draw["seed"].as_str()?, draw["beacon"]["randomness"].as_str()?))
+        };
+        eventually_some("the draw", read).await
+    }
+
+    /// Waits for the seal, and returns the list's hash.
+    pub async fn until_sealed(&self) -> String {
+        let read = async || Some(self.draw_field("listHash").await.as_str()?.to_owned());
+        eventually_some("the seal", read).await
+    }
+
+    pub async fn draw_field(&self, name: &str) -> Value {
+        self.read(&format!("draw {{ {name} }}")).await["draw"][name].take()
+    }
+
+    /// Fetches `/draws/{id}` with this ending, such as `.txt`.
+    pub async fn file(&self, ending: &str) -> reqwest::Response {
+        self.app.guest().get(&format!("/draws/{}{ending}", self.id)).await
     }
 }
 
@@ -198,9 +225,9 @@ pub fn sha256(text: &str) -> String {
 }
 
 /// Sorts entrants by the published rule, which is worked out here and not asked of the shop.
-pub fn rank(seed: &str, entrants: &mut [Entrant]) {
+pub fn rank(seed_and_randomness: &str, entrants: &mut [Entrant]) {
     entrants.sort_by_cached_key(|entrant| {
-        sha256(&format!("{seed}:{}", entrant.entry["entryId"].text()))
+        sha256(&format!("{seed_and_randomness}:{}", entrant.entry["entryId"].text()))
     });
 }
 

@@ -102,8 +102,8 @@ async fn a_file_of_several_batches_has_each_entrant_once() {
             INSERT INTO customers (id, issuer, subject)
             SELECT gen_random_uuid(), '', n FROM generate_series(1, 2001) AS n RETURNING id
         )
-        INSERT INTO seckill_entries (seckill_id, customer_id, claim_id, entry_id, item, quantity, rank)
-        SELECT seckills.id, new.id, gen_random_uuid(), gen_random_uuid(), 0, 1, uuid_send(new.id) FROM new, seckills";
+        INSERT INTO seckill_entries (seckill_id, customer_id, claim_id, entry_id, item, quantity)
+        SELECT seckills.id, new.id, gen_random_uuid(), gen_random_uuid(), 0, 1 FROM new, seckills";
     sale.app.run_sql(fill).await;
 
     let rows = export(&sale.app.dashboard().await, &list_of(&sale, "/export"), &[]).await;

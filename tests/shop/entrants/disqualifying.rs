@@ -108,7 +108,7 @@ async fn from_the_seal_only_the_retry_of_an_earlier_call_is_accepted_even_in_a_p
     sale.manage("seckillPause").await;
     sale.disqualify(&tickets[..1], "First reason").await.accepted();
 
-    sale.reach("starts_at").await;
+    sale.reach_start(600).await;
 
     assert_eq!(faults(&sale.disqualify(&tickets, "Too late").await), ["INVALID_STATE id"]);
     sale.disqualify(&tickets[..1], "Second reason").await.accepted();

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use nix::sys::signal::Signal;
 
 use super::damage::Effect;
-use super::traffic::{self, Traffic};
+use super::traffic::{self, Moment, Traffic};
 use crate::journey;
 use crate::support::*;
 
@@ -42,7 +42,7 @@ async fn the_journeys_pass_and_a_seckill_outlives_its_primary() {
         traffic.wait_for_visits_per_shopper(3).await;
         let primary = eventually_some("the sale's primary", node_with_the_sale).await;
         traffic.add_waiters().await;
-        traffic.trigger_draw().await;
+        traffic.trigger_draw(Moment::Round).await;
         traffic.note_fault(Effect::RedisLosesRecentWrites);
         primary.process.signal(Signal::SIGKILL);
         app.instance.restart().await;

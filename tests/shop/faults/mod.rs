@@ -10,8 +10,10 @@
 //! says exactly which data each fault could have affected, and the checker tolerates nothing else.
 //! `sabotage` corrupts data on purpose, to test the checker itself.
 //!
-//! `cluster` carries the same traffic on a Redis Cluster, and `outages` tests one outage at a time.
+//! `cluster` carries the same traffic on a Redis Cluster, and `beacon` with a relay that goes
+//! wrong. `outages` tests one outage at a time.
 
+mod beacon;
 mod caller;
 mod cluster;
 mod complaints;

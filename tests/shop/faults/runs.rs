@@ -7,7 +7,7 @@ use rand::prelude::*;
 
 use super::fault::{Fault, Round};
 use super::injection::Injector;
-use super::traffic::{self, Traffic};
+use super::traffic::{self, Moment, Traffic};
 use crate::support::*;
 
 /// Each shop leaves its queues behind, which make RabbitMQ slower to restart.
@@ -95,9 +95,10 @@ async fn run_seed(servers: &OwnServers, shop: Builder, seed: u64, rounds: &[Roun
     let mut worst = Impact::default();
     let faults = async {
         traffic.wait_for_visits_per_shopper(2).await;
-        for round in rounds {
-            let impact = run_round(&injector, round).await;
-            println!("  {round:?}: {impact:.2?}");
+        for (round, moment) in rounds.iter().zip([Moment::Round, Moment::Seal].into_iter().cycle())
+        {
+            let impact = run_round(&injector, round, moment).await;
+            println!("  {round:?} at {moment:?}: {impact:.2?}");
             worst = worst.max(impact);
             // Check these guests' carts now, because a fault in the next round could excuse their
             // loss.
@@ -115,16 +116,16 @@ async fn run_seed(servers: &OwnServers, shop: Builder, seed: u64, rounds: &[Roun
     worst
 }
 
-/// Injects the round's faults just as a draw is made, heals them, and waits for the shop to
+/// Injects the round's faults at this moment of a draw, heals them, and waits for the shop to
 /// recover.
-async fn run_round(injector: &Injector<'_>, round: &Round) -> Impact {
+async fn run_round(injector: &Injector<'_>, round: &Round, moment: Moment) -> Impact {
     let traffic = injector.traffic;
     let mut faults = Vec::new();
     for &fault in round {
         faults.push(injector.prepare(fault).await);
     }
     let time_to_store_waiter = traffic.add_waiters().await;
-    traffic.trigger_draw().await;
+    traffic.trigger_draw(moment).await;
 
     traffic.caller.longest_wait.set(Duration::ZERO);
     for fault in &faults {

@@ -45,12 +45,11 @@ async fn the_checker_complains_of_a_lost_entry_and_a_lost_waiter() {
     let traffic = Traffic::new(&app, 1).await;
     let lose_both = async {
         traffic.add_waiters().await;
-        traffic.trigger_draw().await;
-        app.run_sql(
-            "DELETE FROM seckill_waiters WHERE position = 1;
-             UPDATE seckill_entries SET entry_id = gen_random_uuid() WHERE item = 0",
-        )
-        .await;
+        let entries = async || app.count("SELECT count(*) FROM seckill_entries").await;
+        eventually("entries that will stay", async || entries().await >= 10).await;
+        app.run_sql("UPDATE seckill_entries SET entry_id = gen_random_uuid()").await;
+        traffic.trigger_draw(traffic::Moment::Round).await;
+        app.run_sql("DELETE FROM seckill_waiters WHERE position = 1").await;
         traffic.note_fault(Effect::RedisLosesAll);
         app.flush_redis().await;
         traffic.wait_for_recovery().await;

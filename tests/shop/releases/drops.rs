@@ -12,18 +12,16 @@ async fn an_open_draw_is_entered_made_and_verified_and_a_finished_one_still_veri
     assert_verifies(&shop, "finishedDraw", 5).await;
     let draw = shop.id("openDraw");
     let promised = shop.new_guest().by_id("seckill", draw, "draw { commitment }").await;
+    let seal =
+        shop.new_guest().by_id("seckill", draw, "draw { sealSeconds beacon { round } }").await;
+    assert_eq!(seal["draw"], json!({ "sealSeconds": null, "beacon": null }));
 
     let newcomer = shop.new_customer();
     let enter =
         r#"mutation($id: ID!) { seckillEnter(id: $id, sku: "SHOE-1") { userErrors { code } } }"#;
     newcomer.call(enter, json!({ "id": draw })).await.accepted();
     // The API does not let a draw be brought forward once its entries are open.
-    shop.run_sql(&format!(
-        "UPDATE seckills SET starts_at = date_trunc('milliseconds', now()), version = version + 1,
-             updated_at = now()
-         WHERE id = '{draw}'"
-    ))
-    .await;
+    shop.run_sql(&move_start_of_draw(draw, "now()", 0)).await;
 
     let mut entrants = recorded_entrants(&shop);
     entrants.push(newcomer);

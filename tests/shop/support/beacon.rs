@@ -27,3 +27,19 @@ pub fn shared_beacon() -> &'static TestBeacon {
     });
     &SHARED
 }
+
+/// SQL that moves a draw's start to the SQL expression `start`, and its round to the first that is
+/// due `seal_seconds` later. The API moves neither once entries are open. It relies on the test
+/// beacon's period of one second.
+pub fn move_start_of_draw(id: &str, start: &str, seal_seconds: u32) -> String {
+    format!(
+        "UPDATE seckills SET starts_at = start, version = version + 1, updated_at = now(),
+             entries_close_at = CASE WHEN entries_close_at < start THEN entries_close_at END,
+             (seal_seconds, beacon_round, beacon_due_at) = (
+                 SELECT {seal_seconds}, beacon_round + extract(epoch FROM due - beacon_due_at), due
+                 FROM to_timestamp(ceil(extract(epoch FROM start)) + {seal_seconds}) AS due
+                 WHERE beacon_round IS NOT NULL
+             )
+         FROM date_trunc('milliseconds', ({start})::timestamptz) AS start WHERE id = '{id}'"
+    )
+}

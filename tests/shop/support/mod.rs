@@ -32,7 +32,7 @@ mod values;
 mod wait;
 
 pub use app::{Builder, TestApp};
-pub use beacon::{BEACON_SECRET, shared_beacon};
+pub use beacon::{BEACON_SECRET, move_start_of_draw, shared_beacon};
 pub use client::{Client, Response};
 pub use dashboard::{ADMIN, Dashboard, Page};
 pub use instance::Instance;

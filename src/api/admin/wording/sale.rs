@@ -57,6 +57,8 @@ fn label(term: &Term) -> &'static str {
         Term::VisibleFrom(_) => "hidden until",
         Term::EarlyAccessAt(_) => "early access",
         Term::EntriesOpenAt(_) => "entries open",
+        Term::EntriesCloseAt(_) => "entries close",
+        Term::SealSeconds(_) => "time sealed",
         Term::PassRequired(_) => "open to",
         Term::PerCustomerLimit(_) => "units per customer",
         Term::PaymentWindowSeconds(_) => "time to pay",
@@ -78,9 +80,11 @@ fn value_in_words(term: &Term, currency: Currency) -> Option<String> {
     match term {
         Term::Name(name) => name.clone(),
         Term::StartsAt(at) | Term::EndsAt(at) => Some(to_the_second(*at)),
-        Term::VisibleFrom(at) | Term::EarlyAccessAt(at) | Term::EntriesOpenAt(at) => {
-            at.map(to_the_second)
-        }
+        Term::VisibleFrom(at)
+        | Term::EarlyAccessAt(at)
+        | Term::EntriesOpenAt(at)
+        | Term::EntriesCloseAt(at) => at.map(to_the_second),
+        Term::SealSeconds(seconds) => seconds.map(time::in_words),
         Term::PassRequired(true) => Some("pass holders".into()),
         Term::PassRequired(false) => Some("everybody".into()),
         Term::PerCustomerLimit(units) => Some(units.to_string()),

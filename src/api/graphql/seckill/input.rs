@@ -20,7 +20,7 @@ pub struct SeckillInput {
     sku: Option<String>,
     price: Option<Decimal>,
     quantity: Option<i32>,
-    /// When the sale starts. For a draw, this is when entries close and the draw is made.
+    /// When the sale starts. For a draw, this is when the list of entries is sealed.
     starts_at: DateTime,
     ends_at: DateTime,
     /// When shoppers can first see the sale. Until then, only admins can.
@@ -30,8 +30,16 @@ pub struct SeckillInput {
     pass_required: Option<bool>,
     /// When shoppers with a pass may start to buy. Not allowed for a draw.
     early_access_at: Option<DateTime>,
-    /// When entries open. Setting this makes the sale a draw.
+    /// When entries open. Setting this makes the sale a draw, which needs the setting
+    /// `RUSHCART_BEACON_URL`.
     entries_open_at: Option<DateTime>,
+    /// When a draw's entries and withdrawals close, which is `startsAt` unless given. Staff can
+    /// review the entries until `startsAt`.
+    entries_close_at: Option<DateTime>,
+    /// How long people have to note the sealed list's hash: from 3 to 86,400, and 10 unless given.
+    /// The draw rests on the beacon's first round that is due at least this long after `startsAt`,
+    /// and `endsAt` must be later than that round.
+    seal_seconds: Option<i32>,
     #[graphql(default = 1)]
     per_customer_limit: i32,
     /// How long a winner has to pay. Defaults to the shop's time limit for paying an order.
@@ -54,7 +62,8 @@ pub struct SeckillItemInput {
 
 /// Changes to a sale. An omitted field stays as it is, and null clears a field. Once the sale has
 /// opened, even if only for early access or draw entries, only `name`, `endsAt` and
-/// `paymentWindowSeconds` can change.
+/// `paymentWindowSeconds` can change, and a draw's `paymentWindowSeconds` can only grow. Until then,
+/// a draw's round moves with `startsAt` and `sealSeconds`.
 #[derive(InputObject)]
 pub struct SeckillUpdateInput {
     name: MaybeUndefined<String>,
@@ -66,6 +75,10 @@ pub struct SeckillUpdateInput {
     pass_required: MaybeUndefined<bool>,
     early_access_at: MaybeUndefined<DateTime>,
     entries_open_at: MaybeUndefined<DateTime>,
+    /// Null resets it to `startsAt`.
+    entries_close_at: MaybeUndefined<DateTime>,
+    /// Null resets it to 10.
+    seal_seconds: MaybeUndefined<i32>,
     /// The most units that one customer may buy. Null resets it to 1.
     per_customer_limit: MaybeUndefined<i32>,
     /// How long a winner has to pay. Null resets it to the shop's time limit for paying an order.
@@ -105,6 +118,8 @@ impl SeckillInput {
             visible_from: self.visible_from.map(|time| time.0),
             early_access_at: self.early_access_at.map(|time| time.0),
             entries_open_at: self.entries_open_at.map(|time| time.0),
+            entries_close_at: self.entries_close_at.map(|time| time.0),
+            seal_seconds: self.seal_seconds,
             starts_at: self.starts_at.0,
             ends_at: self.ends_at.0,
             pass_required: self.pass_required.unwrap_or(false),
@@ -138,6 +153,8 @@ impl SeckillUpdateInput {
         self.visible_from.map_value(|time| time.0).update_to(&mut terms.visible_from);
         self.early_access_at.map_value(|time| time.0).update_to(&mut terms.early_access_at);
         self.entries_open_at.map_value(|time| time.0).update_to(&mut terms.entries_open_at);
+        self.entries_close_at.map_value(|time| time.0).update_to(&mut terms.entries_close_at);
+        self.seal_seconds.update_to(&mut terms.seal_seconds);
         self.payment_window_seconds.update_to(&mut terms.payment_window_seconds);
         if let Some(time) = self.starts_at.take() {
             terms.starts_at = time.0;

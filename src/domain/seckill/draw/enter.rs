@@ -1,6 +1,6 @@
 //! Entering a draw. Entries that arrive together share a commit.
 //!
-//! A batch locks the sale's row and reads the time from Postgres, and so does the draw. So every
+//! A batch locks the sale's row and reads the time from Postgres, and so does the seal. So every
 //! acknowledged entry takes part in the draw, and no entry is stored after it.
 
 use std::{collections::HashMap, slice, sync::Arc};
@@ -97,7 +97,6 @@ struct NewDrawEntry {
     claim: Claim,
     /// The id by which the draw publishes the entry.
     entry_id: Uuid,
-    rank: String,
     details: Option<EntryDetails>,
 }
 
@@ -127,10 +126,10 @@ impl Batch for EntryWrites {
     const MAX_SIZE: usize = 500;
 
     async fn run(&self, id: SaleId, requests: Vec<EntryRequest>) -> Result<Vec<Self::Response>> {
-        // `drawn_at` is never cleared, so late entries can safely be refused from the cache. That
-        // keeps them from competing for the sale's lock while the winners' orders are written.
+        // A seal is never undone, so late entries can safely be refused from the cache. That keeps
+        // them from competing for the sale's lock while the winners' orders are written.
         let cached = self.sale_cache.get(&id.to_string()).await?.ok_or_else(not_found)?;
-        if cached.drawn_at.is_some() {
+        if cached.is_seed_public() {
             let too_late = |_| Ok(EntryAnswer::refused(Verdict::Ended, entries_closed()));
             return Ok(requests.iter().map(too_late).collect());
         }
@@ -141,7 +140,9 @@ impl Batch for EntryWrites {
         if sale.is_hidden(now) {
             return Err(not_found().into());
         }
-        let seed = sale.seed.clone().ok_or_else(not_a_draw)?;
+        if !sale.is_draw() {
+            return Err(not_a_draw().into());
+        }
         let claims = Vec::from_iter(requests.iter().map(|request| &request.attempt.claim));
         let entrants = Vec::from_iter(claims.iter().map(|claim| &claim.customer));
         let mut existing = ExistingEntries::among(&mut tx, id, claims).await?;
@@ -182,7 +183,7 @@ impl Batch for EntryWrites {
             existing.add(ticket.clone(), claim.currency, claim.person.clone());
             sale.item_mut(item).ok_or_else(not_found)?.draw.entry_count += 1;
             answers.push(Ok(EntryAnswer::accepted(Verdict::Entered, ticket)));
-            new_entries.push(NewDrawEntry { claim, entry_id, rank: seed.rank(entry_id), details });
+            new_entries.push(NewDrawEntry { claim, entry_id, details });
         }
         if !new_entries.is_empty() || !replacements.is_empty() {
             insert(&mut tx, id, &new_entries).await?;
@@ -208,7 +209,7 @@ fn write_for(
     let refuse = |refusal: Refusal| {
         Err(EntryAnswer::refused(refusal.verdict(), refusal.user_error(attempt)).into())
     };
-    if have_entries_closed(sale, now) {
+    if sale.have_entries_closed(now) {
         return Err(EntryAnswer::refused(Verdict::Ended, entries_closed()).into());
     }
     if now < sale.opens_at() {
@@ -253,11 +254,11 @@ async fn insert(tx: &mut Tx, sale_id: SaleId, entries: &[NewDrawEntry]) -> Resul
     ensure_rows(tx, &entrants).await?;
     update_emails(tx, &entrants);
     statement(
-        "INSERT INTO seckill_entries (seckill_id, customer_id, claim_id, item, quantity, person, currency, entry_id, rank, details)
-         SELECT $sale_id, customer_id, claim_id, item, quantity, person, currency, entry_id, decode(rank, 'hex'), details
+        "INSERT INTO seckill_entries (seckill_id, customer_id, claim_id, item, quantity, person, currency, entry_id, details)
+         SELECT $sale_id, customer_id, claim_id, item, quantity, person, currency, entry_id, details
          FROM unnest($customer_ids::uuid[], $claim_ids::uuid[], $items::integer[], $quantities::integer[],
-                     $people::text[], $currencies::text[], $entry_ids::uuid[], $ranks::text[], $details::jsonb[])
-             AS new (customer_id, claim_id, item, quantity, person, currency, entry_id, rank, details)",
+                     $people::text[], $currencies::text[], $entry_ids::uuid[], $details::jsonb[])
+             AS new (customer_id, claim_id, item, quantity, person, currency, entry_id, details)",
     )
     .bind("sale_id", sale_id)
     .bind_each("customer_ids", entries.iter().map(|entry| entry.claim.customer.id))
@@ -267,16 +268,10 @@ async fn insert(tx: &mut Tx, sale_id: SaleId, entries: &[NewDrawEntry]) -> Resul
     .bind_each("people", entries.iter().map(|entry| entry.claim.person.clone()))
     .bind_each("currencies", entries.iter().map(|entry| entry.claim.currency))
     .bind_each("entry_ids", entries.iter().map(|entry| entry.entry_id))
-    .bind_each("ranks", entries.iter().map(|entry| entry.rank.clone()))
     .bind_each("details", entries.iter().map(|entry| entry.details.clone().map(Json)))
     .execute(tx)
     .await?;
     Ok(())
-}
-
-/// Entries close at `starts_at`, even if a pause delays the draw itself.
-pub fn have_entries_closed(sale: &Sale, now: DateTime<Utc>) -> bool {
-    sale.starts_at <= now || sale.drawn_at.is_some() || sale.has_ended(now)
 }
 
 pub fn entries_closed() -> UserError {

@@ -1,15 +1,17 @@
 //! What anybody may see of a draw: enough to work out its result for themselves.
 
 use chrono::{DateTime, Utc};
-use diesel::sql_types::{self, Integer, Text};
+use diesel::sql_types::Text;
 use uuid::Uuid;
 
+use super::ranking;
 use crate::{
     common::error::{Error, Result},
     domain::seckill::{Seckills, sale::Sale},
     infra::db::{
         page::{Page, PageRequest},
         prelude::*,
+        schema::seckill_entries,
         statement,
     },
 };
@@ -18,7 +20,7 @@ pub struct Draw {
     pub entries_open_at: DateTime<Utc>,
     pub entry_count: i64,
     pub commitment: String,
-    /// Nobody is shown the seed until the draw, not even an admin.
+    /// Nobody is shown the seed until the seal, not even an admin.
     pub seed: Option<String>,
 }
 
@@ -34,33 +36,29 @@ pub struct PublishedEntry {
 }
 
 #[derive(QueryableByName)]
-struct RankedEntry {
-    #[diesel(sql_type = sql_types::Uuid)]
+#[diesel(table_name = seckill_entries)]
+struct ListedEntry {
     entry_id: Uuid,
-    #[diesel(sql_type = Integer)]
     item: i32,
-    #[diesel(sql_type = Integer)]
     quantity: i32,
     #[diesel(sql_type = Text)]
-    hex_rank: String,
+    rank: String,
 }
 
 impl Sale {
     /// Returns `None` for a first-come sale.
     pub fn draw(&self) -> Option<Draw> {
-        let public_seed = self.seed.as_ref().filter(|_| self.drawn_at.is_some());
         Some(Draw {
             entries_open_at: self.entries_open_at?,
             entry_count: self.items.iter().map(|item| item.draw.entry_count).sum(),
             commitment: self.commitment.clone()?,
-            seed: public_seed.map(|seed| seed.0.clone()),
+            seed: self.public_seed().map(|seed| seed.0.clone()),
         })
     }
 }
 
 impl Seckills {
-    /// Lists a draw's entries in rank order. There are none until the draw, as their order would give
-    /// the result away.
+    /// Lists a draw's entries in rank order. There are none until the draw.
     pub async fn entries(
         &self,
         sale: &Sale,
@@ -69,27 +67,26 @@ impl Seckills {
         let after_rank = request.after.clone().unwrap_or_default();
         hex::decode(&after_rank)
             .map_err(|_| Error::BadRequest("after is not a cursor of this list.".into()))?;
-        let mut rows: Vec<RankedEntry> = Vec::new();
+        let mut rows: Vec<ListedEntry> = Vec::new();
         if sale.drawn_at.is_some() {
             let _permits = self.infra.load_limiter.acquire_for_list().await?;
-            // The index is in rank order only within an item, so read a page for each item and
-            // merge them.
+            let mut conn = self.infra.db.conn().await?;
+            let items = Vec::from_iter(0..sale.items.len() as i32);
+            let ranked =
+                ranking::after(&mut conn, sale, items, &after_rank, request.limit() as usize)
+                    .await?;
             rows = statement(
-                "SELECT entry_id, item, quantity, encode(rank, 'hex') AS hex_rank
-                 FROM generate_series(0, $item_count::integer - 1) AS position, LATERAL (
-                     SELECT * FROM seckill_entries
-                     WHERE seckill_id = $sale_id AND item = position AND rank > decode($after_rank, 'hex')
-                     ORDER BY rank LIMIT $limit
-                 ) AS entry ORDER BY rank LIMIT $limit",
+                "SELECT entry_id, item, quantity, rank
+                 FROM unnest($entry_ids::uuid[], $ranks::text[]) WITH ORDINALITY AS ranked (id, rank, place),
+                      LATERAL (SELECT * FROM seckill_entries WHERE entry_id = ranked.id LIMIT 1) AS entry
+                 ORDER BY place",
             )
-            .bind("item_count", sale.items.len() as i32)
-            .bind("sale_id", sale.id)
-            .bind("after_rank", after_rank)
-            .bind("limit", request.limit())
-            .load(&mut self.infra.db.conn().await?)
+            .bind_each("entry_ids", ranked.iter().map(|entry| entry.entry_id))
+            .bind_each("ranks", ranked.iter().map(|entry| entry.rank.clone()))
+            .load(&mut conn)
             .await?;
         }
-        let publish = |RankedEntry { entry_id, item, quantity, hex_rank: rank }| {
+        let publish = |ListedEntry { entry_id, item, quantity, rank }| {
             let won =
                 sale.item(item).is_some_and(|item| item.draw.units_won(&rank, quantity).is_some());
             PublishedEntry { entry_id, item, quantity, rank, won }

@@ -4,11 +4,9 @@
 use chrono::{DateTime, Utc};
 use diesel::sql_types::Text;
 
+use super::ranking;
 use crate::{
-    common::{
-        error::{Error, Result},
-        ids::SaleId,
-    },
+    common::error::{Error, Result},
     domain::seckill::{
         Seckills,
         in_postgres::{
@@ -22,17 +20,21 @@ use crate::{
 };
 
 const ORDERS_PER_TRANSACTION: i64 = 1_000;
+/// How many entrants more than it needs a query looks at, in case some have left.
+const SPARE_ENTRANTS: usize = 100;
 
 impl Sale {
-    /// Whether the sale is neither paused nor ended. Only then is it drawn, or are its waiters
-    /// served.
+    /// Whether the sale is neither paused nor ended. Only then are its waiters served.
     pub(super) fn is_active(&self, now: DateTime<Utc>) -> bool {
         !self.paused && !self.has_ended(now)
     }
 
-    /// An upper bound on how many of an item's entrants can get an order now. Winners get theirs
-    /// even if the sale is paused or has ended, but waiters only while it is active.
+    /// An upper bound on how many of an item's entrants can get an order now. The winners of a
+    /// sale that was active at its draw get theirs even if it is paused or ended afterwards.
     pub(super) fn entrants_to_serve(&self, item: &Item, now: DateTime<Utc>) -> i64 {
+        if self.orders_stopped {
+            return 0;
+        }
         let waiters =
             if self.is_active(now) { item.draw.entrants_waiting.min(item.available()) } else { 0 };
         item.draw.owed_to_winners + waiters
@@ -77,7 +79,7 @@ async fn next_wins(conn: &mut Conn, sale: &mut Sale, now: DateTime<Utc>) -> Resu
         if most <= 0 {
             continue;
         }
-        let entrants = next_entrants(conn, sale.id, position, item, most).await?;
+        let entrants = next_entrants(conn, sale, position, item, most).await?;
         if entrants.is_empty() {
             return Err(Error::internal("a sale counts entrants that it does not have"));
         }
@@ -111,25 +113,35 @@ struct RankedClaim {
     hex_rank: String,
 }
 
-/// The entrants who rank next after the last one served. Those who left are passed over.
+/// Up to `most` of the entrants who rank next after the last one served. Those who left are passed
+/// over. The result is empty only if nobody remains.
 async fn next_entrants(
     conn: &mut Conn,
-    sale_id: SaleId,
+    sale: &Sale,
     position: i32,
     item: &Item,
     most: i64,
 ) -> Result<Vec<RankedClaim>> {
-    let query = statement(
-        "SELECT claim_id, item, quantity, person, currency, customer_id, email, issuer, subject,
-                encode(rank, 'hex') AS hex_rank
-         FROM seckill_entries, LATERAL (SELECT * FROM customers WHERE id = customer_id LIMIT 1) AS customer
-         WHERE seckill_id = $sale_id AND item = $item AND rank > decode($after_rank, 'hex')
-           AND rejection IS NULL
-         ORDER BY rank LIMIT $most",
-    )
-    .bind("sale_id", sale_id)
-    .bind("item", position)
-    .bind("after_rank", item.draw.last_served_rank.clone())
-    .bind("most", most);
-    Ok(query.load(conn).await?)
+    let mut after_rank = item.draw.last_served_rank.clone();
+    loop {
+        let count = most as usize + SPARE_ENTRANTS;
+        let mut ranked = ranking::after(conn, sale, vec![position], &after_rank, count).await?;
+        let entrants: Vec<RankedClaim> = statement(
+            "SELECT claim_id, item, quantity, person, currency, customer_id, email, issuer, subject, hex_rank
+             FROM unnest($entry_ids::uuid[], $ranks::text[]) WITH ORDINALITY AS ranked (id, hex_rank, place),
+                  LATERAL (SELECT * FROM seckill_entries WHERE entry_id = ranked.id LIMIT 1) AS entry,
+                  LATERAL (SELECT * FROM customers WHERE customers.id = customer_id LIMIT 1) AS customer
+             WHERE rejection IS NULL
+             ORDER BY place LIMIT $most",
+        )
+        .bind_each("entry_ids", ranked.iter().map(|entry| entry.entry_id))
+        .bind_each("ranks", ranked.iter().map(|entry| entry.rank.clone()))
+        .bind("most", most)
+        .load(conn)
+        .await?;
+        match ranked.pop() {
+            Some(last) if entrants.is_empty() => after_rank = last.rank,
+            _ => return Ok(entrants),
+        }
+    }
 }

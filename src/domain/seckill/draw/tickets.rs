@@ -6,7 +6,7 @@ use diesel::sql_types::{Integer, Nullable, Text};
 
 use super::{
     existing::{EntryRow, disqualified_tickets},
-    places::RankCache,
+    places::Leavers,
 };
 use crate::{
     common::{
@@ -21,7 +21,7 @@ use crate::{
     infra::{
         Infra,
         batcher::Batch,
-        db::{prelude::*, statement},
+        db::{Conn, prelude::*, statement},
     },
 };
 
@@ -30,8 +30,11 @@ use crate::{
 struct EntryStanding {
     #[diesel(embed)]
     entry: EntryRow,
-    #[diesel(sql_type = Text)]
-    rank: String,
+    /// The entry's rank, and its place in its item's ranking. Neither exists until the draw.
+    #[diesel(sql_type = Nullable<Text>)]
+    rank: Option<String>,
+    #[diesel(sql_type = Nullable<Integer>)]
+    place: Option<i32>,
     #[diesel(sql_type = Nullable<Text>)]
     rejection: Option<RejectionCode>,
     /// The units in the entrant's order, once they have one.
@@ -43,8 +46,7 @@ impl EntryStanding {
     /// Computes the ticket, except for its `waitlist_position`, which takes another query.
     fn ticket(&self, sale: &Sale) -> Ticket {
         let entered = self.entry.entered_ticket();
-        let item = sale.item(entered.id.item);
-        let units_won = item.and_then(|item| item.draw.units_won(&self.rank, entered.quantity));
+        let units_won = self.units_owed(sale, &entered);
         if let Some(quantity) = self.units_ordered {
             Ticket { status: TicketStatus::Confirmed, quantity, ..entered }
         } else if let Some(code) = self.rejection {
@@ -59,17 +61,28 @@ impl EntryStanding {
             Ticket { status: TicketStatus::Waitlisted, quantity: 1, ..entered }
         }
     }
+
+    /// The units that the entry has won, unless the sale has ended with its orders stopped.
+    fn units_owed(&self, sale: &Sale, entered: &Ticket) -> Option<i32> {
+        if sale.orders_stopped && sale.has_ended_for_good() {
+            return None;
+        }
+        sale.item(entered.id.item)?.draw.units_won(self.rank.as_ref()?, entered.quantity)
+    }
+
+    fn waitlist_position(&self, sale: &Sale, item: i32, leavers: &Leavers) -> Option<i32> {
+        leavers.position_of_waiter(sale, item, self.rank.as_ref()?, self.place?)
+    }
 }
 
 /// Reads entrants' tickets, many to a query and one query at a time for each sale.
 pub struct EntryReads {
     infra: Arc<Infra>,
-    ranks: RankCache,
 }
 
 impl EntryReads {
     pub fn new(infra: &Arc<Infra>) -> Self {
-        Self { infra: infra.clone(), ranks: RankCache::new() }
+        Self { infra: infra.clone() }
     }
 }
 
@@ -88,34 +101,50 @@ impl Batch for EntryReads {
         let Some(sale) = sales::load(&conn, id).await? else {
             return Ok(vec![None; customers.len()]);
         };
-        let standings: Vec<EntryStanding> = statement(
-            "SELECT seckill_id, customer_id, claim_id, entry_id, item, quantity, person, details,
-                    encode(rank, 'hex') AS rank, rejection,
-                    (SELECT quantity FROM seckill_wins WHERE order_id = claim_id) AS units_ordered
-             FROM unnest($customer_ids::uuid[]) AS asked, LATERAL (
-                 SELECT * FROM seckill_entries WHERE seckill_id = $sale_id AND customer_id = asked LIMIT 1
-             ) AS entry",
-        )
-        .bind("customer_ids", customers.clone())
-        .bind("sale_id", id)
-        .load(&mut conn)
-        .await?;
-
-        let mut tickets: Vec<_> = standings.iter().map(|standing| standing.ticket(&sale)).collect();
-        let is_waiting = |ticket: &Ticket| ticket.status == TicketStatus::Waitlisted;
-        if tickets.iter().any(is_waiting) {
-            let places = self.ranks.places(&mut conn, id).await?;
-            for (ticket, standing) in tickets.iter_mut().zip(&standings) {
-                if is_waiting(ticket) {
-                    ticket.waitlist_position = places.of(&sale, ticket.id.item, &standing.rank);
-                }
-            }
-        }
-        if sale.disqualified_count > 0 {
-            tickets.extend(disqualified_tickets(&mut conn, id, customers.clone()).await?);
-        }
+        let tickets = tickets_of(&mut conn, &sale, &customers).await?;
         let by_customer: HashMap<_, _> =
             tickets.into_iter().map(|ticket| (ticket.id.customer_id, ticket)).collect();
         Ok(customers.iter().map(|customer| by_customer.get(customer).cloned()).collect())
     }
+}
+
+/// The tickets of those of these customers who have an entry. `sale` must be read before this.
+pub async fn tickets_of(
+    conn: &mut Conn,
+    sale: &Sale,
+    customers: &[CustomerId],
+) -> Result<Vec<Ticket>> {
+    let standings: Vec<EntryStanding> = statement(
+        "SELECT seckill_id, customer_id, claim_id, entry_id, item, quantity, person, details,
+                encode(rank, 'hex') AS rank, rejection,
+                (SELECT quantity FROM seckill_wins WHERE order_id = claim_id) AS units_ordered,
+                (SELECT first_place + array_position(entry_ids, entry_id) - 1 FROM seckill_rankings AS ranking
+                 WHERE ranking.seckill_id = entry.seckill_id AND ranking.item = entry.item AND last_rank >= rank
+                 ORDER BY last_rank LIMIT 1) AS place
+         FROM unnest($customer_ids::uuid[]) AS asked, LATERAL (
+             SELECT *, entry_rank($prefix, entry_id) AS rank FROM seckill_entries
+             WHERE seckill_id = $sale_id AND customer_id = asked LIMIT 1
+         ) AS entry",
+    )
+    .bind("customer_ids", customers.to_vec())
+    .bind("prefix", sale.ranker().map(|ranker| ranker.prefix().to_owned()))
+    .bind("sale_id", sale.id)
+    .load(conn)
+    .await?;
+
+    let mut tickets: Vec<_> = standings.iter().map(|standing| standing.ticket(sale)).collect();
+    let is_waiting = |ticket: &Ticket| ticket.status == TicketStatus::Waitlisted;
+    if tickets.iter().any(is_waiting) {
+        let leavers = Leavers::of(conn, sale).await?;
+        for (ticket, standing) in tickets.iter_mut().zip(&standings) {
+            if is_waiting(ticket) {
+                ticket.waitlist_position =
+                    standing.waitlist_position(sale, ticket.id.item, &leavers);
+            }
+        }
+    }
+    if sale.disqualified_count > 0 {
+        tickets.extend(disqualified_tickets(conn, sale.id, customers.to_vec()).await?);
+    }
+    Ok(tickets)
 }

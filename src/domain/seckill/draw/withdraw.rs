@@ -5,7 +5,7 @@
 
 use std::{collections::HashSet, slice, sync::Arc};
 
-use super::enter::{entries_closed, have_entries_closed, not_a_draw};
+use super::enter::{entries_closed, not_a_draw};
 use crate::{
     common::{
         error::Result,
@@ -108,7 +108,7 @@ impl Batch for Withdrawals {
     async fn run(&self, id: SaleId, tickets: Vec<Ticket>) -> Result<Vec<Withdrawal>> {
         let mut tx = self.infra.db.begin().await?;
         let mut sale = sales::lock(&mut tx, id).await?.ok_or_else(not_found)?;
-        let are_entries_open = !have_entries_closed(&sale, db::now(&tx).await?);
+        let are_entries_open = !sale.have_entries_closed(db::now(&tx).await?);
         let mut entered = Vec::new();
         let mut waiting = Vec::new();
         for ticket in &tickets {

@@ -16,10 +16,10 @@ pub struct SaleSource;
 
 impl SaleSource {
     /// Builds a sale's cache entry; every write to the cache must use this. It omits the seed until
-    /// the draw, so that somebody who can read Redis cannot predict the result.
+    /// that is public, because the result of a draw without a beacon follows from the seed alone.
     pub fn entry(sale: &Sale) -> CacheEntry<Sale> {
         let mut cached = sale.clone();
-        if cached.awaits_draw() {
+        if !cached.is_seed_public() {
             cached.seed = None;
         }
         CacheEntry::new(sale.id, sale.version, Some(cached))

@@ -31,15 +31,17 @@ impl Seckills {
 
     /// Marks the sale as closed, sends `seckill.ended`, and returns the unsold units to their
     /// products. `ended` is the sale as it was when a sync found it ready to close. Does nothing if
-    /// an admin has extended it since, or if winners of its draw still wait for their orders.
+    /// an admin has extended it since, or if its draw or its winners' orders are still to be made.
     pub(super) async fn close(&self, ended: &Sale) -> Result<()> {
         let mut tx = self.infra.db.begin().await?;
         let Some(mut sale) = sales::lock(&mut tx, ended.id).await? else { return Ok(()) };
         let was_extended = sale.ends_at > ended.ends_at;
         let owes_winners = sale.items.iter().any(|item| item.draw.owed_to_winners > 0);
-        if sale.closed || was_extended || owes_winners {
+        if sale.closed || was_extended || sale.owes_draw() || (owes_winners && !sale.orders_stopped)
+        {
             return Ok(());
         }
+        sale.items.iter_mut().for_each(|item| item.draw.owed_to_winners = 0);
         sale.closed = true;
         let now = db::now(&tx).await?;
         self.save_and_announce(&mut tx, &mut sale, Milestone::Ended, now).await?;

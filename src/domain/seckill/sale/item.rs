@@ -39,13 +39,13 @@ pub struct Item {
 
 /// An item's counters for the draw. In a first-come sale, every field stays zero or empty.
 ///
-/// An entry's *rank* is the hash that `Seed::rank` gives, as hex, and the lowest ranks win. The
+/// An entry's *rank* is the hash that `Ranker::rank` gives, as hex, and the lowest ranks win. The
 /// empty string sorts before every rank.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, Queryable, Selectable)]
 #[diesel(table_name = seckill_items)]
 pub struct DrawTally {
     pub entry_count: i64,
-    /// The item's `total` at the moment of the draw. Stock that is added later does not count.
+    /// The item's `total` at the draw's `starts_at`. Stock that is added later does not count.
     pub units_drawn_for: i32,
     /// How many entrants won in the draw itself.
     pub winner_count: i64,

@@ -1,5 +1,6 @@
 //! A sale, and the rules that follow from its fields alone. Nothing in this folder does I/O.
 
+mod draw;
 mod item;
 mod seed;
 mod state;
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 pub use self::{
+    draw::Beacon,
     item::{DrawTally, Item},
     seed::Seed,
     state::{Phase, STATE_IN_SQL, SaleState},
@@ -58,16 +60,33 @@ pub struct SaleRow {
     pub visible_from: Option<DateTime<Utc>>,
     /// From this time until `starts_at`, only buyers with a valid pass are admitted.
     pub early_access_at: Option<DateTime<Utc>>,
-    /// When entries open. A sale is a draw if this is set, and is then drawn at `starts_at`.
+    /// When entries open. A sale is a draw if this is set, and is then sealed at `starts_at`.
     pub entries_open_at: Option<DateTime<Utc>>,
+    /// Set only if entries close before `starts_at`, to leave time for staff to review them.
+    pub(super) entries_close_at: Option<DateTime<Utc>>,
     pub starts_at: DateTime<Utc>,
     pub ends_at: DateTime<Utc>,
     pub pass_required: bool,
     pub per_customer_limit: i32,
     pub payment_window_seconds: i32,
-    /// Every draw has a seed, but a sale that comes from the cache lacks it until it is drawn.
+    /// Every draw has a seed, but a sale that comes from the cache lacks it until it is public.
     pub(super) seed: Option<Seed>,
+    /// The least time from `starts_at` to the beacon's round. It is set if there is a beacon.
+    pub seal_seconds: Option<i32>,
+    // These four are read through `beacon()`.
+    pub(super) beacon_chain: Option<String>,
+    pub(super) beacon_round: Option<i64>,
+    pub(super) beacon_due_at: Option<DateTime<Utc>>,
+    pub(super) beacon_signature: Option<String>,
+    /// When the list of entries was published, and its hex SHA-256.
+    pub sealed_at: Option<DateTime<Utc>>,
+    pub list_hash: Option<String>,
+    /// Whether the round was due at the seal, or a relay already served it.
+    pub sealed_late: bool,
     pub drawn_at: Option<DateTime<Utc>>,
+    /// Whether the draw was made while the sale was paused or had ended, and the sale has not been
+    /// resumed since. Its winners get no orders meanwhile.
+    pub orders_stopped: bool,
     pub paused: bool,
     /// How many of a draw's entries staff have disqualified. They are in no item's `entry_count`.
     pub disqualified_count: i64,
@@ -139,18 +158,6 @@ impl SaleRow {
     /// When anybody can first take part: with a pass, by entering the draw, or at the start.
     pub fn opens_at(&self) -> DateTime<Utc> {
         self.early_access_at.or(self.entries_open_at).unwrap_or(self.starts_at)
-    }
-
-    pub fn is_draw(&self) -> bool {
-        self.entries_open_at.is_some()
-    }
-
-    pub fn awaits_draw(&self) -> bool {
-        self.is_draw() && self.drawn_at.is_none()
-    }
-
-    pub fn is_list_fixed(&self, now: DateTime<Utc>) -> bool {
-        self.starts_at <= now || self.drawn_at.is_some() || self.has_ended(now)
     }
 
     pub fn has_started(&self, now: DateTime<Utc>) -> bool {

@@ -1,4 +1,4 @@
-//! The secret from which a draw's result follows. `docs/draws.md` publishes these formulas.
+//! The shop's own share of a draw's randomness. `docs/draws.md` publishes how it is used.
 
 use std::fmt;
 
@@ -28,13 +28,13 @@ impl Seed {
         hex::encode(Sha256::digest(&self.0))
     }
 
-    /// An entry's rank: a hash, as hex. The entries with the lowest ranks win.
+    /// An entry's rank in a draw without a beacon, as hex.
     pub fn rank(&self, entry_id: impl fmt::Display) -> String {
         hex::encode(Sha256::digest(format!("{}:{entry_id}", self.0)))
     }
 }
 
-/// A seed is secret until the draw, so it stays out of logs.
+/// A seed is secret until the seal, so it stays out of logs.
 impl fmt::Debug for Seed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Seed(..)")

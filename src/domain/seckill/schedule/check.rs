@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use chrono::{DateTime, SubsecRound, Utc};
 
-use super::terms::{ItemTerms, Terms};
+use super::{
+    draw_terms::{self, DrawTerms},
+    terms::{ItemTerms, Terms},
+};
 use crate::{
     common::{
         error::{
@@ -36,6 +39,7 @@ impl Terms {
         now: DateTime<Utc>,
     ) -> Result<Sale> {
         let mut errors = UserErrors::default();
+        let DrawTerms { entries_close_at, seal_seconds } = DrawTerms::of(&self, &row, &mut errors);
         let items = check_items(self.items, currency, &mut errors);
         // Redis compares whole milliseconds.
         let in_millis = |time: DateTime<Utc>| time.trunc_subsecs(3);
@@ -45,6 +49,8 @@ impl Terms {
             visible_from: self.visible_from.map(in_millis),
             early_access_at: self.early_access_at.map(in_millis),
             entries_open_at: self.entries_open_at.map(in_millis),
+            entries_close_at,
+            seal_seconds,
             starts_at: in_millis(self.starts_at),
             ends_at: in_millis(self.ends_at),
             pass_required: self.pass_required,
@@ -115,9 +121,10 @@ fn check_times(sale: &SaleRow, now: DateTime<Utc>, errors: &mut UserErrors) {
         errors.push(UserError::invalid("earlyAccessAt", "A draw has no early access."));
     }
     if sale.entries_open_at.is_some_and(|at| at >= sale.starts_at) {
-        let ending = ", which is the time of the draw.";
+        let ending = ", which is when the entries are sealed.";
         errors.push(must_be_relative_to_start("entriesOpenAt", "before", ending));
     }
+    errors.check(draw_terms::check_close_of_entries(sale));
     if sale.visible_from.is_some_and(|at| at > sale.opens_at()) {
         let rule = "must be no later than the sale opens, to passes and entries too";
         errors.push(UserError::breaks_rule("visibleFrom", rule));

@@ -8,6 +8,7 @@ use uuid::Uuid;
 use super::{
     check::{check_unended, unavailable},
     commit::EffectOnBuyers,
+    draw_terms::{check_payment_window_kept, check_round},
     log::{log_creation, log_update},
     term::Term,
     terms::Terms,
@@ -65,8 +66,10 @@ impl Seckills {
         }
         let now = db::now(&tx).await?;
         let row = SaleRow { id, epoch: Uuid::new_v4(), version: 1, ..SaleRow::default() };
-        let sale = self.sale_with_terms(row, terms, now)?;
+        let mut sale = self.sale_with_terms(row, terms, now)?;
         self.check_can_open(&sale, now)?;
+        self.fix_round(&mut tx, &mut sale).await?;
+        check_round(&sale)?;
         self.reserve(&mut tx, Reservation { give_back: &[], take: &sale.items }).await?;
         check_products_appear_first(&mut tx, &sale).await?;
         sales::insert(&mut tx, &sale).await?;
@@ -100,12 +103,15 @@ impl Seckills {
 
         if old.has_opened(now) {
             check_allowed_once_open(&changes)?;
+            check_payment_window_kept(&old, &sale)?;
         } else {
             self.check_can_open(&sale, now)?;
+            self.fix_round(&mut tx, &mut sale).await?;
             // Redis may admit buyers on the old terms until it is synced. A new epoch ensures that
             // they get no order.
             sale.epoch = Uuid::new_v4();
         }
+        check_round(&sale)?;
         if changes.iter().any(|change| matches!(change.new, Term::Items(_))) {
             self.reserve(&mut tx, Reservation { give_back: &old.items, take: &sale.items }).await?;
             sales::replace_items(&mut tx, &sale).await?;
@@ -175,8 +181,11 @@ impl Seckills {
         if sale.is_draw() && sale.starts_at <= now {
             return Err(UserError::breaks_rule(
                 "startsAt",
-                "is the time of the draw, so it must be in the future",
+                "is when the entries are sealed, so it must be in the future",
             ));
+        }
+        if sale.entries_close_at.is_some_and(|at| at <= now) {
+            return Err(UserError::breaks_rule("entriesCloseAt", "must be in the future"));
         }
         if (sale.pass_required || sale.early_access_at.is_some()) && !self.passes.are_set_up() {
             let field = if sale.pass_required { "passRequired" } else { "earlyAccessAt" };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chrono::SubsecRound;
+use chrono::{SubsecRound, TimeDelta};
 
 use super::log::SaleDetail;
 use super::{check::check_unended, commit::EffectOnBuyers, edit::Reservation};
@@ -55,21 +55,27 @@ impl Seckills {
         let mut sale = lock_unended(&mut tx, id).await?;
         if sale.paused && !is_repeat {
             sale.paused = false;
+            sale.orders_stopped = false;
             sales::save(&mut tx, &mut sale).await?;
             actor.log(&mut tx, Action::SaleResumed, id, NoDetail).await?;
         }
         self.commit(tx, sale, EffectOnBuyers::TurnsNobodyAway).await
     }
 
-    /// Ends the sale now. Buyers who are already admitted still get their orders. Ending twice
-    /// changes nothing.
+    /// Ends the sale now. Buyers who are already admitted still get their orders, and a draw
+    /// whose start has passed is still made. Ending twice changes nothing.
     pub async fn end(&self, actor: &Actor, id: SaleId) -> Result<Arc<Sale>> {
         let mut tx = self.infra.db.begin().await?;
         let mut sale = sales::lock(&mut tx, id).await?.ok_or_else(not_found)?;
         let now = db::now(&tx).await?;
         if !sale.has_ended(now) {
             sale.stopped = true;
-            sale.ends_at = now.trunc_subsecs(3).max(sale.starts_at);
+            // Only a sale that is called off ends at its very start.
+            sale.ends_at = if now < sale.starts_at {
+                sale.starts_at
+            } else {
+                now.trunc_subsecs(3).max(sale.starts_at + TimeDelta::milliseconds(1))
+            };
             sales::save(&mut tx, &mut sale).await?;
             actor.log(&mut tx, Action::SaleEnded, id, NoDetail).await?;
         }
@@ -101,7 +107,9 @@ impl Seckills {
             }
             idempotency::store(&mut tx, key).await?;
         }
-        check_unended(&sale, db::now(&tx).await?)?;
+        let now = db::now(&tx).await?;
+        check_unended(&sale, now)?;
+        sale.fix_units_of_draw(now);
         check_range("quantity", quantity, 1..=MAX_UNITS - sale.total())?;
         let item = sale.position_of(sku).and_then(|position| sale.item_mut(position));
         let item = item.ok_or_else(|| unknown_item(sku))?;

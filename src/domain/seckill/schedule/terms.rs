@@ -29,6 +29,12 @@ pub struct Terms {
     pub per_customer_limit: i32,
     /// `None` means the shop's default time to pay.
     pub payment_window_seconds: Option<i32>,
+    /// `None` means `starts_at`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub entries_close_at: Option<DateTime<Utc>>,
+    /// `None` means the default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seal_seconds: Option<i32>,
 }
 
 #[derive(PartialEq, Serialize)]
@@ -72,6 +78,8 @@ impl Terms {
             pass_required: false,
             per_customer_limit: 1,
             payment_window_seconds: None,
+            entries_close_at: None,
+            seal_seconds: None,
         }
     }
 
@@ -93,6 +101,8 @@ impl Terms {
             pass_required: sale.pass_required,
             per_customer_limit: sale.per_customer_limit,
             payment_window_seconds: Some(sale.payment_window_seconds),
+            entries_close_at: sale.entries_close_at,
+            seal_seconds: sale.seal_seconds,
         }
     }
 }

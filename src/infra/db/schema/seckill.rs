@@ -24,6 +24,16 @@ diesel::table! {
         seed -> Nullable<Text>,
         drawn_at -> Nullable<Timestamptz>,
         start_announced -> Bool,
+        entries_close_at -> Nullable<Timestamptz>,
+        seal_seconds -> Nullable<Integer>,
+        beacon_chain -> Nullable<Text>,
+        beacon_round -> Nullable<BigInt>,
+        beacon_due_at -> Nullable<Timestamptz>,
+        beacon_signature -> Nullable<Text>,
+        sealed_at -> Nullable<Timestamptz>,
+        list_hash -> Nullable<Text>,
+        sealed_late -> Bool,
+        orders_stopped -> Bool,
     }
 }
 
@@ -94,7 +104,6 @@ diesel::table! {
         item -> Integer,
         quantity -> Integer,
         person -> Nullable<Text>,
-        rank -> Binary,
         rejection -> Nullable<Text>,
         currency -> Nullable<Text>,
         details -> Nullable<Jsonb>,
@@ -120,6 +129,23 @@ diesel::table! {
         seckill_id -> Uuid,
         reason -> Text,
         failed_at -> Timestamptz,
+        lacks_round -> Bool,
+    }
+}
+
+diesel::table! {
+    beacon_chains (hash) {
+        hash -> Text,
+        info -> Jsonb,
+    }
+}
+
+diesel::table! {
+    seckill_files (seckill_id, file, part) {
+        seckill_id -> Uuid,
+        file -> Text,
+        part -> Integer,
+        bytes -> Binary,
     }
 }
 

@@ -39,6 +39,7 @@ const STORED_ORDERS: &str = "SELECT subject, orders.id::text, status, currency,
 impl Traffic<'_> {
     /// Runs every final check. Returns their complaints, and those collected while the traffic ran.
     pub(super) async fn check(&self) -> Vec<String> {
+        self.wait_for_draws().await;
         // The flood and the waiters share a sale, which stays open until they have been checked.
         self.finish_work(self.draw_ids().iter().chain([&self.sale_id])).await;
         self.check_flood().await;

@@ -1,9 +1,9 @@
-//! A series of draws. Each is made just as a fault is injected, and is later recomputed from its
-//! seed.
+//! A series of draws. Each is sealed or made just as a fault is injected, and is later recomputed
+//! from its seed and its round.
 
 use std::time::Duration;
 
-use chrono::{DateTime, SubsecRound, Utc};
+use chrono::{DateTime, DurationRound, SubsecRound, TimeDelta, Utc};
 use rand::prelude::*;
 
 use super::Traffic;
@@ -30,6 +30,13 @@ const STORED_ORDERS: &str = "SELECT id::text, created_at::text
 const DRAW_LEAD_TIME: Duration = Duration::from_millis(200);
 /// A draw waits for this many entrants, so that some of them lose.
 const MIN_ENTRANTS: usize = 6;
+
+/// The step of a draw at which a fault strikes.
+#[derive(Clone, Copy, Debug)]
+pub enum Moment {
+    Seal,
+    Round,
+}
 
 pub struct Draw {
     id: String,
@@ -62,24 +69,31 @@ impl Traffic<'_> {
         });
     }
 
-    /// Reschedules the open draw to happen almost at once. Returns within a few milliseconds of its
-    /// time, while the draw or its first orders are being written.
-    pub async fn trigger_draw(&self) {
+    /// Reschedules the open draw to be sealed almost at once, with its round within a second of that.
+    /// Returns within a few milliseconds of `moment`, while that step is being written.
+    pub async fn trigger_draw(&self, moment: Moment) {
         let entrant_count = || self.draws.borrow().last().unwrap().entrants.len();
         eventually("entries", async || entrant_count() >= MIN_ENTRANTS).await;
 
         let id = self.draws.borrow().last().unwrap().id.clone();
-        let drawn_at = (Utc::now() + DRAW_LEAD_TIME).trunc_subsecs(3);
-        // The API cannot move a draw whose entries are open, so use SQL. Then rename the sale,
-        // because any edit makes the instances reload it.
-        let move_draw_forward =
-            format!("UPDATE seckills SET starts_at = '{drawn_at}' WHERE id = '{id}'");
-        self.app.run_sql(&move_draw_forward).await;
+        let starts_at = (Utc::now() + DRAW_LEAD_TIME).trunc_subsecs(3);
+        self.app.run_sql(&move_start_of_draw(&id, &format!("'{starts_at}'"), 0)).await;
+        // Any edit makes the instances reload the sale.
         self.caller.call(&self.admin, RENAME, json!({ "id": id })).await.accepted();
 
-        let until_drawn = (drawn_at - Utc::now()).to_std().unwrap_or_default();
+        let strike_at = match moment {
+            Moment::Seal => starts_at,
+            Moment::Round => starts_at.duration_round_up(TimeDelta::seconds(1)).unwrap(),
+        };
+        let until_then = (strike_at - Utc::now()).to_std().unwrap_or_default();
         let jitter = Duration::from_millis(rand::random_range(0..20));
-        tokio::time::sleep(until_drawn + jitter).await;
+        tokio::time::sleep(until_then + jitter).await;
+    }
+
+    /// Waits for each draw that has started. One that was ended before its round would stop its orders.
+    pub async fn wait_for_draws(&self) {
+        let unmade = "SELECT count(*) FROM seckills WHERE seed IS NOT NULL AND starts_at <= now() AND drawn_at IS NULL";
+        eventually_eq(async || self.app.count(unmade).await, 0).await;
     }
 
     /// A new customer enters the latest draw, and may withdraw or be disqualified. If it is too late,
@@ -116,11 +130,12 @@ impl Traffic<'_> {
         self.draws.borrow().iter().map(|draw| draw.id.clone()).collect()
     }
 
-    /// Works each draw out again from its seed. The sales must have closed.
+    /// Works each draw out again from its seed and its round. The sales must have closed.
     pub(super) async fn check_draws(&self) {
         for Draw { id, commitment, mut entrants, disqualified } in self.draws.take() {
             self.check_entrants(&id, &entrants, disqualified).await;
-            let sale = self.admin.by_id("seckill", &id, "startsAt draw { seed }").await;
+            let sale =
+                self.admin.by_id("seckill", &id, "startsAt draw { seed beacon { round } }").await;
             let Some(seed) = sale["draw"]["seed"].as_str() else {
                 let starts_at: DateTime<Utc> = sale["startsAt"].text().parse().unwrap();
                 if starts_at < Utc::now() {
@@ -130,7 +145,8 @@ impl Traffic<'_> {
             };
             self.complaints.compare("the commitment", commitment, sha256(seed).into());
 
-            rank(seed, &mut entrants);
+            let round = shared_beacon().sign(sale["draw"]["beacon"]["round"].int());
+            rank(&format!("{seed}:{}", round.randomness), &mut entrants);
             let published = published(&self.admin, &id).await;
             self.complaints.compare(
                 "the entries",

@@ -51,6 +51,7 @@ use std::time::Instant;
 use futures_util::future::join_all;
 
 use self::draws::Draw;
+pub use self::draws::Moment;
 use self::erasures::ErasedCustomer;
 use self::events::EventReader;
 use self::flood::Flood;

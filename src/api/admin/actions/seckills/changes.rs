@@ -6,11 +6,11 @@ use chrono_tz::Tz;
 
 use super::{
     items::{self, ItemRows},
-    terms::{PAYMENT_WINDOW, chosen_zone},
+    terms::{PAYMENT_WINDOW, TIME_SEALED, chosen_zone},
 };
 use crate::{
     api::admin::{input::Input, prelude::*},
-    common::error::{ApiName, UserError, UserErrors},
+    common::error::{ApiName, UserError, UserErrorCode, UserErrors},
     domain::seckill::Terms,
 };
 
@@ -59,6 +59,8 @@ pub struct Changes {
     visible_from: TermEdit<DateTime<Utc>>,
     early_access_at: TermEdit<DateTime<Utc>>,
     entries_open_at: TermEdit<DateTime<Utc>>,
+    entries_close_at: TermEdit<DateTime<Utc>>,
+    seal_seconds: TermEdit<i32>,
     starts_at: TermEdit<DateTime<Utc>>,
     ends_at: TermEdit<DateTime<Utc>>,
     pass_required: TermEdit<bool>,
@@ -75,6 +77,7 @@ impl Changes {
         let visible_from = read_time(input, "visibleFrom", zone, &mut errors);
         let early_access_at = read_time(input, "earlyAccessAt", zone, &mut errors);
         let typed_opening = read_time(input, "entriesOpenAt", zone, &mut errors);
+        let entries_close_at = read_time(input, "entriesCloseAt", zone, &mut errors);
         let starts_at = read_time(input, "startsAt", zone, &mut errors);
         let ends_at = read_time(input, "endsAt", zone, &mut errors);
         for name in ["startsAt", "endsAt"] {
@@ -96,6 +99,8 @@ impl Changes {
         };
         let payment_window_seconds =
             TermEdit::read(input, PAYMENT_WINDOW, |name| errors.check(input.seconds(name)));
+        let seal_seconds =
+            TermEdit::read(input, TIME_SEALED, |name| errors.check(input.seconds(name)));
         errors.finish()?;
         Ok(Self {
             name,
@@ -103,6 +108,8 @@ impl Changes {
             visible_from,
             early_access_at,
             entries_open_at,
+            entries_close_at,
+            seal_seconds,
             starts_at,
             ends_at,
             pass_required,
@@ -125,6 +132,8 @@ impl Changes {
         self.visible_from.apply_to_optional(&mut terms.visible_from);
         self.early_access_at.apply_to_optional(&mut terms.early_access_at);
         self.entries_open_at.apply_to_optional(&mut terms.entries_open_at);
+        self.entries_close_at.apply_to_optional(&mut terms.entries_close_at);
+        self.seal_seconds.apply_to_optional(&mut terms.seal_seconds);
         self.starts_at.apply_to_required(&mut terms.starts_at);
         self.ends_at.apply_to_required(&mut terms.ends_at);
         self.pass_required.apply_to_required(&mut terms.pass_required);
@@ -176,9 +185,15 @@ fn opening_of_entries(
 pub fn in_form_words(error: Error, row_of_each_item: &[usize]) -> Error {
     let mut error = error.map_fields(|path| items::field_for(path, row_of_each_item));
     if let Error::User(errors) = &mut error {
-        for UserError { field, message, .. } in errors {
-            if field.as_deref() == Some(PAYMENT_WINDOW) {
-                *message = "Enter a time from one second to a year.".into();
+        for UserError { code, field, message, .. } in errors {
+            match (*code, field.as_deref()) {
+                (UserErrorCode::InvalidInput, Some(PAYMENT_WINDOW)) => {
+                    *message = "Enter a time from one second to a year.".into();
+                }
+                (UserErrorCode::InvalidInput, Some(TIME_SEALED)) => {
+                    *message = "Only a draw has this, and it is from 3 seconds to a day.".into();
+                }
+                _ => {}
             }
             // `Dialog` replaces an argument's name with its field's label. Once a sale has opened,
             // its form has no `startsAt` field, so supply that label here.

@@ -71,7 +71,10 @@ pub async fn resume(request: AdminRequest) -> Response {
 pub async fn end(request: AdminRequest) -> Reply {
     let SaleSummary { sale, title, .. } = request.app.seckills.summary(request.id()).await?;
     let page = page_of(&sale);
-    let effect = if sale.awaits_draw() {
+    let effect = if sale.owes_draw() && sale.starts_at <= request.now {
+        "Its entries are sealed, so the draw is still made and published. The winners get no orders, \
+         and everybody who checks the draw is told so."
+    } else if sale.awaits_draw() {
         "There will be no draw, and every entry is turned away."
     } else {
         "Buyers who are already admitted still get their orders. The waitlist is turned away."
@@ -95,8 +98,8 @@ pub async fn add_stock(request: AdminRequest) -> Reply {
     let page = page_of(&sale);
     let products = request.app.seckills.products_of(&sale).await?;
     let spare = |item: &Item| products.get(&item.sku).map_or(0, |row| row.available()).of("unit");
-    let effect = if sale.awaits_draw() {
-        "What is added before the draw is drawn for."
+    let effect = if sale.awaits_draw() && request.now < sale.starts_at {
+        "What is added before the start is drawn for."
     } else {
         "The waitlist is served first."
     };

@@ -70,7 +70,7 @@ fn describe(request: &AdminRequest, sale: &Sale) -> String {
     let time = |at: DateTime<Utc>| at.with_timezone(&zone).format("%-d %b %Y, %R %Z");
     let name = sale.label();
     let units = sale.total().of("unit");
-    let start = if sale.is_draw() { "drawn at" } else { "starting" };
+    let start = if sale.is_draw() { "sealed at" } else { "starting" };
     format!(
         "the sale of {name}: {units}, {start} {} and ending {}",
         time(sale.starts_at),

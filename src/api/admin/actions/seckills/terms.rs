@@ -9,10 +9,11 @@ use super::items;
 use crate::{
     api::admin::prelude::*,
     common::error::UserError,
-    domain::seckill::{MAX_ITEMS, Terms},
+    domain::seckill::{DEFAULT_SEAL_SECONDS, MAX_ITEMS, Terms},
 };
 
 pub const PAYMENT_WINDOW: &str = "paymentWindowSeconds";
+pub const TIME_SEALED: &str = "sealSeconds";
 
 pub fn all_fields<'a>(
     dialog: Dialog<'a>,
@@ -25,12 +26,19 @@ pub fn all_fields<'a>(
     let mut start = time("startsAt", "Start", |terms| Some(terms.starts_at));
     let mut end = time("endsAt", "End", |terms| Some(terms.ends_at));
     if terms.is_none() {
-        start = start.optional().hint("If empty, at once. A draw is made then.");
+        start = start.optional().hint("If empty, at once. A draw's entries are sealed then.");
         end = end.optional().hint("If empty, an hour after the start.");
     }
     let entries_open = time("entriesOpenAt", "Entries open", |terms| terms.entries_open_at)
         .optional()
-        .hint("For a draw. If empty, at once.");
+        .hint("For a draw. If empty, at once, which fixes its items and prices.");
+    let entries_close = time("entriesCloseAt", "Entries close", |terms| terms.entries_close_at)
+        .optional()
+        .hint("If empty, at the start. Close sooner to review the entrants.");
+    let time_sealed = length_field(TIME_SEALED, "Time sealed", terms.and_then(|terms| terms.seal_seconds))
+        .hint(format!(
+            "From the start to the draw, for people to note the list's hash. If empty, {DEFAULT_SEAL_SECONDS}s."
+        ));
     let hidden_until = time("visibleFrom", "Hidden until", |terms| terms.visible_from)
         .optional()
         .hint("If empty, shoppers see it at once.");
@@ -56,6 +64,7 @@ pub fn all_fields<'a>(
         .fields([zone_field(request), payment_window_field(request, terms)])
         .field(Field::text("perCustomerLimit", "Units per customer").value(limit).half())
         .field(hidden_until)
+        .folded("Review and seal of a draw", [entries_close, time_sealed])
         .folded("Passes and early access", [open_to, early_access])
 }
 
@@ -96,15 +105,16 @@ fn zone_field(request: &AdminRequest) -> Field {
 }
 
 fn payment_window_field(request: &AdminRequest, terms: Option<&Terms>) -> Field {
-    let seconds = terms.and_then(|terms| terms.payment_window_seconds?.try_into().ok());
-    let shown =
-        seconds.map(|seconds| humantime::format_duration(Duration::from_secs(seconds)).to_string());
     let hint = format!("Such as 90s or 10m. If empty, {}.", request.app.orders.time_to_pay.brief());
-    Field::text(PAYMENT_WINDOW, "Time to pay")
-        .value(shown.unwrap_or_default())
-        .optional()
-        .hint(hint)
-        .half()
+    let seconds = terms.and_then(|terms| terms.payment_window_seconds);
+    length_field(PAYMENT_WINDOW, "Time to pay", seconds).hint(hint)
+}
+
+/// An optional field for a length of time.
+fn length_field(name: &'static str, label: &'static str, seconds: Option<i32>) -> Field {
+    let length = seconds.map(|seconds| Duration::from_secs(seconds.unsigned_abs().into()));
+    let shown = length.map(|length| humantime::format_duration(length).to_string());
+    Field::text(name, label).value(shown.unwrap_or_default()).optional().half()
 }
 
 /// The zone in which the form's times were typed.

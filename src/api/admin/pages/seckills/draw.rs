@@ -7,6 +7,7 @@ use axum::http::{HeaderMap, header::HOST};
 
 use crate::{
     api::admin::{format::share, prelude::*},
+    common::drand::Chain,
     domain::seckill::{
         Item, Sale, SaleSummary, Verdict,
         draw::{Draw, PublishedEntry},
@@ -26,6 +27,8 @@ pub struct DrawCards<'a> {
     chart: Chart,
     first_entries: Vec<PublishedEntry>,
     shop_url: String,
+    /// Why no relay gives the round, if that is overdue.
+    missing_round: Option<String>,
 }
 
 impl HtmlSafe for DrawCards<'_> {}
@@ -42,7 +45,14 @@ impl<'a> DrawCards<'a> {
         let Some(draw) = sale.draw() else { return Ok(None) };
         let lines = [RateLine { label: Verdict::Entered, name: "Entries", color: Color::Accent }];
         let first_page = PageRequest::new(Some(ENTRIES_SHOWN), None)?;
+        let mut missing_round = None;
+        if sale.awaits_draw() && sale.sealed_at.is_some() {
+            let mut stuck = request.app.seckills.stuck().await?.into_iter();
+            let own = stuck.find(|stuck| stuck.seckill_id == sale.id && stuck.lacks_round);
+            missing_round = own.map(|stuck| stuck.reason);
+        }
         Ok(Some(Self {
+            missing_round,
             request,
             sale,
             has_ended: summary.has_ended(),
@@ -57,11 +67,19 @@ impl<'a> DrawCards<'a> {
         self.sale.items.iter().map(|item| item.draw.winner_count).sum()
     }
 
-    /// The item's units in the draw: its current total before the draw, and afterwards the number
-    /// that it had when the draw was made.
+    fn have_entries_closed(&self) -> bool {
+        self.sale.have_entries_closed(self.request.now)
+    }
+
+    fn is_chain_public(&self) -> bool {
+        self.sale.beacon().is_some_and(|beacon| beacon.chain_hash == Chain::quicknet().hash())
+    }
+
+    /// The item's units in the draw: its current total until the seal, and afterwards the number
+    /// that was sealed.
     fn units(&self, item: &Item) -> i64 {
-        let is_drawn = self.sale.drawn_at.is_some();
-        i64::from(if is_drawn { item.draw.units_drawn_for } else { item.total })
+        let is_fixed = self.sale.is_seed_public();
+        i64::from(if is_fixed { item.draw.units_drawn_for } else { item.total })
     }
 
     /// How many entries the item has for each of its units.

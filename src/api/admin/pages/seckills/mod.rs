@@ -55,11 +55,6 @@ impl SaleSummary {
     pub(in crate::api::admin) fn has_ended(&self) -> bool {
         self.stock.state == SaleState::Ended
     }
-
-    /// Whether an admin ended it before its start.
-    pub(in crate::api::admin) fn was_called_off(&self) -> bool {
-        self.sale.stopped && self.sale.ends_at <= self.sale.starts_at
-    }
 }
 
 impl Item {
