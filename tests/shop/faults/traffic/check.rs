@@ -52,6 +52,7 @@ impl Traffic<'_> {
         self.check_visits(&mut visits).await;
         self.check_refunds().await;
         self.check_stock(&visits).await;
+        self.check_tracking().await;
         let guests = self.guest_visits.take();
         self.check_guests(&guests).await;
         self.check_warehouse(guests::units_paid_for(&guests)).await;

@@ -10,6 +10,7 @@
 //! | `claims` | Order as guests, and claim the order from two accounts |
 //! | `waiters` | Keep their places on a waitlist |
 //! | `warehouse` | Sends counts |
+//! | `tracking` | Switches whether a product tracks its stock, and looks for a hidden one |
 //! | `erasures` | Buy, and ask to be erased |
 //! | `events` | Follows the log of events |
 //! | `watchers` | Subscribe |
@@ -40,6 +41,7 @@ mod refunds;
 mod regular;
 mod sale;
 mod shoppers;
+mod tracking;
 mod waiters;
 mod warehouse;
 mod watchers;
@@ -105,6 +107,7 @@ pub struct Traffic<'a> {
     /// Every draw so far. The last one is open for entries.
     draws: RefCell<Vec<Draw>>,
     waitlist: Waitlist,
+    orders_holding_switched_stock: RefCell<Vec<String>>,
     erased_customers: RefCell<Vec<ErasedCustomer>>,
     event_reader: RefCell<EventReader>,
     flood: Flood,
@@ -136,6 +139,7 @@ impl<'a> Traffic<'a> {
             regular: Visit::new(app, regular::SUBJECT.into()).into(),
             last_cart_changes: RefCell::default(),
             undone_merges: RefCell::default(),
+            orders_holding_switched_stock: RefCell::default(),
             guest_visits: RefCell::default(),
             refunds: RefCell::default(),
             draws: RefCell::default(),
@@ -147,6 +151,7 @@ impl<'a> Traffic<'a> {
             is_stopping: Cell::default(),
         };
         traffic.open_draw().await;
+        traffic.create_switched_and_hidden_products().await;
         traffic
     }
 
@@ -162,6 +167,7 @@ impl<'a> Traffic<'a> {
                 join_all((0..SHOPPERS).map(|shopper| self.run_shopper(shopper))),
                 self.run_crowds(),
                 self.run_regular_customer(),
+                self.switch_tracking(),
                 self.send_accurate_counts(),
                 self.send_short_counts(),
                 self.run_limit_racers(),
