@@ -103,7 +103,7 @@ async fn change_since(
     let changes: Vec<SkuUnits> = statement(
         "SELECT sku, sum(units) AS units FROM (
              SELECT sku, -quantity AS units FROM orders JOIN order_lines ON order_id = id
-             WHERE status = 'PAID' AND ended_at > $as_of
+             WHERE status = 'PAID' AND ended_at > $as_of AND holds_stock
              UNION ALL
              SELECT sku, units FROM stock_adjustments WHERE at > $as_of
          ) AS changes
