@@ -81,3 +81,19 @@ async fn the_sale_form_edits_price_lists_and_shows_a_fault_beside_its_list() {
     let log = dashboard.open("/admin/audit").await.text("main");
     assert!(log.contains("2 of JUG at 0.50 (0.40 GBP)"), "{log}");
 }
+
+#[tokio::test]
+async fn the_sale_form_warns_of_a_price_above_the_usual_one_in_its_currency() {
+    let app = TestApp::start().await;
+    let prices = price_list(&["1400 JPY", "9 EUR"]);
+    let mug = json!({ "sku": "MUG", "name": "Mug", "price": "9.50", "prices": prices, "initialStock": 5 });
+    app.admin().await.products_upsert(json!([mug])).await.accepted();
+    let new_sale = "/admin/seckills/new?sku=MUG&price=5&quantity=2";
+
+    let typed = [("prices", "7000 JPY, 4.50 EUR, 99 GBP")];
+    let form = app.dashboard().await.fill_in(new_sale, &typed).await;
+
+    let warnings = form.texts(".warnings p");
+    assert_eq!(warnings[0], "7000 is above the usual 1,400 JPY of MUG.");
+    assert!(warnings[1].starts_with("Nothing has changed yet."), "{warnings:?}");
+}

@@ -160,9 +160,11 @@ impl ItemRows {
         Self(rows)
     }
 
-    /// The items whose SKU or price the admin has changed.
+    /// The items whose SKU or prices the admin has changed.
     pub fn repriced(&self) -> impl Iterator<Item = &ItemTerms> {
-        let changed = self.0.iter().filter(|row| row.is_sku_changed || row.is_price_changed);
+        let changed = self.0.iter().filter(|row| {
+            row.is_sku_changed || row.is_price_changed || row.are_other_prices_changed
+        });
         changed.filter_map(|row| row.typed.as_ref())
     }
 

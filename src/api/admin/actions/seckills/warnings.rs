@@ -1,12 +1,12 @@
 //! Warnings about terms that are valid but probably a mistake. The admin must confirm them.
 
 use chrono::TimeDelta;
+use rust_decimal::Decimal;
 
 use super::{items::ItemRows, terms::chosen_zone};
 use crate::{
     api::admin::{prelude::*, warnings::Warnings},
-    common::error::UserErrors,
-    domain::seckill::ItemTerms,
+    common::{error::UserErrors, money::Money},
 };
 
 /// A start this recently past gets no warning, since it may have passed while the form was open.
@@ -18,12 +18,18 @@ pub async fn about_changes(request: &AdminRequest) -> Result<Warnings> {
     let input = &request.input;
     let mut warnings = Warnings::default();
     let typed_rows = ItemRows::read(input, &mut UserErrors::default());
-    for ItemTerms { sku, price: typed, .. } in typed_rows.repriced() {
-        if let Some(product) = request.app.catalog.stock_level(sku).await?
-            && *typed > request.app.currency.decimal(product.price)
-        {
-            let usual = request.money(product.price.of(product.currency));
-            warnings.add(format!("{typed} is above the usual {usual} of {}.", product.sku));
+    for item in typed_rows.repriced() {
+        let Some(product) = request.app.catalog.stock_level(&item.sku).await? else { continue };
+        let mut warn_if_above = |typed: Decimal, usual: Option<Money>| {
+            if let Some(usual) = usual.filter(|usual| typed > usual.decimal()) {
+                let usual = request.money(usual);
+                warnings.add(format!("{typed} is above the usual {usual} of {}.", product.sku));
+            }
+        };
+        warn_if_above(item.price, product.price_in(product.currency));
+        for price in &item.prices {
+            let currency = price.currency_code.parse().ok();
+            warn_if_above(price.amount, currency.and_then(|currency| product.price_in(currency)));
         }
     }
     if input.is_changed("startsAt")
