@@ -10,14 +10,15 @@ use super::Traffic;
 use super::products::UNITS_IN_A_DRAW;
 use crate::drops::{Entrant, draw_terms, items, published, rank, sha256, size};
 use crate::entrants::details_of;
+use crate::faults::record::Currency;
 use crate::support::*;
 
 const CREATE: &str = "mutation($input: SeckillInput!) {
     seckillCreate(input: $input) { seckill { id draw { commitment } } } }";
 const RENAME: &str = r#"mutation($id: ID!) {
     seckillUpdate(id: $id, input: { name: "Now" }) { userErrors { code } } }"#;
-const ENTER: &str = "mutation($id: ID!, $sku: String, $address: AddressInput) {
-    seckillEnter(id: $id, sku: $sku, shippingAddress: $address) {
+const ENTER: &str = "mutation($id: ID!, $sku: String, $address: AddressInput, $currency: String) {
+    seckillEnter(id: $id, sku: $sku, shippingAddress: $address, currencyCode: $currency) {
         ticket { id sku entryId shippingAddress { name } } userErrors { code } } }";
 const WITHDRAW: &str = "mutation($id: ID!) { seckillWithdraw(id: $id) { userErrors { code } } }";
 const BUY: &str = "mutation($id: ID!, $sku: String) {
@@ -58,6 +59,9 @@ impl Traffic<'_> {
     pub async fn open_draw(&self) {
         let mut input = draw_terms();
         input["items"] = items(&UNITS_IN_A_DRAW);
+        for item in input["items"].as_array_mut().unwrap() {
+            item["prices"] = Currency::other_prices();
+        }
         input["idempotencyKey"] = unique("key").into();
         let payload = self.caller.call(&self.admin, CREATE, json!({ "input": input })).await;
         let sale = &payload["seckill"];
@@ -105,6 +109,7 @@ impl Traffic<'_> {
         let item = json!({ "id": id, "sku": size(rng.random_range(0..UNITS_IN_A_DRAW.len())) });
         let mut with_address = item.clone();
         with_address["address"] = details_of(&unique("Entrant"))["address"].take();
+        with_address["currency"] = Currency::random(rng).to_string().into();
 
         let mut payload = self.caller.call_maybe_twice(&client, ENTER, with_address, rng).await;
         let entry = payload["ticket"].take();
