@@ -116,7 +116,7 @@ test("a draw in two sizes is set up in the dialog, and its page follows it to th
   await shop.sql(`UPDATE seckills SET ${DUE_NOW} WHERE id = '${id}'`);
 
   await page.getByRole("row", { name: "MUG 1 2 1 1" }).waitFor();
-  await page.getByText(`rushcart verify-draw --url ${shop.url} ${id}`).waitFor();
+  await page.getByText(`rushcart verify-draw --url ${shop.url} --beacon RELAY_URL ${id}`).waitFor();
 });
 
 for (const [name, options] of Object.entries({

@@ -204,8 +204,12 @@ async fn once_a_sale_has_opened_the_form_offers_only_what_may_change() {
 
     let form = edit_form(&dashboard, &sale).await;
     assert_eq!(form.texts("form.dialog label"), ["Name", "End", "Time zone", "Time to pay"]);
-    dashboard.submit(&form, "form.dialog", &[("paymentWindowSeconds", "90s")]).await;
-    assert_eq!(terms(&admin, &sale, "paymentWindowSeconds").await["paymentWindowSeconds"], 90);
+    let shorter = dashboard.submit(&form, "form.dialog", &[("paymentWindowSeconds", "90s")]).await;
+    assert!(
+        shorter.text(".error#about-paymentWindowSeconds").starts_with("Time to pay can only grow")
+    );
+    dashboard.submit(&form, "form.dialog", &[("paymentWindowSeconds", "2h")]).await;
+    assert_eq!(terms(&admin, &sale, "paymentWindowSeconds").await["paymentWindowSeconds"], 7_200);
 }
 
 #[tokio::test]

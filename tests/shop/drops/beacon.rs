@@ -7,12 +7,13 @@ use crate::orders::stock;
 
 const SETTING: &str = "RUSHCART_BEACON_URL";
 
-async fn draw_with_relays(relays: &[&TestBeacon]) -> TestSale {
+pub async fn draw_with_relays(relays: &[&TestBeacon]) -> TestSale {
     let urls = Vec::from_iter(relays.iter().map(|relay| relay.url())).join(",");
     TestSale::start_with(TestApp::builder().set(SETTING, &urls), &[1], draw_terms()).await
 }
 
-async fn relay() -> TestBeacon {
+/// Starts another relay of the shared chain.
+pub async fn relay() -> TestBeacon {
     TestBeacon::start(BEACON_SECRET).await.unwrap()
 }
 

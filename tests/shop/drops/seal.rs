@@ -1,6 +1,9 @@
 //! The sealed list and the winners' file, and what can no longer change them.
 
-use super::*;
+use super::{
+    beacon::{draw_with_relays, relay},
+    *,
+};
 
 /// Longer than any test, so that the draw stays sealed and unmade.
 const A_LONG_SEAL: u32 = 600;
@@ -85,9 +88,8 @@ async fn the_clock_fixes_the_list_however_late_the_worker_is() {
 
 #[tokio::test]
 async fn a_shop_that_ends_a_sealed_draw_still_publishes_its_winners() {
-    let relay = TestBeacon::start(BEACON_SECRET).await.unwrap();
-    let builder = TestApp::builder().set("RUSHCART_BEACON_URL", &relay.url());
-    let sale = TestSale::start_with(builder, &[1], draw_terms()).await;
+    let relay = relay().await;
+    let sale = draw_with_relays(&[&relay]).await;
     let mut entrants = sale.enter(2, 0).await;
     relay.behave(Behaviour::Lying);
     sale.reach_start(1).await;
@@ -103,6 +105,27 @@ async fn a_shop_that_ends_a_sealed_draw_still_publishes_its_winners() {
     assert_eq!(entrants[0].ticket().await["rejectionCode"], "ENDED");
     assert_eq!(sale.app.count("SELECT count(*) FROM orders").await, 0);
     assert_clean(&sale.app).await;
+}
+
+#[tokio::test]
+async fn a_list_that_is_changed_after_the_seal_is_not_drawn() {
+    let relay = relay().await;
+    let sale = draw_with_relays(&[&relay]).await;
+    let dashboard = sale.app.dashboard().await;
+    let attention = async || dashboard.open("/admin").await.texts("#attention li").concat();
+    sale.enter(2, 0).await;
+    relay.behave(Behaviour::Lying);
+    sale.reach_start(1).await;
+    sale.until_sealed().await;
+
+    let add_entry = r"UPDATE seckill_files
+        SET bytes = bytes || E'entry ffffffff-ffff-4fff-bfff-ffffffffffff 1 SHOE-0\n'::bytea";
+    sale.app.run_sql(add_entry).await;
+    relay.behave(Behaviour::Honest);
+
+    eventually("the alert", async || attention().await.contains("its sealed list is damaged"))
+        .await;
+    assert_eq!(sale.draw_field("drawnAt").await, Value::Null);
 }
 
 #[tokio::test]

@@ -11,7 +11,7 @@ const WAITER_COUNT: i64 = 2_500;
 
 /// Removes the fields that 0.1 did not write from the state of the shop's only sale.
 async fn put_into_released_format(app: &TestApp) {
-    let later_fields = "format items visible_from early_access_at pass_required awaits_draw drawn \
+    let later_fields = "format items visible_from early_access_at pass_required awaits_draw owes_draw drawn \
                         allotted entrants sku:CONSOLE syncs local_syncs unsettled";
     let later_fields = Vec::from_iter(later_fields.split_whitespace());
     app.redis().await.hdel(state_key(app).await, later_fields).await.unwrap();

@@ -88,6 +88,7 @@ impl Sale {
         set("pass_required".into(), self.pass_required.into());
         set("per_customer_limit".into(), self.per_customer_limit.into());
         set("awaits_draw".into(), self.awaits_draw().into());
+        set("owes_draw".into(), self.owes_draw().into());
         set("drawn".into(), self.drawn_at.is_some().into());
         set("paused".into(), self.paused.into());
         set("stopped".into(), self.has_ended_for_good().into());

@@ -54,7 +54,9 @@ fn seal_seconds(wanted: Option<i32>, old: &SaleRow) -> Result<Option<i32>, UserE
         return if wanted.is_some() { Err(refusal) } else { Ok(None) };
     }
     let seconds = wanted.unwrap_or(DEFAULT_SEAL_SECONDS);
-    check_range("sealSeconds", seconds, SEAL_SECONDS)?;
+    if old.seal_seconds != Some(seconds) {
+        check_range("sealSeconds", seconds, SEAL_SECONDS)?;
+    }
     Ok(Some(seconds))
 }
 

@@ -5,7 +5,7 @@
 -- and flags are 0 or 1. `redis_fields` in sync.rs gives the fields that are copied from Postgres:
 --
 --   visible_from, early_access_at, starts_at, ends_at, pass_required, per_customer_limit,
---   awaits_draw, drawn, paused, stopped
+--   awaits_draw, owes_draw, drawn, paused, stopped
 --   items        how many items the sale has; they are numbered from 0
 --   sku:<SKU>    the number of the item that has this SKU
 --   priced:<CUR> the items that have a price in this other currency, as the sum of 2^item; every

@@ -122,7 +122,8 @@ end
 synced.stream_length = redis.call('XLEN', stream_key)
 if synced.stream_length > 0 then
   resend_if_stuck(sale)
-elseif sale.has_ended then
+elseif sale.has_ended and sale.owes_draw ~= 1 then
+  -- A sale that ends while its draw is sealed keeps its keys, since it closes only after the draw.
   stop_and_expire()
   synced.next_step = 'CLOSE'
 end
