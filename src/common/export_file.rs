@@ -39,6 +39,16 @@ fn as_csv(rows: Vec<Row>) -> Result<Vec<u8>> {
     sheet.finish_part()
 }
 
+/// A column of a file that has one row for each `T`.
+pub struct Column<T> {
+    pub name: &'static str,
+    pub cell: fn(&T) -> Cell,
+}
+
+pub const fn column<T>(name: &'static str, cell: fn(&T) -> Cell) -> Column<T> {
+    Column { name, cell }
+}
+
 /// One cell that lists several items.
 pub fn joined<T>(items: &[T], text: impl Fn(&T) -> String) -> Cell {
     items.iter().map(text).collect::<Vec<_>>().join("; ").into()

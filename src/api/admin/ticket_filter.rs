@@ -3,7 +3,7 @@
 use super::{links::link, prelude::*};
 use crate::{
     common::ids::SaleId,
-    domain::seckill::{TicketFilter, TicketSearch},
+    domain::seckill::{ListedTicket, TicketFilter, TicketSearch},
 };
 
 const PARAMETERS: [&str; 2] = ["q", "status"];
@@ -19,6 +19,11 @@ impl AdminRequest {
             search = Some(TicketSearch { text: text.into(), customers });
         }
         Ok(TicketFilter { sale_id: self.id(), status: self.input.choice("status")?, search })
+    }
+
+    /// The id by which this login knows a ticket. Pages must show no other.
+    pub fn shown_ticket_id(&self, listed: &ListedTicket) -> String {
+        listed.ticket.id.encode_for(self.shown_id(&listed.customer.id))
     }
 
     pub fn has_ticket_filter(&self) -> bool {

@@ -129,11 +129,9 @@ async fn a_login_without_personal_data_can_disqualify_but_learns_nobodys_name() 
 
     for page in [&list, &dialog, &customer, &log] {
         assert_eq!(page.status, StatusCode::OK, "{}", page.path);
-        assert!(
-            !page.body.contains("Annabel") && !page.body.contains(real_id.text()),
-            "{}",
-            page.path
-        );
+        for secret in ["Annabel", real_id.text(), ann.entry.id()] {
+            assert!(!page.body.contains(secret), "{secret} is on {}", page.path);
+        }
     }
     assert!(dashboard.open(&list_of(&sale, "?q=Annabel")).await.texts(NAMES).is_empty());
     assert_eq!(dashboard.open(&list_of(&sale, "/export")).await.status, StatusCode::FORBIDDEN);

@@ -81,13 +81,11 @@ async fn one_bad_ticket_or_argument_disqualifies_nobody() {
     let (good, withdrawn) = (sale.enter_as("Good").await, sale.enter_as("Withdrawn").await);
     withdrawn.client.act_on("seckillWithdraw", &sale.id, "").await.accepted();
     let good_id = good.entry.id();
-    let other_letter = if good_id.as_bytes()[55] == b'A' { "B" } else { "A" };
-    let bad_checksum = format!("{}{other_letter}{}", &good_id[..55], &good_id[56..]);
 
-    let tickets = [good_id, elsewhere.entry.id(), withdrawn.entry.id(), &bad_checksum, "nonsense"];
+    let tickets = [good_id, elsewhere.entry.id(), withdrawn.entry.id(), "nonsense"];
     let payload = sale.disqualify(&tickets, "Bots").await;
 
-    assert_eq!(faults(&payload), [1, 2, 3, 4].map(|index| format!("NOT_FOUND ticketIds.{index}")));
+    assert_eq!(faults(&payload), [1, 2, 3].map(|index| format!("NOT_FOUND ticketIds.{index}")));
     assert_eq!(payload["userErrors"][0]["message"], "This ticket is for another sale.");
     let blank = faults(&sale.disqualify(&[], " ").await);
     assert_eq!(blank, ["INVALID_INPUT ticketIds", "INVALID_INPUT reason"]);

@@ -98,6 +98,21 @@ async fn only_a_key_with_a_scope_for_personal_data_learns_who_entered() {
 }
 
 #[tokio::test]
+async fn a_key_without_personal_data_cannot_test_a_guess_against_a_tickets_id_but_can_use_it() {
+    let mut sale = TestSale::start(&[1], draw_terms()).await;
+    let (ann, bob) = (sale.enter_as("Ann").await, sale.enter_as("Bob").await);
+    sale.admin = sale.app.admin_with("seckills").await;
+
+    let anns = listed(&sale.admin, &sale.id, None, "id").await.remove(0);
+
+    // A real id's checksum matches its customer's id, which anybody can work out from a subject.
+    assert_eq!(ann.client.ticket(anns.id()).await, Value::Null);
+    sale.disqualify(&[anns.id(), bob.entry.id()], "Bots").await.accepted();
+    assert_eq!(ann.ticket().await["rejectionCode"], "DISQUALIFIED");
+    assert_eq!(sale.counts().await, [0, 2]);
+}
+
+#[tokio::test]
 async fn an_unknown_sale_and_a_bad_page_are_errors() {
     let sale = TestSale::start(&[1], draw_terms()).await;
 

@@ -45,10 +45,10 @@ pub async fn disqualify(request: AdminRequest) -> Reply {
         return Ok(request.run_action(async { Err(refusal.into()) }).await);
     }
 
-    let about = "The ticked entries leave the draw, and these people cannot take part in this sale \
-                 again. They see that they were disqualified, but not why. This cannot be undone.";
+    let about = "The ticked entries leave the draw, and their accounts cannot take part in this sale \
+                 again. Entrants see that they were disqualified, but not why. This is final.";
     let checkbox = |id: &&str| {
-        ticket_box(&request, id, found.iter().find(|listed| listed.ticket.id.encode() == *id))
+        ticket_box(&request, id, found.iter().find(|listed| listed.ticket.id.is_named_by(id)))
     };
     let dialog = Dialog::new(&request, format!("Disqualify from {title}?"), "Disqualify", back)
         .about(about)

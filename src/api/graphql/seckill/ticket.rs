@@ -64,8 +64,15 @@ impl SeckillTicket {
 /// A customer's place in a seckill. It keeps its id from its first status to its last.
 #[Object]
 impl SeckillTicket {
-    async fn id(&self) -> ID {
-        self.ticket().id.encode().into()
+    /// An API key with neither the `orders` nor the `customers` scope gets a stand-in, which
+    /// `seckillDisqualify` also takes.
+    async fn id(&self, ctx: &Context<'_>) -> ID {
+        let id = self.ticket().id;
+        if caller(ctx).sees_personal_data() {
+            id.encode().into()
+        } else {
+            id.encode_for(shop(ctx).accounts.stand_ins.of(id.customer_id)).into()
+        }
     }
 
     async fn seckill(&self, ctx: &Context<'_>) -> Result<Seckill> {
@@ -98,10 +105,7 @@ impl SeckillTicket {
         if !caller(ctx).sees_personal_data() {
             return Ok(Vec::new());
         }
-        let attributes = self.ticket().attributes();
-        let text_bytes = attributes.iter().map(|attribute| attribute.text_bytes()).sum();
-        count_list(ctx, attributes.len(), text_bytes).await?;
-        Ok(Attribute::list(attributes))
+        Attribute::counted_list(ctx, self.ticket().attributes()).await
     }
 
     /// The SKU of the item that the ticket is for.

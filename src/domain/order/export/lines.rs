@@ -1,8 +1,10 @@
 //! The file of lines: one row for each line of an order, for a packer or for sums by product.
 
-use super::file::{Row, joined};
 use crate::{
-    common::error::Result,
+    common::{
+        error::Result,
+        export_file::{Row, joined},
+    },
     domain::order::{Order, OrderLine},
 };
 

@@ -1,7 +1,7 @@
 //! CSV exports for accounting. `orders` has a row for each order, `lines` has one for each of
 //! their lines, and `money` has one for each `movement` of money.
 //!
-//! `order_batches` and `money` read a batch at a time, and `file` turns the batches into a file.
+//! `order_batches` and `money` read a batch at a time, and `export_file` makes a file of them.
 
 mod lines;
 mod money;
@@ -16,7 +16,7 @@ use super::{Filter, Orders};
 use crate::{
     common::{
         error::Result,
-        export_file::{self as file, ExportFile, Row},
+        export_file::{self, ExportFile, Row},
         time::Period,
     },
     domain::{
@@ -80,6 +80,6 @@ impl Orders {
         actor
             .log(&mut conn, Action::OrdersExported, "", Detail::Text { text: description })
             .await?;
-        file::of(header, batches)
+        export_file::of(header, batches)
     }
 }

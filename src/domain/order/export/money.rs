@@ -3,13 +3,11 @@
 use diesel::{JoinOnDsl, dsl::sql, sql_types::Bool};
 use futures_util::{Stream, StreamExt};
 
-use super::{
-    file::{BATCH_SIZE, Row, RowBatch, in_batches},
-    movement::{Movement, rows},
-};
+use super::movement::{Movement, rows};
 use crate::{
     common::{
         error::Result,
+        export_file::{BATCH_SIZE, Row, RowBatch, in_batches},
         ids::{PaymentId, RefundId},
         time::{Period, Timestamp},
     },

@@ -5,9 +5,8 @@ use std::collections::HashMap;
 use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
 
-use super::file::Row;
 use crate::{
-    common::{error::Result, ids::OrderId, money::with_decimals},
+    common::{error::Result, export_file::Row, ids::OrderId, money::with_decimals},
     domain::payment::{Dispute, Payment, PaymentHistory, Refund, RefundStatus, provider},
     infra::db::{Conn, prelude::*, schema::orders},
 };

@@ -2,9 +2,11 @@
 
 use futures_util::Stream;
 
-use super::file::{BATCH_SIZE, Row, RowBatch, in_batches};
 use crate::{
-    common::error::Result,
+    common::{
+        error::Result,
+        export_file::{BATCH_SIZE, Row, RowBatch, in_batches},
+    },
     domain::order::{
         Filter, Order,
         read::{self, OrderKey},

@@ -2,23 +2,18 @@
 
 use rust_decimal::Decimal;
 
-use super::file::{Row, joined};
 use crate::{
-    common::{error::Result, money::Money, spreadsheet::Cell},
+    common::{
+        error::Result,
+        export_file::{Column, Row, column, joined},
+        money::Money,
+        spreadsheet::Cell,
+    },
     domain::order::{Address, Adjustment, AdjustmentKind, Order, OrderLine},
 };
 
-struct OrderColumn {
-    name: &'static str,
-    cell: fn(&Order) -> Cell,
-}
-
-const fn column(name: &'static str, cell: fn(&Order) -> Cell) -> OrderColumn {
-    OrderColumn { name, cell }
-}
-
 /// Scripts read columns by position, so a new one goes at the end.
-const COLUMNS: &[OrderColumn] = {
+const COLUMNS: &[Column<Order>] = {
     use AdjustmentKind::*;
     &[
         column("number", |order| order.number.to_string().into()),

@@ -92,14 +92,16 @@ async fn standing_entries(tx: &mut Tx, sale_id: SaleId, ids: &[&str]) -> Result<
     let keys = ids.iter().filter_map(|id| TicketKey::within(id));
     let keys = Vec::from_iter(keys.filter(|key| key.sale_id == sale_id));
     let rows = tickets::find(tx, &keys).await?;
-    let found: HashMap<_, _> = rows.iter().map(|row| (row.ticket_id().encode(), row)).collect();
+    let found: HashMap<_, _> = rows.iter().map(|row| (row.claim_id, row)).collect();
 
     let mut user_errors = UserErrors::default();
     for (index, id) in ids.iter().enumerate() {
-        if found.get(*id).is_some_and(|row| row.record.is_entry()) {
+        let key = TicketKey::within(id);
+        let row = key.and_then(|key| found.get(&key.claim_id));
+        if row.is_some_and(|row| row.record.is_entry() && row.ticket_id().is_named_by(id)) {
             continue;
         }
-        let message = match TicketKey::within(id) {
+        let message = match key {
             Some(key) if key.sale_id != sale_id => "This ticket is for another sale.",
             _ => "The draw has no entry with this ticket's id. It may have been withdrawn.",
         };

@@ -34,8 +34,23 @@ pub struct ClaimRow {
     person: Option<String>,
     #[diesel(sql_type = Nullable<Text>)]
     currency: Option<Currency>,
+    #[diesel(embed)]
+    customer: CustomerRow,
+}
+
+impl From<ClaimRow> for Claim {
+    fn from(row: ClaimRow) -> Self {
+        let ClaimRow { claim_id, item, quantity, person, currency, customer } = row;
+        let customer = customer.into();
+        Self { id: claim_id, customer, quantity, key_hash: None, person, currency, item }
+    }
+}
+
+/// A customer, as they are joined to a ticket's row.
+#[derive(QueryableByName)]
+pub struct CustomerRow {
     #[diesel(sql_type = Uuid)]
-    customer_id: CustomerId,
+    pub customer_id: CustomerId,
     #[diesel(sql_type = Nullable<Text>)]
     email: Option<String>,
     #[diesel(sql_type = Nullable<Text>)]
@@ -44,20 +59,8 @@ pub struct ClaimRow {
     subject: Option<String>,
 }
 
-impl From<ClaimRow> for Claim {
-    fn from(row: ClaimRow) -> Self {
-        let ClaimRow {
-            claim_id,
-            item,
-            quantity,
-            person,
-            currency,
-            customer_id,
-            email,
-            issuer,
-            subject,
-        } = row;
-        let customer = Customer { id: customer_id, email, issuer, subject };
-        Self { id: claim_id, customer, quantity, key_hash: None, person, currency, item }
+impl From<CustomerRow> for Customer {
+    fn from(CustomerRow { customer_id, email, issuer, subject }: CustomerRow) -> Self {
+        Self { id: customer_id, email, issuer, subject }
     }
 }

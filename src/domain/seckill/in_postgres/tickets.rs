@@ -2,15 +2,13 @@
 
 use diesel::sql_types::{BigInt, Integer, Nullable, Text, Uuid};
 
+use super::CustomerRow;
 use crate::{
     common::{
         error::Result,
-        ids::{CustomerId, OrderId, SaleId},
+        ids::{OrderId, SaleId},
     },
-    domain::{
-        account::Customer,
-        seckill::ticket::{RejectionCode, TicketId, TicketKey},
-    },
+    domain::seckill::ticket::{RejectionCode, TicketId, TicketKey},
     infra::db::{Conn, prelude::*, statement, text_enum},
 };
 
@@ -38,14 +36,8 @@ pub struct TicketRow {
     pub item: i32,
     #[diesel(sql_type = Integer)]
     quantity: i32,
-    #[diesel(sql_type = Uuid)]
-    pub customer_id: CustomerId,
-    #[diesel(sql_type = Nullable<Text>)]
-    email: Option<String>,
-    #[diesel(sql_type = Nullable<Text>)]
-    issuer: Option<String>,
-    #[diesel(sql_type = Nullable<Text>)]
-    subject: Option<String>,
+    #[diesel(embed)]
+    pub customer: CustomerRow,
     #[diesel(sql_type = Nullable<BigInt>)]
     pub order_number: Option<i64>,
     /// This is set only for a `Waiter`.
@@ -60,17 +52,12 @@ impl TicketRow {
     pub fn ticket_id(&self) -> TicketId {
         TicketId {
             sale_id: self.sale_id,
-            customer_id: self.customer_id,
+            customer_id: self.customer.customer_id,
             claim_id: self.claim_id,
             item: self.item,
             units_asked: self.quantity,
             is_entry: self.record.is_entry(),
         }
-    }
-
-    pub fn into_customer(self) -> Customer {
-        let Self { customer_id, email, issuer, subject, .. } = self;
-        Customer { id: customer_id, email, issuer, subject }
     }
 }
 

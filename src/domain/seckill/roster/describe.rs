@@ -64,19 +64,19 @@ impl Seckills {
         drop((conn, permits));
         let entries = rows.iter().filter(|row| row.record.is_entry());
         let reads = Vec::from_iter(
-            entries.map(|row| self.entry_reads.submit(row.sale_id, row.customer_id)),
+            entries.map(|row| self.entry_reads.submit(row.sale_id, row.customer.customer_id)),
         );
         let tickets = futures_util::future::try_join_all(reads).await?.into_iter().flatten();
         let mut of_entries = HashMap::from_iter(tickets.map(|ticket| (ticket.id.claim_id, ticket)));
 
-        let listed = |mut row: TicketRow| {
+        let listed = |row: TicketRow| {
             let sale = sales.get(&row.sale_id)?.clone();
             Some(ListedTicket {
                 ticket: ticket_of(&row, &sale, &mut of_entries)?,
                 sale,
                 order_number: row.order_number,
-                disqualification_reason: row.reason.take(),
-                customer: row.into_customer(),
+                disqualification_reason: row.reason,
+                customer: row.customer.into(),
             })
         };
         let mut listed = Vec::from_iter(rows.into_iter().filter_map(listed));

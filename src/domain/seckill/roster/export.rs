@@ -8,7 +8,7 @@ use super::{ListedTicket, TicketFilter};
 use crate::{
     common::{
         error::Result,
-        export_file::{self, ExportFile, RowBatch, joined},
+        export_file::{self, Column, ExportFile, RowBatch, column, joined},
         ids::OrderId,
         spreadsheet::Cell,
     },
@@ -22,17 +22,8 @@ use crate::{
 
 const TICKETS_AT_ONCE: usize = 1_000;
 
-struct Column {
-    name: &'static str,
-    cell: fn(&ListedTicket) -> Cell,
-}
-
-const fn column(name: &'static str, cell: fn(&ListedTicket) -> Cell) -> Column {
-    Column { name, cell }
-}
-
 /// Scripts read columns by position, so a new one goes at the end.
-const COLUMNS: &[Column] = &[
+const COLUMNS: &[Column<ListedTicket>] = &[
     column("ticket_id", |row| row.ticket.id.encode().into()),
     column("entry_id", |row| text(row.ticket.entry_id)),
     column("taken_at", |row| row.taken_at().into()),

@@ -32,6 +32,12 @@ impl TicketId {
     /// the claim and the units; then the item and `is_entry`, unless both are zero; then the
     /// checksum.
     pub fn encode(&self) -> String {
+        self.encode_for(self.customer_id)
+    }
+
+    /// Encodes the id for staff who know the customer by `shown_id`. With the real checksum, those
+    /// who get only a stand-in could test their guesses of who the customer is.
+    pub fn encode_for(&self, shown_id: CustomerId) -> String {
         let mut bytes = [
             self.sale_id.0.as_bytes().as_slice(),
             self.claim_id.0.as_bytes(),
@@ -41,7 +47,7 @@ impl TicketId {
         if self.item > 0 || self.is_entry {
             bytes.extend([self.item as u8, self.is_entry.into()]);
         }
-        let check = digest::bytes(&[self.customer_id.0.as_bytes(), &bytes]);
+        let check = digest::bytes(&[shown_id.0.as_bytes(), &bytes]);
         bytes.extend(check.into_iter().take(CHECK_BYTES));
         BASE64_URL_SAFE_NO_PAD.encode(bytes)
     }
@@ -51,6 +57,11 @@ impl TicketId {
         // Encoding it again verifies the checksum, which matches only for the ticket's own
         // customer.
         Self::decode_unverified(text, customer_id).filter(|id| id.encode() == text)
+    }
+
+    /// Whether staff mean this ticket by `text`, whichever checksum it has.
+    pub fn is_named_by(&self, text: &str) -> bool {
+        Self::decode_unverified(text, self.customer_id) == Some(*self)
     }
 
     fn decode_unverified(text: &str, customer_id: CustomerId) -> Option<Self> {
@@ -79,8 +90,7 @@ pub struct TicketKey {
 }
 
 impl TicketKey {
-    /// Reads the key out of a ticket's id. The checksum can be verified only once the ticket, and
-    /// with it the customer, has been found.
+    /// Reads the key out of a ticket's id, whichever checksum that has.
     pub fn within(ticket_id: &str) -> Option<Self> {
         let id = TicketId::decode_unverified(ticket_id, CustomerId::default())?;
         Some(Self { sale_id: id.sale_id, claim_id: id.claim_id })
