@@ -118,6 +118,24 @@ async fn from_the_seal_only_the_retry_of_an_earlier_call_is_accepted_even_in_a_p
 }
 
 #[tokio::test]
+async fn between_the_close_of_entries_and_the_seal_only_staff_can_change_the_list() {
+    let sale = TestSale::start(&[1], draw_terms()).await;
+    let (honest, cheat) = (sale.enter_as("Honest").await, sale.enter_as("Cheat").await);
+
+    sale.reach("entries_close_at").await;
+
+    let withdrawal = cheat.client.act_on("seckillWithdraw", &sale.id, "").await;
+    assert_eq!(withdrawal.user_error_codes(), ["ENDED"]);
+    let other_address = sale.enter_with(&cheat.client, details_of("Elsewhere")).await;
+    assert_eq!(other_address.user_error_codes(), ["ENDED"]);
+    sale.disqualify(&[cheat.entry.id()], "Bot").await.accepted();
+    sale.draw().await;
+    let list = sale.file(".txt").await.text().await.unwrap();
+    let is_listed = |entrant: &Entrant| list.contains(entrant.entry["entryId"].text());
+    assert!(is_listed(&honest) && !is_listed(&cheat), "{list}");
+}
+
+#[tokio::test]
 async fn in_a_race_with_the_seal_each_entry_is_either_disqualified_or_drawn() {
     let sale = TestSale::start(&[5], draw_terms()).await;
     let entrants = sale.enter(30, 0).await;

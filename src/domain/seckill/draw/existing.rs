@@ -56,6 +56,7 @@ struct FoundEntry {
     currency: Option<Currency>,
 }
 
+#[derive(Clone)]
 pub struct ExistingEntry {
     pub ticket: Ticket,
     pub currency: Option<Currency>,

@@ -25,6 +25,7 @@
 mod disqualify;
 mod download;
 mod enter;
+mod entry_batch;
 mod existing;
 mod files;
 pub mod list;
@@ -46,7 +47,10 @@ pub use self::{
     published::{Draw, PublishedEntry},
 };
 pub(super) use self::{
-    download::Downloads, enter::EntryWrites, existing::ExistingEntries, tickets::EntryReads,
+    download::Downloads,
+    enter::EntryWrites,
+    existing::ExistingEntries,
+    tickets::{EntryReads, tickets_of},
     withdraw::Withdrawals,
 };
 pub use super::sale::Seed;

@@ -5,7 +5,7 @@
 
 use std::{collections::HashSet, slice, sync::Arc};
 
-use super::enter::{entries_closed, not_a_draw};
+use super::{enter::not_a_draw, entry_batch::entries_closed};
 use crate::{
     common::{
         error::Result,

@@ -16,7 +16,7 @@ use crate::{
     domain::{
         account::Customer,
         seckill::{
-            Seckills,
+            Seckills, draw,
             in_postgres::{
                 sales,
                 tickets::{self, Record, TicketRow},
@@ -61,13 +61,14 @@ impl Seckills {
         let sales: HashMap<_, _> =
             sales.into_iter().map(|sale| (sale.id, Arc::new(sale))).collect();
         let rows = tickets::find(&mut conn, keys).await?;
+        let mut of_entries = HashMap::new();
+        for sale in sales.values().filter(|sale| sale.is_draw()) {
+            let entries = rows.iter().filter(|row| row.sale_id == sale.id && row.record.is_entry());
+            let entrants = Vec::from_iter(entries.map(|row| row.customer.customer_id));
+            let tickets = draw::tickets_of(&mut conn, sale, &entrants).await?;
+            of_entries.extend(tickets.into_iter().map(|ticket| (ticket.id.claim_id, ticket)));
+        }
         drop((conn, permits));
-        let entries = rows.iter().filter(|row| row.record.is_entry());
-        let reads = Vec::from_iter(
-            entries.map(|row| self.entry_reads.submit(row.sale_id, row.customer.customer_id)),
-        );
-        let tickets = futures_util::future::try_join_all(reads).await?.into_iter().flatten();
-        let mut of_entries = HashMap::from_iter(tickets.map(|ticket| (ticket.id.claim_id, ticket)));
 
         let listed = |row: TicketRow| {
             let sale = sales.get(&row.sale_id)?.clone();

@@ -1,5 +1,5 @@
-//! Finds the keys of tickets. Each query follows an index, so a page costs the same in a sale of any
-//! size.
+//! Finds the keys of tickets. Each query follows an index, so a page never reads all of a sale's
+//! entries.
 
 use diesel::sql_types;
 use uuid::Uuid;
@@ -23,6 +23,8 @@ pub enum Group {
     Wins,
     /// The entries that have neither an order nor a rejection.
     UnservedEntries,
+    /// The winners of a draw whose orders have not been written yet.
+    OwedEntries,
     RejectedEntries,
     Disqualifications,
     /// The waiters who have neither an order nor a rejection.
@@ -45,7 +47,8 @@ impl Group {
         let of_unserved_waiter = if sale.has_ended(clock::now()) { Rejected } else { Waitlisted };
         let groups = [
             (Wins, wants(Confirmed)),
-            (UnservedEntries, wants(of_unserved_entry) || (wants(Queued) && owes_winners)),
+            (UnservedEntries, wants(of_unserved_entry)),
+            (OwedEntries, status == Some(Queued) && owes_winners),
             (RejectedEntries, wants(Rejected)),
             (Disqualifications, wants(Rejected)),
             (UnservedWaiters, wants(of_unserved_waiter)),
@@ -72,8 +75,8 @@ impl Group {
         Ok(claim_ids.into_iter().map(|claim_id| TicketKey { sale_id: sale.id, claim_id }).collect())
     }
 
-    /// `(SELECT true …) IS NULL` forces one lookup for each row. With statistics that are out of
-    /// date, `NOT EXISTS` might compare each row with all of the sale's wins.
+    /// `OFFSET 0` forces one lookup for each row. With statistics that are out of date, a join
+    /// might compare each row with all of the sale's wins.
     fn query(self) -> &'static str {
         match self {
             Self::Wins => {
@@ -82,7 +85,17 @@ impl Group {
             }
             Self::UnservedEntries => {
                 "SELECT claim_id FROM seckill_entries WHERE seckill_id = $sale_id AND claim_id > $after
-                   AND rejection IS NULL AND (SELECT true FROM seckill_wins WHERE order_id = claim_id) IS NULL
+                   AND rejection IS NULL AND NOT EXISTS (SELECT FROM seckill_wins WHERE order_id = claim_id OFFSET 0)
+                 ORDER BY claim_id LIMIT $limit"
+            }
+            Self::OwedEntries => {
+                "SELECT claim_id
+                 FROM seckill_items JOIN seckill_rankings USING (seckill_id, item),
+                      unnest(entry_ids) WITH ORDINALITY AS ranked (id, turn),
+                      LATERAL (SELECT claim_id FROM seckill_entries WHERE entry_id = ranked.id LIMIT 1) AS entry
+                 WHERE seckill_id = $sale_id AND last_rank > decode(last_served_rank, 'hex')
+                   AND first_place <= winner_count AND first_place + turn - 1 <= winner_count
+                   AND claim_id > $after
                  ORDER BY claim_id LIMIT $limit"
             }
             Self::RejectedEntries => {
@@ -96,9 +109,9 @@ impl Group {
             }
             Self::UnservedWaiters => {
                 "SELECT claim_id FROM seckill_waiters AS waiter WHERE seckill_id = $sale_id AND claim_id > $after
-                   AND (SELECT true FROM seckill_wins WHERE order_id = claim_id) IS NULL
-                   AND (SELECT true FROM seckill_rejections
-                        WHERE (seckill_id, claim_id) = (waiter.seckill_id, waiter.claim_id)) IS NULL
+                   AND NOT EXISTS (SELECT FROM seckill_wins WHERE order_id = claim_id OFFSET 0)
+                   AND NOT EXISTS (SELECT FROM seckill_rejections
+                                   WHERE (seckill_id, claim_id) = (waiter.seckill_id, waiter.claim_id) OFFSET 0)
                  ORDER BY claim_id LIMIT $limit"
             }
             Self::RejectedWaiters => {
