@@ -69,7 +69,7 @@ pub use self::{
         DEFAULT_SEAL_SECONDS, ItemTerms, MAX_ITEMS, OfferedItem, Restock, SaleDetail, Term, Terms,
     },
     snapshot::{AuditSnapshot, RedisSale},
-    ticket::{EntryDetails, RejectionCode, Ticket, TicketStatus},
+    ticket::{EntryDetails, RejectionCode, Ticket, TicketKey, TicketStatus},
 };
 use crate::{
     common::{

@@ -6,7 +6,7 @@ use crate::{
     common::error::UserError,
     domain::{
         audit_log::Action,
-        seckill::{ListedTicket, SaleSummary},
+        seckill::{ListedTicket, SaleSummary, TicketKey},
     },
 };
 
@@ -36,7 +36,9 @@ pub async fn export(request: AdminRequest) -> Reply {
 pub async fn disqualify(request: AdminRequest) -> Reply {
     let seckills = &request.app.seckills;
     let SaleSummary { sale, title, .. } = seckills.summary(request.id()).await?;
-    let named = Vec::from_iter(request.input.names_after(TICKET_BOX).take(MAX_TICKETS_SHOWN));
+    let mut named = Vec::from_iter(request.input.names_after(TICKET_BOX).take(MAX_TICKETS_SHOWN));
+    // The dialog shows them in the list's order.
+    named.sort_by_cached_key(|id| TicketKey::within(id).map(|key| key.claim_id));
     let found = seckills.tickets_with_ids(&named).await?;
     let list = request.tickets_link("");
     let back = request.back_or(&list);
