@@ -18,6 +18,7 @@ CREATE INDEX discount_codes_in_no_list ON discount_codes (code) WHERE list IS NU
 CREATE TABLE discount_lists (
     name text COLLATE "C" PRIMARY KEY,
     codes integer NOT NULL,
+    active boolean NOT NULL,
     uploaded_at timestamptz NOT NULL DEFAULT now()
 );
 

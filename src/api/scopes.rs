@@ -36,7 +36,10 @@ const TABLE: &[(Scope, &[&str])] = &[
         "/admin/login", "/admin/", "/admin/{*unknown}",
     ]),
     (Scope::Catalog, &[
-        "discountCode", "discountCodesUpsert",
+        "discountCode", "discountCodesUpsert", "/admin/discounts", "/admin/discounts/upload",
+        "/admin/discounts/code", "/admin/discounts/code/new", "/admin/discounts/code/edit",
+        "/admin/discounts/code/switch",
+        "/admin/discounts/list", "/admin/discounts/list/new", "/admin/discounts/list/switch",
         "productsUpsert", "productDelete", "stockAdjust", "stockSet",
         "/admin/products/new", "/admin/products/edit", "/admin/products/stock", "/admin/products/count",
         "/admin/products/upload", "/admin/products/import",

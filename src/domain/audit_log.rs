@@ -71,6 +71,10 @@ impl Action {
     /// The actions whose subject is a customer's id.
     pub const ABOUT_CUSTOMERS: [Self; 2] = [Self::CustomerExported, Self::CustomerErased];
 
+    /// The actions whose subject is a discount code, or a list of them.
+    pub const ABOUT_DISCOUNTS: [Self; 3] =
+        [Self::DiscountCodeSaved, Self::DiscountListUploaded, Self::DiscountListSwitched];
+
     pub fn is_about_an_order(self) -> bool {
         Self::ABOUT_ORDERS.contains(&self)
     }

@@ -13,6 +13,7 @@ mod currencies;
 mod delay;
 mod deliveries;
 mod deployment;
+mod discounts;
 mod draw;
 mod dropped_sockets;
 mod entrants;
@@ -70,6 +71,7 @@ async fn main() -> ExitCode {
         ("checkouts-distant", checkouts::with_postgres_a_zone_away().boxed_local()),
         ("limited", limited::beside_an_unlimited_product().boxed_local()),
         ("limited-history", limited::for_a_customer_with_twenty_thousand_orders().boxed_local()),
+        ("discounts", discounts::one_capped_code_in_a_rush().boxed_local()),
         ("payments", payments::of_one_product().boxed_local()),
         ("purchases", payments::whole_purchases().boxed_local()),
         ("losers", losers::three_hundred_with_password_sessions().boxed_local()),

@@ -16,6 +16,7 @@ mod currencies;
 mod dashboard;
 mod deployment;
 mod dev;
+mod discounts;
 mod drops;
 mod entrants;
 mod events;

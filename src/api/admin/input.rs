@@ -183,7 +183,7 @@ impl Input {
 
 pub fn too_big_message() -> String {
     format!(
-        "This file is over {MAX_UPLOAD_MIB} MiB. Split it, or load it with the command rushcart import."
+        "This file is over {MAX_UPLOAD_MIB} MiB. Split it, or load a catalog with the command rushcart import."
     )
 }
 

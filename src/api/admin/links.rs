@@ -15,8 +15,16 @@ pub fn product_link(sku: &str) -> String {
     link("/admin/products", &[("q", sku)])
 }
 
+pub fn discount_code_link(code: &str) -> String {
+    link("/admin/discounts/code", &[("code", code)])
+}
+
+pub fn discount_list_link(name: &str) -> String {
+    link("/admin/discounts/list", &[("name", name)])
+}
+
 impl AuditEntry {
-    /// The page of the product, order, customer, sale or event that this entry is about.
+    /// The page of the product, code, order, customer, sale or event that this entry is about.
     pub(super) fn subject_page(&self) -> Option<String> {
         use Action::*;
         let subject = &self.subject;
@@ -27,6 +35,8 @@ impl AuditEntry {
             ProductSaved | StockAdjusted | StockCounted | SalePriceSet | CacheKeyEvicted => {
                 Some(product_link(subject))
             }
+            DiscountCodeSaved => Some(discount_code_link(subject)),
+            DiscountListUploaded | DiscountListSwitched => Some(discount_list_link(subject)),
             action if action.is_about_an_order() => {
                 Some(link("/admin/orders/all", &[("q", subject)]))
             }

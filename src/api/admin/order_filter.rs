@@ -6,12 +6,13 @@ use crate::{
     common::{error::UserError, time::Period},
     domain::{
         account::normal_email,
+        discount::normal_code,
         order::{Filter, Status},
         payment::{PaymentFilter, PaymentSearch, PaymentStatus},
     },
 };
 
-const PARAMETERS: [&str; 6] = ["q", "seckill", "status", "by", "from", "before"];
+const PARAMETERS: [&str; 7] = ["q", "seckill", "code", "status", "by", "from", "before"];
 
 pub const STATUSES: [Status; 4] =
     [Status::PendingPayment, Status::Paid, Status::Expired, Status::Cancelled];
@@ -68,6 +69,8 @@ impl AdminRequest {
     /// Reads the order filter, ignoring `from` and `before`.
     pub async fn order_filter_without_period(&self) -> Result<Filter> {
         let seckill_id = self.input.choice("seckill")?;
+        let code = self.input.filled("code");
+        let discount_code = code.map(|text| normal_code("code", text)).transpose()?;
         let status = self.input.choice("status")?;
         let ids = match self.search_text()? {
             Some(text) => {
@@ -78,7 +81,7 @@ impl AdminRequest {
             }
             None => None,
         };
-        Ok(Filter { ids, seckill_id, status, ..Filter::default() })
+        Ok(Filter { ids, seckill_id, discount_code, status, ..Filter::default() })
     }
 
     pub fn period(&self) -> Result<Period, UserError> {

@@ -23,6 +23,7 @@ use crate::{
     domain::{
         account::{AdminSession, Customer, Manager, Profile, Search},
         audit_log::{Actor, SentForm},
+        discount::{CodeList, DiscountCode},
         event::KeptEvent,
         order::{Access, Order},
     },
@@ -77,6 +78,18 @@ impl AdminRequest {
     pub async fn event(&self) -> Result<KeptEvent> {
         let event = self.app.events.find(self.id()).await?;
         event.ok_or(Error::NotFound("There is no such event. It may be too old to be kept."))
+    }
+
+    /// The discount code that the parameter `code` names.
+    pub async fn discount_code(&self) -> Result<DiscountCode> {
+        let code = self.app.discounts.find(self.input.text("code")).await?;
+        code.ok_or(Error::NotFound("There is no such discount code."))
+    }
+
+    /// The list of discount codes that the parameter `name` names.
+    pub async fn discount_list(&self) -> Result<CodeList> {
+        let list = self.app.discounts.find_list(self.input.text("name")).await?;
+        list.ok_or(Error::NotFound("There is no such list of codes."))
     }
 
     /// The servers that failed their health check.

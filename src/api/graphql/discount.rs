@@ -11,7 +11,7 @@ use crate::{
     common::{error::Result, money::PriceInput},
     domain::{
         cart::CodeOnCart,
-        discount::{self, CodeEdit, Reduction, TermsEdit},
+        discount::{self, CodeEdit, Existing, Reduction, TermsEdit},
     },
 };
 
@@ -176,7 +176,7 @@ impl DiscountMutation {
     ) -> Result<DiscountCodesPayload> {
         let admin = admin_with_key(ctx, idempotency_key)?;
         let edits = codes.into_iter().map(CodeEdit::from).collect();
-        let saved = shop(ctx).discounts.upsert(&admin, edits).await;
+        let saved = shop(ctx).discounts.save(&admin, edits, Existing::Change).await;
         let PayloadParts { value: rows, user_errors } = catch_user_errors(saved)?;
         let discount_codes = rows.into_iter().flatten().map(DiscountCode::from).collect();
         Ok(DiscountCodesPayload { discount_codes, user_errors })

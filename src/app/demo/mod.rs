@@ -9,6 +9,7 @@ mod draw;
 use std::{net::Ipv4Addr, sync::Arc};
 
 use chrono::TimeDelta;
+use rust_decimal::Decimal;
 
 use self::catalog::{CAMERAS, HEADPHONES, Offer, SNEAKERS};
 use crate::{
@@ -19,6 +20,7 @@ use crate::{
     domain::{
         account::Customer,
         audit_log::Actor,
+        discount::{CodeEdit, Existing, TermsEdit},
         seckill::{Participant, Sale, Terms},
         shop::Shop,
     },
@@ -46,9 +48,10 @@ const SALES: [DemoSale; 3] = [
 
 const SALE_LENGTH: TimeDelta = TimeDelta::days(1);
 
-/// Adds the products and sales that are missing, and starts the worker that keeps a draw coming.
+/// Adds the products, code and sales that are missing, and starts the worker that keeps a draw coming.
 pub async fn load(shop: &Arc<Shop>) -> Result<()> {
     catalog::add_missing(shop).await?;
+    ignore_refusal(add_welcome_code(shop).await)?;
     let unclosed = shop.seckills.unclosed().await?;
     let now = clock::now();
     for demo in SALES {
@@ -63,6 +66,12 @@ pub async fn load(shop: &Arc<Shop>) -> Result<()> {
         }
     }
     draw::start(shop).await
+}
+
+async fn add_welcome_code(shop: &Shop) -> Result<()> {
+    let terms = TermsEdit { percent: Some(Decimal::TEN), ..TermsEdit::default() };
+    let welcome = vec![CodeEdit { code: "WELCOME10".into(), terms }];
+    shop.discounts.save(&Actor::at_command_line(), welcome, Existing::Refuse).await.map(drop)
 }
 
 async fn add_sale(shop: &Shop, demo: &DemoSale) -> Result<()> {
@@ -84,11 +93,11 @@ fn offers(sale: &Sale, offer: Offer) -> bool {
 }
 
 /// Ignores a user error. Creating a sale fails with one if an admin has deactivated its product,
-/// and the demo then goes without that sale.
+/// and the demo then goes without that sale. Creating the code does if it exists already.
 fn ignore_refusal(outcome: Result<()>) -> Result<()> {
     match outcome {
         Err(error @ Error::User(_)) => {
-            tracing::debug!(%error, "no demo seckill");
+            tracing::debug!(%error, "a part of the demo was not created");
             Ok(())
         }
         outcome => outcome,

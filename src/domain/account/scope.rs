@@ -44,7 +44,7 @@ impl Scope {
     pub fn purpose(self) -> &'static str {
         match self {
             Self::Read => "Every page and query, without customers' personal data",
-            Self::Catalog => "Changing products and stock",
+            Self::Catalog => "Changing products and stock, and managing discount codes",
             Self::Seckills => "Creating and running sales",
             Self::Orders => "Changing orders, payments and refunds; addresses and emails; exports",
             Self::Customers => "Finding, exporting and erasing a customer; addresses and emails",

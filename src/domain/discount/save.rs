@@ -24,6 +24,13 @@ pub struct CodeEdit {
     pub terms: TermsEdit,
 }
 
+/// What saving does to a code that exists already.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Existing {
+    Change,
+    Refuse,
+}
+
 /// A code with the terms that it is to have.
 struct CheckedEdit {
     code: String,
@@ -35,7 +42,12 @@ type CodesByName = HashMap<String, DiscountCode>;
 impl Discounts {
     /// Saves all of the codes or none, and returns them in the order given. A repeat changes
     /// nothing, and gets them as they are now.
-    pub async fn upsert(&self, actor: &Actor, edits: Vec<CodeEdit>) -> Result<Vec<DiscountCode>> {
+    pub async fn save(
+        &self,
+        actor: &Actor,
+        edits: Vec<CodeEdit>,
+        existing: Existing,
+    ) -> Result<Vec<DiscountCode>> {
         check_count("codes", &edits, MAX_CODES_PER_CALL)?;
         let codes = edits.iter().filter_map(|edit| normal_code("code", &edit.code).ok());
         let codes = Vec::from_iter(codes);
@@ -43,7 +55,7 @@ impl Discounts {
         let is_repeating = actor.is_repeating(&mut tx).await?;
         let mut rows = uses::lock(&mut tx, codes.clone(), Locking::Wait).await?;
         if !is_repeating {
-            let checked = check_edits(&edits, &rows)?;
+            let checked = check_edits(&edits, &rows, existing)?;
             self.commit_edits(actor, tx, checked, &mut rows).await?;
         }
         Ok(codes.iter().filter_map(|code| rows.remove(code)).collect())
@@ -94,7 +106,11 @@ impl Discounts {
 }
 
 /// Checks every edit, and reports all of their faults together.
-fn check_edits(edits: &[CodeEdit], existing: &CodesByName) -> Result<Vec<CheckedEdit>> {
+fn check_edits(
+    edits: &[CodeEdit],
+    rows: &CodesByName,
+    existing: Existing,
+) -> Result<Vec<CheckedEdit>> {
     let mut user_errors = UserErrors::default();
     let mut seen = HashSet::new();
     let mut checked = Vec::new();
@@ -103,9 +119,12 @@ fn check_edits(edits: &[CodeEdit], existing: &CodesByName) -> Result<Vec<Checked
         let code_field = format!("{prefix}code");
         let code = user_errors.check(normal_code(&code_field, &edit.code));
         if code.as_ref().is_some_and(|code| !seen.insert(code.clone())) {
-            user_errors.push(UserError::invalid(code_field, "This code is in the list twice."));
+            user_errors.push(UserError::invalid(&code_field, "This code is in the list twice."));
         }
-        let old = code.as_ref().and_then(|code| existing.get(code)).map(|row| &*row.terms);
+        let old = code.as_ref().and_then(|code| rows.get(code)).map(|row| &*row.terms);
+        if old.is_some() && existing == Existing::Refuse {
+            user_errors.push(UserError::invalid(&code_field, "This code exists already."));
+        }
         let terms = edit.terms.applied_to(old, &prefix, &mut user_errors);
         checked.extend(code.map(|code| CheckedEdit { code, terms }));
     }

@@ -34,6 +34,7 @@ pub const EXACT: &[SqlCheck] = checks!(
     "on-hand",
     "reserved",
     "count",
+    "discount",
     "order-total",
     "timeline",
     "event",

@@ -40,6 +40,7 @@ const QUERIES: &[(&str, Access)] = &[
     ("products", ANYONE),
     ("stockLevel(sku: $sku)", ADMINS),
     ("stockLevels(skus: [$sku])", ADMINS),
+    ("discountCode(code: $sku)", Access { admin: NULL, ..ADMINS }),
     ("cart", ANYONE),
     ("viewer", Access { guest: NULL, admin: NULL, ..ANYONE }),
     ("cartMerge(id: $offer)", OWNER_READS),
@@ -75,6 +76,7 @@ const MUTATIONS: &[(&str, Access)] = &[
     ),
     ("cartLinesRemove(skus: [$sku])", ANYONE),
     ("cartClear", ANYONE),
+    ("cartDiscountCodeSet(code: null)", ANYONE),
     ("cartAttributesSet(attributes: [])", ANYONE),
     (r#"cartCurrencySet(currencyCode: "USD")"#, ANYONE),
     ("cartRestore", all_get("INVALID_STATE")),
@@ -129,6 +131,7 @@ const MUTATIONS: &[(&str, Access)] = &[
     ("seckillEnd(id: $sale)", ADMINS),
     ("seckillAddStock(id: $sale, quantity: 1)", ADMINS),
     (r#"productsUpsert(products: [{ sku: $sku, name: "Renamed", price: "1" }])"#, ADMINS),
+    (r#"discountCodesUpsert(codes: [{ code: $sku, percent: "10" }])"#, ADMINS),
     ("productDelete(sku: $sku)", ADMINS),
     ("stockAdjust(sku: $sku, delta: 1)", ADMINS),
     ("stockSet(counts: [{ sku: $sku, quantity: 5 }])", ADMINS),
@@ -285,7 +288,7 @@ async fn every_root_field_gives_each_kind_of_caller_what_the_table_says() {
 
 /// Which scope a mutation needs, by the start of its name.
 const SCOPES: [(&str, &[&str]); 5] = [
-    ("catalog", &["product", "stock"]),
+    ("catalog", &["product", "stock", "discount"]),
     ("seckills", &["seckill"]),
     ("orders", &["order", "payment", "refund"]),
     ("customers", &["customer"]),
@@ -322,7 +325,8 @@ async fn a_key_needs_a_fields_own_scope_and_no_other() {
         {
             let field = types.fields(root).iter().find(|it| it["name"] == name_of(call)).unwrap();
             let call = &scene.fill_in(call);
-            if root != "Mutation" && !call.starts_with("customer") {
+            let is_open_to_readers = !call.starts_with("customer") && !call.starts_with("discount");
+            if root != "Mutation" && is_open_to_readers {
                 assert_eq!(result_of(&reader, root, call, field, &types).await, YES, "{call}");
                 continue;
             }

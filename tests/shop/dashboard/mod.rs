@@ -19,7 +19,7 @@ mod seckills;
 use crate::support::*;
 
 /// These are all the pages that need no id.
-const PAGES: [&str; 14] = [
+const PAGES: [&str; 15] = [
     "/admin",
     "/admin/seckills",
     "/admin/orders",
@@ -28,6 +28,7 @@ const PAGES: [&str; 14] = [
     "/admin/orders/disputes",
     "/admin/merges",
     "/admin/products",
+    "/admin/discounts",
     "/admin/load",
     "/admin/cache",
     "/admin/queues",

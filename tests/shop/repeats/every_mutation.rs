@@ -18,6 +18,7 @@ const STATE: &str = "SELECT jsonb_pretty(jsonb_build_object(
     'carts', (SELECT jsonb_agg(carts ORDER BY customer_id) FROM carts),
     'merges', (SELECT jsonb_agg(status ORDER BY id) FROM cart_merges),
     'products', (SELECT jsonb_agg((name, deleted, on_hand, reserved) ORDER BY sku) FROM products),
+    'codes', (SELECT jsonb_agg(discount_codes ORDER BY code) FROM discount_codes),
     'orders', (SELECT jsonb_agg(orders ORDER BY id) FROM orders),
     'timeline', (SELECT count(*) FROM order_timeline
                  WHERE event NOT IN ('ADDRESS_SET', 'ADJUSTMENTS_SET')),
@@ -81,6 +82,8 @@ impl Journey {
     }
 
     async fn carts(&mut self) {
+        let code = r#"discountCodesUpsert(codes: [{ code: "TEN", percent: "10" }])"#;
+        self.twice(&self.admin.clone(), code).await;
         for shopper in [self.app.guest(), self.app.customer()] {
             shopper.change_cart("cartCreate").await;
             for call in [
@@ -90,6 +93,7 @@ impl Journey {
                 r#"cartLinesRemove(skus: ["TEA"])"#,
                 r#"cartLinesAdd(lines: [{ sku: "MUG" }], idempotencyKey: "2")"#,
                 r#"cartAttributesSet(attributes: [{ key: "Note", value: "Hello" }])"#,
+                r#"cartDiscountCodeSet(code: "ten")"#,
                 "cartClear",
                 r#"cartCurrencySet(currencyCode: "EUR")"#,
             ] {

@@ -74,7 +74,7 @@ async fn a_login_is_offered_the_actions_of_its_scopes_and_refused_the_others() {
     assert_eq!(Vec::from_iter(for_anybody.keys()), ["/admin/logout", "/admin/staff/own-password"]);
 
     for (scope, sections) in [
-        ("catalog", &["products"][..]),
+        ("catalog", &["discounts", "products"][..]),
         ("seckills", &["seckills"]),
         ("orders", &["orders"]),
         ("customers", &["customers"]),

@@ -42,10 +42,12 @@ async fn orders(request: &AdminRequest) -> Reply {
     let statuses = [(String::new(), "Any".to_owned())].into_iter().chain(statuses);
     let is_of_one_sale = request.input.filled("seckill").is_some();
     let of_sale = if is_of_one_sale { "Only this sale's orders. " } else { "" };
+    let has_code = request.input.filled("code").is_some();
+    let with_code = if has_code { "Only the orders with this code. " } else { "" };
     let times = [(OrderTime::Placed, "Placed"), (OrderTime::Paid, "Paid")];
     let back = request.with_order_filter("/admin/orders/all");
     let dialog = Dialog::new(request, "Export", "Download CSV", &back)
-        .about(format!("{of_sale}The file's times are in UTC."))
+        .about(format!("{of_sale}{with_code}The file's times are in UTC."))
         .download()
         .field(
             Field::select("rows", "File", files)

@@ -7,6 +7,7 @@ mod address;
 mod cache;
 mod catalog_file;
 mod customers;
+mod discounts;
 mod events;
 mod export;
 mod orders;
@@ -59,6 +60,11 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/products/stock", dialog(stock::adjust))
         .route("/admin/products/count", dialog(stock::count))
         .route("/admin/products/import", dialog(catalog_file::import))
+        .route("/admin/discounts/code/new", dialog(discounts::code::create))
+        .route("/admin/discounts/code/edit", dialog(discounts::code::edit))
+        .route("/admin/discounts/code/switch", dialog(discounts::code::switch))
+        .route("/admin/discounts/list/new", dialog(discounts::list::create))
+        .route("/admin/discounts/list/switch", dialog(discounts::list::switch))
         .route("/admin/cache/warm", post(cache::warm_up))
         .route("/admin/cache/evict", dialog(cache::evict))
         .route("/admin/cache/rebuild-filter", post(cache::rebuild_filter))
@@ -79,7 +85,7 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/staff/keys/revoke", dialog(staff::revoke_key))
 }
 
-/// The upload has a router of its own, because its body may be larger than any other and take
+/// Uploads have a router of their own, because their bodies may be larger than any other and take
 /// longer to arrive.
 pub fn upload_route() -> Router<Arc<AppState>> {
     const MULTIPART_OVERHEAD_BYTES: usize = 4_096;
@@ -87,6 +93,7 @@ pub fn upload_route() -> Router<Arc<AppState>> {
     let deadline = RequestBodyDeadlineLayer::new(Duration::from_secs(100));
     Router::new()
         .route("/admin/products/upload", dialog(catalog_file::upload))
+        .route("/admin/discounts/upload", dialog(discounts::list::upload))
         .layer((size_limit, deadline))
 }
 

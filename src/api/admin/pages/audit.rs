@@ -22,7 +22,7 @@ struct AuditPage<'a> {
 pub async fn list(request: AdminRequest) -> Reply {
     let db = &request.app.db;
     let input = &request.input;
-    let filter = Filter {
+    let mut filter = Filter {
         via: input.choice("via")?,
         actor: input.filled("actor").map(Into::into),
         actions: Vec::from_iter(input.choice::<Action>("action")?),
@@ -31,6 +31,10 @@ pub async fn list(request: AdminRequest) -> Reply {
             None => Filter::default(),
         }
     };
+    // Whoever knows a code can use it, so reading about codes needs the scope that makes them.
+    if !request.may("/admin/discounts") {
+        filter.except_actions.extend(Action::ABOUT_DISCOUNTS);
+    }
     let mut entries = audit_log::page(db, filter.clone(), request.page("after")?).await?;
     // An actor is an API key's name, which keeps its case, or an email, which is stored in lower
     // case. So if the actor as typed has no entries, try again in lower case.

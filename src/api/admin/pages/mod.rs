@@ -5,6 +5,7 @@
 mod audit;
 mod cache;
 mod customers;
+mod discounts;
 mod events;
 mod load;
 mod merges;
@@ -39,6 +40,9 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/customers", get(customers::search))
         .route("/admin/customers/{id}", get(customers::show))
         .route("/admin/products", get(products::list))
+        .route("/admin/discounts", get(discounts::all))
+        .route("/admin/discounts/code", get(discounts::code))
+        .route("/admin/discounts/list", get(discounts::list))
         .route("/admin/load", get(load::show))
         .route("/admin/cache", get(cache::show))
         .route("/admin/queues", get(queues::show))

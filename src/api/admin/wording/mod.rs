@@ -1,5 +1,6 @@
 //! Puts the values in the audit log, and on an order's timeline, into the dashboard's words.
 
+pub mod discount;
 mod order;
 mod sale;
 
@@ -10,6 +11,7 @@ use crate::{
     common::{money::Currency, time::in_utc},
     domain::{
         audit_log::{AuditEntry, Detail},
+        discount::DiscountDetail,
         order::TimelineDetail,
         seckill::SaleDetail,
     },
@@ -22,6 +24,7 @@ enum AnyDetail {
     General(Detail),
     Order(TimelineDetail),
     Sale(SaleDetail),
+    Discount(DiscountDetail),
 }
 
 impl AuditEntry {
@@ -31,6 +34,7 @@ impl AuditEntry {
             Ok(AnyDetail::General(detail)) => in_words(&detail, *currency),
             Ok(AnyDetail::Order(detail)) => order::in_audit_log(&detail),
             Ok(AnyDetail::Sale(detail)) => sale::in_words(&detail, *currency),
+            Ok(AnyDetail::Discount(detail)) => discount::in_words(&detail),
             Err(_) if self.detail.is_null() => String::new(),
             Err(_) => self.detail.to_string(),
         }

@@ -96,6 +96,7 @@ impl OrderListQuery {
             number: number.map(|number| number.parse().unwrap_or_default()),
             customer_id: customer_id.map(|id| customer_named(ctx, &id)),
             seckill_id: seckill_id.as_ref().map(id_or_nil),
+            discount_code: None,
             status: status.map(Into::into),
             created: period(created_from, created_before),
             paid: period(paid_from, paid_before).if_bounded(),

@@ -41,7 +41,7 @@ impl BadCell {
     }
 }
 
-pub(super) fn line_fault(line: u64, message: impl Display) -> UserError {
+pub fn line_fault(line: u64, message: impl Display) -> UserError {
     UserErrorCode::InvalidInput.because(format!("Line {line}: {message}"))
 }
 

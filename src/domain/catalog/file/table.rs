@@ -7,14 +7,14 @@ use crate::common::error::UserError;
 
 /// How a file writes its cells.
 #[derive(Clone, Copy)]
-pub(super) struct Dialect {
+pub struct Dialect {
     pub separator: u8,
     /// Whether a quote at the start of a cell encloses the cell. If not, it is part of the text.
     pub quoting: bool,
 }
 
 /// A cursor that moves through a file's rows.
-pub(super) struct Rows<'a> {
+pub struct Rows<'a> {
     text: &'a str,
     reader: csv::Reader<&'a [u8]>,
     /// The cells of the row that the cursor is on.
@@ -67,7 +67,7 @@ impl<'a> Rows<'a> {
 /// Checks that every quoted cell is closed properly, and returns the text without the spaces around
 /// quoted cells. The csv crate does neither: it keeps those spaces, and lets an unclosed quote
 /// swallow the rows after it.
-pub(super) fn check_quotes(text: &str, separator: char) -> Result<String, UserError> {
+pub fn check_quotes(text: &str, separator: char) -> Result<String, UserError> {
     /// What has been read of the current cell.
     #[derive(Clone, Copy, PartialEq)]
     enum Cell {

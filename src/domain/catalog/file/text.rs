@@ -25,7 +25,7 @@ const OTHER_FORMATS: [OtherFormat; 4] = [
     OtherFormat { first_bytes: b"\x1f\x8b", advice: "This file is compressed. Unpack it first." },
     OtherFormat {
         first_bytes: b"<?xml",
-        advice: "This is XML. Export the products as CSV or as tab-separated text.",
+        advice: "This is XML. Export it as CSV or as tab-separated text.",
     },
 ];
 
@@ -52,10 +52,7 @@ pub(super) fn too_big(limit: &str) -> UserError {
 
 /// Decodes a file, and turns every kind of line break into `\n`. A byte-order mark outranks
 /// `encoding`. With neither, the file is read as UTF-8.
-pub(super) fn decode(
-    bytes: &[u8],
-    encoding: Option<&'static Encoding>,
-) -> Result<String, UserError> {
+pub fn decode(bytes: &[u8], encoding: Option<&'static Encoding>) -> Result<String, UserError> {
     check_is_text(bytes)?;
     let (text, encoding, is_malformed) = encoding.unwrap_or(UTF_8).decode(bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");

@@ -12,6 +12,6 @@ pub(super) fn same_title(one: &str, other: &str) -> bool {
 }
 
 /// Tries each of the `wanted` titles in turn, and returns the index of the first that `header` has.
-pub(super) fn position(header: &[String], wanted: &[&str]) -> Option<usize> {
+pub fn position(header: &[String], wanted: &[&str]) -> Option<usize> {
     wanted.iter().find_map(|wanted| header.iter().position(|title| same_title(title, wanted)))
 }

@@ -28,6 +28,7 @@ pub struct Filter {
     pub number: Option<i64>,
     pub customer_id: Option<CustomerId>,
     pub seckill_id: Option<SaleId>,
+    pub discount_code: Option<String>,
     pub status: Option<Status>,
     pub created: Period,
     /// When the order was paid. If this is set, only paid orders match, even if the period has no
@@ -49,13 +50,23 @@ impl Filter {
     }
 
     pub fn rows(&self) -> orders::BoxedQuery<'static, Pg> {
-        let Self { ids, number, customer_id, seckill_id, status, created, paid, updated_from } =
-            self.clone();
+        let Self {
+            ids,
+            number,
+            customer_id,
+            seckill_id,
+            discount_code,
+            status,
+            created,
+            paid,
+            updated_from,
+        } = self.clone();
         let conditions = [
             ids.map(|ids| boxed(orders::id.eq_any(ids))),
             number.map(|number| boxed(orders::number.eq(number))),
             customer_id.map(|id| boxed(orders::customer_id.eq(id))),
             seckill_id.map(|id| boxed(orders::seckill_id.assume_not_null().eq(id))),
+            discount_code.map(|code| boxed(orders::discount_code.assume_not_null().eq(code))),
             status.map(reads_as),
             created.from.map(|from| boxed(orders::created_at.ge(from))),
             created.before.map(|before| boxed(orders::created_at.lt(before))),
@@ -95,6 +106,7 @@ impl fmt::Display for Filter {
             self.number.map(|number| format!("number {number}")),
             self.customer_id.map(|_| "of one customer".into()),
             self.seckill_id.map(|id| format!("of sale {id}")),
+            self.discount_code.as_ref().map(|_| "with one discount code".into()),
             self.status.map(|status| status.in_words().into()),
             self.created.if_bounded().map(|period| format!("placed {period}")),
             self.paid.map(|period| format!("paid {period}")),

@@ -17,6 +17,7 @@ diesel::table! {
     discount_lists (name) {
         name -> Text,
         codes -> Integer,
+        active -> Bool,
         uploaded_at -> Timestamptz,
     }
 }

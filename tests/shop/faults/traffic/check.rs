@@ -58,6 +58,7 @@ impl Traffic<'_> {
         self.check_warehouse(guests::units_paid_for(&guests)).await;
         self.check_limits().await;
         self.check_erasures().await;
+        self.check_hunts().await;
         self.check_events().await;
         self.check_undone_merges().await;
         self.expect_none(

@@ -4,6 +4,7 @@
 //! | --- | --- |
 //! | `shoppers` | Use `carts`, `merges`, `orders`, `refunds`, the first-come `sale` and `draws`, or come as `guests` |
 //! | `crowds` | Check out at the same instant |
+//! | `discounts` | Rush a code that has too few uses |
 //! | `regular` | Fills one cart from several tabs |
 //! | `entrants` | Give an address for a draw, and may be disqualified |
 //! | `limits` | Race a limit per customer from several tabs, and with late payments |
@@ -25,6 +26,7 @@ mod carts;
 mod check;
 mod claims;
 mod crowds;
+mod discounts;
 mod draws;
 mod entrants;
 mod erasures;
@@ -52,6 +54,7 @@ use std::time::Instant;
 
 use futures_util::future::join_all;
 
+use self::discounts::Hunt;
 use self::draws::Draw;
 pub use self::draws::Moment;
 use self::erasures::ErasedCustomer;
@@ -109,6 +112,7 @@ pub struct Traffic<'a> {
     waitlist: Waitlist,
     orders_holding_switched_stock: RefCell<Vec<String>>,
     erased_customers: RefCell<Vec<ErasedCustomer>>,
+    hunts: RefCell<Vec<Hunt>>,
     event_reader: RefCell<EventReader>,
     flood: Flood,
 
@@ -144,6 +148,7 @@ impl<'a> Traffic<'a> {
             refunds: RefCell::default(),
             draws: RefCell::default(),
             erased_customers: RefCell::default(),
+            hunts: RefCell::default(),
             event_reader: RefCell::default(),
             flood: Flood::default(),
             visit_counts: Default::default(),
@@ -166,6 +171,7 @@ impl<'a> Traffic<'a> {
             tokio::join!(
                 join_all((0..SHOPPERS).map(|shopper| self.run_shopper(shopper))),
                 self.run_crowds(),
+                self.run_bargain_hunters(),
                 self.run_regular_customer(),
                 self.switch_tracking(),
                 self.send_accurate_counts(),

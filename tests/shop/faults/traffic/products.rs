@@ -42,11 +42,14 @@ pub const BOUGHT_BEFORE_ERASURE: Product = Product { sku: "FAREWELL", initial_st
 /// Guests buy this product before accounts claim their orders.
 pub const CLAIMED: Product = Product { sku: "CLAIMED", initial_stock: PLENTY };
 
+/// Bargain hunters buy this product with a code.
+pub const DISCOUNTED: Product = Product { sku: "DISCOUNTED", initial_stock: PLENTY };
+
 /// The only unit of this product is sold at once, so that its sale's waitlist never moves.
 pub const WAITED_FOR: Product = Product { sku: "WAITED-FOR", initial_stock: 1 };
 
 pub async fn create_all(admin: &Client) {
-    let others = [COUNTED, COUNTED_SHORT, BOUGHT_BEFORE_ERASURE, CLAIMED, WAITED_FOR];
+    let others = [COUNTED, COUNTED_SHORT, BOUGHT_BEFORE_ERASURE, CLAIMED, DISCOUNTED, WAITED_FOR];
     for product in FOR_CARTS.into_iter().chain(ON_SALE).chain(others) {
         admin.create_product(product.sku, "1", product.initial_stock).await;
     }
