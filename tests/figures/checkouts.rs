@@ -32,19 +32,23 @@ async fn measure(Deployment { app, .. }: Deployment, spreads: &[Spread]) {
             Spread::OneProduct => 1,
             Spread::AllProducts => PRODUCTS,
         };
-        let skus = (0..scaled(SHOPPERS)).map(|number| sku(number % products));
-        let checkouts = about_to_check_out(&app, skus).await;
-        let orders = async || app.count("SELECT count(*) FROM orders").await;
-
-        let before = orders().await;
-        let outcome = load::once_within(&app, &checkouts, CONNECTIONS, SECONDS).await;
-
-        assert_stored(&outcome, orders().await - before);
-        drop_backlog(&app).await;
-        outcome
+        rush(&app, |shopper| sku(shopper % products)).await
     })
     .await;
     conclude(&app).await;
+}
+
+/// Has new customers check out as fast as the shop answers. `sku_of` gives each one's product.
+pub async fn rush(app: &TestApp, sku_of: impl Fn(usize) -> String) -> Outcome {
+    let checkouts = about_to_check_out(app, (0..scaled(SHOPPERS)).map(sku_of)).await;
+    let orders = async || app.count("SELECT count(*) FROM orders").await;
+
+    let before = orders().await;
+    let outcome = load::once_within(app, &checkouts, CONNECTIONS, SECONDS).await;
+
+    assert_stored(&outcome, orders().await - before);
+    drop_backlog(app).await;
+    outcome
 }
 
 /// Each success must have been stored. A request that timed out may have been, too.

@@ -3,22 +3,20 @@
 use std::time::Instant;
 
 use crate::cases::sku;
-use crate::checkouts::{about_to_check_out, assert_stored};
-use crate::deployment::{Deployment, conclude, drop_backlog};
-use crate::load::{self, CONNECTIONS, SECONDS};
+use crate::checkouts::rush;
+use crate::deployment::{Deployment, conclude};
 use crate::rounds::against_the_floor;
-use crate::size::scaled;
 use crate::support::*;
 use crate::timings::Timings;
 
-const SHOPPERS: usize = 10_000;
 /// This many fit into the rate limit on one customer's orders.
 const TIMED_CHECKOUTS: usize = 15;
 
+/// Each has the number of its SKU.
 #[derive(Clone, Copy, Debug)]
 enum Product {
-    Unlimited,
-    Limited,
+    Unlimited = 0,
+    Limited = 1,
 }
 
 pub async fn beside_an_unlimited_product() {
@@ -28,20 +26,8 @@ pub async fn beside_an_unlimited_product() {
         admin.change_product(&sku(size), json!({ "group": "shoe", "maxPerCustomer": 2 })).await;
     }
 
-    let medians =
-        against_the_floor(&app, &[Product::Unlimited, Product::Limited], async |product| {
-            let skus = (0..scaled(SHOPPERS)).map(|_| sku(product as usize));
-            let checkouts = about_to_check_out(&app, skus).await;
-            let orders = async || app.count("SELECT count(*) FROM orders").await;
-
-            let before = orders().await;
-            let outcome = load::once_within(&app, &checkouts, CONNECTIONS, SECONDS).await;
-
-            assert_stored(&outcome, orders().await - before);
-            drop_backlog(&app).await;
-            outcome
-        })
-        .await;
+    let run = async |product: Product| rush(&app, |_| sku(product as usize)).await;
+    let medians = against_the_floor(&app, &[Product::Unlimited, Product::Limited], run).await;
     let share = medians.outcomes[1].rate() / medians.outcomes[0].rate();
     println!("a limited product has {share:.2} of the rate (target: 0.67)");
     conclude(&app).await;

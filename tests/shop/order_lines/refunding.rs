@@ -76,7 +76,7 @@ async fn the_form_tells_lines_apart_and_suggests_amounts_that_add_up_to_what_was
     assert_eq!(form.texts(".dialog h2"), ["Hoodie (HOOD), Size: M, Print: Ann"]);
     assert_eq!(
         form.text("#about-refunded-0"),
-        "Up to 3, for which $110.00 was paid after the discount."
+        "Up to 3, for which 110.00 USD was paid after the discount."
     );
     let too_much = [("reference", "r"), ("amount", "40"), ("refunded-0", "1")];
     assert_eq!(

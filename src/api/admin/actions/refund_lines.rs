@@ -38,7 +38,7 @@ impl<'a> LineFields<'a> {
         if left == 0 && self.request.input.filled(&self.refunded_field).is_none() {
             return Ok(Vec::new());
         }
-        let paid = self.request.money(self.order.paid_for(self.line, left)?);
+        let paid = self.order.paid_for(self.line, left)?;
         let is_discounted = !self.order.money(self.line.discount).is_zero();
         let after_discount = if is_discounted { " after the discount" } else { "" };
         let refunded = Field::text(&self.refunded_field, "Units refunded")

@@ -72,9 +72,7 @@ fn amount_field(payment: &PaymentHistory, has_lines: bool) -> Field {
     if !has_lines {
         return field.hint(left);
     }
-    field
-        .optional()
-        .hint(format!("{left} Leave it empty to be told what the units below were paid."))
+    field.optional().hint(format!("{left} Leave it empty for a suggestion from the units below."))
 }
 
 /// What the units were `paid`, unless less than that is left of the payment.

@@ -23,7 +23,8 @@ pub enum PaymentStatus {
 #[derive(Enum, Clone, Copy, PartialEq, Eq)]
 #[graphql(remote = "payment::PaymentFlag")]
 enum RefundReason {
-    /// The order had expired, and either its stock was gone or it was a seckill order.
+    /// The order had expired, and its stock, its limits or its code's use could not be taken again,
+    /// or it was a seckill order.
     Late,
     /// The order had been cancelled.
     Cancelled,

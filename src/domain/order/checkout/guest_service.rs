@@ -11,7 +11,7 @@ use super::{
     guest_cart::{self, CartOrdered},
     guests::Guest,
     input::{Checkout, cart_empty},
-    job::{Buyer, CheckedOut, CheckoutJob},
+    request::{Buyer, CheckedOut, CheckoutJob},
 };
 use crate::{
     common::{

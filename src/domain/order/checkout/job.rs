@@ -14,85 +14,32 @@ use chrono::{DateTime, Utc};
 
 use super::{
     customers::{self, LockedCustomers},
-    guests::{self, Guest, LockedGuests},
-    input::{ValidCheckout, cart_empty},
+    guests::{self, LockedGuests},
+    input::cart_empty,
+    request::{Buyer, CheckedOut, CheckoutJob, Placed, key_without_order},
     stock::LockedStock,
 };
 use crate::{
     common::{
-        error::{Error, Result},
+        error::Result,
         ids::{CustomerId, OrderId, Sku, new_id},
     },
     domain::{
-        account::Customer,
         cart::{Contents, Line},
         discount::{CodeOffer, CodeUser, Shopper, uses::LockedCodes},
         order::{
             NewOrder, Order, OrderLine, Orders,
             purchases::{self, Purchases},
-            read,
         },
     },
     infra::{
         db::{
-            self, Db, Locking, Tx,
+            self, Locking, Tx,
             idempotency::{IdempotencyKey, UsedKeys},
         },
         group_commit::{Job, JobResult, Progress},
     },
 };
-
-pub struct CheckoutJob {
-    pub buyer: Buyer,
-    pub key: IdempotencyKey,
-    pub input: ValidCheckout,
-}
-
-pub enum Buyer {
-    Customer(Customer),
-    Guest(Box<Guest>),
-}
-
-impl Buyer {
-    /// The customer who will own the order.
-    fn customer(&self) -> &Customer {
-        match self {
-            Self::Customer(customer) => customer,
-            Self::Guest(guest) => &guest.customer,
-        }
-    }
-}
-
-pub enum CheckedOut {
-    Placed(Placed),
-    /// No order was placed. The caller must remove the earlier order's units from the cart, and
-    /// retry.
-    GuestCartHoldsEarlierOrder,
-}
-
-/// The order that this checkout placed, or that an earlier attempt with the same key placed.
-pub struct Placed {
-    order_id: OrderId,
-    /// The order, if it was placed just now and so need not be read back.
-    order: Option<Box<Order>>,
-    /// What is left in the cart, if the buyer is a customer.
-    pub customer_cart: Option<Arc<Contents>>,
-}
-
-impl Placed {
-    /// Whether this checkout placed the order, and not an earlier attempt.
-    pub fn is_new(&self) -> bool {
-        self.order.is_some()
-    }
-
-    pub async fn into_order(self, db: &Db) -> Result<Order> {
-        if let Some(order) = self.order {
-            return Ok(*order);
-        }
-        let mut found = read::load_for_reading(&mut *db.conn().await?, &[self.order_id]).await?;
-        found.pop().ok_or_else(key_without_order)
-    }
-}
 
 impl Job for CheckoutJob {
     type Owner = Orders;
@@ -342,8 +289,4 @@ impl<'a> CheckoutBatch<'a> {
         tx.commit().await?;
         Ok(placed.into_iter().map(|order| (order.id, order)).collect())
     }
-}
-
-fn key_without_order() -> Error {
-    Error::internal("an idempotency key names no order")
 }

@@ -1,8 +1,8 @@
 //! Checkout turns a cart's selected lines into an order.
 //!
-//! `input` validates what the shopper sends. `job` runs the checkouts that arrive together, from
-//! customers and guests alike, in one transaction. `stock` prices and reserves their units, and
-//! `customers` and `guests` hold the steps that differ between the two kinds of buyer.
+//! `input` validates what the shopper sends, for a `request`. `job` runs the requests that arrive
+//! together, from customers and guests alike, in one transaction. `stock` prices and reserves their
+//! units, and `customers` and `guests` hold the steps that differ between the two kinds of buyer.
 //!
 //! A customer's order commits together with the change to their cart. A guest's cart is in Redis,
 //! so `guest_service` reads it before the job, and `guest_cart` removes the ordered units after the
@@ -15,16 +15,17 @@ mod guest_service;
 mod guests;
 mod input;
 mod job;
+mod request;
 mod stock;
 
 use std::net::IpAddr;
 
-use self::job::{Buyer, CheckedOut};
+use self::request::{Buyer, CheckedOut};
 pub use self::{
     caps::{UnpaidCaps, held_by_customer},
     guest_service::GuestCheckout,
     input::Checkout,
-    job::CheckoutJob,
+    request::CheckoutJob,
 };
 use super::{Order, Orders};
 use crate::{

@@ -38,7 +38,7 @@ const COLUMNS: &[Column<Order>] = {
         column("shipping", |order| added(order, Shipping).into()),
         column("tax", |order| added(order, Tax).into()),
         // The code's discount is in this column too, so that the same columns add up to the total.
-        column("discount", |order| (added(order, Discount) - code_discount(order)).into()),
+        column("discount", |order| (added(order, Discount) + code_discount(order)).into()),
         column("other", |order| added(order, Other).into()),
         column("included_shipping", |order| included(order, Shipping)),
         column("included_tax", |order| included(order, Tax)),
@@ -91,8 +91,9 @@ fn in_full(order: &Order, line: &OrderLine) -> String {
     text
 }
 
+/// What the code took off, as a negative number like the adjustments that are discounts.
 fn code_discount(order: &Order) -> Decimal {
-    order.money(order.discount).decimal()
+    Money::zero(order.currency).decimal() - order.money(order.discount).decimal()
 }
 
 /// The sum of the adjustments of this kind that are added to the total.

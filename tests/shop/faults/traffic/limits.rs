@@ -8,10 +8,14 @@ use crate::faults::caller::PAUSE;
 use crate::support::*;
 
 const LIMIT: i64 = 2;
+/// A racer mostly waits for an order to expire, so several are at work at once.
+const RACERS: usize = 2;
 const SIZES: [&str; 3] = ["LIMITED-S", "LIMITED-M", "LIMITED-L"];
 
 const ADD: &str = "mutation($sku: String!, $key: String!) {
     cartLinesAdd(lines: [{ sku: $sku }], idempotencyKey: $key) { userErrors { code } } }";
+const REMOVE: &str =
+    "mutation($sku: String!) { cartLinesRemove(skus: [$sku]) { userErrors { code } } }";
 const READ_ORDER: &str = "query($id: ID!) { order(id: $id) { status total { amount } } }";
 
 /// The units of each customer's unpaid and paid orders of these products.
@@ -29,6 +33,10 @@ pub async fn create_products(admin: &Client) {
 
 impl Traffic<'_> {
     pub(super) async fn run_limit_racers(&self) {
+        join_all((0..RACERS).map(|_| self.race_limit_as_new_customers())).await;
+    }
+
+    async fn race_limit_as_new_customers(&self) {
         while !self.is_stopping.get() {
             let subject = unique("racer");
             let first_orders = self.order_each_size_at_once(&subject).await;
@@ -54,6 +62,10 @@ impl Traffic<'_> {
     async fn add_and_check_out(&self, subject: &str, sku: &str) -> Option<String> {
         self.change_cart_of(subject, ADD, json!({ "sku": sku, "key": unique("key") })).await;
         let payload = self.change_cart_of(subject, CHECKOUT, json!({ "key": unique("key") })).await;
+        // A refused size would stay in the cart, and keep the others from filling the limit.
+        if payload.user_error_codes().contains(&"LIMIT_EXCEEDED") {
+            self.change_cart_of(subject, REMOVE, json!({ "sku": sku })).await;
+        }
         payload["order"]["id"].as_str().map(String::from)
     }
 
