@@ -2,6 +2,7 @@
 
 /**
  * @typedef {{ amount: string, currencyCode: string }} Money
+ * @typedef {{ key: string, value: string }} Attribute
  * @typedef {Record<string, unknown>} Variables
  *
  * @typedef {object} Options
@@ -10,6 +11,7 @@
  */
 
 export const MONEY = "amount currencyCode";
+export const ATTRIBUTES = "attributes { key value }";
 export const USER_ERRORS = "userErrors { code message }";
 
 const RETRY_AFTER_MS = [300, 1000, 3000];

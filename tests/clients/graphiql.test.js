@@ -12,6 +12,7 @@ const TABS = {
   Products: /"sku": "/,
   Add: /"sku": "MUG",\s+"quantity": 2/,
   Edit: /"sku": "MUG",\s+"quantity": 3/,
+  Code: /"problem": null/,
   SignUp: /"status": "(APPLIED|PENDING)"/,
   Checkout: /"status": "PENDING_PAYMENT"/,
   Countdown: /"remainingSeconds": \d+/,

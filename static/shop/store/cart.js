@@ -3,7 +3,7 @@
 // Edits go to the shop one at a time, in the order of the clicks. Until one is answered the page
 // shows it on top of the shop's cart, so quick clicks add up and a failed edit undoes itself.
 
-import { call, hasCode, MONEY, newKey, request, USER_ERRORS } from "../api.js";
+import { ATTRIBUTES, call, hasCode, MONEY, newKey, request, USER_ERRORS } from "../api.js";
 import { poll, refresh } from "./live.js";
 import { keepOrder, ORDER } from "./orders.js";
 import { resetSession } from "./session.js";
@@ -11,39 +11,61 @@ import { changed } from "./state.js";
 import { orderTokens } from "./storage.js";
 
 /**
+ * @typedef {import("../api.js").Attribute} Attribute
  * @typedef {import("../api.js").Money} Money
  * @typedef {import("./state.js").Shopper} Shopper
- * @typedef {{ sku: string, quantity?: number, selected?: boolean }} Change
- * @typedef {{ change: Change, answered: Promise<void> }} Edit
+ * @typedef {{ sku: string, attributes: Attribute[] }} Item What one line of a cart holds.
+ * @typedef {{ quantity?: number, selected?: boolean }} Change
+ *
+ * @typedef {object} Edit
+ * @property {string} [itemKey] The line that `change` is for, from `keyOf`.
+ * @property {Change} [change]
+ * @property {string} [currencyCode] The currency that the edit chooses.
+ * @property {Promise<void>} answered
  *
  * @typedef {object} Cart
  * @property {string} id
  * @property {string | null} guestToken
  * @property {number} version
+ * @property {string} currencyCode
  * @property {Money} subtotal
+ * @property {{ code: string, problem: string | null } | null} discountCode
+ * @property {Money} discount
+ * @property {Money} total
+ * @property {{ totalQuantity: number } | null} restoreOffer
  * @property {Line[]} lines
  *
  * @typedef {object} Line
+ * @property {string} id
  * @property {string} sku
+ * @property {Attribute[]} attributes
  * @property {string} name
+ * @property {{ imageUrl: string | null } | null} product
  * @property {number} quantity
  * @property {boolean} selected
  * @property {Money} total
  * @property {("PRODUCT_UNAVAILABLE" | "INSUFFICIENT_STOCK" | "PRICE_CHANGED")[]} problems
  */
 
-const CART = `id guestToken version subtotal { ${MONEY} }
-  lines { sku name quantity selected problems total { ${MONEY} } }`;
+const CART = `id guestToken version currencyCode restoreOffer { totalQuantity }
+  subtotal { ${MONEY} } discountCode { code problem } discount { ${MONEY} } total { ${MONEY} }
+  lines { id sku ${ATTRIBUTES} name product { imageUrl } quantity selected problems total { ${MONEY} } }`;
+const PAYLOAD = `cart { ${CART} } ${USER_ERRORS}`;
 const READ = `{ cart { ${CART} } }`;
 const WATCH = `subscription { cartUpdated { ${CART} } }`;
-const ADD = `mutation($sku: String!, $key: String!) {
-  cartLinesAdd(lines: [{ sku: $sku }], idempotencyKey: $key) { cart { ${CART} } ${USER_ERRORS} }
+const ADD = `mutation($item: CartLineInput!, $key: String!) {
+  cartLinesAdd(lines: [$item], idempotencyKey: $key) { ${PAYLOAD} }
 }`;
 const UPDATE = `mutation($change: CartLineUpdateInput!) {
-  cartLinesUpdate(lines: [$change]) { cart { ${CART} } ${USER_ERRORS} }
+  cartLinesUpdate(lines: [$change]) { ${PAYLOAD} }
 }`;
+const SET_CURRENCY = `mutation($currencyCode: String!) {
+  cartCurrencySet(currencyCode: $currencyCode) { ${PAYLOAD} }
+}`;
+const SET_CODE = `mutation($code: String) { cartDiscountCodeSet(code: $code) { ${PAYLOAD} } }`;
+const RESTORE = `mutation { cartRestore { ${PAYLOAD} } }`;
 const CHECKOUT = `mutation($input: CheckoutInput!) {
-  checkout(input: $input) { order { ${ORDER} } orderToken cart { ${CART} } ${USER_ERRORS} }
+  checkout(input: $input) { order { ${ORDER} } orderToken ${PAYLOAD} }
 }`;
 
 /** @param {Shopper} shopper */
@@ -79,10 +101,13 @@ function keepCart(shopper, cart, { isNewest = cart.version >= (shopper.cart?.ver
   changed();
 }
 
+/** Names an item's line, also before the shop has given that an id. @param {Item} item */
+const keyOf = ({ sku, attributes }) => JSON.stringify([sku, attributes]);
+
 /** The lines as they will be once the shop has taken every edit. @param {Shopper} shopper */
 export function linesOf(shopper) {
   return (shopper.cart?.lines ?? [])
-    .map((line) => ({ ...line, ...pendingChange(shopper, line.sku) }))
+    .map((line) => ({ ...line, ...pendingChange(shopper, line) }))
     .filter(({ quantity }) => quantity > 0);
 }
 
@@ -90,38 +115,61 @@ export function linesOf(shopper) {
  * Combines the edits of one line that the shop has yet to answer.
  *
  * @param {Shopper} shopper
- * @param {string} sku
- * @returns {Partial<Change>}
+ * @param {Item} item
+ * @returns {Change}
  */
-function pendingChange({ cartEdits }, sku) {
-  const changes = cartEdits.map(({ change }) => change).filter((change) => change.sku === sku);
-  return Object.assign({}, ...changes);
+function pendingChange({ cartEdits }, item) {
+  const edits = cartEdits.filter(({ itemKey }) => itemKey === keyOf(item));
+  return Object.assign({}, ...edits.map(({ change }) => change));
 }
 
-/** @param {Shopper} shopper @param {string} sku */
-export const isBeingEdited = (shopper, sku) => "sku" in pendingChange(shopper, sku);
-
-/** @param {Shopper} shopper @param {string} sku */
-export function addToCart(shopper, sku) {
-  const inCart = shopper.cart?.lines.find((line) => line.sku === sku);
-  const quantity = (pendingChange(shopper, sku).quantity ?? inCart?.quantity ?? 0) + 1;
-  const change = { sku, quantity, selected: true };
-  // The cart will show the present price, and the product's card must not show an older one.
-  return edit(shopper, change, ADD, { sku, key: newKey() }).finally(() => refresh("products"));
-}
-
-/** @param {Shopper} shopper @param {Change} change */
-export const changeLine = (shopper, change) => edit(shopper, change, UPDATE, { change });
+/** @param {Shopper} shopper @param {Item} item */
+export const isBeingEdited = ({ cartEdits }, item) =>
+  cartEdits.some(({ itemKey }) => itemKey === keyOf(item));
 
 /**
- * Shows `change` at once, and sends `mutation` when every earlier edit has been answered.
+ * The cart's currency, as it will be once the shop has taken every edit.
+ *
+ * @param {Shopper | null} shopper
+ */
+export const currencyOf = (shopper) =>
+  shopper?.cartEdits.findLast(({ currencyCode }) => currencyCode)?.currencyCode ??
+  shopper?.cart?.currencyCode;
+
+/** @param {Shopper} shopper @param {Item} item */
+export function addToCart(shopper, item) {
+  const itemKey = keyOf(item);
+  const inCart = shopper.cart?.lines.find((line) => keyOf(line) === itemKey);
+  const quantity = (pendingChange(shopper, item).quantity ?? inCart?.quantity ?? 0) + 1;
+  const change = { quantity, selected: true };
+  const added = edit(shopper, ADD, { item, key: newKey() }, { itemKey, change });
+  // The cart will show the present price, and the product's card must not show an older one.
+  return added.finally(() => refresh("products"));
+}
+
+/** @param {Shopper} shopper @param {Line} line @param {Change} change */
+export const changeLine = (shopper, line, change) =>
+  edit(shopper, UPDATE, { change: { id: line.id, ...change } }, { itemKey: keyOf(line), change });
+
+/** @param {Shopper} shopper @param {string} currencyCode */
+export const setCurrency = (shopper, currencyCode) =>
+  edit(shopper, SET_CURRENCY, { currencyCode }, { currencyCode });
+
+/** @param {Shopper} shopper @param {string | null} code Null takes the code off. */
+export const setDiscountCode = (shopper, code) => edit(shopper, SET_CODE, { code });
+
+/** Takes back the lines that somebody's sign-in moved into their account. @param {Shopper} shopper */
+export const restoreCart = (shopper) => edit(shopper, RESTORE, {});
+
+/**
+ * Sends `mutation` when every earlier edit has been answered.
  *
  * @param {Shopper} shopper
- * @param {Change} change
  * @param {string} mutation
  * @param {import("../api.js").Variables} variables
+ * @param {Omit<Edit, "answered">} [preview] What the page shows at once.
  */
-function edit(shopper, change, mutation, variables) {
+function edit(shopper, mutation, variables, preview) {
   const earlier = Promise.allSettled(shopper.cartEdits.map(({ answered }) => answered));
   const answered = earlier
     .then(() => call(mutation, variables, { signal: shopper.signal }))
@@ -130,7 +178,7 @@ function edit(shopper, change, mutation, variables) {
       shopper.cartEdits.shift();
       changed();
     });
-  shopper.cartEdits.push({ change, answered });
+  shopper.cartEdits.push({ ...preview, answered });
   changed();
   return answered;
 }
@@ -145,11 +193,12 @@ export async function beginCheckout(shopper) {
   while (shopper.cartEdits.length > 0) await shopper.cartEdits[0].answered;
   // All tries share one key, so that an order whose answer was lost is found again.
   const idempotencyKey = newKey();
-  let expectedTotal = shopper.cart?.subtotal.amount;
+  let total = shopper.cart?.total;
 
   return async (/** @type {string | undefined} */ email) => {
     try {
-      const input = { idempotencyKey, expectedTotal, email };
+      const expected = { expectedTotal: total?.amount, expectedCurrencyCode: total?.currencyCode };
+      const input = { idempotencyKey, email, ...expected };
       const { order, orderToken, cart } = await call(CHECKOUT, { input });
       if (orderToken) orderTokens.add(order.id, orderToken);
       keepOrder(shopper, order);
@@ -158,7 +207,7 @@ export async function beginCheckout(shopper) {
       if (hasCode(refusal, "TOTAL_CHANGED")) {
         // The refusal tells the shopper the new total, so by trying again they agree to it.
         await reread(shopper);
-        expectedTotal = shopper.cart?.subtotal.amount;
+        total = shopper.cart?.total;
       }
       throw refusal;
     } finally {

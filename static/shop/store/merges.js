@@ -1,28 +1,34 @@
 // Follows the merging of this browser's guest cart into the account that has signed in. A merge may
 // be on offer, on its way, or done and still open to an undo.
 
-import { call, request, USER_ERRORS } from "../api.js";
+import { ATTRIBUTES, call, request, USER_ERRORS } from "../api.js";
 import { poll, refresh } from "./live.js";
 import { changed, showToast } from "./state.js";
 import { dismissals, pendingMerge } from "./storage.js";
 
 /**
  * @typedef {import("./state.js").Shopper} Shopper
- * @typedef {{ sku: string, name: string, guestQuantity: number, accountQuantity: number }} Line
  * @typedef {{ id: string, status: string, lines: Line[] }} Merge
+ *
+ * @typedef {object} Line
+ * @property {string} id
+ * @property {string} name
+ * @property {import("../api.js").Attribute[]} attributes
+ * @property {number} guestQuantity
+ * @property {number} accountQuantity
  *
  * @typedef {object} Merges
  * @property {Merge | null} offer
- * @property {Set<string>} leftOut The offer's SKUs that the shopper has unticked.
+ * @property {Set<string>} leftOut The ids of the offer's lines that the shopper has unticked.
  * @property {boolean} isPending
  * @property {Merge[]} undoable
  */
 
-const MERGE = "id status lines { sku name guestQuantity accountQuantity }";
+const MERGE = `id status lines { id name ${ATTRIBUTES} guestQuantity accountQuantity }`;
 const READ = `{ cart { mergeOffer { ${MERGE} } } undoableCartMerges { ${MERGE} } }`;
 const READ_ONE = "query($id: ID!) { cartMerge(id: $id) { id status } }";
-const ACCEPT = `mutation($id: ID!, $skus: [String!]) {
-  cartMergeAccept(id: $id, skus: $skus) { cartMerge { id status } ${USER_ERRORS} }
+const ACCEPT = `mutation($id: ID!, $lineIds: [ID!]) {
+  cartMergeAccept(id: $id, lineIds: $lineIds) { cartMerge { id status } ${USER_ERRORS} }
 }`;
 
 /**
@@ -56,17 +62,17 @@ async function noteStatus(merge) {
   await call(`mutation { cartMergeStart(mode: ASK) { ${USER_ERRORS} } }`);
 }
 
-/** @param {Shopper} shopper @param {string} sku */
-export function toggleOffered({ merges: { leftOut } }, sku) {
-  if (!leftOut.delete(sku)) leftOut.add(sku);
+/** @param {Shopper} shopper @param {string} lineId */
+export function toggleOffered({ merges: { leftOut } }, lineId) {
+  if (!leftOut.delete(lineId)) leftOut.add(lineId);
   changed();
 }
 
 /** @param {Shopper} shopper @param {Merge} offer */
 export async function accept(shopper, offer) {
-  const skus = offer.lines.map(({ sku }) => sku).filter((sku) => !shopper.merges.leftOut.has(sku));
-  if (skus.length === 0) return decline(shopper, offer);
-  await noteStatus((await call(ACCEPT, { id: offer.id, skus })).cartMerge);
+  const lineIds = offer.lines.map(({ id }) => id).filter((id) => !shopper.merges.leftOut.has(id));
+  if (lineIds.length === 0) return decline(shopper, offer);
+  await noteStatus((await call(ACCEPT, { id: offer.id, lineIds })).cartMerge);
   noteDecision(shopper, offer);
 }
 

@@ -1,6 +1,6 @@
 // Follows the account's orders from any device, and those that this browser placed as a guest.
 
-import { call, MONEY, USER_ERRORS } from "../api.js";
+import { ATTRIBUTES, call, MONEY, USER_ERRORS } from "../api.js";
 import { openSocket, poll, refresh } from "./live.js";
 import { changed, showToast } from "./state.js";
 import { orderTokens } from "./storage.js";
@@ -16,21 +16,28 @@ import { orderTokens } from "./storage.js";
  * @property {string} expiresAt
  * @property {string} updatedAt
  * @property {import("../api.js").Money} total
- * @property {{ name: string, quantity: number }[]} lines
+ * @property {{ name: string, attributes: import("../api.js").Attribute[], quantity: number }[]} lines
+ * @property {string | null} discountCode
  */
 
 export const ORDER = `id number version status expiresAt updatedAt
-  total { ${MONEY} } lines { name quantity }`;
+  total { ${MONEY} } discountCode lines { name ${ATTRIBUTES} quantity }`;
 const WATCH = `subscription { ordersUpdated { ${ORDER} } }`;
 const READ = `query($id: ID!) { order(id: $id) { ${ORDER} } }`;
 const PAGE = `query($after: String) {
   orders(first: 20, after: $after) { nodes { ${ORDER} } pageInfo { hasNextPage endCursor } }
+}`;
+const CLAIM = `mutation($orderToken: String!) {
+  orderClaim(orderToken: $orderToken) { order { ${ORDER} } ${USER_ERRORS} }
 }`;
 /** How many ended orders `ordersUpdated` sends. */
 const ENDED_IN_AN_EVENT = 10;
 
 /** @param {Order} order */
 export const isUnpaid = (order) => order.status === "PENDING_PAYMENT";
+
+/** Whether a guest placed the order in this browser, and nobody has claimed it. @param {Order} order */
+export const isGuests = ({ id }) => Boolean(orderTokens.get(id));
 
 /** @param {Shopper} shopper */
 export function followOrders(shopper) {
@@ -62,24 +69,41 @@ function keepAccountOrders(shopper, orders) {
 }
 
 /**
- * Follows a guest's order. A socket keeps the credentials that opened it, so each token needs one.
+ * Follows a guest's order until it ends. A socket keeps the credentials that opened it, so each
+ * token needs one.
  *
  * @param {Shopper} shopper
  * @param {string} id
  */
 function followAsGuest(shopper, id) {
   const ended = new AbortController();
-  function forget() {
-    orderTokens.remove(id);
+  // A token stops working when it grows old, or when an account claims its order.
+  function onTokenRefused() {
     ended.abort();
+    if (!orderTokens.get(id) && shopper.viewer) return;
+    forgetGuestOrder(shopper, id);
   }
   const signal = AbortSignal.any([shopper.signal, ended.signal]);
-  const watch = openSocket(signal, forget, orderTokens.get(id));
+  const watch = openSocket(signal, onTokenRefused, orderTokens.get(id));
   watch("orders", WATCH, {}, (/** @type {Order[]} */ orders) => {
     for (const order of orders) keepOrder(shopper, order);
-    if (!orders.some(isUnpaid)) forget();
+    if (!orders.some(isUnpaid)) ended.abort();
     refresh("products", "cart");
   });
+}
+
+/** Takes a guest's order out of this browser. The shop keeps it. @param {Shopper} shopper @param {string} id */
+export function forgetGuestOrder({ orders }, id) {
+  orderTokens.remove(id);
+  orders.delete(id);
+  changed();
+}
+
+/** Moves a guest's order into the account. @param {Shopper} shopper @param {Order} order */
+export async function claim(shopper, { id }) {
+  const { order } = await call(CLAIM, { orderToken: orderTokens.get(id) });
+  orderTokens.remove(id);
+  keepOrder(shopper, order);
 }
 
 /**
@@ -140,7 +164,5 @@ async function endOrder(shopper, { id }, mutation) {
     { orderToken },
   );
   keepOrder(shopper, order);
-  if (isUnpaid(order)) return;
-  orderTokens.remove(id);
-  showToast(`Order ${order.number} is ${order.status.toLowerCase()}.`);
+  if (!isUnpaid(order)) showToast(`Order ${order.number} is ${order.status.toLowerCase()}.`);
 }

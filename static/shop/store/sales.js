@@ -13,7 +13,8 @@ import { followTicket } from "./tickets.js";
  * @typedef {{ total: number, available: number, waitlistLength: number }} Units
  * @typedef {"SCHEDULED" | "LIVE" | "PAUSED" | "SOLD_OUT" | "ENDED"} State
  * @typedef {Units & { state: State, items: (Units & { sku: string })[] }} Stock
- * @typedef {{ sku: string, price: Money, product: { name: string, price: Money } | null }} Item
+ * @typedef {{ name: string, imageUrl: string | null, prices: Money[] }} ItemProduct
+ * @typedef {{ sku: string, prices: Money[], product: ItemProduct | null }} Item
  *
  * @typedef {object} Draw
  * @property {string} entriesOpenAt
@@ -36,7 +37,7 @@ import { followTicket } from "./tickets.js";
 const UNITS = "total available waitlistLength";
 const STOCK = `state ${UNITS} items { sku ${UNITS} }`;
 const SALE = `id name startsAt earlyAccessAt passRequired stock { ${STOCK} }
-  items { sku price { ${MONEY} } product { name price { ${MONEY} } } }
+  items { sku prices { ${MONEY} } product { name imageUrl prices { ${MONEY} } } }
   draw { entriesOpenAt entryCount commitment seed items { sku quantity } }`;
 const PAGE = `query($after: String) {
   seckills(first: 25, after: $after, states: [SCHEDULED, LIVE, SOLD_OUT, PAUSED]) {

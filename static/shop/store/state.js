@@ -24,7 +24,7 @@ export const state = {
   /** Null until the shop has said who is shopping. @type {Shopper | null} */
   shopper: null,
   /** @type {import("./catalog.js").Catalog} */
-  catalog: { search: "", pages: 1, products: null, hasMore: false },
+  catalog: { search: "", pages: 1, products: null, hasMore: false, currencies: new Set() },
   /** The sales, in the order of their starts. @type {import("./sales.js").Sale[] | null} */
   sales: null,
   /**

@@ -62,8 +62,8 @@ export const pendingMerge = {
 };
 
 /**
- * A guest has no list of orders, so each order's token is kept until that order has ended. The next
- * person at this computer then finds nothing.
+ * A guest has no list of orders, so each order's token is kept until the guest has the page forget
+ * it, or claims the order for an account.
  */
 export const orderTokens = {
   ids: () =>

@@ -2,6 +2,7 @@
 // was taken on any device. `seckillTicket` then follows it, as only that says why a ticket is gone.
 
 import { call, newKey, USER_ERRORS } from "../api.js";
+import { priceOf } from "./catalog.js";
 import { refresh } from "./live.js";
 import { keepOrder, ORDER } from "./orders.js";
 import { changed, state } from "./state.js";
@@ -52,6 +53,14 @@ export function chosenSku(sale) {
   const picked = sale.items.length === 1 ? sale.items[0].sku : state.chosenSizes.get(sale.id);
   return heldTicket(sale)?.sku ?? sale.items.find(({ sku }) => sku === picked)?.sku;
 }
+
+/**
+ * What an item is shown at, and bought for. Without a price in the cart's currency, that is the
+ * price in the shop's own.
+ *
+ * @param {import("./sales.js").Item} item
+ */
+export const salePriceOf = (item) => priceOf(item) ?? item.prices[0];
 
 /** @param {Sale} sale @param {string} sku */
 export function chooseSize({ id }, sku) {
@@ -119,9 +128,10 @@ function keepTicket(shopper, saleId, ticket) {
  * @param {`seckill${"Buy" | "Enter" | "Withdraw" | "WaitlistJoin" | "WaitlistLeave"}`} mutation
  * @param {string} [sku] Only the mutations that give a ticket take one.
  */
-export async function takePart(shopper, { id }, mutation, sku) {
+export async function takePart(shopper, { id, items }, mutation, sku) {
+  const item = items.find((item) => item.sku === sku);
   const stringArguments = {
-    ...(sku && { sku }),
+    ...(item && { sku, currencyCode: salePriceOf(item).currencyCode }),
     ...(mutation === "seckillBuy" && { idempotencyKey: newKey() }),
   };
   const names = Object.keys(stringArguments);

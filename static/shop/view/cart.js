@@ -3,15 +3,16 @@
 import { beginCheckout, changeLine, linesOf } from "../store/cart.js";
 import { askToSignIn } from "./account.js";
 import { button, openDialog, picture, repeatingButton } from "./controls.js";
+import { discountCode } from "./discount-code.js";
 import { h } from "./dom.js";
-import { price } from "./format.js";
+import { attributesText, lineName, price } from "./format.js";
 import { dismissedMerges } from "./merge.js";
 
 /** @typedef {import("../store/state.js").Shopper} Shopper */
 
 const EMPTY = "Your cart is empty. Open this page in a second tab to see it follow along.";
 const PROBLEMS = {
-  PRODUCT_UNAVAILABLE: "No longer sold",
+  PRODUCT_UNAVAILABLE: "No longer sold, or not in this currency",
   INSUFFICIENT_STOCK: "Not enough in stock",
   PRICE_CHANGED: "The price has changed",
 };
@@ -36,14 +37,23 @@ export function cart(shopper) {
   return [
     title,
     h("ul", {}, ...lines.map((line) => row(shopper, line, amountProps))),
-    h(
-      "p",
-      { class: "heading" },
-      "Subtotal",
-      h("strong", amountProps, price(shopper.cart.subtotal)),
-    ),
+    discountCode(shopper, shopper.cart),
+    ...sums(shopper.cart, amountProps),
     button("Check out", canOrder && (() => checkOut(shopper)), { class: "primary" }),
     ...dismissedMerges(shopper),
+  ];
+}
+
+/** @param {import("../store/cart.js").Cart} cart @param {import("./dom.js").Props} amountProps */
+function sums({ subtotal, discount, total }, amountProps) {
+  /** @param {string} label @param {string} tag @param {string} amount */
+  const sum = (label, tag, amount) =>
+    h("p", { key: label, class: "heading" }, label, h(tag, amountProps, amount));
+  if (Number(discount.amount) === 0) return [sum("Subtotal", "strong", price(subtotal))];
+  return [
+    sum("Subtotal", "span", price(subtotal)),
+    sum("Discount", "span", `−${price(discount)}`),
+    sum("Total", "strong", price(total)),
   ];
 }
 
@@ -61,21 +71,23 @@ async function checkOut(shopper) {
  * @param {import("../store/cart.js").Line} line
  * @param {import("./dom.js").Props} amountProps
  */
-function row(shopper, { sku, name, quantity, selected, total, problems }, amountProps) {
-  /** @param {{ quantity?: number, selected?: boolean }} change */
-  const set = (change) => () => changeLine(shopper, { sku, ...change });
+function row(shopper, line, amountProps) {
+  const { id, name, attributes, product, quantity, selected, total, problems } = line;
+  /** @param {import("../store/cart.js").Change} change */
+  const set = (change) => () => changeLine(shopper, line, change);
   /** @param {string} label */
-  const labelled = (label) => ({ "aria-label": `${label} ${name}` });
+  const labelled = (label) => ({ "aria-label": `${label} ${lineName(line)}` });
   const onchange = set({ selected: !selected });
   return h(
     "li",
-    { key: sku },
+    { key: id },
     h("input", { type: "checkbox", checked: selected, onchange, ...labelled("Buy") }),
-    picture(sku),
+    picture(product?.imageUrl),
     h(
       "div",
       {},
       h("h3", {}, name),
+      h("p", { class: "muted" }, attributesText(attributes)),
       h(
         "div",
         { class: "stepper" },

@@ -4,9 +4,7 @@ import { byId, h, render } from "./dom.js";
 
 /** @typedef {import("./dom.js").Props} Props */
 
-/** pictures.svg has a picture for the SKUs that begin with one of these words. */
-const PICTURES =
-  /^(BACKPACK|BOTTLE|CAMERA|COFFEE|HEADPHONES|JACKET|KETTLE|KEYBOARD|LAMP|MUG|NOTEBOOK|SNEAKER|TEA|TURNTABLE)$/;
+const NO_PICTURE = "/static/shop/pictures.svg#BOX";
 
 /**
  * Runs the action, unless the element is still busy with an earlier one.
@@ -41,12 +39,11 @@ export function button(label, action, props) {
 export const repeatingButton = (label, action, props) =>
   button(label, action, { "data-repeats": true, onclick: action || null, ...props });
 
-/** @param {string} sku */
-export function picture(sku) {
-  const hue = [...sku].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 360, 0);
-  const [kind] = sku.split("-");
-  const icon = `/static/shop/pictures.svg#${PICTURES.test(kind) ? kind : "BOX"}`;
-  return h("span", { class: "picture", style: `--hue: ${hue}; --icon: url("${icon}")` });
+/** A product's picture, on a tint of its own. @param {string | null | undefined} imageUrl */
+export function picture(imageUrl) {
+  const src = imageUrl ?? NO_PICTURE;
+  const hue = [...src].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 360, 0);
+  return h("img", { class: "picture", src, alt: "", style: `--hue: ${hue}` });
 }
 
 /**

@@ -64,6 +64,8 @@ function updateElement(old, view) {
     const value = view.props[name];
     // A click changes `checked` without the view knowing, so it is set each time.
     if (name === "checked" || name.startsWith("on")) Object.assign(node, { [name]: value });
+    // The same goes for `selected`, but setting it needlessly would disturb an open list.
+    else if (name === "selected") selectIfChanged(/** @type {HTMLOptionElement} */ (node), !!value);
     else if (name === "key" || value === before[name]) continue;
     else if (value === false || value === null || value === undefined) node.removeAttribute(name);
     else node.setAttribute(name, value === true ? "" : String(value));
@@ -71,4 +73,9 @@ function updateElement(old, view) {
   drawn.set(node, view);
   render(node, ...view.children);
   return node;
+}
+
+/** @param {HTMLOptionElement} option @param {boolean} selected */
+function selectIfChanged(option, selected) {
+  if (drawn.get(option)?.props.selected !== selected) option.selected = selected;
 }

@@ -42,3 +42,19 @@ export function timeOfDay(time) {
   const at = new Date(time);
   return (at.toDateString() === new Date().toDateString() ? TIME : DATE_AND_TIME).format(at);
 }
+
+/** Writes attributes as "Print: Hello, Font: Serif". @param {import("../api.js").Attribute[]} attributes */
+export const attributesText = (attributes) =>
+  attributes.map(({ key, value }) => `${key}: ${value}`).join(", ");
+
+/**
+ * Writes a line as "2 × Hoodie, M (Print: Hello)".
+ *
+ * @param {number} quantity
+ * @param {{ name: string, attributes: import("../api.js").Attribute[] }} line
+ */
+export const lineText = (quantity, line) => `${quantity} × ${lineName(line)}`;
+
+/** @param {{ name: string, attributes: import("../api.js").Attribute[] }} line */
+export const lineName = ({ name, attributes }) =>
+  attributes.length > 0 ? `${name} (${attributesText(attributes)})` : name;

@@ -1,10 +1,19 @@
 // Draws the orders. The one with the nearest deadline stays in view however the page is scrolled.
 
-import { cancel, isUnpaid, ordersOf, pay, showOlderOrders } from "../store/orders.js";
+import {
+  cancel,
+  claim,
+  forgetGuestOrder,
+  isGuests,
+  isUnpaid,
+  ordersOf,
+  pay,
+  showOlderOrders,
+} from "../store/orders.js";
 import { secondsUntil } from "../store/state.js";
 import { button } from "./controls.js";
 import { h } from "./dom.js";
-import { clock, price } from "./format.js";
+import { clock, lineText, price } from "./format.js";
 
 /**
  * @typedef {import("../store/state.js").Shopper} Shopper
@@ -24,13 +33,15 @@ export function orders(shopper) {
 
 /** @param {Shopper} shopper @param {Order} order */
 function card(shopper, order) {
-  const items = order.lines.map((line) => `${line.quantity} × ${line.name}`).join(", ");
+  const items = order.lines.map((line) => lineText(line.quantity, line)).join(", ");
   const total = price(order.total);
+  const code = order.discountCode ? ` with ${order.discountCode}` : "";
   return h(
     "article",
     { key: order.id, class: isUnpaid(order) ? "card unpaid" : "card" },
     h("div", { class: "heading" }, h("h3", {}, `Order ${order.number}`), badge(order)),
-    h("p", { class: "muted" }, `${items} · ${total}`),
+    h("p", { class: "muted" }, `${items} · ${total}${code}`),
+    isGuests(order) && guestNote(shopper, order),
     isUnpaid(order) &&
       h(
         "div",
@@ -38,6 +49,23 @@ function card(shopper, order) {
         button(`Pay ${total} (sandbox)`, () => pay(shopper, order), { class: "primary" }),
         button("Cancel", () => cancel(shopper, order), { class: "quiet" }),
       ),
+  );
+}
+
+/**
+ * A guest's order belongs to the browser, and so is never shown as the account's.
+ *
+ * @param {Shopper} shopper
+ * @param {Order} order
+ */
+function guestNote(shopper, order) {
+  const forget = () => forgetGuestOrder(shopper, order.id);
+  return h(
+    "div",
+    { class: "receipt muted" },
+    h("p", {}, "Ordered as a guest in this browser."),
+    shopper.viewer && button("Add to my account", () => claim(shopper, order)),
+    !isUnpaid(order) && button("Remove from this browser", forget, { class: "quiet" }),
   );
 }
 

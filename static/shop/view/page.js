@@ -3,6 +3,7 @@
 import { isFailing, state } from "../store/state.js";
 import { account } from "./account.js";
 import { cart, cartLink } from "./cart.js";
+import { currencySwitch } from "./currency.js";
 import { byId, render } from "./dom.js";
 import { mergeNotices } from "./merge.js";
 import { orders } from "./orders.js";
@@ -14,6 +15,7 @@ const LIST = new Intl.ListFormat("en", { type: "disjunction" });
 export function drawPage() {
   const { shopper } = state;
   render(byId("account"), ...(shopper ? account(shopper) : []));
+  render(byId("currency"), shopper && currencySwitch(shopper));
   render(byId("cart-link"), cartLink(shopper));
   render(byId("trouble"), trouble());
   render(byId("merge"), ...(shopper ? mergeNotices(shopper) : []));

@@ -1,7 +1,7 @@
 // The head of a sale's card: its picture, state, name and price.
 
 import { secondsUntil } from "../../store/state.js";
-import { chosenSku } from "../../store/tickets.js";
+import { chosenSku, salePriceOf } from "../../store/tickets.js";
 import { picture } from "../controls.js";
 import { h } from "../dom.js";
 import { price, timeOfDay } from "../format.js";
@@ -18,15 +18,18 @@ const STATE_LABELS = {
 export function offer(sale) {
   const { name, items, stock, draw, earlyAccessAt } = sale;
   const item = items.find(({ sku }) => sku === chosenSku(sale)) ?? items[0];
-  const usualPrice = item.product?.price;
-  const isReduced = usualPrice && Number(usualPrice.amount) > Number(item.price.amount);
+  const salePrice = salePriceOf(item);
+  const usualPrice = item.product?.prices.find(
+    (one) => one.currencyCode === salePrice.currencyCode,
+  );
+  const isReduced = usualPrice && Number(usualPrice.amount) > Number(salePrice.amount);
   const takesEntries = stock.state === "SCHEDULED" && draw && secondsUntil(draw.entriesOpenAt) <= 0;
   const badge = takesEntries || stock.state === "LIVE" ? "badge live" : "badge";
   const earlyAccess = stock.state === "SCHEDULED" && earlyAccessAt;
   return h(
     "div",
     { class: "offer" },
-    picture(items[0].sku),
+    picture(item.product?.imageUrl),
     h(
       "div",
       {},
@@ -35,7 +38,7 @@ export function offer(sale) {
       h(
         "p",
         {},
-        h("strong", {}, price(item.price)),
+        h("strong", {}, price(salePrice)),
         " ",
         isReduced && h("s", {}, price(usualPrice)),
       ),
