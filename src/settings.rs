@@ -100,6 +100,10 @@ pub struct Settings {
     #[arg(long, env = "RUSHCART_GUEST_CART_TTL", default_value = "30d", value_parser = duration(SECOND..=YEAR))]
     pub guest_cart_ttl: Duration,
 
+    /// Send cart.abandoned for a customer's cart that has been left this long [default: never]
+    #[arg(long, env = "RUSHCART_CART_ABANDONED_AFTER", value_parser = duration(SECOND..=YEAR))]
+    pub cart_abandoned_after: Option<Duration>,
+
     /// The MiB that guest carts may take in Redis [default: half of Redis, or 100 if it refuses INFO]
     #[arg(long, env = "RUSHCART_GUEST_BUDGET_MIB", value_parser = clap::value_parser!(u32).range(1..))]
     pub guest_budget_mib: Option<u32>,

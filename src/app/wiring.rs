@@ -92,6 +92,7 @@ fn shop_config(settings: &Settings, deployment: &Deployment) -> shop::Config {
         },
         guest_cart_ttl: settings.guest_cart_ttl,
         guest_budget_bytes: settings.guest_budget_mib.map(|mib| u64::from(mib) << 20),
+        cart_abandoned_after: settings.cart_abandoned_after,
         merges: merge::Config {
             default_mode: settings.merge_mode,
             default_strategy: settings.merge_strategy,

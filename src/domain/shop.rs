@@ -8,7 +8,7 @@ use url::Url;
 
 use super::{
     account::{self, Accounts},
-    cart::Carts,
+    cart::{Carts, idle::IdleCarts},
     catalog::Catalog,
     discount::Discounts,
     event::Events,
@@ -34,6 +34,8 @@ pub struct Config {
     /// The Redis memory that guest carts may use. With `None`, it is derived from Redis's memory
     /// size.
     pub guest_budget_bytes: Option<u64>,
+    /// `cart.abandoned` is sent only if this is set.
+    pub cart_abandoned_after: Option<Duration>,
     pub merges: merge::Config,
     pub orders: order::Config,
     /// This is `None` unless the shop offers guest checkout.
@@ -50,6 +52,7 @@ pub struct Shop {
     pub catalog: Arc<Catalog>,
     pub discounts: Arc<Discounts>,
     pub carts: Arc<Carts>,
+    pub idle_carts: Arc<IdleCarts>,
     pub merges: Arc<Merges>,
     pub orders: Arc<Orders>,
     pub guest_checkout: Arc<GuestCheckout>,
@@ -89,6 +92,7 @@ impl Shop {
             infra: infra.clone(),
             accounts: accounts.clone(),
             carts: carts.clone(),
+            events: events.clone(),
             merges: merges.clone(),
             orders: orders.clone(),
             seckills: seckills.clone(),
@@ -96,6 +100,7 @@ impl Shop {
         Ok(Arc::new(Self {
             currency: config.currency,
             guest_checkout: GuestCheckout::new(&orders, &carts, config.guest_caps),
+            idle_carts: IdleCarts::new(&infra, &carts, &events, config.cart_abandoned_after),
             payments: Payments::new(&infra.db),
             accounts,
             merges,
@@ -124,6 +129,7 @@ impl Shop {
     pub fn start_shared_workers(&self) {
         self.catalog.start_workers();
         self.carts.start_workers();
+        self.idle_carts.start_workers();
         self.merges.start_workers();
         self.orders.start_workers();
         self.guest_checkout.start_workers();

@@ -13,6 +13,7 @@ pub mod customer;
 pub mod guest;
 pub mod guest_budget;
 mod guest_hash;
+pub mod idle;
 mod line;
 mod priced;
 mod released;

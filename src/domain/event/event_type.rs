@@ -9,6 +9,8 @@ use strum::VariantArray;
 )]
 #[serde(into = "&'static str")]
 pub enum EventType {
+    #[strum(to_string = "cart.abandoned")]
+    CartAbandoned,
     #[strum(to_string = "order.created")]
     OrderCreated,
     #[strum(to_string = "order.updated")]

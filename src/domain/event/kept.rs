@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use super::{Events, event_type::EventType};
 use crate::{
-    common::{error::Result, ids::OrderId},
+    common::{error::Result, ids::{CustomerId, OrderId}},
     domain::audit_log::Detail,
     infra::db::{
         Conn,
@@ -23,6 +23,8 @@ pub struct KeptEvent {
     pub event_type: String,
     pub occurred_at: DateTime<Utc>,
     pub order_id: Option<OrderId>,
+    /// The customer whose cart the event is about.
+    pub customer_id: Option<CustomerId>,
     /// The JSON text that is sent. It holds personal data.
     pub body: String,
 }

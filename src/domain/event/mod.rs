@@ -1,4 +1,4 @@
-//! Outgoing events, which tell the shop's own systems what happened to its orders and sales.
+//! Outgoing events, which tell the shop's own systems what happened to its carts, orders and sales.
 //!
 //! An event commits with the change that it describes, and keeps its id however often it is sent.
 //! Its body is stored once, and reaches the shop in three ways: through the outbox to RabbitMQ, by
@@ -31,7 +31,7 @@ pub use self::{
 use crate::{
     common::{
         error::Result,
-        ids::{OrderId, new_id},
+        ids::{CustomerId, OrderId, new_id},
         webhook_signature::StandardSecret,
     },
     infra::{
@@ -63,6 +63,11 @@ impl Event {
     /// event that holds one of their orders.
     fn order_id(&self) -> Option<OrderId> {
         self.data["order"]["id"].as_str()?.parse().ok()
+    }
+
+    /// The customer in the data of an event that has no order, for the same purpose.
+    fn customer_id(&self) -> Option<CustomerId> {
+        self.data["customer"]["id"].as_str()?.parse().ok()
     }
 }
 
@@ -98,10 +103,10 @@ impl Events {
         // Postgres knows whether the shop has a webhook, so this instance's settings do not matter.
         let store = statement(
             "WITH stored AS (
-                 INSERT INTO events (id, event_type, occurred_at, order_id, body)
+                 INSERT INTO events (id, event_type, occurred_at, order_id, customer_id, body)
                  SELECT * FROM unnest(
                      $ids::uuid[], $types::text[], $times::timestamptz[], $order_ids::uuid[],
-                     $bodies::text[]
+                     $customer_ids::uuid[], $bodies::text[]
                  )
                  RETURNING id, event_type
              ), for_the_log AS (
@@ -115,6 +120,7 @@ impl Events {
         .bind_each("types", events.iter().map(|event| event.event_type.name()))
         .bind_each("times", events.iter().map(|event| event.timestamp))
         .bind_each("order_ids", events.iter().map(Event::order_id))
+        .bind_each("customer_ids", events.iter().map(Event::customer_id))
         .bind("bodies", bodies);
         tx.defer(store);
         self.wake_deliveries_after(tx);

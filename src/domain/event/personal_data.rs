@@ -1,12 +1,13 @@
-//! Exports and erases the personal data in events, all of which is in their `data.order`.
+//! Exports and erases the personal data in events. It is in their `data.order` or, in an event about
+//! a cart, in `data.cart` and `data.customer`.
 
 use diesel::sql_types::{self, Bool, Jsonb};
-use serde_json::Value;
+use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{Events, event_type::EventType, log};
 use crate::{
-    common::{error::Result, ids::OrderId},
+    common::{error::Result, ids::{CustomerId, OrderId}},
     infra::db::{Conn, Json, Tx, prelude::*, statement},
 };
 
@@ -95,6 +96,34 @@ impl Events {
         )
         .bind("fields", Json(fields))
         .bind("orders", orders.to_vec())
+        .execute(tx)
+        .await?;
+        Ok(())
+    }
+
+    /// Returns the body of each kept event about this customer's cart, oldest first.
+    pub async fn bodies_about_cart(&self, conn: &mut Conn, id: CustomerId) -> Result<Vec<Value>> {
+        let bodies = statement("SELECT body::jsonb FROM events WHERE customer_id = $id ORDER BY id");
+        Ok(bodies.bind("id", id).returns::<Jsonb>().load(conn).await?)
+    }
+
+    /// Takes the cart and the customer out of each kept event about this customer's cart.
+    pub async fn erase_cart(
+        &self,
+        tx: &mut Tx,
+        id: CustomerId,
+        placeholder: CustomerId,
+    ) -> Result<()> {
+        log::lock(tx).await?;
+        let nobody = json!({ "id": placeholder, "email": null, "subject": null });
+        statement(
+            "UPDATE events
+             SET customer_id = $placeholder, body = jsonb_set(body::jsonb, '{data}', $data)
+             WHERE customer_id = $id",
+        )
+        .bind("placeholder", placeholder)
+        .bind("data", Json(json!({ "cart": null, "customer": nobody })))
+        .bind("id", id)
         .execute(tx)
         .await?;
         Ok(())

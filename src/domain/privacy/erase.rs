@@ -77,6 +77,7 @@ impl Privacy {
         DeadLetter::discard_mentions(&mut tx, ids.iter().map(ToString::to_string).collect())
             .await?;
         let offers = self.merges.erase(&mut tx, id).await?;
+        self.events.erase_cart(&mut tx, id, placeholder).await?;
         cart::delete(&mut tx, id).await?;
         let sessions = person.delete(&mut tx).await?;
 

@@ -57,6 +57,9 @@ impl Privacy {
                 events.push(&event)?;
             }
         }
+        for event in self.events.bodies_about_cart(&mut tx, id).await? {
+            events.push(&event)?;
+        }
         events.end();
         file.field("guestCheckouts", &self.orders.export_guest_checkouts(&mut tx, &ids).await?)?;
         file.field("tickets", &self.seckills.export_of(&mut tx, id).await?)?;

@@ -9,7 +9,7 @@ mod json_file;
 use std::sync::Arc;
 
 use crate::{
-    domain::{account::Accounts, cart::Carts, merge::Merges, order::Orders, seckill::Seckills},
+    domain::{account::Accounts, cart::Carts, event::Events, merge::Merges, order::Orders, seckill::Seckills},
     infra::Infra,
 };
 
@@ -17,6 +17,7 @@ pub struct Privacy {
     pub(super) infra: Arc<Infra>,
     pub(super) accounts: Arc<Accounts>,
     pub(super) carts: Arc<Carts>,
+    pub(super) events: Arc<Events>,
     pub(super) merges: Arc<Merges>,
     pub(super) orders: Arc<Orders>,
     pub(super) seckills: Arc<Seckills>,

@@ -4,6 +4,7 @@ pub mod attributes;
 mod choices;
 mod guest_budget;
 mod guests;
+mod idle;
 mod instances;
 mod lines;
 mod problems;

@@ -1,4 +1,4 @@
-//! The list of cart merges with their statistics, and one merge's page with its carts.
+//! The list of cart merges with their statistics and the idle carts, and one merge's page with its carts.
 
 use strum::VariantArray;
 
@@ -6,7 +6,7 @@ use crate::{
     api::admin::prelude::*,
     domain::{
         account::{Customer, CustomerKind, Search},
-        cart::{Choices, Line},
+        cart::{Choices, Line, idle::{IdleCart, IdleTotal, SHOWN_DAYS}},
         merge::{
             Merge, MergeOutcome, Status,
             history::{Filter, MergeWithCustomer},
@@ -37,6 +37,8 @@ struct MergesPage<'a> {
     /// The customers that the search found.
     customers: Vec<Customer>,
     merges: Page<MergeWithCustomer>,
+    idle_totals: Vec<IdleTotal>,
+    idle_carts: Page<IdleCart>,
 }
 
 pub async fn list(request: AdminRequest) -> Reply {
@@ -65,6 +67,8 @@ pub async fn list(request: AdminRequest) -> Reply {
         charts,
         customers: customers.unwrap_or_default(),
         merges,
+        idle_totals: app.idle_carts.totals().await?,
+        idle_carts: app.idle_carts.list(request.page("idle_after")?).await?,
     })
 }
 

@@ -4,6 +4,10 @@
 diesel::table! {
     carts (customer_id) {
         customer_id -> Uuid,
+        idle_since -> Nullable<Timestamptz>,
+        idle_worth -> Nullable<BigInt>,
+        idle_currency -> Nullable<Text>,
+        idle_announced -> Bool,
         version -> Integer,
         lines -> Jsonb,
         choices -> Jsonb,

@@ -4,6 +4,7 @@ diesel::table! {
     shop (only_row) {
         only_row -> Bool,
         currency_code -> Text,
+        carts_timed_since -> Timestamptz,
     }
 }
 

@@ -7,6 +7,7 @@ diesel::table! {
         occurred_at -> Timestamptz,
         order_id -> Nullable<Uuid>,
         body -> Text,
+        customer_id -> Nullable<Uuid>,
     }
 }
 

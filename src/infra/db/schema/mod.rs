@@ -19,6 +19,7 @@ pub use self::{
 
 diesel::joinable!(sessions -> customers (customer_id));
 diesel::joinable!(seckill_wins -> customers (customer_id));
+diesel::joinable!(carts -> customers (customer_id));
 diesel::joinable!(orders -> customers (customer_id));
 diesel::joinable!(order_lines -> orders (order_id));
 diesel::joinable!(product_search -> products (sku));
@@ -33,6 +34,7 @@ diesel::allow_tables_to_appear_in_same_query!(
     refunds,
     disputes
 );
+diesel::allow_tables_to_appear_in_same_query!(carts, customers);
 diesel::allow_tables_to_appear_in_same_query!(products, product_search);
 diesel::joinable!(admin_sessions -> admins (email));
 diesel::allow_tables_to_appear_in_same_query!(admins, admin_sessions);

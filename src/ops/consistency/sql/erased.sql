@@ -6,12 +6,17 @@ WHERE status = 'PENDING_PAYMENT' OR shipping_address <> 'null' OR attributes <> 
    OR EXISTS (SELECT FROM order_lines WHERE order_id = orders.id AND order_lines.attributes <> '[]')
 UNION
 SELECT 'event ' || events.id, 'its customer is erased, but it still describes them'
-FROM events JOIN orders ON orders.id = order_id JOIN erased USING (customer_id)
+FROM orders JOIN erased USING (customer_id) JOIN events ON order_id = orders.id
 WHERE NOT (body::jsonb #> '{data,order}') @> jsonb_build_object(
-        'customer', jsonb_build_object('id', customer_id, 'email', NULL, 'subject', NULL), 'shippingAddress', NULL
+        'customer', jsonb_build_object('id', orders.customer_id, 'email', NULL, 'subject', NULL), 'shippingAddress', NULL
     )
    OR body::jsonb #> '{data,order,attributes}' <> '[]'
    OR jsonb_path_exists(body::jsonb, '$.data.order.lines[*].attributes[*]')
+UNION
+SELECT 'event ' || id, 'its customer is erased, but it still describes their cart'
+FROM events
+WHERE customer_id IS NOT NULL AND body::jsonb #> '{data,cart}' <> 'null'
+  AND NOT EXISTS (SELECT FROM customers WHERE id = customer_id AND (email IS NOT NULL OR subject IS NOT NULL))
 UNION
 SELECT 'seckill ' || seckill_id, 'a ticket of an erased customer still has a person'
 FROM (
