@@ -15,7 +15,7 @@ use axum::{
 };
 use prometheus_client::{
     collector::Collector,
-    encoding::{DescriptorEncoder, EncodeMetric, NoLabelSet, text},
+    encoding::{DescriptorEncoder, EncodeGaugeValue, EncodeMetric, NoLabelSet, text},
     metrics::{MetricType, counter::ConstCounter},
     registry::Registry,
 };
@@ -216,60 +216,49 @@ impl Snapshot {
 
     fn encode_guests(&self, out: &mut DescriptorEncoder) -> fmt::Result {
         let GuestUsage { bytes, budget_bytes, share } = self.guests;
-        let mut gauge = |name: &str, help: &str, value: f64| {
-            out.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&value)
-        };
-        gauge("guest_bytes", "What guest carts take in Redis.", bytes as f64)?;
-        gauge("guest_budget_bytes", "What guest carts may take in Redis.", budget_bytes as f64)?;
-        gauge("guest_budget_used_ratio", "At 1, no guest's cart can grow.", share)
+        gauge(out, "guest_bytes", "What guest carts take in Redis.", bytes as f64)?;
+        gauge(
+            out,
+            "guest_budget_bytes",
+            "What guest carts may take in Redis.",
+            budget_bytes as f64,
+        )?;
+        gauge(out, "guest_budget_used_ratio", "At 1, no guest's cart can grow.", share)
     }
 
     fn encode_lanes(&self, out: &mut DescriptorEncoder) -> fmt::Result {
-        let mut gauge_by_lane = |name: &str, help: &str, read: fn(&LaneLoad) -> usize| {
-            let mut gauges = out.encode_descriptor(name, help, None, MetricType::Gauge)?;
-            self.lanes.iter().try_for_each(|load| {
-                let labels = [("work", <&str>::from(load.lane))];
-                gauges.encode_family(&labels)?.encode_gauge(&(read(load) as f64))
-            })
-        };
-        gauge_by_lane("requests_running", "Requests that have started.", |load| load.running)?;
-        gauge_by_lane("requests_waiting", "Requests that wait to start.", |load| load.waiting)
+        let lanes =
+            Labelled { label_name: "work", items: &self.lanes, label: |load| load.lane.into() };
+        lanes.gauge(out, "requests_running", "Requests that have started.", |load| {
+            load.running as f64
+        })?;
+        lanes.gauge(out, "requests_waiting", "Requests that wait to start.", |load| {
+            load.waiting as f64
+        })
     }
 
     fn encode_watchers(&self, out: &mut DescriptorEncoder) -> fmt::Result {
-        let mut gauge = |name: &str, help: &str, value: i64| {
-            out.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&value)
-        };
-        gauge("sockets", "WebSockets that are open.", self.open_sockets)?;
-        gauge("subscriptions", "Subscriptions that are running.", self.open_subscriptions)
+        gauge(out, "sockets", "WebSockets that are open.", self.open_sockets)?;
+        gauge(out, "subscriptions", "Subscriptions that are running.", self.open_subscriptions)
     }
 
     fn encode_payment_issues(&self, out: &mut DescriptorEncoder) -> fmt::Result {
         let Some(count) = self.payment_issues else { return Ok(()) };
-        let help = "Open issues with payments, refunds and disputes.";
-        out.encode_descriptor("payment_issues", help, None, MetricType::Gauge)?.encode_gauge(&count)
+        gauge(out, "payment_issues", "Open issues with payments, refunds and disputes.", count)
     }
 
     fn encode_servers(&self, out: &mut DescriptorEncoder) -> fmt::Result {
-        let help = "Whether the server answers.";
-        let mut gauges = out.encode_descriptor("server_up", help, None, MetricType::Gauge)?;
-        for server in &self.servers {
-            let labels = [("server", server.name.as_str())];
-            gauges.encode_family(&labels)?.encode_gauge(&f64::from(server.is_up))?;
-        }
-        Ok(())
+        let servers =
+            Labelled { label_name: "server", items: &self.servers, label: |server| &server.name };
+        servers.gauge(out, "server_up", "Whether the server answers.", |server| server.is_up.into())
     }
 
     fn encode_waiting_work(&self, out: &mut DescriptorEncoder) -> fmt::Result {
-        let mut gauge_by_queue = |name: &str, help: &str, read: fn(&QueueDepth) -> f64| {
-            let mut gauges = out.encode_descriptor(name, help, None, MetricType::Gauge)?;
-            self.waiting.iter().try_for_each(|work| {
-                gauges.encode_family(&[("queue", work.queue)])?.encode_gauge(&read(&work.depth))
-            })
-        };
-        gauge_by_queue("queue_depth", "Work that waits.", |depth| depth.count as f64)?;
-        gauge_by_queue("queue_age_seconds", "How long the oldest work has waited.", |depth| {
-            depth.age.as_secs_f64()
+        let queues =
+            Labelled { label_name: "queue", items: &self.waiting, label: |work| work.queue };
+        queues.gauge(out, "queue_depth", "Work that waits.", |work| work.depth.count as f64)?;
+        queues.gauge(out, "queue_age_seconds", "How long the oldest work has waited.", |work| {
+            work.depth.age.as_secs_f64()
         })
     }
 
@@ -312,5 +301,37 @@ impl Collector for Snapshot {
         self.encode_payment_issues(&mut out)?;
         self.encode_servers(&mut out)?;
         self.encode_waiting_work(&mut out)
+    }
+}
+
+fn gauge(
+    out: &mut DescriptorEncoder,
+    name: &str,
+    help: &str,
+    value: impl EncodeGaugeValue,
+) -> fmt::Result {
+    out.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&value)
+}
+
+/// A list whose items each get a series of their own.
+struct Labelled<'a, Item> {
+    label_name: &'static str,
+    items: &'a [Item],
+    label: fn(&Item) -> &str,
+}
+
+impl<Item> Labelled<'_, Item> {
+    fn gauge(
+        &self,
+        out: &mut DescriptorEncoder,
+        name: &str,
+        help: &str,
+        value: fn(&Item) -> f64,
+    ) -> fmt::Result {
+        let mut gauges = out.encode_descriptor(name, help, None, MetricType::Gauge)?;
+        self.items.iter().try_for_each(|item| {
+            let labels = [(self.label_name, (self.label)(item))];
+            gauges.encode_family(&labels)?.encode_gauge(&value(item))
+        })
     }
 }

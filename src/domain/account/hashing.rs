@@ -25,7 +25,7 @@ use crate::{
     infra::{
         gate,
         rate_limit::network_of,
-        stats::{Metric, Stats},
+        stats::{Metric, PASSWORD_CHECKS, Stats},
     },
 };
 
@@ -144,7 +144,7 @@ impl Place {
         let network = network_of(from);
         let admitted = QUEUE.load.lock().admit(line, network, Instant::now());
         if let Err(backlog) = admitted {
-            stats.counter(Metric::Shed, "password").add(1);
+            stats.counter(Metric::Shed, PASSWORD_CHECKS).add(1);
             return Err(Error::Overloaded { retry_after: gate::retry_after(backlog) });
         }
         Ok(Self { line, network: Some(network) })

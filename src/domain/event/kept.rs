@@ -5,7 +5,10 @@ use uuid::Uuid;
 
 use super::{Events, event_type::EventType};
 use crate::{
-    common::{error::Result, ids::{CustomerId, OrderId}},
+    common::{
+        error::Result,
+        ids::{CustomerId, OrderId},
+    },
     domain::audit_log::Detail,
     infra::db::{
         Conn,

@@ -7,7 +7,10 @@ use uuid::Uuid;
 
 use super::{Events, event_type::EventType, log};
 use crate::{
-    common::{error::Result, ids::{CustomerId, OrderId}},
+    common::{
+        error::Result,
+        ids::{CustomerId, OrderId},
+    },
     infra::db::{Conn, Json, Tx, prelude::*, statement},
 };
 
@@ -103,7 +106,8 @@ impl Events {
 
     /// Returns the body of each kept event about this customer's cart, oldest first.
     pub async fn bodies_about_cart(&self, conn: &mut Conn, id: CustomerId) -> Result<Vec<Value>> {
-        let bodies = statement("SELECT body::jsonb FROM events WHERE customer_id = $id ORDER BY id");
+        let bodies =
+            statement("SELECT body::jsonb FROM events WHERE customer_id = $id ORDER BY id");
         Ok(bodies.bind("id", id).returns::<Jsonb>().load(conn).await?)
     }
 

@@ -9,7 +9,10 @@ mod json_file;
 use std::sync::Arc;
 
 use crate::{
-    domain::{account::Accounts, cart::Carts, event::Events, merge::Merges, order::Orders, seckill::Seckills},
+    domain::{
+        account::Accounts, cart::Carts, event::Events, merge::Merges, order::Orders,
+        seckill::Seckills,
+    },
     infra::Infra,
 };
 

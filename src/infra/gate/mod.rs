@@ -65,7 +65,7 @@ struct LaneState {
 }
 
 /// What work that was slowed or refused had mostly been waiting for.
-#[derive(Debug, Clone, Copy, PartialEq, strum::IntoStaticStr, strum::VariantArray)]
+#[derive(Debug, Clone, Copy, PartialEq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Bottleneck {
     Processor,

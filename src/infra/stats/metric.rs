@@ -105,6 +105,17 @@ pub enum CacheEvent {
     Warmed,
 }
 
+/// The cap that refused a socket or a subscription.
+#[derive(Debug, Clone, Copy, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum WatcherCap {
+    InstanceFull,
+    AddressFull,
+}
+
+/// The label of [`Metric::Shed`] for password checks. Its other labels are the gate's lanes.
+pub const PASSWORD_CHECKS: &str = "password";
+
 /// Names one counter of a metric. Labels are static strings, so a client's input cannot create new
 /// counters.
 pub trait Label: Into<&'static str> + Copy {}

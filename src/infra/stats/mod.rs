@@ -21,7 +21,7 @@ use prometheus_client::metrics::gauge::Gauge;
 pub use self::{
     histogram::{BUCKETS, Histogram, SUM_MICROS},
     history::{History, HotKey, Series},
-    metric::{CacheEvent, Label, Metric},
+    metric::{CacheEvent, Label, Metric, PASSWORD_CHECKS, WatcherCap},
     range::Range,
 };
 use crate::{common::ids::SaleId, infra::db::Db};

@@ -9,7 +9,8 @@ async fn abandonments(admin: &Client, count: usize) -> Vec<Value> {
     let read = async || {
         let events = Reader::new(admin).catch_up().await;
         let wanted = events.iter().filter(|event| event["type"] == "cart.abandoned");
-        let data = wanted.map(|event| event["body"].text().parse::<Value>().unwrap()["data"].take());
+        let data =
+            wanted.map(|event| event["body"].text().parse::<Value>().unwrap()["data"].take());
         Some(Vec::from_iter(data)).filter(|data| data.len() >= count)
     };
     let data = eventually_some("the carts to be abandoned", read).await;

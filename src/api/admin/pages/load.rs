@@ -4,7 +4,7 @@ use crate::{
     api::admin::prelude::*,
     infra::{
         gate::{Bottleneck, Lane},
-        stats::History,
+        stats::{History, PASSWORD_CHECKS, WatcherCap},
     },
     ops::instances::{self, Instance},
 };
@@ -16,7 +16,7 @@ fn kinds_of_work() -> [RateLine<&'static str>; 5] {
         RateLine { label: Lane::Buys.into(), name: "Checkouts and buys", color: Color::Warn },
         RateLine { label: Lane::Reads.into(), name: "Reads", color: Color::Accent },
         RateLine { label: Lane::Pushes.into(), name: "Pushes to watchers", color: Color::Muted },
-        RateLine { label: "password", name: "Password checks", color: Color::Good },
+        RateLine { label: PASSWORD_CHECKS, name: "Password checks", color: Color::Good },
     ]
 }
 
@@ -64,8 +64,8 @@ pub async fn show(request: AdminRequest) -> Reply {
 
 /// Lists the causes that occurred, the most frequent first.
 fn causes(history: &History) -> Vec<Cause> {
-    let watchers_refused = |reason: &'static str| {
-        history.sum_of(&[Metric::SocketsRefused, Metric::SubscriptionsRefused], &[reason]).total()
+    let watchers_refused = |cap: WatcherCap| {
+        history.sum_of(&[Metric::SocketsRefused, Metric::SubscriptionsRefused], &[cap]).total()
     };
     let mut causes = vec![
         Cause {
@@ -81,17 +81,17 @@ fn causes(history: &History) -> Vec<Cause> {
         },
         Cause {
             name: "Too many passwords waited to be checked",
-            count: history.total(Metric::Shed, "password"),
+            count: history.total(Metric::Shed, PASSWORD_CHECKS),
             remedy: "Add instances, or have shoppers sign in before the sale.",
         },
         Cause {
             name: "An instance had no room for a socket or a subscription",
-            count: watchers_refused("instance_full"),
+            count: watchers_refused(WatcherCap::InstanceFull),
             remedy: "Add instances.",
         },
         Cause {
             name: "One address had too many sockets or subscriptions",
-            count: watchers_refused("address_full"),
+            count: watchers_refused(WatcherCap::AddressFull),
             remedy: "Nothing, unless RUSHCART_TRUSTED_PROXIES lacks your proxy.",
         },
         Cause {

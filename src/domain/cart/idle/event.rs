@@ -29,7 +29,8 @@ pub(super) fn abandoned(
         "total": decimal_text(priced.total),
         "attributes": contents.choices.attributes,
     });
-    let customer = json!({ "id": customer.id, "email": customer.email, "subject": customer.subject });
+    let customer =
+        json!({ "id": customer.id, "email": customer.email, "subject": customer.subject });
     Event::new(EventType::CartAbandoned, now, json!({ "cart": cart, "customer": customer }))
 }
 

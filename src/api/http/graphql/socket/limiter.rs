@@ -9,7 +9,7 @@ use crate::{
     api::state::AppState,
     infra::{
         rate_limit::network_of,
-        stats::{Counter, Metric},
+        stats::{Counter, Metric, WatcherCap},
     },
 };
 
@@ -60,8 +60,8 @@ impl Limiters {
                 max_per_address: max_total.div_ceil(divisor),
                 held: Mutex::default(),
                 gauge: gauge.clone(),
-                refused_for_instance: stats.counter(refusals, "instance_full"),
-                refused_for_address: stats.counter(refusals, "address_full"),
+                refused_for_instance: stats.counter(refusals, WatcherCap::InstanceFull),
+                refused_for_address: stats.counter(refusals, WatcherCap::AddressFull),
             })
         };
         let max_sockets = app.config.max_sockets;
