@@ -2,7 +2,14 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { launchBrowser, scrollsSideways, startDemoShop, violations } from "./support/index.js";
+import {
+  launchBrowser,
+  openShop,
+  scrollsSideways,
+  signIn,
+  startDemoShop,
+  violations,
+} from "./support/index.js";
 
 const [shop, browser] = await Promise.all([
   startDemoShop({ RUSHCART_GUEST_MAX_UNPAID_UNITS: "2" }),
@@ -24,7 +31,7 @@ async function openCheckout(...products) {
   return { page, problems };
 }
 
-test("a guest orders with a double click, keeps the order through a reload, and pays", async () => {
+test("a guest orders with a double click, pays, and keeps the order until they remove it", async () => {
   const { page, problems } = await openCheckout("Stoneware mug");
   assert.deepEqual([await violations(page), await scrollsSideways(page)], [[], false]);
 
@@ -37,12 +44,33 @@ test("a guest orders with a double click, keeps the order through a reload, and 
   await button(page, "Pay $12.00 (sandbox)").click();
 
   await page.getByText("Paid", { exact: true }).waitFor();
+  await page.reload();
+  await page.getByText("Paid", { exact: true }).waitFor();
+
+  await button(page, "Remove from this browser").click();
+  await page.locator("#orders article").waitFor({ state: "detached" });
   const kept = await page.evaluate(() => Object.keys(localStorage));
   assert.deepEqual(
     kept.filter((key) => key.startsWith("rushcart-order:")),
     [],
   );
   assert.deepEqual(problems, []);
+});
+
+test("a guest's order is marked as such beside an account, until that account claims it", async () => {
+  const { page } = await openCheckout("Desk lamp");
+  await button(page, "Place order").click();
+  await page.getByText(/\d\d:\d\d to pay/).waitFor();
+  await signIn(page, "claimer@shop.example", "Create account");
+  const mark = page.getByText("Ordered as a guest in this browser.");
+  await mark.waitFor();
+
+  await button(page, "Add to my account").click();
+
+  await mark.waitFor({ state: "detached" });
+  const elsewhere = await openShop(browser, shop, { email: "claimer@shop.example" });
+  await button(elsewhere.page, "Pay $45.00 (sandbox)").click();
+  await page.getByText("Paid", { exact: true }).waitFor();
 });
 
 test("a guest who is refused reads why, and can sign in instead", async () => {

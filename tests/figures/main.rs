@@ -20,6 +20,7 @@ mod entrants;
 mod erasing;
 mod expiry;
 mod idle;
+mod idle_carts;
 mod import;
 mod limited;
 mod load;
@@ -122,6 +123,7 @@ async fn main() -> ExitCode {
         ("expiry-many", expiry::ten_thousand_orders_due_at_once().boxed_local()),
         ("idle", idle::statements_a_second().boxed_local()),
         ("idle-sales", idle::two_thousand_live_sales().boxed_local()),
+        ("idle-carts", idle_carts::a_hundred_thousand_become_due_at_once().boxed_local()),
         ("import", import::a_hundred_thousand_rows().boxed_local()),
         ("search", search::among_a_million_products().boxed_local()),
         ("redis-memory", redis_memory::each_kind_of_data().boxed_local()),

@@ -38,6 +38,7 @@ pub const EXACT: &[SqlCheck] = checks!(
     "order-total",
     "timeline",
     "event",
+    "idle-cart",
     "guest",
     "cart",
     "erased",

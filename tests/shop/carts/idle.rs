@@ -1,6 +1,10 @@
 //! Customers' carts that are left alone: `cart.abandoned`, and their worth on the dashboard.
 
-use crate::{audit::assert_clean, events::log::Reader, support::*};
+use crate::{
+    audit::{assert_clean, complaints},
+    events::log::Reader,
+    support::*,
+};
 
 const ABANDONED_AFTER: &str = "RUSHCART_CART_ABANDONED_AFTER";
 
@@ -94,4 +98,20 @@ async fn an_abandoned_carts_event_is_exported_and_erased_with_its_customer() {
     assert_eq!(erased["customer"]["subject"], Value::Null);
     assert_ne!(erased["customer"]["id"], id);
     assert_clean(&app).await;
+}
+
+#[tokio::test]
+async fn the_audit_names_a_cart_that_is_wrongly_idle_or_was_announced_twice() {
+    let (app, admin) = shop_that_wants_events().await;
+    app.customer().fill_cart(&[("MUG", 2)]).await;
+    abandonments(&admin, 1).await;
+
+    app.run_sql("UPDATE carts SET idle_announced = false").await;
+    abandonments(&admin, 2).await;
+    app.run_sql("UPDATE carts SET idle_since = idle_since - interval '1 day'").await;
+
+    let (checks, report) = complaints(&app).await;
+    assert_eq!(checks, "idle-cart");
+    assert!(report.contains("sent cart.abandoned 2 times"), "{report}");
+    assert!(report.contains("and was changed at"), "{report}");
 }

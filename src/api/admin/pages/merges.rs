@@ -6,7 +6,10 @@ use crate::{
     api::admin::prelude::*,
     domain::{
         account::{Customer, CustomerKind, Search},
-        cart::{Choices, Line, idle::{IdleCart, IdleTotal, SHOWN_DAYS}},
+        cart::{
+            Choices, Line,
+            idle::{IdleCart, IdleTotal, SHOWN_DAYS},
+        },
         merge::{
             Merge, MergeOutcome, Status,
             history::{Filter, MergeWithCustomer},

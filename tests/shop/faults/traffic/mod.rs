@@ -75,12 +75,13 @@ use crate::{refunds::WEBHOOK, support::*};
 
 const SHOPPERS: usize = 6;
 
-/// Sets a shop up for this traffic, with the default server timeout, orders that soon expire, and so
-/// little room for requests that a small flood is an overload.
+/// Sets a shop up for this traffic, with the default server timeout, orders that soon expire, carts
+/// that are soon abandoned, and so little room for requests that a small flood is an overload.
 pub fn shop(builder: Builder) -> Builder {
     builder
         .unset("RUSHCART_SERVER_TIMEOUT")
         .set("RUSHCART_ORDER_TTL", "2s")
+        .set("RUSHCART_CART_ABANDONED_AFTER", "3s")
         .set("RUSHCART_MAX_REQUESTS", &flood::MAX_REQUESTS.to_string())
         .set("RUSHCART_GUEST_CHECKOUT", "true")
         .set(WEBHOOK.0, WEBHOOK.1)
