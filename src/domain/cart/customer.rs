@@ -104,7 +104,7 @@ impl CustomerCarts {
         let update = statement(
             "UPDATE carts
              SET version = new.version, lines = new.lines, choices = new.choices,
-                 changed_at = new.changed_at
+                 changed_at = new.changed_at, idle_since = NULL
              FROM unnest($customer_ids::uuid[], $versions::integer[], $lines::jsonb[],
                          $choices::jsonb[], $changed_ats::timestamptz[])
                  AS new (customer_id, version, lines, choices, changed_at)

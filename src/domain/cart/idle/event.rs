@@ -40,7 +40,7 @@ fn line_json(priced: &PricedLine) -> Value {
         "sku": priced.line.sku,
         "name": priced.name(),
         "quantity": priced.line.quantity,
-        "unitPrice": decimal_text(priced.unit_price),
+        "unitPrice": decimal_text(priced.unit_price()),
         "selected": priced.line.selected,
         "canBeOrdered": priced.can_be_ordered(),
         "attributes": priced.line.attributes,
