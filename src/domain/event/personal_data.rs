@@ -107,8 +107,9 @@ impl Events {
     /// Returns the body of each kept event about this customer's cart, oldest first.
     pub async fn bodies_about_cart(&self, conn: &mut Conn, id: CustomerId) -> Result<Vec<Value>> {
         let bodies =
-            statement("SELECT body::jsonb FROM events WHERE customer_id = $id ORDER BY id");
-        Ok(bodies.bind("id", id).returns::<Jsonb>().load(conn).await?)
+            statement("SELECT body::jsonb FROM events WHERE customer_id = $id ORDER BY id")
+                .bind("id", id);
+        Ok(bodies.returns::<Jsonb>().load(conn).await?)
     }
 
     /// Takes the cart and the customer out of each kept event about this customer's cart.

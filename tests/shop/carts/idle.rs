@@ -70,11 +70,11 @@ async fn idle_carts_show_without_the_setting_and_are_announced_once_it_is_set() 
     let _second = app.start_instance_with(&[]).await;
     let dashboard = app.dashboard().await;
     let totals = async || dashboard.open("/admin/merges").await.texts("#idle .tile dd");
-    eventually_eq(totals, vec!["38.00 USD", "in 2 carts"]).await;
+    eventually_eq(totals, vec!["$38.00", "in 2 carts"]).await;
     abandonments(&admin, 0).await;
 
     leavers[0].fill_cart(&[("MUG", 1)]).await;
-    assert_eq!(totals().await, ["19.00 USD", "in 1 cart"]);
+    assert_eq!(totals().await, ["$19.00", "in 1 cart"]);
     assert_eq!(dashboard.open("/admin/merges").await.texts("#idle tbody tr").len(), 1);
 
     let _third = app.start_instance_with(&[(ABANDONED_AFTER, "1h")]).await;
