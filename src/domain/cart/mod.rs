@@ -238,9 +238,8 @@ impl Carts {
     /// reads, and matter only to a new currency and to a limit on a group.
     async fn products_for(&self, owner: &Owner, change: &CartChange) -> Result<Found<Product>> {
         let mut products = self.catalog.products(change.named_skus()).await?;
-        let shares_a_limit =
-            |product: &Arc<Product>| product.max_per_customer.is_some() && product.group.is_some();
-        if matches!(change, CartChange::SetCurrency(_)) || products.values().any(shares_a_limit) {
+        let may_share_a_limit = products.values().any(|product| product.group.is_some());
+        if matches!(change, CartChange::SetCurrency(_)) || may_share_a_limit {
             let cart = self.get(owner).await?;
             let skus = cart.contents.lines.iter().map(|line| &*line.sku);
             let others = Vec::from_iter(skus.filter(|sku| !products.contains_key(*sku)));

@@ -113,6 +113,22 @@ async fn new_attributes_keep_a_line_in_its_place_or_join_it_to_their_line_once()
 }
 
 #[tokio::test]
+async fn a_join_by_sku_cannot_set_a_quantity_which_its_retry_would_give_the_joined_line() {
+    let (app, _admin) = shop_with_mugs(&[]).await;
+    let shopper = app.customer();
+    add(&shopper, "MUG", 1, &[]).await.accepted();
+    add_print(&shopper, "MUG", 3, "Ada").await;
+    let join = format!(r#"sku: "MUG", attributes: {}"#, attributes(&[("Print", "Ada")]));
+
+    let refused = update(&shopper, &format!("{join}, quantity: 1")).await;
+
+    assert_eq!(faults(&refused), ["INVALID_INPUT lines.0.sku"]);
+    for _ in 0..2 {
+        assert_eq!(described(&update(&shopper, &join).await.accepted()["cart"]), ["4 MUG Ada"]);
+    }
+}
+
+#[tokio::test]
 async fn stock_and_the_999_count_all_lines_of_a_sku() {
     let (app, admin) = shop_with_mugs(&[]).await;
     admin.create_products(&["PIN"]).await;
@@ -143,7 +159,9 @@ async fn stock_and_the_999_count_all_lines_of_a_sku() {
 async fn a_cart_that_alone_passes_the_limit_of_a_group_is_refused_at_once() {
     let app = TestApp::start().await;
     let size = |sku| json!({ "sku": sku, "name": sku, "price": "1", "initialStock": 9, "group": "tee", "maxPerCustomer": 3 });
-    app.admin().await.products_upsert(json!([size("S"), size("M")])).await.accepted();
+    let mut unlimited = size("L");
+    unlimited["maxPerCustomer"].take();
+    app.admin().await.products_upsert(json!([size("S"), size("M"), unlimited])).await.accepted();
     for shopper in both_kinds(&app) {
         add_print(&shopper, "S", 1, "Ada").await;
         add_print(&shopper, "S", 1, "Grace").await;
@@ -155,6 +173,8 @@ async fn a_cart_that_alone_passes_the_limit_of_a_group_is_refused_at_once() {
         add(&shopper, "M", 1, &[]).await.accepted();
         let raised = update(&shopper, r#"sku: "M", quantity: 2"#).await;
         assert_eq!(faults(&raised), ["LIMIT_EXCEEDED lines.0.quantity"]);
+        let sibling = add(&shopper, "L", 1, &[]).await;
+        assert_eq!(faults(&sibling), ["LIMIT_EXCEEDED lines.0.quantity"]);
     }
 }
 

@@ -138,6 +138,7 @@ impl<'a> Draft<'a> {
         let Some(index) = self.find(&wanted.line)? else {
             return if self.is_repeat(wanted) { Ok(None) } else { Err(absent(&wanted.line)) };
         };
+        self.check_join_can_be_repeated(index, wanted)?;
         let line = &mut self.lines[index];
         let quantity = wanted.quantity.unwrap_or(line.quantity);
         if quantity < 0 {
@@ -163,6 +164,26 @@ impl<'a> Draft<'a> {
         }
         self.refresh(index);
         Ok(Some(updated))
+    }
+
+    /// After a join, a SKU names the joined line. A repeat of the update would give that the
+    /// quantity which was meant for one of its parts, and so lose units.
+    fn check_join_can_be_repeated(
+        &self,
+        index: usize,
+        wanted: &LineUpdate,
+    ) -> Result<(), UserError> {
+        let (LineName::Sku(sku), Some(1..), Some(attributes)) =
+            (&wanted.line, wanted.quantity, &wanted.attributes)
+        else {
+            return Ok(());
+        };
+        let twin = self.lines.iter().position(|line| line.is_for(sku, attributes));
+        if twin.is_none_or(|twin| twin == index) {
+            return Ok(());
+        }
+        let message = "This would join two lines. Name the line by its id, or leave quantity out.";
+        Err(UserError::invalid("sku", message).for_sku(sku))
     }
 
     /// If another line has these attributes already, the line joins it. Returns the index of the
@@ -276,9 +297,11 @@ impl<'a> Draft<'a> {
     /// Checks the `maxPerCustomer` of the product and of the others of its group in this cart.
     /// Earlier orders are left to checkout.
     fn check_limits(&self, product: &Product, units: i32) -> Result<(), UserError> {
-        let Some(own_limit) = product.limit() else { return Ok(()) };
+        let mut limits = Vec::from_iter(product.limit());
+        if limits.is_empty() && product.group.is_none() {
+            return Ok(());
+        }
         let mut wanted = vec![product.units(units)];
-        let mut limits = vec![own_limit];
         for line in self.lines.iter().filter(|line| line.sku != product.sku) {
             if let Some(other) = self.products.get(&*line.sku)
                 && other.group.is_some()
