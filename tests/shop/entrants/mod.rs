@@ -33,13 +33,11 @@ pub fn details_as_read(name: &str) -> Value {
 impl TestSale {
     /// Enters a draw of one item. `variables` may have `address`, `attributes` and `currency`.
     pub async fn enter_with(&self, entrant: &Client, mut variables: Value) -> Value {
-        let document = format!(
-            "mutation($id: ID!, $address: AddressInput, $attributes: [AttributeInput!], $currency: String) {{
-                seckillEnter(id: $id, shippingAddress: $address, attributes: $attributes, currencyCode: $currency) {{
-                    ticket {{ id entryId }} userErrors {{ code field }} }} }}"
-        );
+        let document = "mutation($id: ID!, $address: AddressInput, $attributes: [AttributeInput!], $currency: String) {
+                seckillEnter(id: $id, shippingAddress: $address, attributes: $attributes, currencyCode: $currency) {
+                    ticket { id entryId } userErrors { code field } } }";
         variables["id"] = self.id.as_str().into();
-        entrant.call(&document, variables).await
+        entrant.call(document, variables).await
     }
 
     /// Lets a new customer with this subject enter with [`details_of`] that name.

@@ -86,6 +86,7 @@ pub struct SeckillMutation;
 impl SeckillMutation {
     /// Tries to buy units in a first-come sale. On success, the ticket is QUEUED until its order is
     /// created.
+    #[expect(clippy::too_many_arguments, reason = "they are the field's arguments")]
     async fn seckill_buy(
         &self,
         ctx: &Context<'_>,

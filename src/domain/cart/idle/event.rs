@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
 use crate::{
-    common::{error::Result, money::Money},
+    common::money::Money,
     domain::{
         account::Customer,
         cart::{Contents, PricedCart, PricedLine},
