@@ -50,25 +50,26 @@ export async function chargeWinner(won) {
   if (order?.status !== "PENDING_PAYMENT") return;
   const cancel = () => changeOrder("cancel", { id: order.id });
 
+  const card = await cardSavedFor(won, sessionId);
   let reference = order.paymentAttempt?.reference;
   if (!reference) {
-    const card = await cardSavedFor(won, sessionId);
     if (!card || !order.shippingAddress) return cancel();
     reference = await beginPayment(order, card);
   }
   // A free order is paid by now, and a winner who has opened a payment page is left to use it.
   if (reference === "free" || isSession(reference)) return;
-  if (await isDeclined(reference)) await cancel();
+  if (await isDeclined(reference, card)) await cancel();
 }
 
 /**
- * Returns the card of a Checkout session, if this very customer saved it for this very sale.
+ * Returns the card of a Checkout session, if this very customer saved it for this very sale,
+ * and it is still saved.
  * @type {(won: WonOrder, sessionId: string) => Promise<Card | null>}
  */
 async function cardSavedFor({ customer, seckillId }, sessionId) {
   if (!/^cs_[\w-]+$/.test(sessionId)) return null;
   const session = await stripe.checkout.sessions
-    .retrieve(sessionId, { expand: ["setup_intent"] })
+    .retrieve(sessionId, { expand: ["setup_intent.payment_method"] })
     .catch((error) => {
       if (error.code !== "resource_missing") throw error;
     });
@@ -76,7 +77,9 @@ async function cardSavedFor({ customer, seckillId }, sessionId) {
   if (subject !== customer.subject || sale !== seckillId) return null;
   const setup = Object(session?.setup_intent);
   if (setup.status !== "succeeded") return null;
-  return { customer: setup.customer, payment_method: setup.payment_method };
+  // Stripe's refusal of a detached card has no code to tell it by, so this looks at the card itself.
+  const saved = setup.payment_method;
+  return saved?.customer ? { customer: saved.customer, payment_method: saved.id } : null;
 }
 
 /**
@@ -104,11 +107,11 @@ async function beginPayment(unpriced, card) {
 
 /**
  * Confirms a PaymentIntent, unless that has been done. Stripe's webhook tells Rushcart of a success.
- * @param {string} id
+ * @type {(id: string, card: Card | null) => Promise<boolean>}
  */
-async function isDeclined(id) {
+async function isDeclined(id, card) {
   let intent = await stripe.paymentIntents.retrieve(id);
-  if (intent.status === "requires_confirmation") {
+  if (card && intent.status === "requires_confirmation") {
     intent = await stripe.paymentIntents.confirm(id, { off_session: true }).catch((error) => {
       // Only a decline costs the winner their order. After any other fault, the event comes again.
       if (error.type !== "StripeCardError") throw error;

@@ -127,6 +127,19 @@ test("a fault at Stripe costs no winner their order, and charges nobody twice", 
   for (const { card } of entrants) assert.deepEqual(stripe.chargesOf(card), ["10000 usd"]);
 });
 
+test("a winner whose card is removed, before or during the charge, loses their order", async () => {
+  const sale = await createDraw(2);
+  const [early, late] = [await shopper(), await shopper()];
+  const removed = await early.saveCard(sale);
+  await early.enter(sale, removed.session);
+  stripe.detachCard(removed.card);
+  await late.enter(sale, (await late.saveCard(sale, ["detached"])).session);
+
+  await draw(sale);
+
+  assert.deepEqual([await outcomeOf(early), await outcomeOf(late)], ["CANCELLED", "CANCELLED"]);
+});
+
 test("a winner with no address loses their order, and one with no card pays on a page", async () => {
   const sale = await createDraw(2);
   const [addressless, cardless] = [await shopper(), await shopper()];

@@ -37,7 +37,7 @@ function savedCards(shop) {
 
   function createIntent(form) {
     const { customer, payment_method, currency, amount } = Object.fromEntries(form);
-    if (cards.get(payment_method)?.customer !== customer) return refusal("resource_missing");
+    if (cards.get(payment_method)?.customer !== customer) return refusal();
     const id = `pi_${randomUUID()}`;
     const metadata = { order_id: form.get("metadata[order_id]") };
     const money = { currency, amount: Number(amount), amount_received: 0 };
@@ -48,7 +48,10 @@ function savedCards(shop) {
   async function confirm(intent, form) {
     assert.equal(form.get("off_session"), "true");
     if (intent.status === "succeeded") return refusal("payment_intent_unexpected_state");
-    const outcome = cards.get(intent.payment_method).outcomes.shift();
+    const card = cards.get(intent.payment_method);
+    const outcome = card.outcomes.shift();
+    if (outcome === "detached") card.customer = null;
+    if (!card.customer) return refusal();
     if (outcome === "outage") return { error: { type: "api_error" } };
     if (outcome && outcome !== "lost answer") {
       intent.status = "requires_payment_method";
@@ -69,12 +72,13 @@ function savedCards(shop) {
     },
     save(session, outcomes) {
       const { customer } = session;
-      const payment_method = `pm_${randomUUID()}`;
-      cards.set(payment_method, { customer, outcomes });
+      const payment_method = { id: `pm_${randomUUID()}`, customer, outcomes };
+      cards.set(payment_method.id, payment_method);
       const setup_intent = { status: "succeeded", customer, payment_method };
       Object.assign(session, { status: "complete", setup_intent });
-      return payment_method;
+      return payment_method.id;
     },
+    detach: (card) => Object.assign(cards.get(card), { customer: null }),
     chargesOf: (card) =>
       [...intents.values()]
         .filter((one) => one.payment_method === card && one.status === "succeeded")
@@ -175,7 +179,8 @@ export async function startStripe(shop) {
     /**
      * The shopper saves a card on the page at `url`. Returns the card's id, and the address that the
      * page leads back to. Each of `outcomes` is what one charge of the card meets: a decline's code,
-     * "outage", or "lost answer" for a charge that succeeds and is answered with an error.
+     * "outage", "detached" for a card that has just been removed, or "lost answer" for a charge that
+     * succeeds and is answered with an error.
      */
     saveCard(url, outcomes = []) {
       const session = [...sessions.values()].find((one) => one.url === url);
@@ -184,6 +189,7 @@ export async function startStripe(shop) {
     },
     /** What has been taken from a saved card, such as `["1190 usd"]`. */
     chargesOf: cards.chargesOf,
+    detachCard: cards.detach,
     /** Refunds a payment as an admin would on Stripe's dashboard. */
     refund,
     refundRequests,
