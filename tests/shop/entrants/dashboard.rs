@@ -138,3 +138,19 @@ async fn a_login_without_personal_data_can_disqualify_but_learns_nobodys_name() 
     dashboard.submit(&dialog, "form.dialog", &[("reason", "Bot")]).await;
     assert_eq!(sale.counts().await, [0, 2]);
 }
+
+#[tokio::test]
+async fn nobody_is_disqualified_from_a_draw_whose_ranks_follow_from_its_seed_alone() {
+    let sale = TestSale::start(&[1], draw_terms()).await;
+    let ann = sale.enter_as("Ann").await;
+    let as_released = "UPDATE seckills SET version = version + 1,
+        (seal_seconds, beacon_chain, beacon_round, beacon_due_at) = (NULL, NULL, NULL, NULL)";
+    sale.app.run_sql(as_released).await;
+
+    let refused = sale.disqualify(&[ann.entry.id()], "Ranks first").await;
+
+    assert_eq!(faults(&refused), ["INVALID_STATE id"]);
+    let list = sale.app.dashboard().await.open(&list_of(&sale, "")).await;
+    assert_eq!(list.texts("#list .badge"), ["Entered"]);
+    assert!(list.texts("#ticked, #list [data-dialog]").is_empty());
+}

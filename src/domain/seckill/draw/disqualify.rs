@@ -46,6 +46,12 @@ impl Seckills {
         if !sale.is_draw() {
             return Err(not_a_draw().into());
         }
+        // The ranks of such a draw follow from its seed alone, so staff who can read that could
+        // remove the entries ahead of a friend's.
+        if sale.beacon().is_none() {
+            let message = "This draw has no beacon, so no entry can be disqualified.";
+            return Err(UserErrorCode::InvalidState.because(message).at("id").into());
+        }
         let entries = standing_entries(&mut tx, id, ticket_ids).await?;
         if entries.is_empty() {
             return Ok(Arc::new(sale));

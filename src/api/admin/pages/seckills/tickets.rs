@@ -28,7 +28,8 @@ impl TicketsPage<'_> {
     }
 
     fn is_in_review(&self) -> bool {
-        !self.summary.sale.is_list_fixed(self.request.now)
+        let sale = &self.summary.sale;
+        sale.beacon().is_some() && !sale.is_list_fixed(self.request.now)
     }
 
     /// Whether this login can disqualify any of the page's tickets now.
