@@ -4,6 +4,7 @@ services:
     build: .
     ports: ["127.0.0.1:8080:8080"]
     # Every setting in docs/settings.md can go into this file, but for the address and the URLs below.
+    # To hold draws, set RUSHCART_BEACON_URL there.
     env_file: .env
     environment:
       RUSHCART_LISTEN: 0.0.0.0:8080

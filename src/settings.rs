@@ -158,7 +158,7 @@ pub struct Settings {
     )]
     pub graphiql: bool,
 
-    /// A node_modules folder to serve GraphiQL's files from, in place of a CDN
+    /// A node_modules folder to serve the libraries of GraphiQL and the demo shop from, in place of a CDN
     #[arg(long, env = "RUSHCART_WEB_MODULES")]
     pub web_modules: Option<PathBuf>,
 

@@ -30,10 +30,12 @@ pub async fn run(args: Args, deployment: &Deployment, settings: &Settings) -> Re
     let mut postgres = Findings::default();
     let mut redis = Findings::default();
     let mut rabbitmq = Findings::default();
-    let (database, redis_clock, _) = tokio::join!(
+    let mut beacon = Findings::default();
+    let (database, redis_clock, ..) = tokio::join!(
         postgres.run(async |findings| check_postgres(findings, deployment, expected).await),
         redis.run(async |findings| check_redis(findings, deployment, settings).await),
         rabbitmq.run(async |findings| check_rabbitmq(findings, deployment, settings).await),
+        beacon.run(async |findings| check_beacon(findings, deployment, settings).await),
     );
 
     let clocks = clocks::check(Offsets {
@@ -62,6 +64,7 @@ pub async fn run(args: Args, deployment: &Deployment, settings: &Settings) -> Re
         Section { title: "Postgres", findings: postgres },
         Section { title: "Redis", findings: redis },
         Section { title: "RabbitMQ", findings: rabbitmq },
+        Section { title: "The beacon", findings: beacon },
         Section { title: "Clocks", findings: clocks },
         Section { title: "The shop", findings: shop },
         Section { title: "Settings", findings: risks },
@@ -111,6 +114,15 @@ async fn check_rabbitmq(
     let trust = deployment.database.ca.trust();
     let broker = Broker::new(&deployment.amqp_url, &trust, &settings.namespace)?;
     Ok(checklist::rabbitmq::check(findings, &broker).await?)
+}
+
+async fn check_beacon(
+    findings: &mut Findings,
+    deployment: &Deployment,
+    settings: &Settings,
+) -> Result<()> {
+    let trust = deployment.database.ca.trust();
+    Ok(checklist::beacon::check(findings, settings.beacon_url.as_ref(), &trust).await?)
 }
 
 struct Section {

@@ -102,9 +102,15 @@ pub async fn run(
         if !no_demo {
             demo::load(&instance.app.shop).await.context("cannot load the demo shop")?;
         }
-        print_welcome(&instance.app.shop, &folder, address, &env_file).await?;
+        print_welcome(&instance.app.shop, &folder, address, &env_file, test_beacon.as_ref())
+            .await?;
 
-        let routes = http::local_hosts_only(http::demo_shop().merge(instance.routes()));
+        let chain = match &instance.app.shop.beacon {
+            Some(relays) => relays.chain().await.ok(),
+            None => None,
+        };
+        let demo_shop = http::demo_shop(settings.web_modules.as_deref(), chain)?;
+        let routes = http::local_hosts_only(demo_shop.merge(instance.routes()));
         instance.serve(listener, routes, stop.cancelled()).await
     };
     if let Ok([database, redis, amqp]) = <[String; 3]>::try_from(servers) {
@@ -143,11 +149,13 @@ async fn print_welcome(
     folder: &Folder,
     address: SocketAddr,
     env_file: &Path,
+    test_beacon: Option<&TestBeacon>,
 ) -> Result<()> {
     let base = base_url(address);
     let password = admin_password(shop, folder).await?;
     let api_key = api_key(shop, folder).await?;
     let env_file = env_file.display();
+    let beacon = test_beacon.map_or("as in RUSHCART_BEACON_URL".into(), TestBeacon::url);
     writeln!(
         io::stdout(),
         "
@@ -157,6 +165,7 @@ Rushcart is ready. Ctrl-C stops it and its servers.
   GraphiQL     {base}/graphiql
   GraphQL      {base}/graphql
   Dashboard    {base}/admin
+  Beacon       {beacon}
 
   Admin login  {ADMIN_EMAIL}
   Password     {password}

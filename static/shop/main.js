@@ -1,4 +1,5 @@
-// The demo shop, which is also a reference client: it uses only the public API, and no library.
+// The demo shop, which is also a reference client: it uses only the public API. Its one library
+// checks a beacon's signatures, and is loaded when somebody verifies a draw.
 //
 // store/ keeps what the shop has said in one object, `state`, and has the actions that change it.
 // view/ turns that object into the page, and never asks the shop itself. So no two parts of the

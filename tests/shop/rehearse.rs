@@ -108,12 +108,13 @@ async fn a_draw_passes_units_down_each_waitlist_until_all_are_sold_and_is_verifi
     let app = shop_with_passes().await;
     let second = app.start_instance().await;
 
-    let plan = "--shoppers 60 --units 7 --items 2 --passes --draw --pay-within 2";
+    let plan = "--shoppers 60 --units 7 --items 2 --passes --draw --seal-seconds 3 --pay-within 2";
     let report = report_of(start(&app, &[&app.instance, &second], plan)).await;
 
     let outcomes = &report["operations"]["seckillEnter"]["outcomes"];
     assert_eq!(outcomes, &json!({ "OK": 54, "ALREADY_PARTICIPATED": 6 }));
     assert_eq!(report["seckill"]["draw"], json!({ "entries": 54, "fault": null }));
+    assert!(report["seckill"]["seal"]["secondsToDraw"].as_f64().unwrap() >= 0.0, "{report}");
     assert_eq!(sold_of_each_item(&report), [4, 3]);
     assert!(report["seckill"]["walkedAway"].int() >= 2, "{report}");
     assert_eq!(app.count("SELECT count(*) FROM seckill_wins WHERE NOT by_entry").await, 0);
@@ -124,12 +125,13 @@ async fn a_draw_passes_units_down_each_waitlist_until_all_are_sold_and_is_verifi
 async fn a_draw_with_more_units_than_entrants_ends_when_they_have_all_paid() {
     let app = TestApp::start().await;
     let plan = "rehearse --yes --shoppers 4 --watchers 2 --units 9 --draw --walk-away 0 \
-                --pay-within 600 --url";
+                --seal-seconds 3 --pay-within 600 --url";
     let url = app.instance.url("");
 
     let report = app.run(&Vec::from_iter(plan.split(' ').chain([&*url]))).await.success();
 
     assert!(report.contains("4 of 9 units were sold"), "{report}");
+    assert!(report.contains("The list was sealed"), "{report}");
     assert!(report.contains("The draw of 4 entries is verified."), "{report}");
     assert!(report.contains("2 of 2 watchers connected."), "{report}");
 }

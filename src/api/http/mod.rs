@@ -13,6 +13,7 @@ mod origin;
 mod probes;
 mod server;
 mod slots;
+mod web_modules;
 mod webhooks;
 
 use std::sync::Arc;

@@ -51,7 +51,8 @@ async fn advance(shop: &Shop) -> Result<()> {
         Some(sale) => Arc::new(sale),
         None => schedule(shop, now).await?,
     };
-    let entered = sale.draw().map_or(0, |draw| draw.entry_count);
+    // A made-up entrant whom staff have disqualified must not be entered again.
+    let entered = sale.draw().map_or(0, |draw| draw.entry_count) + sale.disqualified_count;
     let open_for = (now - sale.opens_at()).min(ROUND);
     let due = FIRST_ENTRANTS + open_for.num_seconds() / SECONDS_BETWEEN_ENTRANTS;
     for number in entered..due {

@@ -141,6 +141,14 @@ impl Relays {
     }
 }
 
+/// Names the relays by their origins.
+impl fmt::Display for Relays {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let origins: Vec<_> = self.relays.urls.iter().map(RelayUrl::to_string).collect();
+        f.write_str(&origins.join(", "))
+    }
+}
+
 impl RelayErrors {
     /// Whether the relays are of the wrong chain, which only another setting can mend.
     pub fn is_misconfigured(&self) -> bool {

@@ -42,6 +42,15 @@ impl fmt::Display for RelayUrl {
     }
 }
 
+impl RelayUrls {
+    /// Splits the list, so that each relay can be tried by itself.
+    pub fn each(&self) -> impl Iterator<Item = Self> {
+        let alone =
+            |url: &RelayUrl| Self { chain_hash: self.chain_hash.clone(), urls: vec![url.clone()] };
+        self.urls.iter().map(alone)
+    }
+}
+
 impl FromStr for RelayUrls {
     type Err = String;
 

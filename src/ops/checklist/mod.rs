@@ -3,6 +3,7 @@
 //! Nothing here changes the shop. That is why it takes bare connections and not a `Shop`, whose
 //! start would migrate the database and declare queues.
 
+pub mod beacon;
 pub mod clocks;
 pub mod postgres;
 pub mod rabbitmq;

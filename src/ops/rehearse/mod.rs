@@ -30,7 +30,7 @@ use url::Url;
 use self::api::{Api, Caller};
 pub use self::{plan::Plan, report::RehearsalReport};
 use crate::{
-    common::error::Error,
+    common::{drand::Chain, error::Error},
     domain::{
         account::{Manager, Scopes, api_key},
         audit_log::{Action, Actor, Detail},
@@ -50,6 +50,8 @@ struct Rehearsal {
     shoppers: Vec<Caller>,
     /// The key that signs passes, if the seckill requires them.
     pass_key: Option<EncodingKey>,
+    /// The chain that a draw must rest on, if the settings name one. Quicknet is always accepted.
+    chain: Option<Chain>,
     /// The rehearsal's random name. It begins every SKU, and so tells this run's data from any
     /// other.
     name: String,
@@ -105,6 +107,10 @@ async fn play(
 ) -> Result<RehearsalReport> {
     let api = Api::new(instances, shop.trust.clone())?;
     api.check_instances(&admin).await?;
+    let chain = match shop.beacon.as_ref().filter(|_| plan.draw) {
+        Some(relays) => Some(relays.chain().await.context("RUSHCART_BEACON_URL")?),
+        None => None,
+    };
     let sessions = shop.accounts.open_rehearsal_sessions(name, plan.shoppers).await?;
     let style =
         ProgressStyle::with_template("{msg:<20} {wide_bar} {human_pos}/{human_len} {elapsed}")?;
@@ -114,6 +120,7 @@ async fn play(
         admin,
         shoppers: sessions.into_iter().map(Caller::with_bearer).collect(),
         pass_key,
+        chain,
         name: name.into(),
         progress: ProgressBar::no_length().with_style(style),
     });

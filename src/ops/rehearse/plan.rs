@@ -36,6 +36,10 @@ pub struct Plan {
     #[arg(long)]
     pub draw: bool,
 
+    /// The draw's sealSeconds: the time between the seal of its list and its round
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = clap::value_parser!(u32).range(3..=3_600))]
+    pub seal_seconds: u32,
+
     /// The percentage of winners who never pay
     #[arg(long, value_name = "PERCENT", default_value = "33", value_parser = clap::value_parser!(u32).range(0..=90))]
     pub walk_away: u32,

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{
     api::{NO_ANSWER, Tally},
-    draw::DrawSummary,
+    draw::{DrawSummary, SealSummary},
     plan::Plan,
     rush::RushSummary,
     timings::Timings,
@@ -153,6 +153,16 @@ impl fmt::Display for RushSummary {
         }
         if let Some(payments) = &self.payments {
             write!(f, "\nThe winners' payments took {payments}.")?;
+        }
+        if let Some(SealSummary { seconds_to_seal, seconds_to_draw, late }) = self.seal {
+            write!(
+                f,
+                "\nThe list was sealed {seconds_to_seal:.1} s after the start, and the draw was \
+                 made {seconds_to_draw:.1} s after its round."
+            )?;
+            if late {
+                write!(f, " The seal was late, so give such a draw more sealSeconds.")?;
+            }
         }
         let Some(DrawSummary { entries, fault }) = &self.draw else { return Ok(()) };
         match fault {

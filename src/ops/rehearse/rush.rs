@@ -13,14 +13,13 @@ use serde::Serialize;
 
 use super::{
     Rehearsal,
-    draw::{self, DrawSummary},
+    draw::{self, DrawSummary, SealSummary},
     sale::RehearsedSale,
     timings::Timings,
     waitlists::{ItemStock, Waitlists},
     watchers::{WatchSummary, Watchers},
     winners::Winners,
 };
-use crate::common::time;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,8 +37,9 @@ pub struct RushSummary {
     pub payments: Option<Timings>,
     pub attempts_per_second: f64,
     /// How long it took until winners had seen as many orders as there are units, counted from the
-    /// first attempt or from the draw.
+    /// first attempt or from the time that the draw's round was due.
     pub seconds_to_all_orders: Option<f64>,
+    pub seal: Option<SealSummary>,
     pub draw: Option<DrawSummary>,
     pub watchers: Option<WatchSummary>,
 }
@@ -79,8 +79,10 @@ pub(super) async fn play(
 
     let drawn = match draw_at {
         Some(at) => {
-            selling_began = Instant::now() + time::until(at, Utc::now());
-            Some(draw::wait(&sale, at, entries, &mut waitlists).await?)
+            let drawn = draw::wait(&sale, at, entries, &mut waitlists).await?;
+            let since_round = (Utc::now() - drawn.round_due_at).to_std().unwrap_or_default();
+            selling_began = Instant::now().checked_sub(since_round).unwrap_or(selling_began);
+            Some(drawn)
         }
         None => None,
     };
@@ -99,6 +101,7 @@ pub(super) async fn play(
         payments: Timings::of(record.payment_times),
         attempts_per_second,
         seconds_to_all_orders: all_ordered_at.map(|then| (then - selling_began).as_secs_f64()),
+        seal: drawn.as_ref().map(|drawn| drawn.seal),
         draw: match drawn {
             Some(drawn) => Some(drawn.verify(&sale).await?),
             None => None,

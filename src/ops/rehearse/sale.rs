@@ -36,6 +36,7 @@ impl<'a> RehearsedSale<'a> {
         let variables = json!({ "input": {
             "items": Vec::from_iter((0..plan.items.into()).map(item)),
             "entriesOpenAt": draw_at.map(|_| opens_at),
+            "sealSeconds": draw_at.map(|_| plan.seal_seconds),
             "startsAt": draw_at.unwrap_or(opens_at),
             "endsAt": Utc::now() + LIFETIME,
             "passRequired": plan.passes,

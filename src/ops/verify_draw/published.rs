@@ -8,7 +8,10 @@ use serde::Deserialize;
 use crate::domain::seckill::draw::Seed;
 
 pub const READ_SALE: &str = "query($id: ID!) { seckill(id: $id) {
-    startsAt stock { state } draw { commitment seed entryCount items { sku quantity } } } }";
+    startsAt stock { state } draw {
+        commitment seed entryCount items { sku quantity }
+        sealSeconds sealedAt listHash sealedLate drawnAt ordersStopped disqualifiedCount
+        beacon { chainHash round dueAt signature randomness } } } }";
 pub const READ_ENTRIES: &str = "query($id: ID!, $after: String) { seckill(id: $id) { draw {
     entries(first: 100, after: $after) {
         nodes { entryId sku quantity won } pageInfo { hasNextPage endCursor } } } } }";
@@ -33,6 +36,28 @@ pub struct PublishedDraw {
     pub seed: Option<Seed>,
     pub entry_count: u64,
     pub items: Vec<PublishedItem>,
+    pub seal_seconds: Option<u32>,
+    pub sealed_at: Option<DateTime<Utc>>,
+    pub list_hash: Option<Untrusted>,
+    #[serde(default)]
+    pub sealed_late: bool,
+    #[serde(default)]
+    pub orders_stopped: bool,
+    pub drawn_at: Option<DateTime<Utc>>,
+    #[serde(default)]
+    pub disqualified_count: u64,
+    /// A draw that was created before there were beacons has none.
+    pub beacon: Option<PublishedBeacon>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PublishedBeacon {
+    pub chain_hash: Untrusted,
+    pub round: i64,
+    pub due_at: DateTime<Utc>,
+    pub signature: Option<String>,
+    pub randomness: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -1,19 +1,13 @@
-// Chooses which draw the page shows, reads its result, and checks it in this browser.
+// Chooses which draw the page shows, follows it through its steps, and reads its result.
 
 import { call } from "../api.js";
-import { verify } from "../verify.js";
 import { refresh } from "./live.js";
-import { changed, state } from "./state.js";
-import { receiptKey, receipts, seenCommitments } from "./storage.js";
+import { changed, secondsUntil, state } from "./state.js";
+import { receiptKey, receipts, seenCommitments, seenSeals } from "./storage.js";
 
 /**
  * @typedef {import("./state.js").Shopper} Shopper
  * @typedef {import("./sales.js").Sale} Sale
- *
- * @typedef {object} Verdict
- * @property {import("../verify.js").Findings} found
- * @property {import("./storage.js").SeenCommitment | undefined} seen
- * @property {import("./storage.js").Receipt | undefined} receipt
  */
 
 const ENTRIES = `query($id: ID!, $after: String) {
@@ -21,16 +15,58 @@ const ENTRIES = `query($id: ID!, $after: String) {
     nodes { entryId sku quantity won } pageInfo { hasNextPage endCursor }
   } } }
 }`;
+/** From this long before a step is due until this long after, the page does not wait for its poll. */
+const NEAR_MS = 4000;
+const SHORTEST_WAIT_MS = 500;
+
+let nextStepTimer = 0;
+
+/** The id of the draw that the page was opened at, if any. */
+export const linkedDraw = new URLSearchParams(location.search).get("draw");
+
+/** @param {Sale} sale */
+export const linkTo = ({ id }) => `${location.pathname}?draw=${id}`;
+
+/** @param {Sale} sale */
+export const listUrl = ({ id }) => `/draws/${id}.txt`;
+
+/** The chain that `rushcart dev` names in place of drand's. @type {import("../verify/beacon.js").Chain | null} */
+export const testChain = JSON.parse(
+  document.querySelector("meta[name=test-chain]")?.getAttribute("content") ?? "null",
+);
 
 /**
- * Remembers a commitment that is seen before its draw. One that is first read afterwards proves
- * little, as the shop could have made it to fit the seed.
+ * Remembers the commitment while the seed is secret, and the list's hash until the draw. What is
+ * first read afterwards proves little, as the shop could have made it to fit the result. The time
+ * is this computer's, since the shop's word for it would prove nothing either.
  *
  * @param {Sale} sale
  */
-export function noteCommitment({ id, draw }) {
-  if (!draw || draw.seed) return;
-  seenCommitments.add(id, { commitment: draw.commitment, seenAt: new Date().toISOString() });
+export function notePromises({ id, draw }) {
+  if (!draw || draw.drawnAt) return;
+  const seenAt = new Date().toISOString();
+  // Until entries open, staff may still change the kind of the sale, and with it the seed.
+  const isCommitted = secondsUntil(draw.entriesOpenAt) <= 0;
+  if (isCommitted && !draw.seed) seenCommitments.add(id, { commitment: draw.commitment, seenAt });
+  if (draw.listHash) seenSeals.add(id, { listHash: draw.listHash, seenAt });
+}
+
+/**
+ * Reads the sales again as soon as a seal or a round is due, because the time in which a list's
+ * hash can be noted may be as short as one poll.
+ *
+ * @param {Sale[]} sales
+ */
+export function awaitNextStep(sales) {
+  const shopNow = Date.now() + state.clockSkewMs;
+  const waitsMs = sales
+    .filter(({ draw }) => draw && !draw.drawnAt)
+    .map(({ startsAt, draw }) => (draw?.sealedAt && draw.beacon?.dueAt) || startsAt)
+    .map((dueAt) => Date.parse(dueAt) - shopNow)
+    .filter((waitMs) => Math.abs(waitMs) < NEAR_MS);
+  clearTimeout(nextStepTimer);
+  if (waitsMs.length === 0) return;
+  nextStepTimer = setTimeout(refresh, Math.max(Math.min(...waitsMs), SHORTEST_WAIT_MS), "sales");
 }
 
 /**
@@ -43,9 +79,12 @@ export function noteCommitment({ id, draw }) {
 export function chooseFirstDraw(shopper, sales) {
   const draws = sales.filter(({ draw }) => draw);
   if (draws.some(({ id }) => id === state.chosenDraw)) return;
+  const linked = draws.find(({ id }) => id === linkedDraw);
+  const running = draws.filter(({ stock }) => stock.state !== "ENDED");
   // We go by the receipt and not the ticket, so that a draw that has lost the entry can be checked.
-  const own = draws.findLast(({ id }) => receipts.get(receiptKey(shopper, id)));
-  state.chosenDraw = (own ?? draws.find(({ draw }) => !draw?.seed) ?? draws.at(-1))?.id;
+  const own = running.findLast(({ id }) => receipts.get(receiptKey(shopper, id)));
+  const coming = running.find(({ draw }) => !draw?.drawnAt);
+  state.chosenDraw = (linked ?? own ?? coming ?? draws.at(-1))?.id;
 }
 
 /** @param {Sale} sale */
@@ -57,46 +96,25 @@ export function chooseDraw({ id }) {
 
 /** @param {Shopper} shopper @param {Sale | undefined} sale */
 export async function readResult({ signal }, sale) {
-  if (!sale?.draw?.seed || state.results.has(sale.id)) return;
-  const { value } = await entryPages(sale.id, signal).next();
-  state.results.set(sale.id, value);
-}
-
-/** @param {Shopper} shopper @param {Sale} sale */
-export async function checkDraw(shopper, { id, draw }) {
-  if (!draw?.seed) return;
-  if (!isSecureContext) throw new Error("Browsers offer SHA-256 only on HTTPS and on localhost.");
-  const seen = seenCommitments.get(id);
-  const receipt =
-    receipts.get(receiptKey(shopper, id)) ?? receiptFromTicket(shopper.tickets.get(id));
-  const sealed = { ...draw, seed: draw.seed, commitment: seen?.commitment ?? draw.commitment };
-  const found = await verify(sealed, entryPages(id, shopper.signal), receipt?.entryId);
-  shopper.verdicts.set(id, { found, seen, receipt });
-  changed();
+  if (!sale?.draw?.drawnAt || state.results.has(sale.id)) return;
+  state.results.set(sale.id, await readRanked(sale.id, signal, 1));
 }
 
 /**
- * An entry that was made on another device has no receipt here, so its ticket has to serve as one.
- *
- * @param {import("./tickets.js").Ticket | undefined} ticket
- * @returns {import("./storage.js").Receipt | undefined}
- */
-function receiptFromTicket(ticket) {
-  if (!ticket?.entryId || ticket.rejectionCode === "WITHDRAWN") return;
-  return { entryId: ticket.entryId, sku: ticket.sku };
-}
-
-/**
- * Yields a draw's entries in rank order, a page at a time.
+ * Reads a draw's entries in rank order, as the shop gives them.
  *
  * @param {string} id
  * @param {AbortSignal} signal
- * @returns {AsyncGenerator<import("../verify.js").Entry[]>}
+ * @param {number} mostPages
+ * @returns {Promise<import("../verify.js").ShownEntry[]>}
  */
-async function* entryPages(id, signal) {
-  let page = { nodes: [], pageInfo: { hasNextPage: true, endCursor: null } };
-  while (page.pageInfo.hasNextPage) {
-    page = (await call(ENTRIES, { id, after: page.pageInfo.endCursor }, { signal })).draw.entries;
-    yield page.nodes;
+export async function readRanked(id, signal, mostPages) {
+  const entries = [];
+  let pageInfo = { hasNextPage: true, endCursor: null };
+  for (let pages = 0; pages < mostPages && pageInfo.hasNextPage; pages += 1) {
+    const { draw } = await call(ENTRIES, { id, after: pageInfo.endCursor }, { signal });
+    entries.push(...draw.entries.nodes);
+    pageInfo = draw.entries.pageInfo;
   }
+  return entries;
 }

@@ -2,7 +2,7 @@
 // ticket.
 
 import { MONEY, request } from "../api.js";
-import { chooseFirstDraw, noteCommitment, readResult } from "./draws.js";
+import { awaitNextStep, chooseFirstDraw, linkedDraw, notePromises, readResult } from "./draws.js";
 import { poll, refresh } from "./live.js";
 import { isFailing, state } from "./state.js";
 import { followTicket } from "./tickets.js";
@@ -16,12 +16,13 @@ import { followTicket } from "./tickets.js";
  * @typedef {{ name: string, imageUrl: string | null, prices: Money[] }} ItemProduct
  * @typedef {{ sku: string, prices: Money[], product: ItemProduct | null }} Item
  *
- * @typedef {object} Draw
+ * @typedef {object} DrawProgress
  * @property {string} entriesOpenAt
- * @property {number} entryCount
- * @property {string} commitment
- * @property {string | null} seed Null until the draw.
- * @property {{ sku: string, quantity: number }[]} items Empty until the draw.
+ * @property {string} entriesCloseAt
+ * @property {number} disqualifiedCount
+ * @property {boolean} ordersStopped
+ *
+ * @typedef {import("../verify.js").Draw & DrawProgress} Draw
  *
  * @typedef {object} Sale
  * @property {string} id
@@ -30,24 +31,31 @@ import { followTicket } from "./tickets.js";
  * @property {string} startsAt
  * @property {string | null} earlyAccessAt
  * @property {boolean} passRequired
+ * @property {number} paymentWindowSeconds
  * @property {Draw | null} draw
  * @property {Stock} stock
  */
 
 const UNITS = "total available waitlistLength";
 const STOCK = `state ${UNITS} items { sku ${UNITS} }`;
-const SALE = `id name startsAt earlyAccessAt passRequired stock { ${STOCK} }
+const DRAW = `entriesOpenAt entriesCloseAt entryCount disqualifiedCount commitment seed
+  items { sku quantity } sealSeconds sealedAt listHash sealedLate drawnAt ordersStopped
+  beacon { chainHash round dueAt signature randomness }`;
+const SALE = `id name startsAt earlyAccessAt passRequired paymentWindowSeconds stock { ${STOCK} }
   items { sku prices { ${MONEY} } product { name imageUrl prices { ${MONEY} } } }
-  draw { entriesOpenAt entryCount commitment seed items { sku quantity } }`;
+  draw { ${DRAW} }`;
 const PAGE = `query($after: String) {
   seckills(first: 25, after: $after, states: [SCHEDULED, LIVE, SOLD_OUT, PAUSED]) {
     nodes { ${SALE} } pageInfo { hasNextPage endCursor }
   }
 }`;
+const ENDED = "{ seckills(first: 50, states: [ENDED]) { nodes { id myTicket { id } } } }";
 const READ = `query($id: ID!) { seckill(id: $id) { ${SALE} } }`;
 const WATCH_STOCK = `subscription($id: ID!) { seckillStock(id: $id) { ${STOCK} } }`;
 /** A socket runs at most 100 subscriptions, and a sale takes up to three. */
 const MAX_SALES = 30;
+/** A sale that has ended takes one. */
+const MAX_PAST_SALES = 5;
 
 /** @param {string | undefined} id */
 export const saleById = (id) => state.sales?.find((sale) => sale.id === id);
@@ -65,18 +73,21 @@ const byStart = (one, other) =>
 export function followSales(shopper) {
   /** Maps a sale's id to the functions that unsubscribe. @type {Map<string, (() => void)[]>} */
   const followed = new Map();
+  /** @type {string[] | undefined} */
+  let pastSales;
 
   poll("sales", shopper.signal, async () => {
-    const sales = await readSales(shopper);
+    pastSales ??= await readOwnPastSales(shopper);
+    const sales = await readSales(shopper, pastSales);
     for (const sale of sales) {
       // While the socket is up, the stock that it brought is newer than a poll's.
       if (!isFailing("connection")) sale.stock = saleById(sale.id)?.stock ?? sale.stock;
     }
     state.sales = sales;
     for (const sale of sales) {
-      noteCommitment(sale);
+      notePromises(sale);
       if (followed.has(sale.id)) continue;
-      followed.set(sale.id, [followStock(shopper, sale.id), followTicket(shopper, sale.id)]);
+      followed.set(sale.id, [followStock(shopper, sale), followTicket(shopper, sale.id)]);
     }
     for (const [id, stops] of followed) {
       if (saleById(id)) continue;
@@ -84,12 +95,26 @@ export function followSales(shopper) {
       followed.delete(id);
     }
     chooseFirstDraw(shopper, sales);
+    awaitNextStep(sales);
     await readResult(shopper, saleById(state.chosenDraw));
   });
 }
 
-/** @param {Shopper} shopper @returns {Promise<Sale[]>} */
-async function readSales({ signal, tickets }) {
+/**
+ * Returns the ids of the latest sales that the shopper took part in, and that have ended.
+ *
+ * @param {Shopper} shopper
+ */
+async function readOwnPastSales({ viewer, signal }) {
+  if (!viewer) return [];
+  /** @type {{ id: string, myTicket: unknown }[]} */
+  const ended = (await request(ENDED, {}, { signal })).seckills.nodes;
+  const own = ended.filter(({ myTicket }) => myTicket).map(({ id }) => id);
+  return own.slice(0, MAX_PAST_SALES);
+}
+
+/** @param {Shopper} shopper @param {string[]} pastSales @returns {Promise<Sale[]>} */
+async function readSales({ signal, tickets }, pastSales) {
   /** @type {Sale[]} */
   const open = [];
   let pageInfo = { hasNextPage: true, endCursor: null };
@@ -100,22 +125,27 @@ async function readSales({ signal, tickets }) {
   }
   const sales = open.sort(byStart).slice(0, MAX_SALES);
 
-  // A sale that has ended stays while the shopper has a ticket for it, or is looking at its draw.
-  for (const { id, draw } of state.sales ?? []) {
-    const isWanted = draw ? id === state.chosenDraw : tickets.has(id);
-    if (!isWanted || sales.some((sale) => sale.id === id)) continue;
-    const { seckill } = await request(READ, { id }, { signal });
-    if (seckill) sales.push(seckill);
+  // A sale that has ended stays if the shopper took part in it, or has come to see its draw.
+  const wanted = new Set([...pastSales, ...tickets.keys(), state.chosenDraw, linkedDraw]);
+  for (const id of wanted) {
+    if (!id || sales.some((sale) => sale.id === id)) continue;
+    const known = saleById(id);
+    const sale = known && isOver(known) ? known : (await request(READ, { id }, { signal })).seckill;
+    if (sale) sales.push(sale);
   }
   return sales.sort(byStart);
 }
 
-/** @param {Shopper} shopper @param {string} id */
-function followStock(shopper, id) {
+/** Whether a sale can change no more. A sealed draw is still made after its sale has ended. @param {Sale} sale */
+const isOver = ({ stock, draw }) => stock.state === "ENDED" && (!draw || Boolean(draw.drawnAt));
+
+/** @param {Shopper} shopper @param {Sale} sale */
+function followStock(shopper, { id, stock: { state: firstState } }) {
+  if (firstState === "ENDED") return () => {};
   return shopper.watch("sales", WATCH_STOCK, { id }, (/** @type {Stock} */ stock) => {
     const sale = saleById(id);
     if (!sale) return;
-    // A new state may mean that the draw has been made, and only the poll reads its seed.
+    // A new state may mean that the draw has been made, and only the poll reads that.
     if (sale.draw && stock.state !== sale.stock.state) refresh("sales");
     sale.stock = stock;
   });

@@ -15,7 +15,7 @@
  * @property {Map<string, import("./orders.js").Order>} orders
  * @property {{ hasNextPage: boolean, endCursor: string | null }} olderOrders Where their next page is.
  * @property {Map<string, import("./tickets.js").Ticket>} tickets The key is the sale's id.
- * @property {Map<string, import("./draws.js").Verdict>} verdicts The key is the sale's id.
+ * @property {Map<string, import("./verdicts.js").Verdict>} verdicts The key is the sale's id.
  */
 
 const MESSAGE_MS = 5000;
@@ -30,7 +30,7 @@ export const state = {
   /**
    * The first page of entries of each draw that has been made, by its sale's id.
    *
-   * @type {Map<string, import("../verify.js").Entry[]>}
+   * @type {Map<string, import("../verify.js").ShownEntry[]>}
    */
   results: new Map(),
   /** The id of the draw on show. @type {string | undefined} */

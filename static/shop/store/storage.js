@@ -2,7 +2,8 @@
 
 /**
  * @typedef {{ commitment: string, seenAt: string }} SeenCommitment
- * @typedef {{ entryId: string, sku: string, quantity?: number }} Receipt
+ * @typedef {{ listHash: string, seenAt: string }} SeenSeal
+ * @typedef {{ entryId: string, sku: string, quantity?: number, ticketId?: string }} Receipt
  */
 
 const MAX_NOTES = 100;
@@ -33,10 +34,12 @@ function storedMap(name) {
 }
 
 // After a draw, the shop could misreport what it said before. So the check of a draw compares the
-// result with these two maps, which were filled beforehand.
+// result with these maps, which were filled beforehand.
 
 /** The key is the sale's id. @type {ReturnType<typeof storedMap<SeenCommitment>>} */
 export const seenCommitments = storedMap("rushcart-commitments");
+/** The key is the sale's id. @type {ReturnType<typeof storedMap<SeenSeal>>} */
+export const seenSeals = storedMap("rushcart-seals");
 /** The key comes from `receiptKey`. @type {ReturnType<typeof storedMap<Receipt>>} */
 export const receipts = storedMap("rushcart-receipts");
 

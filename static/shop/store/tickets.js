@@ -3,10 +3,11 @@
 
 import { call, newKey, USER_ERRORS } from "../api.js";
 import { priceOf } from "./catalog.js";
+import { linkedDraw } from "./draws.js";
 import { refresh } from "./live.js";
 import { keepOrder, ORDER } from "./orders.js";
 import { changed, state } from "./state.js";
-import { receiptKey, receipts } from "./storage.js";
+import { receiptKey, receipts, seenSeals } from "./storage.js";
 
 /**
  * @typedef {import("./state.js").Shopper} Shopper
@@ -102,8 +103,11 @@ function receiveTicket(shopper, saleId, ticket) {
       (next) => isHeld() && keepTicket(shopper, saleId, next),
     );
   }
-  // Show the draw that this ticket is for, unless the shopper has entered the shown one too.
-  if (entryId && !shopper.tickets.has(state.chosenDraw ?? "")) {
+  // Show the running draw that this ticket is for, unless the shopper has a reason to see the other.
+  const isRunning = state.sales?.find((sale) => sale.id === saleId)?.stock.state !== "ENDED";
+  const isShownWanted =
+    state.chosenDraw === linkedDraw || shopper.tickets.has(state.chosenDraw ?? "");
+  if (entryId && isRunning && !isShownWanted) {
     state.chosenDraw = saleId;
     refresh("sales");
   }
@@ -117,9 +121,24 @@ function keepTicket(shopper, saleId, ticket) {
   shopper.tickets.set(saleId, ticket);
   if (order) keepOrder(shopper, order);
   if (status === "ENTERED" && entryId) {
-    receipts.add(receiptKey(shopper, saleId), { entryId, sku, quantity });
+    keepReceipt(shopper, saleId, { entryId, sku, quantity, ticketId: ticket.id });
   }
   changed();
+}
+
+/**
+ * A new entry takes the place of one that was withdrawn, perhaps on another device. What was first
+ * seen of the same entry stays, and once the list is sealed no receipt changes.
+ *
+ * @param {Shopper} shopper
+ * @param {string} saleId
+ * @param {import("./storage.js").Receipt} receipt
+ */
+function keepReceipt(shopper, saleId, receipt) {
+  const key = receiptKey(shopper, saleId);
+  const isAnother = receipts.get(key)?.entryId !== receipt.entryId;
+  if (isAnother && !seenSeals.get(saleId)) receipts.remove(key);
+  receipts.add(key, receipt);
 }
 
 /**

@@ -140,7 +140,7 @@ async fn a_draw_still_verifies_without_its_winner_and_its_waiters() {
 
     assert_eq!(sale.app.count(persons).await, 0);
     assert_eq!(published(&sale.admin, &sale.id).await, entries);
-    sale.app.run(&["verify-draw", "--url", &sale.app.instance.url(""), &sale.id]).await.success();
+    crate::verify_draw::verify_sale(&sale, &[]).await.success();
     assert_clean(&sale.app).await;
     sale.app.run_sql("UPDATE seckill_waiters SET person = 'somebody'").await;
     assert_eq!(complaints(&sale.app).await.0, "erased");

@@ -59,6 +59,7 @@ async fn assert_verifies(shop: &Upgraded, draw: &str, entries: i64) {
     let url = shop.instance.url("");
     let report = shop.run(&["verify-draw", "--url", &url, shop.id(draw)]).await.success();
     assert!(report.contains("The draw is verified"), "{report}");
+    assert!(report.contains("rests on the shop's seed"), "{report}");
     let sale = shop.new_guest().by_id("seckill", shop.id(draw), "draw { entryCount }").await;
     assert_eq!(sale["draw"]["entryCount"], entries);
 }

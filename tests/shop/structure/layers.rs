@@ -12,7 +12,7 @@ use super::source::{File, files_in};
 
 /// The modules at the top of `src/`, and those that each may import. `""` is `lib.rs` and `main.rs`.
 const LAYERS: &[(&str, &[&str])] = &[
-    ("", &["app", "settings", "api", "ops", "domain", "infra", "common"]),
+    ("", &["app", "settings", "api", "ops", "domain", "infra", "common", "dev_servers"]),
     ("app", &["", "settings", "api", "ops", "domain", "infra", "common", "dev_servers"]),
     ("settings", &["", "app", "api", "ops", "domain", "infra", "common"]),
     ("api", &["ops", "domain", "infra", "common", "dev_servers"]),

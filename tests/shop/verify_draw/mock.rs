@@ -19,12 +19,24 @@ impl Mock {
     pub async fn start<R: IntoResponse>(
         answer: impl Fn(&Value) -> R + Clone + Send + Sync + 'static,
     ) -> Self {
+        Self::start_with(Router::new(), answer).await
+    }
+
+    /// Serves `routes` too, such as a draw's files.
+    pub async fn start_with<R: IntoResponse>(
+        routes: Router,
+        answer: impl Fn(&Value) -> R + Clone + Send + Sync + 'static,
+    ) -> Self {
         let handler = async move |axum::Json(body): axum::Json<Value>| {
             answer(&body["variables"]).into_response()
         };
+        Self::serve(routes.fallback(handler)).await
+    }
+
+    pub async fn serve(routes: Router) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let server = axum::serve(listener, Router::new().fallback(handler)).into_future();
+        let server = axum::serve(listener, routes).into_future();
         Self { url, _server: AbortOnDropHandle::new(tokio::spawn(server)) }
     }
 
@@ -33,7 +45,7 @@ impl Mock {
     }
 }
 
-/// Makes an honest draw of three shoes among eight entries that each ask for two. So the second
+/// Makes an honest draw without a beacon, of three shoes among eight entries that each ask for two. So the second
 /// entry wins the one shoe that is left. The field `list` holds the entries in rank order.
 pub fn draw(seed: &str) -> Value {
     let mut ids = Vec::from_iter((0..8).map(Uuid::from_u128));
@@ -41,6 +53,7 @@ pub fn draw(seed: &str) -> Value {
     let entry =
         |(index, id)| json!({ "entryId": id, "sku": "SHOE", "quantity": 2, "won": index < 2 });
     json!({
+        "startsAt": seconds_from_now(-1),
         "seed": seed,
         "commitment": sha256(seed),
         "entryCount": 8,
@@ -64,7 +77,6 @@ pub fn publish(draw: &Value, variables: &Value) -> axum::Json<Value> {
             "endCursor": cursor.unwrap_or(end.to_string().into()),
         },
     });
-    let sale =
-        json!({ "startsAt": seconds_from_now(-1), "stock": { "state": "LIVE" }, "draw": draw });
+    let sale = json!({ "startsAt": draw["startsAt"], "stock": { "state": "LIVE" }, "draw": draw });
     axum::Json(json!({ "data": { "seckill": sale } }))
 }

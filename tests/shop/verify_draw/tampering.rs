@@ -1,19 +1,13 @@
-//! Each way in which a shop could publish a draw that it did not make by the rules.
+//! Each way in which a shop could publish a draw without a beacon that it did not make by the rules.
 
-use super::mock::{Mock, draw, publish};
+use super::{
+    assert_fails,
+    mock::{Mock, draw, publish},
+};
 use crate::support::*;
 
 async fn verify(draw: Value, flags: &[&str]) -> Output {
     Mock::start(move |variables| publish(&draw, variables)).await.verify(flags).await
-}
-
-#[track_caller]
-fn assert_fails(output: Output, fault: &str) {
-    assert!(
-        output.stdout.contains(fault) && !output.stdout.contains("verified"),
-        "{fault}: {output:?}"
-    );
-    assert_eq!(output.failure(), "error: the draw failed the check\n");
 }
 
 fn list(draw: &mut Value) -> &mut Vec<Value> {
@@ -28,6 +22,7 @@ async fn the_last_winner_of_an_honest_draw_gets_what_is_left() {
     let report = verify(honest.clone(), &["--entry", second]).await.success();
 
     assert!(report.contains("rank 2 of 8. It won 1 of SHOE."), "{report}");
+    assert!(report.contains("rests on the shop's seed"), "{report}");
 }
 
 #[tokio::test]

@@ -37,7 +37,7 @@ async fn a_server_that_is_no_shop_is_called_that() {
         (StatusCode::OK, "<html>Welcome</html>".to_owned(), "200 OK, and not GraphQL"),
         (StatusCode::NOT_FOUND, String::new(), "404 Not Found"),
         (StatusCode::OK, r#"{"data":{}}"#.to_owned(), "lacks what was asked for"),
-        (StatusCode::OK, " ".repeat(2 << 20), "longer than 1 MiB"),
+        (StatusCode::OK, " ".repeat(2 << 20), "longer than 1048576 bytes"),
     ];
     for (status, body, cause) in answers {
         let server = Mock::start(move |_| (status, body.clone())).await;

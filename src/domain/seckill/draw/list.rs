@@ -81,6 +81,11 @@ impl ListWriter {
     }
 }
 
+/// A line of a draw's other file, which names its winners: by item, and then in rank order.
+pub fn winner_line(entry_id: Uuid, units: i32, sku: &str) -> String {
+    format!("winner {entry_id} {units} {sku}\n")
+}
+
 #[derive(Debug, PartialEq)]
 pub struct SealedList {
     pub header: Header,
@@ -139,6 +144,10 @@ impl ListReader {
         }
         let hash = hex::encode(self.hasher.finalize());
         Ok(SealedList { header: self.header, entries: self.entries, hash })
+    }
+
+    pub fn entries_read(&self) -> usize {
+        self.entries.len()
     }
 
     fn error(&self, problem: Problem) -> ListError {

@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use super::{
     files::{DrawFile, FileWriter, LINES_PER_PART, PartId, read_part},
-    list::ListReader,
+    list::{ListReader, winner_line},
     ranking,
     rules::{Entry, Placed, outcome},
     seal::stored_entries,
@@ -117,7 +117,7 @@ async fn write_winners(tx: &mut Tx, sale: &Sale, results: &[ItemResult]) -> Resu
     let mut lines = Vec::new();
     for (item, result) in sale.items.iter().zip(results) {
         for (entry_id, units) in result.entry_ids.iter().zip(&result.units_won) {
-            lines.push(format!("winner {entry_id} {units} {}\n", item.sku));
+            lines.push(winner_line(*entry_id, *units, &item.sku));
             if lines.len() == LINES_PER_PART {
                 file.append(tx, std::mem::take(&mut lines).concat().into_bytes()).await?;
             }

@@ -27,11 +27,6 @@ impl Seed {
     pub fn commitment(&self) -> String {
         hex::encode(Sha256::digest(&self.0))
     }
-
-    /// An entry's rank in a draw without a beacon, as hex.
-    pub fn rank(&self, entry_id: impl fmt::Display) -> String {
-        hex::encode(Sha256::digest(format!("{}:{entry_id}", self.0)))
-    }
 }
 
 /// A seed is secret until the seal, so it stays out of logs.

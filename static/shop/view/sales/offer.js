@@ -15,8 +15,11 @@ const STATE_LABELS = {
 };
 
 /** @param {import("../../store/sales.js").Sale} sale */
+export const nameOf = ({ name, items: [first] }) => name ?? first.product?.name ?? first.sku;
+
+/** @param {import("../../store/sales.js").Sale} sale */
 export function offer(sale) {
-  const { name, items, stock, draw, earlyAccessAt } = sale;
+  const { items, stock, draw, earlyAccessAt } = sale;
   const item = items.find(({ sku }) => sku === chosenSku(sale)) ?? items[0];
   const salePrice = salePriceOf(item);
   const usualPrice = item.product?.prices.find(
@@ -34,7 +37,7 @@ export function offer(sale) {
       "div",
       {},
       h("span", { class: badge }, takesEntries ? "Draw" : STATE_LABELS[stock.state]),
-      h("h2", {}, name ?? items[0].product?.name ?? item.sku),
+      h("h2", {}, nameOf(sale)),
       h(
         "p",
         {},

@@ -50,7 +50,7 @@ function option(sale, sku) {
 
 /** @param {import("../../store/sales.js").Units} units @param {Sale} sale */
 function describe({ total, available, waitlistLength }, { draw }) {
-  if (draw && !draw.seed) return `${total} to win`;
+  if (draw && !draw.drawnAt) return `${total} to win`;
   if (available > 0) return `${available} left`;
   return waitlistLength > 0 ? `${waitlistLength} waiting` : "Sold out";
 }

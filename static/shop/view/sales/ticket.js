@@ -6,7 +6,7 @@ import { chosenSku, heldTicket, orderOf, takePart, ticketFor } from "../../store
 import { askToSignIn } from "../account.js";
 import { button } from "../controls.js";
 import { h } from "../dom.js";
-import { clock } from "../format.js";
+import { clock, timeOfDay } from "../format.js";
 
 /** @typedef {import("../../store/sales.js").Sale} Sale */
 
@@ -32,7 +32,23 @@ export function ticketControls(sale) {
     { class: "ticket" },
     nextStep(sale),
     h("p", { role: "status", class: isWon ? "news good" : "news" }, ticket && describe(ticket)),
+    timeToPay(sale),
   );
+}
+
+/** Says, before anybody enters, when a winner has to be back. @param {Sale} sale */
+function timeToPay({ draw, startsAt, stock, paymentWindowSeconds }) {
+  if (!draw || draw.drawnAt || stock.state === "ENDED") return null;
+  const drawnAt = timeOfDay(draw.beacon?.dueAt ?? startsAt);
+  const words = `Be back at ${drawnAt}: a winner has ${duration(paymentWindowSeconds)} to pay.`;
+  return h("p", { class: "muted" }, words);
+}
+
+/** Rounds down, so that nobody counts on more time than they have. @param {number} seconds */
+function duration(seconds) {
+  if (seconds < 120) return `${seconds} seconds`;
+  if (seconds < 7200) return `${Math.floor(seconds / 60)} minutes`;
+  return `${Math.floor(seconds / 3600)} hours`;
 }
 
 /** @param {import("../../store/tickets.js").Ticket} ticket */
@@ -40,7 +56,7 @@ function describe(ticket) {
   const order = orderOf(ticket);
   switch (ticket.status) {
     case "ENTERED":
-      return "You are in the draw. There is no need to hurry, or to stay.";
+      return "You are in the draw.";
     case "WAITLISTED":
       return `You are number ${ticket.waitlistPosition} on the waitlist.`;
     case "QUEUED":
@@ -58,7 +74,7 @@ function nextStep(sale) {
   const ticket = heldTicket(sale);
   if (!ticket) return firstStep(sale);
   if (ticket.status === "ENTERED") {
-    if (secondsUntil(sale.startsAt) <= 0) return disabledButton("Entries have closed");
+    if (haveEntriesClosed(sale)) return disabledButton("Entries have closed");
     return button("Withdraw", takePartAction(sale, "seckillWithdraw"));
   }
   if (ticket.status === "WAITLISTED") {
@@ -76,7 +92,7 @@ function nextStep(sale) {
 /** The button for a shopper who has no ticket. @param {Sale} sale */
 function firstStep(sale) {
   const { stock } = sale;
-  const awaitsDraw = sale.draw && !sale.draw.seed;
+  const awaitsDraw = sale.draw && !sale.draw.drawnAt;
   const secondsToOpening = secondsUntil((awaitsDraw && sale.draw?.entriesOpenAt) || sale.startsAt);
   const sku = chosenSku(sale);
   const primary = { class: "primary" };
@@ -86,7 +102,7 @@ function firstStep(sale) {
   if (secondsToOpening > 0) return disabledButton(`Opens in ${clock(secondsToOpening)}`);
   // A real shop signs a pass for its members, and sends it along as `pass`.
   if (sale.passRequired) return disabledButton("For pass holders only");
-  if (awaitsDraw && secondsUntil(sale.startsAt) <= 0) return disabledButton("Entries have closed");
+  if (awaitsDraw && haveEntriesClosed(sale)) return disabledButton("Entries have closed");
   if (!sku) return disabledButton("Choose a size");
   if (awaitsDraw)
     return button("Enter the draw", takePartAction(sale, "seckillEnter", sku), primary);
@@ -96,6 +112,9 @@ function firstStep(sale) {
   }
   return button("Join the waitlist", takePartAction(sale, "seckillWaitlistJoin", sku));
 }
+
+/** @param {Sale} sale */
+const haveEntriesClosed = ({ draw }) => draw && secondsUntil(draw.entriesCloseAt) <= 0;
 
 /** The button's label says why nothing can be done now. @param {string} reason */
 const disabledButton = (reason) => button(reason, null, { key: "none" });
