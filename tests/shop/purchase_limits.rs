@@ -80,6 +80,41 @@ async fn each_product_applies_its_own_number_and_time_to_the_groups_sum() {
 }
 
 #[tokio::test]
+async fn a_limit_refuses_nothing_before_its_time() {
+    let (app, admin) = start().await;
+    admin.change_product("S", json!({ "limitFrom": seconds_from_now(3600) })).await;
+    let guest = app.guest();
+
+    app.customer().buy(&[("S", 3)]).await;
+    guest.fill_cart(&[("S", 3)]).await;
+
+    check_out(&guest, "k").await.accepted();
+    assert_clean(&app).await;
+}
+
+#[tokio::test]
+async fn a_late_payment_is_not_turned_down_for_an_order_that_is_just_expiring() {
+    let (app, admin) = start().await;
+    let customer = app.customer();
+    let first = customer.place_order(&[("S", 2)]).await;
+    make_overdue(&app, first.id()).await;
+    let second = customer.place_order(&[("M", 2)]).await;
+    make_overdue(&app, second.id()).await;
+    let worker = app.postgres().await;
+    let lock = format!("BEGIN; SELECT FROM orders WHERE id = '{}' FOR UPDATE", second.id());
+    worker.batch_execute(&lock).await.unwrap();
+    let pay = r#"mutation($id: ID!) {
+        orderMarkPaid(id: $id, amount: "20", reference: "late") { order { status } } }"#;
+
+    let in_doubt = admin.send(pay, json!({ "id": first.id() })).await;
+    worker.batch_execute("COMMIT").await.unwrap();
+    let settled = admin.call(pay, json!({ "id": first.id() })).await;
+
+    assert_eq!(in_doubt.error_code(), Some("UNAVAILABLE"));
+    assert_eq!(settled["order"]["status"], "PAID");
+}
+
+#[tokio::test]
 async fn a_seckill_win_does_not_count() {
     let (app, admin) = start().await;
     let customer = app.customer();

@@ -11,7 +11,10 @@ use aes::{
 use secrecy::{ExposeSecret, SecretString};
 use uuid::Uuid;
 
-use crate::common::{digest, ids::CustomerId};
+use crate::common::{
+    digest,
+    ids::{CustomerId, LineId},
+};
 
 pub struct StandIns(Aes256);
 
@@ -25,6 +28,17 @@ impl StandIns {
         let mut block = Block::from(customer.0.into_bytes());
         self.0.encrypt_block(&mut block);
         Uuid::from_bytes(block.into()).into()
+    }
+
+    /// The id by which an order's line is shown. One with attributes has a hash of them as its real
+    /// id, against which a guess at them could be tested.
+    pub fn of_line(&self, sku: &str, id: &LineId) -> String {
+        if **id == *sku {
+            return sku.to_owned();
+        }
+        let mut block = Block::from(digest::short(&[id.as_bytes()]));
+        self.0.encrypt_block(&mut block);
+        format!("{sku}:{}", hex::encode(<[u8; 16]>::from(block)))
     }
 
     /// The customer for whom this id stands. Any other id, a customer's real one included, gives an

@@ -1,6 +1,9 @@
 //! The rule of `maxPerCustomer`, for carts, checkouts and late payments. It does no I/O.
 //!
-//! A limit counts the units of its product's whole group, or of the product alone if it has none.
+//! A limit counts the units of its product's whole group, or of the product alone if it has none. It
+//! neither counts nor refuses an order from before its `limit_from`.
+
+use chrono::{DateTime, Utc};
 
 use super::{Product, ProductRow};
 use crate::common::error::{UserError, UserErrorCode};
@@ -22,9 +25,11 @@ pub struct PurchaseLimit<'a> {
 }
 
 impl Product {
-    pub fn limit(&self) -> Option<PurchaseLimit<'_>> {
+    /// The limit on an order that is placed `at` this time.
+    pub fn limit(&self, at: DateTime<Utc>) -> Option<PurchaseLimit<'_>> {
         let Self { sku, name, group, .. } = self;
-        Some(PurchaseLimit { sku, name, group: group.as_deref(), max: self.max_per_customer? })
+        let max = self.max_per_customer.filter(|_| self.limit_from <= Some(at))?;
+        Some(PurchaseLimit { sku, name, group: group.as_deref(), max })
     }
 
     pub fn units(&self, quantity: i32) -> Units<'_> {
@@ -33,9 +38,11 @@ impl Product {
 }
 
 impl ProductRow {
-    pub fn limit(&self) -> Option<PurchaseLimit<'_>> {
+    /// The limit on an order that is placed `at` this time.
+    pub fn limit(&self, at: DateTime<Utc>) -> Option<PurchaseLimit<'_>> {
         let Self { sku, name, group, .. } = self;
-        Some(PurchaseLimit { sku, name, group: group.as_deref(), max: self.max_per_customer? })
+        let max = self.max_per_customer.filter(|_| self.limit_from <= Some(at))?;
+        Some(PurchaseLimit { sku, name, group: group.as_deref(), max })
     }
 
     pub fn units(&self, quantity: i32) -> Units<'_> {

@@ -55,13 +55,15 @@ pub struct Purchases {
 }
 
 impl Purchases {
-    /// Reads what the limits among `products` count. It makes no query if there is none.
+    /// Reads what the limits among `products` count, for an order that is placed `at` this time. It
+    /// makes no query if there is no such limit.
     pub async fn load(
         tx: &mut Tx,
         customers: HashSet<CustomerId>,
         products: &Products,
+        at: DateTime<Utc>,
     ) -> Result<Self> {
-        let limited = Vec::from_iter(products.values().filter(|row| row.limit().is_some()));
+        let limited = Vec::from_iter(products.values().filter(|row| row.limit(at).is_some()));
         let since = limited.iter().filter_map(|product| product.limit_from).min();
         let Some(since) = since.filter(|_| !customers.is_empty()) else {
             return Ok(Self::default());
@@ -84,19 +86,19 @@ impl Purchases {
         Ok(Self { by_customer })
     }
 
-    /// Checks that the customer may have these lines too, with an error for each SKU that is past
-    /// its limit. `is_held_to` chooses the products whose limits apply.
+    /// Checks that the customer may also have these lines, in an order placed `at` this time. It
+    /// gives an error for each SKU that is past its limit.
     pub fn check(
         &self,
         customer: CustomerId,
         lines: &[OrderLine],
         products: &Products,
-        is_held_to: impl Fn(&ProductRow) -> bool,
+        at: DateTime<Utc>,
     ) -> Result<()> {
         let mut user_errors = UserErrors::default();
         let mut wanted = Vec::new();
-        for product in limited_products(lines, products).filter(|product| is_held_to(product)) {
-            let Some(limit) = product.limit() else { continue };
+        for product in limited_products(lines, products, at) {
+            let Some(limit) = product.limit(at) else { continue };
             if wanted.is_empty() {
                 let units = |line: &OrderLine| Some(products.get(&line.sku)?.units(line.quantity));
                 wanted.extend(lines.iter().filter_map(units));
@@ -120,9 +122,9 @@ impl Purchases {
 }
 
 /// Checks that a guest may order these lines, with an error for each SKU that has a limit.
-pub fn check_guest(lines: &[OrderLine], products: &Products) -> Result<()> {
+pub fn check_guest(lines: &[OrderLine], products: &Products, at: DateTime<Utc>) -> Result<()> {
     let mut user_errors = UserErrors::default();
-    for limit in limited_products(lines, products).filter_map(ProductRow::limit) {
+    for limit in limited_products(lines, products, at).filter_map(|product| product.limit(at)) {
         user_errors.push(limit.needs_account());
     }
     user_errors.finish()
@@ -132,10 +134,11 @@ pub fn check_guest(lines: &[OrderLine], products: &Products) -> Result<()> {
 fn limited_products<'a>(
     lines: &[OrderLine],
     products: &'a Products,
+    at: DateTime<Utc>,
 ) -> impl Iterator<Item = &'a ProductRow> {
     let mut seen = HashSet::new();
     let of_lines = lines.iter().filter_map(|line| products.get(&line.sku));
-    of_lines.filter(move |&product| product.limit().is_some() && seen.insert(&product.sku))
+    of_lines.filter(move |&product| product.limit(at).is_some() && seen.insert(&product.sku))
 }
 
 /// Returns those of these overdue orders that can no longer be paid in time. A payment that began

@@ -78,6 +78,23 @@ async fn a_line_that_held_no_stock_moves_none_even_once_its_product_tracks_it() 
 }
 
 #[tokio::test]
+async fn an_order_expires_while_the_product_of_a_line_without_stock_is_locked() {
+    let (app, admin) = shop_with_hoodies(&[]).await;
+    app.customer().place_order(&[("WRAP", 1), ("MUG", 1)]).await;
+    // The expiry worker skips locked rows only once it has met one, as it will for this order.
+    app.customer().place_order(&[("HOOD", 1)]).await;
+    let import = app.postgres().await;
+    import
+        .batch_execute("BEGIN; SELECT FROM products WHERE sku IN ('WRAP', 'HOOD') FOR UPDATE")
+        .await
+        .unwrap();
+
+    app.run_sql("UPDATE orders SET expires_at = now()").await;
+
+    eventually_eq(async || stock(&admin, "MUG").await, (10, 0)).await;
+}
+
+#[tokio::test]
 async fn a_line_that_held_stock_is_paid_late_only_from_real_units() {
     let (app, admin) = shop_with_hoodies(&[]).await;
     let order = app.customer().place_order(&[("HOOD", 2)]).await;

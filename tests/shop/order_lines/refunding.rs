@@ -31,6 +31,20 @@ async fn each_line_is_refunded_up_to_its_own_quantity() {
 }
 
 #[tokio::test]
+async fn a_key_without_personal_data_gets_stand_ins_that_still_match_refunds_to_lines() {
+    let (app, admin) = shop_with_hoodies(&[]).await;
+    let order = buy_prints(&app.customer(), &[("Ann", 1), ("", 1)]).await;
+    let lines = json!([{ "lineId": order["lines"][0]["id"], "quantity": 1 }]);
+    record(&admin, &order["payments"][0], "back", "40", lines).await.accepted();
+
+    let shown = with_lines(&app.admin_with("read").await, order.id()).await;
+
+    assert_ne!(shown["lines"][0].id(), order["lines"][0].id());
+    assert_eq!(shown["lines"][1].id(), "HOOD");
+    assert_eq!(shown["refunds"][0]["lines"][0]["lineId"], shown["lines"][0]["id"]);
+}
+
+#[tokio::test]
 async fn a_sku_names_its_line_without_attributes_or_else_its_only_line() {
     let (app, admin) = shop_with_hoodies(&[]).await;
 

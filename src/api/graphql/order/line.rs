@@ -4,10 +4,10 @@ use async_graphql::{Context, ID, Object};
 
 use crate::{
     api::graphql::{
-        context::caller,
+        context::{caller, shop},
         shared::{Attribute, Money},
     },
-    common::{attribute, error::Result},
+    common::{attribute, error::Result, ids::LineId},
     domain::order,
 };
 
@@ -21,9 +21,10 @@ pub struct OrderLine<'a> {
 #[Object]
 impl OrderLine<'_> {
     /// Unique in its order, and the id that the line had in the cart. It is the SKU for a line
-    /// without attributes. Any other line gets a new id if its customer is erased.
-    async fn id(&self) -> ID {
-        self.line.id().into()
+    /// without attributes. Any other line gets a new id if its customer is erased, and shows a
+    /// stand-in to an API key with neither the `orders` nor the `customers` scope.
+    async fn id(&self, ctx: &Context<'_>) -> ID {
+        shown_id(ctx, &self.line.sku, &self.line.id())
     }
 
     /// An order can have several lines with the same SKU.
@@ -67,6 +68,14 @@ impl OrderLine<'_> {
     async fn discount(&self) -> Money {
         self.order.money(self.line.discount).into()
     }
+}
+
+/// A line's id, or its stand-in for a caller who may not see personal data.
+pub fn shown_id(ctx: &Context<'_>, sku: &str, id: &LineId) -> ID {
+    if caller(ctx).sees_personal_data() {
+        return ID(id.to_string());
+    }
+    ID(shop(ctx).accounts.stand_ins.of_line(sku, id))
 }
 
 /// The attributes, or none for a caller who may not see personal data.

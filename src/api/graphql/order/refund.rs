@@ -1,7 +1,8 @@
 //! Refunds and disputes, as an order and a payment show them.
 
-use async_graphql::{Enum, ID, SimpleObject};
+use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 
+use super::line::shown_id;
 use crate::{
     api::graphql::{scalars::DateTime, shared::Money},
     domain::payment,
@@ -45,24 +46,31 @@ pub struct Refund {
     created_at: DateTime,
 }
 
-#[derive(SimpleObject)]
-struct RefundLine {
+struct RefundLine(payment::RefundLine);
+
+#[Object]
+impl RefundLine {
     /// The `OrderLine.id` of the line that these units are from.
-    line_id: ID,
-    sku: String,
-    quantity: i32,
+    async fn line_id(&self, ctx: &Context<'_>) -> ID {
+        shown_id(ctx, &self.0.sku, &self.0.line_id())
+    }
+
+    async fn sku(&self) -> &str {
+        &self.0.sku
+    }
+
+    async fn quantity(&self) -> i32 {
+        self.0.quantity
+    }
+
     /// Whether these units went back into the product's stock.
-    restocked: bool,
+    async fn restocked(&self) -> bool {
+        self.0.restocked
+    }
 }
 
 impl From<&payment::Refund> for Refund {
     fn from(refund: &payment::Refund) -> Self {
-        let line = |line: &payment::RefundLine| RefundLine {
-            line_id: line.line_id().into(),
-            sku: line.sku.to_string(),
-            quantity: line.quantity,
-            restocked: line.restocked,
-        };
         Self {
             id: refund.id.into(),
             payment_id: refund.payment_id.unwrap_or_default().into(),
@@ -70,7 +78,7 @@ impl From<&payment::Refund> for Refund {
             amount: Money::reported(refund.amount.0, &refund.currency),
             status: refund.status.into(),
             excess: refund.excess,
-            lines: refund.lines.iter().map(line).collect(),
+            lines: refund.lines.iter().cloned().map(RefundLine).collect(),
             created_at: refund.created_at.into(),
         }
     }

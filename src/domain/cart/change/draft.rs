@@ -4,6 +4,7 @@ use super::input::{LineAddition, LineName, LineUpdate};
 use crate::{
     common::{
         attribute::{self, Attribute},
+        clock,
         error::{Result, UserError, UserErrorCode, UserErrors},
         ids::Sku,
         money::{Amount, Currency},
@@ -297,7 +298,8 @@ impl<'a> Draft<'a> {
     /// Checks the `maxPerCustomer` of the product and of the others of its group in this cart.
     /// Earlier orders are left to checkout.
     fn check_limits(&self, product: &Product, units: i32) -> Result<(), UserError> {
-        let mut limits = Vec::from_iter(product.limit());
+        let now = clock::now();
+        let mut limits = Vec::from_iter(product.limit(now));
         if limits.is_empty() && product.group.is_none() {
             return Ok(());
         }
@@ -308,7 +310,7 @@ impl<'a> Draft<'a> {
                 && other.group == product.group
             {
                 wanted.push(other.units(line.quantity));
-                limits.extend(other.limit());
+                limits.extend(other.limit(now));
             }
         }
         limits.iter().try_for_each(|limit| limit.check(&wanted, &[]))

@@ -67,7 +67,7 @@ impl Job for OrderChange {
 }
 
 impl OrderChange {
-    /// Makes the change in `tx`, which waits for its locks and is tried only once, and commits.
+    /// Makes the change in `tx`, which waits for its locks, and commits.
     pub async fn commit_alone(
         service: &Arc<Orders>,
         mut tx: Tx,

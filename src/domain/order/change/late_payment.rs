@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 
 use crate::{
-    common::{error::Result, ids::Sku},
+    common::{
+        error::{Result, Server},
+        ids::Sku,
+    },
     domain::{
         catalog::{ProductRow, stock},
         discount::uses,
@@ -39,10 +42,23 @@ pub async fn can_retake_units(
     if !order.lines.iter().all(|line| is_available(order, &line.sku, &products)) {
         return Ok(false);
     }
-    let purchases = Purchases::load(tx, [order.customer_id].into(), &products).await?;
-    // A limit does not count an order from before its time, and so cannot stand in its way.
-    let counts_order = |product: &ProductRow| Some(order.created_at) >= product.limit_from;
-    Ok(purchases.check(order.customer_id, &order.lines, &products, counts_order).is_ok())
+    fits_limits(tx, order, &products).await
+}
+
+/// Fails if the answer depends on an overdue order that another transaction has locked. That one may
+/// be waiting for these products, so this transaction must end before it can be told.
+async fn fits_limits(
+    tx: &mut Tx,
+    order: &Order,
+    products: &HashMap<Sku, ProductRow>,
+) -> Result<bool> {
+    let customer = order.customer_id;
+    let purchases = Purchases::load(tx, [customer].into(), products, order.created_at).await?;
+    let fits = purchases.check(customer, &order.lines, products, order.created_at).is_ok();
+    if !fits && purchases.is_in_doubt(customer) {
+        return Err(Server::Rushcart.unavailable("another order of this customer is just ending"));
+    }
+    Ok(fits)
 }
 
 /// Locks the products, and every other product that their limits count. No checkout or late payment

@@ -15,7 +15,7 @@ mod pay;
 mod plan;
 mod request;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use rust_decimal::Decimal;
@@ -28,7 +28,7 @@ pub use self::{
 use super::{Access, Address, Adjustment, Order, Orders};
 use crate::{
     common::{
-        error::{Error, Result, UserError, UserErrorCode, UserErrors, check_range},
+        error::{Error, Result, Server, UserError, UserErrorCode, UserErrors, check_range},
         ids::OrderId,
     },
     domain::{
@@ -40,6 +40,9 @@ use crate::{
 
 pub const MAX_EXTENSION_SECONDS: i32 = 30 * 24 * 60 * 60;
 const MAX_GRACE_SECONDS: i32 = 900;
+/// How often, and how soon, a late payment tries again while its customer's limits are in doubt.
+const MAX_RETRIES: u32 = 5;
+const RETRY_AFTER: Duration = Duration::from_millis(100);
 
 /// The result of [`Orders::mark_paid`].
 pub struct MarkedPaid {
@@ -196,9 +199,21 @@ impl Orders {
         if may_share && let InBatch::Made(changed) = self.changes.run(job.clone()).await? {
             return Ok(*changed);
         }
-        let tx = self.infra.db.begin().await?;
-        // The box keeps the future of every caller small.
-        OrderChange::commit_alone(self, tx, job).boxed().await
+        let mut retries = 0;
+        loop {
+            let tx = self.infra.db.begin().await?;
+            // The box keeps the future of every caller small.
+            match OrderChange::commit_alone(self, tx, job.clone()).boxed().await {
+                // A late payment has met another order of its customer that is just ending.
+                Err(Error::Unavailable { server: Server::Rushcart, .. })
+                    if retries < MAX_RETRIES =>
+                {
+                    retries += 1;
+                    tokio::time::sleep(RETRY_AFTER).await;
+                }
+                answer => return answer,
+            }
+        }
     }
 }
 

@@ -102,9 +102,14 @@ impl Buyers<'_> {
     }
 
     /// The customers who want a product that has a limit.
-    fn with_limits(&self, jobs: &[Arc<CheckoutJob>], stock: &LockedStock) -> HashSet<CustomerId> {
+    fn with_limits(
+        &self,
+        jobs: &[Arc<CheckoutJob>],
+        stock: &LockedStock,
+        now: DateTime<Utc>,
+    ) -> HashSet<CustomerId> {
         let is_limited =
-            |line: &Line| stock.rows().get(&line.sku).is_some_and(|row| row.limit().is_some());
+            |line: &Line| stock.rows().get(&line.sku).is_some_and(|row| row.limit(now).is_some());
         let wants_one = |buyer: &&Buyer| {
             matches!(buyer, Buyer::Customer(_))
                 && self.cart_of(buyer).is_some_and(|cart| cart.selected().any(is_limited))
@@ -164,7 +169,8 @@ impl<'a> CheckoutBatch<'a> {
         // Lock the products last, because other batches wait while a popular product's row is
         // locked.
         let stock = LockedStock::lock(tx, buyers.wanted_skus(jobs, &keys), locking).await?;
-        let purchases = Purchases::load(tx, buyers.with_limits(jobs, &stock), stock.rows()).await?;
+        let with_limits = buyers.with_limits(jobs, &stock, now);
+        let purchases = Purchases::load(tx, with_limits, stock.rows(), now).await?;
         Ok(Self {
             service,
             locking,
@@ -258,9 +264,9 @@ impl<'a> CheckoutBatch<'a> {
     fn check_limits(&self, buyer: &Buyer, lines: &[OrderLine]) -> JobResult<()> {
         let products = self.stock.rows();
         let Buyer::Customer(customer) = buyer else {
-            return purchases::check_guest(lines, products).map(Progress::Done);
+            return purchases::check_guest(lines, products, self.now).map(Progress::Done);
         };
-        match self.purchases.check(customer.id, lines, products, |_| true) {
+        match self.purchases.check(customer.id, lines, products, self.now) {
             Err(_) if self.purchases.is_in_doubt(customer.id) => Ok(Progress::Blocked),
             checked => checked.map(Progress::Done),
         }

@@ -6,7 +6,10 @@
 use std::collections::HashSet;
 
 use crate::{
-    common::{error::Result, ids::OrderId},
+    common::{
+        error::Result,
+        ids::{OrderId, Sku},
+    },
     domain::{
         catalog::stock,
         discount::uses,
@@ -53,7 +56,7 @@ pub async fn try_stock(
     for order in &ending {
         sale_ids.extend(order.seckill_id);
         codes.extend(order.discount_code.clone());
-        skus.extend(order.lines.iter().map(|line| line.sku.clone()));
+        skus.extend(skus_in_stock(order).cloned());
     }
     let sales = service.sale_ledger.try_lock(tx, sale_ids).await?;
     let codes = uses::lock(tx, codes, Locking::Skip).await?;
@@ -61,7 +64,12 @@ pub async fn try_stock(
     let is_blocked = |order: &&Order| {
         order.seckill_id.is_some_and(|id| !sales.contains(&id))
             || order.discount_code.as_ref().is_some_and(|code| !codes.contains_key(code))
-            || order.lines.iter().any(|line| !products.contains_key(&line.sku))
+            || skus_in_stock(order).any(|sku| !products.contains_key(sku))
     };
     Ok(ending.into_iter().filter(is_blocked).map(|order| order.id).collect())
+}
+
+/// The products whose stock the order moves. A fee that is in every order must not hold them all up.
+fn skus_in_stock(order: &Order) -> impl Iterator<Item = &Sku> {
+    order.lines.iter().filter(|line| line.holds_stock).map(|line| &line.sku)
 }
