@@ -58,6 +58,25 @@ async fn the_list_is_a_404_that_nobody_keeps_until_the_seal_and_then_is_kept_for
 }
 
 #[tokio::test]
+async fn a_crowd_that_fetches_the_list_and_polls_for_the_winners_costs_postgres_nothing() {
+    let sale = TestSale::start(&[1], draw_terms()).await;
+    sale.reach_start(A_LONG_SEAL).await;
+    sale.until_sealed().await;
+    let list = text_of(&sale, ".txt").await;
+    let reads = async || sale.app.statements("seckill_files").await;
+    let reads_before = reads().await;
+
+    let visit = async |_| {
+        assert_eq!(text_of(&sale, ".txt").await, list);
+        assert_eq!(sale.file("/winners.txt").await.status(), 404);
+    };
+    in_parallel((0..50).map(visit)).await;
+
+    assert!(reads_before > 0);
+    assert_eq!(reads().await, reads_before);
+}
+
+#[tokio::test]
 async fn the_clock_fixes_the_list_however_late_the_worker_is() {
     let sale = TestSale::start(&[1], draw_terms()).await;
     let mut entrants = sale.enter(3, 0).await;
