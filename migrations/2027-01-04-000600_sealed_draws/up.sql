@@ -17,10 +17,11 @@ ALTER TABLE seckills
     ADD COLUMN sealed_at timestamptz,
     ADD COLUMN list_hash text,
     ADD COLUMN sealed_late boolean NOT NULL DEFAULT false,
-    ADD COLUMN orders_stopped boolean NOT NULL DEFAULT false,
+    ADD COLUMN orders_released_at timestamptz,
     ADD CONSTRAINT a_beacon_is_whole
         CHECK (num_nulls(seal_seconds, beacon_chain, beacon_round, beacon_due_at) IN (0, 4)),
     ADD CONSTRAINT a_seal_has_a_hash CHECK ((sealed_at IS NULL) = (list_hash IS NULL));
+UPDATE seckills SET orders_released_at = drawn_at WHERE drawn_at IS NOT NULL;
 
 ALTER TABLE stuck_seckills ADD COLUMN lacks_round boolean NOT NULL DEFAULT false;
 

@@ -43,7 +43,7 @@ impl Sale {
     pub(super) fn is_start_unannounced(&self, now: DateTime<Utc>) -> bool {
         !self.start_announced
             && !self.paused
-            && !self.orders_stopped
+            && !self.are_orders_stopped()
             && self.has_started(now)
             && self.starts_at < self.ends_at
     }
@@ -143,7 +143,7 @@ impl Seckills {
                 "sealedLate": sale.sealed_late,
                 "listHash": sale.list_hash,
                 "beacon": beacon,
-                "ordersStopped": sale.orders_stopped,
+                "ordersStopped": sale.are_orders_stopped(),
             })
         });
         json!({

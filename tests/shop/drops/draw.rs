@@ -22,6 +22,7 @@ async fn the_result_is_the_one_that_anybody_can_work_out_from_the_seed_and_the_r
     rank(&sale.draw().await, &mut entrants);
 
     assert_eq!(commitment, sha256(sale.draw_field("seed").await.text()));
+    assert_eq!(sale.draw_field("ordersReleasedAt").await, sale.draw_field("drawnAt").await);
     let mut left = units;
     let mut waiters = [0; 3];
     let mut expected = Vec::new();
@@ -97,10 +98,16 @@ async fn a_paused_sale_is_sealed_and_drawn_on_time_and_serves_its_winners_when_i
     assert_clean(&sale.app).await;
     assert_eq!(entrant.ticket().await["status"], "QUEUED");
     assert_eq!(sale.draw_field("ordersStopped").await, true);
+    assert_eq!(sale.draw_field("ordersReleasedAt").await, Value::Null);
     sale.manage("seckillResume").await;
     assert_eq!(sale.draw_field("ordersStopped").await, false);
+    let released_at = sale.draw_field("ordersReleasedAt").await;
+    assert!(released_at.text() > sale.draw_field("drawnAt").await.text());
     assert_ne!(latecomer("seckillBuy").await.user_error_codes(), [""; 0]);
     entrant.order().await;
+    sale.manage("seckillPause").await;
+    sale.manage("seckillResume").await;
+    assert_eq!(sale.draw_field("ordersReleasedAt").await, released_at);
 }
 
 #[tokio::test]

@@ -91,7 +91,14 @@ impl SeckillDraw {
     /// Whether the winners get no orders, because the sale was paused or had ended when the draw
     /// was made. Resuming the sale makes this false.
     async fn orders_stopped(&self) -> bool {
-        self.sale.orders_stopped
+        self.sale.are_orders_stopped()
+    }
+
+    /// When the winners began to get their orders: `drawnAt`, or the time at which a paused sale was
+    /// resumed. If this is well after the round, the shop may have chosen a time that suited it. Null
+    /// until then.
+    async fn orders_released_at(&self) -> Option<DateTime> {
+        self.sale.orders_released_at.map(Into::into)
     }
 
     /// When the draw was made. Null until then.

@@ -50,7 +50,7 @@ impl Seckills {
         };
         sale.beacon_signature = round.map(|round| round.signature);
         sale.drawn_at = Some(now);
-        sale.orders_stopped = !sale.is_active(now);
+        sale.orders_released_at = sale.is_active(now).then_some(now);
 
         let drawn = sale.clone();
         let results = tokio::task::spawn_blocking(move || rank(&drawn, entries)).await??;

@@ -32,7 +32,7 @@ impl Sale {
     /// An upper bound on how many of an item's entrants can get an order now. The winners of a
     /// sale that was active at its draw get theirs even if it is paused or ended afterwards.
     pub(super) fn entrants_to_serve(&self, item: &Item, now: DateTime<Utc>) -> i64 {
-        if self.orders_stopped {
+        if self.are_orders_stopped() {
             return 0;
         }
         let waiters =

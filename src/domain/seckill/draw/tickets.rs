@@ -64,7 +64,7 @@ impl EntryStanding {
 
     /// The units that the entry has won, unless the sale has ended with its orders stopped.
     fn units_owed(&self, sale: &Sale, entered: &Ticket) -> Option<i32> {
-        if sale.orders_stopped && sale.has_ended_for_good() {
+        if sale.are_orders_stopped() && sale.has_ended_for_good() {
             return None;
         }
         sale.item(entered.id.item)?.draw.units_won(self.rank.as_ref()?, entered.quantity)

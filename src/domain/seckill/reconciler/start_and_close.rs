@@ -37,7 +37,10 @@ impl Seckills {
         let Some(mut sale) = sales::lock(&mut tx, ended.id).await? else { return Ok(()) };
         let was_extended = sale.ends_at > ended.ends_at;
         let owes_winners = sale.items.iter().any(|item| item.draw.owed_to_winners > 0);
-        if sale.closed || was_extended || sale.owes_draw() || (owes_winners && !sale.orders_stopped)
+        if sale.closed
+            || was_extended
+            || sale.owes_draw()
+            || (owes_winners && !sale.are_orders_stopped())
         {
             return Ok(());
         }

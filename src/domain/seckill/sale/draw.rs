@@ -67,6 +67,12 @@ impl SaleRow {
         self.awaits_draw() && self.beacon().is_some() && !self.was_called_off() && !self.closed
     }
 
+    /// Whether the draw was made while the sale was paused or had ended, and the sale has not been
+    /// resumed since. Its winners get no orders meanwhile.
+    pub fn are_orders_stopped(&self) -> bool {
+        self.beacon_signature.is_some() && self.orders_released_at.is_none()
+    }
+
     /// Whether the list is sealed or, for a draw without a beacon, the draw is made.
     pub fn is_seed_public(&self) -> bool {
         self.sealed_at.is_some() || self.drawn_at.is_some()

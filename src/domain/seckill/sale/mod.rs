@@ -84,9 +84,8 @@ pub struct SaleRow {
     /// Whether the round was due at the seal, or a relay already served it.
     pub sealed_late: bool,
     pub drawn_at: Option<DateTime<Utc>>,
-    /// Whether the draw was made while the sale was paused or had ended, and the sale has not been
-    /// resumed since. Its winners get no orders meanwhile.
-    pub orders_stopped: bool,
+    /// When the winners began to get their orders: at the draw, or when the sale was resumed after it.
+    pub orders_released_at: Option<DateTime<Utc>>,
     pub paused: bool,
     /// How many of a draw's entries staff have disqualified. They are in no item's `entry_count`.
     pub disqualified_count: i64,

@@ -55,7 +55,9 @@ impl Seckills {
         let mut sale = lock_unended(&mut tx, id).await?;
         if sale.paused && !is_repeat {
             sale.paused = false;
-            sale.orders_stopped = false;
+            if sale.are_orders_stopped() {
+                sale.orders_released_at = Some(db::now(&tx).await?);
+            }
             sales::save(&mut tx, &mut sale).await?;
             actor.log(&mut tx, Action::SaleResumed, id, NoDetail).await?;
         }

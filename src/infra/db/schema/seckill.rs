@@ -33,7 +33,7 @@ diesel::table! {
         sealed_at -> Nullable<Timestamptz>,
         list_hash -> Nullable<Text>,
         sealed_late -> Bool,
-        orders_stopped -> Bool,
+        orders_released_at -> Nullable<Timestamptz>,
     }
 }
 

@@ -15,6 +15,6 @@ FROM seckills JOIN seckill_items ON seckill_id = id,
 WHERE seed IS NOT NULL AND (
     -- A draw that is overdue is reported once, under its first item.
     (is_due AND drawn_at IS NULL AND item = 0)
-    OR (owed_to_winners > 0 AND NOT orders_stopped)
+    OR (owed_to_winners > 0 AND orders_released_at IS NOT NULL)
     OR (is_open AND entrants_waiting > 0 AND total > ordered - returned)
 )

@@ -2,7 +2,7 @@
 -- stored ranking, the published winners, the entrants' orders and the item's counters must all agree
 -- with the result.
 WITH draws AS (
-    SELECT id, seed, drawn_at, list_hash, closed AND orders_stopped AS owes_nothing,
+    SELECT id, seed, drawn_at, list_hash, closed AND orders_released_at IS NULL AS owes_nothing,
            CASE WHEN drawn_at IS NOT NULL
                 THEN seed || ':' || coalesce(encode(sha256(decode(beacon_signature, 'hex')), 'hex') || ':', '')
            END AS prefix
