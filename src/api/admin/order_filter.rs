@@ -70,6 +70,9 @@ impl AdminRequest {
     pub async fn order_filter_without_period(&self) -> Result<Filter> {
         let seckill_id = self.input.choice("seckill")?;
         let code = self.input.filled("code");
+        if code.is_some() && !self.session.scopes.see_orders_codes() {
+            return Err(Error::MissingScope("catalog, orders or customers"));
+        }
         let discount_code = code.map(|text| normal_code("code", text)).transpose()?;
         let status = self.input.choice("status")?;
         let ids = match self.search_text()? {

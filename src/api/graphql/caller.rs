@@ -173,6 +173,13 @@ impl Caller {
         }
     }
 
+    pub(super) fn sees_orders_codes(&self) -> bool {
+        match self.identity() {
+            Identity::Admin(key) => key.scopes.see_orders_codes(),
+            _ => true,
+        }
+    }
+
     /// Whose orders the caller may reach through this root field.
     pub(super) fn order_access_for(&self, field: &str) -> Result<Access> {
         match self.identity() {

@@ -100,6 +100,12 @@ impl Scopes {
         }
     }
 
+    /// Whether these scopes allow their holder to see which discount code an order has. Whoever knows
+    /// a code can use it, so only those see it who make codes, or who read orders in full.
+    pub fn see_orders_codes(self) -> bool {
+        self.has(Scope::Catalog) || self.see_personal_data()
+    }
+
     /// The scopes' names, as the `scopes` columns store them.
     pub(super) fn names(self) -> Vec<String> {
         self.iter().map(|scope| <&str>::from(scope).to_owned()).collect()

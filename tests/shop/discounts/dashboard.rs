@@ -88,7 +88,7 @@ async fn switching_a_code_off_stops_it_and_a_second_admin_hears_who_did() {
 }
 
 #[tokio::test]
-async fn a_login_without_the_scope_catalog_learns_no_code() {
+async fn a_login_without_the_scope_catalog_can_list_no_codes() {
     let (app, admin) = shop().await;
     save(&admin, json!({ "code": "SECRET50", "percent": "50" })).await;
     let reader = app.dashboard_with("orders").await;
@@ -96,4 +96,27 @@ async fn a_login_without_the_scope_catalog_learns_no_code() {
     assert_eq!(reader.open("/admin/discounts").await.status, 403);
     assert!(!reader.open("/admin/audit").await.body.contains("SECRET50"));
     assert!(reader.open("/admin/audit?subject=SECRET50").await.texts("#list tr").is_empty());
+}
+
+#[tokio::test]
+async fn an_orders_code_shows_only_to_its_buyer_and_to_those_who_make_codes_or_handle_orders() {
+    let (app, admin) = shop().await;
+    save(&admin, json!({ "code": "SECRET50", "percent": "50" })).await;
+    let buyer = app.customer();
+    let id = order_with_code(&buyer, "SECRET50").await;
+    assert_eq!(buyer.by_id("order", &id, "discountCode").await["discountCode"], "SECRET50");
+
+    for (scopes, may_see) in [("seckills,system", false), ("catalog", true), ("orders", true)] {
+        let key = app.admin_with(scopes).await;
+        let dashboard = app.dashboard_with(scopes).await;
+
+        let order = key.by_id("order", &id, "discountCode discount { amount }").await;
+        let page = dashboard.open(&format!("/admin/orders/{id}")).await;
+        let filtered = dashboard.open("/admin/orders/all?code=SECRET50").await;
+
+        assert_eq!(order["discount"]["amount"], "4.75");
+        assert_eq!(order["discountCode"] == "SECRET50", may_see, "{scopes}");
+        assert_eq!(page.body.contains("SECRET50"), may_see, "{scopes}");
+        assert_eq!(filtered.status == 200, may_see, "{scopes}");
+    }
 }

@@ -89,9 +89,10 @@ impl Order {
         self.0.money(self.0.subtotal).into()
     }
 
-    /// The code that the cart had at checkout.
-    async fn discount_code(&self) -> Option<&str> {
-        self.0.discount_code.as_deref()
+    /// The code that the cart had at checkout. Null for a key that has none of the scopes catalog,
+    /// orders and customers.
+    async fn discount_code(&self, ctx: &Context<'_>) -> Option<&str> {
+        self.0.discount_code.as_deref().filter(|_| caller(ctx).sees_orders_codes())
     }
 
     /// What the code takes off the subtotal. It is never negative, and the lines' discounts add up
