@@ -19,7 +19,7 @@ const open = (options) => openShop(browser, shop, options);
 const inCart = (page, text) => page.locator("#cart").getByText(text, { exact: true }).first();
 
 async function addHoodie(page, size, print) {
-  await press(page, "Choose Hoodie");
+  await press(page, "Choose Printed hoodie");
   await page.getByRole("dialog").getByText(size, { exact: true }).click();
   await page.getByLabel("Your print").fill(print);
   await press(page, "Add to cart");
@@ -39,10 +39,10 @@ test("two hoodies with different prints stay apart, and a print stays text", asy
   await addHoodie(page, "M", "<b>Night</b>");
   await addHoodie(page, "M", "Day");
 
-  await cartHolds(page, "Hoodie, M", "Hoodie, M");
+  await cartHolds(page, "Printed hoodie, M", "Printed hoodie, M");
   assert.deepEqual([await violations(page), await scrollsSideways(page)], [[], false]);
   await press(page, "Check out");
-  const items = "2 × Hoodie, M (Print: Day), 1 × Hoodie, M (Print: <b>Night</b>)";
+  const items = "2 × Printed hoodie, M (Print: Day), 1 × Printed hoodie, M (Print: <b>Night</b>)";
   await page.locator("#orders").getByText(items).waitFor();
   assert.deepEqual(problems, []);
 });
