@@ -20,7 +20,10 @@ const inCart = (page, text) => page.locator("#cart").getByText(text, { exact: tr
 
 async function addHoodie(page, size, print) {
   await press(page, "Choose Printed hoodie");
-  await page.getByRole("dialog").getByText(size, { exact: true }).click();
+  await page
+    .getByRole("dialog")
+    .getByRole("radio", { name: new RegExp(`^${size} `) })
+    .check();
   await page.getByLabel("Your print").fill(print);
   await press(page, "Add to cart");
   await page.getByRole("dialog").waitFor({ state: "hidden" });
