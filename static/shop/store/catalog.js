@@ -30,7 +30,7 @@ import { state } from "./state.js";
 const PRODUCT = `sku name imageUrl group options { key value } prices { ${MONEY} }
   compareAtPrice { ${MONEY} } available maxPerCustomer saleOnly`;
 const PAGE = `query($search: String, $after: String) {
-  products(first: 24, search: $search, after: $after) {
+  products(first: 30, search: $search, after: $after) {
     nodes { ${PRODUCT} }
     pageInfo { hasNextPage endCursor }
   }

@@ -11,6 +11,9 @@ import { price } from "./format.js";
 /** Rushcart takes attributes on any line. Which articles ask for one is the storefront's choice. */
 const PRINTABLE_GROUPS = ["hoodie"];
 
+/** The API lists a group by SKU, which would put L before S. */
+const SIZE_ORDER = ["XS", "S", "M", "L", "XL"];
+
 /** @param {Product} product */
 const optionsText = ({ options }) => options.map(({ value }) => value).join(", ");
 
@@ -25,6 +28,7 @@ export function articleName(product) {
 export async function chooseFromGroup(shopper, group) {
   const sizes = await productsOfGroup(group);
   if (sizes.length === 0) throw new Error("This article is no longer sold.");
+  sizes.sort((a, b) => SIZE_ORDER.indexOf(optionsText(a)) - SIZE_ORDER.indexOf(optionsText(b)));
   const legend = sizes[0].options.map(({ key }) => key).join(", ");
   render(byId("article-title"), articleName(sizes[0]));
   render(byId("article-sizes"), h("legend", {}, legend), ...sizes.map(option));
