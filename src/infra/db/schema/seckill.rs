@@ -141,6 +141,16 @@ diesel::table! {
 }
 
 diesel::table! {
+    seckill_rankings (seckill_id, item, last_rank) {
+        seckill_id -> Uuid,
+        item -> Integer,
+        last_rank -> Binary,
+        first_place -> Integer,
+        entry_ids -> Array<Uuid>,
+    }
+}
+
+diesel::table! {
     seckill_files (seckill_id, file, part) {
         seckill_id -> Uuid,
         file -> Text,
