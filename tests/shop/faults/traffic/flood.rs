@@ -28,6 +28,8 @@ pub const MAX_CONNECTIONS: i64 = 2 * 22;
 pub const CONNECTIONS: &str = "SELECT count(*) FROM pg_stat_activity
     WHERE datname = current_database() AND application_name = 'rushcart'";
 
+const CARTS_NOT_YET_IDLE: &str = "SELECT count(*) FROM carts WHERE idle_since IS NULL";
+
 const WAVES_TO_MEASURE: usize = 6;
 /// A flood may cost Postgres one statement for this many requests, beside what the workers send.
 const REQUESTS_PER_STATEMENT: usize = 20;
@@ -132,6 +134,8 @@ impl Traffic<'_> {
     }
 
     async fn check_statements(&self) {
+        // Announcing the carts that the traffic has left is not the flood's work.
+        eventually_eq(async || self.app.count(CARTS_NOT_YET_IDLE).await, 0).await;
         let began = Instant::now();
         let served_before = self.flood.served.get();
         let statements_before = self.app.statements("").await;
