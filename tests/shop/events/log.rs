@@ -213,7 +213,10 @@ async fn a_wrong_argument_is_named_and_a_key_without_personal_data_gets_no_body(
     app.customer().place_order(&[("MUG", 1)]).await;
 
     for (arguments, expected) in [
-        (json!({ "types": ["order.payed"] }), "not one of the event types order.created"),
+        (
+            json!({ "types": ["order.payed"] }),
+            "not one of the event types cart.abandoned, order.created",
+        ),
         (json!({ "types": [] }), "types is empty"),
         (json!({ "after": "nonsense" }), "not a cursor"),
         (json!({ "first": 101 }), "from 0 to 100"),
