@@ -76,7 +76,8 @@ async fn a_login_is_offered_the_actions_of_its_scopes_and_refused_the_others() {
     for (scope, sections) in [
         ("catalog", &["discounts", "products"][..]),
         ("seckills", &["seckills"]),
-        ("orders", &["orders"]),
+        // The export of a sale's tickets holds addresses, as that of orders does.
+        ("orders", &["orders", "seckills"]),
         ("customers", &["customers"]),
         ("system", &["cache", "queues", "staff"]),
     ] {
