@@ -31,7 +31,7 @@ import { readList } from "./verify/list.js";
  * @property {Item[]} items Empty until the list is sealed.
  * @property {number | null} sealSeconds
  * @property {boolean} sealedLate
- * @property {string | null} drawnAt
+ * @property {string | null} ordersReleasedAt
  * @property {Beacon | null} beacon Null for a draw that was created before there were beacons.
  *
  * What the shop has published of a draw that has been made.
@@ -152,7 +152,7 @@ function checkRound({ startsAt, draw }, beacon, known) {
   const randomness = randomnessOf(chain, round, beacon.signature ?? "");
   ensure(randomness === beacon.randomness, "round", "It is not the SHA-256 of the signature.");
   const wasSealedLate = draw.sealedLate || !(Date.parse(draw.sealedAt ?? "") < dueAtMs);
-  const wereOrdersLate = Date.parse(draw.drawnAt ?? "") - dueAtMs > LONGEST_USUAL_WAIT_MS;
+  const wereOrdersLate = Date.parse(draw.ordersReleasedAt ?? "") - dueAtMs > LONGEST_USUAL_WAIT_MS;
   const isPublic = chain === QUICKNET;
   return { round, dueAtMs, isPublic, wasSealedLate, wereOrdersLate, randomness };
 }

@@ -169,7 +169,7 @@ test("a late seal is reported, and does not fail", async () => {
 
 test("orders that came long after the round are reported, and do not fail", async () => {
   const draw = published();
-  draw.sale.draw.drawnAt = new Date(roundTime(real.info, 1021)).toISOString();
+  draw.sale.draw.ordersReleasedAt = new Date(roundTime(real.info, 1021)).toISOString();
   const { fault, beacon } = await verify(draw);
   assert.deepEqual([fault, beacon.wereOrdersLate], [null, true]);
 });

@@ -10,7 +10,7 @@ use crate::domain::seckill::draw::Seed;
 pub const READ_SALE: &str = "query($id: ID!) { seckill(id: $id) {
     startsAt stock { state } draw {
         commitment seed entryCount items { sku quantity }
-        sealSeconds sealedAt listHash sealedLate drawnAt ordersStopped disqualifiedCount
+        sealSeconds sealedAt listHash sealedLate ordersReleasedAt ordersStopped disqualifiedCount
         beacon { chainHash round dueAt signature randomness } } } }";
 pub const READ_ENTRIES: &str = "query($id: ID!, $after: String) { seckill(id: $id) { draw {
     entries(first: 100, after: $after) {
@@ -43,7 +43,7 @@ pub struct PublishedDraw {
     pub sealed_late: bool,
     #[serde(default)]
     pub orders_stopped: bool,
-    pub drawn_at: Option<DateTime<Utc>>,
+    pub orders_released_at: Option<DateTime<Utc>>,
     #[serde(default)]
     pub disqualified_count: u64,
     /// A draw that was created before there were beacons has none.

@@ -164,7 +164,10 @@ impl<'a> CheckedList<'a> {
             chain: chain.clone(),
             round,
             was_late: self.draw.sealed_late || !was_in_time,
-            were_orders_late: self.draw.drawn_at.is_some_and(|at| at - due_at > LONGEST_USUAL_WAIT),
+            were_orders_late: self
+                .draw
+                .orders_released_at
+                .is_some_and(|at| at - due_at > LONGEST_USUAL_WAIT),
         }
     }
 }

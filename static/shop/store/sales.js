@@ -20,6 +20,7 @@ import { followTicket } from "./tickets.js";
  * @property {string} entriesOpenAt
  * @property {string} entriesCloseAt
  * @property {number} disqualifiedCount
+ * @property {string | null} drawnAt
  * @property {boolean} ordersStopped
  *
  * @typedef {import("../verify.js").Draw & DrawProgress} Draw
@@ -40,7 +41,7 @@ const UNITS = "total available waitlistLength";
 const STOCK = `state ${UNITS} items { sku ${UNITS} }`;
 const DRAW = `entriesOpenAt entriesCloseAt entryCount disqualifiedCount commitment seed
   items { sku quantity } sealSeconds sealedAt listHash sealedLate drawnAt ordersStopped
-  beacon { chainHash round dueAt signature randomness }`;
+  ordersReleasedAt beacon { chainHash round dueAt signature randomness }`;
 const SALE = `id name startsAt earlyAccessAt passRequired paymentWindowSeconds stock { ${STOCK} }
   items { sku prices { ${MONEY} } product { name imageUrl prices { ${MONEY} } } }
   draw { ${DRAW} }`;

@@ -177,7 +177,7 @@ async fn delays_stopped_orders_and_disqualifications_are_reported_and_do_not_fai
     let cases = [
         ("sealedAt", json!(quicknet::due_at(ROUND)), "Warning: The seal was late."),
         ("sealedLate", json!(true), "Warning: The seal was late."),
-        ("drawnAt", json!(quicknet::due_at(ROUND + 21)), "over a minute after the round"),
+        ("ordersReleasedAt", json!(quicknet::due_at(ROUND + 21)), "over a minute after the round"),
         ("disqualifiedCount", json!(2), "Entries that the shop disqualified: 2."),
         ("ordersStopped", json!(true), "Warning: The shop has paused or ended the sale."),
     ];
