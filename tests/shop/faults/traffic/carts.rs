@@ -55,6 +55,22 @@ impl Traffic<'_> {
         }
     }
 
+    /// Runs a mutation of this customer's cart, and records it unless the shop refuses.
+    pub(super) async fn change_cart_of(
+        &self,
+        subject: &str,
+        mutation: &str,
+        variables: Value,
+    ) -> Value {
+        let start = self.caller.start_cart_change();
+        let payload =
+            self.caller.call(&self.app.customer_named(subject), mutation, variables).await;
+        if payload.user_error_codes().is_empty() {
+            self.note_cart_change(subject, start);
+        }
+        payload
+    }
+
     /// Records a cart change that the shop has just acknowledged. Every change rewrites the whole
     /// cached cart, so only each customer's last change is kept.
     pub(super) fn note_cart_change(&self, subject: &str, start: ChangeStart) {

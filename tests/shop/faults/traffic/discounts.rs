@@ -49,13 +49,15 @@ impl Traffic<'_> {
         let code = unique("code").to_uppercase();
         let terms = json!({ "code": code, "maxUses": MAX_USES });
         self.caller.call(&self.admin, CREATE_CODE, terms).await.accepted();
-        let hunters = [(); HUNTERS].map(|()| self.app.customer());
+        let hunters = [(); HUNTERS].map(|()| unique("hunter"));
         join_all(hunters.iter().map(async |hunter| {
-            self.add_line(hunter, ONE_UNIT).await;
-            self.caller.call(hunter, SET_CODE, json!({ "code": code })).await.accepted();
+            self.add_line(&self.app.customer_named(hunter), ONE_UNIT).await;
+            self.change_cart_of(hunter, SET_CODE, json!({ "code": code })).await.accepted();
         }))
         .await;
-        let check_out = |hunter| self.caller.call(hunter, CHECKOUT, json!({ "key": "key" }));
+        let check_out = async |hunter: &String| {
+            self.change_cart_of(hunter, CHECKOUT, json!({ "key": "key" })).await
+        };
         let payloads = join_all(hunters.iter().map(check_out)).await;
 
         let mut hunt = Hunt { code, orders: 0, paid: 0 };
@@ -72,7 +74,8 @@ impl Traffic<'_> {
             hunt.orders += 1;
             if let Some(mutation) = *[None, Some(CANCEL), Some(PAY), Some(PAY)].choose(rng).unwrap()
             {
-                let ended = self.caller.call(hunter, mutation, json!({ "id": id })).await;
+                let hunter = self.app.customer_named(hunter);
+                let ended = self.caller.call(&hunter, mutation, json!({ "id": id })).await;
                 hunt.paid += usize::from(ended["order"]["status"] == "PAID");
             }
         }

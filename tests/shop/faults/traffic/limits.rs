@@ -69,16 +69,6 @@ impl Traffic<'_> {
         payload["order"]["id"].as_str().map(String::from)
     }
 
-    async fn change_cart_of(&self, subject: &str, mutation: &str, variables: Value) -> Value {
-        let start = self.caller.start_cart_change();
-        let payload =
-            self.caller.call(&self.app.customer_named(subject), mutation, variables).await;
-        if payload.user_error_codes().is_empty() {
-            self.note_cart_change(subject, start);
-        }
-        payload
-    }
-
     async fn wait_for_expiry(&self, id: &str) {
         let read = || self.caller.call(&self.admin, READ_ORDER, json!({ "id": id }));
         while !self.is_stopping.get() && read().await["status"] == "PENDING_PAYMENT" {
