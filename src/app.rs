@@ -45,8 +45,8 @@ enum Command {
     // Here `--currency` is that of the file, so the shop's setting needs another flag.
     #[command(mut_arg("currency", |setting| setting.long("shop-currency")))]
     Import(Box<OnShop<catalog::ImportArgs>>),
-    /// Print the catalog as CSV
-    Export(Database),
+    /// Print the catalog as CSV, or as an Excel workbook
+    Export(catalog::ExportArgs),
     /// Play a crowd of shoppers against a running shop, and report what happened
     Rehearse(Box<OnShop<rehearse::Args>>),
     /// Check stock, orders, payments and sales against the stored data
@@ -93,7 +93,7 @@ async fn execute(command: Command) -> anyhow::Result<()> {
             let shop = wiring::open_shop_to_import(&deployment, settings, args.price_currency);
             catalog::import(args, shop).await
         }
-        Command::Export(database) => catalog::export(database).await,
+        Command::Export(args) => catalog::export(args).await,
         Command::Rehearse(command) => {
             let OnShop { args, deployment, settings } = *command;
             let shop_settings = rehearse::ShopSettings {

@@ -12,6 +12,7 @@ pub mod spreadsheet;
 pub mod time;
 pub mod token;
 pub mod webhook_signature;
+pub mod workbook;
 
 /// Makes a property test draw the same cases on every run.
 #[cfg(test)]

@@ -16,10 +16,13 @@ const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠
 /// Excel reads a file as UTF-8 only if it starts with this mark.
 pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
+/// A cell of an export, in either of its formats.
 pub enum Cell {
     Text(String),
-    /// A number is written without a guard, so that a negative amount can be added up.
+    /// A number is shown with as many decimals as its scale. It is written without a guard, so
+    /// that a negative amount can be added up.
     Number(Decimal),
+    Time(DateTime<Utc>),
 }
 
 impl From<String> for Cell {
@@ -40,9 +43,15 @@ impl From<Decimal> for Cell {
     }
 }
 
+impl From<i32> for Cell {
+    fn from(count: i32) -> Self {
+        Self::Number(count.into())
+    }
+}
+
 impl From<DateTime<Utc>> for Cell {
     fn from(at: DateTime<Utc>) -> Self {
-        Self::Text(at.to_rfc3339_opts(SecondsFormat::Secs, true))
+        Self::Time(at)
     }
 }
 
@@ -71,6 +80,7 @@ impl Sheet {
         let fields = cells.into_iter().map(|cell| match cell.into() {
             Cell::Text(text) => guard(&text),
             Cell::Number(number) => number.to_string(),
+            Cell::Time(at) => at.to_rfc3339_opts(SecondsFormat::Secs, true),
         });
         self.0.write_record(fields).map_err(Error::internal)
     }

@@ -29,7 +29,7 @@ test("on a phone, an admin filters the orders and downloads two files in a row",
   await page.getByRole("button", { name: "Filter" }).click();
   await page.getByRole("link", { name: "Clear" }).waitFor();
   await assertUsable();
-  await page.getByRole("link", { name: "Export CSV" }).click();
+  await page.getByRole("link", { name: "Export" }).click();
 
   for (const [file, name] of [
     ["Orders", "orders.csv"],
@@ -38,12 +38,24 @@ test("on a phone, an admin filters the orders and downloads two files in a row",
     await page.getByLabel("File").selectOption(file);
     const [download] = await Promise.all([
       page.waitForEvent("download"),
-      page.getByRole("button", { name: "Download CSV" }).click(),
+      page.getByRole("button", { name: "Download" }).click(),
     ]);
     const text = readFileSync(await download.path(), "utf8");
     assert.equal(download.suggestedFilename(), name);
     assert.deepEqual(text.match(/\b10000\d\b/g), ["100001"]);
   }
+});
+
+test("an admin downloads the same list as a workbook", async () => {
+  await page.getByLabel("Format").selectOption("Excel workbook (.xlsx)");
+  await assertUsable();
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("button", { name: "Download" }).click(),
+  ]);
+
+  assert.equal(download.suggestedFilename(), "payments.xlsx");
+  assert.ok(readFileSync(await download.path()).includes("xl/workbook.xml"));
 });
 
 test("on a phone, an admin counts too few units and finds the shortfall", async () => {

@@ -104,10 +104,10 @@ test("an export has the rows of the list that it was asked from", async () => {
     [`orders/all?q=${EMAIL}&status=PAID`, [paid, overpaid]],
     [`orders/refunds?q=${overpaid.number}`, [overpaid]],
   ]) {
-    await ann.open(path, "Export CSV");
+    await ann.open(path, "Export");
     const [download] = await Promise.all([
       ann.page.waitForEvent("download"),
-      ann.press("Download CSV"),
+      ann.press("Download"),
     ]);
     const texts = [
       await ann.page.locator("#list").innerText(),

@@ -63,7 +63,7 @@ for (const width of [1280, 390]) {
     await press("Filter");
     await page.getByRole("link", { name: "Clear" }).waitFor();
     await page.getByRole("link", { name: "Export" }).click();
-    const [download] = await Promise.all([page.waitForEvent("download"), press("Download CSV")]);
+    const [download] = await Promise.all([page.waitForEvent("download"), press("Download")]);
     const rows = readFileSync(await download.path(), "utf8")
       .trim()
       .split("\n")

@@ -48,7 +48,7 @@ async function books(reference) {
   await page.getByLabel("File").selectOption("Payments and refunds");
   const [download] = await Promise.all([
     page.waitForEvent("download"),
-    page.getByRole("button", { name: "Download CSV" }).click(),
+    page.getByRole("button", { name: "Download" }).click(),
   ]);
   const lines = readFileSync(await download.path(), "utf8").split(/\r?\n/);
   const [header, ...rows] = lines.map((line) => line.split(","));

@@ -1,8 +1,10 @@
-//! Times the books of a million orders: each filter of `allOrders`, a warehouse's count, and the export.
+//! Times the books of a million orders: each filter of `allOrders`, a warehouse's count, and the exports.
 
+use std::io::Cursor;
 use std::time::{Duration, Instant};
 
-use reqwest::Method;
+use calamine::{Reader, Xlsx};
+use reqwest::{Method, StatusCode};
 
 use crate::machine::resident_mebibytes;
 use crate::release::{self, RELEASE_0_2};
@@ -21,7 +23,13 @@ pub async fn with_a_million_orders() {
 
     time_filters(&app, &admin).await;
     time_counts(&admin).await;
-    weigh_export(&app.dashboard().await, app.instance.process().pid()).await;
+    let dashboard = app.dashboard().await;
+    let pid = app.instance.process().pid();
+    let csv = weigh_export(&dashboard, pid, "csv").await;
+    assert_eq!(csv.iter().filter(|byte| **byte == b'\n').count(), ORDERS as usize + 1);
+    drop(csv);
+    assert_eq!(last_row_of(weigh_export(&dashboard, pid, "xlsx").await), ORDERS as u32);
+    time_refusal(&app, &dashboard).await;
 }
 
 /// Loads a million orders of a thousand products into the tables of a release.
@@ -98,27 +106,59 @@ pub async fn time(what: &str, mut work: impl AsyncFnMut()) {
     println!("{what}: median {:.0?}, worst {:.0?}", times[TRIES / 2], times[TRIES - 1]);
 }
 
-async fn weigh_export(dashboard: &Dashboard, pid: u32) {
+async fn begin_export(dashboard: &Dashboard, fields: &[(&str, &str)]) -> reqwest::Response {
     let path = "/admin/orders/export";
     let token = dashboard.open(path).await.attribute("[name=token]", "value");
-    let request = dashboard.0.request(Method::POST, path).form(&[("token", token)]);
+    let fields = [fields, &[("token", token.as_str())]].concat();
+    let request = dashboard.0.request(Method::POST, path).form(&fields);
+    dashboard.0.execute(request.timeout(Duration::from_secs(1_800))).await.unwrap()
+}
+
+/// Downloads all orders, and returns the file.
+async fn weigh_export(dashboard: &Dashboard, pid: u32, format: &str) -> Vec<u8> {
     let began = Instant::now();
     let before = resident_mebibytes(pid);
-    let mut response =
-        dashboard.0.execute(request.timeout(Duration::from_secs(1_800))).await.unwrap();
-    let mut lines = 0;
-    let mut bytes = 0;
+    let mut response = begin_export(dashboard, &[("format", format)]).await;
+    let waited = began.elapsed();
+    let mut file = Vec::new();
     let mut peak = before;
     while let Some(chunk) = response.chunk().await.unwrap() {
-        lines += chunk.iter().filter(|byte| **byte == b'\n').count();
-        bytes += chunk.len();
+        file.extend_from_slice(&chunk);
         peak = peak.max(resident_mebibytes(pid));
     }
-    assert_eq!(lines, ORDERS as usize + 1);
-    let size = bytes >> 20;
+    let size = file.len() >> 20;
     let took = began.elapsed();
     let added = peak - before;
     println!(
-        "export of {ORDERS} orders: {size} MiB in {took:.0?}, adding {added} MiB to the instance's {before}"
+        "export of {ORDERS} orders as {format}: {size} MiB in {took:.0?}, beginning after {waited:.0?}, \
+         adding {added} MiB to the instance's {before}"
     );
+    file
+}
+
+/// The header is row 0.
+fn last_row_of(file: Vec<u8>) -> u32 {
+    let mut workbook = Xlsx::new(Cursor::new(file)).unwrap();
+    let name = workbook.sheet_names().swap_remove(0);
+    let mut cells = workbook.worksheet_cells_reader(&name).unwrap();
+    let mut last_row = 0;
+    while let Some(cell) = cells.next_cell().unwrap() {
+        last_row = cell.get_position().0;
+    }
+    last_row
+}
+
+/// Adds lines until there is one more than a sheet holds, and asks for their workbook.
+async fn time_refusal(app: &TestApp, dashboard: &Dashboard) {
+    let more = 1_048_576 - ORDERS;
+    let second_lines = format!(
+        "INSERT INTO order_lines (order_id, position, sku, name, quantity, unit_price)
+         SELECT order_id, 1, sku, name, 1, 0 FROM order_lines LIMIT {more}"
+    );
+    run_unchecked(app, &second_lines).await;
+    let began = Instant::now();
+    let response = begin_export(dashboard, &[("rows", "lines"), ("format", "xlsx")]).await;
+    assert_eq!(response.status(), StatusCode::UNPROCESSABLE_ENTITY);
+    assert!(response.text().await.unwrap().contains("at most 1,048,575 rows"));
+    println!("refusal of a workbook with one row too many: {:.0?}", began.elapsed());
 }

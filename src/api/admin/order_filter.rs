@@ -1,4 +1,4 @@
-//! Reads the filters for orders and payments from a query string or a form. The lists and their CSV
+//! Reads the filters for orders and payments from a query string or a form. The lists and their
 //! exports share them.
 
 use super::{links::link, prelude::*};

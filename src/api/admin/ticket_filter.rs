@@ -1,4 +1,4 @@
-//! Reads the filter for a sale's tickets from a query string. The list and its CSV export share it.
+//! Reads the filter for a sale's tickets from a query string. The list and its export share it.
 
 use super::{links::link, prelude::*};
 use crate::{

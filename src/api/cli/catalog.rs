@@ -2,18 +2,18 @@
 
 use std::{
     fs,
-    io::{self, Read, Write},
+    io::{self, IsTerminal, Read, Write},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use encoding_rs::Encoding;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::{Database, OpenShop};
 use crate::{
     api::product_words::{import_counts_in_words, product_diff_in_words},
-    common::{error::Error, money::Currency, time::Timestamp},
+    common::{error::Error, export_file::Format, money::Currency, time::Timestamp},
     domain::{
         audit_log::Actor,
         catalog::file::{
@@ -102,9 +102,22 @@ pub async fn import(args: ImportArgs, shop: impl OpenShop) -> Result<()> {
     Ok(print_report(heading, &summary, &file.columns, shop.currency)?)
 }
 
-pub async fn export(database: Database) -> Result<()> {
+#[derive(clap::Args)]
+pub struct ExportArgs {
+    /// The kind of file; xlsx is an Excel workbook, in which a SKU keeps its leading zeros
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    #[command(flatten)]
+    database: Database,
+}
+
+pub async fn export(ExportArgs { format, database }: ExportArgs) -> Result<()> {
+    if format == Format::Xlsx && io::stdout().is_terminal() {
+        bail!("a workbook is not text, so send it to a file: add > products.xlsx");
+    }
     let db = database.open().await?;
-    match io::stdout().write_all(&file::export(&db).await?) {
+    match io::stdout().write_all(&file::export(&db, format).await?) {
         // A reader such as `head` has closed the pipe, which is no failure.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         outcome => Ok(outcome?),

@@ -1,14 +1,10 @@
 //! What the CSV files hold, and how they are sent.
 
-use reqwest::Method;
-
-use super::{Row, export};
+use super::{FORM, Row, download, export, shop_with_orders};
 use crate::order_lines::{buy_prints, shop_with_hoodies, use_code};
 use crate::orders::{act, mark_paid, shop_with_mugs};
 use crate::refunds::{dispute_event, paid_order, payment_event, post, record, restocked_mugs};
 use crate::support::*;
-
-const FORM: &str = "/admin/orders/export";
 
 fn cells<'a>(row: &'a Row, columns: &str) -> Vec<&'a str> {
     columns.split(' ').map(|column| row[column].as_str()).collect()
@@ -154,27 +150,6 @@ async fn a_short_file_begins_as_it_did_in_the_release() {
     ));
 }
 
-/// Starts a shop with this many paid orders, which are copies of one and so have the same times.
-async fn shop_with_orders(count: usize) -> (TestApp, Dashboard) {
-    let (app, _) = shop_with_mugs(&[]).await;
-    app.customer().buy(&[("MUG", 1)]).await;
-    app.run_sql(&format!(
-        "WITH copies AS (
-             INSERT INTO orders (id, customer_id, status, units, subtotal, total, shipping_address, attributes,
-                                 created_at, expires_at, ended_at)
-             SELECT gen_random_uuid(), customer_id, status, units, subtotal, total, shipping_address,
-                    jsonb_build_array(jsonb_build_object('key', 'note', 'value', repeat('x', 2000))),
-                    created_at, expires_at, ended_at
-             FROM orders, generate_series(2, {count}) RETURNING id
-         )
-         INSERT INTO payments (id, provider, reference, order_id, claimed_order, amount, currency, status, received_at)
-         SELECT copies.id, provider, copies.id, copies.id, '', amount, currency, status, received_at FROM copies, payments"
-    ))
-    .await;
-    let dashboard = app.dashboard().await;
-    (app, dashboard)
-}
-
 #[tokio::test]
 async fn a_file_of_many_batches_has_each_row_once_and_one_audit_entry() {
     let (app, dashboard) = shop_with_orders(700).await;
@@ -193,20 +168,13 @@ async fn a_file_of_many_batches_has_each_row_once_and_one_audit_entry() {
     );
 }
 
-/// Sends the export's form, and returns as soon as the file begins.
-async fn download(dashboard: &Dashboard) -> reqwest::Response {
-    let token = dashboard.open(FORM).await.attribute("[name=token]", "value");
-    let request = dashboard.0.request(Method::POST, FORM).form(&[("token", token)]);
-    dashboard.0.execute(request).await.unwrap()
-}
-
 #[tokio::test]
 async fn a_file_has_a_byte_order_mark_even_if_it_is_all_ascii_and_its_rows_are_read_once() {
     let (app, dashboard) = shop_with_orders(300).await;
     let reads = async || app.statements(r#"ORDER BY "orders"."created_at" ASC"#).await;
     let reads_before = reads().await;
 
-    let file = download(&dashboard).await.bytes().await.unwrap();
+    let file = download(&dashboard, FORM, &[]).await.bytes().await.unwrap();
 
     assert!(file.starts_with("\u{feff}number,".as_bytes()));
     assert_eq!(reads().await - reads_before, 3, "two batches, and a read that finds the end");
@@ -216,7 +184,7 @@ async fn a_file_has_a_byte_order_mark_even_if_it_is_all_ascii_and_its_rows_are_r
 async fn a_file_is_made_as_it_is_read_and_breaks_off_visibly_after_a_fault() {
     // The file is larger than what the sockets can hold.
     let (app, dashboard) = shop_with_orders(20_000).await;
-    let response = download(&dashboard).await;
+    let response = download(&dashboard, FORM, &[]).await;
     assert!(response.status().is_success());
 
     app.run_sql("ALTER TABLE order_lines RENAME TO elsewhere").await;

@@ -1,5 +1,4 @@
-//! Exporting orders and payments as CSV. The form opens with the filter of the list that linked to
-//! it.
+//! Exporting orders and payments. The form opens with the filter of the list that linked to it.
 
 use axum::{
     body::Body,
@@ -12,7 +11,7 @@ use crate::{
         order_filter::{OrderTime, PaymentList, STATUSES},
         prelude::*,
     },
-    common::export_file::ExportFile,
+    common::export_file::{ExportFile, Format},
 };
 
 pub async fn download(request: AdminRequest) -> Reply {
@@ -24,12 +23,17 @@ pub async fn download(request: AdminRequest) -> Reply {
 
 async fn payments(request: &AdminRequest, list: PaymentList) -> Reply {
     let back = request.with_order_filter(list.path());
-    let dialog = Dialog::new(request, "Export", "Download CSV", &back)
+    let dialog = Dialog::new(request, "Export", "Download", &back)
         .about("The payments of this list, from all of its pages. The file's times are in UTC.")
-        .download();
+        .download()
+        .field(format_field());
     let act = async {
         let filter = request.payment_filter(list).await?;
-        let file = request.app.orders.export_payments(&request.actor(), filter).await?;
+        let file = request
+            .app
+            .orders
+            .export_payments(&request.actor(), filter, chosen_format(request)?)
+            .await?;
         Ok(attachment(&list.to_string(), file))
     };
     dialog.answer(act).await
@@ -46,7 +50,7 @@ async fn orders(request: &AdminRequest) -> Reply {
     let with_code = if has_code { "Only the orders with this code. " } else { "" };
     let times = [(OrderTime::Placed, "Placed"), (OrderTime::Paid, "Paid")];
     let back = request.with_order_filter("/admin/orders/all");
-    let dialog = Dialog::new(request, "Export", "Download CSV", &back)
+    let dialog = Dialog::new(request, "Export", "Download", &back)
         .about(format!("{of_sale}{with_code}The file's times are in UTC."))
         .download()
         .field(
@@ -60,22 +64,25 @@ async fn orders(request: &AdminRequest) -> Reply {
             Field::time("from", "From").hint(format!("In {}.", request.zone())).optional().half(),
         )
         .field(Field::time("before", "Before").optional().half())
+        .field(format_field())
         .field(Field::hidden("seckill", ""));
     let act = async {
         let orders = &request.app.orders;
         let actor = request.actor();
+        let format = chosen_format(request)?;
         match request.input.text("rows") {
             "payments" => {
                 let filter = request.order_filter_without_period().await?;
-                let file = orders.export_money(&actor, filter, request.period()?).await?;
+                let file = orders.export_money(&actor, filter, request.period()?, format).await?;
                 Ok(attachment("payments", file))
             }
             "lines" => {
-                let file = orders.export_lines(&actor, request.order_filter().await?).await?;
+                let file =
+                    orders.export_lines(&actor, request.order_filter().await?, format).await?;
                 Ok(attachment("order-lines", file))
             }
             _ => {
-                let file = orders.export(&actor, request.order_filter().await?).await?;
+                let file = orders.export(&actor, request.order_filter().await?, format).await?;
                 Ok(attachment("orders", file))
             }
         }
@@ -83,11 +90,21 @@ async fn orders(request: &AdminRequest) -> Reply {
     dialog.answer(act).await
 }
 
+pub(super) fn format_field() -> Field {
+    let formats = [(Format::Csv, "CSV"), (Format::Xlsx, "Excel workbook (.xlsx)")];
+    Field::select("format", "Format", formats)
+        .hint("In a spreadsheet, only the workbook keeps leading zeros and long references.")
+}
+
+pub(super) fn chosen_format(request: &AdminRequest) -> Result<Format> {
+    Ok(request.input.choice("format")?.unwrap_or_default())
+}
+
 pub(super) fn attachment(name: &str, file: ExportFile) -> Response {
     let headers = [
-        (CONTENT_TYPE, "text/csv; charset=utf-8".to_owned()),
-        (CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.csv\"")),
+        (CONTENT_TYPE, file.format.media_type().to_owned()),
+        (CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.{}\"", file.format)),
     ];
     // An error in the stream aborts the connection, so a truncated file cannot look complete.
-    (headers, Body::from_stream(file)).into_response()
+    (headers, Body::from_stream(file.chunks)).into_response()
 }

@@ -1,6 +1,6 @@
 //! Exporting a sale's tickets, and disqualifying the entries that an admin has ticked.
 
-use super::export::attachment;
+use super::export::{attachment, chosen_format, format_field};
 use crate::{
     api::admin::{prelude::*, ticket_filter::TICKET_BOX},
     common::error::UserError,
@@ -19,15 +19,17 @@ pub async fn export(request: AdminRequest) -> Reply {
     let status = filter.status.map_or("every".into(), |status| format!("every {}", status.words()));
     let found = filter.search.as_ref().map(|search| format!(" that matches “{}”", search.text));
     let back = request.tickets_link("");
-    let dialog = Dialog::new(&request, format!("Export tickets of {title}"), "Download CSV", &back)
+    let dialog = Dialog::new(&request, format!("Export tickets of {title}"), "Download", &back)
         .about(format!(
             "The file has {} ticket{}, with emails and addresses. Its times are in UTC.",
             status.to_lowercase(),
             found.unwrap_or_default()
         ))
-        .download();
+        .download()
+        .field(format_field());
     let act = async {
-        let file = request.app.seckills.export_tickets(&request.actor(), filter).await?;
+        let format = chosen_format(&request)?;
+        let file = request.app.seckills.export_tickets(&request.actor(), filter, format).await?;
         Ok(attachment(&format!("tickets-{}", sale.id), file))
     };
     dialog.answer(act).await

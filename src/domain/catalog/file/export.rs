@@ -1,17 +1,23 @@
-//! Writes the catalog as a CSV file. Importing that file again changes nothing.
+//! Writes the catalog as a CSV file or a workbook. Importing that file again changes nothing.
 
 use std::collections::BTreeSet;
 
 use super::Column;
 use crate::{
-    common::{error::Result, money::Money, spreadsheet::Sheet, time::in_utc},
+    common::{
+        error::Result,
+        export_file::{self, Format},
+        money::Money,
+        spreadsheet::Cell,
+        time::in_utc,
+    },
     domain::catalog::{ProductRow, options},
     infra::db::{Db, prelude::*, schema::products},
 };
 
 /// Exports every product as of one moment, in SKU order. The `stock` column holds the units on
 /// hand, reserved or not. A column beyond the basic ones is there only if a product uses it.
-pub async fn export(db: &Db) -> Result<Vec<u8>> {
+pub async fn export(db: &Db, format: Format) -> Result<Vec<u8>> {
     let all = products::table.filter(products::deleted.eq(false)).order(products::sku);
     let rows: Vec<ProductRow> =
         all.select(ProductRow::as_select()).load(&mut db.conn().await?).await?;
@@ -23,12 +29,10 @@ pub async fn export(db: &Db) -> Result<Vec<u8>> {
         Column::FURTHER.into_iter().filter(|column| rows.iter().any(|row| uses(row, *column))),
     );
 
-    let mut sheet = Sheet::continued();
-    sheet.row(columns.iter().map(Column::to_string))?;
-    for row in &rows {
-        sheet.row(columns.iter().map(|column| cell(row, *column)))?;
-    }
-    sheet.finish()
+    let titles = Vec::from_iter(columns.iter().map(Column::to_string));
+    let header = Vec::from_iter(titles.iter().map(String::as_str));
+    let cells = |row| columns.iter().map(|column| Cell::from(cell(row, *column))).collect();
+    export_file::at_once(format, &header, rows.iter().map(cells))
 }
 
 fn uses(row: &ProductRow, column: Column) -> bool {
@@ -38,27 +42,29 @@ fn uses(row: &ProductRow, column: Column) -> bool {
     }
 }
 
-fn cell(row: &ProductRow, column: Column) -> Option<String> {
-    let amount = |price: Money| price.decimal().to_string();
+fn cell(row: &ProductRow, column: Column) -> Option<Cell> {
+    let amount = |price: Money| Cell::from(price.decimal());
+    // A time is text with its offset. A date cell has no zone, so an import could only guess one.
+    let time = |at| Cell::from(in_utc(at));
     let listing = &row.listing.0;
     match column {
-        Column::Sku => Some(row.sku.to_string()),
-        Column::Name => Some(row.name.clone()),
+        Column::Sku => Some(row.sku.to_string().into()),
+        Column::Name => Some(row.name.as_str().into()),
         Column::Price => Some(amount(row.price.of(row.currency))),
-        Column::Stock => Some(row.on_hand.to_string()),
-        Column::Active => Some(row.active.to_string()),
+        Column::Stock => Some(row.on_hand.into()),
+        Column::Active => Some(row.active.to_string().into()),
         Column::PriceIn(currency) => row.price_in(currency).map(amount),
         Column::Currency => None,
         Column::CompareAtPrice => Some(amount(listing.compare_at_price?.of(row.currency))),
-        Column::ImageUrl => listing.image_url.clone(),
-        Column::Url => listing.url.clone(),
-        Column::Group => row.group.clone(),
+        Column::ImageUrl => listing.image_url.as_deref().map(Cell::from),
+        Column::Url => listing.url.as_deref().map(Cell::from),
+        Column::Group => row.group.as_deref().map(Cell::from),
         Column::Options => {
-            (!listing.options.is_empty()).then(|| options::to_text(&listing.options))
+            (!listing.options.is_empty()).then(|| options::to_text(&listing.options).into())
         }
-        Column::VisibleFrom => row.visible_from.map(in_utc),
-        Column::TracksStock => Some(row.tracks_stock.to_string()),
-        Column::MaxPerCustomer => row.max_per_customer.map(|units| units.to_string()),
-        Column::LimitFrom => row.limit_from.map(in_utc),
+        Column::VisibleFrom => row.visible_from.map(time),
+        Column::TracksStock => Some(row.tracks_stock.to_string().into()),
+        Column::MaxPerCustomer => row.max_per_customer.map(Cell::from),
+        Column::LimitFrom => row.limit_from.map(time),
     }
 }

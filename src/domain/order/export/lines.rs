@@ -49,13 +49,13 @@ fn row(order: &Order, line: &OrderLine) -> Result<Row> {
         line.name.as_str().into(),
         joined(&line.options, ToString::to_string),
         joined(&line.attributes, ToString::to_string),
-        line.quantity.to_string().into(),
+        line.quantity.into(),
         order.money(line.unit_price).decimal().into(),
         subtotal.decimal().into(),
         total.minus(subtotal)?.decimal().into(),
         total.decimal().into(),
         order.currency.code.into(),
         order.discount_code.as_deref().into(),
-        refunded_units.to_string().into(),
+        refunded_units.into(),
     ])
 }

@@ -1,4 +1,4 @@
-//! CSV exports for accounting. `orders` has a row for each order, `lines` has one for each of
+//! Exports for accounting. `orders` has a row for each order, `lines` has one for each of
 //! their lines, and `money` has one for each `movement` of money.
 //!
 //! `order_batches` and `money` read a batch at a time, and `export_file` makes a file of them.
@@ -16,7 +16,7 @@ use super::{Filter, Orders};
 use crate::{
     common::{
         error::Result,
-        export_file::{self, ExportFile, Row},
+        export_file::{self, ExportFile, Format, Row},
         time::Period,
     },
     domain::{
@@ -27,17 +27,27 @@ use crate::{
 
 impl Orders {
     /// The orders that [`Self::page`] would list, oldest first.
-    pub async fn export(&self, actor: &Actor, filter: Filter) -> Result<ExportFile> {
+    pub async fn export(
+        &self,
+        actor: &Actor,
+        filter: Filter,
+        format: Format,
+    ) -> Result<ExportFile> {
         let description = format!("Orders: {filter}.");
-        let batches = order_batches::of(self.infra.db.clone(), filter, orders::rows);
-        self.logged_file(actor, description, &orders::header(), batches).await
+        let read = || order_batches::of(self.infra.db.clone(), filter.clone(), orders::rows);
+        self.logged_file(actor, description, format, &orders::header(), read).await
     }
 
     /// The lines of the orders that [`Self::export`] would have.
-    pub async fn export_lines(&self, actor: &Actor, filter: Filter) -> Result<ExportFile> {
+    pub async fn export_lines(
+        &self,
+        actor: &Actor,
+        filter: Filter,
+        format: Format,
+    ) -> Result<ExportFile> {
         let description = format!("Order lines. Orders: {filter}.");
-        let batches = order_batches::of(self.infra.db.clone(), filter, lines::rows);
-        self.logged_file(actor, description, &lines::HEADER, batches).await
+        let read = || order_batches::of(self.infra.db.clone(), filter.clone(), lines::rows);
+        self.logged_file(actor, description, format, &lines::HEADER, read).await
     }
 
     /// Exports the money that arrived in `period`, and then the money that went back, for the
@@ -47,12 +57,15 @@ impl Orders {
         actor: &Actor,
         filter: Filter,
         period: Period,
+        format: Format,
     ) -> Result<ExportFile> {
         let description = format!("Payments and refunds {period}. Orders: {filter}.");
         let filter = MoneyFilter { orders: filter, period, ..MoneyFilter::default() };
-        let payments = money::payment_batches(self.infra.db.clone(), filter.clone());
-        let money_back = money::money_back_batches(self.infra.db.clone(), filter);
-        self.logged_file(actor, description, &movement::HEADER, payments.chain(money_back)).await
+        let read = || {
+            let payments = money::payment_batches(self.infra.db.clone(), filter.clone());
+            payments.chain(money::money_back_batches(self.infra.db.clone(), filter.clone()))
+        };
+        self.logged_file(actor, description, format, &movement::HEADER, read).await
     }
 
     /// A list of payments, with the columns of [`Self::export_money`] and without their refunds.
@@ -60,26 +73,31 @@ impl Orders {
         &self,
         actor: &Actor,
         filter: PaymentFilter,
+        format: Format,
     ) -> Result<ExportFile> {
         let description = format!("Payments: {filter}.");
         let filter = MoneyFilter { payments: filter, ..MoneyFilter::default() };
-        let payments = money::payment_batches(self.infra.db.clone(), filter);
-        self.logged_file(actor, description, &movement::HEADER, payments).await
+        let read = || money::payment_batches(self.infra.db.clone(), filter.clone());
+        self.logged_file(actor, description, format, &movement::HEADER, read).await
     }
 
-    /// Writes the audit entry, and then returns the file. The entry comes first because the file
-    /// holds personal data.
-    async fn logged_file(
+    /// The file holds personal data, so its audit entry is written before any of it is sent.
+    async fn logged_file<Read>(
         &self,
         actor: &Actor,
         description: String,
+        format: Format,
         header: &[&str],
-        batches: impl Stream<Item = Result<Vec<Row>>> + Send + 'static,
-    ) -> Result<ExportFile> {
+        read: impl Fn() -> Read,
+    ) -> Result<ExportFile>
+    where
+        Read: Stream<Item = Result<Vec<Row>>> + Send + 'static,
+    {
+        let file = export_file::of(format, header, read).await?;
         let mut conn = self.infra.db.conn().await?;
         actor
             .log(&mut conn, Action::OrdersExported, "", Detail::Text { text: description })
             .await?;
-        export_file::of(header, batches)
+        Ok(file)
     }
 }

@@ -1,4 +1,4 @@
-//! A sale's tickets as a CSV file, for review and for mail. It is made as it is downloaded.
+//! A sale's tickets as a file, for review and for mail. It is made as it is downloaded.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use super::{ListedTicket, TicketFilter};
 use crate::{
     common::{
         error::Result,
-        export_file::{self, Column, ExportFile, RowBatch, column, joined},
+        export_file::{self, Column, ExportFile, Format, RowBatch, column, joined},
         ids::OrderId,
         spreadsheet::Cell,
     },
@@ -32,7 +32,7 @@ const COLUMNS: &[Column<ListedTicket>] = &[
     column("disqualification_reason", |row| row.disqualification_reason.as_deref().into()),
     column("waitlist_position", |row| row.ticket.waitlist_position.map(Decimal::from).into()),
     column("sku", |row| row.sku().into()),
-    column("quantity", |row| Decimal::from(row.ticket.quantity).into()),
+    column("quantity", |row| row.ticket.quantity.into()),
     column("order_number", |row| text(row.order_number)),
     column("order_id", |row| text(row.ticket.order_id())),
     column("customer_id", |row| row.customer.id.to_string().into()),
@@ -49,23 +49,28 @@ const COLUMNS: &[Column<ListedTicket>] = &[
 ];
 
 impl Seckills {
-    /// The tickets that [`Self::tickets`] would list. The audit entry is written first, because the
-    /// file holds personal data.
+    /// The tickets that [`Self::tickets`] would list. The file holds personal data, so its audit
+    /// entry is written before any of it is sent.
     pub async fn export_tickets(
         self: &Arc<Self>,
         actor: &Actor,
         filter: TicketFilter,
+        format: Format,
     ) -> Result<ExportFile> {
+        let header = Vec::from_iter(COLUMNS.iter().map(|column| column.name));
+        let read = || {
+            let this = self.clone();
+            let filter = filter.clone();
+            export_file::in_batches(move |after| this.clone().read_rows(filter.clone(), after))
+        };
+        let file = export_file::of(format, &header, read).await?;
+
         let status = filter.status.map_or("any".into(), |status| status.to_string());
         let search = if filter.search.is_some() { ", among those that a search found" } else { "" };
         let detail = Detail::Text { text: format!("Status: {status}{search}.") };
         let mut conn = self.infra.db.conn().await?;
         actor.log(&mut conn, Action::TicketsExported, filter.sale_id, detail).await?;
-
-        let this = self.clone();
-        let batches =
-            export_file::in_batches(move |after| this.clone().read_rows(filter.clone(), after));
-        export_file::of(&Vec::from_iter(COLUMNS.iter().map(|column| column.name)), batches)
+        Ok(file)
     }
 
     async fn read_rows(
