@@ -7,6 +7,7 @@ pub mod drand;
 pub mod error;
 pub mod export_file;
 pub mod ids;
+pub mod link;
 pub mod money;
 pub mod spreadsheet;
 pub mod time;

@@ -42,7 +42,7 @@ text_enum! {
         DiscountCodeSaved, DiscountListUploaded, DiscountListSwitched,
         OrderExtended, OrderCancelled, OrderMarkedPaid, OrderAddressSet, OrderAdjusted,
         PaymentBegun, PaymentAborted, StrayPaymentRecorded, PaymentRefunded, RefundRecorded,
-        PaymentIssueDismissed, OrdersExported,
+        ParcelRecorded, PaymentIssueDismissed, OrdersExported,
         SaleCreated, SaleUpdated, SalePriceSet, SalePaused, SaleResumed, SaleEnded, SaleRestocked,
         EntriesDisqualified, TicketsExported, RehearsalStarted,
         CacheWarmed, CacheKeyEvicted, FilterRebuilt,
@@ -54,7 +54,7 @@ text_enum! {
 impl Action {
     /// The actions whose subject is an order's number. Their detail may quote hand-typed text, such
     /// as a bank transfer's reference, and so counts as personal data.
-    const ABOUT_ORDERS: [Self; 11] = [
+    const ABOUT_ORDERS: [Self; 12] = [
         Self::OrderExtended,
         Self::OrderCancelled,
         Self::OrderMarkedPaid,
@@ -65,6 +65,7 @@ impl Action {
         Self::StrayPaymentRecorded,
         Self::PaymentRefunded,
         Self::RefundRecorded,
+        Self::ParcelRecorded,
         Self::PaymentIssueDismissed,
     ];
 

@@ -25,6 +25,7 @@ const TABS = {
   Size: /"sku": "SNEAKER-40",\s+"status": "(QUEUED|CONFIRMED)"/,
   Enter: /"status": "ENTERED"/,
   Draw: /"entryCount": [1-9]/,
+  Parcels: /"fulfillmentStatus": "DUE"/,
 };
 
 const FAILED = /"errors"|"code"/;

@@ -29,6 +29,7 @@ mod machine;
 mod many_sales;
 mod outcome;
 mod overload;
+mod parcels;
 mod payments;
 mod peer;
 mod receiver;
@@ -99,6 +100,7 @@ async fn main() -> ExitCode {
         ("scale", scale::ten_times_the_data().boxed_local()),
         ("pages", scale::dashboard_pages().boxed_local()),
         ("books", books::with_a_million_orders().boxed_local()),
+        ("parcels", parcels::among_a_million_orders().boxed_local()),
         ("upgrade", upgrade::a_million_orders_of_each_release().boxed_local()),
         ("erasing", erasing::among_a_million_orders().boxed_local()),
         ("customer-export", erasing::one_customer_with_twenty_thousand_orders().boxed_local()),

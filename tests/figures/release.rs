@@ -68,7 +68,7 @@ pub async fn upgrade(app: &TestApp) -> Duration {
 }
 
 /// Does the work that Postgres would otherwise do in the middle of a measurement.
-async fn settle(app: &TestApp) {
+pub async fn settle(app: &TestApp) {
     for statement in ["VACUUM ANALYZE", "CHECKPOINT"] {
         app.run_sql(statement).await;
     }

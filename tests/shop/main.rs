@@ -27,6 +27,7 @@ mod journey;
 mod merges;
 mod order_lines;
 mod orders;
+mod parcels;
 mod payment_issues;
 mod payments;
 mod personal_data;

@@ -80,6 +80,7 @@ pub async fn gather(
     alerts.check_failed_deliveries(shop, failing_events).await?;
     alerts.check_shortfalls(shop).await?;
     alerts.check_payments(shop).await?;
+    alerts.check_orders_to_ship(shop).await?;
     alerts.check_paused_sales(sales);
     alerts.check_cache(history);
     alerts.check_overload(history);
@@ -265,6 +266,18 @@ impl Alerts {
             self.non_urgent(
                 text,
                 Fix { label: "See which", link: "/admin/orders/disputes#excess" },
+            );
+        }
+        Ok(())
+    }
+
+    async fn check_orders_to_ship(&mut self, shop: &Shop) -> Result<()> {
+        let in_doubt = shop.orders.count_due_in_doubt().await?;
+        if in_doubt > 0 {
+            let text = format!("A refund names no units on {} to ship.", in_doubt.of("order"));
+            self.non_urgent(
+                text,
+                Fix { label: "See which", link: "/admin/orders/to-ship?doubt=1" },
             );
         }
         Ok(())

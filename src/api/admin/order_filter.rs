@@ -7,7 +7,7 @@ use crate::{
     domain::{
         account::normal_email,
         discount::normal_code,
-        order::{Filter, Status},
+        order::{Filter, FulfillmentStatus, Status},
         payment::{PaymentFilter, PaymentSearch, PaymentStatus},
     },
 };
@@ -63,6 +63,15 @@ impl AdminRequest {
         Ok(match self.input.choice("by")? {
             None | Some(OrderTime::Placed) => Filter { created: period, ..filter },
             Some(OrderTime::Paid) => Filter { paid: Some(period), ..filter },
+        })
+    }
+
+    /// Reads the filter of the list to ship, which has only orders that are due.
+    pub async fn to_ship_filter(&self) -> Result<Filter> {
+        Ok(Filter {
+            fulfillment_status: Some(FulfillmentStatus::Due),
+            due_in_doubt: self.input.filled("doubt").is_some(),
+            ..self.order_filter_without_period().await?
         })
     }
 

@@ -61,6 +61,7 @@ pub struct Mutation(
     merge::MergeMutation,
     order::OrderMutation,
     order::PricingMutation,
+    order::FulfillmentMutation,
     payment::PaymentMutation,
     payment_issue::PaymentIssueMutation,
     seckill::SeckillMutation,

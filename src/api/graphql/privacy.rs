@@ -76,7 +76,8 @@ impl PrivacyMutation {
     /// Admin only. Permanently erases the customer and the guests in `withGuests`, but keeps their
     /// orders' lines and payments. Gives INVALID_STATE while they have an unpaid order, a ticket in
     /// a running sale or an undelivered `order.paid` event. Gives NOT_FOUND if they are already
-    /// erased.
+    /// erased. Nothing of their orders stays due, so first ship what `allOrders` lists for them with
+    /// `fulfillmentStatus: DUE`.
     async fn customer_erase(
         &self,
         ctx: &Context<'_>,

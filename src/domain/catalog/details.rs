@@ -6,7 +6,6 @@ use std::fmt::Display;
 use chrono::{DateTime, SubsecRound, Utc};
 
 use super::{
-    listing::check_link,
     patch::Patch,
     product::{MAX_UNITS, ProductRow},
 };
@@ -14,6 +13,7 @@ use crate::common::{
     attribute::{Attribute, AttributeLimits},
     clock,
     error::{UserError, UserErrors, check_range, check_text},
+    link::check_link,
 };
 
 const MAX_GROUP_CHARS: usize = 255;

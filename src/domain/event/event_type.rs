@@ -17,6 +17,8 @@ pub enum EventType {
     OrderUpdated,
     #[strum(to_string = "order.paid")]
     OrderPaid,
+    #[strum(to_string = "order.fulfilled")]
+    OrderFulfilled,
     #[strum(to_string = "order.expired")]
     OrderExpired,
     #[strum(to_string = "order.cancelled")]

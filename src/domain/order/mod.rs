@@ -9,6 +9,7 @@
 //! | `purchases` | Counts what customers have ordered of products with a limit. |
 //! | `change` | Amends, pays and cancels orders. |
 //! | `refund` | Records refunds and disputes. |
+//! | `fulfillment` | Records parcels. |
 //! | `provider_event` | Takes a payment provider's event to `change` or `refund`. |
 //! | `expiry` | Expires the orders whose deadline has passed. |
 //! | `read`, `follow`, `export` | Show orders: once, as they change, and as CSV files. |
@@ -29,6 +30,7 @@ mod erased_lines;
 mod expiry;
 mod export;
 mod follow;
+mod fulfillment;
 mod lifecycle;
 mod model;
 mod personal_data;
@@ -47,10 +49,12 @@ pub use self::{
     change::{BeginPayment, MAX_EXTENSION_SECONDS, MarkedPaid},
     checkout::{Checkout, GuestCheckout, UnpaidCaps},
     follow::Countdown,
+    fulfillment::{MisfiledOrder, NewParcel, NewParcelLine},
     lifecycle::Status,
     model::{
-        Address, Adjustment, AdjustmentKind, Order, OrderLine, PaymentAttempt, TimelineDetail,
-        TimelineEntry, TimelineEvent,
+        Address, Adjustment, AdjustmentKind, FulfillmentStatus, LineProgress, Order, OrderLine,
+        PackedLine, Parcel, PaymentAttempt, ShippingSummary, Standing, TimelineDetail,
+        TimelineEntry, TimelineEvent, Tracking,
     },
     provider_event::{Ignored, RecordedEvent},
     read::{Filter, StuckOrder, Unpaid, lines_ordered_since},

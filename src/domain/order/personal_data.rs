@@ -6,7 +6,7 @@ use diesel::sql_types::Jsonb;
 use serde_json::{Value, json};
 
 use super::{
-    Order, Orders, Status, TimelineDetail, TimelineEntry, erased_lines,
+    Order, Orders, Status, TimelineDetail, TimelineEntry, erased_lines, fulfillment,
     read::{self, Loaded},
     write::{OrderWrites, events::order_json, lock},
 };
@@ -122,9 +122,9 @@ impl Orders {
         tx.send_deferred().await
     }
 
-    /// Moves the customers' orders to the `placeholder` customer, removes their personal data, and
-    /// returns the orders' numbers. Fails if the shop may still need an address: that is, if an
-    /// order is unpaid, or its `order.paid` event has not been delivered.
+    /// Moves the customers' orders to the `placeholder` customer, removes their personal data, ends
+    /// what is due of them, and returns the orders' numbers. Fails if an order is unpaid, or if its
+    /// `order.paid` event, which takes its address to the shop, has not been delivered.
     pub async fn anonymize(
         &self,
         tx: &mut Tx,
@@ -133,7 +133,9 @@ impl Orders {
     ) -> Result<Vec<i64>> {
         let moved: Vec<OrderSummary> = statement(
             "UPDATE orders SET customer_id = $placeholder, shipping_address = 'null', attributes = '[]',
-                 claimed_from = NULL, guest_email = NULL, version = version + 1, updated_at = clock_timestamp()
+                 claimed_from = NULL, guest_email = NULL, version = version + 1, updated_at = clock_timestamp(),
+                 due_in_doubt = false, fulfillment_status = CASE
+                     WHEN EXISTS (SELECT FROM fulfillments WHERE order_id = orders.id) THEN 'FULFILLED' ELSE 'NOT_DUE' END
              WHERE customer_id = ANY ($customers) RETURNING id, number, status",
         )
         .bind("placeholder", placeholder)
@@ -161,6 +163,7 @@ impl Orders {
         });
         self.events.overwrite(tx, &ids, blank).await?;
         erased_lines::erase_attributes(tx, &self.events, &ids).await?;
+        fulfillment::erase_tracking(tx, &self.events, &ids).await?;
 
         clear_timeline_details(tx, &ids).await?;
         idempotency::delete_for_orders(tx, &ids).await?;

@@ -109,6 +109,14 @@ impl PaymentHistory {
         self.remaining().is_zero() && !self.amount.0.is_zero()
     }
 
+    /// Whether the shop keeps nothing for which to ship: the whole amount is refunded or pending to
+    /// be, or a dispute is lost. A payment of zero never counts as refunded.
+    pub fn is_undone(&self) -> bool {
+        let going_back = self.sum_of_refunds(|refund| refund.status != RefundStatus::Failed);
+        (!self.amount.0.is_zero() && going_back >= self.amount.0)
+            || self.disputes.iter().any(|dispute| dispute.status == DisputeStatus::Lost)
+    }
+
     /// The status of the dispute that most needs attention, if there is any.
     pub fn dispute_status(&self) -> Option<DisputeStatus> {
         self.disputes.iter().map(|dispute| dispute.status).max()

@@ -15,7 +15,13 @@ use std::{collections::BTreeSet, fmt, time::Duration};
 use serde::Serialize;
 use tokio::time::{Instant, sleep};
 
-use crate::{common::error::Result, domain::shop::Shop};
+use crate::{
+    common::error::Result,
+    domain::{
+        order::{MisfiledOrder, ShippingSummary},
+        shop::Shop,
+    },
+};
 
 /// How long a difference may last before it is a violation. It is longer than any worker takes to
 /// recover from a lost message or a dead instance.
@@ -45,6 +51,7 @@ pub async fn run(shop: &Shop) -> Result<Vec<Violation>> {
 pub async fn run_with_grace(shop: &Shop, grace: Duration) -> Result<Vec<Violation>> {
     let mut violations = rows::check(&shop.db, rows::EXACT).await?;
     violations.extend(beacons::check(&shop.db).await?);
+    violations.extend(check_fulfillment_statuses(shop).await?);
     let stale_entries = caches::check_all(shop).await?;
     let mut suspects = unfinished_work(shop).await?;
     suspects.extend(stale_entries);
@@ -78,4 +85,16 @@ async fn check_guest_carts(shop: &Shop) -> Result<Vec<Violation>> {
         detail: "its lines are still in the guest's cart".into(),
     };
     Ok(shop.guest_checkout.orders_still_in_carts().await?.into_iter().map(violation).collect())
+}
+
+async fn check_fulfillment_statuses(shop: &Shop) -> Result<Vec<Violation>> {
+    let in_words = |ShippingSummary { status, due_in_doubt }| {
+        if due_in_doubt { format!("{status} and in doubt") } else { status.to_string() }
+    };
+    let violation = |MisfiledOrder { id, stored, actual }| Violation {
+        check: "fulfillment-status",
+        subject: format!("order {id}"),
+        detail: format!("it is stored as {}, but is {}", in_words(stored), in_words(actual)),
+    };
+    Ok(shop.orders.misfiled().await?.into_iter().map(violation).collect())
 }

@@ -48,6 +48,7 @@ pub const EXACT: &[SqlCheck] = checks!(
     "refund-due",
     "unmatched",
     "restock",
+    "parcel",
     "limit",
     "sale-total",
     "sale-product",

@@ -16,12 +16,30 @@ import { orderTokens } from "./storage.js";
  * @property {string} expiresAt
  * @property {string} updatedAt
  * @property {import("../api.js").Money} total
- * @property {{ name: string, attributes: import("../api.js").Attribute[], quantity: number }[]} lines
+ * @property {OrderLine[]} lines
  * @property {string | null} discountCode
+ * @property {"NOT_DUE" | "DUE" | "FULFILLED"} fulfillmentStatus
+ * @property {Parcel[]} fulfillments
+ *
+ * @typedef {object} OrderLine
+ * @property {string} id
+ * @property {string} name
+ * @property {import("../api.js").Attribute[]} attributes
+ * @property {number} quantity
+ * @property {number} quantityDue
+ *
+ * @typedef {object} Parcel
+ * @property {string} reference
+ * @property {string | null} carrier
+ * @property {string | null} trackingNumber
+ * @property {string | null} trackingUrl
+ * @property {{ lineId: string, quantity: number }[]} lines
  */
 
 export const ORDER = `id number version status expiresAt updatedAt
-  total { ${MONEY} } discountCode lines { name ${ATTRIBUTES} quantity }`;
+  total { ${MONEY} } discountCode lines { id name ${ATTRIBUTES} quantity quantityDue }
+  fulfillmentStatus
+  fulfillments { reference carrier trackingNumber trackingUrl lines { lineId quantity } }`;
 const WATCH = `subscription { ordersUpdated { ${ORDER} } }`;
 const READ = `query($id: ID!) { order(id: $id) { ${ORDER} } }`;
 const PAGE = `query($after: String) {

@@ -14,6 +14,7 @@ import { secondsUntil } from "../store/state.js";
 import { button } from "./controls.js";
 import { h } from "./dom.js";
 import { clock, lineText, price } from "./format.js";
+import { parcels } from "./parcels.js";
 
 /**
  * @typedef {import("../store/state.js").Shopper} Shopper
@@ -41,6 +42,7 @@ function card(shopper, order) {
     { key: order.id, class: isUnpaid(order) ? "card unpaid" : "card" },
     h("div", { class: "heading" }, h("h3", {}, `Order ${order.number}`), badge(order)),
     h("p", { class: "muted" }, `${items} · ${total}${code}`),
+    parcels(order),
     isGuests(order) && guestNote(shopper, order),
     isUnpaid(order) &&
       h(

@@ -104,6 +104,11 @@ const MUTATIONS: &[(&str, Access)] = &[
     ("paymentAssign(reference: $sku, orderId: $order)", Access { admin: NOT_FOUND, ..ADMINS }),
     ("paymentIssueDismiss(id: $payment)", Access { admin: NOT_FOUND, ..ADMINS }),
     (r#"refundRecord(input: { paymentId: $payment, reference: $sku, amount: "1" })"#, ADMINS),
+    // This order is unpaid.
+    (
+        "fulfillmentRecord(input: { orderId: $order, reference: $sku })",
+        Access { admin: "INVALID_STATE", ..ADMINS },
+    ),
     ("seckillBuy(id: $sale)", Access { owner: "ALREADY_PARTICIPATED", ..CUSTOMERS }),
     ("seckillWaitlistJoin(id: $sale)", Access { owner: "ALREADY_PARTICIPATED", ..CUSTOMERS }),
     ("seckillWaitlistLeave(id: $sale)", Access { owner: "INVALID_STATE", ..CUSTOMERS }),

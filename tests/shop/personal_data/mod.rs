@@ -7,7 +7,7 @@ mod exporting;
 mod guests;
 mod orders;
 mod refusals;
-mod traces;
+pub mod traces;
 
 use crate::support::*;
 
@@ -56,14 +56,14 @@ async fn erase_with(admin: &Client, customer: &str, guests: &[&str]) -> Value {
 }
 
 /// Erasing is refused until the outbox has sent the last `order.paid`, and until a sale has closed.
-async fn erase_once_possible(admin: &Client, customer: &str) {
+pub async fn erase_once_possible(admin: &Client, customer: &str) {
     eventually_eq(async || erase(admin, customer).await["userErrors"].take(), json!([])).await;
 }
 
 const EXPORT: &str =
     "query($id: ID!, $guests: [ID!]) { customerExport(id: $id, withGuests: $guests) }";
 
-async fn export(admin: &Client, customer: &str) -> Value {
+pub async fn export(admin: &Client, customer: &str) -> Value {
     export_with(admin, customer, &[]).await
 }
 
@@ -72,6 +72,6 @@ async fn export_with(admin: &Client, customer: &str, guests: &[&str]) -> Value {
     text.as_str().map_or(Value::Null, |text| serde_json::from_str(text).unwrap())
 }
 
-async fn customer_of(admin: &Client, order: &str) -> String {
+pub async fn customer_of(admin: &Client, order: &str) -> String {
     admin.by_id("order", order, "customer { id }").await["customer"].id().into()
 }

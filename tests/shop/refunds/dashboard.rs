@@ -35,7 +35,7 @@ async fn a_refund_form_that_is_sent_twice_records_and_restocks_once_and_says_so(
     let again = send("19", "2", "1").await;
 
     assert!(again.text("#notice.plain").starts_with("This form was sent before"));
-    assert_eq!(again.texts("h1 .badge"), ["Paid", "Partly refunded"]);
+    assert_eq!(again.texts("h1 .badge"), ["Paid", "Partly refunded", "To ship"]);
     assert_eq!(again.texts(".refunds td.wrap small"), ["1 × MUG, back in stock", "1 × MUG"]);
     assert_eq!(stock(&admin, "MUG").await, (8, 0));
 }

@@ -40,7 +40,7 @@ pub fn restocked_mugs(quantity: i64) -> Value {
 }
 
 /// The lines of a refund for mugs that do not go back into stock.
-fn written_off_mugs(quantity: i64) -> Value {
+pub fn written_off_mugs(quantity: i64) -> Value {
     json!([{ "sku": "MUG", "quantity": quantity, "restock": false }])
 }
 

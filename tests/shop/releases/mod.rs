@@ -8,6 +8,7 @@ mod accounts;
 mod drops;
 pub mod fixture;
 mod orders;
+mod parcels;
 mod refunds;
 mod sale;
 mod staff;

@@ -24,6 +24,7 @@ const STATE: &str = "SELECT jsonb_pretty(jsonb_build_object(
                  WHERE event NOT IN ('ADDRESS_SET', 'ADJUSTMENTS_SET')),
     'payments', (SELECT jsonb_agg(payments ORDER BY id) FROM payments),
     'refunds', (SELECT jsonb_agg(refunds ORDER BY id) FROM refunds),
+    'parcels', (SELECT jsonb_agg(fulfillments ORDER BY order_id, position) FROM fulfillments),
     'issues', (SELECT jsonb_agg(payment_issues ORDER BY id) FROM payment_issues),
     'events', (SELECT count(*) FROM events WHERE order_id IS NOT NULL),
     'sales', (SELECT jsonb_agg((name, paused, ends_at) ORDER BY id) FROM seckills),
@@ -159,6 +160,8 @@ impl Journey {
         let order = customer.place_order(&[("MUG", 1)]).await;
         let id = &order["id"];
         self.twice(&customer, &format!("orderPaySandbox(id: {id})")).await;
+        let parcel = format!(r#"fulfillmentRecord(input: {{ orderId: {id}, reference: "box" }})"#);
+        self.twice(&admin, &parcel).await;
         let second = format!(r#"orderMarkPaid(id: {id}, amount: "9.50", reference: "second")"#);
         self.twice(&admin, &second).await;
 

@@ -8,6 +8,7 @@ use axum::{
     response::IntoResponse,
 };
 
+use super::parcels::erasure_warnings;
 use crate::{
     api::admin::prelude::*,
     common::ids::CustomerId,
@@ -57,6 +58,7 @@ pub async fn erase(request: AdminRequest) -> Reply {
     };
     let dialog = Dialog::new(&request, title, "Erase for good", &back)
         .about(others.explain_after(about))
+        .warn(erasure_warnings(&request, id, others.ticked_orders()).await?)
         .fields(others.guest_boxes())
         .destructive();
     let act = async {
@@ -128,9 +130,13 @@ impl<'a> SameEmail<'a> {
         self.guest_orders.iter().map(checkbox).collect()
     }
 
-    fn ticked_guests(&self) -> Vec<CustomerId> {
+    fn ticked_orders(&self) -> Vec<&Order> {
         let is_ticked = |order: &&Order| self.request.input.filled(&box_name(order)).is_some();
-        self.guest_orders.iter().filter(is_ticked).map(|order| order.customer.id).collect()
+        self.guest_orders.iter().filter(is_ticked).collect()
+    }
+
+    fn ticked_guests(&self) -> Vec<CustomerId> {
+        self.ticked_orders().iter().map(|order| order.customer.id).collect()
     }
 }
 

@@ -11,6 +11,7 @@ mod discounts;
 mod events;
 mod export;
 mod orders;
+mod parcels;
 mod payment_issues;
 mod product_details;
 mod products;
@@ -42,6 +43,7 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/orders/{id}/cancel", dialog(orders::cancel))
         .route("/admin/orders/{id}/mark-paid", dialog(orders::mark_paid))
         .route("/admin/orders/{id}/address", dialog(address::edit))
+        .route("/admin/orders/{id}/parcel", dialog(parcels::record))
         .route("/admin/orders/payments/{id}/refund", dialog(refunds::record))
         .route("/admin/orders/refunds/{id}", dialog(refunds::mark_refunded))
         .route("/admin/orders/issues/{id}/assign", dialog(payment_issues::assign))

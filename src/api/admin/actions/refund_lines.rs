@@ -42,7 +42,7 @@ impl<'a> LineFields<'a> {
         let is_discounted = !self.order.money(self.line.discount).is_zero();
         let after_discount = if is_discounted { " after the discount" } else { "" };
         let refunded = Field::text(&self.refunded_field, "Units refunded")
-            .under(self.heading())
+            .under(self.line.in_words())
             .hint(format!("Up to {left}, for which {paid} was paid{after_discount}."));
         let mut fields = vec![refunded.optional().half()];
         if self.line.holds_stock {
@@ -50,13 +50,6 @@ impl<'a> LineFields<'a> {
             fields.push(restocked.optional().half());
         }
         Ok(fields)
-    }
-
-    fn heading(&self) -> String {
-        let OrderLine { name, sku, .. } = self.line;
-        let details = self.line.details();
-        let separator = if details.is_empty() { "" } else { ", " };
-        format!("{name} ({sku}){separator}{details}")
     }
 
     /// The refund's lines for this one: the units that are restocked, and those that are not.

@@ -16,6 +16,7 @@ mod products;
 mod queues;
 mod seckills;
 mod staff;
+mod to_ship;
 
 use std::sync::Arc;
 
@@ -30,6 +31,7 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/seckills/{id}", get(seckills::one))
         .route("/admin/seckills/{id}/tickets", get(seckills::tickets::list))
         .route("/admin/orders", get(orders::unpaid))
+        .route("/admin/orders/to-ship", get(to_ship::show))
         .route("/admin/orders/all", get(orders::all))
         .route("/admin/orders/refunds", get(payments::refunds))
         .route("/admin/orders/disputes", get(payments::disputes))

@@ -3,6 +3,7 @@
 pub mod discount;
 mod order;
 mod sale;
+mod shipping;
 
 use serde::Deserialize;
 

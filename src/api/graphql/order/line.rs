@@ -14,6 +14,7 @@ use crate::{
 pub struct OrderLine<'a> {
     pub order: &'a order::Order,
     pub line: &'a order::OrderLine,
+    pub quantity_due: i32,
 }
 
 /// Units of one product with the same attributes. It shows the product as it was when it was
@@ -53,6 +54,13 @@ impl OrderLine<'_> {
 
     async fn quantity(&self) -> i32 {
         self.line.quantity
+    }
+
+    /// The units that the shop must still send, which are those that are neither sent nor refunded.
+    /// It is 0 unless the order is paid, once all its money is back or a dispute of it is lost, once
+    /// its customer is erased, and if it was paid before Rushcart 0.3.
+    async fn quantity_due(&self) -> i32 {
+        self.quantity_due
     }
 
     async fn unit_price(&self) -> Money {

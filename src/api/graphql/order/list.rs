@@ -2,7 +2,10 @@
 
 use async_graphql::{Context, ID, Object, SimpleObject};
 
-use super::types::{Order, OrderStatus};
+use super::{
+    fulfillment::FulfillmentStatus,
+    types::{Order, OrderStatus},
+};
 use crate::{
     api::graphql::{
         answer_size,
@@ -86,6 +89,7 @@ impl OrderListQuery {
         number: Option<String>,
         #[graphql(desc = "The `Customer.id` as this key sees it.")] customer_id: Option<ID>,
         seckill_id: Option<ID>,
+        fulfillment_status: Option<FulfillmentStatus>,
     ) -> Result<OrderConnection> {
         admin(ctx)?;
         let orders = &shop(ctx).orders;
@@ -98,6 +102,8 @@ impl OrderListQuery {
             seckill_id: seckill_id.as_ref().map(id_or_nil),
             discount_code: None,
             status: status.map(Into::into),
+            fulfillment_status: fulfillment_status.map(Into::into),
+            due_in_doubt: false,
             created: period(created_from, created_before),
             paid: period(paid_from, paid_before).if_bounded(),
             updated_from: updated_from.map(|time| time.0),

@@ -1,5 +1,6 @@
 //! Checkout, and what can be done with an order until it is paid.
 
+mod fulfillment;
 mod line;
 mod list;
 mod payment;
@@ -12,6 +13,7 @@ use futures_util::{Stream, StreamExt};
 
 use self::types::OrderCountdown;
 pub use self::{
+    fulfillment::FulfillmentMutation,
     list::OrderListQuery,
     payment::{Payment, PaymentStatus},
     pricing::PricingMutation,

@@ -3,6 +3,7 @@
 use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 
 use super::{
+    fulfillment::{Fulfillment, FulfillmentStatus},
     line::{OrderLine, personal_attributes},
     payment::{Payment, PaymentStatus},
     pricing::{Adjustment, PaymentAttempt},
@@ -81,7 +82,12 @@ impl Order {
             line.name.len() + line.image_url.as_ref().map_or(0, String::len)
         };
         count_list(ctx, lines.len(), lines.iter().map(text_bytes).sum()).await?;
-        Ok(lines.iter().map(|line| OrderLine { order: &self.0, line }).collect())
+        let shown = self.0.progress().into_iter().map(|progress| OrderLine {
+            order: &self.0,
+            line: progress.line,
+            quantity_due: progress.units.due,
+        });
+        Ok(shown.collect())
     }
 
     /// The sum of the lines' totals, before any discount.
@@ -152,6 +158,20 @@ impl Order {
         self.0.dispute().map(Into::into)
     }
 
+    /// Whether the shop has anything to send. Ship an order only while it is DUE.
+    async fn fulfillment_status(&self) -> FulfillmentStatus {
+        self.0.fulfillment_status.into()
+    }
+
+    /// The parcels that were sent, oldest first.
+    async fn fulfillments(&self, ctx: &Context<'_>) -> Result<Vec<Fulfillment<'_>>> {
+        let parcels = &self.0.parcels;
+        let text_bytes =
+            |parcel: &order::Parcel| parcel.reference.len() + parcel.tracking.text_bytes();
+        count_list(ctx, parcels.len(), parcels.iter().map(text_bytes).sum()).await?;
+        Ok(parcels.iter().map(|parcel| Fulfillment { order: &self.0, parcel }).collect())
+    }
+
     /// Where the order goes. Null if no address is set, or for an API key with neither the `orders`
     /// nor the `customers` scope.
     async fn shipping_address(&self, ctx: &Context<'_>) -> Option<Result<Address>> {
@@ -171,7 +191,7 @@ impl Order {
         self.0.created_at.into()
     }
 
-    /// When the order, or one of its payments, refunds or disputes, last changed.
+    /// When the order, or one of its payments, refunds, disputes or parcels, last changed.
     async fn updated_at(&self) -> DateTime {
         self.0.updated_at().into()
     }
@@ -235,6 +255,7 @@ enum OrderTimelineEvent {
     RefundFailed,
     Disputed,
     Claimed,
+    Fulfilled,
 }
 
 /// One tick of the time left to pay.

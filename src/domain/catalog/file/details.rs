@@ -15,13 +15,13 @@ use crate::{
     common::{
         attribute::{Attribute, AttributeLimits},
         error::{UserError, UserErrors},
+        link::check_link,
         money::{Amount, Currency},
         spreadsheet::unguard,
     },
     domain::catalog::{
         DetailsEdit, Patch,
         details::{check_group, check_limit},
-        listing::check_link,
         options,
     },
 };

@@ -31,6 +31,16 @@ impl Address {
         [name, city, country_code].into_iter().chain(lines).chain(optional).map(String::len).sum()
     }
 
+    /// Writes the address without its phone number, as in `Ann, 1 High St, LS1 1AA Leeds, GB`.
+    pub fn in_one_line(&self) -> String {
+        let town = format!("{} {}", self.postal_code.as_deref().unwrap_or_default(), self.city);
+        let mut parts = vec![self.name.as_str()];
+        parts.extend(self.lines.iter().map(String::as_str));
+        parts.extend([town.trim(), self.region.as_deref().unwrap_or_default(), &self.country_code]);
+        parts.retain(|part| !part.is_empty());
+        parts.join(", ")
+    }
+
     /// Drops blank optional fields and lines, and validates the rest. `path` is the address's field
     /// path in the input, for use in errors.
     pub fn normalize(&mut self, path: &str, user_errors: &mut UserErrors) {

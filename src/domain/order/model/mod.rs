@@ -3,12 +3,18 @@
 
 mod address;
 mod adjustment;
+mod due;
 mod order;
+mod parcel;
+mod shipping;
 mod timeline;
 
 pub use self::{
     address::Address,
     adjustment::{Adjustment, AdjustmentKind, check_adjustments},
+    due::Standing,
     order::{Order, OrderLine, OrderRow, PaymentAttempt},
+    parcel::{FulfillmentStatus, Parcel, ParcelLine, Tracking},
+    shipping::{LineProgress, PackedLine, ShippingSummary},
     timeline::{TimelineDetail, TimelineEntry, TimelineEvent, Transfer},
 };

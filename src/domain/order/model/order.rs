@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Adjustment};
+use super::{Address, Adjustment, FulfillmentStatus, Parcel};
 use crate::{
     common::{
         attribute::Attribute,
@@ -35,6 +35,8 @@ pub struct Order {
     pub lines: Vec<OrderLine>,
     /// Every payment for the order, oldest first, including those that did not pay it.
     pub payments: Vec<PaymentHistory>,
+    /// The parcels that were sent, oldest first.
+    pub parcels: Vec<Parcel>,
 }
 
 /// The order's own row.
@@ -74,6 +76,12 @@ pub struct OrderRow {
     pub payment_attempt: Json<Option<PaymentAttempt>>,
     /// Whether beginning a payment has extended the deadline, which is allowed once for each order.
     pub(in crate::domain::order) grace_given: bool,
+    /// Whether the order was paid since parcels can be recorded. Only then is it known what is due.
+    pub(in crate::domain::order) tracks_parcels: bool,
+    /// This is worked out whenever the order is saved, and so is `due_in_doubt`.
+    pub fulfillment_status: FulfillmentStatus,
+    /// Whether units are due although a refund that names none may have been for them.
+    pub due_in_doubt: bool,
 }
 
 /// A provider's payment page that the shop has opened for an order.
@@ -248,6 +256,13 @@ impl OrderLine {
     /// The id that the line had in the cart, unless its attributes have been erased.
     pub fn id(&self) -> LineId {
         self.erased_id.clone().unwrap_or_else(|| LineId::new(&self.sku, &self.attributes))
+    }
+
+    /// Names the line in full, as in `Hoodie (HOOD), Size: M, Print: Ann`.
+    pub fn in_words(&self) -> String {
+        let details = self.details();
+        let separator = if details.is_empty() { "" } else { ", " };
+        format!("{} ({}){separator}{details}", self.name, self.sku)
     }
 
     /// The product's options and then the line's attributes, as in `Size: M, Print: Ann`.

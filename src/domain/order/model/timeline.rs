@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
+use super::Parcel;
 use crate::{
     domain::{
         audit_log::Loggable,
@@ -17,7 +18,7 @@ use crate::{
 text_enum! {
     pub enum TimelineEvent {
         Created, Paid, Expired, Cancelled, Extended, AddressSet, AdjustmentsSet, RefundDue, Refunded,
-        PaymentBegun, PaymentAborted, RefundUpdated, RefundFailed, Disputed, Claimed,
+        PaymentBegun, PaymentAborted, RefundUpdated, RefundFailed, Disputed, Claimed, Fulfilled,
     }
 }
 
@@ -62,6 +63,8 @@ pub enum TimelineDetail {
     Refund { refund: Transfer, status: RefundStatus, excess: bool, lines: Vec<RefundLine> },
     /// This dispute was opened or decided.
     Dispute { dispute: Transfer, status: DisputeStatus },
+    /// This parcel was sent.
+    Parcel { reference: String, units: i32 },
     /// An earlier release stored this detail as words.
     Text { text: String },
 }
@@ -78,6 +81,7 @@ impl TimelineDetail {
             Self::Extension { .. }
             | Self::Total { .. }
             | Self::PaymentPage { .. }
+            | Self::Parcel { .. }
             | Self::Text { .. } => None,
         }
     }
@@ -113,6 +117,12 @@ impl From<&Dispute> for TimelineDetail {
     }
 }
 
+impl From<&Parcel> for TimelineDetail {
+    fn from(parcel: &Parcel) -> Self {
+        Self::Parcel { reference: parcel.reference.clone(), units: parcel.units() }
+    }
+}
+
 /// The API's wording, on which programs may rely.
 impl fmt::Display for TimelineDetail {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -138,6 +148,8 @@ impl fmt::Display for TimelineDetail {
             Self::Dispute { dispute, status } => {
                 write!(f, "{dispute} ({})", status.to_string().to_lowercase())
             }
+            Self::Parcel { reference, units: 1 } => write!(f, "1 unit in parcel {reference}"),
+            Self::Parcel { reference, units } => write!(f, "{units} units in parcel {reference}"),
             Self::Text { text } => f.write_str(text),
         }
     }
@@ -211,6 +223,10 @@ mod tests {
         assert_wording(
             json!({ "kind": "dispute", "dispute": money, "status": "OPEN" }),
             "9.50 USD, r_1 (open)",
+        );
+        assert_wording(
+            json!({ "kind": "parcel", "reference": "box", "units": 2 }),
+            "2 units in parcel box",
         );
         assert_wording(json!({ "kind": "text", "text": "any words" }), "any words");
 

@@ -15,7 +15,7 @@ use crate::{
         ids::{CustomerId, OrderId, SaleId},
         time::Period,
     },
-    domain::order::Status,
+    domain::order::{FulfillmentStatus, Status},
     infra::db::{prelude::*, schema::orders},
 };
 
@@ -30,6 +30,9 @@ pub struct Filter {
     pub seckill_id: Option<SaleId>,
     pub discount_code: Option<String>,
     pub status: Option<Status>,
+    pub fulfillment_status: Option<FulfillmentStatus>,
+    /// Whether to keep only the orders that are due, and have a refund that names no units.
+    pub due_in_doubt: bool,
     pub created: Period,
     /// When the order was paid. If this is set, only paid orders match, even if the period has no
     /// bounds.
@@ -57,6 +60,8 @@ impl Filter {
             seckill_id,
             discount_code,
             status,
+            fulfillment_status,
+            due_in_doubt,
             created,
             paid,
             updated_from,
@@ -68,6 +73,8 @@ impl Filter {
             seckill_id.map(|id| boxed(orders::seckill_id.assume_not_null().eq(id))),
             discount_code.map(|code| boxed(orders::discount_code.assume_not_null().eq(code))),
             status.map(reads_as),
+            fulfillment_status.map(has_fulfillment_status),
+            due_in_doubt.then(|| boxed(orders::due_in_doubt)),
             created.from.map(|from| boxed(orders::created_at.ge(from))),
             created.before.map(|before| boxed(orders::created_at.lt(before))),
             // The status is a literal, since Postgres cannot match a bound value to a partial
@@ -108,6 +115,8 @@ impl fmt::Display for Filter {
             self.seckill_id.map(|id| format!("of sale {id}")),
             self.discount_code.as_ref().map(|_| "with one discount code".into()),
             self.status.map(|status| status.in_words().into()),
+            self.fulfillment_status.map(|status| format!("with the fulfillment status {status}")),
+            self.due_in_doubt.then(|| "with a refund that names no units".into()),
             self.created.if_bounded().map(|period| format!("placed {period}")),
             self.paid.map(|period| format!("paid {period}")),
             self.updated_from.map(|from| format!("changed from {from}")),
@@ -143,4 +152,9 @@ fn reads_as(status: Status) -> Sql<Bool> {
         Status::Expired => boxed(stored.or(is_overdue())),
         Status::Paid | Status::Cancelled => boxed(stored),
     }
+}
+
+/// The status is a literal, so that Postgres can match it to a partial index.
+fn has_fulfillment_status(status: FulfillmentStatus) -> Sql<Bool> {
+    boxed(sql(&format!("fulfillment_status = '{status}'")))
 }

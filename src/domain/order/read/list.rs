@@ -41,11 +41,15 @@ impl Orders {
         if let Some(overdue) = filter.overdue_rows().filter(|_| has_room) {
             found.extend(sort_keys(&mut conn, overdue, &filter, &request, direction).await?);
         }
-        // Take the cursor from the sort keys, because an order may change before it is loaded
-        // below.
-        let Page { items, has_next, end_cursor } = request.page(found, |key| *key)?;
-        let ids: Vec<_> = items.into_iter().map(|(_, id)| id).collect();
-        Ok(Page { items: load_for_reading(&mut conn, &ids).await?, has_next, end_cursor })
+        load_page(&mut conn, &request, found).await
+    }
+
+    /// The orders that match the filter, oldest first, as an export has them.
+    pub async fn oldest_first(&self, filter: Filter, request: Request) -> Result<Page<Order>> {
+        let mut conn = self.infra.db.conn().await?;
+        let direction = Direction::Ascending;
+        let found = sort_keys(&mut conn, filter.rows(), &filter, &request, direction).await?;
+        load_page(&mut conn, &request, found).await
     }
 
     /// A time such that every change dated before it is visible to the queries that follow.
@@ -61,6 +65,13 @@ impl Orders {
         .get_result(&mut self.infra.db.conn().await?)
         .await?)
     }
+}
+
+/// The cursor comes from the sort keys, because an order may change before it is loaded.
+async fn load_page(conn: &mut Conn, request: &Request, keys: Vec<OrderKey>) -> Result<Page<Order>> {
+    let Page { items, has_next, end_cursor } = request.page(keys, |key| *key)?;
+    let ids: Vec<_> = items.into_iter().map(|(_, id)| id).collect();
+    Ok(Page { items: load_for_reading(conn, &ids).await?, has_next, end_cursor })
 }
 
 /// The sort keys of the `rows` that follow the request's cursor.

@@ -1,4 +1,4 @@
-//! Reads whole orders: their rows, customers, lines and payments.
+//! Reads whole orders: their rows, customers, lines, payments and parcels.
 
 use std::collections::HashMap;
 
@@ -8,7 +8,7 @@ use crate::{
     common::{error::Result, ids::OrderId},
     domain::{
         account::Customer,
-        order::{Order, OrderLine, model::OrderRow},
+        order::{Order, OrderLine, Parcel, model::OrderRow},
         payment::PaymentHistory,
     },
     infra::db::{
@@ -70,15 +70,15 @@ struct LineRow {
 
 /// Reads those of the orders that exist, in the order of `ids`, in one round trip.
 ///
-/// An order and its money come from one statement, and so from one snapshot. Only an erasure
+/// An order, its money and its parcels come from one statement, and so from one snapshot. Only an erasure
 /// changes its lines.
 pub async fn load(conn: &Conn, ids: &[OrderId]) -> Result<Loaded> {
     let [for_rows, for_lines] = &mut [conn; 2];
     let rows = orders::table
         .inner_join(customers::table)
         .filter(orders::id.eq_any(ids))
-        .select((RowWithCustomer::as_select(), PaymentHistory::OF_ORDER))
-        .load::<(RowWithCustomer, Json<Vec<PaymentHistory>>)>(for_rows);
+        .select((RowWithCustomer::as_select(), PaymentHistory::OF_ORDER, Parcel::OF_ORDER))
+        .load::<(RowWithCustomer, Json<Vec<PaymentHistory>>, Json<Vec<Parcel>>)>(for_rows);
     let lines = order_lines::table
         .filter(order_lines::order_id.eq_any(ids))
         .order(order_lines::position)
@@ -89,9 +89,10 @@ pub async fn load(conn: &Conn, ids: &[OrderId]) -> Result<Loaded> {
     // Check the results in query order. One failed query aborts a transaction and fails the later
     // queries too, so the first error is the real cause.
     let mut found = HashMap::with_capacity(ids.len());
-    for (RowWithCustomer { row, mut customer, guest_email }, Json(payments)) in rows? {
+    for (own, Json(payments), Json(parcels)) in rows? {
+        let RowWithCustomer { row, mut customer, guest_email } = own;
         customer.email = guest_email.or(customer.email);
-        found.insert(row.id, Order { row, customer, lines: Vec::new(), payments });
+        found.insert(row.id, Order { row, customer, lines: Vec::new(), payments, parcels });
     }
     for LineRow { order_id, line } in lines? {
         if let Some(order) = found.get_mut(&order_id) {

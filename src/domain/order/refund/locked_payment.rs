@@ -63,7 +63,8 @@ impl LockedPayment<'_, '_> {
         let known = before.refund(&reference);
         let has_new_status = known.is_none_or(|known| known.status != refund.status);
         let has_new_lines = known.is_none_or(|known| known.lines != refund.lines);
-        let has_new_amount = known.is_none_or(|known| known.amount != refund.amount);
+        let has_new_amount = known
+            .is_none_or(|known| known.amount != refund.amount || known.currency != refund.currency);
         if !(has_new_status || has_new_lines || has_new_amount) {
             return Ok(false);
         }

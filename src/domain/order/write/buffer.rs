@@ -64,8 +64,11 @@ impl<'a> OrderWrites<'a> {
     }
 
     /// Increments the order's version, and queues its row to be written. Call it after any change
-    /// to the order or to its payments.
+    /// to the order, its payments or its parcels.
     pub fn save(&mut self, order: &mut Order) {
+        let shipping = order.shipping_summary();
+        order.row.fulfillment_status = shipping.status;
+        order.row.due_in_doubt = shipping.due_in_doubt;
         order.row.version += 1;
         order.row.updated_at = Some(self.now);
         self.changed_rows.insert(order.id, order.row.clone());
@@ -102,6 +105,7 @@ impl<'a> OrderWrites<'a> {
         let Effect::Becomes(status, how) = lifecycle::effect(order.status, trigger) else { return };
         order.row.status = status;
         order.row.ended_at = Some(self.now);
+        order.row.tracks_parcels = status == Status::Paid;
         self.save(order);
         self.add_to_timeline(order, event_of_reaching(status), None);
         self.publish(events::status_reached(order, self.now));
@@ -173,13 +177,16 @@ async fn update_rows(tx: &mut Tx, rows: &HashMap<OrderId, OrderRow>) -> Result<(
              ended_at = new.ended_at, expires_at = new.expires_at, grace_given = new.grace_given,
              shipping_address = new.shipping_address, adjustments = new.adjustments,
              adjustments_stale = new.adjustments_stale, total = new.total,
-             payment_attempt = new.payment_attempt
+             payment_attempt = new.payment_attempt, tracks_parcels = new.tracks_parcels,
+             fulfillment_status = new.fulfillment_status, due_in_doubt = new.due_in_doubt
          FROM unnest($id::uuid[], $version::integer[], $updated_at::timestamptz[], $status::text[],
                      $ended_at::timestamptz[], $expires_at::timestamptz[], $grace_given::boolean[],
                      $shipping_address::jsonb[], $adjustments::jsonb[],
-                     $adjustments_stale::boolean[], $total::bigint[], $payment_attempt::jsonb[])
+                     $adjustments_stale::boolean[], $total::bigint[], $payment_attempt::jsonb[],
+                     $tracks_parcels::boolean[], $fulfillment_status::text[], $due_in_doubt::boolean[])
              AS new (id, version, updated_at, status, ended_at, expires_at, grace_given,
-                     shipping_address, adjustments, adjustments_stale, total, payment_attempt)
+                     shipping_address, adjustments, adjustments_stale, total, payment_attempt,
+                     tracks_parcels, fulfillment_status, due_in_doubt)
          WHERE orders.id = new.id",
     )
     .bind_each("id", rows.values().map(|row| row.id))
@@ -193,7 +200,10 @@ async fn update_rows(tx: &mut Tx, rows: &HashMap<OrderId, OrderRow>) -> Result<(
     .bind_each("adjustments", rows.values().map(|row| row.adjustments.clone()))
     .bind_each("adjustments_stale", rows.values().map(|row| row.adjustments_stale))
     .bind_each("total", rows.values().map(|row| row.total))
-    .bind_each("payment_attempt", rows.values().map(|row| row.payment_attempt.clone()));
+    .bind_each("payment_attempt", rows.values().map(|row| row.payment_attempt.clone()))
+    .bind_each("tracks_parcels", rows.values().map(|row| row.tracks_parcels))
+    .bind_each("fulfillment_status", rows.values().map(|row| <&str>::from(row.fulfillment_status)))
+    .bind_each("due_in_doubt", rows.values().map(|row| row.due_in_doubt));
     update.execute(tx).await?;
     Ok(())
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::domain::{
     event::{Event, EventType},
-    order::{Order, Status},
+    order::{LineProgress, Order, Parcel, Status},
     payment::{Dispute, Payment, PaymentHistory, Refund},
 };
 
@@ -71,9 +71,14 @@ pub fn disputed(dispute: &Dispute, payment: &Payment, order: &Order, now: DateTi
     Event::new(EventType::OrderDisputed, now, data)
 }
 
+pub fn fulfilled(parcel: &Parcel, order: &Order, now: DateTime<Utc>) -> Event {
+    let data = json!({ "fulfillment": parcel_json(parcel, order), "order": order_json(order) });
+    Event::new(EventType::OrderFulfilled, now, data)
+}
+
 pub fn order_json(order: &Order) -> Value {
     let money = |amount| order.currency.decimal(amount).to_string();
-    let lines = order.lines.iter().map(|line| {
+    let lines = order.progress().into_iter().map(|LineProgress { line, units, .. }| {
         json!({
             "id": line.id(),
             "sku": line.sku,
@@ -82,6 +87,7 @@ pub fn order_json(order: &Order) -> Value {
             "attributes": line.attributes,
             "imageUrl": line.image_url,
             "quantity": line.quantity,
+            "quantityDue": units.due,
             "unitPrice": money(line.unit_price),
             "discount": money(line.discount),
         })
@@ -94,6 +100,7 @@ pub fn order_json(order: &Order) -> Value {
             "included": adjustment.included,
         })
     });
+    let parcels = order.parcels.iter().map(|parcel| parcel_json(parcel, order));
     let customer = &order.customer;
     json!({
         "id": order.id,
@@ -116,12 +123,28 @@ pub fn order_json(order: &Order) -> Value {
         "refunds": Value::from_iter(order.refunds().into_iter().map(refund_json)),
         "refundedTotal": order.refunded_total().to_string(),
         "dispute": order.dispute(),
+        "fulfillmentStatus": order.fulfillment_status,
+        "fulfillments": Value::from_iter(parcels),
         "shippingAddress": order.shipping_address,
         "attributes": order.attributes,
         "createdAt": order.created_at,
         "expiresAt": order.expires_at,
         "updatedAt": order.updated_at(),
         "paidAt": order.paid_at(),
+    })
+}
+
+fn parcel_json(parcel: &Parcel, order: &Order) -> Value {
+    let lines = order.contents_of(parcel).into_iter().map(|packed| {
+        json!({ "lineId": packed.line.id(), "sku": packed.line.sku, "quantity": packed.quantity })
+    });
+    json!({
+        "reference": parcel.reference,
+        "lines": Value::from_iter(lines),
+        "carrier": parcel.tracking.carrier,
+        "trackingNumber": parcel.tracking.number,
+        "trackingUrl": parcel.tracking.url,
+        "createdAt": parcel.created_at,
     })
 }
 

@@ -14,7 +14,10 @@ use crate::{
     },
     domain::{
         account::Customer,
-        order::{Address, Order, OrderLine, Orders, Status, TimelineEvent, model::OrderRow},
+        order::{
+            Address, FulfillmentStatus, Order, OrderLine, Orders, Status, TimelineEvent,
+            model::OrderRow,
+        },
     },
     infra::db::{Json, Tx, prelude::*, schema::orders, statement},
 };
@@ -85,8 +88,17 @@ fn unnumbered_order(new: NewOrder, now: DateTime<Utc>) -> Result<Order> {
         adjustments_stale: None,
         payment_attempt: Json(None),
         grace_given: false,
+        tracks_parcels: false,
+        fulfillment_status: FulfillmentStatus::NotDue,
+        due_in_doubt: false,
     };
-    Ok(Order { row, customer: new.customer, lines: new.lines, payments: Vec::new() })
+    Ok(Order {
+        row,
+        customer: new.customer,
+        lines: new.lines,
+        payments: Vec::new(),
+        parcels: Vec::new(),
+    })
 }
 
 #[derive(QueryableByName)]

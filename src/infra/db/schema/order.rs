@@ -1,4 +1,4 @@
-//! The tables of `domain::order`: orders, with their lines and timelines.
+//! The tables of `domain::order`: orders, with their lines, timelines and parcels.
 
 diesel::table! {
     orders (id) {
@@ -26,6 +26,9 @@ diesel::table! {
         discount_code -> Nullable<Text>,
         claimed_from -> Nullable<Uuid>,
         guest_email -> Nullable<Text>,
+        tracks_parcels -> Bool,
+        fulfillment_status -> Text,
+        due_in_doubt -> Bool,
     }
 }
 
@@ -53,6 +56,19 @@ diesel::table! {
         at -> Timestamptz,
         event -> Text,
         detail -> Nullable<Jsonb>,
+    }
+}
+
+diesel::table! {
+    fulfillments (order_id, reference) {
+        order_id -> Uuid,
+        position -> Integer,
+        reference -> Text,
+        lines -> Jsonb,
+        tracking -> Jsonb,
+        took_all_due -> Bool,
+        earlier_refunds -> Jsonb,
+        created_at -> Timestamptz,
     }
 }
 

@@ -5,6 +5,10 @@ FROM orders JOIN erased USING (customer_id)
 WHERE status = 'PENDING_PAYMENT' OR shipping_address <> 'null' OR attributes <> '[]' OR guest_email IS NOT NULL
    OR EXISTS (SELECT FROM order_lines WHERE order_id = orders.id AND order_lines.attributes <> '[]')
 UNION
+SELECT 'order ' || id, 'its customer is erased, but a parcel of it has tracking details'
+FROM orders JOIN erased USING (customer_id) JOIN fulfillments ON order_id = id
+WHERE jsonb_strip_nulls(tracking) <> '{}'
+UNION
 SELECT 'event ' || events.id, 'its customer is erased, but it still describes them'
 FROM orders JOIN erased USING (customer_id) JOIN events ON order_id = orders.id
 WHERE NOT (body::jsonb #> '{data,order}') @> jsonb_build_object(
@@ -12,6 +16,9 @@ WHERE NOT (body::jsonb #> '{data,order}') @> jsonb_build_object(
     )
    OR body::jsonb #> '{data,order,attributes}' <> '[]'
    OR jsonb_path_exists(body::jsonb, '$.data.order.lines[*].attributes[*]')
+   OR jsonb_path_exists(
+          body::jsonb, '$.data.** ? (@.carrier != null || @.trackingNumber != null || @.trackingUrl != null)'
+      )
 UNION
 SELECT 'event ' || id, 'its customer is erased, but it still describes their cart'
 FROM events

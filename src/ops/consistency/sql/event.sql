@@ -7,7 +7,7 @@ WITH listed AS (
 )
 SELECT 'order ' || order_id AS subject, format('its event order.%s is not kept', lower(event)) AS detail
 FROM order_timeline AS turn, event_log
-WHERE event IN ('CREATED', 'PAID', 'EXPIRED', 'CANCELLED')
+WHERE event IN ('CREATED', 'PAID', 'EXPIRED', 'CANCELLED', 'FULFILLED')
   AND at > greatest(began_at, now() - interval '29 days')
   AND NOT EXISTS (
       SELECT FROM events WHERE order_id = turn.order_id AND event_type = 'order.' || lower(turn.event)

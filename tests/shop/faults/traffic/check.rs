@@ -51,6 +51,7 @@ impl Traffic<'_> {
         visits.push(self.regular.replace(Visit::new(self.app, regular::SUBJECT.into())));
         self.check_visits(&mut visits).await;
         self.check_refunds().await;
+        self.check_parcels().await;
         self.check_stock(&visits).await;
         self.check_tracking().await;
         let guests = self.guest_visits.take();

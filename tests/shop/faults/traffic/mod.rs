@@ -9,6 +9,7 @@
 //! | `entrants` | Give an address for a draw, and may be disqualified |
 //! | `limits` | Race a limit per customer from several tabs, and with late payments |
 //! | `claims` | Order as guests, and claim the order from two accounts |
+//! | `parcels` | Record an order's parcels while its units are refunded |
 //! | `waiters` | Keep their places on a waitlist |
 //! | `warehouse` | Sends counts |
 //! | `tracking` | Switches whether a product tracks its stock, and looks for a hidden one |
@@ -37,6 +38,7 @@ mod limits;
 mod merges;
 mod orders;
 mod pace;
+mod parcels;
 mod products;
 mod progress;
 mod refunds;
@@ -63,6 +65,7 @@ use self::flood::Flood;
 pub use self::flood::{CONNECTIONS, MAX_CONNECTIONS, WAVES_UNTIL_STARVED};
 use self::guests::GuestVisit;
 use self::merges::UndoneMerge;
+use self::parcels::PackedOrder;
 use self::refunds::Refund;
 use self::waiters::Waitlist;
 pub use self::warehouse::STOCK_CHANGES_BY_ACCURATE_COUNTS;
@@ -113,6 +116,7 @@ pub struct Traffic<'a> {
     waitlist: Waitlist,
     orders_holding_switched_stock: RefCell<Vec<String>>,
     erased_customers: RefCell<Vec<ErasedCustomer>>,
+    packed_orders: RefCell<Vec<PackedOrder>>,
     hunts: RefCell<Vec<Hunt>>,
     event_reader: RefCell<EventReader>,
     flood: Flood,
@@ -149,6 +153,7 @@ impl<'a> Traffic<'a> {
             refunds: RefCell::default(),
             draws: RefCell::default(),
             erased_customers: RefCell::default(),
+            packed_orders: RefCell::default(),
             hunts: RefCell::default(),
             event_reader: RefCell::default(),
             flood: Flood::default(),
@@ -179,6 +184,7 @@ impl<'a> Traffic<'a> {
                 self.send_short_counts(),
                 self.run_limit_racers(),
                 self.run_claims(),
+                self.run_packers(),
                 self.run_erasures(),
                 self.run_event_reader(),
                 self.run_flood(),

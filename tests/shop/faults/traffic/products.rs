@@ -42,6 +42,9 @@ pub const BOUGHT_BEFORE_ERASURE: Product = Product { sku: "FAREWELL", initial_st
 /// Guests buy this product before accounts claim their orders.
 pub const CLAIMED: Product = Product { sku: "CLAIMED", initial_stock: PLENTY };
 
+/// Packers ship this product while support refunds it.
+pub const SHIPPED: Product = Product { sku: "SHIPPED", initial_stock: PLENTY };
+
 /// Bargain hunters buy this product with a code.
 pub const DISCOUNTED: Product = Product { sku: "DISCOUNTED", initial_stock: PLENTY };
 
@@ -49,7 +52,8 @@ pub const DISCOUNTED: Product = Product { sku: "DISCOUNTED", initial_stock: PLEN
 pub const WAITED_FOR: Product = Product { sku: "WAITED-FOR", initial_stock: 1 };
 
 pub async fn create_all(admin: &Client) {
-    let others = [COUNTED, COUNTED_SHORT, BOUGHT_BEFORE_ERASURE, CLAIMED, DISCOUNTED, WAITED_FOR];
+    let others =
+        [COUNTED, COUNTED_SHORT, BOUGHT_BEFORE_ERASURE, CLAIMED, SHIPPED, DISCOUNTED, WAITED_FOR];
     for product in FOR_CARTS.into_iter().chain(ON_SALE).chain(others) {
         admin.create_product(product.sku, "1", product.initial_stock).await;
     }
