@@ -73,6 +73,9 @@ pub async fn record(request: AdminRequest) -> Reply {
 }
 
 fn about(order: &Order) -> String {
+    if !order.can_take_a_parcel() {
+        return format!("This order takes no parcel: {}.", order.what_is_due());
+    }
     let destination = match &order.shipping_address.0 {
         Some(address) => format!("It goes to {}.", address.in_one_line()),
         None => "The order has no address.".into(),
@@ -89,6 +92,10 @@ fn about(order: &Order) -> String {
 /// Names the money that has gone back, or may, without making any unit less due.
 fn money_warnings(order: &Order) -> Warnings {
     let mut warnings = Warnings::default();
+    // A parcel that will be refused gets its error instead.
+    if !order.can_take_a_parcel() {
+        return warnings;
+    }
     for refund in order.refunds_without_units() {
         warnings.add(format!(
             "The refund {} of {} {} names no units, so it may be for some of these.",
