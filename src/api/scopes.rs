@@ -32,7 +32,7 @@ const TABLE: &[(Scope, &[&str])] = &[
         "undoableCartMerges", "cartAttributesSet", "cartCurrencySet", "cartRestore",
         "orderClaim",
         "seckillTicket", "seckillBuy", "seckillWaitlistJoin", "seckillWaitlistLeave", "seckillEnter",
-        "seckillWithdraw", "seckillMyTicket",
+        "seckillWithdraw", "seckillMyTicket", "mySeckills",
         "/admin/login", "/admin/", "/admin/{*unknown}",
     ]),
     (Scope::Catalog, &[

@@ -7,6 +7,7 @@ use super::line::{self, Line};
 use crate::common::{
     attribute::{self, Attribute},
     clock,
+    error::{UserError, UserErrorCode},
     money::{Amount, Currency},
 };
 
@@ -62,6 +63,15 @@ impl Contents {
     /// The lines that checkout would order.
     pub fn selected(&self) -> impl Iterator<Item = &Line> {
         self.lines.iter().filter(|line| line.selected)
+    }
+
+    /// Refuses a caller who names another version of the cart than this one.
+    pub fn check_version(&self, expected: Option<i32>) -> Result<(), UserError> {
+        let Some(expected) = expected.filter(|expected| *expected != self.version) else {
+            return Ok(());
+        };
+        let message = format!("The cart is at version {}, not {expected}.", self.version);
+        Err(UserErrorCode::VersionConflict.because(message).at("expectedVersion"))
     }
 
     pub fn currency(&self, shop_default: Currency) -> Currency {

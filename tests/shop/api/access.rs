@@ -52,6 +52,7 @@ const QUERIES: &[(&str, Access)] = &[
     ("paymentIssues", ADMINS),
     ("seckill(id: $sale)", ANYONE),
     ("seckills", ANYONE),
+    ("mySeckills", CUSTOMERS),
     ("seckillTicket(id: $ticket)", OWNER_READS),
     ("seckillTickets(id: $sale)", ADMINS),
     ("events", ADMINS),

@@ -107,6 +107,28 @@ async fn a_new_price_stops_a_checkout_and_an_edit_touches_neither_orders_nor_sto
 }
 
 #[tokio::test]
+async fn a_cart_that_changed_unseen_is_not_ordered_although_its_total_is_the_same() {
+    let (app, admin) = shop_with_mugs(&[]).await;
+    admin.create_product("CUP", "9.50", 10).await;
+    let customer = app.customer();
+    let input = |cart: &Value| json!({ "idempotencyKey": "key", "expectedTotal": "9.50", "expectedVersion": cart["version"] });
+    let seen = customer.fill_cart(&[("MUG", 1)]).await;
+    customer.call("mutation { cartClear { userErrors { code } } }", json!({})).await.accepted();
+    let swapped = customer.fill_cart(&[("CUP", 1)]).await;
+
+    let refused = customer.checkout_with(input(&seen)).await;
+    assert_eq!(faults(&refused), ["VERSION_CONFLICT input.expectedVersion"]);
+    assert_eq!(app.count("SELECT count(*) FROM orders").await, 0);
+
+    let placed = customer.checkout_with(input(&swapped)).await.accepted();
+    assert_eq!(placed["order"].quantities(), [("CUP", 1)]);
+    let repeated = customer.checkout_with(input(&swapped)).await.accepted();
+    assert_eq!(repeated["order"].id(), placed["order"].id());
+    let reused = customer.checkout_with(input(&seen)).await;
+    assert_eq!(reused.user_error_codes(), ["IDEMPOTENCY_KEY_REUSED"]);
+}
+
+#[tokio::test]
 async fn money_is_exact_with_0_2_and_3_decimals_and_past_32_bits() {
     for (currency, price, total, too_fine) in [
         ("JPY", "1000", "999000", "0.5"),

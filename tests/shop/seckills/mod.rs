@@ -3,6 +3,7 @@
 mod buying;
 mod idle;
 mod losses;
+mod own;
 mod released;
 mod running;
 mod stalls;

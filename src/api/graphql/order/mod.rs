@@ -42,6 +42,9 @@ struct CheckoutInput {
     expected_total: Option<Decimal>,
     /// The cart's currency, as the shopper saw it. Another one also gives TOTAL_CHANGED.
     expected_currency_code: Option<String>,
+    /// `Cart.version`, as the shopper saw it. Another one gives VERSION_CONFLICT, so that a line
+    /// which was swapped for one of the same price is not ordered unseen.
+    expected_version: Option<i32>,
     shipping_address: Option<Address>,
     /// The shop's own data, such as a delivery method or a gift note.
     attributes: Option<Vec<Attribute>>,
@@ -106,6 +109,7 @@ impl OrderMutation {
             idempotency_key: input.idempotency_key,
             expected_total: input.expected_total.map(|total| total.0),
             expected_currency_code: input.expected_currency_code,
+            expected_version: input.expected_version,
             shipping_address: input.shipping_address.map(Into::into),
             attributes: input.attributes.into_iter().flatten().map(Into::into).collect(),
         };

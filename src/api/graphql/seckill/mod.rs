@@ -72,6 +72,22 @@ impl SeckillQuery {
         Ok(shop(ctx).seckills.page(caller(ctx).audience(), states, request).await?.into())
     }
 
+    /// Lists the sales in which the customer has won, waited or entered, latest `startsAt` first.
+    /// A win or a place on a waitlist is listed a moment after its ticket was given.
+    #[graphql(complexity = "page_cost(first, child_complexity)")]
+    async fn my_seckills(
+        &self,
+        ctx: &Context<'_>,
+        first: Option<i32>,
+        after: Option<String>,
+        states: Option<Vec<SeckillState>>,
+    ) -> Result<SeckillConnection> {
+        let customer = caller(ctx).customer()?;
+        let states = states.map(|states| states.into_iter().map(Into::into).collect());
+        let request = PageRequest::new(first, after.as_deref())?;
+        Ok(shop(ctx).seckills.page_of_customer(customer.id, states, request).await?.into())
+    }
+
     /// One of the customer's tickets. Null if `id` is unknown or belongs to somebody else.
     async fn seckill_ticket(&self, ctx: &Context<'_>, id: ID) -> Option<Result<SeckillTicket>> {
         let ticket = async { shop(ctx).seckills.ticket(caller(ctx).customer()?.id, &id).await };

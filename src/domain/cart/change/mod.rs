@@ -11,10 +11,7 @@ use self::draft::Draft;
 pub use self::input::{CartChange, LineAddition, LineName, LineUpdate};
 use super::Contents;
 use crate::{
-    common::{
-        error::{Result, UserErrorCode},
-        money::Currency,
-    },
+    common::{error::Result, money::Currency},
     domain::catalog::Product,
     infra::{cache::Found, db::idempotency::IdempotencyKey},
 };
@@ -32,11 +29,7 @@ impl PreparedChange {
     /// Returns the cart after the change, or `None` if it stays as it is. If any line is refused,
     /// the whole change is.
     pub fn apply(&self, cart: &Contents) -> Result<Option<Contents>> {
-        if let Some(expected) = self.expected_version.filter(|expected| *expected != cart.version) {
-            let message = format!("The cart is at version {}, not {expected}.", cart.version);
-            let conflict = UserErrorCode::VersionConflict.because(message);
-            return Err(conflict.at("expectedVersion").into());
-        }
+        cart.check_version(self.expected_version)?;
         let mut draft = Draft::new(cart, &self.products);
         match &self.change {
             CartChange::Add(additions) => draft.add_all(additions)?,

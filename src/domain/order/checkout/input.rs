@@ -16,6 +16,7 @@ pub struct Checkout {
     pub idempotency_key: String,
     pub expected_total: Option<Decimal>,
     pub expected_currency_code: Option<String>,
+    pub expected_version: Option<i32>,
     pub shipping_address: Option<Address>,
     pub attributes: Vec<Attribute>,
 }
@@ -34,6 +35,7 @@ pub struct ValidCheckout {
 pub struct Expected {
     total: Option<Decimal>,
     currency: Option<Currency>,
+    pub cart_version: Option<i32>,
 }
 
 impl Expected {
@@ -49,13 +51,13 @@ impl Expected {
     }
 
     fn to_fingerprint(self, default_currency: Currency) -> ExpectedInKey {
-        let Self { total, currency } = self;
+        let Self { total, currency, cart_version } = self;
         let in_default = total.map(|total| default_currency.total("expectedTotal", total));
-        match (currency, in_default.transpose()) {
-            (None, Ok(minor_units)) => ExpectedInKey::InDefaultCurrency(minor_units),
+        match (currency, cart_version, in_default.transpose()) {
+            (None, None, Ok(minor_units)) => ExpectedInKey::InDefaultCurrency(minor_units),
             _ => {
                 let total = total.map(|total| total.normalize().to_string());
-                ExpectedInKey::Other { total, currency }
+                ExpectedInKey::Other { total, currency, cart_version }
             }
         }
     }
@@ -66,7 +68,12 @@ impl Expected {
 #[serde(untagged)]
 enum ExpectedInKey {
     InDefaultCurrency(Option<Amount>),
-    Other { total: Option<String>, currency: Option<Currency> },
+    Other {
+        total: Option<String>,
+        currency: Option<Currency>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cart_version: Option<i32>,
+    },
 }
 
 impl Checkout {
@@ -92,7 +99,11 @@ impl Checkout {
         if let (Some(total), Some(named)) = (self.expected_total, named) {
             user_errors.check(named.unwrap_or(currency).total("expectedTotal", total));
         }
-        let expected = Expected { total: self.expected_total, currency: named.flatten() };
+        let expected = Expected {
+            total: self.expected_total,
+            currency: named.flatten(),
+            cart_version: self.expected_version,
+        };
         if let Some(address) = &mut shipping_address {
             address.normalize("shippingAddress", &mut user_errors);
         }

@@ -205,6 +205,7 @@ impl<'a> CheckoutBatch<'a> {
         {
             return Ok(Progress::Done(CheckedOut::GuestCartHoldsEarlierOrder));
         }
+        cart.check_version(input.expected.cart_version)?;
         let caps = self.service.customer_caps;
         caps.check_size_of(cart)?;
         match buyer {

@@ -2,11 +2,16 @@
 
 use std::{cmp::Reverse, sync::Arc};
 
-use diesel::{dsl, sql_types::Text};
+use diesel::{dsl, pg::Pg, sql_types::Text};
 
 pub use crate::domain::catalog::Audience;
 use crate::{
-    common::{clock, error::Result, ids::SaleId, time::Timestamp},
+    common::{
+        clock,
+        error::Result,
+        ids::{CustomerId, SaleId},
+        time::Timestamp,
+    },
     domain::seckill::{
         Seckills,
         in_postgres::sales,
@@ -15,7 +20,10 @@ use crate::{
     infra::db::{
         page::{Direction, Page, PageRequest, TimeKey},
         prelude::*,
-        schema::seckills,
+        schema::{
+            seckill_disqualifications as disqualifications, seckill_entries as entries,
+            seckill_waiters as waiters, seckill_wins as wins, seckills,
+        },
     },
 };
 
@@ -33,11 +41,44 @@ impl Seckills {
         states: Option<Vec<SaleState>>,
         request: PageRequest<TimeKey<SaleId>>,
     ) -> Result<Page<Arc<Sale>>> {
-        let mut ids = seckills::table
+        self.page_among(seckills::table.into_boxed(), audience, states, request).await
+    }
+
+    /// Lists the sales in which Postgres has a win, a waitlist place or an entry of the customer.
+    pub async fn page_of_customer(
+        &self,
+        customer: CustomerId,
+        states: Option<Vec<SaleState>>,
+        request: PageRequest<TimeKey<SaleId>>,
+    ) -> Result<Page<Arc<Sale>>> {
+        let won = wins::table.filter(wins::customer_id.eq(customer)).select(wins::seckill_id);
+        let waited_for =
+            waiters::table.filter(waiters::customer_id.eq(customer)).select(waiters::seckill_id);
+        let entered =
+            entries::table.filter(entries::customer_id.eq(customer)).select(entries::seckill_id);
+        let disqualified = disqualifications::table
+            .filter(disqualifications::customer_id.eq(customer))
+            .select(disqualifications::seckill_id);
+        let own = seckills::table
+            .into_boxed()
+            .filter(seckills::id.eq_any(won))
+            .or_filter(seckills::id.eq_any(waited_for))
+            .or_filter(seckills::id.eq_any(entered))
+            .or_filter(seckills::id.eq_any(disqualified));
+        self.page_among(own, Audience::Public, states, request).await
+    }
+
+    async fn page_among(
+        &self,
+        candidates: seckills::BoxedQuery<'static, Pg>,
+        audience: Audience,
+        states: Option<Vec<SaleState>>,
+        request: PageRequest<TimeKey<SaleId>>,
+    ) -> Result<Page<Arc<Sale>>> {
+        let mut ids = candidates
             .order((seckills::starts_at.desc(), seckills::id.desc()))
             .limit(request.limit())
-            .select(seckills::id)
-            .into_boxed();
+            .select(seckills::id);
         if audience == Audience::Public {
             let visible_from = seckills::visible_from;
             ids =

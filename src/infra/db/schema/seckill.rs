@@ -161,3 +161,10 @@ diesel::table! {
 
 diesel::joinable!(seckill_items -> seckills (seckill_id));
 diesel::allow_tables_to_appear_in_same_query!(seckills, seckill_items);
+diesel::allow_tables_to_appear_in_same_query!(
+    seckills,
+    seckill_wins,
+    seckill_waiters,
+    seckill_entries,
+    seckill_disqualifications
+);
