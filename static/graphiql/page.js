@@ -45,6 +45,10 @@ const examples = /** @type {NodeListOf<HTMLTemplateElement>} */ (
 );
 const defaultTabs = Array.from(examples, (example) => ({ query: example.content.textContent }));
 
+// With half of a laptop's screen, the editor would cut off the examples' comments. GraphiQL keeps its
+// width under this key, so a width that the user has chosen stays.
+localStorage["graphiql:editorFlex"] ??= "1.8";
+
 ReactDOM.createRoot(document.getElementById("graphiql")).render(
   React.createElement(GraphiQL, { fetcher, defaultTabs }),
 );

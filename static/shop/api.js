@@ -20,9 +20,10 @@ const TIMEOUT_MS = 30_000;
 /** A GraphQL error, or a refusal from `userErrors`. */
 export class ShopError extends Error {
   /** @param {string} code @param {string} message */
-  constructor(code, message) {
+  constructor(code, message, retryAfterSeconds = 0) {
     super(message);
     this.code = code;
+    this.retryAfterSeconds = retryAfterSeconds;
   }
 }
 
@@ -50,16 +51,16 @@ export async function request(query, variables, { signal, orderToken } = {}) {
       signal?.throwIfAborted();
       throw new ShopError("UNAVAILABLE", "The shop cannot be reached.");
     });
-  if (errors) throw new ShopError(errors[0].extensions.code, errors[0].message);
-  return data;
+  if (!errors) return data;
+  const [{ message, extensions }] = errors;
+  throw new ShopError(extensions.code, message, extensions.retryAfterSeconds);
 }
 
 /**
  * Runs an operation with one root field, and returns that field. A refusal throws.
  *
  * After UNAVAILABLE the outcome is unknown, so the operation is sent again. An operation that is
- * not safe to repeat must carry an idempotency key. `signUp` needs none, since its repeat is
- * refused because the email is taken.
+ * not safe to repeat must carry an idempotency key.
  *
  * @type {typeof request}
  */
@@ -78,7 +79,7 @@ async function withRetries(send) {
       return await send();
     } catch (error) {
       if (!hasCode(error, "UNAVAILABLE")) throw error;
-      await sleep(pauseMs);
+      await sleep(Math.max(pauseMs, 1000 * /** @type {ShopError} */ (error).retryAfterSeconds));
     }
   }
   return send();

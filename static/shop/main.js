@@ -7,12 +7,16 @@
 
 import { followCart } from "./store/cart.js";
 import { followCatalog } from "./store/catalog.js";
+import { followLostCheckouts } from "./store/checkout.js";
+import { followGuestOrders } from "./store/guest-orders.js";
 import { followMerges } from "./store/merges.js";
 import { followOrders } from "./store/orders.js";
+import { followPastSales } from "./store/past-sales.js";
 import { followSales } from "./store/sales.js";
 import { onEachShopper } from "./store/session.js";
 import { onChange, showToast } from "./store/state.js";
 import { absorbDoubleClicks } from "./view/double-click.js";
+import { keepingFocus } from "./view/focus.js";
 import { drawPage } from "./view/page.js";
 
 const TICK_MS = 250;
@@ -24,12 +28,18 @@ addEventListener("unhandledrejection", (event) => {
 });
 
 absorbDoubleClicks();
-onChange(drawPage);
+const draw = keepingFocus(drawPage);
+onChange(draw);
 // Countdowns move with no change to the state.
-setInterval(() => document.hidden || drawPage(), TICK_MS);
+setInterval(() => document.hidden || draw(), TICK_MS);
 
 onEachShopper((shopper) => {
-  for (const follow of [followCart, followCatalog, followMerges, followOrders, followSales]) {
-    follow(shopper);
-  }
+  followCart(shopper);
+  followCatalog(shopper);
+  followMerges(shopper);
+  followOrders(shopper);
+  followGuestOrders(shopper);
+  followLostCheckouts(shopper);
+  followSales(shopper);
+  followPastSales(shopper);
 });

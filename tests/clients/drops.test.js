@@ -47,6 +47,10 @@ test("each size shows its own stock and waitlist, live, and a lost order is not 
   );
 
   await press(winner.page.locator("#orders"), "Cancel");
+  const question = winner.page.getByRole("dialog");
+  await question.getByText("1 × Court sneaker, 41").waitFor();
+  await question.getByText("Nobody wins a sale twice").waitFor();
+  await press(question, "Cancel the order");
   await winner.sneaker.getByText("its unit is gone").waitFor();
   assert.deepEqual([...winner.problems, ...waiter.problems], []);
 });

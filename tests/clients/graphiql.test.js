@@ -31,19 +31,22 @@ const TABS = {
 const FAILED = /"errors"|"code"/;
 
 const tabsOf = (page) => page.locator(".graphiql-tab-button");
+const queryEditorOf = (page) => page.locator(".graphiql-query-editor .CodeMirror");
+
+async function show(page, name) {
+  // GraphiQL learns the operation's name a moment after it shows the tab.
+  const operationName = () =>
+    queryEditorOf(page).evaluate((editor) => editor.CodeMirror.operationName);
+  await tabsOf(page).getByText(name, { exact: true }).click();
+  await eventually(`the ${name} tab`, async () => (await operationName()) === name);
+}
 
 /** Runs a tab, and returns its result once that is an error or what is expected. */
 async function run(page, name) {
   // The editor draws only the lines in view, so its text is read through its API.
   const resultText = () =>
     page.locator(".result-window .CodeMirror").evaluate((editor) => editor.CodeMirror.getValue());
-  // GraphiQL learns the operation's name a moment after it shows the tab.
-  const operationName = () =>
-    page
-      .locator(".graphiql-query-editor .CodeMirror")
-      .evaluate((editor) => editor.CodeMirror.operationName);
-  await tabsOf(page).getByText(name, { exact: true }).click();
-  await eventually(`the ${name} tab`, async () => (await operationName()) === name);
+  await show(page, name);
   await page.getByRole("button", { name: "Execute query" }).click();
   return eventually(`the result of ${name}`, async () => {
     const text = await resultText();
@@ -76,4 +79,31 @@ test("GraphiQL's example tabs run in order from any state, with no network", asy
   await page.getByRole("button", { name: "Show Documentation Explorer" }).click();
   await page.getByRole("link", { name: "Subscription", exact: true }).waitFor();
   assert.deepEqual(problems, []);
+});
+
+test("every tab and every line of its example is in view on a laptop's screen", async () => {
+  const { page } = await browser.newPage({ viewport: { width: 1280, height: 720 } });
+  await page.goto(`${shop.url}/graphiql`);
+  await tabsOf(page).last().waitFor();
+
+  const cutOff = await tabsOf(page).evaluateAll((tabs) =>
+    tabs
+      .filter((tab) => {
+        const { right, y, height } = tab.getBoundingClientRect();
+        const isEndShown = tab.parentElement.contains(
+          document.elementFromPoint(right - 2, y + height / 2),
+        );
+        return !isEndShown || tab.scrollWidth > tab.clientWidth;
+      })
+      .map((tab) => tab.textContent),
+  );
+
+  assert.deepEqual(cutOff, []);
+  for (const name of Object.keys(TABS)) {
+    await show(page, name);
+    const { width, clientWidth } = await queryEditorOf(page).evaluate((editor) =>
+      editor.CodeMirror.getScrollInfo(),
+    );
+    assert.ok(width <= clientWidth, `${name} needs ${width} px, and has ${clientWidth}`);
+  }
 });

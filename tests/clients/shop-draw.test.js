@@ -199,6 +199,31 @@ test("after entering again on another device, the verdict goes by the entry that
   assert.deepEqual(found.slice(-2), ["Your entry won", "An earlier entry of yours was withdrawn"]);
 });
 
+test("a waiter whose turn came is not told that they did not win", async () => {
+  const id = await createDraw("Second chance");
+  const emails = ["one@shop.example", "other@shop.example"];
+  const customers = await Promise.all(emails.map(shop.customer));
+  for (const customer of customers) await act(customer, "seckillEnter", id);
+  await bringForward(id);
+  const [won] = await eventually("the winner's order", async () => {
+    const orders = await shop.sql(`SELECT orders.id, customers.email FROM orders
+      JOIN customers ON customers.id = customer_id WHERE seckill_id = '${id}'`);
+    return orders.length > 0 && orders;
+  });
+  const { page, draw } = await visit(
+    id,
+    emails.find((email) => email !== won.email),
+  );
+  await draw.getByText("You are number 1 on the waitlist.").waitFor();
+
+  await act(shop.admin, "orderCancel", won.id);
+  await draw.getByRole("button", { name: /^Pay within/ }).click();
+
+  await draw.getByText("You got one, and it is paid for.").waitFor();
+  assert.equal((await verify(draw)).at(-1), "Your entry got its turn on the waitlist");
+  await page.close();
+});
+
 test("a draw that was ended after its seal is still made, found again, and verified", async () => {
   const id = await createDraw("Called off");
   await act(await shop.customer("returning@shop.example"), "seckillEnter", id);
@@ -212,12 +237,9 @@ test("a draw that was ended after its seal is still made, found again, and verif
 
   const { page } = await openShop(browser, shop, { email: "returning@shop.example" });
   const draw = page.locator("#draws article");
-  await eventually("the ended draw among the tabs", async () => {
-    for (const tab of await page.getByRole("button", { name: /^Drawn at/ }).all()) {
-      await tab.click();
-      if (await draw.getByRole("heading", { name: "Called off" }).isVisible()) return true;
-    }
-  });
+  await page.getByText("Your past draws and sales").click();
+  await page.locator("#past-sales").getByRole("link", { name: "Called off" }).click();
+  await draw.getByRole("heading", { name: "Called off" }).waitFor();
   await draw.getByText("The result stands, but its orders have stopped.").waitFor();
   assert.ok((await verify(draw)).includes("Your entry won"));
 

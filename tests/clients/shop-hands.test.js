@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
+  cancelOrder,
   cartHolds,
   launchBrowser,
   openShop,
@@ -69,7 +70,7 @@ test("the second half of a double click presses nothing", async () => {
   const draw = page.locator("#draws");
   await draw.getByRole("radio").first().check();
   await doubleClick(button(draw, "Enter the draw"), button(draw, "Withdraw"));
-  await press(page, "Cancel");
+  await cancelOrder(page);
   await page.getByText("Cancelled", { exact: true }).waitFor();
 
   assert.deepEqual(sent, [
@@ -120,7 +121,7 @@ test("clicks that outrun the network all count, and checkout waits for them", as
   await page.getByLabel("Contact address").fill("guest@shop.example");
   await doubleClick(button(page, "Place order"), button(page, "Pay $72.00 (sandbox)"));
 
-  await press(page, "Cancel");
+  await cancelOrder(page);
   await page.getByText("Cancelled", { exact: true }).waitFor();
   assert.deepEqual(problems, []);
   await page.close();

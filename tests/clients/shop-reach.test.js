@@ -80,6 +80,30 @@ test("the nearest deadline is in view, unpaid orders come first, and older ones 
   await page.close();
 });
 
+test("on a phone a thumb can hit every control, and Cancel is not beside Pay", async () => {
+  const email = "thumb@shop.example";
+  await orderElsewhere(await shop.customer(email), "MUG");
+  const phone = { email, hasTouch: true, viewport: { width: 390, height: 844 } };
+  const { page } = await openShop(browser, shop, phone);
+  await press(page, "Add Desk lamp");
+  await cartHolds(page, "Desk lamp");
+  const boxOf = (name) => page.getByRole("button", { name }).boundingBox();
+  const [cancel, pay] = [await boxOf("Cancel"), await boxOf("Pay $12.00")];
+
+  const tooSmall = await page
+    .locator("button, select, input:not([type=checkbox]), a:not(p a)")
+    .filter({ visible: true })
+    .evaluateAll((controls) =>
+      controls
+        .filter(({ offsetWidth, offsetHeight }) => Math.min(offsetWidth, offsetHeight) < 36)
+        .map(({ outerHTML }) => outerHTML),
+    );
+
+  assert.deepEqual(tooSmall, []);
+  assert.ok(pay.y - (cancel.y + cancel.height) >= 24);
+  await page.close();
+});
+
 test("a price in the millions fits wherever it is shown", async () => {
   const email = "collector@shop.example";
   await shop.createProduct("YACHT", "98765432.10", 9);

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
+  cancelOrder,
   cartHolds,
   launchBrowser,
   openShop,
@@ -102,11 +103,14 @@ test("a sale opens by itself, sells out, and passes a cancelled unit to the wait
 
   await press(sale(winner), "Buy now");
   await winner.getByText("You got one!").waitFor();
+  await sale(waiter)
+    .getByText(/If your turn comes, you have \d+ minutes to pay/)
+    .waitFor();
   await press(sale(waiter), "Join the waitlist");
   await waiter.getByText("You are number 1 on the waitlist.").waitFor();
   await waiter.reload();
   await waiter.getByText("You are number 1 on the waitlist.").waitFor();
-  await press(winner.locator("#orders"), "Cancel");
+  await cancelOrder(winner);
 
   await waiter.getByText("You got one!").waitFor();
   assert.match(await waiter.locator("#orders article").textContent(), /1 × Pour-over kettle/);

@@ -1,14 +1,12 @@
-// Keeps the cart current, edits it, and checks it out.
+// Keeps the cart current, and edits it.
 //
 // Edits go to the shop one at a time, in the order of the clicks. Until one is answered the page
 // shows it on top of the shop's cart, so quick clicks add up and a failed edit undoes itself.
 
-import { ATTRIBUTES, call, hasCode, MONEY, newKey, request, USER_ERRORS } from "../api.js";
+import { ATTRIBUTES, call, MONEY, newKey, request, USER_ERRORS } from "../api.js";
 import { poll, refresh } from "./live.js";
-import { keepOrder, ORDER } from "./orders.js";
 import { resetSession } from "./session.js";
 import { changed } from "./state.js";
-import { orderTokens } from "./storage.js";
 
 /**
  * @typedef {import("../api.js").Attribute} Attribute
@@ -47,7 +45,7 @@ import { orderTokens } from "./storage.js";
  * @property {("PRODUCT_UNAVAILABLE" | "INSUFFICIENT_STOCK" | "PRICE_CHANGED")[]} problems
  */
 
-const CART = `id guestToken version currencyCode restoreOffer { totalQuantity }
+export const CART = `id guestToken version currencyCode restoreOffer { totalQuantity }
   subtotal { ${MONEY} } discountCode { code problem } discount { ${MONEY} } total { ${MONEY} }
   lines { id sku ${ATTRIBUTES} name product { imageUrl } quantity selected problems total { ${MONEY} } }`;
 const PAYLOAD = `cart { ${CART} } ${USER_ERRORS}`;
@@ -64,19 +62,16 @@ const SET_CURRENCY = `mutation($currencyCode: String!) {
 }`;
 const SET_CODE = `mutation($code: String) { cartDiscountCodeSet(code: $code) { ${PAYLOAD} } }`;
 const RESTORE = `mutation { cartRestore { ${PAYLOAD} } }`;
-const CHECKOUT = `mutation($input: CheckoutInput!) {
-  checkout(input: $input) { order { ${ORDER} } orderToken ${PAYLOAD} }
-}`;
 
 /** @param {Shopper} shopper */
 export function followCart(shopper) {
   shopper.watch("cart", WATCH, {}, (cart) => keepCart(shopper, cart));
   // A new price or a shortage does not change the cart itself, so only a poll can find it.
-  poll("cart", shopper.signal, () => reread(shopper));
+  poll("cart", shopper.signal, () => readCart(shopper));
 }
 
 /** @param {Shopper} shopper */
-async function reread(shopper) {
+export async function readCart(shopper) {
   const before = shopper.cart;
   const { cart } = await request(READ, {}, { signal: shopper.signal });
   // If nothing newer has arrived meanwhile, this answer counts even with a lower version. A guest's
@@ -92,7 +87,11 @@ async function reread(shopper) {
  * @param {Cart} cart
  * @param {{ isNewest?: boolean }} [options]
  */
-function keepCart(shopper, cart, { isNewest = cart.version >= (shopper.cart?.version ?? 0) } = {}) {
+export function keepCart(
+  shopper,
+  cart,
+  { isNewest = cart.version >= (shopper.cart?.version ?? 0) } = {},
+) {
   if (shopper.signal.aborted) return;
   const { id, guestToken } = shopper.cart ?? cart;
   // A different cart means that the cookies now name another account, or another guest.
@@ -184,34 +183,11 @@ function edit(shopper, mutation, variables, preview) {
 }
 
 /**
- * Returns a function that orders the cart as it is shown, and that is safe to call again. If an
- * edit fails meanwhile this throws, so a line that was unticked is never ordered.
+ * Waits until the shop has taken every edit. If one fails this throws, so that a line which was
+ * unticked is never ordered.
  *
  * @param {Shopper} shopper
  */
-export async function beginCheckout(shopper) {
-  while (shopper.cartEdits.length > 0) await shopper.cartEdits[0].answered;
-  // All tries share one key, so that an order whose answer was lost is found again.
-  const idempotencyKey = newKey();
-  let total = shopper.cart?.total;
-
-  return async (/** @type {string | undefined} */ email) => {
-    try {
-      const expected = { expectedTotal: total?.amount, expectedCurrencyCode: total?.currencyCode };
-      const input = { idempotencyKey, email, ...expected };
-      const { order, orderToken, cart } = await call(CHECKOUT, { input });
-      if (orderToken) orderTokens.add(order.id, orderToken);
-      keepOrder(shopper, order);
-      keepCart(shopper, cart);
-    } catch (refusal) {
-      if (hasCode(refusal, "TOTAL_CHANGED")) {
-        // The refusal tells the shopper the new total, so by trying again they agree to it.
-        await reread(shopper);
-        total = shopper.cart?.total;
-      }
-      throw refusal;
-    } finally {
-      refresh();
-    }
-  };
+export async function awaitEdits({ cartEdits }) {
+  while (cartEdits.length > 0) await cartEdits[0].answered;
 }

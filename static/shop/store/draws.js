@@ -24,7 +24,7 @@ let nextStepTimer = 0;
 /** The id of the draw that the page was opened at, if any. */
 export const linkedDraw = new URLSearchParams(location.search).get("draw");
 
-/** @param {Sale} sale */
+/** @param {{ id: string }} sale */
 export const linkTo = ({ id }) => `${location.pathname}?draw=${id}`;
 
 /** @param {Sale} sale */

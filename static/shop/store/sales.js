@@ -50,13 +50,10 @@ const PAGE = `query($after: String) {
     nodes { ${SALE} } pageInfo { hasNextPage endCursor }
   }
 }`;
-const ENDED = "{ seckills(first: 50, states: [ENDED]) { nodes { id myTicket { id } } } }";
 const READ = `query($id: ID!) { seckill(id: $id) { ${SALE} } }`;
 const WATCH_STOCK = `subscription($id: ID!) { seckillStock(id: $id) { ${STOCK} } }`;
 /** A socket runs at most 100 subscriptions, and a sale takes up to three. */
 const MAX_SALES = 30;
-/** A sale that has ended takes one. */
-const MAX_PAST_SALES = 5;
 
 /** @param {string | undefined} id */
 export const saleById = (id) => state.sales?.find((sale) => sale.id === id);
@@ -74,12 +71,9 @@ const byStart = (one, other) =>
 export function followSales(shopper) {
   /** Maps a sale's id to the functions that unsubscribe. @type {Map<string, (() => void)[]>} */
   const followed = new Map();
-  /** @type {string[] | undefined} */
-  let pastSales;
 
   poll("sales", shopper.signal, async () => {
-    pastSales ??= await readOwnPastSales(shopper);
-    const sales = await readSales(shopper, pastSales);
+    const sales = await readSales(shopper);
     for (const sale of sales) {
       // While the socket is up, the stock that it brought is newer than a poll's.
       if (!isFailing("connection")) sale.stock = saleById(sale.id)?.stock ?? sale.stock;
@@ -101,21 +95,8 @@ export function followSales(shopper) {
   });
 }
 
-/**
- * Returns the ids of the latest sales that the shopper took part in, and that have ended.
- *
- * @param {Shopper} shopper
- */
-async function readOwnPastSales({ viewer, signal }) {
-  if (!viewer) return [];
-  /** @type {{ id: string, myTicket: unknown }[]} */
-  const ended = (await request(ENDED, {}, { signal })).seckills.nodes;
-  const own = ended.filter(({ myTicket }) => myTicket).map(({ id }) => id);
-  return own.slice(0, MAX_PAST_SALES);
-}
-
-/** @param {Shopper} shopper @param {string[]} pastSales @returns {Promise<Sale[]>} */
-async function readSales({ signal, tickets }, pastSales) {
+/** @param {Shopper} shopper @returns {Promise<Sale[]>} */
+async function readSales({ signal, tickets }) {
   /** @type {Sale[]} */
   const open = [];
   let pageInfo = { hasNextPage: true, endCursor: null };
@@ -126,8 +107,8 @@ async function readSales({ signal, tickets }, pastSales) {
   }
   const sales = open.sort(byStart).slice(0, MAX_SALES);
 
-  // A sale that has ended stays if the shopper took part in it, or has come to see its draw.
-  const wanted = new Set([...pastSales, ...tickets.keys(), state.chosenDraw, linkedDraw]);
+  // A sale that ends stays on the page if the shopper took part in it, or is looking at its draw.
+  const wanted = new Set([...tickets.keys(), state.chosenDraw, linkedDraw]);
   for (const id of wanted) {
     if (!id || sales.some((sale) => sale.id === id)) continue;
     const known = saleById(id);

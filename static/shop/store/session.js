@@ -5,12 +5,15 @@
 // the page drops all that it knew of the last shopper, with their requests and subscriptions, and
 // begins anew.
 
-import { call, request, sleep, USER_ERRORS } from "../api.js";
+import { call, hasCode, request, sleep, USER_ERRORS } from "../api.js";
 import { healthReporter, openSocket, poll } from "./live.js";
 import { changed, state } from "./state.js";
 import { pendingMerge } from "./storage.js";
 
-/** @typedef {import("./state.js").Shopper} Shopper */
+/**
+ * @typedef {import("./state.js").Shopper} Shopper
+ * @typedef {{ email: string, password: string }} Login
+ */
 
 const RETRY_AFTER_MS = 2000;
 
@@ -45,8 +48,10 @@ export async function resetSession() {
     cartEdits: [],
     merges: { offer: null, leftOut: new Set(), isPending: false, undoable: [] },
     orders: new Map(),
+    guestOrders: new Map(),
     olderOrders: { hasNextPage: Boolean(viewer), endCursor: null },
     tickets: new Map(),
+    pastSales: null,
     verdicts: new Map(),
   };
   onNewShopper(state.shopper);
@@ -98,8 +103,28 @@ async function readViewer(signal) {
   return viewer;
 }
 
-/** @param {string} mutation `signIn` or `signUp`. @param {import("../api.js").Variables} login */
-export async function authenticate(mutation, login) {
+/** @param {Login} login */
+export const signIn = (login) => authenticate("signIn", login);
+
+/**
+ * The email may have been taken by an earlier try of this very shopper's, whose answer was lost. The
+ * password tells, since it then signs in.
+ *
+ * @param {Login} login
+ */
+export async function signUp(login) {
+  try {
+    await authenticate("signUp", login);
+  } catch (refusal) {
+    if (!hasCode(refusal, "EMAIL_TAKEN")) throw refusal;
+    await signIn(login).catch((error) => {
+      throw hasCode(error, "INVALID_CREDENTIALS") ? refusal : error;
+    });
+  }
+}
+
+/** @param {"signIn" | "signUp"} mutation @param {Login} login */
+async function authenticate(mutation, login) {
   const { cartMerge } = await call(
     `mutation($email: String!, $password: String!) {
       ${mutation}(email: $email, password: $password) { cartMerge { id status } ${USER_ERRORS} }

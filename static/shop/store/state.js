@@ -12,9 +12,11 @@
  * @property {import("./cart.js").Cart | null} cart
  * @property {import("./cart.js").Edit[]} cartEdits The edits that the shop has yet to answer.
  * @property {import("./merges.js").Merges} merges
- * @property {Map<string, import("./orders.js").Order>} orders
+ * @property {Map<string, import("./orders.js").Order>} orders The account's own.
+ * @property {Map<string, import("./orders.js").Order>} guestOrders This browser's, whoever signs in.
  * @property {{ hasNextPage: boolean, endCursor: string | null }} olderOrders Where their next page is.
  * @property {Map<string, import("./tickets.js").Ticket>} tickets The key is the sale's id.
+ * @property {import("./past-sales.js").PastSales | null} pastSales
  * @property {Map<string, import("./verdicts.js").Verdict>} verdicts The key is the sale's id.
  */
 

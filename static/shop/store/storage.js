@@ -22,6 +22,7 @@ function storedMap(name) {
   /** @param {[string, Note][]} notes */
   const write = (notes) => localStorage.setItem(name, JSON.stringify(notes.slice(-MAX_NOTES)));
   return {
+    all: () => [...read().values()],
     /** @param {string} key */
     get: (key) => read().get(key),
     /** A key keeps the first note that it was given. @param {string} key @param {Note} note */
@@ -63,6 +64,13 @@ export const pendingMerge = {
     else localStorage.removeItem(PENDING_MERGE);
   },
 };
+
+/**
+ * The guest checkouts that have had no answer, by their idempotency keys.
+ *
+ * @type {ReturnType<typeof storedMap<import("./checkout.js").CheckoutInput>>}
+ */
+export const unansweredCheckouts = storedMap("rushcart-checkouts");
 
 /**
  * A guest has no list of orders, so each order's token is kept until the guest has the page forget

@@ -119,7 +119,7 @@ function keepTicket(shopper, saleId, ticket) {
   const known = shopper.tickets.get(saleId);
   if (known?.id === ticket.id && isFinal(known)) return;
   shopper.tickets.set(saleId, ticket);
-  if (order) keepOrder(shopper, order);
+  if (order) keepOrder(shopper.orders, order);
   if (status === "ENTERED" && entryId) {
     keepReceipt(shopper, saleId, { entryId, sku, quantity, ticketId: ticket.id });
   }

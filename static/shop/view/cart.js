@@ -1,12 +1,13 @@
-// Draws the cart, from which a shopper checks out with or without an account.
+// Draws the cart.
 
-import { beginCheckout, changeLine, linesOf } from "../store/cart.js";
-import { askToSignIn } from "./account.js";
-import { button, openDialog, picture, repeatingButton } from "./controls.js";
+import { changeLine, linesOf } from "../store/cart.js";
+import { checkOut } from "./checkout.js";
+import { button, picture, repeatingButton } from "./controls.js";
 import { discountCode } from "./discount-code.js";
 import { h } from "./dom.js";
 import { attributesText, lineName, price } from "./format.js";
 import { dismissedMerges } from "./merge.js";
+import { sums } from "./sums.js";
 
 /** @typedef {import("../store/state.js").Shopper} Shopper */
 
@@ -42,28 +43,6 @@ export function cart(shopper) {
     button("Check out", canOrder && (() => checkOut(shopper)), { class: "primary" }),
     ...dismissedMerges(shopper),
   ];
-}
-
-/** @param {import("../store/cart.js").Cart} cart @param {import("./dom.js").Props} amountProps */
-function sums({ subtotal, discount, total }, amountProps) {
-  /** @param {string} label @param {string} tag @param {string} amount */
-  const sum = (label, tag, amount) =>
-    h("p", { key: label, class: "heading" }, label, h(tag, amountProps, amount));
-  if (Number(discount.amount) === 0) return [sum("Subtotal", "strong", price(subtotal))];
-  return [
-    sum("Subtotal", "span", price(subtotal)),
-    sum("Discount", "span", `−${price(discount)}`),
-    sum("Total", "strong", price(total)),
-  ];
-}
-
-/** @param {Shopper} shopper */
-async function checkOut(shopper) {
-  const placeOrder = await beginCheckout(shopper);
-  if (shopper.viewer) return placeOrder(undefined);
-  openDialog("guest-checkout", (choice, { email }) =>
-    choice === "signIn" ? askToSignIn() : placeOrder(email),
-  );
 }
 
 /**

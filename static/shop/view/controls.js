@@ -46,6 +46,31 @@ export function picture(imageUrl) {
   return h("img", { class: "picture", src, alt: "", style: `--hue: ${hue}` });
 }
 
+/** @param {string} id */
+export const closeDialog = (id) => /** @type {HTMLDialogElement} */ (byId(id)).close();
+
+export function closeAllDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
+/**
+ * Asks before an action that cannot be taken back.
+ *
+ * @param {object} question
+ * @param {string} question.title
+ * @param {string} question.subject What the action is done to.
+ * @param {string} question.outcome What follows from it.
+ * @param {string} question.yes The label of the button that does it.
+ * @param {() => unknown} action
+ */
+export function askFirst({ title, subject, outcome, yes }, action) {
+  render(byId("question-title"), title);
+  render(byId("question-subject"), subject);
+  render(byId("question-outcome"), outcome);
+  render(byId("question-yes"), yes);
+  openDialog("question", action);
+}
+
 /**
  * Opens one of the page's dialogs. It closes if `submit` succeeds, and otherwise shows the error.
  *

@@ -1,17 +1,9 @@
 // Draws the orders. The one with the nearest deadline stays in view however the page is scrolled.
 
-import {
-  cancel,
-  claim,
-  forgetGuestOrder,
-  isGuests,
-  isUnpaid,
-  ordersOf,
-  pay,
-  showOlderOrders,
-} from "../store/orders.js";
+import { claim, forget } from "../store/guest-orders.js";
+import { cancel, isGuests, isUnpaid, ordersOf, pay, showOlderOrders } from "../store/orders.js";
 import { secondsUntil } from "../store/state.js";
-import { button } from "./controls.js";
+import { askFirst, button } from "./controls.js";
 import { h } from "./dom.js";
 import { clock, lineText, price } from "./format.js";
 import { parcels } from "./parcels.js";
@@ -34,24 +26,56 @@ export function orders(shopper) {
 
 /** @param {Shopper} shopper @param {Order} order */
 function card(shopper, order) {
-  const items = order.lines.map((line) => lineText(line.quantity, line)).join(", ");
-  const total = price(order.total);
-  const code = order.discountCode ? ` with ${order.discountCode}` : "";
+  // Whoever signs in at this computer need not be the guest, and so must claim before they cancel.
+  const mayBeAnothers = Boolean(shopper.viewer) && isGuests(shopper, order);
+  const ownLook = isUnpaid(order) ? "card unpaid" : "card";
+  const title = `Order ${order.number}`;
   return h(
     "article",
-    { key: order.id, class: isUnpaid(order) ? "card unpaid" : "card" },
-    h("div", { class: "heading" }, h("h3", {}, `Order ${order.number}`), badge(order)),
-    h("p", { class: "muted" }, `${items} · ${total}${code}`),
+    {
+      key: order.id,
+      id: `order-${order.id}`,
+      class: mayBeAnothers ? "card anothers" : ownLook,
+      tabindex: -1,
+      "aria-label": title,
+    },
+    h(
+      "div",
+      { class: "heading" },
+      h("h3", {}, title),
+      badge(order),
+      isUnpaid(order) &&
+        !mayBeAnothers &&
+        button("Cancel", () => askToCancel(shopper, order), { class: "quiet" }),
+    ),
+    h("p", { class: "muted" }, summary(order)),
     parcels(order),
-    isGuests(order) && guestNote(shopper, order),
+    isGuests(shopper, order) && guestNote(shopper, order),
     isUnpaid(order) &&
-      h(
-        "div",
-        { class: "actions" },
-        button(`Pay ${total} (sandbox)`, () => pay(shopper, order), { class: "primary" }),
-        button("Cancel", () => cancel(shopper, order), { class: "quiet" }),
-      ),
+      button(`Pay ${price(order.total)} (sandbox)`, () => pay(shopper, order), {
+        class: !mayBeAnothers && "primary",
+      }),
   );
+}
+
+/** @param {Order} order */
+function summary({ lines, total, discountCode }) {
+  const items = lines.map((line) => lineText(line.quantity, line)).join(", ");
+  return `${items} · ${price(total)}${discountCode ? ` with ${discountCode}` : ""}`;
+}
+
+/** @param {Shopper} shopper @param {Order} order */
+function askToCancel(shopper, order) {
+  const outcome = order.seckillId
+    ? "Nobody wins a sale twice, so you cannot get it again in this sale."
+    : "The items go back on sale, and not back into your cart.";
+  const question = {
+    title: `Cancel order ${order.number}?`,
+    subject: summary(order),
+    outcome,
+    yes: "Cancel the order",
+  };
+  askFirst(question, () => cancel(shopper, order));
 }
 
 /**
@@ -61,14 +85,38 @@ function card(shopper, order) {
  * @param {Order} order
  */
 function guestNote(shopper, order) {
-  const forget = () => forgetGuestOrder(shopper, order.id);
   return h(
     "div",
-    { class: "receipt muted" },
-    h("p", {}, "Ordered as a guest in this browser."),
-    shopper.viewer && button("Add to my account", () => claim(shopper, order)),
-    !isUnpaid(order) && button("Remove from this browser", forget, { class: "quiet" }),
+    { class: "receipt" },
+    h("p", { class: "muted" }, "Ordered as a guest in this browser."),
+    shopper.viewer && button("Add to my account", () => askToClaim(shopper, order)),
+    !isUnpaid(order) &&
+      button("Remove from this browser", () => askToForget(order), { class: "quiet" }),
   );
+}
+
+/** @param {Shopper} shopper @param {Order} order */
+function askToClaim(shopper, order) {
+  const outcome = `It moves to ${shopper.viewer?.email} for good, and a guest no longer finds it here.`;
+  const question = {
+    title: `Is order ${order.number} yours?`,
+    subject: summary(order),
+    outcome,
+    yes: "Yes, add it",
+  };
+  askFirst(question, () => claim(shopper, order));
+}
+
+/** @param {Order} order */
+function askToForget(order) {
+  const outcome = "The shop keeps the order, but nobody can open it here again.";
+  const question = {
+    title: `Remove order ${order.number}?`,
+    subject: summary(order),
+    outcome,
+    yes: "Remove it",
+  };
+  askFirst(question, () => forget(order));
 }
 
 /** @param {Order} order */

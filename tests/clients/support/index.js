@@ -10,5 +10,5 @@ export { scrollsSideways, violations } from "./accessibility.js";
 export { openDashboard } from "./admin.js";
 export { launchBrowser } from "./browser.js";
 export { DUE_NOW, PASSWORD, startBeacon, startDemoShop, startShop } from "./shop.js";
-export { cartHolds, openShop, orderElsewhere, press, signIn } from "./shopper.js";
+export { cancelOrder, cartHolds, openShop, orderElsewhere, press, signIn } from "./shopper.js";
 export { eventually } from "./wait.js";

@@ -22,6 +22,12 @@ export const cartHolds = (page, ...names) =>
 
 export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
 
+/** Cancels the page's only unpaid order. */
+export async function cancelOrder(page) {
+  await press(page.locator("#orders"), "Cancel");
+  await press(page, "Cancel the order");
+}
+
 export async function signIn(page, email, button = "Sign in") {
   await press(page, "Sign in");
   await page.getByLabel("Email").fill(email);

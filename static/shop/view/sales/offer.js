@@ -14,7 +14,7 @@ const STATE_LABELS = {
   ENDED: "Ended",
 };
 
-/** @param {import("../../store/sales.js").Sale} sale */
+/** @param {Pick<import("../../store/past-sales.js").PastSale, "name" | "items">} sale */
 export const nameOf = ({ name, items: [first] }) => name ?? first.product?.name ?? first.sku;
 
 /** @param {import("../../store/sales.js").Sale} sale */

@@ -36,12 +36,19 @@ export function ticketControls(sale) {
   );
 }
 
-/** Says, before anybody enters, when a winner has to be back. @param {Sale} sale */
-function timeToPay({ draw, startsAt, stock, paymentWindowSeconds }) {
-  if (!draw || draw.drawnAt || stock.state === "ENDED") return null;
-  const drawnAt = timeOfDay(draw.beacon?.dueAt ?? startsAt);
-  const words = `Be back at ${drawnAt}: a winner has ${duration(paymentWindowSeconds)} to pay.`;
-  return h("p", { class: "muted" }, words);
+/** Says, before anybody enters or waits, how soon they would have to pay. @param {Sale} sale */
+function timeToPay(sale) {
+  const { draw, startsAt, stock, paymentWindowSeconds } = sale;
+  if (stock.state === "ENDED") return null;
+  const toPay = `${duration(paymentWindowSeconds)} to pay`;
+  if (draw && !draw.drawnAt) {
+    const drawnAt = timeOfDay(draw.beacon?.dueAt ?? startsAt);
+    return h("p", { class: "muted" }, `Be back at ${drawnAt}: a winner has ${toPay}.`);
+  }
+  const ticket = heldTicket(sale);
+  const isGone = stock.items.find(({ sku }) => sku === chosenSku(sale))?.available === 0;
+  const mayWait = ticket ? ticket.status === "WAITLISTED" : isGone;
+  return mayWait && h("p", { class: "muted" }, `If your turn comes, you have ${toPay}.`);
 }
 
 /** Rounds down, so that nobody counts on more time than they have. @param {number} seconds */
