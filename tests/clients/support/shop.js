@@ -48,8 +48,9 @@ export async function startShop(changes = {}) {
     ...changes,
   };
   const instance = start(["serve"], settings);
+  const instances = [instance];
   after(async () => {
-    await instance.stop();
+    await Promise.all(instances.map((each) => each.stop()));
     await stores.remove();
   });
   const url = `http://${(await instance.waitFor(LISTENING))[1]}`;
@@ -63,6 +64,15 @@ export async function startShop(changes = {}) {
     ...clients(url, apiKey),
     /** Runs a command against this shop, such as `["admin", "create", email]`. */
     run: (args, input = "") => run(args, settings, input),
+    /** Like `run`, for a command that needs this process to answer it meanwhile. */
+    runInBackground: (args) => start(args, settings),
+    /** Starts another instance of this shop, with these settings changed. */
+    async startInstance(ownSettings = {}) {
+      const other = start(["serve"], { ...settings, ...EVERY_SHOP, ...ownSettings });
+      instances.push(other);
+      return { url: `http://${(await other.waitFor(LISTENING))[1]}`, stop: other.stop };
+    },
+    databaseUrl: settings.DATABASE_URL,
     sql: stores.sql,
     setDatabaseDown: stores.setDatabaseDown,
     log: instance.output,
