@@ -13,11 +13,12 @@ use std::{
 use anyhow::Context;
 use clap::{ArgGroup, Args, builder::ArgPredicate};
 use ipnet::IpNet;
+use openidconnect::IssuerUrl;
 use secrecy::{ExposeSecret, SecretString};
 
 use self::parse::{
-    Proxy, Switch, amqp_url, duration, jwt_client, namespace, one_of, origin, proxy, redis_url,
-    secret,
+    Proxy, Switch, amqp_url, duration, issuer, jwt_client, namespace, not_blank, one_of, origin,
+    proxy, public_url, redis_url, secret,
 };
 use crate::{
     api::cli::{Database, logging::LogFormat, parse::web_url},
@@ -205,6 +206,25 @@ pub struct Settings {
         default_value_if("jwks_url", ArgPredicate::IsPresent, "false")
     )]
     pub password_accounts: bool,
+
+    /// The OpenID Connect provider through which staff sign in; their passwords are then refused
+    #[arg(long, env = "RUSHCART_OIDC_ISSUER", value_parser = issuer)]
+    #[arg(requires_all = ["oidc_client_id", "oidc_client_secret", "public_url"])]
+    pub oidc_issuer: Option<IssuerUrl>,
+
+    /// The id under which the dashboard is registered with that provider
+    #[arg(long, env = "RUSHCART_OIDC_CLIENT_ID", value_parser = not_blank::<String>)]
+    #[arg(requires = "oidc_issuer")]
+    pub oidc_client_id: Option<String>,
+
+    /// The secret that goes with that id
+    #[arg(long, env = "RUSHCART_OIDC_CLIENT_SECRET", hide_env_values = true)]
+    #[arg(value_parser = not_blank::<SecretString>, requires = "oidc_issuer")]
+    pub oidc_client_secret: Option<SecretString>,
+
+    /// The origin at which browsers reach Rushcart, such as https://api.shop.example
+    #[arg(long, env = "RUSHCART_PUBLIC_URL", value_parser = public_url)]
+    pub public_url: Option<url::Url>,
 
     /// Switches on /webhooks/payment, for Standard Webhooks signed with this; several with commas between them
     #[arg(long, env = "RUSHCART_PAYMENT_WEBHOOK_SECRET", hide_env_values = true)]

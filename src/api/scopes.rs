@@ -33,7 +33,7 @@ const TABLE: &[(Scope, &[&str])] = &[
         "orderClaim",
         "seckillTicket", "seckillBuy", "seckillWaitlistJoin", "seckillWaitlistLeave", "seckillEnter",
         "seckillWithdraw", "seckillMyTicket", "mySeckills",
-        "/admin/login", "/admin/", "/admin/{*unknown}",
+        "/admin/login", "/admin/login/oidc", "/admin/login/oidc/callback", "/admin/", "/admin/{*unknown}",
     ]),
     (Scope::Catalog, &[
         "discountCode", "discountCodesUpsert", "/admin/discounts", "/admin/discounts/upload",
@@ -71,7 +71,7 @@ const TABLE: &[(Scope, &[&str])] = &[
         "/admin/queues/events/retry", "/admin/queues/events/{id}/discard",
         "eventResend", "/admin/queues/events/{id}/resend", "/admin/queues/webhook/remove",
         "/admin/staff/new", "/admin/staff/scopes", "/admin/staff/password", "/admin/staff/remove",
-        "/admin/staff/keys/new", "/admin/staff/keys/revoke",
+        "/admin/staff/unlink", "/admin/staff/keys/new", "/admin/staff/keys/revoke",
     ]),
 ];
 

@@ -1,6 +1,7 @@
 //! `rushcart check`: connects to each server without opening the shop, and prints the checklist.
 
 mod risky_settings;
+mod staff_sign_in;
 
 use std::io::{Write, stdout};
 
@@ -56,7 +57,8 @@ pub async fn run(args: Args, deployment: &Deployment, settings: &Settings) -> Re
     let mut risks = Findings::default();
     risks
         .run(async |findings| {
-            risky_settings::check(findings, deployment, settings, stored.as_ref()).await
+            risky_settings::check(findings, deployment, settings, stored.as_ref()).await?;
+            staff_sign_in::check(findings, deployment, settings, stored.as_ref()).await
         })
         .await;
 

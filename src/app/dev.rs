@@ -182,10 +182,15 @@ Rushcart is ready. Ctrl-C stops it and its servers.
 async fn admin_password(shop: &Shop, folder: &Folder) -> Result<String> {
     let password = folder.secret("admin")?;
     let manager = Manager::at_command_line();
-    match admin::create(&shop.db, &manager, ADMIN_EMAIL, password.clone(), Scopes::all()).await {
+    match admin::create(&shop.db, &manager, ADMIN_EMAIL, Some(password.clone()), Scopes::all())
+        .await
+    {
         // A user error means that an earlier run has created the admin.
         Ok(()) | Err(Error::User(_)) => {}
         Err(error) => return Err(error.into()),
+    }
+    if let Some(sign_on) = &shop.accounts.single_sign_on {
+        return Ok(format!("none; staff sign in through {}", sign_on.issuer()));
     }
     if admin::has_password(&shop.db, ADMIN_EMAIL, password.clone()).await? {
         return Ok(password);

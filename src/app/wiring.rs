@@ -6,16 +6,16 @@ use anyhow::Result;
 use secrecy::ExposeSecret;
 
 use crate::{
-    api::state,
+    api::{admin, state},
     common::digest,
     common::money::Currency,
     domain::{
-        account::{self, JwtConfig, JwtKeys},
+        account::{self, AdminSession, JwtConfig, JwtKeys},
         event::Webhook,
         merge, order,
         shop::{self, Shop},
     },
-    infra::{self, Infra, db::Db},
+    infra::{self, Infra, db::Db, openid},
     ops::instances::{Role, Safeguards},
     settings::{Deployment, Settings},
 };
@@ -40,13 +40,16 @@ pub async fn open_shop_to_import(
     build_shop(db, deployment, &settings).await
 }
 
-/// Like [`open_shop`], but also stores the currency if the shop has none yet, and registers the
-/// webhook. Instances use this.
+/// Like [`open_shop`], but also stores the currency if the shop has none yet, registers the
+/// webhook, and ends the dashboard sessions that single sign-on replaces. Instances use this.
 pub async fn open_shop_to_serve(deployment: &Deployment, settings: &Settings) -> Result<Arc<Shop>> {
     let db = open_database(deployment, settings).await?;
     shop::lock_in_currency(&db, settings.currency).await?;
     if settings.event_webhook_url.is_some() {
         Webhook::register(&db, &settings.event_webhook_types).await?;
+    }
+    if let Some(issuer) = &settings.oidc_issuer {
+        AdminSession::end_all_but_from(&db, issuer).await?;
     }
     build_shop(db, deployment, settings).await
 }
@@ -78,6 +81,7 @@ pub fn safeguards(deployment: &Deployment, settings: &Settings) -> Safeguards {
     Safeguards {
         sandbox_payments: settings.sandbox_payments,
         rate_limits: settings.rate_limits,
+        staff_issuer: settings.oidc_issuer.as_ref().map(|issuer| issuer.as_str().to_owned()),
         secret_fingerprint: digest::text(&[secret, b"fingerprint"]).chars().take(8).collect(),
     }
 }
@@ -88,6 +92,7 @@ fn shop_config(settings: &Settings, deployment: &Deployment) -> shop::Config {
         accounts: account::Config {
             passwords_offered: settings.password_accounts,
             jwt: jwt_config(settings),
+            staff_provider: openid_config(settings),
             stand_ins: account::StandIns::new(&deployment.secret),
         },
         guest_cart_ttl: settings.guest_cart_ttl,
@@ -133,6 +138,19 @@ fn jwt_config(settings: &Settings) -> Option<JwtConfig> {
         issuer: settings.jwt_issuer.clone(),
         audience: settings.jwt_audience.clone(),
         clients: settings.jwt_clients.clone(),
+    })
+}
+
+/// Returns `None` unless staff sign in through an identity provider. The settings' parser has made
+/// sure that the issuer comes with the other three.
+pub fn openid_config(settings: &Settings) -> Option<openid::Config> {
+    let mut redirect_url = settings.public_url.clone()?;
+    redirect_url.set_path(admin::CALLBACK_PATH);
+    Some(openid::Config {
+        issuer: settings.oidc_issuer.clone()?,
+        client_id: settings.oidc_client_id.clone()?,
+        client_secret: settings.oidc_client_secret.clone()?,
+        redirect_url,
     })
 }
 

@@ -11,7 +11,9 @@ mod read;
 use std::{fmt::Display, sync::Arc};
 
 pub use self::{
-    detail::{Detail, Diff, FieldDiff, ImportCounts, Loggable, NoDetail, ProductDiff},
+    detail::{
+        Detail, Diff, FieldDiff, ImportCounts, Loggable, NoDetail, ProductDiff, SignInRefusal,
+    },
     form::SentForm,
     read::{AuditEntry, Filter, latest, page},
 };
@@ -37,7 +39,7 @@ text_enum! {
     #[derive(strum::VariantArray)]
     pub enum Action {
         SignedIn, SignInFailed, SignedOut, AdminCreated, AdminRemoved, ScopesChanged, PasswordChanged,
-        KeyCreated, KeyRevoked, CustomerExported, CustomerErased,
+        LoginLinked, LoginUnlinked, KeyCreated, KeyRevoked, CustomerExported, CustomerErased,
         ProductSaved, ProductDeleted, StockAdjusted, StockCounted, CatalogImported,
         DiscountCodeSaved, DiscountListUploaded, DiscountListSwitched,
         OrderExtended, OrderCancelled, OrderMarkedPaid, OrderAddressSet, OrderAdjusted,

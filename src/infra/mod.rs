@@ -12,6 +12,7 @@ pub mod deadline;
 pub mod gate;
 pub mod group_commit;
 pub mod halving;
+pub mod openid;
 pub mod patience;
 pub mod pubsub;
 pub mod queue;

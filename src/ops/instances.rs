@@ -73,6 +73,8 @@ pub struct InstanceReport {
 pub struct Safeguards {
     pub sandbox_payments: bool,
     pub rate_limits: bool,
+    /// The identity provider through which staff sign in, or `None` if they use passwords.
+    pub staff_issuer: Option<String>,
     /// A short hash, which shows whether two instances share `RUSHCART_SECRET`.
     pub secret_fingerprint: String,
 }

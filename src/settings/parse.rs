@@ -6,7 +6,9 @@ use std::{ops::RangeInclusive, time::Duration};
 
 use clap::{ArgAction, builder::BoolishValueParser};
 use ipnet::IpNet;
+use openidconnect::IssuerUrl;
 use secrecy::SecretString;
+use url::{Host, Url};
 
 use crate::infra::{queue::Broker, redis::Nodes};
 
@@ -53,6 +55,47 @@ pub fn jwt_client(text: &str) -> Parsed<String> {
         return Err("a client's name is empty".into());
     }
     Ok(name.into())
+}
+
+pub fn not_blank<T: From<String>>(text: &str) -> Parsed<T> {
+    match text.trim() {
+        "" => Err("must not be blank".into()),
+        text => Ok(text.to_owned().into()),
+    }
+}
+
+/// Keeps the text as it is, because a provider's tokens must name their issuer in exactly this way.
+pub fn issuer(text: &str) -> Parsed<IssuerUrl> {
+    if secure_url(text)?.path().contains("/.well-known/") {
+        return Err("expected only the part before /.well-known".into());
+    }
+    IssuerUrl::new(text.trim().into()).map_err(|error| error.to_string())
+}
+
+pub fn public_url(text: &str) -> Parsed<Url> {
+    let url = secure_url(text)?;
+    if url.path() != "/" {
+        return Err("expected an origin without a path, such as https://api.shop.example".into());
+    }
+    Ok(url)
+}
+
+/// Parses a URL to which secrets may be sent.
+fn secure_url(text: &str) -> Parsed<Url> {
+    let is_loopback = |url: &Url| match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    };
+    let is_secure =
+        |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url));
+    let url = Url::parse(text).ok().filter(is_secure);
+    let url = url.ok_or("expected a URL that starts with https://, or with http:// on loopback")?;
+    if url.authority().contains('@') || url.query().is_some() || url.fragment().is_some() {
+        return Err("expected a URL without a user, a query or a fragment".into());
+    }
+    Ok(url)
 }
 
 pub fn namespace(text: &str) -> Parsed<String> {
@@ -108,7 +151,7 @@ pub fn proxy(text: &str) -> Parsed<Proxy> {
 }
 
 pub fn origin(text: &str) -> Parsed<String> {
-    let url = url::Url::parse(text.trim()).ok().filter(|url| url.path() == "/");
+    let url = Url::parse(text.trim()).ok().filter(|url| url.path() == "/");
     let origin = url.map(|url| url.origin()).filter(url::Origin::is_tuple);
     let origin =
         origin.ok_or_else(|| format!("{text:?} is not an origin such as https://shop.example"))?;

@@ -94,7 +94,7 @@ impl AdminRequest {
         } else {
             Notice::new(Tone::Plain, "There was nothing to change.")
         };
-        Ok(notice.redirect(next_page, &self.app.config))
+        Ok(self.redirect_with(notice, next_page))
     }
 
     /// Returns a clause such as ", by ann@example.com at 12:00:00 UTC", or an empty text.
@@ -116,7 +116,7 @@ impl AdminRequest {
     pub async fn run_action(&self, act: impl Future<Output = Result<Response>>) -> Response {
         self.act_once(act).await.unwrap_or_else(|error| {
             let notice = Notice::new(Tone::Bad, &failure::explain_action(&error));
-            notice.redirect(self.back(), &self.app.config)
+            self.redirect_with(notice, self.back())
         })
     }
 }

@@ -52,6 +52,7 @@ pub fn outage_effect(server: &Server) -> &'static str {
         }
         Server::RabbitMq => "Merges and seckill tickets wait until it is back. Nothing is lost.",
         Server::Beacon => "Draws wait until it is back.",
+        Server::IdentityProvider => "Staff cannot sign in.",
         Server::Postgres | Server::Jwks | Server::Rushcart => "Orders and sign-in are unavailable.",
     }
 }

@@ -14,7 +14,7 @@ use axum_extra::extract::CookieJar;
 use uuid::Uuid;
 
 use super::{
-    cookies::{self, Notice},
+    cookies::{self, Notice, SCRIPT_HEADER},
     failure::Failure,
     input::Input,
     repeat,
@@ -26,12 +26,8 @@ use crate::{
         clock,
         error::{Error, Server},
     },
-    domain::account::AdminSession,
     ops::health,
 };
-
-/// The dashboard's scripts send this header with every request that they make.
-const SCRIPT_HEADER: &str = "rushcart-script";
 
 impl FromRequest<Arc<AppState>> for AdminRequest {
     type Rejection = Failure;
@@ -41,6 +37,7 @@ impl FromRequest<Arc<AppState>> for AdminRequest {
         let uri = request.uri().clone();
         let is_post = request.method() == Method::POST;
         let is_from_script = request.headers().contains_key(SCRIPT_HEADER);
+        let notice = Notice::read(request.headers());
 
         let signed_out = || {
             if !is_post {
@@ -58,7 +55,7 @@ impl FromRequest<Arc<AppState>> for AdminRequest {
         if health::down(&checks).contains(&Server::Postgres) {
             return Err(Server::Postgres.unavailable("its health check failed").into());
         }
-        let session = AdminSession::find(&app.db, cookie.value()).await?.ok_or_else(signed_out)?;
+        let session = app.accounts.admin_session(cookie.value()).await?.ok_or_else(signed_out)?;
 
         let route = request.extensions().get::<MatchedPath>().map(MatchedPath::as_str);
         scopes::check(session.scopes, route.unwrap_or_default())?;
@@ -73,8 +70,7 @@ impl FromRequest<Arc<AppState>> for AdminRequest {
         let request = Self {
             app: app.clone(),
             form: Arc::new(repeat::sent_form(&session, uri.path(), &input)),
-            // A refresh in the background must not use up a notice that is meant for another tab.
-            notice: if is_from_script { None } else { Notice::read(&jar) },
+            notice,
             now: clock::now(),
             session,
             checks,

@@ -131,8 +131,7 @@ impl Input {
     /// Reads the path of a dashboard page to go on to. Any other value is ignored, because it could
     /// lead an admin to another site.
     pub fn dashboard_path(&self, name: &str) -> Option<&str> {
-        let is_plain = |path: &str| path.bytes().all(|byte| byte.is_ascii_graphic());
-        self.filled(name).filter(|path| path.starts_with("/admin") && is_plain(path))
+        self.filled(name).filter(|path| is_dashboard_path(path))
     }
 
     /// Parses a whole number.
@@ -179,6 +178,10 @@ impl Input {
             }
         }
     }
+}
+
+pub fn is_dashboard_path(path: &str) -> bool {
+    path.starts_with("/admin") && path.bytes().all(|byte| byte.is_ascii_graphic())
 }
 
 pub fn too_big_message() -> String {

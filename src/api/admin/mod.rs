@@ -27,6 +27,7 @@ mod pages;
 mod repeat;
 mod request;
 mod sign_in;
+mod single_sign_on;
 mod ticket_filter;
 mod warnings;
 mod wording;
@@ -46,6 +47,7 @@ use axum::{
 };
 
 use self::failure::{Failure, FailureContext, Reply};
+pub use self::single_sign_on::CALLBACK_PATH;
 use crate::{
     api::{http::body_deadline, state::AppState},
     common::error::Error,
@@ -76,6 +78,8 @@ const OWN_CONTENT_ONLY: &str = "default-src 'none'; script-src 'self'; style-src
 pub fn routes(app: &Arc<AppState>) -> Router<Arc<AppState>> {
     Router::new()
         .route("/admin/login", get(sign_in::show).post(sign_in::submit))
+        .route("/admin/login/oidc", get(single_sign_on::begin))
+        .route("/admin/login/oidc/callback", get(single_sign_on::finish))
         .route("/admin/logout", post(sign_in::sign_out))
         .merge(pages::routes())
         .merge(actions::routes())

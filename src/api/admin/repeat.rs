@@ -59,7 +59,7 @@ impl AdminRequest {
             _ => None,
         };
         let next_page = new_page.as_deref().unwrap_or(self.back());
-        Ok(Some(Notice::new(Tone::Plain, &text).redirect(next_page, &self.app.config)))
+        Ok(Some(self.redirect_with(Notice::new(Tone::Plain, &text), next_page)))
     }
 
     /// Runs an action. If the same form is submitted twice concurrently, both pass the check in

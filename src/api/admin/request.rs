@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use askama::Template;
-use axum::{http::Uri, response::IntoResponse};
+use axum::{
+    http::Uri,
+    response::{IntoResponse, Redirect, Response},
+};
 use chrono::{DateTime, Utc};
 use serde::{Serialize, de::DeserializeOwned};
 use uuid::Uuid;
@@ -212,6 +215,12 @@ impl AdminRequest {
     pub fn show(&self, page: impl Template) -> Reply {
         let cleared_notice = self.notice.as_ref().map(|_| cookies::clear(cookies::NOTICE));
         Ok((cleared_notice, failure::render(&page)?).into_response())
+    }
+
+    /// Redirects to `page`, which shows the notice to this session and to no other.
+    pub fn redirect_with(&self, notice: Notice, page: &str) -> Response {
+        let cookie = notice.leave_for(&self.session.token, &self.app.config);
+        (cookie, Redirect::to(page)).into_response()
     }
 
     /// This admin as the audit log records them.

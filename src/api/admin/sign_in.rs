@@ -5,13 +5,13 @@ use std::sync::Arc;
 use askama::Template;
 use axum::{
     extract::{Request, State},
-    http::HeaderMap,
+    http::{HeaderMap, StatusCode},
     response::{IntoResponse, Redirect},
 };
 use axum_extra::extract::CookieJar;
 
 use super::{
-    cookies,
+    cookies::{self, Notice},
     failure::{self, Reply},
     input::Input,
 };
@@ -21,18 +21,42 @@ use crate::{
         state::AppState,
     },
     common::error::{Error, Result},
-    domain::account::AdminSession,
+    domain::account::{AdminSession, SingleSignOn},
 };
 
 #[derive(Template)]
 #[template(path = "admin/sign_in.html")]
-struct SignInPage<'a> {
-    input: &'a Input,
+pub struct SignInPage<'a> {
+    /// With single sign-on, the page offers that in place of its form.
+    sign_on: Option<&'a SingleSignOn>,
+    next_page: &'a str,
+    email: &'a str,
+    /// What came of an action that ended its own session, such as removing one's own login.
+    notice: Option<Notice>,
     problem: Option<String>,
 }
 
-pub async fn show(request: Request) -> Reply {
-    failure::render(&SignInPage { input: &Input::read(request).await?, problem: None })
+impl<'a> SignInPage<'a> {
+    pub fn new(app: &'a AppState, next_page: &'a str) -> Self {
+        let sign_on = app.accounts.single_sign_on.as_ref();
+        Self { sign_on, next_page, email: "", notice: None, problem: None }
+    }
+
+    pub fn refused(self, status: StatusCode, problem: String) -> Reply {
+        Ok((status, failure::render(&Self { problem: Some(problem), ..self })?).into_response())
+    }
+
+    pub fn failed_with(self, error: &Error) -> Reply {
+        self.refused(failure::status_of(error), failure::explain(error))
+    }
+}
+
+pub async fn show(State(app): State<Arc<AppState>>, request: Request) -> Reply {
+    let notice = Notice::read(request.headers());
+    let cleared_notice = notice.as_ref().map(|_| cookies::clear(cookies::NOTICE));
+    let input = Input::read(request).await?;
+    let page = SignInPage { notice, ..page_for(&app, &input) };
+    Ok((cleared_notice, failure::render(&page)?).into_response())
 }
 
 pub async fn submit(
@@ -43,21 +67,31 @@ pub async fn submit(
     let headers = request.headers().clone();
     check_origin(&headers)?;
     let input = Input::read(request).await?;
+    let page = page_for(&app, &input);
     let password = input.raw("password").unwrap_or_default().to_owned();
-    match AdminSession::open(&app, input.text("email"), password, address).await {
-        Ok(AdminSession { token, .. }) => {
-            // Close any earlier session now. Once its cookie is overwritten, the admin could no
-            // longer sign out of it.
-            close_session(&app, &headers).await?;
-            let cookie = cookies::set(cookies::SESSION, token.secret, &app.config);
-            let next_page = input.dashboard_path("next").unwrap_or("/admin");
-            Ok((cookie, Redirect::to(next_page)).into_response())
-        }
-        Err(error) => {
-            let page = SignInPage { input: &input, problem: Some(failure::explain(&error)) };
-            Ok((failure::status_of(&error), failure::render(&page)?).into_response())
-        }
+    match app.accounts.sign_admin_in(page.email, password, address).await {
+        Ok(session) => enter(&app, &headers, session, page.next_page).await,
+        Err(error) => page.failed_with(&error),
     }
+}
+
+fn page_for<'a>(app: &'a AppState, input: &'a Input) -> SignInPage<'a> {
+    let next_page = input.dashboard_path("next").unwrap_or("/admin");
+    SignInPage { email: input.text("email"), ..SignInPage::new(app, next_page) }
+}
+
+/// Gives the browser the cookie of its new session, and sends it on to `next_page`.
+pub async fn enter(
+    app: &AppState,
+    headers: &HeaderMap,
+    session: AdminSession,
+    next_page: &str,
+) -> Reply {
+    // Close any earlier session now. Once its cookie is overwritten, the admin could no longer sign
+    // out of it.
+    close_session(app, headers).await?;
+    let cookie = cookies::set(cookies::SESSION, session.token.secret, &app.config);
+    Ok((cookie, Redirect::to(next_page)).into_response())
 }
 
 pub async fn sign_out(State(app): State<Arc<AppState>>, headers: HeaderMap) -> Reply {
@@ -80,7 +114,7 @@ fn check_origin(headers: &HeaderMap) -> Result<()> {
 async fn close_session(app: &AppState, headers: &HeaderMap) -> Result<()> {
     let jar = CookieJar::from_headers(headers);
     if let Some(cookie) = jar.get(cookies::SESSION)
-        && let Some(session) = AdminSession::find(&app.db, cookie.value()).await?
+        && let Some(session) = app.accounts.admin_session(cookie.value()).await?
     {
         session.close(&app.db).await?;
     }

@@ -22,6 +22,9 @@ pub enum Command {
         /// What the login may do, as comma-separated scopes
         #[arg(long, default_value_t = Scopes::all())]
         scopes: Scopes,
+        /// Give the login no password, for a shop whose staff sign in through an identity provider
+        #[arg(long)]
+        no_password: bool,
     },
     /// Print when each login was created, its email and its scopes
     List(Database),
@@ -35,6 +38,8 @@ pub enum Command {
     },
     /// Give a login a new password, and end its sessions
     Password(LoginArgs),
+    /// End a login's link to its account at the identity provider, and its sessions
+    Unlink(LoginArgs),
     /// Delete a login, and end its sessions
     Remove(LoginArgs),
 }
@@ -53,17 +58,19 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
         Command::Create { login, .. }
         | Command::Scopes { login, .. }
         | Command::Password(login)
+        | Command::Unlink(login)
         | Command::Remove(login) => &login.database,
     };
     let db = database.open().await?;
     let manager = Manager::at_command_line();
     match command {
-        Command::Create { login: LoginArgs { email, .. }, scopes } => {
-            admin::create(&db, &manager, &email, read_password()?, scopes).await?;
+        Command::Create { login: LoginArgs { email, .. }, scopes, no_password } => {
+            let password = if no_password { None } else { Some(read_password()?) };
+            admin::create(&db, &manager, &email, password, scopes).await?;
             eprintln!("{email} can now sign in at /admin.");
         }
         Command::List(_) => {
-            for Login { email, scopes, created_at } in Logins::load(&db).await?.0 {
+            for Login { email, scopes, created_at, .. } in Logins::load(&db).await?.0 {
                 writeln!(stdout(), "{}\t{email}\t{scopes}", created_at.format("%FT%TZ"))?;
             }
         }
@@ -76,6 +83,10 @@ pub async fn run(command: Command) -> anyhow::Result<()> {
             Logins::load(&db).await?.find(&email).map_err(Error::from)?;
             admin::reset_password(&db, &manager, &email, read_password()?).await?;
             eprintln!("{email} has a new password, and is signed out everywhere.");
+        }
+        Command::Unlink(LoginArgs { email, .. }) => {
+            admin::unlink(&db, &manager, &email).await?;
+            eprintln!("{email} will be linked to the next account with that verified email.");
         }
         Command::Remove(LoginArgs { email, .. }) => {
             admin::remove(&db, &manager, &email).await?;

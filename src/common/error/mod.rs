@@ -114,6 +114,9 @@ pub enum Server {
     /// Where the shop's identity provider publishes its keys.
     #[strum(to_string = "The key server")]
     Jwks,
+    /// The OpenID Connect provider through which staff sign in.
+    #[strum(to_string = "The identity provider")]
+    IdentityProvider,
     /// The relays from which draws take their randomness.
     #[strum(to_string = "The beacon")]
     Beacon,

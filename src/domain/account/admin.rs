@@ -1,5 +1,5 @@
-//! The logins with which staff sign in to the dashboard: creating and removing them, and changing
-//! their scopes and passwords.
+//! The logins with which staff sign in to the dashboard: creating and removing them, changing
+//! their scopes and passwords, and unlinking them from an identity provider.
 
 use chrono::{DateTime, Utc};
 
@@ -20,6 +20,19 @@ pub struct Login {
     pub email: String,
     pub scopes: Scopes,
     pub created_at: DateTime<Utc>,
+    #[diesel(select_expression = admins::password_hash.is_not_null())]
+    #[diesel(select_expression_type = diesel::dsl::IsNotNull<admins::password_hash>)]
+    pub has_password: bool,
+    issuer: Option<String>,
+    subject: Option<String>,
+}
+
+impl Login {
+    /// The account at this identity provider to which the login is linked. A link to another
+    /// provider counts for nothing, so a shop can change providers without unlinking everybody.
+    pub fn subject_at(&self, issuer: &str) -> Option<&str> {
+        self.subject.as_deref().filter(|_| self.issuer.as_deref() == Some(issuer))
+    }
 }
 
 /// Every login, in the order of their emails.
@@ -32,7 +45,7 @@ impl Logins {
     }
 
     /// Locks every login, so that two admins cannot each remove the other.
-    async fn lock(tx: &mut Tx) -> Result<Self> {
+    pub(super) async fn lock(tx: &mut Tx) -> Result<Self> {
         let all = admins::table.order(admins::email).select(Login::as_select());
         Ok(Self(all.for_update().load(tx).await?))
     }
@@ -64,15 +77,19 @@ impl Logins {
     }
 }
 
+/// Creates a login. One without a password can sign in only through an identity provider.
 pub async fn create(
     db: &Db,
     by: &Manager,
     email: &str,
-    password: String,
+    password: Option<String>,
     scopes: Scopes,
 ) -> Result<()> {
     let email = normal_email(email)?;
-    let hash = hash_new_password(password).await?;
+    let hash = match password {
+        Some(password) => Some(hash_new_password(password).await?),
+        None => None,
+    };
     let mut tx = db.begin().await?;
     by.scopes.require_all(scopes)?;
     let row = (
@@ -95,7 +112,8 @@ pub async fn create(
 /// sign-in, this is not rate limited.
 pub async fn has_password(db: &Db, email: &str, password: String) -> Result<bool> {
     let stored = admins::table.find(email).select(admins::password_hash);
-    let stored: Option<String> = stored.get_result(&mut db.conn().await?).await.optional()?;
+    let stored = stored.get_result::<Option<String>>(&mut db.conn().await?).await;
+    let stored = stored.optional()?.flatten();
     Place::for_manager().run(move || password::matches(&password, stored.as_deref())).await
 }
 
@@ -155,6 +173,26 @@ pub async fn reset_password(db: &Db, by: &Manager, email: &str, password: String
     let login = logins.find(email)?;
     by.scopes.require_all(login.scopes)?;
     store_password(&mut tx, &by.actor, &login.email, hash, None).await?;
+    tx.commit().await
+}
+
+/// Ends a login's link to an identity provider, and its sessions. The next account with its
+/// verified email gets the login, so the manager must have all of its scopes.
+pub async fn unlink(db: &Db, by: &Manager, email: &str) -> Result<()> {
+    let mut tx = db.begin().await?;
+    let logins = Logins::lock(&mut tx).await?;
+    let login = logins.find(email)?;
+    by.scopes.require_all(login.scopes)?;
+    if login.subject.is_none() {
+        return Ok(());
+    }
+    diesel::update(admins::table.find(&login.email))
+        .set((admins::issuer.eq(None::<&str>), admins::subject.eq(None::<&str>)))
+        .execute(&mut tx)
+        .await?;
+    let sessions = admin_sessions::table.filter(admin_sessions::email.eq(&login.email));
+    diesel::delete(sessions).execute(&mut tx).await?;
+    by.actor.log(&mut tx, Action::LoginUnlinked, &login.email, NoDetail).await?;
     tx.commit().await
 }
 

@@ -3,35 +3,27 @@
 use std::net::IpAddr;
 
 use chrono::TimeDelta;
+use diesel::PgExpressionMethods;
 use uuid::Uuid;
 
-use super::{
-    PasswordChange, Scopes,
-    admin::store_password,
-    email::Spellings,
-    hashing::{Line, Place},
-    password,
-};
+use super::Scopes;
 use crate::{
-    common::{
-        clock, digest,
-        error::{Result, UserErrorCode},
-        token::Token,
-    },
+    common::{clock, digest, error::Result, token::Token},
     domain::audit_log::{Action, Actor, Detail, NoDetail, Via},
-    infra::{
-        Infra,
-        db::{
-            Db, Tx,
-            prelude::*,
-            schema::{admin_sessions as sessions, admins},
-            statement,
-        },
-        rate_limit::Limit,
+    infra::db::{
+        Db, Tx,
+        prelude::*,
+        schema::{admin_sessions as sessions, admins},
+        statement,
     },
 };
 
-const LIFETIME: TimeDelta = TimeDelta::days(7);
+/// How the audit log names somebody who failed to sign in, and whose email belongs to no login.
+pub(super) const UNKNOWN_LOGIN: &str = "unknown login";
+
+const LIFETIME_BY_PASSWORD: TimeDelta = TimeDelta::days(7);
+/// A provider does not tell Rushcart when it disables somebody, so it is asked again each day.
+const LIFETIME_BY_PROVIDER: TimeDelta = TimeDelta::hours(12);
 /// A sign-in past this many sessions ends the login's oldest. Each may hold an uploaded file.
 const MAX_PER_LOGIN: i64 = 20;
 
@@ -43,71 +35,29 @@ pub struct AdminSession {
 }
 
 impl AdminSession {
-    /// Signs in. Both a success and a failure go into the audit log.
-    pub async fn open(infra: &Infra, email: &str, password: String, from: IpAddr) -> Result<Self> {
-        let spellings = Spellings::of(email);
-        let place = Place::take(Line::Staff, from, &infra.stats)?;
-        let attempt = authenticate(&infra.db, &spellings, password, place);
-        let login = infra.limits.attempt(Limit::ADMIN_SIGN_IN, from, &spellings.normal, attempt);
-        let Some(Authenticated { mut tx, email, scopes }) = login.await? else {
-            log_failure(&infra.db, &spellings, from).await?;
-            let message = "The email or the password is wrong.";
-            return Err(UserErrorCode::InvalidCredentials.because(message).into());
-        };
-        let token = Token::new(hex::encode(rand::random::<[u8; 32]>()));
-        let row = (
-            sessions::token_hash.eq(&token.hash),
-            sessions::email.eq(&email),
-            sessions::expires_at.eq(clock::now() + LIFETIME),
-        );
-        diesel::insert_into(sessions::table).values(row).execute(&mut tx).await?;
-        end_oldest_sessions(&mut tx, &email).await?;
-        let session = Self { email, scopes, token };
-        session.actor().log(&mut tx, Action::SignedIn, "", Detail::SignIn { from }).await?;
-        tx.commit().await?;
-        Ok(session)
-    }
-
     pub fn actor(&self) -> Actor {
         Actor::new(Via::Dashboard, self.email.clone())
     }
 
-    /// Finds the unexpired session whose cookie holds `secret`.
-    pub async fn find(db: &Db, secret: &str) -> Result<Option<Self>> {
+    /// Finds the unexpired session whose cookie holds `secret`, if it began through this `issuer`.
+    /// `None` stands for a password.
+    pub(super) async fn find(db: &Db, secret: &str, issuer: Option<&str>) -> Result<Option<Self>> {
         let token = Token::new(secret.to_owned());
         let live = sessions::table
             .inner_join(admins::table)
             .filter(sessions::token_hash.eq(&token.hash).and(sessions::expires_at.gt(clock::now())))
+            .filter(sessions::issuer.is_not_distinct_from(issuer))
             .select((admins::email, admins::scopes));
         let found = live.get_result(&mut db.conn().await?).await.optional()?;
         Ok(found.map(|(email, scopes)| Self { email, scopes, token }))
     }
 
-    /// Changes this login's own password, and ends its other sessions.
-    pub async fn change_password(
-        &self,
-        infra: &Infra,
-        by: &Actor,
-        change: PasswordChange,
-        from: IpAddr,
-    ) -> Result<()> {
-        password::check("newPassword", &change.new)?;
-        let wrong = || {
-            UserErrorCode::InvalidCredentials
-                .because("The password is wrong.")
-                .at("currentPassword")
-        };
-        let email = Spellings::of(&self.email);
-        let place = Place::take(Line::Staff, from, &infra.stats)?;
-        let replace = async {
-            let login = LoginRow::find(&infra.db, &email).await?.ok_or_else(wrong)?;
-            let stored = login.password_hash.clone();
-            let hash = place.run(move || change.new_hash(&stored)).await?.ok_or_else(wrong)?;
-            let Authenticated { mut tx, .. } = login.lock(&infra.db).await?.ok_or_else(wrong)?;
-            store_password(&mut tx, by, &self.email, hash, Some(&self.token.hash)).await?;
-            tx.commit().await
-        };
-        infra.limits.attempt(Limit::ADMIN_SIGN_IN, from, &email.normal, replace).await
+    /// Deletes the sessions that began with a password or through another provider, so that they do
+    /// not work again if the shop gives this provider up.
+    pub async fn end_all_but_from(db: &Db, issuer: &str) -> Result<()> {
+        let others = sessions::table.filter(sessions::issuer.is_distinct_from(issuer));
+        diesel::delete(others).execute(&mut db.conn().await?).await?;
+        Ok(())
     }
 
     /// Signs out.
@@ -156,72 +106,41 @@ impl AdminSession {
     }
 }
 
-async fn end_oldest_sessions(tx: &mut Tx, email: &str) -> Result<()> {
+/// Begins a session for a login that `tx` has locked, and commits. `issuer` is the provider that
+/// has vouched for the admin, or `None` if they gave a password.
+pub(super) async fn begin(
+    mut tx: Tx,
+    email: &str,
+    scopes: Scopes,
+    issuer: Option<&str>,
+    from: IpAddr,
+) -> Result<AdminSession> {
+    let token = Token::new(hex::encode(rand::random::<[u8; 32]>()));
+    let lifetime = if issuer.is_some() { LIFETIME_BY_PROVIDER } else { LIFETIME_BY_PASSWORD };
+    let row = (
+        sessions::token_hash.eq(&token.hash),
+        sessions::email.eq(email),
+        sessions::issuer.eq(issuer),
+        sessions::expires_at.eq(clock::now() + lifetime),
+    );
+    // Room is made first, because the new session may expire sooner than the older ones.
+    make_room_for_a_session(&mut tx, email).await?;
+    diesel::insert_into(sessions::table).values(row).execute(&mut tx).await?;
+    let session = AdminSession { email: email.to_owned(), scopes, token };
+    session.actor().log(&mut tx, Action::SignedIn, "", Detail::SignIn { from }).await?;
+    tx.commit().await?;
+    Ok(session)
+}
+
+async fn make_room_for_a_session(tx: &mut Tx, email: &str) -> Result<()> {
     statement(
         "DELETE FROM admin_sessions WHERE token_hash IN (
              SELECT token_hash FROM admin_sessions WHERE email = $email
              ORDER BY expires_at DESC OFFSET $kept)",
     )
     .bind("email", email.to_owned())
-    .bind("kept", MAX_PER_LOGIN)
+    .bind("kept", MAX_PER_LOGIN - 1)
     .execute(tx)
     .await?;
     Ok(())
-}
-
-/// Records a failed sign-in. An email that belongs to no login is left out of the record, as it may
-/// be a password that was typed into the wrong field.
-async fn log_failure(db: &Db, email: &Spellings, from: IpAddr) -> Result<()> {
-    let login = LoginRow::find(db, email).await?.map(|login| login.email);
-    let actor = Actor::new(Via::Dashboard, login.unwrap_or("unknown login".into()));
-    actor.log(&mut *db.conn().await?, Action::SignInFailed, "", Detail::SignIn { from }).await
-}
-
-/// A login whose password has just been checked.
-struct Authenticated {
-    /// This transaction locks the login, so the password cannot change until it ends.
-    tx: Tx,
-    email: String,
-    scopes: Scopes,
-}
-
-#[derive(Queryable, Selectable)]
-#[diesel(table_name = admins)]
-struct LoginRow {
-    email: String,
-    password_hash: String,
-}
-
-impl LoginRow {
-    async fn find(db: &Db, email: &Spellings) -> Result<Option<Self>> {
-        // A shop has few logins, so their spellings are compared here and need no index.
-        let all = admins::table.order(admins::email).select(Self::as_select());
-        let logins: Vec<Self> = all.load(&mut db.conn().await?).await?;
-        Ok(email.pick(logins, |login| &login.email))
-    }
-
-    /// Locks the login, or returns `None` if its password has changed while it was being checked.
-    async fn lock(self, db: &Db) -> Result<Option<Authenticated>> {
-        let Self { email, password_hash } = self;
-        let mut tx = db.begin().await?;
-        let unchanged = admins::table.find(&email).filter(admins::password_hash.eq(password_hash));
-        let scopes = unchanged.select(admins::scopes).for_no_key_update().get_result(&mut tx).await;
-        Ok(scopes.optional()?.map(|scopes| Authenticated { tx, email, scopes }))
-    }
-}
-
-/// Checks an email and a password, and returns `None` if either is wrong.
-async fn authenticate(
-    db: &Db,
-    email: &Spellings,
-    password: String,
-    place: Place,
-) -> Result<Option<Authenticated>> {
-    let login = LoginRow::find(db, email).await?;
-    let stored = login.as_ref().map(|login| login.password_hash.clone());
-    let is_right = place.run(move || password::matches(&password, stored.as_deref())).await?;
-    match login {
-        Some(login) if is_right => login.lock(db).await,
-        _ => Ok(None),
-    }
 }

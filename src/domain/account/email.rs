@@ -91,6 +91,17 @@ impl Spellings {
     }
 }
 
+/// Whether mail to these two addresses surely reaches the same person. This is stricter than
+/// [`Spellings`], since it decides who gets a login: a name that only looks like another, or that
+/// has the same lower case outside ASCII, may be somebody else's mailbox.
+pub(super) fn is_same_mailbox(one: &str, other: &str) -> bool {
+    let mailbox = |email: &str| {
+        let (name, host) = email.rsplit_once('@')?;
+        Some(format!("{}@{}", name.to_ascii_lowercase(), idna::domain_to_ascii(host).ok()?))
+    };
+    mailbox(one).is_some_and(|one| Some(one) == mailbox(other))
+}
+
 /// Removes invisible characters, such as a zero-width space that was pasted with the address.
 fn without_invisible(text: &str) -> String {
     let invisible = CodePointSetData::new::<DefaultIgnorableCodePoint>();

@@ -3,13 +3,15 @@
 //! - A customer (`customer`) signs in with a password (`password_account`, `session`) or with a JWT
 //!   that the shop has issued (`jwt`, `jwks`). A guest gets a customer row with each order
 //!   (`guest`).
-//! - Staff sign in to the dashboard (`admin`, `admin_session`), and the shop's servers send an API
-//!   key (`api_key`). Scopes limit what both may do (`scope`), and whether they see customers'
-//!   real ids (`stand_in`).
+//! - Staff sign in to the dashboard (`admin`, `admin_session`) with a password (`admin_password`)
+//!   or through an identity provider (`single_sign_on`), and the shop's servers send an API key
+//!   (`api_key`). Scopes limit what both may do (`scope`), and whether they see customers' real ids
+//!   (`stand_in`).
 //! - Everybody's passwords wait in one queue to be hashed (`password`, `hashing`).
 //! - Staff can search for customers (`lookup`), and export or erase their data (`person`).
 
 pub mod admin;
+mod admin_password;
 mod admin_session;
 pub mod api_key;
 pub mod customer;
@@ -27,6 +29,7 @@ mod rehearsal;
 mod released;
 mod scope;
 mod session;
+mod single_sign_on;
 mod stand_in;
 
 use std::{collections::HashSet, net::IpAddr, sync::Arc, time::Duration};
@@ -45,6 +48,7 @@ pub use self::{
     person::Person,
     scope::{Manager, Scope, Scopes},
     session::NewSession,
+    single_sign_on::{SignInOutcome, SingleSignOn},
     stand_in::StandIns,
 };
 use self::{
@@ -60,7 +64,7 @@ use crate::{
         time,
         token::TokenKind,
     },
-    infra::{Infra, cache::Cache, rate_limit::Limit},
+    infra::{Infra, cache::Cache, openid, rate_limit::Limit},
 };
 
 /// How often an open socket checks that its API key still exists.
@@ -89,11 +93,15 @@ pub struct Config {
     pub passwords_offered: bool,
     /// How to verify JWTs, if the shop signs customers in itself.
     pub jwt: Option<JwtConfig>,
+    /// The identity provider through which staff sign in, if the shop has one.
+    pub staff_provider: Option<openid::Config>,
     pub stand_ins: StandIns,
 }
 
 pub struct Accounts {
     pub stand_ins: StandIns,
+    /// While this is set, it is the only way for staff to sign in.
+    pub single_sign_on: Option<SingleSignOn>,
     infra: Arc<Infra>,
     passwords_offered: bool,
     jwt_verifier: Option<JwtVerifier>,
@@ -106,7 +114,9 @@ pub struct Accounts {
 
 impl Accounts {
     pub fn new(infra: &Arc<Infra>, config: Config) -> Result<Self> {
+        let single_sign_on = config.staff_provider.map(|config| SingleSignOn::new(infra, config));
         Ok(Self {
+            single_sign_on: single_sign_on.transpose()?,
             stand_ins: config.stand_ins,
             infra: infra.clone(),
             passwords_offered: config.passwords_offered,
@@ -116,6 +126,13 @@ impl Accounts {
             api_keys: Cache::new(&infra.caches, ApiKeySource),
             known_keys: RwLock::default(),
         })
+    }
+
+    /// Finds the dashboard session whose cookie holds `secret`. It counts only if it began in the
+    /// way that this instance offers, so no password outlasts the switch to a provider.
+    pub async fn admin_session(&self, secret: &str) -> Result<Option<AdminSession>> {
+        let issuer = self.single_sign_on.as_ref().map(SingleSignOn::issuer);
+        AdminSession::find(&self.infra.db, secret, issuer).await
     }
 
     /// Identifies the caller by their `Authorization` header. A token that is not valid is an

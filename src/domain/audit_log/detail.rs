@@ -36,6 +36,10 @@ pub enum Detail {
     SignIn {
         from: IpAddr,
     },
+    SignInRefused {
+        from: IpAddr,
+        reason: SignInRefusal,
+    },
     ScopesGranted {
         scopes: Vec<String>,
     },
@@ -93,6 +97,19 @@ pub enum Detail {
 }
 
 impl Loggable for Detail {}
+
+/// Why somebody who came back from the identity provider was not signed in.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum SignInRefusal {
+    /// The code could not be redeemed, or the ID token failed a check.
+    InvalidAnswer,
+    NoEmail,
+    UnverifiedEmail,
+    NotStaff,
+    /// The login with this email is linked to another account at the provider.
+    LinkedToAnother,
+}
 
 /// How many of a file's products an import creates, changes and leaves as they are.
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -33,6 +33,8 @@ impl Limit {
         per_person_and_address: Some(10),
         ..Self::per_address("admin_sign_in", 30)
     };
+    /// Steps of a staff sign-in that call the identity provider. One sign-in takes two.
+    pub const SINGLE_SIGN_ON: Self = Self::per_address("single_sign_on", 60);
     pub const SIGN_UP: Self = Self { per_person: Some(10), ..Self::per_address("sign_up", 120) };
     pub const NEW_GUEST_CART: Self = Self::per_address("new_guest_cart", 600);
     /// Orders that checkout places. They are kept for ever, even if they are cancelled at once.

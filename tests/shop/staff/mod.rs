@@ -1,8 +1,10 @@
 //! Logins and keys with limited rights. `api::access` has the scope of each GraphQL field.
 
+mod banners;
 mod commands;
 mod managing;
 mod pages;
+mod single_sign_on;
 
 use crate::support::*;
 

@@ -82,6 +82,7 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/staff/scopes", dialog(staff::set_scopes))
         .route("/admin/staff/password", dialog(staff::reset_password))
         .route("/admin/staff/own-password", dialog(staff::change_own_password))
+        .route("/admin/staff/unlink", dialog(staff::unlink))
         .route("/admin/staff/remove", dialog(staff::remove))
         .route("/admin/staff/keys/new", dialog(staff::create_key))
         .route("/admin/staff/keys/revoke", dialog(staff::revoke_key))

@@ -4,7 +4,7 @@ use axum::response::IntoResponse;
 
 use crate::{
     api::{
-        admin::{action_report::none_if_not_found, prelude::*},
+        admin::{action_report::none_if_not_found, prelude::*, warnings::Warnings},
         http::ClientAddress,
     },
     domain::{
@@ -20,14 +20,24 @@ use crate::{
 const STAFF_PAGE: &str = "/admin/staff";
 
 pub async fn create(request: AdminRequest) -> Reply {
+    let sign_on = request.app.accounts.single_sign_on.as_ref();
+    let email_field = Field::text("email", "Email");
+    let credentials = match sign_on {
+        Some(sign_on) => {
+            vec![
+                email_field
+                    .hint(format!("The verified email of their account at {}.", sign_on.host())),
+            ]
+        }
+        None => vec![email_field, new_password_field("password", "Password")],
+    };
     let dialog = Dialog::new(&request, "New login", "Create login", STAFF_PAGE)
         .about("Every login can read every page, without customers' personal data.")
-        .field(Field::text("email", "Email"))
-        .field(new_password_field("password", "Password"))
+        .fields(credentials)
         .fields(scope_boxes(&request, Scopes::from_iter([])));
     let act = async {
         let email = request.input.text("email");
-        let password = typed_password(&request, "password");
+        let password = sign_on.is_none().then(|| typed_password(&request, "password"));
         admin::create(
             &request.app.db,
             &request.manager(),
@@ -61,6 +71,7 @@ pub async fn set_scopes(request: AdminRequest) -> Reply {
 }
 
 pub async fn reset_password(request: AdminRequest) -> Reply {
+    request.app.accounts.require_admin_passwords()?;
     let NamedLogin { email, scopes } = named_login(&request).await?;
     request.session.scopes.require_all(scopes)?;
     if email == request.session.email {
@@ -86,6 +97,8 @@ pub async fn change_own_password(
     ClientAddress(address): ClientAddress,
     request: AdminRequest,
 ) -> Reply {
+    let accounts = &request.app.accounts;
+    accounts.require_admin_passwords()?;
     let dialog = Dialog::new(&request, "Change your password", "Change password", STAFF_PAGE)
         .about("You stay signed in here, and are signed out everywhere else.")
         .field(Field::password("currentPassword", "Present password"))
@@ -95,19 +108,42 @@ pub async fn change_own_password(
             current: typed_password(&request, "currentPassword"),
             new: typed_password(&request, "newPassword"),
         };
-        request.session.change_password(&request.app, &request.actor(), change, address).await?;
+        accounts.change_admin_password(&request.session, &request.actor(), change, address).await?;
         request.report(ActionReport::done("Changed your password."), STAFF_PAGE).await
+    };
+    dialog.answer(act).await
+}
+
+pub async fn unlink(request: AdminRequest) -> Reply {
+    let NamedLogin { email, scopes } = named_login(&request).await?;
+    request.session.scopes.require_all(scopes)?;
+    let if_own = "You will be signed out, and can sign in again only if the identity provider \
+                  still has this email for you.";
+    let dialog = Dialog::new(&request, format!("Unlink {email}?"), "Unlink login", STAFF_PAGE)
+        .about(
+            "It is signed out at once, and keeps its scopes. It is then linked to the next account \
+             that signs in with this email, if the identity provider has verified that.",
+        )
+        .warn(warning_if_own(&request, if_own).await?);
+    let act = async {
+        admin::unlink(&request.app.db, &request.manager(), &email).await?;
+        let report = ActionReport::done(format!("Unlinked {email}."))
+            .if_unchanged(format!("The login {email} was unlinked already"))
+            .if_unchanged_say_who_did(&email, &[Action::LoginUnlinked]);
+        request.report(report, STAFF_PAGE).await
     };
     dialog.answer(act).await
 }
 
 pub async fn remove(request: AdminRequest) -> Reply {
     let email = request.input.text("email");
+    let if_own = "You will be signed out, and cannot sign in again unless somebody else adds you.";
     let dialog = Dialog::new(&request, format!("Remove {email}?"), "Remove login", STAFF_PAGE)
         .about(
             "It is signed out at once. \
              The audit log keeps what it did, and keys that it created go on working.",
         )
+        .warn(warning_if_own(&request, if_own).await?)
         .destructive();
     let act = async {
         none_if_not_found(admin::remove(&request.app.db, &request.manager(), email).await)?;
@@ -171,6 +207,17 @@ async fn named_login(request: &AdminRequest) -> Result<NamedLogin> {
     let logins = Logins::load(&request.app.db).await?;
     let login = logins.find(request.input.text("email"))?;
     Ok(NamedLogin { email: login.email.clone(), scopes: login.scopes })
+}
+
+/// Warns of this consequence if the `email` parameter names the admin's own login.
+async fn warning_if_own(request: &AdminRequest, consequence: &str) -> Result<Warnings> {
+    let logins = Logins::load(&request.app.db).await?;
+    let named = logins.find(request.input.text("email"));
+    let mut warnings = Warnings::default();
+    if named.is_ok_and(|login| login.email == request.session.email) {
+        warnings.add(format!("This is your own login. {consequence}"));
+    }
+    Ok(warnings)
 }
 
 fn new_password_field(name: &'static str, label: &'static str) -> Field {

@@ -53,7 +53,7 @@ pub async fn list(request: AdminRequest) -> Reply {
         // A search that is too long leads back to the list, which says so.
         Err(Error::BadRequest(why)) if search.is_some() => {
             let list = request.url_with("q", "");
-            return Ok(Notice::new(Tone::Bad, &why).redirect(&list, &request.app.config));
+            return Ok(request.redirect_with(Notice::new(Tone::Bad, &why), &list));
         }
         products => products?,
     };

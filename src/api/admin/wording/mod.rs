@@ -11,7 +11,7 @@ use crate::{
     api::product_words::{import_counts_in_words, product_diff_in_words},
     common::{money::Currency, time::in_utc},
     domain::{
-        audit_log::{AuditEntry, Detail},
+        audit_log::{AuditEntry, Detail, SignInRefusal},
         discount::DiscountDetail,
         order::TimelineDetail,
         seckill::SaleDetail,
@@ -46,6 +46,9 @@ fn in_words(detail: &Detail, currency: Currency) -> String {
     match detail {
         Detail::Text { text } => text.clone(),
         Detail::SignIn { from } => format!("From {from}."),
+        Detail::SignInRefused { from, reason } => {
+            format!("From {from}. {}", sign_in_refusal_in_words(*reason))
+        }
         Detail::ScopesGranted { scopes } => format!("Scopes: {}.", scopes.join(",")),
         Detail::ScopesChanged { old, new } => {
             format!("From {} to {}.", old.join(","), new.join(","))
@@ -76,6 +79,16 @@ fn in_words(detail: &Detail, currency: Currency) -> String {
         }
         Detail::AllEvents { count } => format!("Events: {count}."),
         Detail::Rehearsal { shoppers, units } => format!("{shoppers} shoppers for {units} units."),
+    }
+}
+
+fn sign_in_refusal_in_words(reason: SignInRefusal) -> &'static str {
+    match reason {
+        SignInRefusal::InvalidAnswer => "The identity provider's answer was not valid.",
+        SignInRefusal::NoEmail => "The identity provider gave no email.",
+        SignInRefusal::UnverifiedEmail => "The email is not verified.",
+        SignInRefusal::NotStaff => "The email has no login.",
+        SignInRefusal::LinkedToAnother => "The login is linked to another account.",
     }
 }
 

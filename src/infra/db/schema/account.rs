@@ -24,9 +24,11 @@ diesel::table! {
 diesel::table! {
     admins (email) {
         email -> Text,
-        password_hash -> Text,
+        password_hash -> Nullable<Text>,
         created_at -> Timestamptz,
         scopes -> Array<Text>,
+        issuer -> Nullable<Text>,
+        subject -> Nullable<Text>,
     }
 }
 
@@ -37,6 +39,7 @@ diesel::table! {
         expires_at -> Timestamptz,
         upload_id -> Nullable<Uuid>,
         upload -> Nullable<Binary>,
+        issuer -> Nullable<Text>,
     }
 }
 
