@@ -55,6 +55,7 @@ const TABLE: &[(Scope, &[&str])] = &[
         "orderPaymentBegin", "orderPaymentAbort", "orderPaySandbox", "orderMarkPaid",
         "paymentMarkRefunded", "refundRecord", "paymentAssign", "paymentIssueDismiss",
         "fulfillmentRecord", "/admin/orders/{id}/parcel",
+        "orderNoteAdd", "orderEmailSet", "/admin/orders/{id}/note", "/admin/orders/{id}/email",
         "/admin/orders/export", "/admin/orders/{id}/extend", "/admin/orders/{id}/cancel",
         "/admin/orders/{id}/mark-paid", "/admin/orders/{id}/address",
         "/admin/orders/payments/{id}/refund", "/admin/orders/refunds/{id}",

@@ -6,6 +6,7 @@ pub mod digest;
 pub mod drand;
 pub mod error;
 pub mod export_file;
+pub mod fold;
 pub mod ids;
 pub mod link;
 pub mod money;

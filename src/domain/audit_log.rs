@@ -43,6 +43,7 @@ text_enum! {
         ProductSaved, ProductDeleted, StockAdjusted, StockCounted, CatalogImported,
         DiscountCodeSaved, DiscountListUploaded, DiscountListSwitched,
         OrderExtended, OrderCancelled, OrderMarkedPaid, OrderAddressSet, OrderAdjusted,
+        OrderEmailSet, OrderNoteAdded,
         PaymentBegun, PaymentAborted, StrayPaymentRecorded, PaymentRefunded, RefundRecorded,
         ParcelRecorded, PaymentIssueDismissed, OrdersExported,
         SaleCreated, SaleUpdated, SalePriceSet, SalePaused, SaleResumed, SaleEnded, SaleRestocked,
@@ -56,12 +57,14 @@ text_enum! {
 impl Action {
     /// The actions whose subject is an order's number. Their detail may quote hand-typed text, such
     /// as a bank transfer's reference, and so counts as personal data.
-    const ABOUT_ORDERS: [Self; 12] = [
+    const ABOUT_ORDERS: [Self; 14] = [
         Self::OrderExtended,
         Self::OrderCancelled,
         Self::OrderMarkedPaid,
         Self::OrderAddressSet,
         Self::OrderAdjusted,
+        Self::OrderEmailSet,
+        Self::OrderNoteAdded,
         Self::PaymentBegun,
         Self::PaymentAborted,
         Self::StrayPaymentRecorded,

@@ -27,6 +27,7 @@ mod load;
 mod losers;
 mod machine;
 mod many_sales;
+mod order_search;
 mod outcome;
 mod overload;
 mod parcels;
@@ -101,6 +102,7 @@ async fn main() -> ExitCode {
         ("pages", scale::dashboard_pages().boxed_local()),
         ("books", books::with_a_million_orders().boxed_local()),
         ("parcels", parcels::among_a_million_orders().boxed_local()),
+        ("order-search", order_search::among_a_million_orders().boxed_local()),
         ("upgrade", upgrade::a_million_orders_of_each_release().boxed_local()),
         ("erasing", erasing::among_a_million_orders().boxed_local()),
         ("customer-export", erasing::one_customer_with_twenty_thousand_orders().boxed_local()),

@@ -26,6 +26,7 @@ mod harness;
 mod journey;
 mod merges;
 mod order_lines;
+mod order_support;
 mod orders;
 mod parcels;
 mod payment_issues;

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-/// The kind of control. Except for `Select`, it displays as the `type` attribute of an `<input>`.
+/// The kind of control. Except for `Select` and `Textarea`, it displays as the `type` attribute of an `<input>`.
 #[derive(Clone, Copy, Default, PartialEq, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub(super) enum FieldKind {
@@ -14,6 +14,7 @@ pub(super) enum FieldKind {
     Hidden,
     Password,
     Select,
+    Textarea,
 }
 
 #[derive(Default)]
@@ -42,6 +43,11 @@ pub(super) struct SelectOption {
 impl Field {
     pub fn text(name: impl Display, label: impl Display) -> Self {
         Self { name: name.to_string(), label: label.to_string(), ..Self::default() }
+    }
+
+    /// A field for text of several lines.
+    pub fn paragraphs(name: &'static str, label: &'static str) -> Self {
+        Self { kind: FieldKind::Textarea, ..Self::text(name, label) }
     }
 
     pub fn time(name: &'static str, label: &'static str) -> Self {

@@ -3,11 +3,10 @@
 
 use super::{links::link, prelude::*};
 use crate::{
-    common::{error::UserError, time::Period},
+    common::{error::UserError, ids::OrderId, time::Period},
     domain::{
-        account::normal_email,
         discount::normal_code,
-        order::{Filter, FulfillmentStatus, Status},
+        order::{Filter, FulfillmentStatus, OrderSearch, Status},
         payment::{PaymentFilter, PaymentSearch, PaymentStatus},
     },
 };
@@ -44,7 +43,7 @@ impl PaymentList {
 
 impl AdminRequest {
     pub async fn payment_filter(&self, list: PaymentList) -> Result<PaymentFilter> {
-        let orders = self.order_filter_without_period().await?.ids;
+        let orders = self.orders_named().await?;
         let search = match (self.search_text()?, orders) {
             (Some(text), Some(orders)) => Some(PaymentSearch { text: text.into(), orders }),
             _ => None,
@@ -84,16 +83,30 @@ impl AdminRequest {
         }
         let discount_code = code.map(|text| normal_code("code", text)).transpose()?;
         let status = self.input.choice("status")?;
-        let ids = match self.search_text()? {
-            Some(text) => {
-                let search = self.customer_search(text);
-                let customers = search.ids(&self.app.db).await?;
-                let email = search.email.and_then(|email| normal_email(email).ok());
-                Some(self.app.orders.matching(text, customers, email).await?)
-            }
+        let search = match self.order_search()? {
+            Some(search) => Some(self.app.orders.search(&self.app.accounts, &search).await?),
             None => None,
         };
-        Ok(Filter { ids, seckill_id, discount_code, status, ..Filter::default() })
+        Ok(Filter { search, seckill_id, discount_code, status, ..Filter::default() })
+    }
+
+    /// The orders that the search box names in full, for the lists of their payments and events.
+    pub async fn orders_named(&self) -> Result<Option<Vec<OrderId>>> {
+        let Some(search) = self.order_search()? else { return Ok(None) };
+        Ok(Some(self.app.orders.exact_matches(&self.app.accounts, &search).await?))
+    }
+
+    fn order_search(&self) -> Result<Option<OrderSearch<'_>>> {
+        OrderSearch::new(self.search_text()?.unwrap_or_default(), self.sees_personal_data())
+    }
+
+    /// The parameters that a new search must carry along, so that it stays within this list.
+    pub fn filters_beside_search(&self) -> impl Iterator<Item = &'static str> {
+        PARAMETERS.into_iter().filter(|name| *name != "q")
+    }
+
+    pub fn has_filter_beside_search(&self) -> bool {
+        self.filters_beside_search().any(|name| self.input.filled(name).is_some())
     }
 
     pub fn period(&self) -> Result<Period, UserError> {

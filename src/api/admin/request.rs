@@ -166,14 +166,9 @@ impl AdminRequest {
         Ok(text)
     }
 
-    /// The search for the customers whom `text` names. A login that may see no personal data can
-    /// search only by stand-in.
+    /// The search for the customers whom `text` names, as far as this login may know them.
     pub fn customer_search<'a>(&self, text: &'a str) -> Search<'a> {
-        if self.sees_personal_data() {
-            Search::any(text)
-        } else {
-            Search { id: text.parse().ok().map(|id| self.customer_named(id)), ..Search::default() }
-        }
+        self.app.accounts.customer_search(text, self.sees_personal_data())
     }
 }
 

@@ -173,6 +173,11 @@ impl Caller {
         }
     }
 
+    /// Whether the caller is an API key, whatever its scopes.
+    pub(super) fn is_staff(&self) -> bool {
+        matches!(self.identity(), Identity::Admin(_))
+    }
+
     pub(super) fn sees_orders_codes(&self) -> bool {
         match self.identity() {
             Identity::Admin(key) => key.scopes.see_orders_codes(),

@@ -62,6 +62,7 @@ pub struct Mutation(
     order::OrderMutation,
     order::PricingMutation,
     order::FulfillmentMutation,
+    order::SupportMutation,
     payment::PaymentMutation,
     payment_issue::PaymentIssueMutation,
     seckill::SeckillMutation,

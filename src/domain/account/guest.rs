@@ -27,7 +27,7 @@ use crate::{
 /// A token shows an address, and may linger in a mail or a browser. This leaves time for returns.
 const TOKEN_LIFETIME: TimeDelta = TimeDelta::days(90);
 
-// A guest's only change is their deletion, so two cache versions are enough.
+// The cache holds nothing that changes until the guest is deleted, so two versions are enough.
 const LIVE_VERSION: i64 = 0;
 const DELETED_VERSION: i64 = 1;
 
@@ -79,6 +79,15 @@ impl Customer {
         .bind_each("emails", guests.iter().map(|guest| guest.email.clone()))
         .execute(conn)
         .await?;
+        Ok(())
+    }
+
+    /// `email` must come from [`super::normal_email`], and so has no other normal form.
+    pub async fn set_guest_email(conn: &mut Conn, guest: CustomerId, email: &str) -> Result<()> {
+        diesel::update(customers::table.find(guest))
+            .set((customers::email.eq(email), customers::normal_email.eq(None::<String>)))
+            .execute(conn)
+            .await?;
         Ok(())
     }
 

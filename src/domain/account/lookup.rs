@@ -6,7 +6,7 @@ use diesel::{
     sql_types::{Nullable, Text},
 };
 
-use super::{Customer, Person, email::Spellings};
+use super::{Accounts, Customer, Person, email::Spellings};
 use crate::{
     common::{error::Result, ids::CustomerId},
     infra::db::{Conn, Db, prelude::*, schema::customers},
@@ -78,6 +78,18 @@ impl<'a> Search<'a> {
             .or(customers::id.eq(self.id.unwrap_or_default()));
         let rows = customers::table.filter(matches).into_boxed();
         if self.guests_only { rows.filter(is_guest()) } else { rows }
+    }
+}
+
+impl Accounts {
+    /// The search for the customers whom `text` names. Staff who may see no personal data can search
+    /// only by stand-in.
+    pub fn customer_search<'a>(&self, text: &'a str, sees_personal_data: bool) -> Search<'a> {
+        if sees_personal_data {
+            return Search::any(text);
+        }
+        let id = text.parse().ok().map(|stand_in| self.stand_ins.customer_behind(stand_in));
+        Search { id, ..Search::default() }
     }
 }
 

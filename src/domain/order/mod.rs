@@ -6,6 +6,7 @@
 //! | --- | --- |
 //! | `checkout` | Turns a customer's or a guest's cart into an order. |
 //! | `claim` | Moves a guest's order into an account. |
+//! | `guest_email`, `notes` | Correct a guest's email, and keep staff's notes. |
 //! | `purchases` | Counts what customers have ordered of products with a limit. |
 //! | `change` | Amends, pays and cancels orders. |
 //! | `refund` | Records refunds and disputes. |
@@ -13,6 +14,7 @@
 //! | `provider_event` | Takes a payment provider's event to `change` or `refund`. |
 //! | `expiry` | Expires the orders whose deadline has passed. |
 //! | `read`, `follow`, `export` | Show orders: once, as they change, and as CSV files. |
+//! | `search` | Finds orders by a name, a phone number, a reference and more. |
 //! | `personal_data`, `erased_lines` | Export and erase what orders hold of a person. |
 //!
 //! They all use `model`, which defines an order, and `lifecycle`, which defines its transitions.
@@ -31,8 +33,10 @@ mod expiry;
 mod export;
 mod follow;
 mod fulfillment;
+mod guest_email;
 mod lifecycle;
 mod model;
+mod notes;
 mod personal_data;
 mod provider_event;
 mod purchases;
@@ -40,6 +44,7 @@ mod read;
 mod refund;
 mod released;
 mod sale_ledger;
+mod search;
 mod write;
 
 use std::{sync::Arc, time::Duration};
@@ -56,15 +61,17 @@ pub use self::{
         PackedLine, Parcel, PaymentAttempt, ShippingSummary, Standing, TimelineDetail,
         TimelineEntry, TimelineEvent, Tracking,
     },
+    notes::{MAX_NOTE_CHARS, Note},
     provider_event::{Ignored, RecordedEvent},
     read::{Filter, StuckOrder, Unpaid, lines_ordered_since},
     refund::{NewRefund, NewRefundLine},
     sale_ledger::SaleLedger,
+    search::{Matches, OrderSearch},
     write::NewOrder,
 };
 use self::{
     change::OrderChange, checkout::CheckoutJob, deadline_set::DeadlineSet, follow::Followers,
-    read::TimelineReads,
+    notes::NoteReads, read::TimelineReads,
 };
 use crate::{
     common::money::Currency,
@@ -97,6 +104,7 @@ pub struct Orders {
     checkouts: GroupCommit<CheckoutJob>,
     changes: GroupCommit<OrderChange>,
     timeline_reads: Arc<Batcher<TimelineReads>>,
+    note_reads: Arc<Batcher<NoteReads>>,
     deadline_set: DeadlineSet,
 }
 
@@ -126,6 +134,7 @@ impl Orders {
             checkouts: GroupCommit::new(&infra.db, &infra.tasks, this),
             changes: GroupCommit::new(&infra.db, &infra.tasks, this),
             timeline_reads: Batcher::new(&infra.tasks, TimelineReads(infra.db.clone())),
+            note_reads: Batcher::new(&infra.tasks, NoteReads(infra.db.clone())),
             deadline_set: DeadlineSet::new(infra),
         })
     }
@@ -133,5 +142,6 @@ impl Orders {
     pub fn start_workers(self: &Arc<Self>) {
         self.infra.consumers.start(self, write::announce_again);
         self.infra.tasks.supervise("order expiry", self, expiry::run);
+        self.infra.tasks.supervise("order search", self, search::keep_up);
     }
 }

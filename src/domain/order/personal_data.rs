@@ -6,8 +6,9 @@ use diesel::sql_types::Jsonb;
 use serde_json::{Value, json};
 
 use super::{
-    Order, Orders, Status, TimelineDetail, TimelineEntry, erased_lines, fulfillment,
+    Note, Order, Orders, Status, TimelineDetail, TimelineEntry, erased_lines, fulfillment, notes,
     read::{self, Loaded},
+    search,
     write::{OrderWrites, events::order_json, lock},
 };
 use crate::{
@@ -60,14 +61,16 @@ impl Orders {
         read::load_for_reading(&mut conn, &ids).await
     }
 
-    /// Exports these orders. Each has the JSON format that events use, plus its timeline.
+    /// Exports these orders. Each has the JSON format that events use, plus its timeline and notes.
     pub async fn export_of(&self, conn: &mut Conn, ids: &[OrderId]) -> Result<Vec<Value>> {
         let mut timelines = read::timelines(conn, ids).await?;
+        let mut notes = notes::of_orders(conn, ids).await?;
         let mut exported = Vec::new();
         for order in read::load_for_reading(conn, ids).await? {
             let timeline = timelines.remove(&order.id).unwrap_or_default();
             let mut json = order_json(&order);
             json["timeline"] = timeline.iter().map(timeline_entry_json).collect();
+            json["notes"] = notes.remove(&order.id).iter().flatten().map(note_json).collect();
             exported.push(json);
         }
         Ok(exported)
@@ -166,15 +169,22 @@ impl Orders {
         fulfillment::erase_tracking(tx, &self.events, &ids).await?;
 
         clear_timeline_details(tx, &ids).await?;
+        notes::erase(tx, &ids).await?;
         idempotency::delete_for_orders(tx, &ids).await?;
         let origins = guest_checkouts::table.filter(guest_checkouts::customer_id.eq_any(customers));
         diesel::delete(origins).execute(tx).await?;
+        search::forget(tx, &ids).await?;
         Ok(moved.iter().map(|order| order.number).collect())
     }
 }
 
 fn timeline_entry_json(entry: &TimelineEntry) -> Value {
     json!({ "at": entry.at, "event": entry.event, "detail": entry.detail_text() })
+}
+
+/// Leaves out the author, whose email is not the customer's data.
+fn note_json(note: &Note) -> Value {
+    json!({ "at": note.at, "text": note.text })
 }
 
 /// Removes the details from these orders' timelines. A detail may hold a hand-typed payment

@@ -42,6 +42,7 @@ pub const EXACT: &[SqlCheck] = checks!(
     "guest",
     "cart",
     "erased",
+    "search",
     "payment",
     "order-units",
     "refund",

@@ -96,6 +96,9 @@ const MUTATIONS: &[(&str, Access)] = &[
     ("orderCancel(id: $order)", OWNER_OR_ADMIN_ACTS),
     ("orderPaySandbox(id: $order)", OWNER_OR_ADMIN_ACTS),
     ("orderExtend(id: $order, seconds: 60)", ADMINS),
+    (r#"orderNoteAdd(id: $order, text: "Rang")"#, ADMINS),
+    // This order is an account's.
+    ("orderEmailSet(id: $order, email: $email)", Access { admin: "INVALID_STATE", ..ADMINS }),
     ("orderAdjustmentsSet(id: $order, adjustments: [])", ADMINS),
     (r#"orderMarkPaid(id: $order, amount: "9.50", reference: $sku)"#, ADMINS),
     (r#"orderPaymentBegin(id: $order, input: { reference: $sku, requireAddress: false })"#, ADMINS),

@@ -2,6 +2,7 @@
 
 use super::fixture::{Fixture, RELEASES};
 use super::upgraded::Upgraded;
+use crate::order_support::found;
 use crate::payment_issues::open_issues;
 use crate::support::*;
 
@@ -43,6 +44,21 @@ async fn stored_carts_are_merged_and_checked_out_and_stored_orders_are_paid() {
         eventually_eq(async || guest_again.cart().await["totalQuantity"].take(), 3).await;
 
         shop.assert_audit_is_clean().await;
+    }
+}
+
+#[tokio::test]
+async fn stored_orders_are_found_by_name() {
+    for release in RELEASES {
+        let shop = Upgraded::from_release(release).await;
+        let admin = shop.caller("admin");
+        let all = "{ allOrders(first: 100) { nodes { id shippingAddress { name } } } }";
+        let all = admin.call(all, json!({})).await;
+        let is_zoes = |order: &&Value| order["shippingAddress"]["name"] == "Zoë Example";
+        let zoes = Vec::from_iter(all["nodes"].list().iter().filter(is_zoes).map(Json::id));
+
+        assert!(!zoes.is_empty());
+        assert_eq!(found(&admin, "ZOE").await, zoes);
     }
 }
 

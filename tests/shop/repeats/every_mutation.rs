@@ -22,6 +22,7 @@ const STATE: &str = "SELECT jsonb_pretty(jsonb_build_object(
     'orders', (SELECT jsonb_agg(orders ORDER BY id) FROM orders),
     'timeline', (SELECT count(*) FROM order_timeline
                  WHERE event NOT IN ('ADDRESS_SET', 'ADJUSTMENTS_SET')),
+    'notes', (SELECT count(*) FROM order_notes),
     'payments', (SELECT jsonb_agg(payments ORDER BY id) FROM payments),
     'refunds', (SELECT jsonb_agg(refunds ORDER BY id) FROM refunds),
     'parcels', (SELECT jsonb_agg(fulfillments ORDER BY order_id, position) FROM fulfillments),
@@ -139,6 +140,7 @@ impl Journey {
         for (mutation, arguments) in [
             ("orderAdjustmentsSet", r#"adjustments: [{ label: "Post", amount: "4.90" }]"#),
             ("orderExtend", r#"seconds: 60, idempotencyKey: "k""#),
+            ("orderNoteAdd", r#"text: "Rang", idempotencyKey: "k""#),
             ("orderPaymentBegin", r#"input: { reference: "page", graceSeconds: 900 }"#),
             ("orderPaymentAbort", r#"reference: "page""#),
         ] {
@@ -150,7 +152,11 @@ impl Journey {
     async fn claims(&mut self) {
         let guest = self.app.guest();
         guest.fill_cart(&[("MUG", 1)]).await;
-        let token = guest_checkout::check_out(&guest, "k").await["orderToken"].take();
+        let placed = guest_checkout::check_out(&guest, "k").await;
+        let id = &placed["order"]["id"];
+        let correct = format!(r#"orderEmailSet(id: {id}, email: "right@example.com")"#);
+        self.twice(&self.admin.clone(), &correct).await;
+        let token = &placed["orderToken"];
         self.twice(&self.app.customer(), &format!("orderClaim(orderToken: {token})")).await;
     }
 

@@ -57,7 +57,7 @@ async fn orders(request: &AdminRequest) -> Reply {
             Field::select("rows", "File", files)
                 .hint("Payments and refunds go by when the money moved."),
         )
-        .field(Field::text("q", "Number, email or reference").optional())
+        .field(Field::text("q", "Search").optional())
         .field(Field::select("status", "Order status", statuses).half())
         .field(Field::select("by", "Orders that were", times).half())
         .field(

@@ -21,6 +21,7 @@ mod refunds;
 mod seckills;
 mod staff;
 mod stock;
+mod support;
 mod tickets;
 
 use std::{sync::Arc, time::Duration};
@@ -44,6 +45,8 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/orders/{id}/mark-paid", dialog(orders::mark_paid))
         .route("/admin/orders/{id}/address", dialog(address::edit))
         .route("/admin/orders/{id}/parcel", dialog(parcels::record))
+        .route("/admin/orders/{id}/note", dialog(support::add_note))
+        .route("/admin/orders/{id}/email", dialog(support::set_email))
         .route("/admin/orders/payments/{id}/refund", dialog(refunds::record))
         .route("/admin/orders/refunds/{id}", dialog(refunds::mark_refunded))
         .route("/admin/orders/issues/{id}/assign", dialog(payment_issues::assign))

@@ -50,7 +50,7 @@ pub async fn assign(request: AdminRequest) -> Reply {
 
 async fn find_order(request: &AdminRequest, text: &str) -> Result<Option<Order>> {
     let orders = &request.app.orders;
-    match orders.matching(text, Vec::new(), None).await?.as_slice() {
+    match orders.named_by(text).await?.as_slice() {
         [only] => orders.get(&request.order_access(), *only).await,
         _ => Ok(None),
     }

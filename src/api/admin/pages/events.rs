@@ -17,7 +17,7 @@ struct EventsPage<'a> {
 pub async fn list(request: AdminRequest) -> Reply {
     let filter = EventFilter {
         event_type: request.input.choice("type")?,
-        orders: request.order_filter_without_period().await?.ids,
+        orders: request.orders_named().await?,
     };
     let events = request.app.events.latest(filter, request.page("after")?).await?;
     request.show(EventsPage { request: &request, events })

@@ -9,7 +9,7 @@ use crate::{
         prelude::*,
     },
     domain::{
-        order::{Order, Status, StuckOrder, TimelineEntry, TimelineEvent, Unpaid},
+        order::{Note, Order, Status, StuckOrder, TimelineEntry, TimelineEvent, Unpaid},
         payment::PaymentStatus,
     },
     infra::stats::History,
@@ -69,16 +69,32 @@ struct AllPage<'a> {
     request: &'a AdminRequest,
     /// The orders, or what is wrong with the filter.
     orders: Result<Page<Order>, String>,
+    /// Whether the search may have missed orders that wait to be indexed.
+    may_have_missed: bool,
+}
+
+impl AllPage<'_> {
+    /// The number that was searched for, if it may be an order's and has found other orders too,
+    /// as a postcode does.
+    fn ambiguous_number(&self) -> Option<&str> {
+        let has_several = self.orders.as_ref().is_ok_and(|page| page.items.len() > 1);
+        let is_number = |text: &&str| text.bytes().all(|byte| byte.is_ascii_digit());
+        self.request.input.filled("q").filter(|text| has_several && is_number(text))
+    }
 }
 
 pub async fn all(request: AdminRequest) -> Reply {
-    let orders = match request.order_filter().await {
+    let filter = request.order_filter().await;
+    let search = filter.as_ref().ok().and_then(|filter| filter.search.as_ref());
+    let may_have_missed = search.is_some_and(|matches| !matches.is_complete);
+    let orders = match filter {
         Ok(filter) => Ok(request.app.orders.page(filter, request.page("after")?).await?),
-        Err(mistake @ Error::User(_)) => Err(mistake.to_string()),
+        Err(mistake @ (Error::User(_) | Error::BadRequest(_))) => Err(mistake.to_string()),
         Err(error) => return Err(error.into()),
     };
     let status = if orders.is_ok() { StatusCode::OK } else { StatusCode::UNPROCESSABLE_ENTITY };
-    Ok((status, request.show(AllPage { request: &request, orders })?).into_response())
+    Ok((status, request.show(AllPage { request: &request, orders, may_have_missed })?)
+        .into_response())
 }
 
 #[derive(Template)]
@@ -87,10 +103,17 @@ struct OrderPage<'a> {
     request: &'a AdminRequest,
     order: Order,
     timeline: Vec<TimelineEntry>,
+    notes: Vec<Note>,
+    is_a_guests: bool,
 }
 
 pub async fn one(request: AdminRequest) -> Reply {
     let order = request.order().await?;
-    let timeline = request.app.orders.timeline(order.id).await?;
-    request.show(OrderPage { request: &request, order, timeline })
+    let orders = &request.app.orders;
+    let (timeline, notes, is_a_guests) = tokio::try_join!(
+        orders.timeline(order.id),
+        orders.notes(order.id),
+        orders.is_a_guests(&order),
+    )?;
+    request.show(OrderPage { request: &request, order, timeline, notes, is_a_guests })
 }

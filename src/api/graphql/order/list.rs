@@ -14,7 +14,7 @@ use crate::{
         shared::{PageInfo, page_cost},
     },
     common::{attribute, error::Result, time::Period},
-    domain::order::{self, Filter},
+    domain::order::{self, Filter, OrderSearch},
     infra::db::page::{Page, PageRequest},
 };
 
@@ -90,12 +90,28 @@ impl OrderListQuery {
         #[graphql(desc = "The `Customer.id` as this key sees it.")] customer_id: Option<ID>,
         seckill_id: Option<ID>,
         fulfillment_status: Option<FulfillmentStatus>,
+        #[graphql(desc = "An order's number or id, or the reference of a payment, a refund or a \
+                          parcel. With the `orders` or the `customers` scope, also an email, a \
+                          name, a phone number, a postcode or a tracking number. Up to 255 \
+                          characters.")]
+        search: Option<String>,
     ) -> Result<OrderConnection> {
         admin(ctx)?;
         let orders = &shop(ctx).orders;
         let request = PageRequest::new(first, after.as_deref())?;
+        let search = search.unwrap_or_default();
+        let search = OrderSearch::new(&search, caller(ctx).sees_personal_data())?;
+        // This time is read before the search and the first page, so that the pages hold every
+        // change before it.
+        let next_updated_from = match (updated_from, after) {
+            (Some(_), None) => Some(orders.settled_until().await?.into()),
+            _ => None,
+        };
         let filter = Filter {
-            ids: None,
+            search: match search {
+                Some(search) => Some(orders.search(&shop(ctx).accounts, &search).await?),
+                None => None,
+            },
             // Text that is not a number becomes 0, which matches no order.
             number: number.map(|number| number.parse().unwrap_or_default()),
             customer_id: customer_id.map(|id| customer_named(ctx, &id)),
@@ -107,11 +123,6 @@ impl OrderListQuery {
             created: period(created_from, created_before),
             paid: period(paid_from, paid_before).if_bounded(),
             updated_from: updated_from.map(|time| time.0),
-        };
-        // This time is read before the first page, so that the pages hold every change before it.
-        let next_updated_from = match (updated_from, after) {
-            (Some(_), None) => Some(orders.settled_until().await?.into()),
-            _ => None,
         };
         Ok(OrderConnection { next_updated_from, ..orders.page(filter, request).await?.into() })
     }

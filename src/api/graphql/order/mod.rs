@@ -6,6 +6,7 @@ mod list;
 mod payment;
 mod pricing;
 mod refund;
+mod support;
 mod types;
 
 use async_graphql::{ComplexObject, Context, ID, InputObject, Object, SimpleObject, Subscription};
@@ -17,6 +18,7 @@ pub use self::{
     list::OrderListQuery,
     payment::{Payment, PaymentStatus},
     pricing::PricingMutation,
+    support::SupportMutation,
     types::Order,
 };
 

@@ -8,6 +8,7 @@ use super::{
     payment::{Payment, PaymentStatus},
     pricing::{Adjustment, PaymentAttempt},
     refund::{DisputeStatus, Refund},
+    support::OrderNote,
 };
 use crate::{
     api::graphql::{
@@ -211,10 +212,26 @@ impl Order {
         self.0.seckill_id.map(Into::into)
     }
 
-    /// All that has happened to the order, oldest first.
+    /// What staff have noted, oldest first. Empty except for an API key with the `orders` or the
+    /// `customers` scope.
+    #[graphql(complexity = "20 + 5 * child_complexity")]
+    async fn notes(&self, ctx: &Context<'_>) -> Result<Vec<OrderNote>> {
+        let caller = caller(ctx);
+        if !(caller.is_staff() && caller.sees_personal_data()) {
+            return Ok(Vec::new());
+        }
+        let notes = shop(ctx).orders.notes(self.0.id).await?;
+        count_list(ctx, notes.len(), notes.iter().map(|note| note.text.len()).sum()).await?;
+        Ok(notes.into_iter().map(Into::into).collect())
+    }
+
+    /// All that has happened to the order, oldest first. Only an API key gets NOTE_ADDED.
     #[graphql(complexity = "20 + 5 * child_complexity")]
     async fn timeline(&self, ctx: &Context<'_>) -> Result<Vec<OrderTimelineEntry>> {
-        let stored = shop(ctx).orders.timeline(self.0.id).await?;
+        let mut stored = shop(ctx).orders.timeline(self.0.id).await?;
+        if !caller(ctx).is_staff() {
+            stored.retain(|entry| entry.event != order::TimelineEvent::NoteAdded);
+        }
         let sees_details = caller(ctx).sees_personal_data();
         let timeline = Vec::from_iter(stored.iter().map(|entry| OrderTimelineEntry {
             at: entry.at.into(),
@@ -256,6 +273,8 @@ enum OrderTimelineEvent {
     Disputed,
     Claimed,
     Fulfilled,
+    EmailSet,
+    NoteAdded,
 }
 
 /// One tick of the time left to pay.

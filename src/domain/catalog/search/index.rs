@@ -11,9 +11,12 @@
 
 use std::fmt::Write;
 
-use super::fold::{fold, lower};
 use crate::{
-    common::{error::Result, ids::Sku},
+    common::{
+        error::Result,
+        fold::{fold, lower},
+        ids::Sku,
+    },
     domain::catalog::ProductRow,
     infra::db::{Conn, prelude::*, statement},
 };

@@ -1,8 +1,7 @@
 //! Lists products, and finds them by any part of their name or SKU.
 //!
-//! `fold` makes text comparable, `index` stores it for each product, and `words` looks it up.
+//! `common::fold` makes text comparable, `index` stores it for each product, and `words` looks it up.
 
-mod fold;
 mod index;
 mod released;
 mod words;

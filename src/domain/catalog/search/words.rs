@@ -11,11 +11,11 @@ use diesel::{
     sql_types::{Array, BigInt, Bool, Integer, Text},
 };
 
-use super::{
-    fold::{fold, lower},
-    index::grams_to_find,
+use super::index::grams_to_find;
+use crate::{
+    common::fold::{fold, lower},
+    infra::db::schema::products,
 };
-use crate::infra::db::schema::products;
 
 pub type Condition = Box<dyn BoxableExpression<products::table, Pg, SqlType = Bool>>;
 

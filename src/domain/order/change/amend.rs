@@ -83,12 +83,7 @@ impl Amendment {
             Self::BeginPayment(begin) => begin_payment(&mut row, begin, circumstances.now)?,
             Self::AbortPayment { reference } => abort_payment(&mut row, reference)?,
         }
-        if circumstances.earlier_of_its_kind >= MAX_AMENDMENTS_PER_KIND {
-            let message = format!(
-                "An order can be changed in this way at most {MAX_AMENDMENTS_PER_KIND} times."
-            );
-            return Err(UserErrorCode::LimitExceeded.because(message).at("id").into());
-        }
+        check_amendment_count(circumstances.earlier_of_its_kind)?;
         Ok(Some(row))
     }
 
@@ -142,6 +137,15 @@ impl Amendment {
             }
         }
     }
+}
+
+pub fn check_amendment_count(earlier_of_its_kind: i64) -> Result<(), UserError> {
+    if earlier_of_its_kind < MAX_AMENDMENTS_PER_KIND {
+        return Ok(());
+    }
+    let message =
+        format!("An order can be changed in this way at most {MAX_AMENDMENTS_PER_KIND} times.");
+    Err(UserErrorCode::LimitExceeded.because(message).at("id"))
 }
 
 fn set_address(

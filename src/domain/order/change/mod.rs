@@ -22,7 +22,7 @@ use rust_decimal::Decimal;
 
 use self::{amend::Amendment, job::InBatch, request::Changed};
 pub use self::{
-    amend::BeginPayment,
+    amend::{BeginPayment, check_amendment_count},
     request::{ChangeKind, OrderChange, order_not_found},
 };
 use super::{Access, Address, Adjustment, Order, Orders};

@@ -19,6 +19,7 @@ text_enum! {
     pub enum TimelineEvent {
         Created, Paid, Expired, Cancelled, Extended, AddressSet, AdjustmentsSet, RefundDue, Refunded,
         PaymentBegun, PaymentAborted, RefundUpdated, RefundFailed, Disputed, Claimed, Fulfilled,
+        EmailSet, NoteAdded,
     }
 }
 
@@ -65,6 +66,8 @@ pub enum TimelineDetail {
     Dispute { dispute: Transfer, status: DisputeStatus },
     /// This parcel was sent.
     Parcel { reference: String, units: i32 },
+    /// Staff corrected the guest's email.
+    Email { from: String, to: String },
     /// An earlier release stored this detail as words.
     Text { text: String },
 }
@@ -82,6 +85,7 @@ impl TimelineDetail {
             | Self::Total { .. }
             | Self::PaymentPage { .. }
             | Self::Parcel { .. }
+            | Self::Email { .. }
             | Self::Text { .. } => None,
         }
     }
@@ -150,6 +154,7 @@ impl fmt::Display for TimelineDetail {
             }
             Self::Parcel { reference, units: 1 } => write!(f, "1 unit in parcel {reference}"),
             Self::Parcel { reference, units } => write!(f, "{units} units in parcel {reference}"),
+            Self::Email { from, to } => write!(f, "from {from} to {to}"),
             Self::Text { text } => f.write_str(text),
         }
     }

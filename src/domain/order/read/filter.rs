@@ -12,10 +12,10 @@ use diesel::{
 
 use crate::{
     common::{
-        ids::{CustomerId, OrderId, SaleId},
+        ids::{CustomerId, SaleId},
         time::Period,
     },
-    domain::order::{FulfillmentStatus, Status},
+    domain::order::{FulfillmentStatus, Matches, Status},
     infra::db::{prelude::*, schema::orders},
 };
 
@@ -24,7 +24,7 @@ type Sql<Type> = Box<dyn BoxableExpression<orders::table, Pg, SqlType = Type>>;
 /// An order must meet every condition that is set.
 #[derive(Clone, Default, PartialEq)]
 pub struct Filter {
-    pub ids: Option<Vec<OrderId>>,
+    pub search: Option<Matches>,
     pub number: Option<i64>,
     pub customer_id: Option<CustomerId>,
     pub seckill_id: Option<SaleId>,
@@ -54,7 +54,7 @@ impl Filter {
 
     pub fn rows(&self) -> orders::BoxedQuery<'static, Pg> {
         let Self {
-            ids,
+            search,
             number,
             customer_id,
             seckill_id,
@@ -67,7 +67,7 @@ impl Filter {
             updated_from,
         } = self.clone();
         let conditions = [
-            ids.map(|ids| boxed(orders::id.eq_any(ids))),
+            search.map(Matches::condition),
             number.map(|number| boxed(orders::number.eq(number))),
             customer_id.map(|id| boxed(orders::customer_id.eq(id))),
             seckill_id.map(|id| boxed(orders::seckill_id.assume_not_null().eq(id))),
@@ -109,7 +109,7 @@ impl Filter {
 impl fmt::Display for Filter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let conditions = [
-            self.ids.as_ref().map(|ids| format!("{} found by a search", ids.len())),
+            self.search.as_ref().map(|_| "found by a search".into()),
             self.number.map(|number| format!("number {number}")),
             self.customer_id.map(|_| "of one customer".into()),
             self.seckill_id.map(|id| format!("of sale {id}")),

@@ -1,4 +1,4 @@
-//! Queries for the dashboard: unpaid orders, stuck orders, and search.
+//! Queries for the dashboard: unpaid orders, stuck orders, and the orders of payments.
 
 use diesel::sql_types::{self, BigInt, Text};
 
@@ -6,7 +6,7 @@ use super::load::load_for_reading;
 use crate::{
     common::{
         error::Result,
-        ids::{CustomerId, OrderId},
+        ids::OrderId,
         money::{Amount, Currency, Money},
         time::Timestamp,
     },
@@ -130,29 +130,5 @@ impl Orders {
 
     pub async fn by_ids(&self, ids: &[OrderId]) -> Result<Vec<Order>> {
         load_for_reading(&mut *self.infra.db.conn().await?, ids).await
-    }
-
-    /// The orders whose number, id or payment reference is `text`, those of `customers`, and the
-    /// claimed ones that were placed with `guest_email`.
-    pub async fn matching(
-        &self,
-        text: &str,
-        customers: Vec<CustomerId>,
-        guest_email: Option<String>,
-    ) -> Result<Vec<OrderId>> {
-        Ok(statement(
-            "SELECT id FROM orders WHERE number = $number OR id = $order_id
-             UNION SELECT id FROM orders WHERE customer_id = ANY ($customers)
-             UNION SELECT id FROM orders WHERE guest_email = $guest_email
-             UNION SELECT order_id FROM payments WHERE reference = $reference AND order_id IS NOT NULL",
-        )
-        .bind("number", text.trim_start_matches('#').parse::<i64>().unwrap_or_default())
-        .bind("order_id", text.parse::<OrderId>().unwrap_or_default())
-        .bind("customers", customers)
-        .bind("guest_email", guest_email)
-        .bind("reference", text.to_owned())
-        .returns::<sql_types::Uuid>()
-        .load(&mut self.infra.db.conn().await?)
-        .await?)
     }
 }

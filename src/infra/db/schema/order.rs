@@ -1,4 +1,5 @@
-//! The tables of `domain::order`: orders, with their lines, timelines and parcels.
+//! The tables of `domain::order`: orders, with their lines, timelines, parcels and notes, and their
+//! search.
 
 diesel::table! {
     orders (id) {
@@ -69,6 +70,39 @@ diesel::table! {
         took_all_due -> Bool,
         earlier_refunds -> Jsonb,
         created_at -> Timestamptz,
+    }
+}
+
+diesel::table! {
+    order_notes (order_id, id) {
+        order_id -> Uuid,
+        id -> BigInt,
+        at -> Timestamptz,
+        author -> Text,
+        text -> Text,
+    }
+}
+
+/// Only plain SQL reads and writes a `tsvector`, so diesel needs no more than its name.
+#[derive(diesel::sql_types::SqlType)]
+#[diesel(postgres_type(name = "tsvector"))]
+pub struct Tsvector;
+
+diesel::table! {
+    use diesel::sql_types::{BigInt, Uuid};
+    use super::Tsvector;
+
+    order_search (order_id) {
+        order_id -> Uuid,
+        terms -> Tsvector,
+        source_hash -> BigInt,
+    }
+}
+
+diesel::table! {
+    unindexed_orders (position) {
+        position -> BigInt,
+        order_id -> Uuid,
     }
 }
 

@@ -1,9 +1,10 @@
 -- The orders, events and tickets of an erased customer hold no personal data, and no such order is unpaid.
 WITH erased AS (SELECT id AS customer_id FROM customers WHERE email IS NULL AND subject IS NULL)
-SELECT 'order ' || id AS subject, 'its customer is erased, but it is unpaid or has an address, an email or attributes' AS detail
+SELECT 'order ' || id AS subject, 'its customer is erased, but it is unpaid or has an address, an email, attributes or notes' AS detail
 FROM orders JOIN erased USING (customer_id)
 WHERE status = 'PENDING_PAYMENT' OR shipping_address <> 'null' OR attributes <> '[]' OR guest_email IS NOT NULL
    OR EXISTS (SELECT FROM order_lines WHERE order_id = orders.id AND order_lines.attributes <> '[]')
+   OR EXISTS (SELECT FROM order_notes WHERE order_id = orders.id)
 UNION
 SELECT 'order ' || id, 'its customer is erased, but a parcel of it has tracking details'
 FROM orders JOIN erased USING (customer_id) JOIN fulfillments ON order_id = id

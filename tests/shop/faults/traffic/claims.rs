@@ -1,4 +1,5 @@
-//! Guests whose order two accounts then claim at the same instant.
+//! Guests who mistype their email. Support corrects it, and two accounts then claim the order at the
+//! same instant.
 
 use futures_util::future::join_all;
 
@@ -7,12 +8,15 @@ use super::products::CLAIMED;
 use crate::faults::caller::PAUSE;
 use crate::faults::record::Line;
 use crate::guest_checkout::claims::CLAIM;
+use crate::order_support::{ADD_NOTE, SET_EMAIL};
 use crate::support::*;
 
+const MISTYPED_EMAIL: &str = "claimed@exmaple.com";
 const EMAIL: &str = "claimed@example.com";
 
 const CHECKOUT: &str = r#"mutation($email: String!) {
     checkout(input: { idempotencyKey: "key", email: $email }) { order { id } orderToken } }"#;
+const READ_NOTES: &str = "query($id: ID!) { order(id: $id) { notes { text } } }";
 const READ_OWNER: &str = "query($id: ID!) { order(id: $id) { customer { id email } } }";
 
 impl Traffic<'_> {
@@ -20,13 +24,26 @@ impl Traffic<'_> {
         while !self.is_stopping.get() {
             let guest = self.guest_with_empty_cart().await;
             self.add_line(&guest, Line { sku: CLAIMED.sku, units: 1 }).await;
-            let placed = self.caller.call(&guest, CHECKOUT, json!({ "email": EMAIL })).await;
+            let placed =
+                self.caller.call(&guest, CHECKOUT, json!({ "email": MISTYPED_EMAIL })).await;
             // A fault in Redis may have taken the guest's cart.
             if placed["order"].is_object() {
+                self.correct_email(placed["order"].id()).await;
                 self.claim_from_two_accounts(&placed).await;
             }
             self.pause_background_client(10 * PAUSE).await;
         }
+    }
+
+    /// The audit then checks that the search index has followed the email and the claim.
+    async fn correct_email(&self, id: &str) {
+        self.caller.call(&self.admin, SET_EMAIL, json!({ "id": id, "email": EMAIL })).await;
+        let note = json!({ "id": id, "text": "Corrected", "key": id });
+        self.caller.call(&self.admin, ADD_NOTE, note).await;
+
+        let stored = self.caller.call(&self.admin, READ_NOTES, json!({ "id": id })).await;
+        let expected = json!([{ "text": "Corrected" }]);
+        self.complaints.compare(&format!("order {id}'s notes"), &expected, &stored["notes"]);
     }
 
     async fn claim_from_two_accounts(&self, placed: &Value) {

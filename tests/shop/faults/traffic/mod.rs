@@ -8,7 +8,7 @@
 //! | `regular` | Fills one cart from several tabs |
 //! | `entrants` | Give an address for a draw, and may be disqualified |
 //! | `limits` | Race a limit per customer from several tabs, and with late payments |
-//! | `claims` | Order as guests, and claim the order from two accounts |
+//! | `claims` | Order as guests, have support correct the email, and claim the order from two accounts |
 //! | `parcels` | Record an order's parcels while its units are refunded |
 //! | `waiters` | Keep their places on a waitlist |
 //! | `warehouse` | Sends counts |
