@@ -5,7 +5,7 @@ use chrono::{DateTime, Utc};
 use crate::{
     common::{
         money::{Amount, Currency},
-        time::in_utc,
+        time::to_the_second,
     },
     domain::{
         audit_log::{Diff, FieldDiff, ImportCounts, ProductDiff},
@@ -54,7 +54,7 @@ struct FieldInWords {
 impl FieldInWords {
     fn of(field: &FieldDiff, currency: Currency) -> Self {
         let price = |amount: &Amount| currency.decimal(*amount).to_string();
-        let time = |time: &DateTime<Utc>| in_utc(*time);
+        let time = |time: &DateTime<Utc>| to_the_second(*time);
         match field {
             FieldDiff::Name(diff) => Self::new("name", diff, String::clone),
             FieldDiff::Price(diff) => Self::new("price", diff, price),

@@ -59,6 +59,7 @@ const TABLE: &[(Scope, &[&str])] = &[
         "/admin/orders/export", "/admin/orders/{id}/extend", "/admin/orders/{id}/cancel",
         "/admin/orders/{id}/mark-paid", "/admin/orders/{id}/address",
         "/admin/orders/payments/{id}/refund", "/admin/orders/refunds/{id}",
+        "/admin/orders/payments/{id}/units", "/admin/orders/payments/{id}/restock",
         "/admin/orders/issues/{id}/assign", "/admin/orders/issues/{id}/dismiss",
         "/admin/orders/issues/dismiss-unmatched", "/admin/seckills/{id}/tickets/export",
     ]),

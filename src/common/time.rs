@@ -69,6 +69,11 @@ pub fn in_utc(at: DateTime<Utc>) -> String {
     at.to_rfc3339_opts(SecondsFormat::Millis, true)
 }
 
+/// Formats an instant for a person to read, as in `2030-11-11 12:00:00 UTC`.
+pub fn to_the_second(at: DateTime<Utc>) -> String {
+    at.format("%F %T %Z").to_string()
+}
+
 /// Writes a length of time without rounding it, such as `1 h 30 min`.
 pub fn in_words(seconds: i32) -> String {
     if seconds == 0 {

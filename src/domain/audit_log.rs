@@ -15,7 +15,7 @@ pub use self::{
         Detail, Diff, FieldDiff, ImportCounts, Loggable, NoDetail, ProductDiff, SignInRefusal,
     },
     form::SentForm,
-    read::{AuditEntry, Filter, latest, page},
+    read::{AuditEntry, Filter, actors_matching, latest, page},
 };
 use crate::{
     common::{
@@ -45,7 +45,7 @@ text_enum! {
         OrderExtended, OrderCancelled, OrderMarkedPaid, OrderAddressSet, OrderAdjusted,
         OrderEmailSet, OrderNoteAdded,
         PaymentBegun, PaymentAborted, StrayPaymentRecorded, PaymentRefunded, RefundRecorded,
-        ParcelRecorded, PaymentIssueDismissed, OrdersExported,
+        RefundRestocked, ParcelRecorded, PaymentIssueDismissed, OrdersExported,
         SaleCreated, SaleUpdated, SalePriceSet, SalePaused, SaleResumed, SaleEnded, SaleRestocked,
         EntriesDisqualified, TicketsExported, RehearsalStarted,
         CacheWarmed, CacheKeyEvicted, FilterRebuilt,
@@ -57,7 +57,7 @@ text_enum! {
 impl Action {
     /// The actions whose subject is an order's number. Their detail may quote hand-typed text, such
     /// as a bank transfer's reference, and so counts as personal data.
-    const ABOUT_ORDERS: [Self; 14] = [
+    const ABOUT_ORDERS: [Self; 15] = [
         Self::OrderExtended,
         Self::OrderCancelled,
         Self::OrderMarkedPaid,
@@ -70,9 +70,14 @@ impl Action {
         Self::StrayPaymentRecorded,
         Self::PaymentRefunded,
         Self::RefundRecorded,
+        Self::RefundRestocked,
         Self::ParcelRecorded,
         Self::PaymentIssueDismissed,
     ];
+
+    /// The actions whose subject is an event's id. Their detail names the event's order.
+    const ABOUT_EVENTS: [Self; 3] =
+        [Self::EventResent, Self::WebhookRetried, Self::WebhookDiscarded];
 
     /// The actions whose subject is a customer's id.
     pub const ABOUT_CUSTOMERS: [Self; 2] = [Self::CustomerExported, Self::CustomerErased];

@@ -128,6 +128,8 @@ document.addEventListener("click", (event) => {
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!(form instanceof HTMLFormElement) || form.method !== "post") return;
+  // A dialog that offers a choice of files stays open for the next one.
+  if (form.matches("[data-download]:not(:has(select))")) form.closest("dialog")?.close();
   // A browser saves a file, and offers to keep a password, only for a form that it sent itself.
   if ("download" in form.dataset || !document.getElementById("page")) return;
   event.preventDefault();

@@ -84,7 +84,7 @@ test("a form whose answer was lost acts once, and keeps what it did not change",
   await ann.notice("good");
   await bob.fill("Name", "Desk lamp");
   await bob.press("Save");
-  assert.equal(await bob.notice("good"), "Saved LAMP: Desk lamp at 50.00, switched off.");
+  assert.equal(await bob.notice("good"), "Saved LAMP: Desk lamp at 50.00 USD, switched off.");
 });
 
 test("an export has the rows of the list that it was asked from", async () => {
@@ -134,6 +134,28 @@ test("at 390 px, every cell and button of a table is on the screen", async () =>
       );
     const offScreen = cells.filter((cell) => cell.right > 390);
     assert.deepEqual([cells.length > 0, offScreen], [true, []], path);
+  }
+});
+
+test("at 390 px, every control is high enough for a thumb, and no text touches its card", async () => {
+  await shop.sql(
+    "INSERT INTO dead_letters (id, queue, body, reason) VALUES ('1', 'merges', '', '')",
+  );
+
+  for (const path of ["", "queues", "merges", "audit", "products/new", "discounts", "orders/all"]) {
+    await bob.page.goto(`${shop.url}/admin/${path}`);
+    const tooLow = await bob.page
+      .locator("button, .button, summary, select, nav a")
+      .filter({ visible: true })
+      .evaluateAll((all) =>
+        all.filter((one) => one.getBoundingClientRect().height < 32).map((one) => one.textContent),
+      );
+    const unpadded = await bob.page
+      .locator("section.card > p:not(.banner)")
+      .evaluateAll((all) =>
+        all.filter((p) => getComputedStyle(p).paddingLeft === "0px").map((p) => p.textContent),
+      );
+    assert.deepEqual([tooLow, unpadded], [[], []], path);
   }
 });
 

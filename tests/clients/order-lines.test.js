@@ -21,9 +21,11 @@ await customer(`mutation {
   ]) { __typename }
   cartDiscountCodeSet(code: "TEN") { __typename }
 }`);
-const { order } = await customer(
-  `mutation { checkout(input: { idempotencyKey: "key" }) { order { id } } }`,
-);
+const { order } = await customer(`mutation {
+  checkout(input: { idempotencyKey: "key", attributes: [{ key: "Paid", value: "in cash,\\ntwice" }] }) {
+    order { id }
+  }
+}`);
 await customer(`mutation { orderPaySandbox(id: "${order.id}") { __typename } }`);
 
 const { page, problems, assertUsable } = await openDashboard(shop, browser, "admin@shop.example", {
@@ -48,4 +50,27 @@ test("a print keeps its line breaks, and one line is refunded at what it was pai
   await page.getByText("Recorded refund back, of 36.00 USD.").waitFor();
   assert.match(await page.locator("#refunds").innerText(), /1 × HOOD\s+Size: M\s+Print: W/);
   await assertUsable();
+});
+
+test("an order's attribute keeps its line breaks, and cannot pass for one of its facts", async () => {
+  assert.equal(await page.locator("#attributes").innerText(), "Paid: in cash,\ntwice");
+  assert.equal(await page.locator("#details dt", { hasText: "Paid" }).count(), 1);
+});
+
+test("a unit that comes back later is restocked once, although the answer is lost", async () => {
+  const onHand = async () => (await shop.admin(`{ stockLevel(sku: "HOOD") { onHand } }`)).onHand;
+  assert.equal(await onHand(), 7);
+  await page.getByRole("link", { name: "Restock" }).click();
+  await page.getByLabel("Units back in stock").fill("1");
+  await assertUsable();
+  const loseAnswer = (route) => route.fetch({ maxRedirects: 0 }).then(() => route.abort());
+  await page.route("**/restock*", loseAnswer, { times: 1 });
+
+  await page.getByRole("button", { name: "Restock" }).click();
+  await page.getByText("No answer came").waitFor();
+  await page.getByRole("button", { name: "Restock" }).click();
+
+  await page.getByText("This form was sent before, and acted only then.").waitFor();
+  assert.equal(await onHand(), 8);
+  assert.equal(await page.getByRole("link", { name: "Restock" }).count(), 0);
 });

@@ -75,7 +75,8 @@ for (const width of [1280, 390]) {
     const [download] = await Promise.all([page.waitForEvent("download"), press("Download JSON")]);
     const file = JSON.parse(readFileSync(await download.path(), "utf8"));
     assert.deepEqual([file.customers[0].email, file.orders[0].id], [email, order.id]);
-    await follow("Go back");
+    assert.equal(download.suggestedFilename(), `customer-${file.customers[0].id}.json`);
+    await page.getByRole("dialog").waitFor({ state: "detached" });
 
     await follow("Erase");
     await press("Erase for good");

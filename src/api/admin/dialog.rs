@@ -28,6 +28,9 @@ pub struct Dialog<'a> {
     title: String,
     /// The paragraph under the title, which says what the action will do.
     about: String,
+    link_lists: Vec<LinkList>,
+    /// Why the action cannot be done now. The dialog then has neither fields nor a button.
+    blocked_because: Option<String>,
     button_label: &'static str,
     is_destructive: bool,
     is_download: bool,
@@ -35,12 +38,26 @@ pub struct Dialog<'a> {
     back: &'a str,
     sections: Vec<Section>,
     remembers_shown: bool,
+    warns_of_overwrites: bool,
     /// The form's idempotency key. It is kept when the form is shown again after an error, because
     /// the failed submission may have committed.
     form_id: String,
     warnings: Warnings,
     /// Errors that belong to no single field.
     problems: Vec<String>,
+}
+
+/// Things that bear on the action, and that the admin may want to look at first.
+struct LinkList {
+    heading: &'static str,
+    items: Vec<LinkedItem>,
+}
+
+/// A sentence whose subject links to its page.
+pub struct LinkedItem {
+    pub subject: String,
+    pub page: String,
+    pub rest: &'static str,
 }
 
 /// A group of fields.
@@ -67,12 +84,15 @@ impl<'a> Dialog<'a> {
             request,
             title: title.to_string(),
             about: String::new(),
+            link_lists: vec![],
+            blocked_because: None,
             button_label,
             is_destructive: false,
             is_download: false,
             back,
             sections: vec![],
             remembers_shown: false,
+            warns_of_overwrites: false,
             form_id: request.input.filled(FORM_ID_FIELD).map_or_else(new_form_id, Into::into),
             warnings: Warnings::default(),
             problems: vec![],
@@ -83,12 +103,25 @@ impl<'a> Dialog<'a> {
         Self { about: about.to_string(), ..self }
     }
 
+    /// Lists `items` under a heading, if there are any.
+    pub fn links(mut self, heading: &'static str, items: Vec<LinkedItem>) -> Self {
+        if !items.is_empty() {
+            self.link_lists.push(LinkList { heading, items });
+        }
+        self
+    }
+
+    /// If `is_blocked`, the dialog gives this reason in place of a form that could only be refused.
+    pub fn blocked_if(self, is_blocked: bool, reason: impl Display) -> Self {
+        if is_blocked { Self { blocked_because: Some(reason.to_string()), ..self } } else { self }
+    }
+
     /// Colours the button as a warning, for an action that cannot be undone.
     pub fn destructive(self) -> Self {
         Self { is_destructive: true, ..self }
     }
 
-    /// Marks a form that is answered with a file. It stays open, and can be sent again at once.
+    /// Marks a form that is answered with a file. It can be sent again at once.
     pub fn download(self) -> Self {
         Self { is_download: true, ..self }
     }
@@ -98,6 +131,12 @@ impl<'a> Dialog<'a> {
     /// changed fields, and so does not overwrite another admin's edits.
     pub fn remember_shown(self) -> Self {
         Self { remembers_shown: true, ..self }
+    }
+
+    /// Like [`Self::remember_shown`], and also warns if a colleague has changed a field that the
+    /// admin has edited too. The fields must be given their stored values.
+    pub fn warn_of_overwrites(self) -> Self {
+        Self { warns_of_overwrites: true, ..self.remember_shown() }
     }
 
     pub fn field(self, field: Field) -> Self {
@@ -113,8 +152,9 @@ impl<'a> Dialog<'a> {
         self.section(Some(title), fields)
     }
 
-    pub fn warn(self, warnings: Warnings) -> Self {
-        Self { warnings, ..self }
+    pub fn warn(mut self, warnings: Warnings) -> Self {
+        self.warnings.append(warnings);
+        self
     }
 
     fn section(
@@ -122,9 +162,28 @@ impl<'a> Dialog<'a> {
         title: Option<&'static str>,
         fields: impl IntoIterator<Item = Field>,
     ) -> Self {
-        let fields = fields.into_iter().map(|field| self.fill_in(field)).collect();
-        self.sections.push(Section { title, fields });
+        let mut section = Section { title, fields: Vec::new() };
+        for field in fields {
+            if let Some(warning) = self.overwrite_warning(&field) {
+                self.warnings.add(warning);
+            }
+            section.fields.push(self.fill_in(field));
+        }
+        self.sections.push(section);
         self
+    }
+
+    /// Compares a field's stored value with the one that the form opened with.
+    fn overwrite_warning(&self, field: &Field) -> Option<String> {
+        let AdminRequest { input, is_post, .. } = self.request;
+        let Field { name, label, value, .. } = field;
+        let is_edited = self.warns_of_overwrites && *is_post && input.is_changed(name);
+        let is_overwrite =
+            is_edited && ![input.shown(name), input.text(name)].contains(&value.trim());
+        is_overwrite.then(|| {
+            let stored = field.value_in_words();
+            format!("Since this form was opened, somebody has set {label} to {stored}. Yours replaces that.")
+        })
     }
 
     /// Replaces the field's initial value with the submitted one, or with one from the query
@@ -152,7 +211,11 @@ impl<'a> Dialog<'a> {
         if !request.is_post {
             return request.show(self);
         }
-        if !self.warnings.were_seen(&request.input) {
+        if self.blocked_because.is_some() || !self.warnings.were_seen(&request.input) {
+            // The same form, sent twice at once, may be what has brought this about.
+            if let Some(answer) = request.answer_if_repeated().await? {
+                return Ok(answer);
+            }
             return Ok((StatusCode::UNPROCESSABLE_ENTITY, request.show(self)?).into_response());
         }
         let error = match request.act_once(act).await {

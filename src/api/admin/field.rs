@@ -115,6 +115,16 @@ impl Field {
         Self { layout_class: "third", ..self }
     }
 
+    /// The value as the admin sees it in the control.
+    pub(super) fn value_in_words(&self) -> String {
+        match self.options.iter().find(|option| option.value == self.value) {
+            Some(option) => format!("“{}”", option.label),
+            None if self.value.is_empty() => "nothing".into(),
+            None if self.kind == FieldKind::DatetimeLocal => self.value.replace('T', " "),
+            None => format!("“{}”", self.value),
+        }
+    }
+
     /// Whether the field holds something other than it would in a blank form.
     pub(super) fn is_filled(&self) -> bool {
         let blank = self.options.first().map_or("", |option| option.value.as_str());

@@ -4,6 +4,7 @@ use std::{borrow::Borrow, iter};
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
+use rust_decimal::Decimal;
 
 use super::{format::group_thousands, request::AdminRequest};
 use crate::common::{money::Money, time};
@@ -17,12 +18,18 @@ impl AdminRequest {
     /// many currencies share a symbol.
     pub fn money(&self, money: impl Borrow<Money>) -> String {
         let money = money.borrow();
-        let sign = if money.is_negative() { "−" } else { "" };
-        let digits = group_thousands(&money.decimal().abs().to_string());
-        if money.currency == self.app.currency {
-            format!("{sign}{}{digits}", money.currency.symbol())
+        self.reported(money.decimal(), money.currency.code)
+    }
+
+    /// Writes a provider's amount in the same way. It may be in a currency that nobody knows.
+    pub fn reported(&self, amount: impl Borrow<Decimal>, currency_code: &str) -> String {
+        let amount = amount.borrow();
+        let sign = if *amount < Decimal::ZERO { "−" } else { "" };
+        let digits = group_thousands(&amount.abs().to_string());
+        if currency_code == self.app.currency.code {
+            format!("{sign}{}{digits}", self.app.currency.symbol())
         } else {
-            format!("{sign}{digits} {}", money.currency)
+            format!("{sign}{digits} {currency_code}")
         }
     }
 

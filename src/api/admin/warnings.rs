@@ -17,6 +17,10 @@ impl Warnings {
         self.0.push(warning.into());
     }
 
+    pub fn append(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
+
     pub fn all(&self) -> &[String] {
         &self.0
     }

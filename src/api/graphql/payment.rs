@@ -110,6 +110,7 @@ impl PaymentMutation {
 
     /// Admin only. Records a refund that the shop has made. Repeating the call changes nothing. If
     /// a webhook has already reported a refund with this `reference`, this only adds `lines` to it.
+    /// To restock its units later, repeat the call with `restock` on those that have come back.
     async fn refund_record(&self, ctx: &Context<'_>, input: RefundInput) -> Result<OrderPayload> {
         let admin = admin(ctx)?;
         let line = |RefundLineInput { line_id, sku, quantity, restock }| NewRefundLine {

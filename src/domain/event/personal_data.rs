@@ -1,11 +1,11 @@
 //! Exports and erases the personal data in events. It is in their `data.order` or, in an event about
 //! a cart, in `data.cart` and `data.customer`.
 
-use diesel::sql_types::{self, Bool, Jsonb};
+use diesel::sql_types::{self, Jsonb};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Events, event_type::EventType, log};
+use super::{Events, event_type::EventType, kept::KeptEvent, log};
 use crate::{
     common::{
         error::Result,
@@ -34,29 +34,34 @@ impl Events {
         Ok(bodies.returns::<Jsonb>().load(conn).await?)
     }
 
-    /// Whether an event of this type, about one of these orders, still waits for RabbitMQ or for
-    /// the webhook.
+    /// The oldest events of this type, about these orders, that still wait for RabbitMQ or for the
+    /// webhook.
     ///
     /// This scans `outbox`, whose rows are small and are few unless RabbitMQ is down. An index would
     /// cost every order more than it could save here.
-    pub async fn is_any_undelivered(
+    pub async fn undelivered_about(
         &self,
         conn: &mut Conn,
         event_type: EventType,
         orders: &[OrderId],
-    ) -> Result<bool> {
-        let is_any = statement(
+        limit: i64,
+    ) -> Result<Vec<KeptEvent>> {
+        let undelivered = statement(
             "WITH about_orders AS MATERIALIZED (
                  SELECT id, event_type FROM events WHERE order_id = ANY ($orders)
              ), wanted AS (
                  SELECT id FROM about_orders WHERE event_type = $event_type
+             ), waiting AS (
+                 SELECT event_id FROM webhook_deliveries WHERE event_id = ANY (ARRAY(TABLE wanted))
+                 UNION SELECT event_id FROM outbox WHERE event_id IN (TABLE wanted)
+                 ORDER BY event_id LIMIT $limit
              )
-             SELECT EXISTS (SELECT FROM webhook_deliveries WHERE event_id = ANY (ARRAY(TABLE wanted)))
-                 OR EXISTS (SELECT FROM outbox WHERE event_id IN (TABLE wanted))",
+             SELECT * FROM events WHERE id = ANY (ARRAY(TABLE waiting)) ORDER BY id",
         )
         .bind("orders", orders.to_vec())
-        .bind("event_type", event_type.name());
-        Ok(is_any.returns::<Bool>().get_result(conn).await?)
+        .bind("event_type", event_type.name())
+        .bind("limit", limit);
+        Ok(undelivered.load(conn).await?)
     }
 
     /// Edits the body of each kept event about these orders. It is slower than [`Self::overwrite`],

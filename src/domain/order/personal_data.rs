@@ -13,10 +13,9 @@ use super::{
 };
 use crate::{
     common::{
-        error::{Result, UserErrorCode},
+        error::Result,
         ids::{CustomerId, OrderId},
     },
-    domain::event::EventType,
     infra::db::{
         Conn, Json, Locking, Tx, idempotency,
         prelude::*,
@@ -27,9 +26,9 @@ use crate::{
 
 #[derive(Queryable, QueryableByName, Selectable)]
 #[diesel(table_name = orders)]
-struct OrderSummary {
-    id: OrderId,
-    number: i64,
+pub struct OrderSummary {
+    pub id: OrderId,
+    pub number: i64,
     status: Status,
 }
 
@@ -38,6 +37,18 @@ impl Orders {
     pub async fn ids_of(&self, conn: &mut Conn, customers: &[CustomerId]) -> Result<Vec<OrderId>> {
         let theirs = orders::table.filter(orders::customer_id.eq_any(customers));
         Ok(theirs.order(orders::number).select(orders::id).load(conn).await?)
+    }
+
+    /// These customers' unpaid orders, oldest first.
+    pub async fn unpaid_of(
+        &self,
+        conn: &mut Conn,
+        customers: &[CustomerId],
+    ) -> Result<Vec<OrderSummary>> {
+        let unpaid = orders::table
+            .filter(orders::customer_id.eq_any(customers))
+            .filter(orders::status.eq(Status::PendingPayment));
+        Ok(unpaid.order(orders::number).select(OrderSummary::as_select()).load(conn).await?)
     }
 
     /// These customers' ids, and those that the guests had whose orders they have claimed.
@@ -126,8 +137,7 @@ impl Orders {
     }
 
     /// Moves the customers' orders to the `placeholder` customer, removes their personal data, ends
-    /// what is due of them, and returns the orders' numbers. Fails if an order is unpaid, or if its
-    /// `order.paid` event, which takes its address to the shop, has not been delivered.
+    /// what is due of them, and returns the orders' numbers.
     pub async fn anonymize(
         &self,
         tx: &mut Tx,
@@ -145,19 +155,8 @@ impl Orders {
         .bind("customers", customers.to_vec())
         .load(tx)
         .await?;
-        if let Some(unpaid) = moved.iter().find(|order| order.status == Status::PendingPayment) {
-            let number = unpaid.number;
-            let message =
-                format!("Order {number} is unpaid. Cancel it, or wait until it has ended.");
-            return Err(UserErrorCode::InvalidState.because(message).into());
-        }
 
         let ids = Vec::from_iter(moved.iter().map(|order| order.id));
-        if self.events.is_any_undelivered(tx, EventType::OrderPaid, &ids).await? {
-            let message = "An order.paid event of this customer has not been delivered yet, and \
-                           the shop needs its address in order to ship.";
-            return Err(UserErrorCode::InvalidState.because(message).into());
-        }
         let blank = json!({
             "customer": { "id": placeholder, "email": null, "subject": null },
             "shippingAddress": null,

@@ -47,8 +47,8 @@ impl Fold for Refund {
             self.currency = event.currency;
         }
         self.issued_at = self.issued_at.min(event.issued_at);
-        // Only an admin's report has lines, so keep them even if that report has the lower rank.
-        if self.lines.is_empty() {
+        // Only an admin's report has lines, so take them even if that report has the lower rank.
+        if !event.lines.is_empty() {
             self.lines = event.lines;
         }
     }

@@ -82,14 +82,14 @@ impl PaymentHistory {
             dispute.status == DisputeStatus::Lost && dispute.currency == self.currency
         });
         let sum = lost.map(|dispute| dispute.amount.0).fold(Decimal::ZERO, Decimal::saturating_add);
-        with_decimals(sum.min(self.amount.0), self.amount.0.scale())
+        self.padded(sum.min(self.amount.0))
     }
 
     /// The sum of the successful refunds. It is capped at the payment's amount, even if the
     /// provider reports more.
     pub fn refunded(&self) -> Decimal {
         let sum = self.sum_of_refunds(|refund| refund.status == RefundStatus::Succeeded);
-        with_decimals(sum.min(self.amount.0), self.amount.0.scale())
+        self.padded(sum.min(self.amount.0))
     }
 
     /// Sums the refunds that are in the payment's currency, and for which `counts` is true.
@@ -101,7 +101,12 @@ impl PaymentHistory {
 
     /// What can still be refunded.
     pub fn remaining(&self) -> Decimal {
-        with_decimals(self.amount.0 - self.refunded(), self.amount.0.scale())
+        self.padded(self.amount.0 - self.refunded())
+    }
+
+    /// Gives an amount as many decimals as the payment's own, so that 9.9 reads 9.90.
+    pub fn padded(&self, amount: Decimal) -> Decimal {
+        with_decimals(amount, self.amount.0.scale())
     }
 
     /// Whether the whole amount has been refunded. A payment of zero never counts as refunded.

@@ -18,6 +18,7 @@ pub mod provider;
 mod record;
 pub mod reference;
 mod refund;
+mod refund_units;
 mod review;
 pub mod unmatched;
 
@@ -29,6 +30,7 @@ pub use self::{
     money::Money,
     record::{Payment, PaymentFlag, PaymentStatus},
     refund::{Refund, RefundLine, RefundStatus, ReportedRefund},
+    refund_units::RefundedUnits,
 };
 use crate::infra::db::Db;
 

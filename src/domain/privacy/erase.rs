@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Privacy;
+use super::{Privacy, blockers};
 use crate::{
     common::{
         error::{Result, UserError, UserErrorCode},
@@ -47,11 +47,13 @@ impl Privacy {
         id: CustomerId,
         with_guests: &[CustomerId],
     ) -> Result<CustomerId> {
-        // This check reads Redis. Run it before the transaction, so that no Postgres connection is
-        // held while it waits.
-        self.seckills.check_no_live_ticket(id).await?;
+        let sales_in_redis = self.seckills.running_in_redis_with(id).await?;
         let mut tx = self.infra.db.begin().await?;
-        let person = Person::find(&mut tx, id, with_guests).await?.ok_or_else(not_found)?;
+        let Some(person) = Person::find(&mut tx, id, with_guests).await? else {
+            // A JWT's customer has no row until their first ticket reaches Postgres.
+            blockers::check_none(&self.find_blockers(&mut tx, &[id], sales_in_redis).await?)?;
+            return Err(not_found().into());
+        };
         if person.customer().is_erased() {
             let has_guests = person.ids().len() > 1;
             return if has_guests { Err(not_found().into()) } else { Ok(id) };
@@ -65,6 +67,7 @@ impl Privacy {
         if !person.lock(&mut tx).await? {
             return Err(not_found().into());
         }
+        blockers::check_none(&self.find_blockers(&mut tx, &ids, sales_in_redis).await?)?;
 
         // Records and messages from before a claim still name the order's guest.
         let ids = self.orders.with_claimed_guests(&mut tx, &ids).await?;

@@ -2,12 +2,14 @@
 //!
 //! Each feature knows what its own tables hold of a person. This one calls them in turn.
 
+mod blockers;
 mod erase;
 mod export;
 mod json_file;
 
 use std::sync::Arc;
 
+pub use self::blockers::Blocker;
 use crate::{
     domain::{
         account::Accounts, cart::Carts, event::Events, merge::Merges, order::Orders,

@@ -1,31 +1,20 @@
 //! A customer's wins, places on waitlists and entries in draws, for exporting and erasing them.
 
-use diesel::sql_types::Jsonb;
+use diesel::sql_types::{Jsonb, Uuid};
 use futures_util::future::try_join_all;
 use serde_json::Value;
 
 use super::Seckills;
 use crate::{
     common::{
-        error::{Error, Result, UserErrorCode},
+        error::Result,
         ids::{CustomerId, SaleId},
     },
     domain::audit_log,
     infra::db::{
-        Conn, Tx,
-        prelude::*,
-        schema::{seckill_disqualifications as disqualifications, seckills},
-        statement,
+        Conn, Tx, prelude::*, schema::seckill_disqualifications as disqualifications, statement,
     },
 };
-
-/// A sale in which an erased customer took part.
-#[derive(QueryableByName)]
-#[diesel(table_name = seckills)]
-struct TouchedSale {
-    id: SaleId,
-    closed: bool,
-}
 
 impl Seckills {
     /// Exports the customer's wins, waitlist places and entries as JSON. An entry's rank is left
@@ -57,20 +46,36 @@ impl Seckills {
         .await?)
     }
 
-    /// Fails if the customer has a ticket in Redis for an unclosed sale. Erasure must check this,
-    /// because Postgres may not have that ticket yet.
-    pub async fn check_no_live_ticket(&self, customer: CustomerId) -> Result<()> {
-        let check = async |sale: SaleId| {
-            let has_ticket = self.store(sale).has_ticket_of(customer).await?;
-            if has_ticket { Err(still_running(sale)) } else { Ok(()) }
+    /// The unclosed sales for which Redis has a ticket of the customer. Postgres may not have that
+    /// ticket yet.
+    pub async fn running_in_redis_with(&self, customer: CustomerId) -> Result<Vec<SaleId>> {
+        let if_in = async |sale: SaleId| -> Result<Option<SaleId>> {
+            Ok(self.store(sale).has_ticket_of(customer).await?.then_some(sale))
         };
-        let checks = Vec::from_iter(self.unclosed().await?.iter().map(|sale| check(sale.id)));
-        try_join_all(checks).await.map(drop)
+        let lookups = Vec::from_iter(self.unclosed().await?.iter().map(|sale| if_in(sale.id)));
+        Ok(try_join_all(lookups).await?.into_iter().flatten().collect())
+    }
+
+    /// The unclosed sales in which one of these customers has won, waited or entered.
+    pub async fn running_in_postgres_with(
+        &self,
+        conn: &mut Conn,
+        customers: &[CustomerId],
+    ) -> Result<Vec<SaleId>> {
+        let running = statement(
+            "SELECT id FROM seckills WHERE NOT closed AND id = ANY (ARRAY (
+                 SELECT seckill_id FROM seckill_wins WHERE customer_id = ANY ($customers)
+                 UNION SELECT seckill_id FROM seckill_waiters WHERE customer_id = ANY ($customers)
+                 UNION SELECT seckill_id FROM seckill_entries WHERE customer_id = ANY ($customers)
+                 UNION SELECT seckill_id FROM seckill_disqualifications WHERE customer_id = ANY ($customers)
+             ))",
+        )
+        .bind("customers", customers.to_vec());
+        Ok(running.returns::<Uuid>().load(conn).await?)
     }
 
     /// Reassigns the customer's rows to the `placeholder` customer. The rows stay, so that counters
-    /// add up and a published draw still verifies. Returns the affected sales, and fails if any of
-    /// them has not closed.
+    /// add up and a published draw still verifies. Returns the affected sales.
     pub async fn anonymize(
         &self,
         tx: &mut Tx,
@@ -78,7 +83,7 @@ impl Seckills {
         placeholder: CustomerId,
     ) -> Result<Vec<SaleId>> {
         forget_reasons(tx, customer).await?;
-        let sales: Vec<TouchedSale> = statement(
+        let sales = statement(
             "WITH wins AS (
                  UPDATE seckill_wins SET customer_id = $placeholder, person = NULL, key_hash = NULL
                  WHERE customer_id = $customer RETURNING seckill_id
@@ -93,17 +98,11 @@ impl Seckills {
                  SET customer_id = $placeholder, person = NULL, details = NULL, reason = NULL
                  WHERE customer_id = $customer RETURNING seckill_id
              )
-             SELECT id, closed FROM seckills
-             WHERE id = ANY (ARRAY (TABLE wins UNION TABLE waiters UNION TABLE entries UNION TABLE disqualified))",
+             TABLE wins UNION TABLE waiters UNION TABLE entries UNION TABLE disqualified",
         )
         .bind("customer", customer)
-        .bind("placeholder", placeholder)
-        .load(tx)
-        .await?;
-        if let Some(running) = sales.iter().find(|sale| !sale.closed) {
-            return Err(still_running(running.id));
-        }
-        Ok(sales.iter().map(|sale| sale.id).collect())
+        .bind("placeholder", placeholder);
+        Ok(sales.returns::<Uuid>().load(tx).await?)
     }
 
     /// Deletes a closed sale's Redis keys without waiting for them to expire, because its tickets
@@ -122,10 +121,4 @@ async fn forget_reasons(tx: &mut Tx, customer: CustomerId) -> Result<()> {
         audit_log::forget_reason(tx, sale, reason.unwrap_or_default()).await?;
     }
     Ok(())
-}
-
-fn still_running(sale: SaleId) -> Error {
-    let message =
-        format!("This customer has a ticket in seckill {sale}. Wait until that has ended.");
-    UserErrorCode::InvalidState.because(message).into()
 }

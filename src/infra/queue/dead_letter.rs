@@ -56,6 +56,11 @@ impl DeadLetter {
         QueueDepth::query(db, "SELECT count(*), min(failed_at) FROM dead_letters").await
     }
 
+    pub async fn find(db: &Db, id: &str) -> Result<Option<Self>> {
+        let message = dead_letters::table.find(id).select(Self::as_select());
+        Ok(message.get_result(&mut db.conn().await?).await.optional()?)
+    }
+
     /// Lists the dead letters, oldest first.
     pub async fn page(db: &Db, request: PageRequest<TimeKey<String>>) -> Result<Page<Self>> {
         use dead_letters::{failed_at, id};

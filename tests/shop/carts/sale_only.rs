@@ -56,10 +56,10 @@ async fn it_stays_so_through_an_upsert_an_import_and_a_form_that_was_opened_befo
 
     let list = dashboard.fill_in("/admin/products/edit?sku=MUG", &[("saleOnly", "true")]).await;
     admin.create_product("MUG", "10", 10).await;
-    import(&app, "sku,name,price\nMUG,Mug,11\n", &[]).await.success();
+    import(&app, "sku,name,price\nMUG,Product MUG,11\n", &[]).await.success();
     let saved = dashboard.submit(&form, "form.dialog", &[("name", "Big mug")]).await;
 
     assert_eq!(list.texts("#product-MUG .badge"), ["Seckills only"]);
-    assert_eq!(saved.text("#notice"), "Saved MUG: Big mug at 11.00, in seckills only.");
+    assert_eq!(saved.text("#notice"), "Saved MUG: Big mug at 11.00 USD, in seckills only.");
     assert_eq!(is_sale_only(&app.guest()).await, true);
 }

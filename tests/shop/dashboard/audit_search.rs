@@ -45,3 +45,47 @@ async fn an_order_is_found_by_its_id_and_a_failed_sign_in_by_its_email_in_any_ca
     assert_eq!(of_admin.texts(".name b"), ["Sign in failed", "Signed in"]);
     assert_eq!(log("action=SIGN_IN_FAILED").await.texts("#list .clip"), ["unknown login", ADMIN]);
 }
+
+#[tokio::test]
+async fn an_actor_is_found_by_a_part_of_their_name_and_alone_by_all_of_it() {
+    let BackOffice { app, dashboard, .. } = start().await;
+    let namesake = format!("sub{ADMIN}");
+    app.run_with_input(&["admin", "create", &namesake], PASSWORD).await.success();
+    app.signed_in_as(&namesake).await;
+    let actors = async |text: &str| {
+        dashboard.open(&format!("/admin/audit?actor={text}")).await.texts("#list .clip")
+    };
+
+    assert_eq!(actors("Admin@").await, [namesake.as_str(), ADMIN]);
+    assert_eq!(actors(ADMIN).await, [ADMIN]);
+    assert_eq!(actors("%25").await, [""; 0]);
+    let page = dashboard.open("/admin/audit").await;
+    assert_eq!(page.attributes(".filters select", "aria-label"), ["Way in", "Action"]);
+}
+
+#[tokio::test]
+async fn an_orders_entries_include_what_was_done_to_its_events() {
+    let BackOffice { app, dashboard, admin } = start().await;
+    app.run_sql("INSERT INTO event_webhook DEFAULT VALUES").await;
+    let order = app.customer().place_order(&[("MUG", 1)]).await;
+    app.customer().place_order(&[("MUG", 1)]).await;
+    app.run_sql("UPDATE webhook_deliveries SET attempts = 1").await;
+    let queues = dashboard.open("/admin/queues").await;
+    dashboard.submit(&queues, "#webhook li form", &[]).await;
+    for discard in queues.attributes("#webhook .cautious", "href") {
+        dashboard.fill_in(&discard, &[]).await;
+    }
+    admin.order_cancel(order.id()).await.accepted();
+    app.run_sql(
+        r#"INSERT INTO audit_log (via, actor, action, subject, detail) VALUES ('DASHBOARD', 'released',
+           'WEBHOOK_RETRIED', 'an id', '{"kind": "text", "text": "order.paid of order 100001"}')"#,
+    )
+    .await;
+
+    for subject in ["100001", "%23100001", order.id()] {
+        let log = dashboard.open(&format!("/admin/audit?subject={subject}")).await;
+        let expected =
+            ["Webhook retried", "Order cancelled", "Webhook discarded", "Webhook retried"];
+        assert_eq!(log.texts(".name b"), expected, "{subject}");
+    }
+}

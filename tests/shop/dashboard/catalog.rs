@@ -6,6 +6,18 @@ use super::{BackOffice, start};
 use crate::support::*;
 
 #[tokio::test]
+async fn a_sale_of_more_units_than_there_are_is_refused_in_words_for_staff() {
+    let BackOffice { app: _app, admin, .. } = start().await;
+
+    let refused = admin.seckill_create(json!({ "sku": "MUG", "price": "5", "quantity": 11 })).await;
+
+    assert_eq!(
+        refused["userErrors"][0]["message"],
+        "MUG has 10 in stock that no order or sale holds."
+    );
+}
+
+#[tokio::test]
 async fn a_form_with_a_mistake_comes_back_filled_in_with_the_error_beside_its_field() {
     let BackOffice { app: _app, dashboard, admin } = start().await;
     let fields = [("sku", "LAMP"), ("name", "<b>x</b>"), ("price", "1.999"), ("initialStock", "4")];

@@ -78,3 +78,19 @@ async fn a_long_list_is_paged_and_exported_whole_with_formulas_as_text() {
     assert_eq!(cells.len(), 30);
     assert!(cells.iter().all(|row| row.iter().any(|cell| cell.starts_with("'=1+"))), "{cells:?}");
 }
+
+#[tokio::test]
+async fn cancelling_warns_if_a_payment_has_begun_since_the_dialog_was_opened() {
+    let BackOffice { app, dashboard, admin } = start().await;
+    let order = app.customer().place_order(&[("MUG", 1)]).await;
+    let dialog = dashboard.open(&format!("/admin/orders/{}/cancel", order.id())).await;
+    let begin = r#"mutation($id: ID!) {
+        orderPaymentBegin(id: $id, input: { reference: "page", requireAddress: false }) {
+            userErrors { code } } }"#;
+    admin.call(begin, json!({ "id": order.id() })).await.accepted();
+
+    let warned = dashboard.submit(&dialog, "form.dialog", &[]).await;
+
+    assert!(warned.text(".warnings").starts_with("The customer has begun to pay."));
+    assert_eq!(admin.order(order.id()).await["status"], "PENDING_PAYMENT");
+}

@@ -76,3 +76,24 @@ async fn an_upload_takes_a_currency_and_switches_tracking_when_asked() {
 
     assert_eq!(exported(&app, &["price", "price_EUR", "tracks_stock"]).await, ["9.50,8.00,false"]);
 }
+
+#[tokio::test]
+async fn a_form_warns_before_it_replaces_a_colleagues_edit_of_the_same_field() {
+    let BackOffice { app, dashboard, .. } = start().await;
+    let colleague = app.dashboard_with("catalog").await;
+    let path = "/admin/products/edit?sku=MUG";
+    let outdated = dashboard.open(path).await;
+    colleague.fill_in(path, &[("prices", "9 EUR"), ("maxPerCustomer", "2")]).await;
+
+    let warned = dashboard.submit(&outdated, "form.dialog", &[("prices", "1450 JPY")]).await;
+    assert_eq!(
+        warned.text(".warnings p"),
+        "Since this form was opened, somebody has set Other currencies to “9.00 EUR”. Yours replaces that."
+    );
+
+    let saved = dashboard.submit(&warned, "form.dialog", &[("prices", "9 EUR, 1450 JPY")]).await;
+    assert_eq!(
+        saved.text("#notice.good"),
+        "Saved MUG: Product MUG at 9.50 USD, 9.00 EUR, 1450 JPY, limited to 2 per customer."
+    );
+}

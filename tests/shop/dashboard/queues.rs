@@ -21,7 +21,9 @@ async fn a_message_that_cannot_be_read_is_dead_lettered_again_after_a_retry_and_
     assert_eq!(retried.text("#notice"), "Sent a message to merges again.");
 
     let second = eventually_some("it to fail again", dead_letters).await;
-    let discarded = dashboard.fill_in(&second.attribute("#set-aside .cautious", "href"), &[]).await;
+    let dialog = dashboard.open(&second.attribute("#set-aside .cautious", "href")).await;
+    assert!(dialog.text(".dialog .quiet").starts_with("The message of merges that last failed at"));
+    let discarded = dashboard.submit(&dialog, "form.dialog", &[]).await;
     assert!(discarded.texts("#set-aside li").is_empty());
     let too_late = dashboard.submit(&second, "#set-aside form", &[]).await.text("#notice.plain");
     assert!(too_late.contains(&format!("discarded already, by {ADMIN} at")), "{too_late}");
@@ -65,7 +67,9 @@ async fn a_failing_webhook_shows_its_reason_and_its_event_can_be_retried_and_dis
         eventually("the event to be posted", async || receiver.requests() > before).await;
     }
 
-    let discarded = dashboard.fill_in(&page.attribute("#webhook .cautious", "href"), &[]).await;
+    let dialog = dashboard.open(&page.attribute("#webhook .cautious", "href")).await;
+    assert!(dialog.text(".dialog .quiet").contains("under way may still arrive"));
+    let discarded = dashboard.submit(&dialog, "form.dialog", &[]).await;
     assert_eq!(discarded.text("#notice"), "Discarded order.created of order 100001.");
     assert_eq!(
         dashboard.open("/admin/audit").await.text(".name small"),

@@ -38,7 +38,7 @@ async fn a_late_payment_by_each_webhook_is_listed_with_all_that_its_refund_needs
     }
     assert_eq!(column(2), ["Order 100001 ann", "Order 100002 bob", "It named cart-7"]);
     assert_eq!(list.texts(".badges small")[..2], ["Came after the order expired"; 2]);
-    assert_eq!(column(4), ["47.50 USD", "47.50 USD", "1.00 USD"]);
+    assert_eq!(column(4), ["$47.50", "$47.50", "$1.00"]);
     for (search, rows) in [("pi_late", 1), ("100001", 1), ("cart-7", 1), ("none", 0)] {
         let found = dashboard.open(&format!("/admin/orders/refunds?q={search}")).await;
         assert_eq!(found.texts(".payments td.number").len(), rows, "{search}");

@@ -71,6 +71,21 @@ async fn the_dialog_names_whom_it_disqualifies_and_spares_whoever_is_unticked() 
 }
 
 #[tokio::test]
+async fn the_banner_does_not_count_an_entrant_whom_a_colleague_has_disqualified_meanwhile() {
+    let sale = TestSale::start(&[1], draw_terms()).await;
+    let ann = sale.enter_as("Ann").await;
+    let bob = sale.enter_as("Bob").await;
+    let dashboard = sale.app.dashboard().await;
+    let ticked = format!("/disqualify?{}=on&{}=on", box_of(&ann), box_of(&bob));
+    let dialog = dashboard.open(&list_of(&sale, &ticked)).await;
+    sale.disqualify(&[bob.entry.id()], "Bot").await.accepted();
+
+    let done = dashboard.submit(&dialog, "form.dialog", &[("reason", "Bot")]).await;
+
+    assert_eq!(done.text("#notice"), "Disqualified 1 entrant.");
+}
+
+#[tokio::test]
 async fn the_file_has_the_filtered_tickets_with_text_as_text() {
     let sale = TestSale::start(&[1], draw_terms()).await;
     let (ann, bob) = (sale.enter_as("Ann").await, sale.enter_as("=Bob").await);

@@ -95,7 +95,7 @@ async fn the_form_tells_lines_apart_and_suggests_amounts_that_add_up_to_what_was
     let too_much = [("reference", "r"), ("amount", "40"), ("refunded-0", "1")];
     assert_eq!(
         dashboard.submit(&form, "form.dialog", &too_much).await.texts(".warnings p")[0],
-        "36.66 USD was paid for these units, but the refund is 40 USD."
+        "36.66 USD was paid for these units, but the refund is 40.00 USD."
     );
 
     for (reference, amount) in [("a", "36.66"), ("b", "36.67"), ("c", "36.67")] {

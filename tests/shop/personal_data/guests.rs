@@ -103,7 +103,9 @@ async fn the_dashboard_lists_all_who_have_the_email_and_covers_those_who_are_tic
     let tick = [(first_box.as_str(), "on")];
 
     let of_a_guest = dashboard.open(&path(&guests[0], "erase")).await;
-    assert!(of_a_guest.text("form.dialog").contains("A password account of"));
+    assert!(of_a_guest.text(".dialog .quiet").starts_with("This guest's email and address go"));
+    assert_eq!(of_a_guest.texts(".links h2"), ["What stays"]);
+    assert_eq!(of_a_guest.attributes(".links a", "href"), [format!("/admin/customers/{account}")]);
     assert_eq!(of_a_guest.texts(".tick").len(), 1);
     let form = dashboard.open(&path(account, "erase")).await;
     assert_eq!(form.texts(".tick").len(), 2);
@@ -116,4 +118,20 @@ async fn the_dashboard_lists_all_who_have_the_email_and_covers_those_who_are_tic
     let erased = dashboard.submit(&form, "form.dialog", &tick).await;
     assert_eq!(erased.text("#notice"), "Erased the customer and 1 guest. This is what remains.");
     assert_eq!(shop.found("").await, [&*guests[1]]);
+}
+
+#[tokio::test]
+async fn a_guest_with_an_unpaid_order_is_named_and_blocks_an_erasure_only_if_ticked() {
+    let shop = OneEmail::start().await;
+    let unpaid = order_with_address(&shop.app.guest()).await;
+    let their_box = format!("guest.{}", customer_of(&shop.admin, &unpaid).await);
+    let dashboard = shop.app.dashboard().await;
+    let form = dashboard.open(&format!("/admin/customers/{}/erase", shop.account)).await;
+    assert_eq!(form.attributes(".links a", "href"), [format!("/admin/orders/{unpaid}")]);
+
+    let refused = dashboard.submit(&form, "form.dialog", &[(&their_box, "on")]).await;
+    assert!(refused.text(".problems").starts_with("Order 100003 is unpaid"));
+
+    let erased = dashboard.submit(&refused, "form.dialog", &[(&their_box, "")]).await;
+    assert_eq!(erased.text("#notice"), "Erased the customer. This is what remains.");
 }

@@ -71,3 +71,29 @@ async fn an_entrant_can_be_erased_once_they_have_withdrawn() {
     customer.act_on("seckillWithdraw", &sale.id, "").await.accepted();
     erase(&sale.admin, customer.viewer().await.id()).await.accepted();
 }
+
+#[tokio::test]
+async fn every_blocker_is_given_at_once_and_the_dialog_links_to_each_before_it_is_sent() {
+    let receiver = Receiver::start(Some(StatusCode::BAD_GATEWAY)).await;
+    let (app, admin) = receiver.shop().await;
+    let customer = ann(&app);
+    customer.buy(&[("MUG", 1)]).await;
+    customer.place_order(&[("MUG", 1)]).await;
+    let sale = admin.create_seckill("MUG", 1).await;
+    customer.seckill_buy(sale.id()).await.accepted();
+    eventually_eq(async || app.count("SELECT count(*) FROM orders").await, 3).await;
+    let id = customer.viewer().await.id().to_owned();
+    let dashboard = app.dashboard().await;
+
+    let refused = erase(&admin, &id).await;
+    let dialog = dashboard.open(&format!("/admin/customers/{id}/erase")).await;
+
+    assert_eq!(refused.user_error_codes(), ["INVALID_STATE"; 4]);
+    let named = dialog.texts(".links a");
+    let event = "The order.paid event of order 100001";
+    assert_eq!(named, ["Order 100002", "Order 100003", event, "The sale Product MUG"]);
+    for page in dialog.attributes(".links a", "href") {
+        assert_eq!(dashboard.open(&page).await.status, StatusCode::OK, "{page}");
+    }
+    assert!(dialog.texts("form.dialog button").is_empty());
+}

@@ -65,6 +65,47 @@ async fn a_refund_that_cannot_be_is_refused_and_changes_nothing() {
 }
 
 #[tokio::test]
+async fn units_that_come_back_later_are_restocked_once_however_the_calls_repeat() {
+    let (app, admin, order) = paid_order().await;
+    let payment = &order["payments"][0];
+    let with_restocked = async |units: i64| {
+        let lines = json!([restocked_mugs(units)[0], written_off_mugs(3 - units)[0]]);
+        record(&admin, payment, "back", "28.50", lines).await.accepted()["order"].take()
+    };
+    with_restocked(1).await;
+
+    in_parallel([2, 1, 2, 2].map(&with_restocked)).await;
+    let after_a_late_repeat = with_restocked(1).await;
+
+    assert_eq!(
+        after_a_late_repeat["refunds"][0]["lines"],
+        json!([
+            { "sku": "MUG", "quantity": 2, "restocked": true },
+            { "sku": "MUG", "quantity": 1, "restocked": false },
+        ])
+    );
+    assert_eq!(after_a_late_repeat["refundedTotal"]["amount"], "28.50");
+    assert_eq!(stock(&admin, "MUG").await, (9, 0));
+    let quiet_events = "SELECT count(*) FROM events WHERE event_type = 'order.refunded'
+        AND body::jsonb -> 'data' @> '{\"moneyMoved\": false, \"linesAdded\": false}'";
+    assert_eq!(app.count(quiet_events).await, 1);
+    assert_clean(&app).await;
+}
+
+#[tokio::test]
+async fn the_units_of_a_failed_refund_are_not_restocked_later() {
+    let (app, admin, order) = paid_order().await;
+    let payment = &order["payments"][0];
+    record(&admin, payment, "back", "9.50", written_off_mugs(1)).await.accepted();
+    app.run_sql("UPDATE refunds SET status = 'FAILED', reported_at = now()").await;
+
+    let refused = record(&admin, payment, "back", "9.50", restocked_mugs(1)).await;
+
+    assert_eq!(faults(&refused), ["INVALID_STATE input.reference"]);
+    assert_eq!(stock(&admin, "MUG").await, (7, 0));
+}
+
+#[tokio::test]
 async fn refunds_that_race_restock_each_unit_once_and_give_back_no_more_than_was_paid() {
     let (app, admin, order) = paid_order().await;
     let payment = &order["payments"][0];

@@ -10,11 +10,12 @@ use axum::{
 
 use super::parcels::erasure_warnings;
 use crate::{
-    api::admin::prelude::*,
+    api::admin::{dialog::LinkedItem, prelude::*},
     common::ids::CustomerId,
     domain::{
         account::{CustomerKind, Namesakes, Person, Profile},
         order::Order,
+        privacy::Blocker,
     },
 };
 
@@ -28,6 +29,7 @@ pub async fn export(request: AdminRequest) -> Reply {
                  as Rushcart verifies no email.";
     let dialog = Dialog::new(&request, title, "Download JSON", &back)
         .about(others.explain_after(about))
+        .links("Left out", others.accounts("is not in the file, and has an export of its own."))
         .fields(others.guest_boxes())
         .download();
     let act = async {
@@ -56,14 +58,21 @@ pub async fn erase(request: AdminRequest) -> Reply {
         "Their account, cart and addresses go for good, so ship their paid orders first. \
          The orders stay in the books, with lines and payments."
     };
+    let privacy = &request.app.privacy;
+    let blockers = privacy.blockers(id).await?;
+    let guests_blockers = privacy.blockers_of_guests(&others.guest_ids()).await?;
     let dialog = Dialog::new(&request, title, "Erase for good", &back)
         .about(others.explain_after(about))
+        .blocked_if(!blockers.is_empty(), "This customer cannot be erased yet.")
+        .links("What the shop still needs them for", linked(&request, blockers).await?)
+        .links("What stays", others.accounts("stays, with its cart and its orders."))
+        .links("Guests who cannot be erased yet", linked(&request, guests_blockers).await?)
         .warn(erasure_warnings(&request, id, others.ticked_orders()).await?)
         .fields(others.guest_boxes())
         .destructive();
     let act = async {
         let guests = others.ticked_guests();
-        let placeholder_id = request.app.privacy.erase(&request.actor(), id, &guests).await?;
+        let placeholder_id = privacy.erase(&request.actor(), id, &guests).await?;
         let erased = match guests.len() {
             0 => "the customer".to_owned(),
             count => format!("the customer and {}", count.of("guest")),
@@ -72,6 +81,31 @@ pub async fn erase(request: AdminRequest) -> Reply {
         request.report(report, &page_of(placeholder_id)).await
     };
     dialog.answer(act).await
+}
+
+/// Names each blocker, says how it ends, and links to the page where that can be brought about.
+async fn linked(request: &AdminRequest, blockers: Vec<Blocker>) -> Result<Vec<LinkedItem>> {
+    let mut items = Vec::new();
+    for blocker in blockers {
+        items.push(match blocker {
+            Blocker::UnpaidOrder { id, number } => LinkedItem {
+                subject: format!("Order {number}"),
+                page: format!("/admin/orders/{id}"),
+                rest: "is unpaid. Cancel it, or wait until it has ended.",
+            },
+            Blocker::UndeliveredPayment { event_id, order_number } => LinkedItem {
+                subject: format!("The order.paid event of order {order_number}"),
+                page: format!("/admin/queues/events/{event_id}"),
+                rest: "has not reached the shop, which needs its address in order to ship.",
+            },
+            Blocker::RunningSale { id } => LinkedItem {
+                subject: format!("The sale {}", request.app.seckills.summary(id).await?.title),
+                page: format!("/admin/seckills/{id}"),
+                rest: "has a ticket of theirs. Wait until it has ended.",
+            },
+        });
+    }
+    Ok(items)
 }
 
 fn page_of(id: CustomerId) -> String {
@@ -94,16 +128,27 @@ impl<'a> SameEmail<'a> {
         Ok(Self { request, namesakes, guest_orders })
     }
 
-    /// Adds to `about` who else has the email, and that the action leaves them out.
-    fn explain_after(&self, about: &str) -> String {
-        let mut sentences = vec![about.to_owned()];
-        for account in &self.namesakes.accounts {
-            sentences.push(format!(
-                "A {} of {} has the same email. It is left out, and has a page of its own.",
+    fn guest_ids(&self) -> Vec<CustomerId> {
+        self.guest_orders.iter().map(|order| order.customer.id).collect()
+    }
+
+    /// Links to the accounts that have the email. `fate` ends the sentence about each.
+    fn accounts(&self, fate: &'static str) -> Vec<LinkedItem> {
+        let item = |account: &Profile| LinkedItem {
+            subject: format!(
+                "A {} with this email, created {},",
                 account.kind().words().to_lowercase(),
                 self.request.time(&account.created_at)
-            ));
-        }
+            ),
+            page: page_of(account.customer.id),
+            rest: fate,
+        };
+        self.namesakes.accounts.iter().map(item).collect()
+    }
+
+    /// Adds to `about` that the action leaves out the guests who are not ticked.
+    fn explain_after(&self, about: &str) -> String {
+        let mut sentences = vec![about.to_owned()];
         if !self.guest_orders.is_empty() {
             sentences.push(
                 "Guests have ordered with the same email, which anybody can type. \
@@ -127,7 +172,9 @@ impl<'a> SameEmail<'a> {
             Field::checkbox(box_name(order), format!("The guest of order {}", order.number), false)
                 .hint(format!("Placed {placed}, {destination}"))
         };
-        self.guest_orders.iter().map(checkbox).collect()
+        let mut boxes = self.guest_orders.iter().map(checkbox);
+        let first = boxes.next().map(|first| first.under("Guests with this email"));
+        first.into_iter().chain(boxes).collect()
     }
 
     fn ticked_orders(&self) -> Vec<&Order> {

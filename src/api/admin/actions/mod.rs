@@ -17,6 +17,7 @@ mod product_details;
 mod products;
 mod queues;
 mod refund_lines;
+mod refund_units;
 mod refunds;
 mod seckills;
 mod staff;
@@ -48,6 +49,8 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/orders/{id}/note", dialog(support::add_note))
         .route("/admin/orders/{id}/email", dialog(support::set_email))
         .route("/admin/orders/payments/{id}/refund", dialog(refunds::record))
+        .route("/admin/orders/payments/{id}/units", dialog(refund_units::name_units))
+        .route("/admin/orders/payments/{id}/restock", dialog(refund_units::restock))
         .route("/admin/orders/refunds/{id}", dialog(refunds::mark_refunded))
         .route("/admin/orders/issues/{id}/assign", dialog(payment_issues::assign))
         .route("/admin/orders/issues/{id}/dismiss", dialog(payment_issues::dismiss))

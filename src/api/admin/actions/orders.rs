@@ -51,8 +51,13 @@ pub async fn cancel(request: AdminRequest) -> Reply {
         request.name_of(&order.customer),
         request.money(order.money(order.total)),
     );
+    let mut warnings = Warnings::default();
+    if order.status == Status::PendingPayment && order.payment_attempt.is_some() {
+        warnings.add("The customer has begun to pay. If that goes through, it must be refunded.");
+    }
     let dialog = Dialog::new(&request, format!("Cancel order {number}?"), "Cancel order", &page)
         .about(about)
+        .warn(warnings)
         .destructive();
     let act = async {
         request.app.orders.cancel(&request.order_access(), order.id).await?;

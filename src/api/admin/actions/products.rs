@@ -17,6 +17,10 @@ pub(super) async fn find_product(request: &AdminRequest) -> Result<ProductRow> {
     product.ok_or(Error::NotFound("No product has this SKU."))
 }
 
+fn price_field(request: &AdminRequest) -> Field {
+    Field::text("price", "Price").hint(format!("In {}.", request.app.currency)).half()
+}
+
 fn active_field() -> Field {
     Field::select("active", "State", [(true, "On sale"), (false, "Switched off")]).value(true)
 }
@@ -30,7 +34,7 @@ pub async fn create(request: AdminRequest) -> Reply {
     let dialog = Dialog::new(&request, "New product", "Create product", PRODUCTS_PAGE)
         .field(Field::text("name", "Name"))
         .field(Field::text("sku", "SKU").half())
-        .field(Field::text("price", "Price").half())
+        .field(price_field(&request))
         .field(Field::text("initialStock", "Stock").value(0).half())
         .field(active_field().half())
         .field(sale_only_field());
@@ -54,9 +58,9 @@ pub async fn edit(request: AdminRequest) -> Reply {
     let dialog = Dialog::new(&request, format!("Edit {}", product.sku), "Save", PRODUCTS_PAGE)
         .about("Saving leaves the stock alone, and existing orders keep their prices.")
         .warn(warnings(&request, &product).await?)
-        .remember_shown()
+        .warn_of_overwrites()
         .field(Field::text("name", "Name").value(&product.name))
-        .field(Field::text("price", "Price").value(price).half())
+        .field(price_field(&request).value(price))
         .field(active_field().value(product.active).half())
         .field(sale_only_field().value(product.sale_only));
     let dialog = product_details::add_fields(dialog, &request, Some(&product));
@@ -131,17 +135,31 @@ async fn save(
         request.app.catalog.upsert_one(&request.actor(), request.input.text("sku"), edit).await;
     // A fault within a list, as at `products.0.prices.1.amount`, belongs beside the list's field.
     let form_field = |path: &str| path.split('.').nth(2).unwrap_or(path).to_owned();
-    let ProductRow { sku, name, price, active, sale_only, .. } =
-        saved.map_err(|error| error.map_fields(form_field))?;
-    let state = if !active {
-        ", switched off"
-    } else if sale_only {
-        ", in seckills only"
-    } else {
-        ""
-    };
-    let price = request.app.currency.decimal(price);
-    let report = ActionReport::done(format!("{verb} {sku}: {name} at {price}{state}."))
+    let saved = saved.map_err(|error| error.map_fields(form_field))?;
+    let sku = &saved.sku;
+    let report = ActionReport::done(format!("{verb} {sku}: {}.", describe(request, &saved)))
         .if_unchanged(format!("{sku} is as you saved it"));
-    request.report(report, &product_link(&sku)).await
+    request.report(report, &product_link(sku)).await
+}
+
+/// Says for how much, and to whom, the product is now sold.
+fn describe(request: &AdminRequest, product: &ProductRow) -> String {
+    let price = product.price.of(request.app.currency);
+    let mut parts = vec![format!("{} at {price}", product.name)];
+    let other_prices = product.other_prices.0.to_string();
+    if !other_prices.is_empty() {
+        parts.push(other_prices);
+    }
+    if !product.active {
+        parts.push("switched off".into());
+    } else if product.sale_only {
+        parts.push("in seckills only".into());
+    }
+    if let Some(until) = product.visible_from.filter(|until| *until > request.now) {
+        parts.push(format!("hidden until {}", request.time(&until)));
+    }
+    if let Some(limit) = product.max_per_customer {
+        parts.push(format!("limited to {limit} per customer"));
+    }
+    parts.join(", ")
 }

@@ -6,6 +6,7 @@ use crate::{
     api::admin::{action_report::none_if_not_found, prelude::*},
     common::error::Server,
     domain::audit_log::Action,
+    infra::queue::DeadLetter,
     ops::dead_letters,
 };
 
@@ -34,14 +35,20 @@ pub async fn retry_message(request: AdminRequest) -> Response {
 
 pub async fn discard_message(request: AdminRequest) -> Reply {
     let back = request.back_or(QUEUES_PAGE);
+    let id = request.input.text("message");
+    let message = DeadLetter::find(&request.app.db, id).await?;
+    let which = message.map(|DeadLetter { queue, failed_at, .. }| {
+        format!("The message of {queue} that last failed at {}", request.time(&failed_at))
+    });
     let dialog = Dialog::new(&request, "Discard this message?", "Discard", back)
-        .about(
-            "It is deleted for good. \
+        .blocked_if(!request.is_post && which.is_none(), "It was retried or discarded already.")
+        .about(format!(
+            "{} is deleted for good. \
              Merges and tickets that are still unfinished are sent again by themselves.",
-        )
+            which.as_deref().unwrap_or("It")
+        ))
         .destructive();
     let act = async {
-        let id = request.input.text("message");
         let queue =
             none_if_not_found(dead_letters::discard(&request.app, &request.actor(), id).await)?;
         let done = format!("Discarded a message of {}.", queue.unwrap_or_default());

@@ -53,22 +53,14 @@ impl<'a> LineFields<'a> {
     }
 
     /// The refund's lines for this one: the units that are restocked, and those that are not.
-    pub fn read(&self) -> Result<Vec<NewRefundLine>> {
+    fn read(&self) -> Result<Vec<NewRefundLine>> {
         let refunded = self.refunded_units()?;
         let restocked = self.units(&self.restocked_field)?;
         if !(0..=refunded).contains(&restocked) {
             let message = "Only units that are refunded can go back in stock.";
             return Err(UserError::invalid(&self.restocked_field, message).into());
         }
-        let line = |quantity, restock| NewRefundLine {
-            line_id: Some(self.line.id().to_string()),
-            sku: None,
-            quantity,
-            restock,
-        };
-        let mut lines = vec![line(restocked, true), line(refunded - restocked, false)];
-        lines.retain(|line| line.quantity > 0);
-        Ok(lines)
+        Ok(split(self.line, refunded, restocked))
     }
 
     fn refunded_units(&self) -> Result<i32, UserError> {
@@ -80,6 +72,28 @@ impl<'a> LineFields<'a> {
         let input = &self.request.input;
         input.filled(field).map_or(Ok(0), |_| input.integer(field))
     }
+}
+
+/// A refund's lines for `refunded` units of one line, of which `restocked` go back into stock.
+pub fn split(line: &OrderLine, refunded: i32, restocked: i32) -> Vec<NewRefundLine> {
+    let part = |quantity, restock| NewRefundLine {
+        line_id: Some(line.id().to_string()),
+        sku: None,
+        quantity,
+        restock,
+    };
+    let mut parts = vec![part(restocked, true), part(refunded - restocked, false)];
+    parts.retain(|part| part.quantity > 0);
+    parts
+}
+
+/// The refund's lines for all the units that the form names.
+pub fn read_all(lines: &[LineFields]) -> Result<Vec<NewRefundLine>> {
+    let mut all = Vec::new();
+    for line in lines {
+        all.extend(line.read()?);
+    }
+    Ok(all)
 }
 
 /// What was paid for the units that the form names. It is `None` if the form names none, or has a

@@ -3,14 +3,14 @@
 
 use rust_decimal::Decimal;
 
-use super::refund_lines::{LineFields, paid_for_units};
+use super::refund_lines::{self, LineFields, paid_for_units};
 use crate::{
     api::admin::{prelude::*, warnings::Warnings},
     common::money::Money,
     domain::{
         audit_log::Action,
         order::NewRefund,
-        payment::{DisputeStatus, PaymentHistory, PaymentStatus, RefundStatus},
+        payment::{DisputeStatus, PaymentHistory, PaymentStatus, RefundStatus, provider},
     },
 };
 
@@ -25,35 +25,50 @@ pub async fn record(request: AdminRequest) -> Reply {
     let lines = paid_order.as_ref().map_or(Vec::new(), |order| LineFields::all_of(&request, order));
     let reference = input.text("reference");
     let mut warnings = dispute_warnings(&payment);
-    // A refund that is listed already has its amount, and only gets its units.
-    let paid = paid_for_units(&lines).filter(|_| payment.refund(reference).is_none());
+    // The provider may have reported the refund since the form was opened. It then has its amount,
+    // and only gets its units.
+    let known = payment.refund(reference);
+    let can_be_refunded = match &paid_order {
+        Some(order) => order.can_be_refunded(),
+        None => !payment.remaining().is_zero(),
+    };
+    let paid = paid_for_units(&lines).filter(|_| known.is_none());
     if let Some(warning) = paid.and_then(|paid| amount_warning(&request, &payment, paid)) {
         warnings.add(warning);
     }
 
     let back = request.back_or("/admin/orders/refunds");
-    let mut dialog = Dialog::new(&request, "Record a refund", "Record refund", back)
+    let title = match &paid_order {
+        Some(order) => format!("Record a refund of order {}", order.number),
+        None => "Record a refund".into(),
+    };
+    let mut dialog = Dialog::new(&request, title, "Record refund", back)
         .about(about(&payment))
+        .blocked_if(known.is_none() && !can_be_refunded, "All of this payment has been refunded.")
         .warn(warnings)
         .field(
-            Field::text("reference", "Reference").hint("The provider's id for the refund.").half(),
+            Field::text("reference", "Reference")
+                .hint("The bank's or provider's id for the refund.")
+                .half(),
         )
         .field(amount_field(&payment, !lines.is_empty()));
     for line in &lines {
         dialog = dialog.fields(line.fields()?);
     }
     let act = async {
-        let lines = lines.iter().map(LineFields::read).collect::<Result<Vec<_>>>()?;
-        let lines = lines.into_iter().flatten().collect();
-        let amount = match paid.filter(|_| input.filled("amount").is_none()) {
-            Some(paid) => suggested_amount(&payment, paid),
-            None => input.decimal("amount")?,
+        let lines = refund_lines::read_all(&lines)?;
+        let amount = match (input.filled("amount"), known, paid) {
+            (None, Some(known), _) => known.amount.0,
+            (None, None, Some(paid)) => suggested_amount(&payment, paid),
+            _ => payment.padded(input.decimal("amount")?),
         };
         let refund =
             NewRefund { payment_id: payment.id, reference: reference.into(), amount, lines };
         let order = orders.record_refund(&request.actor(), refund).await?;
-        let done = match payment.refund(reference) {
-            Some(_) => format!("Added the units to refund {reference}."),
+        let done = match known {
+            Some(_) => {
+                format!("Added the units to refund {reference}, of {amount} {}.", payment.currency)
+            }
             None => format!("Recorded refund {reference}, of {amount} {}.", payment.currency),
         };
         let number = order.map(|order| order.number.to_string()).unwrap_or_default();
@@ -89,7 +104,7 @@ fn amount_warning(request: &AdminRequest, payment: &PaymentHistory, paid: Money)
             "{paid} was paid for these units. The refund will be {amount} {currency}."
         ));
     }
-    let amount = request.input.decimal("amount").ok()?;
+    let amount = payment.padded(request.input.decimal("amount").ok()?);
     // An amount that cannot be recorded gets an error instead.
     let differs = amount != paid.decimal() && amount <= payment.remaining();
     differs
@@ -99,11 +114,20 @@ fn amount_warning(request: &AdminRequest, payment: &PaymentHistory, paid: Money)
 fn about(payment: &PaymentHistory) -> String {
     let is_pending = payment.refunds.iter().any(|refund| refund.status == RefundStatus::Pending);
     format!(
-        "Rushcart moves no money, so first refund {} with its provider. To add units to a \
-         refund that is listed without any, enter its reference and amount. This cannot be undone.{}",
+        "Rushcart moves no money, so first refund the payment {} {}. This cannot be undone.{}",
         payment.reference,
+        way_back(payment),
         if is_pending { " Another refund of this payment is still pending." } else { "" },
     )
+}
+
+/// Ends a sentence that says how to give the money back.
+fn way_back(payment: &PaymentHistory) -> String {
+    match payment.provider.as_str() {
+        provider::stripe::NAME => "through Stripe".into(),
+        name if provider::is_placeholder(name) => "the way that it came".into(),
+        name => format!("through {name}"),
+    }
 }
 
 /// Names each dispute of the payment, since a refund beside one can pay the customer twice.
@@ -126,10 +150,7 @@ pub async fn mark_refunded(request: AdminRequest) -> Reply {
     let money = format!("{} {} ({})", payment.held(), payment.currency, payment.reference);
     let back = request.back_or("/admin/orders/refunds");
     let dialog = Dialog::new(&request, "Mark this payment refunded?", "Mark refunded", back)
-        .about(format!(
-            "Rushcart moves no money. First give {money} back through {}.",
-            payment.provider
-        ))
+        .about(format!("Rushcart moves no money. First give {money} back {}.", way_back(&payment)))
         .warn(dispute_warnings(&payment));
     let act = async {
         let order = request.app.orders.mark_refunded(&request.actor(), payment.id).await?;
@@ -143,7 +164,7 @@ pub async fn mark_refunded(request: AdminRequest) -> Reply {
     dialog.answer(act).await
 }
 
-async fn find(request: &AdminRequest) -> Result<PaymentHistory> {
+pub(super) async fn find(request: &AdminRequest) -> Result<PaymentHistory> {
     let payment = request.app.payments.get(request.id()).await?;
     payment.ok_or(Error::NotFound("There is no such payment."))
 }

@@ -64,7 +64,12 @@ pub async fn disqualify(request: AdminRequest) -> Reply {
         ticked.retain(|id| request.input.filled(&format!("{TICKET_BOX}{id}")).is_some());
         let reason = request.input.text("reason");
         seckills.disqualify(&request.actor(), sale.id, &ticked, reason).await?;
-        let report = ActionReport::done(format!("Disqualified {}.", ticked.len().of("entrant")))
+        let is_new = |listed: &&ListedTicket| {
+            !listed.ticket.is_disqualified()
+                && ticked.iter().any(|id| listed.ticket.id.is_named_by(id))
+        };
+        let count = found.iter().filter(is_new).count();
+        let report = ActionReport::done(format!("Disqualified {}.", count.of("entrant")))
             .if_unchanged("They were disqualified already")
             .if_unchanged_say_who_did(sale.id, &[Action::EntriesDisqualified]);
         request.report(report, back).await

@@ -22,9 +22,13 @@ struct AuditPage<'a> {
 pub async fn list(request: AdminRequest) -> Reply {
     let db = &request.app.db;
     let input = &request.input;
+    let actors = match input.filled("actor") {
+        Some(text) => Some(audit_log::actors_matching(db, text).await?),
+        None => None,
+    };
     let mut filter = Filter {
         via: input.choice("via")?,
-        actor: input.filled("actor").map(Into::into),
+        actors,
         actions: Vec::from_iter(input.choice::<Action>("action")?),
         ..match input.filled("subject") {
             Some(text) => filter_by_subject(&request, text).await?,
@@ -35,13 +39,7 @@ pub async fn list(request: AdminRequest) -> Reply {
     if !request.may("/admin/discounts") {
         filter.except_actions.extend(Action::ABOUT_DISCOUNTS);
     }
-    let mut entries = audit_log::page(db, filter.clone(), request.page("after")?).await?;
-    // An actor is an API key's name, which keeps its case, or an email, which is stored in lower
-    // case. So if the actor as typed has no entries, try again in lower case.
-    let actor = filter.actor.as_deref().map(str::to_lowercase);
-    if entries.items.is_empty() && actor != filter.actor {
-        entries = audit_log::page(db, Filter { actor, ..filter }, request.page("after")?).await?;
-    }
+    let mut entries = audit_log::page(db, filter, request.page("after")?).await?;
     for entry in &mut entries.items {
         if Action::ABOUT_CUSTOMERS.contains(&entry.action) {
             let id: CustomerId = entry.subject.parse().unwrap_or_default();
@@ -62,6 +60,8 @@ async fn filter_by_subject(request: &AdminRequest, text: &str) -> Result<Filter>
         filter.except_actions = Action::ABOUT_CUSTOMERS.into();
     }
     filter.subjects = possible_subjects(request, text).await?;
+    filter.with_orders_events =
+        filter.subjects.iter().any(|subject| subject.parse::<u64>().is_ok());
     Ok(filter)
 }
 

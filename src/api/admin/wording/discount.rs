@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 
 use crate::{
     api::admin::format::Grouped,
-    common::time::in_utc,
+    common::time::to_the_second,
     domain::discount::{DiscountDetail, Reduction, Terms},
 };
 
@@ -61,11 +61,11 @@ pub(super) fn in_words(detail: &DiscountDetail) -> String {
 
 fn all_in_words(terms: &Terms) -> String {
     let sentence = |fact: Fact| Some(format!("{}: {}.", fact.label, fact.text?));
-    Vec::from_iter(facts_of(terms, in_utc).into_iter().filter_map(sentence)).join(" ")
+    Vec::from_iter(facts_of(terms, to_the_second).into_iter().filter_map(sentence)).join(" ")
 }
 
 fn changes_in_words(old: &Terms, new: &Terms) -> String {
-    let pairs = facts_of(old, in_utc).into_iter().zip(facts_of(new, in_utc));
+    let pairs = facts_of(old, to_the_second).into_iter().zip(facts_of(new, to_the_second));
     let sentences = pairs.filter(|(old, new)| old != new).map(|(old, new)| {
         let [from, to] = [old.text, new.text].map(|text| text.unwrap_or_else(|| "none".into()));
         format!("{}: {from} → {to}.", new.label)

@@ -1,7 +1,5 @@
 //! Puts what the audit log keeps of a sale into words.
 
-use chrono::{DateTime, Utc};
-
 use crate::{
     common::{money::Currency, time},
     domain::{
@@ -67,7 +65,6 @@ fn label(term: &Term) -> &'static str {
 }
 
 fn value_in_words(term: &Term, currency: Currency) -> Option<String> {
-    let to_the_second = |at: DateTime<Utc>| at.format("%F %T %Z").to_string();
     let item = |item: &OfferedItem| {
         let offer =
             format!("{} of {} at {}", item.quantity, item.sku, currency.decimal(item.price));
@@ -79,11 +76,11 @@ fn value_in_words(term: &Term, currency: Currency) -> Option<String> {
     };
     match term {
         Term::Name(name) => name.clone(),
-        Term::StartsAt(at) | Term::EndsAt(at) => Some(to_the_second(*at)),
+        Term::StartsAt(at) | Term::EndsAt(at) => Some(time::to_the_second(*at)),
         Term::VisibleFrom(at)
         | Term::EarlyAccessAt(at)
         | Term::EntriesOpenAt(at)
-        | Term::EntriesCloseAt(at) => at.map(to_the_second),
+        | Term::EntriesCloseAt(at) => at.map(time::to_the_second),
         Term::SealSeconds(seconds) => seconds.map(time::in_words),
         Term::PassRequired(true) => Some("pass holders".into()),
         Term::PassRequired(false) => Some("everybody".into()),

@@ -180,14 +180,6 @@ impl Order {
         left
     }
 
-    /// Whether any money or any unit of a paid order is left to refund.
-    pub fn can_be_refunded(&self) -> bool {
-        self.paying_payment().is_some_and(|payment| {
-            !payment.remaining().is_zero()
-                || self.lines.iter().any(|line| self.refundable_units(line) > 0)
-        })
-    }
-
     pub fn has_refund_due(&self) -> bool {
         self.payments.iter().any(|payment| payment.status == PaymentStatus::RefundDue)
     }

@@ -14,6 +14,7 @@ use crate::{
         },
         payment::{
             Dispute, Payment, PaymentHistory, PaymentIssue, PaymentStatus, Refund, RefundStatus,
+            RefundedUnits,
         },
     },
     infra::db::Tx,
@@ -78,20 +79,21 @@ impl LockedPayment<'_, '_> {
             _ => TimelineEvent::RefundUpdated,
         };
         self.record_on_order(event, TimelineDetail::from(&refund));
+        let units_before = known.map_or(Vec::new(), |known| RefundedUnits::of(&known.lines));
         let is_new_and_pending = known.is_none() && refund.status == RefundStatus::Pending;
         if let Some(order) = self.order.as_deref()
             && !is_new_and_pending
         {
             let money_moved = refund.returned() != known.map_or(Decimal::ZERO, Refund::returned);
-            let lines_added = has_new_lines && !refund.lines.is_empty();
+            let lines_added = units_before.is_empty() && !refund.lines.is_empty();
             let news = RefundNews { refund: &refund, money_moved, lines_added };
             let event = events::refunded(&news, self.history, order, self.writes.now);
             self.writes.publish(event);
         }
-        // A refund gets its lines once, so each unit is restocked once.
-        if has_new_lines {
-            for line in refund.lines.iter().filter(|line| line.restocked) {
-                self.writes.restock(&line.sku, line.quantity);
+        for units in RefundedUnits::of(&refund.lines) {
+            let newly_restocked = units.restocked_since(&units_before);
+            if newly_restocked > 0 {
+                self.writes.restock(&units.sku, newly_restocked);
             }
         }
         Ok(needs_another_refund)

@@ -22,7 +22,6 @@ use crate::{
     common::{
         error::{Result, UserErrorCode},
         ids::PaymentId,
-        money::with_decimals,
     },
     domain::{
         audit_log::{Action, Actor},
@@ -54,7 +53,8 @@ pub enum Matched {
 
 impl Orders {
     /// Records a refund that an admin reports. If a webhook has already reported a refund with this
-    /// reference, this only adds the lines to it. Returns the payment's order, if it has one.
+    /// reference, this only adds the lines to it. If it has those lines already, this only restocks
+    /// more of their units. Returns the payment's order, if it has one.
     pub async fn record_refund(
         self: &Arc<Self>,
         actor: &Actor,
@@ -64,17 +64,24 @@ impl Orders {
         let mut tx = self.infra.db.begin().await?;
         let mut locked = lock_by_id(self, &mut tx, new.payment_id, "paymentId").await?;
         let payment = &locked.history;
-        let lines = rules::resolve_lines(payment, locked.order.as_ref(), &new.lines)?;
-        match payment.refund(&new.reference) {
+        let mut lines = rules::resolve_lines(payment, locked.order.as_ref(), &new.lines)?;
+        let known = payment.refund(&new.reference);
+        match known {
             None => rules::check_amount(payment, new.amount, &lines)?,
             Some(known) if known.amount.0 != new.amount => {
                 return Err(Refund::reference_reused().into());
             }
-            Some(known) if lines.is_empty() || *known.lines == lines => return Ok(locked.order),
-            Some(known) if !known.lines.is_empty() => return Err(Refund::reference_reused().into()),
-            Some(_without_lines) => {}
+            Some(_) if lines.is_empty() => return Ok(locked.order),
+            Some(_) => {}
         }
-        if let Some(order) = &locked.order {
+        let mut action = Action::RefundRecorded;
+        if let Some(known) = known.filter(|known| !known.lines.is_empty()) {
+            let Some(restocked) = rules::with_more_restocked(known, &lines)? else {
+                return Ok(locked.order);
+            };
+            lines = restocked;
+            action = Action::RefundRestocked;
+        } else if let Some(order) = &locked.order {
             rules::check_units(order, &lines)?;
         }
 
@@ -82,16 +89,13 @@ impl Orders {
             provider: payment.provider.clone(),
             reference: new.reference,
             payment_reference: payment.reference.clone(),
-            money: Money {
-                amount: with_decimals(new.amount, payment.amount.0.scale()),
-                currency: payment.currency.clone(),
-            },
+            money: Money { amount: payment.padded(new.amount), currency: payment.currency.clone() },
             status: RefundStatus::Succeeded,
             reported_at: None,
         });
         refund.lines = Json(lines);
         let detail = TimelineDetail::from(&refund);
-        actor.log(&mut tx, Action::RefundRecorded, locked.order_number(), detail).await?;
+        actor.log(&mut tx, action, locked.order_number(), detail).await?;
         locked.payment().apply_refund(&mut tx, refund).await?;
         locked.commit(tx).await
     }

@@ -14,7 +14,7 @@ use crate::{
     domain::{
         catalog::stock::MAX_UNITS,
         order::{Order, OrderLine},
-        payment::{PaymentHistory, PaymentStatus, RefundLine},
+        payment::{PaymentHistory, PaymentStatus, Refund, RefundLine, RefundStatus, RefundedUnits},
     },
 };
 
@@ -132,7 +132,56 @@ pub fn check_units(order: &Order, lines: &[RefundLine]) -> Result<()> {
     user_errors.finish()
 }
 
+/// The lines of a refund that an admin reports again, or `None` if that restocks nothing more.
+pub fn with_more_restocked(
+    known: &Refund,
+    reported: &[RefundLine],
+) -> Result<Option<Vec<RefundLine>>, UserError> {
+    let before = RefundedUnits::of(&known.lines);
+    let after = RefundedUnits::join(&known.lines, reported).ok_or_else(Refund::reference_reused)?;
+    if after.iter().all(|units| units.restocked_since(&before) == 0) {
+        return Ok(None);
+    }
+    // Another refund may have named these units since, and restocked them.
+    if known.status == RefundStatus::Failed {
+        let message = "This refund has failed. Restock its units with the one that replaces it.";
+        return Err(UserErrorCode::InvalidState.because(message).at("reference"));
+    }
+    Ok(Some(after.iter().flat_map(RefundedUnits::lines).collect()))
+}
+
 impl Order {
+    /// Whether a refund can be recorded: money is left, or the order was free and has units left.
+    pub fn can_be_refunded(&self) -> bool {
+        self.paying_payment().is_some_and(|payment| {
+            !payment.remaining().is_zero()
+                || (payment.amount.0.is_zero() && self.has_refundable_units())
+        })
+    }
+
+    /// Whether the refund is yet to be told which units it is for.
+    pub fn can_name_units_of(&self, refund: &Refund) -> bool {
+        self.is_paid_back_by(refund) && refund.lines.is_empty() && self.has_refundable_units()
+    }
+
+    /// Whether the refund has units that can still go back into stock.
+    pub fn can_restock(&self, refund: &Refund) -> bool {
+        let is_restockable = |refunded: &RefundLine| {
+            !refunded.restocked
+                && self.line(&refunded.line_id()).is_some_and(|line| line.holds_stock)
+        };
+        self.is_paid_back_by(refund) && refund.lines.iter().any(is_restockable)
+    }
+
+    fn is_paid_back_by(&self, refund: &Refund) -> bool {
+        refund.status != RefundStatus::Failed
+            && self.paying_payment().is_some_and(|payment| refund.payment_id == Some(payment.id))
+    }
+
+    fn has_refundable_units(&self) -> bool {
+        self.lines.iter().any(|line| self.refundable_units(line) > 0)
+    }
+
     /// What the customer paid for the next `units` that are refunded of a line, after its discount.
     /// The shares of all its units add up to the line's total, however they are split.
     pub fn paid_for(&self, line: &OrderLine, units: i32) -> Result<Money> {

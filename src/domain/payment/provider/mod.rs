@@ -20,6 +20,13 @@ pub const SANDBOX: &str = "sandbox";
 /// The provider of the payment of an order whose total is zero.
 pub const FREE: &str = "free";
 pub const WITHOUT_WEBHOOK: [&str; 3] = [MANUAL, SANDBOX, FREE];
+/// The provider of a webhook's event that names none.
+const UNNAMED: &str = "webhook";
+
+/// Whether a provider's name only says how Rushcart heard of a payment, and not who moved its money.
+pub fn is_placeholder(name: &str) -> bool {
+    name == UNNAMED || WITHOUT_WEBHOOK.contains(&name)
+}
 
 pub struct ProviderEvent {
     pub report: ProviderReport,

@@ -20,8 +20,6 @@ use crate::{
     },
 };
 
-/// The provider of an event that names none.
-const DEFAULT_PROVIDER: &str = "webhook";
 const MAX_PROVIDER_CHARS: usize = 64;
 
 /// The time of an event that has none. All such events rank equally, so a repeat never replaces the
@@ -125,7 +123,7 @@ fn time(timestamp: &Value) -> Result<DateTime<Utc>> {
 /// Reads the provider's name. It has no spaces, since it is a part of the name of a lock.
 fn provider(data: &Value) -> Result<String> {
     if data["provider"].is_null() {
-        return Ok(DEFAULT_PROVIDER.into());
+        return Ok(super::UNNAMED.into());
     }
     let name = data["provider"].as_str().unwrap_or_default();
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);

@@ -161,7 +161,10 @@ impl Seckills {
             let given_back = give_back.iter().find(|item| item.sku == *sku);
             let available = product.available() + given_back.map_or(0, |item| item.total);
             if available < *total {
-                let shortage = stock::shortage(sku, &product.name, available);
+                let message =
+                    format!("{sku} has {available} in stock that no order or sale holds.");
+                let shortage = UserErrorCode::InsufficientStock.because(message);
+                let shortage = shortage.for_sku(sku).with_available(available);
                 errors.push(shortage.at(format_args!("items.{index}.quantity")));
             }
             moves.add(Move::Hold, sku, *total);

@@ -47,7 +47,7 @@ impl Traffic<'_> {
     /// since it means that an earlier try succeeded and its answer was lost.
     async fn erase(&self, customer_id: &str) {
         let erase = || self.caller.call(&self.admin, ERASE, json!({ "id": customer_id }));
-        while erase().await.user_error_codes() == ["INVALID_STATE"] {
+        while erase().await.user_error_codes().contains(&"INVALID_STATE") {
             tokio::time::sleep(PAUSE).await;
         }
     }

@@ -68,14 +68,17 @@ impl Traffic<'_> {
     pub(super) async fn refund_unit(&self, refund: UnitRefund<'_>, rng: &mut StdRng) -> bool {
         let UnitRefund { payment_id, currency, reference, sku, line_id, restocks } = refund;
         let named_sku = line_id.is_none().then_some(sku);
-        let input = json!({
-            "paymentId": payment_id,
-            "reference": reference,
-            "amount": "1",
-            "lines": [{ "lineId": line_id, "sku": named_sku, "quantity": 1, "restock": restocks }],
-        });
-        let variables = json!({ "input": input });
-        let payload = self.caller.call_maybe_twice(&self.admin, RECORD, variables, rng).await;
+        let report = |restock: bool| {
+            let line =
+                json!({ "lineId": line_id, "sku": named_sku, "quantity": 1, "restock": restock });
+            json!({ "input": { "paymentId": payment_id, "reference": reference, "amount": "1", "lines": [line] } })
+        };
+        // Some units come back only after their refund, which is then reported again.
+        if restocks && rng.random() {
+            self.caller.call_maybe_twice(&self.admin, RECORD, report(false), rng).await;
+        }
+        let payload =
+            self.caller.call_maybe_twice(&self.admin, RECORD, report(restocks), rng).await;
         let is_accepted = payload.user_error_codes().is_empty();
         if is_accepted {
             self.refunds.borrow_mut().insert(Refund {

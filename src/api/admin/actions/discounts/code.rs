@@ -31,7 +31,7 @@ pub async fn edit(request: AdminRequest) -> Reply {
     let dialog = Dialog::new(&request, format!("Edit {}", shown.code), "Save", &page)
         .about("Carts that have the code follow at once. Existing orders keep their discounts.")
         .warn(terms::warnings(&request).await?)
-        .remember_shown()
+        .warn_of_overwrites()
         .fields(terms::fields(&request, Some(&*shown.terms)))
         .fields(terms::cap_fields(Some(&*shown.terms)));
     let act = async {
