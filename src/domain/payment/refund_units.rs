@@ -5,6 +5,7 @@ use super::RefundLine;
 use crate::common::ids::{LineId, Sku};
 
 /// The units of one of the order's lines that a refund is for.
+#[derive(Clone)]
 pub struct RefundedUnits {
     pub sku: Sku,
     pub line_id: LineId,

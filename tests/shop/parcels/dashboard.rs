@@ -128,3 +128,20 @@ async fn a_fully_refunded_order_does_not_look_like_one_to_ship() {
     assert!(refused.text("form.dialog").contains("Do not ship it."));
     assert_eq!(due(&admin, order.id()).await, "NOT_DUE [0]");
 }
+
+#[tokio::test]
+async fn restocking_later_warns_if_it_makes_an_unsent_unit_due_again() {
+    let (app, admin, order) = paid_order().await;
+    record(&admin, order.id(), "box", mugs(2)).await.accepted();
+    let payment = &order["payments"][0];
+    refunds::record(&admin, payment, "back", "9.50", written_off_mugs(1)).await.accepted();
+    let dashboard = app.dashboard().await;
+    let form = dashboard.open(&page_of(&order)).await.attribute("#refunds .button", "href");
+
+    let warned = dashboard.fill_in(&form, &[("restocked-0", "1")]).await;
+    assert!(warned.text(".warnings").contains("the order has 1 unit more to ship"));
+    assert_eq!(due(&admin, order.id()).await, "FULFILLED [0]");
+
+    dashboard.submit(&warned, "form.dialog", &[]).await;
+    assert_eq!(due(&admin, order.id()).await, "DUE [1]");
+}

@@ -68,6 +68,7 @@ pub async fn restock(request: AdminRequest) -> Reply {
             !request.is_post && !order.can_restock(refund),
             "This refund has nothing to restock.",
         )
+        .warn(restock_warnings(&request, &listed, &rows))
         .warn_of_overwrites()
         .fields(rows.iter().filter(|row| row.line.holds_stock).map(RestockRow::field));
     let act = async {
@@ -91,6 +92,28 @@ pub async fn restock(request: AdminRequest) -> Reply {
         request.report(report, &page).await
     };
     dialog.answer(act).await
+}
+
+fn restock_warnings(
+    request: &AdminRequest,
+    listed: &ListedRefund,
+    rows: &[RestockRow],
+) -> Warnings {
+    let as_typed = |row: &RestockRow| RefundedUnits {
+        restocked: row.read(request).unwrap_or(row.units.restocked),
+        ..row.units.clone()
+    };
+    let units = Vec::from_iter(rows.iter().map(as_typed));
+    let due_again = listed.order.due_again_after(&listed.refund, &units);
+    let mut warnings = Warnings::default();
+    if due_again > 0 {
+        warnings.add(format!(
+            "This counts as a return of what was sent, so the order has {} more to ship. If the \
+             units never left, go back and adjust the product's stock instead.",
+            due_again.of("unit")
+        ));
+    }
+    warnings
 }
 
 /// The refund that the parameter `refund` names, of the payment that the route names.

@@ -173,6 +173,17 @@ impl Order {
         self.is_paid_back_by(refund) && refund.lines.iter().any(is_restockable)
     }
 
+    /// How many units become due again if the refund's units are restocked as `units` says. A
+    /// restocked unit counts as one that was sent, so an unsent one may no longer be the refunded one.
+    pub fn due_again_after(&self, refund: &Refund, units: &[RefundedUnits]) -> i32 {
+        let mut after = self.clone();
+        let mut refunds = after.payments.iter_mut().flat_map(|payment| &mut payment.refunds);
+        if let Some(copy) = refunds.find(|copy| copy.id == refund.id) {
+            copy.lines.0 = units.iter().flat_map(RefundedUnits::lines).collect();
+        }
+        after.units_due() - self.units_due()
+    }
+
     fn is_paid_back_by(&self, refund: &Refund) -> bool {
         refund.status != RefundStatus::Failed
             && self.paying_payment().is_some_and(|payment| refund.payment_id == Some(payment.id))
