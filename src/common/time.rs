@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use chrono::{DateTime, Datelike, SecondsFormat, Utc};
+use chrono::{DateTime, Datelike, SecondsFormat, TimeZone, Utc};
 use serde::{Deserialize, Serialize};
 
 /// An instant that Postgres, Redis scripts and RFC 3339 can all hold.
@@ -70,7 +70,10 @@ pub fn in_utc(at: DateTime<Utc>) -> String {
 }
 
 /// Formats an instant for a person to read, as in `2030-11-11 12:00:00 UTC`.
-pub fn to_the_second(at: DateTime<Utc>) -> String {
+pub fn to_the_second<Zone: TimeZone>(at: DateTime<Zone>) -> String
+where
+    Zone::Offset: fmt::Display,
+{
     at.format("%F %T %Z").to_string()
 }
 

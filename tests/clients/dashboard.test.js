@@ -103,7 +103,13 @@ test("a draw in two sizes is set up in the dialog, and its page follows it to th
   await dialog.getByText("More items, such as sizes").click();
   await dialog.getByLabel("Winners").selectOption("By a draw");
   const first = { Name: "Raffle", SKU: "MUG", "Sale price": "5", Units: "1" };
-  await submit({ ...first, "SKU 2": "X", Start: "2036-11-11T20:00" }, "Create sale");
+  await dialog.getByLabel("Start", { exact: true }).fill("2036-11-11T20:00");
+  for (const [label, value] of Object.entries({ ...first, "SKU 2": "X" })) {
+    await dialog.getByLabel(label, { exact: true }).fill(value);
+  }
+  await dialog.getByRole("button", { name: "Create sale" }).click();
+  await dialog.getByText("Entries open at once, and the items and prices").waitFor();
+  await submit({}, "Create sale");
   drawPath = new URL(page.url()).pathname.replace("/admin/", "");
   const id = drawPath.split("/").pop();
 

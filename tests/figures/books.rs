@@ -1,4 +1,5 @@
-//! Times the books of a million orders: each filter of `allOrders`, a warehouse's count, and the exports.
+//! Times the books of a million orders: each filter of `allOrders`, a warehouse's count, a sale's
+//! takings, and the exports.
 
 use std::io::Cursor;
 use std::time::{Duration, Instant};
@@ -24,6 +25,7 @@ pub async fn with_a_million_orders() {
     time_filters(&app, &admin).await;
     time_counts(&admin).await;
     let dashboard = app.dashboard().await;
+    time_sale_page(&app, &dashboard).await;
     let pid = app.instance.process().pid();
     let csv = weigh_export(&dashboard, pid, "csv").await;
     assert_eq!(csv.iter().filter(|byte| **byte == b'\n').count(), ORDERS as usize + 1);
@@ -104,6 +106,22 @@ pub async fn time(what: &str, mut work: impl AsyncFnMut()) {
     }
     times.sort();
     println!("{what}: median {:.0?}, worst {:.0?}", times[TRIES / 2], times[TRIES - 1]);
+}
+
+/// The first view of a sale's page works out its report, and those that follow at once reuse it.
+async fn time_sale_page(app: &TestApp, dashboard: &Dashboard) {
+    let sale = "00000000-0000-0000-0000-000000000000";
+    let grow = format!(
+        "UPDATE orders SET seckill_id = '{sale}'
+         WHERE id IN (SELECT id FROM orders WHERE seckill_id IS NULL ORDER BY id LIMIT 99000);
+         ANALYZE orders"
+    );
+    run_unchecked(app, &grow).await;
+    let view = async || {
+        let page = dashboard.open(&format!("/admin/seckills/{sale}")).await;
+        assert_eq!(page.texts("#takings tbody tr").len(), 1);
+    };
+    time("page of a sale with 100,000 orders, with its takings", view).await;
 }
 
 async fn begin_export(dashboard: &Dashboard, fields: &[(&str, &str)]) -> reqwest::Response {

@@ -52,9 +52,9 @@ impl AdminRequest {
         local.format(pattern).to_string()
     }
 
-    /// Writes a time as the value of a `datetime-local` field.
+    /// Writes a time in the dashboard's zone, as the value of a `datetime-local` field.
     pub fn field_time(&self, at: DateTime<Utc>) -> String {
-        at.with_timezone(&self.zone()).format("%Y-%m-%dT%H:%M").to_string()
+        field_time_in(self.zone(), at)
     }
 
     /// Writes the time left until `deadline`. `dashboard.js` keeps it ticking in the same format.
@@ -69,4 +69,9 @@ impl AdminRequest {
             24.. => format!("{} d {} h", hours / 24, hours % 24),
         }
     }
+}
+
+/// Writes a time as the value of a `datetime-local` field.
+pub fn field_time_in(zone: Tz, at: DateTime<Utc>) -> String {
+    at.with_timezone(&zone).format("%Y-%m-%dT%H:%M").to_string()
 }

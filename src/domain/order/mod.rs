@@ -63,15 +63,19 @@ pub use self::{
     },
     notes::{MAX_NOTE_CHARS, Note},
     provider_event::{Ignored, RecordedEvent},
-    read::{Filter, StuckOrder, Unpaid, lines_ordered_since},
+    read::{Filter, SaleReport, StuckOrder, Unpaid, lines_ordered_since},
     refund::{NewRefund, NewRefundLine},
     sale_ledger::SaleLedger,
     search::{Matches, OrderSearch},
     write::NewOrder,
 };
 use self::{
-    change::OrderChange, checkout::CheckoutJob, deadline_set::DeadlineSet, follow::Followers,
-    notes::NoteReads, read::TimelineReads,
+    change::OrderChange,
+    checkout::CheckoutJob,
+    deadline_set::DeadlineSet,
+    follow::Followers,
+    notes::NoteReads,
+    read::{SaleReports, TimelineReads},
 };
 use crate::{
     common::money::Currency,
@@ -105,6 +109,7 @@ pub struct Orders {
     changes: GroupCommit<OrderChange>,
     timeline_reads: Arc<Batcher<TimelineReads>>,
     note_reads: Arc<Batcher<NoteReads>>,
+    sale_reports: SaleReports,
     deadline_set: DeadlineSet,
 }
 
@@ -135,6 +140,7 @@ impl Orders {
             changes: GroupCommit::new(&infra.db, &infra.tasks, this),
             timeline_reads: Batcher::new(&infra.tasks, TimelineReads(infra.db.clone())),
             note_reads: Batcher::new(&infra.tasks, NoteReads(infra.db.clone())),
+            sale_reports: SaleReports::default(),
             deadline_set: DeadlineSet::new(infra),
         })
     }

@@ -76,7 +76,7 @@ async fn the_sale_form_edits_price_lists_and_shows_a_fault_beside_its_list() {
     let page = dashboard.fill_in(&page.attribute("#edit", "href"), &changes).await;
     assert_eq!(
         page.texts("#items .line .quiet"),
-        ["MUG · $1.00", "CUP · $1.00 or 0.90 EUR or 150 JPY", "JUG · $0.50 or 0.40 GBP"]
+        ["MUG · $1.00", "CUP · $1.00", "JUG · $0.50 or 0.40 GBP"]
     );
     let log = dashboard.open("/admin/audit").await.text("main");
     assert!(log.contains("2 of JUG at 0.50 (0.40 GBP)"), "{log}");

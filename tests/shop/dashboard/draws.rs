@@ -47,3 +47,40 @@ async fn a_draw_shows_its_entries_and_then_its_result_but_never_its_seed_beforeh
         format!("rushcart verify-draw --url {url} --beacon RELAY_URL {id}")
     );
 }
+
+#[tokio::test]
+async fn the_chart_counts_a_withdrawal_so_that_it_agrees_with_the_tile() {
+    let release = TestSale::start(&[1], draw_terms()).await;
+    let dashboard = release.app.dashboard().await;
+    let path = format!("/admin/seckills/{}", release.id);
+    let entrants = release.enter(3, 0).await;
+
+    entrants[0].client.act_on("seckillWithdraw", &release.id, "").await.accepted();
+
+    let legend = async || dashboard.open(&path).await.text("#entries .legend");
+    eventually_eq(legend, "Entered 3 Withdrew 1").await;
+    let page = dashboard.open(&path).await;
+    assert_eq!(page.figure("Entries"), "2");
+    assert!(page.text("#figures").contains(" 3 in the last"), "a withdrawal is no attempt");
+}
+
+#[tokio::test]
+async fn the_ranking_says_what_became_of_each_entry_and_leads_to_its_order() {
+    let release = TestSale::start(&[1], draw_terms()).await;
+    let dashboard = release.app.dashboard().await;
+    let path = format!("/admin/seckills/{}", release.id);
+    let ranked = release.draw_among(3).await;
+    let first = ranked[0].order().await;
+    ranked[0].client.order_cancel(&first).await.accepted();
+    let has_order = async || ranked[1].ticket().await["status"] == "CONFIRMED";
+    eventually("the first waiter to be served", has_order).await;
+
+    let page = dashboard.open(&path).await;
+
+    assert_eq!(page.texts("#ranking .badge"), ["Won", "Served later", "Waitlist"]);
+    let orders = [first, ranked[1].order().await].map(|id| format!("/admin/orders/{id}"));
+    assert_eq!(page.attributes("#ranking .lead a", "href"), orders);
+
+    release.manage("seckillEnd").await;
+    assert_eq!(dashboard.open(&path).await.texts("#ranking .badge")[2], "Ended");
+}

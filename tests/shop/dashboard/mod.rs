@@ -13,7 +13,9 @@ mod outages;
 mod product_details;
 mod queues;
 mod refunds_due;
+mod sale_edits;
 mod sale_form;
+mod sale_report;
 mod seckills;
 
 use crate::support::*;
@@ -38,7 +40,7 @@ const PAGES: [&str; 15] = [
 ];
 
 /// A shop, and an admin's two ways into it. The shop stops when `app` is dropped.
-struct BackOffice {
+pub struct BackOffice {
     app: TestApp,
     dashboard: Dashboard,
     /// A caller with an API key.

@@ -3,11 +3,11 @@
 use super::BackOffice;
 use crate::{drops::PASS_SECRET, support::*};
 
-const NEW_SALE: &str = "/admin/seckills/new?sku=MUG&price=1&quantity=2";
-const LATER: (&str, &str) = ("startsAt", "2036-11-11T20:00");
+pub const NEW_SALE: &str = "/admin/seckills/new?sku=MUG&price=1&quantity=2";
+pub const LATER: (&str, &str) = ("startsAt", "2036-11-11T20:00");
 
 /// Starts a shop that takes passes, with ten mugs and ten cups at 9.50.
-async fn start() -> BackOffice {
+pub async fn start() -> BackOffice {
     let app = TestApp::builder().set("RUSHCART_PASS_SECRET", PASS_SECRET).start().await;
     let dashboard = app.dashboard().await;
     let admin = app.admin().await;
@@ -18,11 +18,11 @@ async fn start() -> BackOffice {
 }
 
 /// Reads, through the API, the sale whose page this is.
-async fn terms(admin: &Client, page: &Page, selection: &str) -> Value {
+pub async fn terms(admin: &Client, page: &Page, selection: &str) -> Value {
     admin.by_id("seckill", page.path.rsplit('/').next().unwrap(), selection).await
 }
 
-async fn edit_form(dashboard: &Dashboard, sale: &Page) -> Page {
+pub async fn edit_form(dashboard: &Dashboard, sale: &Page) -> Page {
     dashboard.open(&sale.attribute("#edit", "href")).await
 }
 
@@ -77,6 +77,7 @@ async fn the_form_takes_fifty_items() {
 #[tokio::test]
 async fn each_mistake_stands_beside_its_field_and_nothing_is_created() {
     let BackOffice { app: _app, dashboard, admin } = start().await;
+    let opening = ("entriesOpenAt", "2036-11-11T18:00");
     let early = ("earlyAccessAt", "2036-11-11T19:00");
 
     for (fields, field, message) in [
@@ -85,19 +86,28 @@ async fn each_mistake_stands_beside_its_field_and_nothing_is_created() {
         (&[("price4", "2")], "sku4", "Enter a SKU, or clear this row."),
         (&[("sku5", "CUP"), ("quantity5", "0")], "quantity5", "Units must be from 1 to"),
         (&[LATER, ("endsAt", "2036-11-11T19:00")], "endsAt", "End must be after Start"),
-        (&[("isDraw", "true")], "entriesOpenAt", "Entries open must be before Start"),
+        (&[("isDraw", "true")], "startsAt", "Enter a date and a time."),
+        (
+            &[LATER, ("visibleFrom", "2036-11-11T21:00")],
+            "visibleFrom",
+            "Hidden until must be no later than Start",
+        ),
         (&[("entriesOpenAt", "2036-11-11T19:00")], "entriesOpenAt", "Only a draw has entries."),
         (
-            &[LATER, ("isDraw", "true"), ("sealSeconds", "2s")],
+            &[LATER, ("isDraw", "true"), opening, ("sealSeconds", "2s")],
             "sealSeconds",
             "Only a draw has this, and it is from 3",
         ),
         (
-            &[LATER, ("isDraw", "true"), ("entriesCloseAt", "2036-11-11T21:00")],
+            &[LATER, ("isDraw", "true"), opening, ("entriesCloseAt", "2036-11-11T21:00")],
             "entriesCloseAt",
             "Entries close must be after Entries open",
         ),
-        (&[LATER, ("isDraw", "true"), early], "earlyAccessAt", "A draw has no early access."),
+        (
+            &[LATER, ("isDraw", "true"), opening, early],
+            "earlyAccessAt",
+            "A draw has no early access.",
+        ),
         (&[("paymentWindowSeconds", "0s")], "paymentWindowSeconds", "Enter a time from one second"),
     ] {
         let page = dashboard.fill_in(NEW_SALE, fields).await;
@@ -194,7 +204,8 @@ async fn once_a_sale_has_opened_the_form_offers_only_what_may_change() {
     let BackOffice { app: _app, dashboard, admin } = start().await;
     let sale = dashboard.fill_in(NEW_SALE, &[LATER]).await;
     let before = edit_form(&dashboard, &sale).await;
-    dashboard.submit(&before, "form.dialog", &[("isDraw", "true")]).await;
+    let asked = dashboard.submit(&before, "form.dialog", &[("isDraw", "true")]).await;
+    dashboard.submit(&asked, "form.dialog", &[]).await;
 
     let late = dashboard.submit(&before, "form.dialog", &[("perCustomerLimit", "2")]).await;
     assert_eq!(
@@ -203,7 +214,10 @@ async fn once_a_sale_has_opened_the_form_offers_only_what_may_change() {
     );
 
     let form = edit_form(&dashboard, &sale).await;
-    assert_eq!(form.texts("form.dialog label"), ["Name", "End", "Time zone", "Time to pay"]);
+    assert_eq!(
+        form.texts("form.dialog label"),
+        ["Name", "End", "Time zone", "Time to pay", "Keep the clock times in a new zone"]
+    );
     let shorter = dashboard.submit(&form, "form.dialog", &[("paymentWindowSeconds", "90s")]).await;
     assert!(
         shorter.text(".error#about-paymentWindowSeconds").starts_with("Time to pay can only grow")

@@ -22,7 +22,16 @@ async fn an_order_is_found_by_each_thing_that_its_buyer_can_tell() {
     {
         assert_eq!(found(&admin, text).await, [&*order.id], "{text}");
     }
-    for text in ["ann smith", "stone", "fe", "LS1 4AQ", "quill@mail.example", "BANK", "Leeds", "INV07700900123"] {
+    for text in [
+        "ann smith",
+        "stone",
+        "fe",
+        "LS1 4AQ",
+        "quill@mail.example",
+        "BANK",
+        "Leeds",
+        "INV07700900123",
+    ] {
         assert_eq!(found(&admin, text).await, NOTHING, "{text}");
     }
     assert_eq!(found(&admin, "  ").await.len(), 2, "a blank search is no filter");

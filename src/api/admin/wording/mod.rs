@@ -2,7 +2,7 @@
 
 pub mod discount;
 mod order;
-mod sale;
+pub mod sale;
 mod shipping;
 
 use serde::Deserialize;

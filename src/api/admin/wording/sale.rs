@@ -1,4 +1,7 @@
-//! Puts what the audit log keeps of a sale into words.
+//! Puts a sale's terms into words, for the audit log and for banners.
+
+use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
 
 use crate::{
     common::{money::Currency, time},
@@ -11,7 +14,7 @@ use crate::{
 pub fn in_words(detail: &SaleDetail, currency: Currency) -> String {
     match detail {
         SaleDetail::Created { terms } => {
-            let terms = terms.iter().filter_map(|term| term_in_words(term, currency));
+            let terms = terms.iter().filter_map(|term| term_in_words(term, currency, Tz::UTC));
             Vec::from_iter(terms).join("; ")
         }
         SaleDetail::Updated { changes } => {
@@ -30,15 +33,15 @@ pub fn in_words(detail: &SaleDetail, currency: Currency) -> String {
 }
 
 /// Returns `None` for a term that is not set.
-fn term_in_words(term: &Term, currency: Currency) -> Option<String> {
-    Some(format!("{} {}", label(term), value_in_words(term, currency)?))
+pub fn term_in_words(term: &Term, currency: Currency, zone: Tz) -> Option<String> {
+    Some(format!("{} {}", label(term), value_in_words(term, currency, zone)?))
 }
 
 /// Describes a change as `label old → new`. Returns `None` if both values read the same, as for a
 /// time that moved by less than a second.
 fn change_in_words(change: &Diff<Term>, currency: Currency) -> Option<String> {
-    let old = value_in_words(&change.old, currency);
-    let new = value_in_words(&change.new, currency);
+    let old = value_in_words(&change.old, currency, Tz::UTC);
+    let new = value_in_words(&change.new, currency, Tz::UTC);
     if old == new {
         return None;
     }
@@ -47,7 +50,7 @@ fn change_in_words(change: &Diff<Term>, currency: Currency) -> Option<String> {
     Some(format!("{} {old} → {new}", label(&change.new)))
 }
 
-fn label(term: &Term) -> &'static str {
+pub fn label(term: &Term) -> &'static str {
     match term {
         Term::Name(_) => "name",
         Term::StartsAt(_) => "start",
@@ -61,10 +64,12 @@ fn label(term: &Term) -> &'static str {
         Term::PerCustomerLimit(_) => "units per customer",
         Term::PaymentWindowSeconds(_) => "time to pay",
         Term::Items(_) => "items",
+        Term::TimeZone(_) => "time zone",
     }
 }
 
-fn value_in_words(term: &Term, currency: Currency) -> Option<String> {
+fn value_in_words(term: &Term, currency: Currency, zone: Tz) -> Option<String> {
+    let to_the_second = |at: DateTime<Utc>| time::to_the_second(at.with_timezone(&zone));
     let item = |item: &OfferedItem| {
         let offer =
             format!("{} of {} at {}", item.quantity, item.sku, currency.decimal(item.price));
@@ -75,12 +80,12 @@ fn value_in_words(term: &Term, currency: Currency) -> Option<String> {
         }
     };
     match term {
-        Term::Name(name) => name.clone(),
-        Term::StartsAt(at) | Term::EndsAt(at) => Some(time::to_the_second(*at)),
+        Term::Name(name) | Term::TimeZone(name) => name.clone(),
+        Term::StartsAt(at) | Term::EndsAt(at) => Some(to_the_second(*at)),
         Term::VisibleFrom(at)
         | Term::EarlyAccessAt(at)
         | Term::EntriesOpenAt(at)
-        | Term::EntriesCloseAt(at) => at.map(time::to_the_second),
+        | Term::EntriesCloseAt(at) => at.map(to_the_second),
         Term::SealSeconds(seconds) => seconds.map(time::in_words),
         Term::PassRequired(true) => Some("pass holders".into()),
         Term::PassRequired(false) => Some("everybody".into()),

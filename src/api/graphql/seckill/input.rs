@@ -125,6 +125,7 @@ impl SeckillInput {
             pass_required: self.pass_required.unwrap_or(false),
             per_customer_limit: self.per_customer_limit,
             payment_window_seconds: self.payment_window_seconds,
+            zone: None,
         })
     }
 }

@@ -3,11 +3,13 @@
 //! `load` reads whole orders by id, and the other modules use it once they have found the ids.
 //! `list` finds the ids for a page that matches a `filter`, and `overview` has the dashboard's
 //! queries. `timeline` reads timelines, which are loaded separately from their orders.
+//! `sale_report` sums up the orders of one sale.
 
 mod filter;
 mod list;
 mod load;
 mod overview;
+mod sale_report;
 mod timeline;
 
 use chrono::{DateTime, Utc};
@@ -17,6 +19,7 @@ pub use self::{
     list::{OrderKey, sort_keys},
     load::{Loaded, load, load_for_reading},
     overview::{StuckOrder, Unpaid},
+    sale_report::{SaleReport, SaleReports},
     timeline::{TimelineReads, timelines},
 };
 use super::{Access, Order, Orders, TimelineEntry};

@@ -45,6 +45,7 @@ pub use self::{
     download::Download,
     files::DrawFile,
     published::{Draw, PublishedEntry},
+    withdraw::WITHDRAWN,
 };
 pub(super) use self::{
     download::Downloads,

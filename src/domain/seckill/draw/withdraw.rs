@@ -28,6 +28,9 @@ use crate::{
     },
 };
 
+/// The label under which a sale's statistics count the entries that were withdrawn before the draw.
+pub const WITHDRAWN: &str = "withdrawn";
+
 impl Seckills {
     /// Deletes the customer's entry, if entries are still open. Without an entry, or with a
     /// disqualified one, it changes nothing.
@@ -130,6 +133,9 @@ impl Batch for Withdrawals {
         if !deleted.is_empty() || !left.is_empty() {
             sales::save_progress(&mut tx, slice::from_mut(&mut sale)).await?;
             tx.commit().await?;
+            for _ in &deleted {
+                self.infra.stats.count_for_sale(id, WITHDRAWN);
+            }
             self.sale_cache.put(&[SaleSource::entry(&sale)]).await;
         }
 

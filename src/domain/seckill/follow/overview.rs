@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, collections::HashMap, time::Duration};
 
 use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
 use diesel::sql_types::{Text, Timestamptz, Uuid};
 use futures_util::future::{join_all, try_join_all};
 
@@ -15,7 +16,11 @@ use crate::{
     },
     domain::{
         catalog::ProductRow,
-        seckill::{Seckills, in_postgres::sales, sale::Sale},
+        seckill::{
+            Seckills,
+            in_postgres::{sales, zones},
+            sale::Sale,
+        },
     },
     infra::{
         db::{prelude::*, statement},
@@ -73,6 +78,11 @@ impl Seckills {
             Some(SaleSummary { sale, title, stock, sold_out_after })
         };
         Ok(sales.into_iter().zip(stocks).filter_map(summary).collect())
+    }
+
+    /// The zone in which an admin typed the sale's times, if one did.
+    pub async fn zone_of(&self, id: SaleId) -> Result<Option<Tz>> {
+        zones::load(&mut *self.infra.db.conn().await?, id).await
     }
 
     /// The products of a sale's items, except those that have been deleted.

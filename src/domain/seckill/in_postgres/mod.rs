@@ -7,6 +7,7 @@ pub mod sales;
 pub mod tickets;
 pub mod waitlist;
 pub mod wins;
+pub mod zones;
 
 use diesel::sql_types::{Integer, Nullable, Text, Uuid};
 

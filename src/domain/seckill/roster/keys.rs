@@ -149,6 +149,18 @@ pub async fn of_customers(conn: &mut Conn, customers: Vec<CustomerId>) -> Result
     Ok(rows.into_iter().map(Into::into).collect())
 }
 
+/// The keys of entries that the draw has ranked, each found by a lookup of its own.
+pub async fn of_ranked_entries(conn: &mut Conn, ids: Vec<Uuid>) -> Result<Vec<TicketKey>> {
+    let rows: Vec<KeyRow> = statement(
+        "SELECT seckill_id, claim_id FROM unnest($entry_ids::uuid[]) AS asked,
+             LATERAL (SELECT * FROM seckill_entries WHERE entry_id = asked LIMIT 1) AS entry",
+    )
+    .bind("entry_ids", ids)
+    .load(conn)
+    .await?;
+    Ok(rows.into_iter().map(Into::into).collect())
+}
+
 /// The key of the entry that the draw publishes under this id.
 pub async fn of_entry(conn: &mut Conn, sale_id: SaleId, id: Uuid) -> Result<Option<TicketKey>> {
     let mut rows: Vec<KeyRow> = statement(

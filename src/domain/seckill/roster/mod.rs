@@ -91,6 +91,12 @@ impl Seckills {
         self.describe(&Vec::from_iter(ids.iter().filter_map(|id| TicketKey::within(id)))).await
     }
 
+    /// Returns the tickets of these entries of a draw's ranking.
+    pub async fn tickets_of_entries(&self, entry_ids: Vec<Uuid>) -> Result<Vec<ListedTicket>> {
+        let keys = keys::of_ranked_entries(&mut *self.infra.db.conn().await?, entry_ids).await?;
+        self.describe(&keys).await
+    }
+
     /// The first `limit` keys after a claim's id that may pass the filter.
     async fn keys_after(
         &self,

@@ -126,8 +126,16 @@ fn check_times(sale: &SaleRow, now: DateTime<Utc>, errors: &mut UserErrors) {
     }
     errors.check(draw_terms::check_close_of_entries(sale));
     if sale.visible_from.is_some_and(|at| at > sale.opens_at()) {
-        let rule = "must be no later than the sale opens, to passes and entries too";
-        errors.push(UserError::breaks_rule("visibleFrom", rule));
+        let opening = match (sale.early_access_at, sale.entries_open_at) {
+            (Some(_), _) => "earlyAccessAt",
+            (None, Some(_)) => "entriesOpenAt",
+            (None, None) => "startsAt",
+        };
+        let message = Message::argument("visibleFrom")
+            .then(" must be no later than ")
+            .then_argument(opening)
+            .then(", which is when the sale opens.");
+        errors.push(UserError::invalid("visibleFrom", message));
     }
 }
 

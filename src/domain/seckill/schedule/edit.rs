@@ -24,7 +24,7 @@ use crate::{
         catalog::stock::{self, Move, Moves},
         seckill::{
             Seckills,
-            in_postgres::sales,
+            in_postgres::{sales, zones},
             sale::{Item, Sale, SaleRow, not_found},
         },
     },
@@ -66,6 +66,7 @@ impl Seckills {
         }
         let now = db::now(&tx).await?;
         let row = SaleRow { id, epoch: Uuid::new_v4(), version: 1, ..SaleRow::default() };
+        let zone = terms.zone;
         let mut sale = self.sale_with_terms(row, terms, now)?;
         self.check_can_open(&sale, now)?;
         self.fix_round(&mut tx, &mut sale).await?;
@@ -73,6 +74,9 @@ impl Seckills {
         self.reserve(&mut tx, Reservation { give_back: &[], take: &sale.items }).await?;
         check_products_appear_first(&mut tx, &sale).await?;
         sales::insert(&mut tx, &sale).await?;
+        if let Some(zone) = zone {
+            zones::save(&mut tx, id, zone).await?;
+        }
         log_creation(&mut tx, actor, &sale).await?;
         self.commit(tx, sale, EffectOnBuyers::TurnsNobodyAway).await
     }
@@ -95,8 +99,13 @@ impl Seckills {
         if !is_repeat {
             edit(&mut terms);
         }
+        let zone = terms.zone;
         let mut sale = self.sale_with_terms(old.row.clone(), terms, now)?;
-        let changes = Term::changes_between(&old, &sale);
+        let mut changes = Term::changes_between(&old, &sale);
+        if let Some(zone) = zone {
+            changes.extend(Term::change_of_zone(zones::load(&mut tx, id).await?, zone));
+            zones::save(&mut tx, id, zone).await?;
+        }
         if changes.is_empty() {
             return self.commit(tx, old, EffectOnBuyers::TurnsNobodyAway).await;
         }

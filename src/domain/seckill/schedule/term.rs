@@ -3,6 +3,7 @@
 //! The audit log stores these values, so they are a stored format.
 
 use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -33,6 +34,7 @@ pub enum Term {
     PerCustomerLimit(i32),
     PaymentWindowSeconds(i32),
     Items(Vec<OfferedItem>),
+    TimeZone(Option<String>),
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -45,7 +47,8 @@ pub struct OfferedItem {
 }
 
 impl Term {
-    /// Returns every term of a sale, in the order in which errors and the audit log list them.
+    /// Returns every term that a `Sale` holds, in the order in which errors and the audit log list
+    /// them.
     pub fn all_of(sale: &Sale) -> Vec<Self> {
         let offered = |item: &Item| OfferedItem {
             sku: item.sku.clone(),
@@ -74,9 +77,17 @@ impl Term {
         pairs.filter_map(|(old, new)| Diff::between(&old, &new)).collect()
     }
 
+    pub fn change_of_zone(old: Option<Tz>, new: Tz) -> Option<Diff<Self>> {
+        let term = |zone: Option<Tz>| Self::TimeZone(zone.map(|zone| zone.name().into()));
+        Diff::between(&term(old), &term(Some(new)))
+    }
+
     /// Whether this term may change after the sale has opened. The others are fixed, because
     /// customers relied on them when they took part.
     pub fn may_change_once_open(&self) -> bool {
-        matches!(self, Self::Name(_) | Self::EndsAt(_) | Self::PaymentWindowSeconds(_))
+        matches!(
+            self,
+            Self::Name(_) | Self::EndsAt(_) | Self::PaymentWindowSeconds(_) | Self::TimeZone(_)
+        )
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
 use rust_decimal::Decimal;
 use serde::Serialize;
 
@@ -35,6 +36,9 @@ pub struct Terms {
     /// `None` means the default.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seal_seconds: Option<i32>,
+    /// The zone in which the dashboard's form shows the times. `None` leaves it as it is.
+    #[serde(skip)]
+    pub zone: Option<Tz>,
 }
 
 #[derive(PartialEq, Serialize)]
@@ -80,6 +84,7 @@ impl Terms {
             payment_window_seconds: None,
             entries_close_at: None,
             seal_seconds: None,
+            zone: None,
         }
     }
 
@@ -103,6 +108,7 @@ impl Terms {
             payment_window_seconds: Some(sale.payment_window_seconds),
             entries_close_at: sale.entries_close_at,
             seal_seconds: sale.seal_seconds,
+            zone: None,
         }
     }
 }

@@ -125,6 +125,13 @@ diesel::table! {
 }
 
 diesel::table! {
+    seckill_zones (seckill_id) {
+        seckill_id -> Uuid,
+        zone -> Text,
+    }
+}
+
+diesel::table! {
     stuck_seckills (seckill_id) {
         seckill_id -> Uuid,
         reason -> Text,

@@ -6,7 +6,7 @@ use chrono_tz::Tz;
 
 use super::{
     items::{self, ItemRows},
-    terms::{PAYMENT_WINDOW, TIME_SEALED, chosen_zone},
+    terms::{KEEP_CLOCK_TIMES, PAYMENT_WINDOW, TIME_SEALED, chosen_zone},
 };
 use crate::{
     api::admin::{input::Input, prelude::*},
@@ -37,6 +37,13 @@ impl<T> TermEdit<T> {
         Self::to(input.filled(name).and_then(|_| parse(name)))
     }
 
+    fn new_value(self) -> Option<T> {
+        match self {
+            Self::Set(value) => Some(value),
+            Self::LeftAlone | Self::Cleared => None,
+        }
+    }
+
     fn apply_to_optional(self, term: &mut Option<T>) {
         match self {
             Self::LeftAlone => {}
@@ -52,13 +59,23 @@ impl<T> TermEdit<T> {
     }
 }
 
+/// What the admin did with the time at which a draw's entries open.
+#[derive(Clone, Copy)]
+enum Opening {
+    Edited(TermEdit<DateTime<Utc>>),
+    /// The field is empty, so entries open as soon as shoppers see the sale.
+    OnceVisible,
+}
+
 /// The admin's edit of each term. In a new sale's form, every filled field counts as changed.
 pub struct Changes {
+    now: DateTime<Utc>,
+    zone: TermEdit<Tz>,
     name: TermEdit<String>,
     items: ItemRows,
     visible_from: TermEdit<DateTime<Utc>>,
     early_access_at: TermEdit<DateTime<Utc>>,
-    entries_open_at: TermEdit<DateTime<Utc>>,
+    entries_open_at: Opening,
     entries_close_at: TermEdit<DateTime<Utc>>,
     seal_seconds: TermEdit<i32>,
     starts_at: TermEdit<DateTime<Utc>>,
@@ -80,12 +97,18 @@ impl Changes {
         let entries_close_at = read_time(input, "entriesCloseAt", zone, &mut errors);
         let starts_at = read_time(input, "startsAt", zone, &mut errors);
         let ends_at = read_time(input, "endsAt", zone, &mut errors);
+        let is_draw = errors.check(input.choice("isDraw")).flatten().unwrap_or(false);
         for name in ["startsAt", "endsAt"] {
-            if input.is_changed(name) && input.filled(name).is_none() {
+            let is_needed = input.is_changed(name) || (is_draw && name == "startsAt");
+            if is_needed && input.filled(name).is_none() {
                 errors.push(UserError::invalid(name, "Enter a date and a time."));
             }
         }
-        let entries_open_at = opening_of_entries(request, typed_opening, zone, &mut errors);
+        let entries_open_at = if is_draw {
+            opening_of_draw(input, typed_opening, visible_from)
+        } else {
+            Opening::Edited(errors.check(no_opening(input)).unwrap_or(TermEdit::LeftAlone))
+        };
 
         let name = TermEdit::read(input, "name", |name| input.filled(name).map(String::from));
         let items = ItemRows::read(input, &mut errors);
@@ -103,6 +126,8 @@ impl Changes {
             TermEdit::read(input, TIME_SEALED, |name| errors.check(input.seconds(name)));
         errors.finish()?;
         Ok(Self {
+            now: request.now,
+            zone: TermEdit::read(input, "zone", |_| Some(zone)),
             name,
             items,
             visible_from,
@@ -118,10 +143,16 @@ impl Changes {
         })
     }
 
-    pub fn new_start(&self) -> Option<DateTime<Utc>> {
-        match self.starts_at {
-            TermEdit::Set(at) => Some(at),
-            TermEdit::LeftAlone | TermEdit::Cleared => None,
+    pub fn start_of_new_sale(&self) -> DateTime<Utc> {
+        self.starts_at.new_value().unwrap_or(once_visible(self.visible_from.new_value(), self.now))
+    }
+
+    /// Whether saving would open a draw's entries at once. `visible_from` is the stored term.
+    pub fn opens_entries_now(&self, mut visible_from: Option<DateTime<Utc>>) -> bool {
+        self.visible_from.apply_to_optional(&mut visible_from);
+        match self.entries_open_at {
+            Opening::Edited(edit) => edit.new_value().is_some_and(|at| at <= self.now),
+            Opening::OnceVisible => once_visible(visible_from, self.now) <= self.now,
         }
     }
 
@@ -131,7 +162,13 @@ impl Changes {
         self.name.apply_to_optional(&mut terms.name);
         self.visible_from.apply_to_optional(&mut terms.visible_from);
         self.early_access_at.apply_to_optional(&mut terms.early_access_at);
-        self.entries_open_at.apply_to_optional(&mut terms.entries_open_at);
+        match self.entries_open_at {
+            Opening::Edited(edit) => edit.apply_to_optional(&mut terms.entries_open_at),
+            Opening::OnceVisible => {
+                terms.entries_open_at = Some(once_visible(terms.visible_from, self.now));
+            }
+        }
+        self.zone.apply_to_optional(&mut terms.zone);
         self.entries_close_at.apply_to_optional(&mut terms.entries_close_at);
         self.seal_seconds.apply_to_optional(&mut terms.seal_seconds);
         self.starts_at.apply_to_required(&mut terms.starts_at);
@@ -149,35 +186,42 @@ fn read_time(
     zone: Tz,
     errors: &mut UserErrors,
 ) -> TermEdit<DateTime<Utc>> {
-    // Changing the zone changes the instant, even if the time field itself is untouched.
-    if input.is_changed("zone") && input.filled(name).is_some() {
+    // A time that was left alone keeps its instant in a new zone, unless the admin asks otherwise.
+    let is_moved = input.is_changed("zone") && input.filled(KEEP_CLOCK_TIMES).is_some();
+    if is_moved && input.filled(name).is_some() {
         return TermEdit::to(errors.check(input.time(name, zone)));
     }
     TermEdit::read(input, name, |name| errors.check(input.time(name, zone)))
 }
 
-/// Derives the edit of `entries_open_at` from two fields, `isDraw` and `entriesOpenAt`. A sale is a
-/// draw exactly when that term is set.
-fn opening_of_entries(
-    request: &AdminRequest,
+/// When shoppers first see a sale that is saved now.
+fn once_visible(visible_from: Option<DateTime<Utc>>, now: DateTime<Utc>) -> DateTime<Utc> {
+    visible_from.map_or(now, |from| from.max(now))
+}
+
+/// A sale is a draw exactly when `entries_open_at` is set, so a draw has it even if its field is
+/// empty.
+fn opening_of_draw(
+    input: &Input,
     typed: TermEdit<DateTime<Utc>>,
-    zone: Tz,
-    errors: &mut UserErrors,
-) -> TermEdit<DateTime<Utc>> {
-    let input = &request.input;
-    let is_draw = errors.check(input.choice("isDraw")).flatten().unwrap_or(false);
-    match typed {
-        TermEdit::Set(at) if is_draw => TermEdit::Set(at),
-        TermEdit::Set(_) if input.is_changed("entriesOpenAt") => {
-            let message = "Only a draw has entries. Clear this, or choose winners by a draw.";
-            errors.push(UserError::invalid("entriesOpenAt", message));
-            TermEdit::LeftAlone
-        }
-        TermEdit::LeftAlone if !input.is_changed("isDraw") => TermEdit::LeftAlone,
-        // A draw with no time given takes entries from `visibleFrom`, or else from now.
-        _ if is_draw => TermEdit::Set(input.time("visibleFrom", zone).unwrap_or(request.now)),
-        _ => TermEdit::Cleared,
+    visible_from: TermEdit<DateTime<Utc>>,
+) -> Opening {
+    let is_left_alone = matches!((typed, visible_from), (TermEdit::LeftAlone, TermEdit::LeftAlone))
+        && !input.is_changed("isDraw");
+    if is_left_alone || input.filled("entriesOpenAt").is_some() {
+        Opening::Edited(typed)
+    } else {
+        Opening::OnceVisible
     }
+}
+
+/// The edit of `entries_open_at` in a form that does not choose a draw.
+fn no_opening(input: &Input) -> Result<TermEdit<DateTime<Utc>>, UserError> {
+    if input.is_changed("entriesOpenAt") && input.filled("entriesOpenAt").is_some() {
+        let message = "Only a draw has entries. Clear this, or choose winners by a draw.";
+        return Err(UserError::invalid("entriesOpenAt", message));
+    }
+    Ok(if input.is_changed("isDraw") { TermEdit::Cleared } else { TermEdit::LeftAlone })
 }
 
 /// Adapts the domain's errors to the form: maps item paths to field names, and rewords the messages

@@ -1,5 +1,8 @@
 //! The rows of a sale's form that hold its items. All fifty are in the page, so it needs no script.
 //! Rows are numbered from 1.
+//!
+//! An empty price or number of units means the one above. A stored sale is shown in the same way, so
+//! a price that was typed once for several sizes is also corrected once.
 
 use std::ops::RangeInclusive;
 
@@ -46,20 +49,47 @@ fn fields_of_row(terms: Option<&Terms>, row: usize) -> [Field; 4] {
     };
     let price_label = if row == 1 { "Sale price" } else { "Price" };
     let sku_hint = if row == 1 && terms.is_some() { "Clear a SKU to remove its item." } else { "" };
-    let number_hint = if row == 2 { "If empty, as above." } else { "" };
+    let explains_empty = row == 2 || (row > 2 && item.is_some());
+    let number_hint = if explains_empty { "If empty, as above." } else { "" };
     let prices_hint = match row {
         1 => "Such as 45.00 EUR, 6900 JPY. All currencies share the units.",
         2 => "If this and the price are both empty, as above.",
         _ => "",
     };
-    let prices =
-        item.map(|item| Vec::from_iter(item.prices.iter().map(ToString::to_string)).join(", "));
+    let above = terms.and_then(|terms| terms.items.get(row.checked_sub(2)?));
+    let ShownValues { price, prices, quantity } =
+        item.map(|item| ShownValues::of(item, above)).unwrap_or_default();
     [
         field("sku", "SKU", item.map(|item| item.sku.clone())).hint(sku_hint),
-        field("price", price_label, item.map(|item| item.price.to_string())).hint(number_hint),
-        field("quantity", "Units", item.map(|item| item.quantity.to_string())).hint(number_hint),
+        field("price", price_label, price).hint(number_hint),
+        field("quantity", "Units", quantity).hint(number_hint),
         text_field("prices", "Other currencies", prices).optional().hint(prices_hint),
     ]
+}
+
+/// What a row shows of a stored item. A value is `None` if an empty field stands for it.
+#[derive(Default)]
+struct ShownValues {
+    price: Option<String>,
+    prices: Option<String>,
+    quantity: Option<String>,
+}
+
+impl ShownValues {
+    fn of(item: &ItemTerms, above: Option<&ItemTerms>) -> Self {
+        let has_same_price = above.is_some_and(|above| above.price == item.price);
+        let has_same_prices =
+            has_same_price && above.is_some_and(|above| above.prices == item.prices);
+        // With both fields empty, the row would also take the other currencies from above.
+        let omits_price = has_same_prices || (has_same_price && !item.prices.is_empty());
+        let has_same_quantity = above.is_some_and(|above| above.quantity == item.quantity);
+        let prices = Vec::from_iter(item.prices.iter().map(ToString::to_string));
+        Self {
+            price: (!omits_price).then(|| item.price.to_string()),
+            prices: (!has_same_prices).then(|| prices.join(", ")),
+            quantity: (!has_same_quantity).then(|| item.quantity.to_string()),
+        }
+    }
 }
 
 /// The rows that hold an item, or held one when the form was opened.
@@ -69,69 +99,71 @@ struct FormRow {
     number: usize,
     /// The SKU that the row had when the form was opened, or empty text.
     shown_sku: String,
-    /// The item as the admin submitted it, or `None` if they cleared its SKU.
+    /// The row as the admin submitted it. If they cleared its SKU, it only passes its values down.
     typed: Option<ItemTerms>,
+    /// Whether the admin changed one of this row's own fields.
+    is_edited: bool,
     is_sku_changed: bool,
+    // These three are also true if the value is copied from one that has changed.
     is_price_changed: bool,
     are_other_prices_changed: bool,
     is_quantity_changed: bool,
 }
 
 impl FormRow {
-    /// Reads row `number`. An empty price or quantity is copied from the item `above`. The prices in
+    /// Reads row `number`. An empty price or quantity is copied from the row `above`. The prices in
     /// other currencies are copied only along with the price, since they must match it.
-    fn read(
-        input: &Input,
-        number: usize,
-        above: Option<&ItemTerms>,
-        errors: &mut UserErrors,
-    ) -> Self {
+    fn read(input: &Input, number: usize, above: Option<&Self>, errors: &mut UserErrors) -> Self {
         let sku_field = field_name("sku", number);
         let price_field = field_name("price", number);
         let prices_field = field_name("prices", number);
-        let has_no_price =
-            [&price_field, &prices_field].iter().all(|name| input.filled(name).is_none());
         let quantity_field = field_name("quantity", number);
-        let typed = input.filled(&sku_field).map(|sku| ItemTerms {
-            sku: sku.into(),
-            price: match above {
-                Some(above) if input.filled(&price_field).is_none() => above.price,
-                _ => errors.check(input.decimal(&price_field)).unwrap_or_default(),
+        let is_empty = |name: &str| input.filled(name).is_none();
+        let price_source = above.filter(|_| is_empty(&price_field));
+        let prices_source = price_source.filter(|_| is_empty(&prices_field));
+        let quantity_source = above.filter(|_| is_empty(&quantity_field));
+
+        let shown_sku = input.shown(&sku_field).to_owned();
+        let has_values = above.is_some() || !(is_empty(&price_field) || is_empty(&quantity_field));
+        let is_in_use = !is_empty(&sku_field) || (!shown_sku.is_empty() && has_values);
+        let typed = is_in_use.then(|| ItemTerms {
+            sku: input.text(&sku_field).into(),
+            price: match price_source.and_then(|row| row.typed.as_ref()) {
+                Some(above) => above.price,
+                None => errors.check(input.decimal(&price_field)).unwrap_or_default(),
             },
-            prices: match above {
-                Some(above) if has_no_price => above.prices.clone(),
-                _ => errors.check(input.prices(&prices_field)).unwrap_or_default(),
+            prices: match prices_source.and_then(|row| row.typed.as_ref()) {
+                Some(above) => above.prices.clone(),
+                None => errors.check(input.prices(&prices_field)).unwrap_or_default(),
             },
-            quantity: match above {
-                Some(above) if input.filled(&quantity_field).is_none() => above.quantity,
-                _ => errors.check(input.integer(&quantity_field)).unwrap_or_default(),
+            quantity: match quantity_source.and_then(|row| row.typed.as_ref()) {
+                Some(above) => above.quantity,
+                None => errors.check(input.integer(&quantity_field)).unwrap_or_default(),
             },
         });
+        let fields = [&sku_field, &price_field, &prices_field, &quantity_field];
         Self {
             number,
-            shown_sku: input.shown(&sku_field).to_owned(),
+            shown_sku,
             typed,
+            is_edited: fields.iter().any(|name| input.is_changed(name)),
             is_sku_changed: input.is_changed(&sku_field),
-            is_price_changed: input.is_changed(&price_field),
+            is_price_changed: input.is_changed(&price_field)
+                || price_source.is_some_and(|row| row.is_price_changed),
             are_other_prices_changed: input.is_changed(&prices_field)
-                || (has_no_price && input.is_changed(&price_field)),
-            is_quantity_changed: input.is_changed(&quantity_field),
+                || prices_source.is_some_and(|row| {
+                    row.are_other_prices_changed || input.is_changed(&price_field)
+                }),
+            is_quantity_changed: input.is_changed(&quantity_field)
+                || quantity_source.is_some_and(|row| row.is_quantity_changed),
         }
-    }
-
-    fn is_changed(&self) -> bool {
-        self.is_sku_changed
-            || self.is_price_changed
-            || self.are_other_prices_changed
-            || self.is_quantity_changed
     }
 
     /// Applies the fields that the admin changed to the `stored` item. If the sale has no such
     /// item, the row is added only if the admin edited it, so that an item which another admin
     /// removed stays removed.
     fn into_item(self, stored: Option<ItemTerms>) -> Option<ItemTerms> {
-        let is_changed = self.is_changed();
-        let typed = self.typed?;
+        let typed = self.typed.filter(|typed| !typed.sku.is_empty())?;
         match stored {
             Some(stored) => Some(ItemTerms {
                 sku: typed.sku,
@@ -139,7 +171,7 @@ impl FormRow {
                 prices: if self.are_other_prices_changed { typed.prices } else { stored.prices },
                 quantity: if self.is_quantity_changed { typed.quantity } else { stored.quantity },
             }),
-            None => is_changed.then_some(typed),
+            None => self.is_edited.then_some(typed),
         }
     }
 }
@@ -148,11 +180,11 @@ impl ItemRows {
     pub fn read(input: &Input, errors: &mut UserErrors) -> Self {
         let mut rows: Vec<FormRow> = Vec::new();
         for number in 1..=MAX_ITEMS {
-            let above = rows.iter().rev().find_map(|row| row.typed.as_ref());
+            let above = rows.iter().rfind(|row| row.typed.is_some());
             let row = FormRow::read(input, number, above, errors);
             if row.typed.is_some() || !row.shown_sku.is_empty() {
                 rows.push(row);
-            } else if row.is_changed() {
+            } else if row.is_edited {
                 let message = "Enter a SKU, or clear this row.";
                 errors.push(UserError::invalid(field_name("sku", number), message));
             }
@@ -165,7 +197,7 @@ impl ItemRows {
         let changed = self.0.iter().filter(|row| {
             row.is_sku_changed || row.is_price_changed || row.are_other_prices_changed
         });
-        changed.filter_map(|row| row.typed.as_ref())
+        changed.filter_map(|row| row.typed.as_ref()).filter(|item| !item.sku.is_empty())
     }
 
     /// Applies the admin's changes to `items`, which another admin may have edited since the form

@@ -1,8 +1,10 @@
 //! Pausing, resuming, ending and restocking sales.
 //!
 //! `schedule` creates and edits sales. `terms` and `items` build its form, `changes` reads the
-//! submitted form, and `warnings` asks the admin to confirm likely mistakes.
+//! submitted form, `warnings` asks the admin to confirm likely mistakes, and `banner` says what was
+//! saved.
 
+mod banner;
 mod changes;
 mod items;
 mod schedule;

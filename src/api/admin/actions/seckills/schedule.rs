@@ -1,15 +1,15 @@
 //! Creating a sale, and changing its terms. Both use one form.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::TimeDelta;
 
 use super::{
-    caveat_not_yet_in_redis,
+    banner, caveat_not_yet_in_redis,
     changes::{Changes, in_form_words},
     page_of, terms, warnings,
 };
 use crate::{
     api::admin::prelude::*,
-    domain::seckill::{Sale, SaleSummary, Terms},
+    domain::seckill::{SaleSummary, Terms},
 };
 
 /// How long a new sale lasts if the admin gives no end.
@@ -17,17 +17,18 @@ const DEFAULT_SALE_LENGTH: TimeDelta = TimeDelta::hours(1);
 
 pub async fn create(request: AdminRequest) -> Reply {
     let dialog = Dialog::new(&request, "New seckill", "Create sale", "/admin/seckills")
-        .about("Its units are set aside from their products at once. What is unsold returns at the end.")
-        .warn(warnings::about_changes(&request).await?);
+        .about("Its units are set aside from their products at once. What is unsold returns at the end. \
+            Once it opens, its items and prices are fixed.")
+        .warn(warnings::about_changes(&request, None).await?);
     let dialog = terms::all_fields(dialog, &request, None);
     let act = async {
         let changes = Changes::read(&request)?;
-        let starts_at = changes.new_start().unwrap_or(request.now);
+        let starts_at = changes.start_of_new_sale();
         let mut terms = Terms::new(Vec::new(), starts_at, starts_at + DEFAULT_SALE_LENGTH);
         let row_of_each_item = changes.apply(&mut terms);
         let sale = request.app.seckills.create(&request.actor(), terms, None).await;
         let sale = sale.map_err(|error| in_form_words(error, &row_of_each_item))?;
-        let report = ActionReport::done(format!("Created {}.", describe(&request, &sale)));
+        let report = ActionReport::done(banner::created(&request, &sale));
         request.report(report.with_caveat(caveat_not_yet_in_redis(&request)), &page_of(&sale)).await
     };
     dialog.answer(act).await
@@ -36,7 +37,7 @@ pub async fn create(request: AdminRequest) -> Reply {
 pub async fn edit(request: AdminRequest) -> Reply {
     let SaleSummary { sale, title, .. } = request.app.seckills.summary(request.id()).await?;
     let page = page_of(&sale);
-    let shown = Terms::of(&sale);
+    let shown = Terms { zone: request.app.seckills.zone_of(sale.id).await?, ..Terms::of(&sale) };
     let dialog =
         Dialog::new(&request, format!("Edit the sale of {title}"), "Save", &page).remember_shown();
     // The sale may have opened while the admin was filling in the full form. Show the full form
@@ -51,29 +52,15 @@ pub async fn edit(request: AdminRequest) -> Reply {
             "It has opened, so its other terms are fixed. Existing orders keep their deadlines.";
         terms::fields_once_open(dialog.about(about), &request, &shown)
     };
-    let dialog = dialog.warn(warnings::about_changes(&request).await?);
+    let dialog = dialog.warn(warnings::about_changes(&request, Some(&sale)).await?);
     let act = async {
         let changes = Changes::read(&request)?;
         let mut row_of_each_item = Vec::new();
         let edit = |terms: &mut Terms| row_of_each_item = changes.apply(terms);
         let saved = request.app.seckills.update(&request.actor(), sale.id, edit).await;
         let saved = saved.map_err(|error| in_form_words(error, &row_of_each_item))?;
-        let report = ActionReport::done(format!("Saved {}.", describe(&request, &saved)));
+        let report = ActionReport::done(banner::saved(&request, &sale, &saved));
         request.report(report.with_caveat(caveat_not_yet_in_redis(&request)), &page).await
     };
     dialog.answer(act).await
-}
-
-/// Describes a sale for a notice, with its times in the zone in which they were typed.
-fn describe(request: &AdminRequest, sale: &Sale) -> String {
-    let zone = terms::chosen_zone(request).unwrap_or(request.zone());
-    let time = |at: DateTime<Utc>| at.with_timezone(&zone).format("%-d %b %Y, %R %Z");
-    let name = sale.label();
-    let units = sale.total().of("unit");
-    let start = if sale.is_draw() { "sealed at" } else { "starting" };
-    format!(
-        "the sale of {name}: {units}, {start} {} and ending {}",
-        time(sale.starts_at),
-        time(sale.ends_at)
-    )
 }

@@ -7,31 +7,38 @@ use chrono_tz::{TZ_VARIANTS, Tz};
 
 use super::items;
 use crate::{
-    api::admin::prelude::*,
+    api::admin::{locale::field_time_in, prelude::*},
     common::error::UserError,
     domain::seckill::{DEFAULT_SEAL_SECONDS, MAX_ITEMS, Terms},
 };
 
 pub const PAYMENT_WINDOW: &str = "paymentWindowSeconds";
 pub const TIME_SEALED: &str = "sealSeconds";
+pub const KEEP_CLOCK_TIMES: &str = "keepClockTimes";
 
 pub fn all_fields<'a>(
     dialog: Dialog<'a>,
     request: &AdminRequest,
     terms: Option<&Terms>,
 ) -> Dialog<'a> {
+    let zone = shown_zone(request, terms);
     let time = |name, label, value_in: fn(&Terms) -> Option<DateTime<Utc>>| {
-        time_field(request, name, label, terms.and_then(value_in))
+        time_field(zone, name, label, terms.and_then(value_in))
     };
     let mut start = time("startsAt", "Start", |terms| Some(terms.starts_at));
     let mut end = time("endsAt", "End", |terms| Some(terms.ends_at));
     if terms.is_none() {
-        start = start.optional().hint("If empty, at once. A draw's entries are sealed then.");
+        start = start.optional().hint(
+            "If empty, as soon as shoppers see it. A draw needs one: its entries are sealed then.",
+        );
         end = end.optional().hint("If empty, an hour after the start.");
     }
-    let entries_open = time("entriesOpenAt", "Entries open", |terms| terms.entries_open_at)
+    // Entries that open when the sale appears are shown as empty, so they move with "Hidden until".
+    let own_opening =
+        |terms: &Terms| terms.entries_open_at.filter(|at| Some(*at) != terms.visible_from);
+    let entries_open = time("entriesOpenAt", "Entries open", own_opening)
         .optional()
-        .hint("For a draw. If empty, at once, which fixes its items and prices.");
+        .hint("For a draw. If empty, as soon as shoppers see it.");
     let entries_close = time("entriesCloseAt", "Entries close", |terms| terms.entries_close_at)
         .optional()
         .hint("If empty, at the start. Close sooner to review the entrants.");
@@ -61,7 +68,8 @@ pub fn all_fields<'a>(
         .folded("More items, such as sizes", items::fields(terms, 2..=10))
         .folded("Items 11 to 50", items::fields(terms, 11..=MAX_ITEMS))
         .fields([winners, entries_open, start, end])
-        .fields([zone_field(request), payment_window_field(request, terms)])
+        .fields([zone_field(zone), payment_window_field(request, terms)])
+        .fields(terms.map(|_| keep_clock_times_field()))
         .field(Field::text("perCustomerLimit", "Units per customer").value(limit).half())
         .field(hidden_until)
         .folded("Review and seal of a draw", [entries_close, time_sealed])
@@ -74,11 +82,13 @@ pub fn fields_once_open<'a>(
     request: &AdminRequest,
     terms: &Terms,
 ) -> Dialog<'a> {
+    let zone = shown_zone(request, Some(terms));
     dialog.fields([
         name_field(Some(terms)),
-        time_field(request, "endsAt", "End", Some(terms.ends_at)),
-        zone_field(request),
+        time_field(zone, "endsAt", "End", Some(terms.ends_at)),
+        zone_field(zone),
         payment_window_field(request, Some(terms)),
+        keep_clock_times_field(),
     ])
 }
 
@@ -88,18 +98,28 @@ fn name_field(terms: Option<&Terms>) -> Field {
 }
 
 fn time_field(
-    request: &AdminRequest,
+    zone: Tz,
     name: &'static str,
     label: &'static str,
     at: Option<DateTime<Utc>>,
 ) -> Field {
-    Field::time(name, label).value(at.map(|at| request.field_time(at)).unwrap_or_default()).half()
+    Field::time(name, label).value(at.map(|at| field_time_in(zone, at)).unwrap_or_default()).half()
 }
 
-fn zone_field(request: &AdminRequest) -> Field {
+/// The zone in which the form opens: the sale's own, or else the dashboard's.
+fn shown_zone(request: &AdminRequest, terms: Option<&Terms>) -> Tz {
+    terms.and_then(|terms| terms.zone).unwrap_or(request.zone())
+}
+
+fn keep_clock_times_field() -> Field {
+    Field::checkbox(KEEP_CLOCK_TIMES, "Keep the clock times in a new zone", false)
+        .hint("This moves the sale: 20:00 in the old zone becomes 20:00 in the new one.")
+}
+
+fn zone_field(shown: Tz) -> Field {
     let zones = TZ_VARIANTS.iter().map(|zone| (zone, zone));
     Field::select("zone", "Time zone", zones)
-        .value(request.zone())
+        .value(shown)
         .hint("Of every time in this form.")
         .half()
 }

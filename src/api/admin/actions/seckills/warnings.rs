@@ -3,18 +3,23 @@
 use chrono::TimeDelta;
 use rust_decimal::Decimal;
 
-use super::{items::ItemRows, terms::chosen_zone};
+use super::{
+    changes::Changes,
+    items::ItemRows,
+    terms::{KEEP_CLOCK_TIMES, chosen_zone},
+};
 use crate::{
     api::admin::{prelude::*, warnings::Warnings},
     common::{error::UserErrors, money::Money},
+    domain::seckill::Sale,
 };
 
 /// A start this recently past gets no warning, since it may have passed while the form was open.
 const PAST_START_TOLERANCE: TimeDelta = TimeDelta::minutes(15);
 
-/// Warns of a sale price above the usual price, and of a start in the past. Checks only the fields
-/// that the admin changed, and skips values that do not parse, which saving will report.
-pub async fn about_changes(request: &AdminRequest) -> Result<Warnings> {
+/// Checks only the fields that the admin changed, and skips values that do not parse, which saving
+/// will report. `stored` is `None` for a new sale.
+pub async fn about_changes(request: &AdminRequest, stored: Option<&Sale>) -> Result<Warnings> {
     let input = &request.input;
     let mut warnings = Warnings::default();
     let typed_rows = ItemRows::read(input, &mut UserErrors::default());
@@ -37,6 +42,26 @@ pub async fn about_changes(request: &AdminRequest) -> Result<Warnings> {
         && start < request.now - PAST_START_TOLERANCE
     {
         warnings.add(format!("The start, {}, is in the past.", request.time(&start)));
+    }
+    let visible_from = stored.and_then(|sale| sale.visible_from);
+    if Changes::read(request).is_ok_and(|changes| changes.opens_entries_now(visible_from)) {
+        warnings.add(
+            "Entries open at once, and the items and prices can then never change. To keep time for \
+             corrections, give a later time under Entries open.",
+        );
+    }
+    if let Some(sale) = stored
+        && input.is_changed("zone")
+        && input.filled(KEEP_CLOCK_TIMES).is_none()
+        && let Ok(zone) = chosen_zone(request)
+    {
+        let mut warning =
+            format!("Only the times that you changed are read in {zone}. The others do not move.");
+        if !input.is_changed("endsAt") {
+            let end = sale.ends_at.with_timezone(&zone).format("%-d %b %Y, %R");
+            warning += &format!(" The end stays at what is {end} there.");
+        }
+        warnings.add(warning);
     }
     Ok(warnings)
 }

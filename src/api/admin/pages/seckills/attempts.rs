@@ -24,7 +24,7 @@ pub struct RefusalCount {
 
 impl Attempts<'_> {
     pub fn all(&self) -> Series {
-        self.history.sum(&[self.metric])
+        self.history.sum_of(&[self.metric], Verdict::VARIANTS)
     }
 
     pub fn rate(&self) -> f64 {

@@ -9,8 +9,8 @@ use crate::{
     api::admin::{format::share, prelude::*},
     common::drand::Chain,
     domain::seckill::{
-        Item, Sale, SaleSummary, Verdict,
-        draw::{Draw, PublishedEntry},
+        Item, ListedTicket, Sale, SaleSummary, TicketStatus, Verdict,
+        draw::{Draw, PublishedEntry, WITHDRAWN},
     },
     infra::{db::page::PageRequest, stats::History},
 };
@@ -26,6 +26,8 @@ pub struct DrawCards<'a> {
     pub draw: Draw,
     chart: Chart,
     first_entries: Vec<PublishedEntry>,
+    /// The tickets of `first_entries`, which say what has become of each since the draw.
+    tickets: Vec<ListedTicket>,
     shop_url: String,
     /// Why no relay gives the round, if that is overdue.
     missing_round: Option<String>,
@@ -43,8 +45,13 @@ impl<'a> DrawCards<'a> {
     ) -> Result<Option<Self>> {
         let sale = &summary.sale;
         let Some(draw) = sale.draw() else { return Ok(None) };
-        let lines = [RateLine { label: Verdict::Entered, name: "Entries", color: Color::Accent }];
+        let lines = [
+            RateLine { label: Verdict::Entered.into(), name: "Entered", color: Color::Accent },
+            RateLine { label: WITHDRAWN, name: "Withdrew", color: Color::Warn },
+        ];
         let first_page = PageRequest::new(Some(ENTRIES_SHOWN), None)?;
+        let first_entries = request.app.seckills.entries(sale, first_page).await?.items;
+        let entry_ids = first_entries.iter().map(|entry| entry.entry_id).collect();
         let mut missing_round = None;
         if sale.awaits_draw() && sale.sealed_at.is_some() {
             let mut stuck = request.app.seckills.stuck().await?.into_iter();
@@ -57,8 +64,15 @@ impl<'a> DrawCards<'a> {
             sale,
             has_ended: summary.has_ended(),
             draw,
-            chart: Chart::of_rate_lines(request, history, "Entries", Metric::Sale(sale.id), &lines),
-            first_entries: request.app.seckills.entries(sale, first_page).await?.items,
+            chart: Chart::of_rate_lines(
+                request,
+                history,
+                "Entering and withdrawing",
+                Metric::Sale(sale.id),
+                &lines,
+            ),
+            first_entries,
+            tickets: request.app.seckills.tickets_of_entries(entry_ids).await?,
             shop_url: shop_url(request, headers).unwrap_or("URL".into()),
         }))
     }
@@ -91,6 +105,10 @@ impl<'a> DrawCards<'a> {
     fn relative_demand(&self, item: &Item) -> Option<f64> {
         let highest = self.sale.items.iter().map(|item| self.demand(item)).fold(1.0, f64::max);
         Some(self.demand(item) / highest)
+    }
+
+    fn ticket_of(&self, entry: &PublishedEntry) -> Option<&ListedTicket> {
+        self.tickets.iter().find(|listed| listed.ticket.entry_id == Some(entry.entry_id))
     }
 
     fn sku(&self, entry: &PublishedEntry) -> &str {

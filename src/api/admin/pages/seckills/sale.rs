@@ -1,16 +1,19 @@
-//! One sale in full: its stock item by item, its attempts and refusals, its draw and its terms.
+//! One sale in full: its stock item by item, its takings, its attempts and refusals, its draw and
+//! its terms.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use axum::http::HeaderMap;
+use chrono_tz::Tz;
 
 use super::{attempts::Attempts, draw::DrawCards};
 use crate::{
-    api::admin::prelude::*,
+    api::admin::{format::share, prelude::*},
     common::ids::Sku,
     domain::{
         audit_log::{self, Action, AuditEntry, Filter},
         catalog::ProductRow,
+        order::SaleReport,
         seckill::{Item, SaleState, SaleSummary, Units},
     },
 };
@@ -22,6 +25,8 @@ struct SalePage<'a> {
     attempts: Attempts<'a>,
     summary: &'a SaleSummary,
     products: HashMap<Sku, ProductRow>,
+    zone: Option<Tz>,
+    report: Arc<SaleReport>,
     draw: Option<DrawCards<'a>>,
     /// The audit log's entry for ending the sale early, which says who did so and when.
     ending: Option<AuditEntry>,
@@ -44,10 +49,22 @@ impl SalePage<'_> {
         })
     }
 
-    /// How long the sale took to sell out, unless it has stock again.
+    /// How long the sale took to sell out, unless some of its units are in no order now.
     fn sold_out_in(&self) -> Option<String> {
         let SaleSummary { sold_out_after, stock, .. } = self.summary;
-        sold_out_after.filter(|_| stock.units.available == 0).map(|took| took.brief())
+        let Units { sold, held, total, .. } = stock.units;
+        sold_out_after.filter(|_| sold + held >= total).map(|took| took.brief())
+    }
+
+    fn share_paid(&self) -> Option<f64> {
+        share(self.report.orders.paid, self.report.orders.all())
+    }
+
+    /// The start by the clocks of the sale's own zone, if that is not the dashboard's.
+    fn start_in_own_zone(&self) -> Option<String> {
+        let sale = &self.summary.sale;
+        let zone = self.zone.filter(|zone| *zone != self.request.zone())?;
+        Some(format!("{} in {zone}", sale.starts_at.with_timezone(&zone).format("%-d %b %Y, %R")))
     }
 
     /// Estimates the seconds until the sale sells out, at the latest rate of admissions. It assumes
@@ -71,6 +88,8 @@ pub async fn one(headers: HeaderMap, request: AdminRequest) -> Reply {
     let summary = &seckills.summary(request.id()).await?;
     let history = &request.history(&[metric]).await?;
     let products = seckills.products_of(&summary.sale).await?;
+    let zone = seckills.zone_of(summary.sale.id).await?;
+    let report = request.app.orders.sale_report(summary.sale.id).await?;
     let draw = DrawCards::of(request, &headers, summary, history).await?;
     let ending = if summary.sale.stopped {
         let filter = Filter::about(summary.sale.id, &[Action::SaleEnded]);
@@ -79,5 +98,5 @@ pub async fn one(headers: HeaderMap, request: AdminRequest) -> Reply {
         None
     };
     let attempts = Attempts { history, metric };
-    request.show(SalePage { request, attempts, summary, products, draw, ending })
+    request.show(SalePage { request, attempts, summary, products, zone, report, draw, ending })
 }
