@@ -14,7 +14,7 @@ use crate::{
 const TABLE: &[(Scope, &[&str])] = &[
     (Scope::Read, &[
         "stockLevel", "stockLevels", "order", "allOrders", "payments", "orderCountdown",
-        "/admin/load", "seckillTickets", "/admin/seckills/{id}/tickets",
+        "/admin/load", "/admin/load/operations", "seckillTickets", "/admin/seckills/{id}/tickets",
         "/admin", "/admin/seckills", "/admin/seckills/{id}", "/admin/merges", "/admin/merges/{id}",
         "/admin/orders", "/admin/orders/all", "/admin/orders/refunds", "/admin/orders/disputes",
         "paymentIssues", "/admin/orders/issues", "/admin/orders/to-ship",

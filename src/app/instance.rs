@@ -10,6 +10,7 @@ use tokio::net::TcpListener;
 use super::wiring;
 use crate::{
     api::{admin, http, state::AppState},
+    infra::trace::Exporter,
     ops::{
         instances::{Heartbeat, Role, Safeguards},
         retention, startup_checks,
@@ -24,11 +25,14 @@ pub struct Instance<'a> {
     pub app: Arc<AppState>,
     settings: &'a Settings,
     safeguards: Safeguards,
+    /// This is `None` while traces are off.
+    traces: Option<Exporter>,
 }
 
 impl<'a> Instance<'a> {
     /// Opens the shop, and starts the workers of this instance's role.
     pub async fn start(deployment: &Deployment, settings: &'a Settings) -> Result<Self> {
+        let traces = Exporter::start(deployment.database.ca.trust()).await?;
         let shop = wiring::open_shop_to_serve(deployment, settings).await?;
         shop.start_request_workers();
         shop.tasks.supervise("postgres startup checks", &shop.infra, startup_checks::postgres);
@@ -41,6 +45,7 @@ impl<'a> Instance<'a> {
             app: Arc::new(AppState { shop, config: wiring::api_config(settings)? }),
             settings,
             safeguards: wiring::safeguards(deployment, settings),
+            traces,
         })
     }
 
@@ -55,7 +60,7 @@ impl<'a> Instance<'a> {
         routes: Router,
         stop: impl Future<Output = ()>,
     ) -> Result<()> {
-        let Self { app, settings, safeguards } = self;
+        let Self { app, settings, safeguards, traces } = self;
         if let Some(address) = settings.metrics_listen {
             self.serve_metrics(address).await?;
         }
@@ -74,6 +79,9 @@ impl<'a> Instance<'a> {
             Ok(())
         };
         let finished = tokio::time::timeout(SHUTDOWN_GRACE, finish).await;
+        if let Some(traces) = traces {
+            traces.stop().await;
+        }
         finished.context("some requests did not finish in time")?
     }
 

@@ -13,7 +13,10 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::tasks::{Tasks, catch_panic};
+use super::{
+    tasks::{Tasks, catch_panic},
+    trace::{KeyValue, Span, SpanKind, Traces, describe},
+};
 use crate::common::error::{Error, Result};
 
 /// A call that serves many requests at once.
@@ -39,6 +42,9 @@ pub trait Batch: Send + Sync + 'static {
 struct Pending<B: Batch> {
     request: B::Request,
     reply: oneshot::Sender<Result<B::Response>>,
+    traces: Traces,
+    /// This span ends when the request's batch begins.
+    _wait: Span,
 }
 
 pub struct Batcher<B: Batch> {
@@ -56,7 +62,12 @@ impl<B: Batch> Batcher<B> {
     /// Adds `request` to the next batch for `key`, and waits for its response.
     pub async fn submit(self: &Arc<Self>, key: B::Key, request: B::Request) -> Result<B::Response> {
         let (reply, response) = oneshot::channel();
-        let pending = Pending { request, reply };
+        let pending = Pending {
+            request,
+            reply,
+            traces: Traces::current(),
+            _wait: Span::named("Wait for a batch"),
+        };
         match self.queues.lock().entry(key) {
             Entry::Occupied(mut queue) => queue.get_mut().push_back(pending),
             Entry::Vacant(queue) => {
@@ -71,9 +82,16 @@ impl<B: Batch> Batcher<B> {
     async fn drain(self: Arc<Self>, key: B::Key) {
         while let Some(batch) = self.next_batch(key) {
             let is_full = batch.len() == B::MAX_SIZE;
+            let traces = Traces::merged(batch.iter().map(|pending| &pending.traces));
+            let size = batch.len() as i64;
             let (requests, replies): (Vec<_>, Vec<_>) =
                 batch.into_iter().map(|pending| (pending.request, pending.reply)).unzip();
-            match catch_panic(self.batch.run(key, requests)).await {
+            let span = Span::start_in(&traces, || {
+                describe(SpanKind::Internal, "Batch", [KeyValue::new("rushcart.batch.size", size)])
+            });
+            let outcome = span.inside().scope(catch_panic(self.batch.run(key, requests))).await;
+            drop(span);
+            match outcome {
                 Ok(responses) => {
                     for (reply, response) in replies.into_iter().zip(responses) {
                         reply.send(Ok(response)).ok();

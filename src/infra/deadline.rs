@@ -18,7 +18,7 @@ use tokio::{
     time::{Instant, sleep, sleep_until, timeout, timeout_at},
 };
 
-use super::{db::Db, redis::Redis};
+use super::{db::Db, redis::Redis, trace::Span};
 use crate::common::error::{Error, Result, Server};
 
 /// A request's deadline, as a multiple of the server timeout. With the default of 1.5 s, the
@@ -51,6 +51,7 @@ pub fn inherit<T>(work: impl Future<Output = T>) -> impl Future<Output = T> {
 /// Waits for a worker's `signal` until `limit`, or until the request's deadline if that is sooner.
 /// Returns whether it came.
 pub async fn wait_for_worker(limit: Instant, signal: impl Future<Output = ()>) -> bool {
+    let _span = Span::named("Wait for a worker");
     let deadline = current();
     let limit = deadline.as_ref().map_or(limit, |deadline| deadline.at.min(limit));
     let has_come = timeout_at(limit, signal).await.is_ok();

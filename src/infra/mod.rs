@@ -20,6 +20,7 @@ pub mod rate_limit;
 pub mod redis;
 pub mod stats;
 pub mod tasks;
+pub mod trace;
 pub mod trust;
 
 use std::{sync::Arc, time::Duration};

@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
 
+use super::trace::Traces;
 use crate::common::error::{Error, Result};
 
 /// The backoff for retrying a server. Pauses double up to one second, and jitter makes each up to
@@ -43,9 +44,9 @@ pub fn is_worker() -> bool {
 }
 
 /// Wraps `work`, which is about to be spawned, so that it keeps the current task's [`is_worker`]
-/// flag and tracing span.
+/// flag, log span and traces.
 pub fn inherit<T>(work: impl Future<Output = T>) -> impl Future<Output = T> {
-    IS_WORKER.scope(is_worker(), work.in_current_span())
+    IS_WORKER.scope(is_worker(), Traces::current().scope(work.in_current_span()))
 }
 
 /// Turns a panic in `work` into an error. Use it where a panic would leave other tasks waiting, or

@@ -27,6 +27,7 @@ mod load;
 mod losers;
 mod machine;
 mod many_sales;
+mod operations;
 mod order_search;
 mod outcome;
 mod overload;
@@ -52,6 +53,7 @@ mod starvation;
 mod support;
 mod tab;
 mod timings;
+mod traces;
 mod upgrade;
 mod waiters;
 mod watchers;
@@ -69,6 +71,7 @@ async fn main() -> ExitCode {
         ("speed", speed::with_default_settings().boxed_local()),
         ("distant", speed::with_all_servers_a_zone_away().boxed_local()),
         ("unlimited", speed::without_limits_or_webhook().boxed_local()),
+        ("traces", traces::off_sampled_and_on().boxed_local()),
         ("paced", speed::at_half_of_each_top_rate().boxed_local()),
         ("checkouts", checkouts::on_loopback().boxed_local()),
         ("checkouts-distant", checkouts::with_postgres_a_zone_away().boxed_local()),
@@ -100,6 +103,7 @@ async fn main() -> ExitCode {
         ("attributes", attributes::carts_with_and_without().boxed_local()),
         ("scale", scale::ten_times_the_data().boxed_local()),
         ("pages", scale::dashboard_pages().boxed_local()),
+        ("operations", operations::page_after_a_busy_week().boxed_local()),
         ("books", books::with_a_million_orders().boxed_local()),
         ("parcels", parcels::among_a_million_orders().boxed_local()),
         ("order-search", order_search::among_a_million_orders().boxed_local()),

@@ -25,6 +25,7 @@ mod guest_checkout;
 mod harness;
 mod journey;
 mod merges;
+mod monitoring;
 mod order_lines;
 mod order_support;
 mod orders;

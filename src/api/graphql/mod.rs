@@ -24,9 +24,7 @@ mod seckill;
 mod shared;
 mod stock;
 
-use async_graphql::{
-    MergedObject, MergedSubscription, Object, SDLExportOptions, Schema, SchemaBuilder,
-};
+use async_graphql::{MergedObject, MergedSubscription, Object, SDLExportOptions, Schema};
 
 pub use self::caller::{Caller, CookieChanges, Credentials, SessionCookie};
 use self::scalars::DateTime;
@@ -95,13 +93,10 @@ impl ClockQuery {
     }
 }
 
-pub fn schema_builder() -> SchemaBuilder<Query, Mutation, Subscription> {
-    Schema::build(Query::default(), Mutation::default(), Subscription::default())
-}
-
 /// The text of `schema.graphql`.
 pub fn sdl() -> String {
     let options =
         SDLExportOptions::new().prefer_single_line_descriptions().use_space_ident().indent_width(2);
-    schema_builder().finish().sdl_with_options(options)
+    let schema = Schema::new(Query::default(), Mutation::default(), Subscription::default());
+    schema.sdl_with_options(options)
 }

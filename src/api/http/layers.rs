@@ -43,7 +43,8 @@ pub fn with_common_layers<S: Clone + Send + Sync + 'static>(routes: Router<S>) -
     let span = |request: &Request| {
         let id = request_id(request.headers());
         let path = request.uri().path();
-        tracing::info_span!("request", id, method = %request.method(), path)
+        let trace_id = tracing::field::Empty;
+        tracing::info_span!("request", id, method = %request.method(), path, trace_id)
     };
     routes.layer((
         SetRequestHeaderLayer::overriding(REQUEST_ID, choose_request_id),

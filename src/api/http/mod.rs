@@ -13,6 +13,7 @@ mod origin;
 mod probes;
 mod server;
 mod slots;
+mod traces;
 mod web_modules;
 mod webhooks;
 
@@ -44,5 +45,5 @@ pub fn router(app: Arc<AppState>, dashboard: Router<Arc<AppState>>) -> Router {
             // The dashboard sets its own deadlines, since its upload needs a longer one.
             .merge(dashboard);
     }
-    layers::with_common_layers(routes).with_state(app)
+    layers::with_common_layers(traces::with_traces(routes)).with_state(app)
 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::{
     app::wiring,
     domain::account::{Scope, api_key, published_keys},
-    infra::db::Db,
+    infra::{db::Db, trace},
     ops::{
         checklist::{Findings, shop::StoredShop},
         instances::Instance,
@@ -29,6 +29,9 @@ pub async fn check(
         findings.fix("RUSHCART_RATE_LIMITS is off, so one script can crowd out every shopper.");
     }
     if let Err(error) = settings.trusted_networks() {
+        findings.fix(error.to_string());
+    }
+    if let Err(error) = trace::Settings::from_env() {
         findings.fix(error.to_string());
     }
     if !settings.secure_cookies {

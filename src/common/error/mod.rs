@@ -99,6 +99,9 @@ pub enum ErrorCode {
 }
 
 impl ErrorCode {
+    /// The other codes are the caller's fault.
+    pub const OUR_FAULT: [Self; 2] = [Self::Internal, Self::Unavailable];
+
     pub fn name(self) -> &'static str {
         self.into()
     }

@@ -26,6 +26,7 @@ use crate::{
         gate,
         rate_limit::network_of,
         stats::{Metric, PASSWORD_CHECKS, Stats},
+        trace::Span,
     },
 };
 
@@ -162,6 +163,7 @@ impl Place {
         self,
         hashing: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        let _span = Span::named("Hash a password");
         let queue: &'static Queue = &QUEUE;
         let front = queue.fronts[self.line as usize].acquire().await.map_err(Error::internal)?;
         let permit = queue.threads.acquire().await.map_err(Error::internal)?;

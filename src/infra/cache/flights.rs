@@ -18,7 +18,10 @@ use futures_util::{
 use parking_lot::Mutex;
 
 use super::Found;
-use crate::{common::error::Result, infra::tasks::catch_panic};
+use crate::{
+    common::error::Result,
+    infra::{tasks::catch_panic, trace::Traces},
+};
 
 /// A load of one or more keys, which any number of readers can await.
 type Flight<V> = Shared<BoxFuture<'static, Result<Arc<Found<V>>>>>;
@@ -76,8 +79,9 @@ impl<V: Send + Sync + 'static> Flights<V> {
         load: impl Future<Output = Result<Found<V>>> + Send + 'static,
     ) -> Flight<V> {
         let by_key = self.by_key.clone();
+        let leaders_traces = Traces::current();
         let task = tokio::spawn(async move {
-            let found = catch_panic(load).await;
+            let found = leaders_traces.scope(catch_panic(load)).await;
             let mut by_key = by_key.lock();
             for key in &keys {
                 by_key.remove(key);

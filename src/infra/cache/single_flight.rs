@@ -12,7 +12,7 @@ use uuid::Uuid;
 use super::{Cache, CacheEntry, Found, Source, flights::Joined, stored::lock_key};
 use crate::{
     common::{clock, error::Result},
-    infra::redis::script,
+    infra::{redis::script, trace::Span},
 };
 
 script!(LOCK = "lock.lua");
@@ -39,6 +39,7 @@ impl<S: Source> Cache<S> {
         self: &Arc<Self>,
         keys: Vec<String>,
     ) -> Result<Found<S::Value>> {
+        let _span = Span::named("Wait for a cache load");
         let joined = self.join_or_lead(keys);
         self.counters.shared.add(joined.followed);
         joined.found().await

@@ -13,6 +13,7 @@ mod plans;
 mod pooler;
 mod run;
 pub mod schema;
+mod spans;
 mod statement;
 mod subquery;
 mod tls;
@@ -29,7 +30,7 @@ use chrono::{DateTime, Utc};
 use deadpool::managed::{QueueMode, Timeouts};
 use diesel::{ConnectionError, ConnectionResult};
 use diesel_async::{
-    AsyncPgConnection,
+    AsyncConnection, AsyncPgConnection,
     pooled_connection::{
         AsyncDieselConnectionManager, ManagerConfig, RecyclingMethod,
         deadpool::{Object, Pool},
@@ -50,7 +51,7 @@ pub use self::{
     url::DatabaseUrl,
     watchdog::Watchdog,
 };
-use super::tasks;
+use super::{tasks, trace};
 use crate::common::error::{Error, Result, Server};
 
 /// What a module needs in order to write queries.
@@ -177,8 +178,10 @@ impl Db {
             let _place = self.anteroom.pass().await?;
             pool.get().await.map_err(|error| Server::Postgres.unavailable(error))
         };
+        let mut span = spans::start("Wait for a Postgres connection");
         let conn = self.watchdog.hang_up_token().run_until_cancelled_owned(take).boxed().await;
-        conn.ok_or_else(|| Server::Postgres.unavailable(watchdog::HUNG_UP))?
+        let conn = conn.unwrap_or_else(|| Err(Server::Postgres.unavailable(watchdog::HUNG_UP)));
+        conn.inspect_err(|error| span.fail(error.code().name()))
     }
 }
 
@@ -188,5 +191,10 @@ pub async fn now(mut conn: &Conn) -> Result<DateTime<Utc>> {
 }
 
 async fn establish(watchdog: Arc<Watchdog>) -> ConnectionResult<Conn> {
-    watchdog.connect(watchdog.hang_up_token()).await.map_err(ConnectionError::BadConnection)
+    let conn = watchdog.connect(watchdog.hang_up_token()).await;
+    let mut conn = conn.map_err(ConnectionError::BadConnection)?;
+    if trace::is_on() {
+        conn.set_instrumentation(spans::note_sql);
+    }
+    Ok(conn)
 }

@@ -8,7 +8,7 @@ use std::{
 use diesel_async::{SimpleAsyncConnection, pooled_connection::deadpool::Object};
 use futures_util::future::{BoxFuture, join_all};
 
-use super::{Conn, Statement, prelude::*};
+use super::{Conn, Statement, prelude::*, spans::traced};
 use crate::{
     common::error::{Error, Result},
     infra::halving::{Blame, Halving},
@@ -45,8 +45,14 @@ impl Tx {
             deferred: Vec::new(),
             after_commit: Vec::new(),
         };
-        tx.batch_execute(begin_sql).await?;
+        tx.control(begin_sql).await?;
         Ok(tx)
+    }
+
+    /// Sends a statement that controls the transaction, such as `COMMIT`.
+    async fn control(&mut self, sql: &str) -> Result<()> {
+        let conn: &mut Conn = self;
+        Ok(traced(Box::pin(conn.batch_execute(sql))).await?)
     }
 
     /// Queues a write that the transaction does not read back. All such writes share one round trip
@@ -123,7 +129,7 @@ impl Tx {
         work: Work<Context, Item>,
         on_success: OnSuccess,
     ) -> Result<()> {
-        self.batch_execute("SAVEPOINT part").await?;
+        self.control("SAVEPOINT part").await?;
         let actions_before = self.after_commit.len();
         let result = match work(context, self, part).await {
             Ok(()) => self.send_deferred().await,
@@ -134,7 +140,7 @@ impl Tx {
             Err(error) => !error.is_unavailable(),
         };
         if must_roll_back {
-            self.batch_execute("ROLLBACK TO part").await?;
+            self.control("ROLLBACK TO part").await?;
             self.deferred.clear();
             self.after_commit.truncate(actions_before);
         }
@@ -143,7 +149,7 @@ impl Tx {
 
     pub async fn commit(mut self) -> Result<()> {
         self.send_deferred().await?;
-        self.batch_execute("COMMIT").await?;
+        self.control("COMMIT").await?;
         self.is_open = false;
         self.after_commit.drain(..).for_each(|action| action());
         Ok(())

@@ -31,6 +31,7 @@ use self::turns::{Headcount, Turns};
 use super::{
     stats::{Counter, Metric, Stats},
     tasks::Tasks,
+    trace::Span,
 };
 use crate::common::error::{Error, Result};
 
@@ -126,6 +127,7 @@ impl Gate {
             return Err(self.refuse(state, started_before, patience));
         }
         let _counted = state.waiting.join();
+        let _span = Span::named("Wait for a turn");
         let arrived_at = Instant::now();
         let mut waited_for_turn = patience;
         let turn_and_room = async {

@@ -18,7 +18,10 @@ use lapin::{
 };
 use tokio::sync::Mutex;
 
-use super::message::{OutboxMessage, Queue, Route};
+use super::{
+    message::{OutboxMessage, Queue, Route},
+    spans,
+};
 use crate::{
     common::{
         clock,
@@ -99,8 +102,10 @@ impl Broker {
     /// Returns for each message whether the broker confirmed it. The broker refuses a message if
     /// any queue that it is routed to is full, but still delivers it to the queues that have room.
     pub(super) async fn publish_each(&self, messages: &[OutboxMessage]) -> Result<Vec<bool>> {
+        let mut span = spans::of_publishing(messages);
         let published = in_time(self.publish_and_confirm(messages)).await;
-        if published.is_err() {
+        if let Err(error) = &published {
+            span.fail(error.code().name());
             // Drop the connection, so that the next call reconnects. A blocked one is kept, since
             // it cannot be closed and will report when the alarm ends.
             self.publishing.lock().await.take_if(|publisher| !publisher.is_blocked());
@@ -115,6 +120,7 @@ impl Broker {
 
     /// Succeeds if the broker answers. Unlike [`Self::ready`], this always makes a round trip.
     pub async fn ping(&self) -> Result<()> {
+        let _span = spans::of_question("RabbitMQ ping");
         let channel = self.publishing_channel(&[]).await?;
         let passive = ExchangeDeclareOptions { passive: true, ..Default::default() };
         let exchange = self.events_exchange();
@@ -125,6 +131,7 @@ impl Broker {
 
     /// Counts the messages in a queue that no consumer has been sent yet.
     pub async fn depth(&self, queue: Queue) -> Result<u32> {
+        let _span = spans::of_question("RabbitMQ queue depth");
         self.declare(&self.publishing_channel(&[]).await?, queue.name()).await
     }
 
@@ -162,6 +169,7 @@ impl Broker {
                 .with_content_type("application/json".into())
                 .with_delivery_mode(PERSISTENT)
                 .with_timestamp(clock::now().timestamp().unsigned_abs());
+            let properties = spans::with_traces(properties, message);
             let body = message.body.as_bytes();
             let publish = channel.basic_publish(exchange, routing_key, options, body, properties);
             confirms.push(publish.await?);

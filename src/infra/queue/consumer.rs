@@ -15,6 +15,7 @@ use lapin::{
 
 use super::{
     broker::Broker, dead_letter::DeadLetter, depth::InFlight, handler::Handler, message::Message,
+    spans,
 };
 use crate::{
     common::error::{Result, Server},
@@ -70,7 +71,8 @@ impl<M: Message> Consumer<M> {
         while let Some(batch) = batches.next().await {
             let batch = batch.into_iter().collect::<Result<Vec<_>, _>>()?;
             let _counted_as_in_flight = self.shared.in_flight.track(M::QUEUE.name(), &batch);
-            self.handle_batch(&batch).await?;
+            let span = spans::of_consuming(M::QUEUE, &batch);
+            span.inside().scope(self.handle_batch(&batch)).await?;
             if let Some(last) = batch.last() {
                 channel.basic_ack(last.delivery_tag, BasicAckOptions { multiple: true }).await?;
             }

@@ -82,7 +82,7 @@ impl DeadLetter {
             UserErrorCode::InvalidState.because("This message is not text. Discard it.")
         })?;
         let route = Route::Work { queue: queue.clone() };
-        outbox.send_all(tx, vec![OutboxMessage { route, body }]);
+        outbox.send_all(tx, vec![OutboxMessage::new(route, body)]);
         Ok(queue)
     }
 

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use uuid::Uuid;
 
-use crate::common::error::{Error, Result};
+use crate::{
+    common::error::{Error, Result},
+    infra::trace::Traces,
+};
 
 /// The version in every work message's [`Envelope`]. A message with any other version becomes a
 /// dead letter, so do not change this without code that reads the old version. A new field with a
@@ -48,6 +51,8 @@ struct Envelope<T> {
 pub struct OutboxMessage {
     pub(super) route: Route,
     pub(super) body: String,
+    /// The traces that the message continues, if it was read from the outbox.
+    pub(super) traces: Traces,
 }
 
 /// A stored event, for whoever binds a queue to the events exchange.
@@ -69,7 +74,11 @@ pub(super) enum Route {
 impl OutboxMessage {
     pub fn work<M: Message>(message: &M) -> Result<Self> {
         let body = serde_json::to_string(&Envelope { version: FORMAT_VERSION, data: message })?;
-        Ok(Self { route: Route::Work { queue: M::QUEUE.name().into() }, body })
+        Ok(Self::new(Route::Work { queue: M::QUEUE.name().into() }, body))
+    }
+
+    pub(super) fn new(route: Route, body: String) -> Self {
+        Self { route, body, traces: Traces::default() }
     }
 
     pub(super) fn is_event(&self) -> bool {

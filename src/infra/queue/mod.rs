@@ -14,6 +14,7 @@ mod handler;
 mod message;
 mod outbox;
 mod probe;
+mod spans;
 
 pub use self::{
     broker::Broker,

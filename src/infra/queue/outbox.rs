@@ -5,6 +5,9 @@
 //! events in the outbox for a while (a [`Hold`]), and keeps publishing work.
 //!
 //! Work has its body in its row. An event's row only names the event, whose body is kept in `events`.
+//!
+//! Of the rows that one statement adds, only the first names the traces of the requests that caused
+//! them. A group commit would otherwise store each of its traces once for every other job.
 
 use std::{sync::Arc, time::Duration};
 
@@ -20,7 +23,10 @@ use super::{
 };
 use crate::{
     common::error::{Result, Server},
-    infra::db::{Db, Statement, Tx, prelude::*, schema::outbox, statement},
+    infra::{
+        db::{Db, Statement, Tx, prelude::*, schema::outbox, statement},
+        trace::Traces,
+    },
 };
 
 const BATCH_SIZE: usize = 500;
@@ -47,16 +53,16 @@ impl RowFilter {
     fn sql(self) -> &'static str {
         match self {
             Self::All => {
-                "SELECT id, route, is_event,
+                "SELECT id, route, is_event, traces,
                      coalesce(body, (SELECT body FROM events WHERE id = event_id)) AS body
                  FROM outbox ORDER BY id LIMIT $limit FOR UPDATE SKIP LOCKED"
             }
             Self::OnlyWork => {
-                "SELECT id, route, is_event, body FROM outbox WHERE NOT is_event
+                "SELECT id, route, is_event, traces, body FROM outbox WHERE NOT is_event
                  ORDER BY id LIMIT $limit FOR UPDATE SKIP LOCKED"
             }
             Self::OnlyEvents => {
-                "SELECT id, route, is_event,
+                "SELECT id, route, is_event, traces,
                      coalesce(body, (SELECT body FROM events WHERE id = event_id)) AS body
                  FROM outbox WHERE is_event ORDER BY id LIMIT $limit FOR UPDATE SKIP LOCKED"
             }
@@ -73,6 +79,7 @@ struct OutboxRow {
     is_event: bool,
     /// This is `None` only for an event that somebody has deleted by hand.
     body: Option<String>,
+    traces: Option<String>,
 }
 
 impl OutboxRow {
@@ -82,8 +89,14 @@ impl OutboxRow {
         } else {
             Route::Work { queue: self.route }
         };
-        Some(OutboxMessage { route, body: self.body? })
+        let traces = self.traces.as_deref().map(Traces::from_text).unwrap_or_default();
+        Some(OutboxMessage { route, body: self.body?, traces })
     }
+}
+
+/// The column `traces` for this many new rows. `unnest` fills the rest of it with nulls.
+fn traces_of_first_row(rows: usize) -> Option<String> {
+    Traces::current().to_text().filter(|_| rows > 0)
 }
 
 /// What came of publishing some of the outbox's rows.
@@ -131,9 +144,12 @@ impl Outbox {
             Route::Event { routing_key } => routing_key.clone(),
         });
         let insert = statement(
-            "INSERT INTO outbox (route, is_event, body)
-             SELECT * FROM unnest($routes::text[], $are_events::boolean[], $bodies::text[])",
+            "INSERT INTO outbox (route, is_event, body, traces)
+             SELECT * FROM unnest(
+                 $routes::text[], $are_events::boolean[], $bodies::text[], $traces::text[]
+             )",
         )
+        .bind_each("traces", traces_of_first_row(messages.len()))
         .bind_each("routes", routes)
         .bind_each("are_events", messages.iter().map(OutboxMessage::is_event))
         .bind_each("bodies", messages.into_iter().map(|message| message.body));
@@ -143,9 +159,10 @@ impl Outbox {
     /// Publishes these stored events if `tx` commits.
     pub fn send_events(&self, tx: &mut Tx, events: Vec<OutboxEvent>) {
         let insert = statement(
-            "INSERT INTO outbox (is_event, event_id, route)
-             SELECT true, * FROM unnest($ids::uuid[], $routing_keys::text[])",
+            "INSERT INTO outbox (is_event, event_id, route, traces)
+             SELECT true, * FROM unnest($ids::uuid[], $routing_keys::text[], $traces::text[])",
         )
+        .bind_each("traces", traces_of_first_row(events.len()))
         .bind_each("ids", events.iter().map(|event| event.id))
         .bind_each("routing_keys", events.into_iter().map(|event| event.routing_key));
         self.insert_at_commit(tx, insert);

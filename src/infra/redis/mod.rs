@@ -6,6 +6,7 @@
 
 mod connection;
 mod memory;
+mod spans;
 
 use std::{
     fmt::Display,
@@ -34,6 +35,7 @@ use crate::{
         patience,
         stats::{Counter, Metric, Stats},
         tasks::Tasks,
+        trace::Span,
     },
 };
 
@@ -154,14 +156,24 @@ impl Redis {
     }
 
     /// Sends on the shared connection, or fails at once if the breaker is open.
-    async fn through_breaker<T, F>(&self, send: impl FnOnce(Connection) -> F) -> RedisResult<T>
+    async fn through_breaker<T, F>(
+        &self,
+        span: Span,
+        send: impl FnOnce(Connection) -> F,
+    ) -> RedisResult<T>
     where
         F: Future<Output = RedisResult<T>>,
     {
         let connection = self.current.read().clone();
-        let connection = connection.ok_or_else(|| io::Error::from(io::ErrorKind::NotConnected))?;
-        let reply = self.in_time(send(Connection::clone(&connection))).await;
-        reply.inspect_err(|error| self.note_failure(error, &connection))
+        let reply = match connection {
+            Some(connection) => {
+                let reply = self.in_time(send(Connection::clone(&connection))).await;
+                reply.inspect_err(|error| self.note_failure(error, &connection))
+            }
+            None => Err(io::Error::from(io::ErrorKind::NotConnected).into()),
+        };
+        spans::finish(span, &reply);
+        reply
     }
 
     /// Remembers a refused write, and opens the breaker if `connection` is of no more use.
@@ -205,11 +217,9 @@ pub struct BreakerConnection<'a>(&'a Redis);
 // through `extract_error`.
 impl ConnectionLike for BreakerConnection<'_> {
     fn req_packed_command<'a>(&'a mut self, command: &'a Cmd) -> RedisFuture<'a, Value> {
-        Box::pin(
-            self.0.through_breaker(async |connection| {
-                connection.send(command).await?.extract_error()
-            }),
-        )
+        Box::pin(self.0.through_breaker(spans::of_command(command), async |connection| {
+            connection.send(command).await?.extract_error()
+        }))
     }
 
     fn req_packed_commands<'a>(
@@ -218,7 +228,7 @@ impl ConnectionLike for BreakerConnection<'_> {
         skip: usize,
         count: usize,
     ) -> RedisFuture<'a, Vec<Value>> {
-        Box::pin(self.0.through_breaker(async move |connection| {
+        Box::pin(self.0.through_breaker(spans::of_pipeline(), async move |connection| {
             let replies = connection.send_all(pipeline, skip, count).await?;
             replies.into_iter().map(Value::extract_error).collect()
         }))

@@ -28,6 +28,12 @@ pub enum Metric {
     /// One kind of event in the caches. Its labels are the caches' names.
     #[strum(to_string = "cache.{0}")]
     Cache(CacheEvent),
+    /// The calls of one root field that had an error, by its code.
+    #[strum(to_string = "field.errors.{0}")]
+    FieldErrors(&'static str),
+    /// A histogram of the time to resolve one root field.
+    #[strum(to_string = "field.seconds.{0}")]
+    FieldTime(&'static str),
     #[strum(to_string = "graphql_errors")]
     GraphqlErrors,
     #[strum(to_string = "graphql_operations")]

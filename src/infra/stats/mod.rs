@@ -1,13 +1,18 @@
 //! Statistics. Each instance counts in memory, and a worker regularly adds the increases to
 //! Postgres. There the counts of all instances add up, and survive a restart.
+//!
+//! Counting takes no lock that two requests share. A count is either an atomic, or is kept by the
+//! thread that made it until the next save.
 
 mod histogram;
 mod history;
 mod metric;
 mod range;
 mod save;
+mod tally;
 
 use std::{
+    cell::RefCell,
     collections::{BTreeMap, HashMap},
     sync::{
         Arc,
@@ -17,7 +22,9 @@ use std::{
 
 use parking_lot::Mutex;
 use prometheus_client::metrics::gauge::Gauge;
+use thread_local::ThreadLocal;
 
+use self::tally::Tally;
 pub use self::{
     histogram::{BUCKETS, Histogram, SUM_MICROS},
     history::{History, HotKey, Series},
@@ -28,8 +35,8 @@ use crate::{common::ids::SaleId, infra::db::Db};
 
 /// The metric whose labels are the keys that were read most.
 const HOT_KEY: &str = "hot_key";
-/// The most distinct keys whose reads are counted between two saves. Further keys are ignored, but
-/// a hot key is almost certain to be read before the limit is reached.
+/// The most distinct keys whose reads a thread counts between two saves. Further keys are ignored,
+/// but a hot key is almost certain to be read before the limit is reached.
 const MAX_KEYS_WATCHED: usize = 4_096;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -52,18 +59,29 @@ impl Counter {
     }
 }
 
+/// How far saving has got.
+#[derive(Default)]
+struct Progress {
+    /// Each counter's total as it was last saved.
+    saved_totals: BTreeMap<CounterName, u64>,
+    /// The attempts that were taken from the threads, and have not reached Postgres.
+    unsaved_attempts: HashMap<CounterName, u64>,
+}
+
 pub struct Stats {
     db: Db,
     /// What is open on this instance now. These two are not saved.
     pub open_sockets: Gauge,
     pub open_subscriptions: Gauge,
     counters: Mutex<BTreeMap<CounterName, Counter>>,
-    /// Each counter's total as it was last saved. The lock is held for the whole of a save.
-    saved_totals: tokio::sync::Mutex<BTreeMap<CounterName, u64>>,
-    // There is no bound on the number of sales or cache keys, so these two maps hold only the
+    /// The handles on `counters` that each thread has used.
+    handles: ThreadLocal<RefCell<HashMap<CounterName, Counter>>>,
+    /// The lock is held for the whole of a save.
+    progress: tokio::sync::Mutex<Progress>,
+    // There is no bound on the number of sales or cache keys, so these two hold only the
     // counts since the last save.
-    sale_attempts: Mutex<HashMap<CounterName, u64>>,
-    key_reads: Mutex<HashMap<String, u64>>,
+    sale_attempts: Tally<CounterName>,
+    key_reads: Tally<String>,
 }
 
 impl Stats {
@@ -73,32 +91,29 @@ impl Stats {
             open_sockets: Gauge::default(),
             open_subscriptions: Gauge::default(),
             counters: Mutex::default(),
-            saved_totals: tokio::sync::Mutex::default(),
-            sale_attempts: Mutex::default(),
-            key_reads: Mutex::default(),
+            handles: ThreadLocal::new(),
+            progress: tokio::sync::Mutex::default(),
+            sale_attempts: Tally::new(usize::MAX),
+            key_reads: Tally::new(MAX_KEYS_WATCHED),
         }
     }
 
-    /// Finds or makes a counter. This takes a lock, so a hot path keeps the handle.
+    /// Finds or makes a counter. Only a thread's first call for it takes a lock.
     pub fn counter(&self, metric: Metric, label: impl Label) -> Counter {
         let name = CounterName { metric, label: label.into() };
-        self.counters.lock().entry(name).or_default().clone()
+        let find_or_make = || self.counters.lock().entry(name).or_default().clone();
+        self.handles.get_or_default().borrow_mut().entry(name).or_insert_with(find_or_make).clone()
     }
 
     /// Counts one attempt on a sale.
     pub fn count_for_sale(&self, id: SaleId, label: impl Label) {
         let name = CounterName { metric: Metric::Sale(id), label: label.into() };
-        *self.sale_attempts.lock().entry(name).or_default() += 1;
+        self.sale_attempts.count(&name);
     }
 
     /// Counts a read towards [`Self::hot_keys`].
     pub fn note_read(&self, key: &str) {
-        let mut reads = self.key_reads.lock();
-        if let Some(count) = reads.get_mut(key) {
-            *count += 1;
-        } else if reads.len() < MAX_KEYS_WATCHED {
-            reads.insert(key.to_owned(), 1);
-        }
+        self.key_reads.count(key);
     }
 
     /// Each counter's total since this instance started.

@@ -3,12 +3,12 @@
 //! A row covers a few seconds at first. As rows age they are added into ever wider ones, so that
 //! a week is about as quick to read as a quarter of an hour.
 
-use std::{cmp::Reverse, mem, sync::Arc, time::Duration};
+use std::{cmp::Reverse, collections::HashMap, sync::Arc, time::Duration};
 
 use chrono::TimeDelta;
 
 use super::{
-    CounterName, HOT_KEY, Stats,
+    CounterName, HOT_KEY, Progress, Stats,
     range::{Range, SAVE_EVERY, floor},
 };
 use crate::{
@@ -51,9 +51,10 @@ impl Stats {
     /// Saves what was counted since the last save. If that fails, the next save makes up for it,
     /// except for the hot keys.
     pub async fn save(self: Arc<Self>) -> Result<()> {
-        let mut saved_totals = self.saved_totals.lock().await;
+        let mut progress = self.progress.lock().await;
+        let Progress { saved_totals, unsaved_attempts } = &mut *progress;
         let totals = self.totals();
-        let sale_attempts = self.sale_attempts.lock().clone();
+        self.sale_attempts.move_into(unsaved_attempts);
 
         let mut increments = self.take_hot_keys();
         for (name, total) in &totals {
@@ -62,20 +63,20 @@ impl Stats {
                 increments.push(Increment::new(name, growth));
             }
         }
-        increments.extend(sale_attempts.iter().map(|(name, count)| Increment::new(name, *count)));
+        increments
+            .extend(unsaved_attempts.iter().map(|(name, count)| Increment::new(name, *count)));
         self.add_to_rows(increments).await?;
 
         *saved_totals = totals;
-        self.sale_attempts.lock().retain(|name, unsaved| {
-            *unsaved -= sale_attempts.get(name).unwrap_or(&0);
-            *unsaved > 0
-        });
+        unsaved_attempts.clear();
         Ok(())
     }
 
     /// Gives the keys that were read most since the last call, and forgets all reads.
     fn take_hot_keys(&self) -> Vec<Increment> {
-        let mut key_reads = Vec::from_iter(mem::take(&mut *self.key_reads.lock()));
+        let mut key_reads = HashMap::new();
+        self.key_reads.move_into(&mut key_reads);
+        let mut key_reads = Vec::from_iter(key_reads);
         key_reads.sort_unstable_by_key(|(_, reads)| Reverse(*reads));
         key_reads
             .into_iter()

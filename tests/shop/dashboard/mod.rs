@@ -21,7 +21,7 @@ mod seckills;
 use crate::support::*;
 
 /// These are all the pages that need no id.
-const PAGES: [&str; 15] = [
+const PAGES: [&str; 16] = [
     "/admin",
     "/admin/seckills",
     "/admin/orders",
@@ -32,6 +32,7 @@ const PAGES: [&str; 15] = [
     "/admin/products",
     "/admin/discounts",
     "/admin/load",
+    "/admin/load/operations",
     "/admin/cache",
     "/admin/queues",
     "/admin/audit",

@@ -32,7 +32,7 @@ pub struct Proxy {
 }
 
 impl Proxy {
-    pub(super) async fn start(server_port: u16) -> Self {
+    pub async fn start(server_port: u16) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
         let port = listener.local_addr().unwrap().port();
         let (state, watcher) = watch::channel(State { server_port, ..State::default() });

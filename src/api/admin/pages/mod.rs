@@ -9,6 +9,7 @@ mod discounts;
 mod events;
 mod load;
 mod merges;
+mod operations;
 mod orders;
 mod overview;
 mod payments;
@@ -46,6 +47,7 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/admin/discounts/code", get(discounts::code))
         .route("/admin/discounts/list", get(discounts::list))
         .route("/admin/load", get(load::show))
+        .route("/admin/load/operations", get(operations::show))
         .route("/admin/cache", get(cache::show))
         .route("/admin/queues", get(queues::show))
         .route("/admin/queues/events", get(events::list))

@@ -69,9 +69,7 @@ pub async fn show(request: AdminRequest) -> Reply {
     sales.truncate(SALES_SHOWN);
 
     let requests = history.recorded(Metric::RequestTime);
-    // The other error codes are the client's fault.
-    let errors =
-        history.sum_of(&[Metric::GraphqlErrors], &[ErrorCode::Internal, ErrorCode::Unavailable]);
+    let errors = history.sum_of(&[Metric::GraphqlErrors], &ErrorCode::OUR_FAULT);
     let traffic = Chart::new(request, history, "Requests", Unit::Rate)
         .with_rate("Requests", Color::Accent, history, &requests)
         .with_rate("Errors", Color::Bad, history, &errors);

@@ -42,15 +42,20 @@ pub(super) fn make_errors_public(
         return Err(Rejection::with_errors(ErrorCode::BadRequest, mistakes));
     }
     for error in &mut response.errors {
+        let code = code_of(error);
         match error.source.take() {
             Some(source) => make_public(stats, error, source.downcast_ref(), request_id),
-            // Only the parsing of an argument fails without a source.
-            None => {
-                error.extensions.get_or_insert_default().set("code", ErrorCode::BadRequest.name())
-            }
+            None => error.extensions.get_or_insert_default().set("code", code.name()),
         }
     }
     Ok(response)
+}
+
+/// The code that an error of the schema's will have once it is public.
+pub(super) fn code_of(error: &ServerError) -> ErrorCode {
+    // Only the parsing of an argument fails without a source.
+    let Some(source) = &error.source else { return ErrorCode::BadRequest };
+    source.downcast_ref().map_or(ErrorCode::Internal, Error::code)
 }
 
 /// Whether the request failed before execution began. Errors during execution always have a path.

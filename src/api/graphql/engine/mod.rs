@@ -12,9 +12,11 @@ mod flatten;
 mod inputs;
 mod lane;
 mod limits;
+mod measured;
 mod operation;
 mod recipe;
 mod rejection;
+mod root_fields;
 mod stream;
 mod variables;
 
@@ -24,9 +26,14 @@ use async_graphql::parser::types::OperationType;
 use async_graphql::registry::Registry;
 use async_graphql::{OutputType, Request, Response, Schema, SubscriptionType, ValidationMode};
 
-use self::{audience::Audiences, documents::Documents};
-pub use self::{errors::Answer, operation::Operation, rejection::Rejection};
-use super::{Caller, Mutation, Query, Subscription, answer_size::AnswerSize, schema_builder};
+use self::{audience::Audiences, documents::Documents, measured::Measured};
+pub use self::{
+    errors::Answer,
+    operation::Operation,
+    rejection::Rejection,
+    root_fields::{RootField, root_fields},
+};
+use super::{Caller, Mutation, Query, Subscription, answer_size::AnswerSize};
 use crate::{
     common::error::{Error, ErrorCode},
     domain::shop::Shop,
@@ -41,12 +48,14 @@ use crate::{
 /// waits as it is told loses nothing by this, and one that comes straight back is slowed down.
 const RATE_LIMITED_PAUSE: Duration = Duration::from_millis(500);
 
+type MeasuredSchema = Schema<Measured<Query>, Measured<Mutation>, Subscription>;
+
 pub struct Engine {
     shop: Arc<Shop>,
     /// This schema validates a request in full.
-    schema: Schema<Query, Mutation, Subscription>,
+    schema: MeasuredSchema,
     /// This one checks only complexity, for an operation that has passed validation before.
-    fast_schema: Schema<Query, Mutation, Subscription>,
+    fast_schema: MeasuredSchema,
     documents: Documents,
     /// The schema's types, collected separately because a built `Schema` does not expose them.
     registry: Registry,
@@ -61,7 +70,9 @@ pub struct Engine {
 impl Engine {
     pub fn new(shop: Arc<Shop>) -> Self {
         let schema = |mode| {
-            schema_builder()
+            let query = Measured::<Query>::new(&shop.stats);
+            let mutation = Measured::<Mutation>::new(&shop.stats);
+            Schema::build(query, mutation, Subscription::default())
                 .validation_mode(mode)
                 .data(shop.clone())
                 // "Did you mean" suggestions compare each unknown name with every known one, which

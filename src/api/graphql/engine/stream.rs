@@ -26,7 +26,13 @@ use crate::{
         following::{Followed, State, Step, Visibility},
     },
     common::error::Error,
-    infra::{db, gate::Lane, pubsub::Pace, tasks::pause_before_retry},
+    infra::{
+        db,
+        gate::Lane,
+        pubsub::Pace,
+        tasks::pause_before_retry,
+        trace::{Span, SpanKind, describe},
+    },
 };
 
 /// Rendering for a smaller audience than this waits for the processor as a query does. Otherwise
@@ -69,9 +75,14 @@ impl Engine {
         request_id: &'a str,
     ) -> BoxStream<'a, Push> {
         if operation.kind != OperationType::Subscription {
-            let answer =
-                self.with_deadline(request_id, self.execute(*operation, caller, request_id));
-            return stream::once(answer.map(to_push)).boxed();
+            let push = async move {
+                let span =
+                    Span::of_request(None, || describe(SpanKind::Server, "WebSocket /graphql", []));
+                let answer =
+                    self.with_deadline(request_id, self.execute(*operation, caller, request_id));
+                to_push(span.inside().scope(answer).await)
+            };
+            return stream::once(push).boxed();
         }
         // Only the recipe is kept while the subscription waits to start, as a crowd of them may.
         let recipe = Recipe::of(&operation);

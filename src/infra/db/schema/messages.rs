@@ -8,6 +8,7 @@ diesel::table! {
         body -> Nullable<Text>,
         created_at -> Timestamptz,
         event_id -> Nullable<Uuid>,
+        traces -> Nullable<Text>,
     }
 }
 

@@ -1,7 +1,10 @@
 //! `/metrics`, for Prometheus. Counters are this instance's own; the gauges of waiting work are
-//! the whole shop's. Every label is fixed in the code.
+//! the whole shop's. Every label is fixed in the code or in the schema.
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+mod fields;
+mod totals;
+
+use std::{fmt, sync::Arc};
 
 use axum::{
     Router,
@@ -15,91 +18,25 @@ use axum::{
 };
 use prometheus_client::{
     collector::Collector,
-    encoding::{DescriptorEncoder, EncodeGaugeValue, EncodeMetric, NoLabelSet, text},
-    metrics::{MetricType, counter::ConstCounter},
+    encoding::{DescriptorEncoder, EncodeGaugeValue, text},
+    metrics::MetricType,
     registry::Registry,
 };
-use strum::VariantArray;
 
+use self::totals::Totals;
 use super::{ClientAddress, credentials::PresentedCredentials};
 use crate::{
     api::state::AppState,
-    common::error::{ErrorCode, Server},
-    domain::{
-        account::Identity, cart::guest_budget::GuestUsage, order::Ignored, payment::PaymentFlag,
-    },
+    common::error::Server,
+    domain::{account::Identity, cart::guest_budget::GuestUsage},
     infra::{
         gate::LaneLoad,
         queue::{DeadLetter, QueueDepth},
-        stats::{BUCKETS, Label, Metric, SUM_MICROS},
     },
     ops::{backlog, health, instances},
 };
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-
-/// A metric's Prometheus type and help text and, for a counter, the name of its label.
-enum Family {
-    Histogram { help: &'static str },
-    Counter { label_name: &'static str, help: &'static str },
-}
-
-fn family(metric: Metric) -> Family {
-    let histogram = |help| Family::Histogram { help };
-    let counter = |label_name, help| Family::Counter { label_name, help };
-    match metric {
-        Metric::RequestTime => histogram("Time to answer a GraphQL request over HTTP."),
-        Metric::ExpiryLag => histogram("Time from an order's deadline to the return of its stock."),
-        Metric::MergeDelay => histogram("Time from accepting a merge to applying it."),
-        Metric::Shed => counter("work", "Requests refused because the instance was overloaded."),
-        Metric::Slowed => counter("work", "Work that waited 50 ms or more before it started."),
-        Metric::Bottleneck => counter("waited_for", "Work that was slowed or refused."),
-        Metric::Cache(_) => counter("cache", "Cache keys that were handled this way."),
-        Metric::GraphqlOperations => {
-            counter("type", "GraphQL operations, over HTTP and WebSocket.")
-        }
-        Metric::GraphqlErrors => counter("code", "GraphQL errors."),
-        Metric::IgnoredProviderEvent => {
-            counter("reason", "Payment webhooks that were not meant for this shop.")
-        }
-        Metric::Merge => counter("outcome", "Cart merges."),
-        Metric::Order => counter("event", "What happened to orders."),
-        Metric::Payment => counter("outcome", "Payments recorded."),
-        Metric::Pushes => counter("step", "Results of subscriptions."),
-        Metric::RateLimited => counter("limit", "Requests refused by a rate limit."),
-        Metric::SeckillAttempt | Metric::Sale(_) => {
-            counter("outcome", "Attempts to buy in a seckill.")
-        }
-        Metric::SlowedRounds => counter("pace", "Rounds of pushes that waited for their pace."),
-        Metric::SocketsRefused => counter("reason", "WebSockets refused by a cap."),
-        Metric::SubscriptionsRefused => counter("reason", "Subscriptions refused by a cap."),
-        Metric::Webhook => counter("outcome", "Attempts to post an event to the shop."),
-        Metric::Bloom | Metric::RedisBreaker | Metric::Seckill => {
-            counter("event", "Times that this happened.")
-        }
-    }
-}
-
-/// The series that are served at zero before their first event. Prometheus sees no increase in a
-/// series that first appears at 1, so an alert would miss that event. The caches register their own
-/// counters as they start.
-fn series_at_start() -> BTreeMap<Metric, BTreeMap<&'static str, u64>> {
-    fn zeros(labels: &[impl Label]) -> BTreeMap<&'static str, u64> {
-        labels.iter().map(|label| ((*label).into(), 0)).collect()
-    }
-    let mut payments = zeros(PaymentFlag::VARIANTS);
-    payments.insert("PAID", 0);
-    BTreeMap::from([
-        (Metric::RequestTime, BTreeMap::new()),
-        (Metric::ExpiryLag, BTreeMap::new()),
-        (Metric::MergeDelay, BTreeMap::new()),
-        (Metric::GraphqlErrors, zeros(ErrorCode::VARIANTS)),
-        (Metric::IgnoredProviderEvent, zeros(Ignored::VARIANTS)),
-        (Metric::Payment, payments),
-        (Metric::Seckill, zeros(&["sealed_late", "round_missing"])),
-        (Metric::Webhook, zeros(&["delivered", "failed"])),
-    ])
-}
 
 /// Serves `/metrics` on the shop's own address, where it needs an API key.
 pub fn routes() -> Router<Arc<AppState>> {
@@ -143,8 +80,7 @@ async fn scrape(State(app): State<Arc<AppState>>) -> Response {
 /// All that one scrape reports. It is gathered first, since encoding cannot wait for a server.
 #[derive(Debug)]
 struct Snapshot {
-    /// The counters' totals, by metric and then by label.
-    totals: BTreeMap<Metric, BTreeMap<&'static str, u64>>,
+    totals: Totals,
     servers: Vec<ServerState>,
     /// The queues' backlogs. A queue that cannot be read is left out, since zero would look
     /// healthy.
@@ -194,16 +130,12 @@ impl Snapshot {
             waiting.extend(backlog.waiting.map(|depth| WaitingWork { queue, depth }));
         }
 
-        let mut totals = series_at_start();
-        for (name, total) in app.stats.totals() {
-            totals.entry(name.metric).or_default().insert(name.label, total);
-        }
         let servers = checks.iter().map(|check| ServerState {
             name: check.server.to_string().to_lowercase(),
             is_up: check.outcome.is_ok(),
         });
         Self {
-            totals,
+            totals: totals::read(&app.stats),
             servers: servers.collect(),
             waiting,
             payment_issues,
@@ -261,40 +193,13 @@ impl Snapshot {
             work.depth.age.as_secs_f64()
         })
     }
-
-    fn encode_totals(&self, out: &mut DescriptorEncoder) -> fmt::Result {
-        for (metric, totals) in &self.totals {
-            let name = metric.to_string().replace('.', "_");
-            match family(*metric) {
-                Family::Histogram { help } => {
-                    let total = |label: &str| totals.get(label).copied().unwrap_or(0);
-                    let buckets = Vec::from_iter(
-                        BUCKETS
-                            .iter()
-                            .map(|bucket| (bucket.max_seconds, total(bucket.count_label))),
-                    );
-                    let count = buckets.iter().map(|(_, count)| count).sum();
-                    let sum_seconds = total(SUM_MICROS) as f64 / 1e6;
-                    out.encode_descriptor(&name, help, None, MetricType::Histogram)?
-                        .encode_histogram::<NoLabelSet>(sum_seconds, count, &buckets, None)?;
-                }
-                Family::Counter { label_name, help } => {
-                    let mut counters =
-                        out.encode_descriptor(&name, help, None, MetricType::Counter)?;
-                    for (label, total) in totals {
-                        ConstCounter::new(*total)
-                            .encode(counters.encode_family(&[(label_name, *label)])?)?;
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
 }
 
 impl Collector for Snapshot {
     fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
-        self.encode_totals(&mut out)?;
+        totals::encode(&self.totals, &mut out)?;
+        fields::encode_times(&self.totals, &mut out)?;
+        fields::encode_errors(&self.totals, &mut out)?;
         self.encode_guests(&mut out)?;
         self.encode_lanes(&mut out)?;
         self.encode_watchers(&mut out)?;
