@@ -20,6 +20,7 @@ pub async fn with_a_million_orders() {
     let app = RELEASE_0_2.stopped_shop().await;
     fill(&app).await;
     release::upgrade(&app).await;
+    release::until_indexed(&app).await;
     let admin = app.admin().await;
 
     time_filters(&app, &admin).await;

@@ -33,6 +33,7 @@ pub async fn among_a_million_orders() {
     fill(&app).await;
     run_unchecked(&app, include_str!("erasing.sql")).await;
     release::upgrade(&app).await;
+    release::until_indexed(&app).await;
     app.run_sql(EVENTS).await;
     let admin = app.admin().await;
 

@@ -17,7 +17,7 @@ pub async fn among_a_million_orders() {
     let app = RELEASE_0_2.stopped_shop().await;
     run_unchecked(&app, &include_str!("order_search.sql").replace("$1", ORDERS)).await;
     println!("migrated in {:.1?}", release::upgrade(&app).await);
-    println!("indexed in the background in {:.0?}", until_indexed(&app).await);
+    println!("indexed in the background in {:.0?}", release::until_indexed(&app).await);
 
     let admin = app.admin().await;
     let ago = |days: i64| json!(seconds_from_now(-86_400 * days));
@@ -66,15 +66,4 @@ pub async fn among_a_million_orders() {
         }
     }
     assert!(too_slow.is_empty(), "the bound is {BOUND:?}: {too_slow:?}");
-}
-
-/// Waits for the worker that indexes an upgraded shop's orders, and returns how long it took.
-pub async fn until_indexed(app: &TestApp) -> Duration {
-    let began = Instant::now();
-    while app.count("SELECT coalesce(max(position), 0) FROM unindexed_orders").await > 0 {
-        tokio::time::sleep(Duration::from_secs(1)).await;
-    }
-    let took = began.elapsed();
-    app.run_sql("VACUUM ANALYZE order_search, unindexed_orders").await;
-    took
 }

@@ -31,6 +31,7 @@ pub async fn among_a_million_orders() {
     let app = RELEASE_0_2.stopped_shop().await;
     fill(&app).await;
     release::upgrade(&app).await;
+    release::until_indexed(&app).await;
     let admin = app.admin().await;
     let dashboard = app.dashboard().await;
 

@@ -29,6 +29,11 @@ const START_AGAIN: &str = "
         run_on timestamp NOT NULL DEFAULT current_timestamp
     )";
 
+/// A release's first instance names the shop's currency, which a migration gives to the stored rows.
+/// The role keeps 0.2's trigger from taking this for an instance of 0.1.
+const FIRST_START: &str =
+    "SET session_replication_role = replica; INSERT INTO shop (currency) VALUES ('USD')";
+
 impl Release {
     /// Returns an empty shop of this release, whose instance has stopped.
     pub async fn stopped_shop(self) -> TestApp {
@@ -47,6 +52,7 @@ impl Release {
             app.run_sql(&format!("INSERT INTO __diesel_schema_migrations VALUES ('{version}')"))
                 .await;
         }
+        app.run_sql(FIRST_START).await;
         app
     }
 }
@@ -64,6 +70,17 @@ pub async fn upgrade(app: &TestApp) -> Duration {
     migration.output().await.success();
     settle(app).await;
     app.instance.restart().await;
+    took
+}
+
+/// Waits for the worker that indexes an upgraded shop's orders, and returns how long it took.
+pub async fn until_indexed(app: &TestApp) -> Duration {
+    let began = Instant::now();
+    while app.count("SELECT coalesce(max(position), 0) FROM unindexed_orders").await > 0 {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+    let took = began.elapsed();
+    settle(app).await;
     took
 }
 
