@@ -26,7 +26,9 @@ const TABS = {
   Enter: /"status": "ENTERED"/,
   Draw: /"entryCount": [1-9]/,
   Parcels: /"fulfillmentStatus": "DUE"/,
+  Search: /"email": "shopper-\w+@example.com"/,
 };
+const SHOPPERS_TABS = Object.keys(TABS).filter((name) => name !== "Search");
 
 const FAILED = /"errors"|"code"/;
 
@@ -67,7 +69,7 @@ test("GraphiQL's example tabs run in order from any state, with no network", asy
 
   // The second tour begins signed in, and the page is reloaded on the way.
   for (const reloadsBefore of [[], ["Add", "Pay", "Ticket", "Draw"]]) {
-    for (const name of Object.keys(TABS)) {
+    for (const name of SHOPPERS_TABS) {
       if (reloadsBefore.includes(name)) await page.reload();
       assert.doesNotMatch(await run(page, name), FAILED);
     }
@@ -75,6 +77,17 @@ test("GraphiQL's example tabs run in order from any state, with no network", asy
   const paid = await shop.sql("SELECT 1 FROM orders WHERE status = 'PAID'");
   const lamps = await shop.sql("SELECT 1 FROM order_lines WHERE sku = 'LAMP'");
   assert.deepEqual([paid.length, lamps.length], [2, 0]);
+
+  await show(page, "Search");
+  await page.getByRole("button", { name: "Headers", exact: true }).click();
+  await page
+    .locator(".graphiql-editor-tool .CodeMirror:visible")
+    .last()
+    .evaluate(
+      (editor, key) => editor.CodeMirror.setValue(`{ "Authorization": "Bearer ${key}" }`),
+      shop.apiKey,
+    );
+  assert.doesNotMatch(await run(page, "Search"), FAILED);
 
   await page.getByRole("button", { name: "Show Documentation Explorer" }).click();
   await page.getByRole("link", { name: "Subscription", exact: true }).waitFor();

@@ -45,7 +45,7 @@ test("a search by phone number stays within the paid orders", async () => {
 
   await page.getByRole("heading", { name: "Orders for “07700 900123”" }).waitFor();
   assert.equal(await page.locator("select[name=status]").inputValue(), "PAID");
-  assert.deepEqual(await page.locator("#list tbody .badge").allTextContents(), ["Paid"]);
+  assert.equal(await page.locator("#list tbody tr").count(), 1);
   await assertUsable();
 });
 

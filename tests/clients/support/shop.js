@@ -99,7 +99,7 @@ export async function startDemoShop(changes = {}) {
     scratch.remove();
   });
   const [, url, apiKey] = await dev.waitFor(/(http:\/\/\S+)\/graphiql.*API key +(\S+)\n/s);
-  return { url, output: dev.output, sql: stores.sql, ...clients(url, apiKey) };
+  return { url, apiKey, output: dev.output, sql: stores.sql, ...clients(url, apiKey) };
 }
 
 /** Returns functions that set a scene through the API. */

@@ -299,7 +299,7 @@ async fn every_root_field_gives_each_kind_of_caller_what_the_table_says() {
 const SCOPES: [(&str, &[&str]); 5] = [
     ("catalog", &["product", "stock", "discount"]),
     ("seckills", &["seckill"]),
-    ("orders", &["order", "payment", "refund"]),
+    ("orders", &["order", "payment", "refund", "fulfillment"]),
     ("customers", &["customer"]),
     ("system", &["event"]),
 ];
