@@ -171,7 +171,7 @@ mod tests {
         }
 
         #[test]
-        fn no_number_loses_a_digit(units: i64, shift in 0..64, decimals in 0..4_u32) {
+        fn no_number_loses_a_digit(units: i64, shift in 0..64_u32, decimals in 0..4_u32) {
             let number = Decimal::new(units >> shift, decimals);
             let cell = read_back(number.into());
             prop_assert_eq!(cell.to_string().parse(), Ok(number));
