@@ -11,7 +11,7 @@ use crate::{
     },
 };
 
-const PARAMETERS: [&str; 7] = ["q", "seckill", "code", "status", "by", "from", "before"];
+const PARAMETERS: [&str; 8] = ["q", "seckill", "code", "status", "by", "from", "before", "doubt"];
 
 pub const STATUSES: [Status; 4] =
     [Status::PendingPayment, Status::Paid, Status::Expired, Status::Cancelled];

@@ -58,7 +58,7 @@ pub use self::{
     lifecycle::Status,
     model::{
         Address, Adjustment, AdjustmentKind, FulfillmentStatus, LineProgress, Order, OrderLine,
-        PackedLine, Parcel, PaymentAttempt, ShippingSummary, Standing, TimelineDetail,
+        PackedLine, Parcel, PaymentAttempt, Standing, TimelineDetail,
         TimelineEntry, TimelineEvent, Tracking,
     },
     notes::{MAX_NOTE_CHARS, Note},

@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep};
 use crate::{
     common::error::Result,
     domain::{
-        order::{MisfiledOrder, ShippingSummary},
+        order::MisfiledOrder,
         shop::Shop,
     },
 };
@@ -88,13 +88,10 @@ async fn check_guest_carts(shop: &Shop) -> Result<Vec<Violation>> {
 }
 
 async fn check_fulfillment_statuses(shop: &Shop) -> Result<Vec<Violation>> {
-    let in_words = |ShippingSummary { status, due_in_doubt }| {
-        if due_in_doubt { format!("{status} and in doubt") } else { status.to_string() }
-    };
-    let violation = |MisfiledOrder { id, stored, actual }| Violation {
+    let violation = |MisfiledOrder { id, fault }| Violation {
         check: "fulfillment-status",
         subject: format!("order {id}"),
-        detail: format!("it is stored as {}, but is {}", in_words(stored), in_words(actual)),
+        detail: fault,
     };
     Ok(shop.orders.misfiled().await?.into_iter().map(violation).collect())
 }

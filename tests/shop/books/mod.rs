@@ -5,7 +5,7 @@ mod changes;
 mod exports;
 mod filters;
 mod marks;
-mod workbooks;
+pub mod workbooks;
 
 use std::collections::HashMap;
 

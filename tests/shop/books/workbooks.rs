@@ -34,7 +34,7 @@ async fn workbook(dashboard: &Dashboard, path: &str) -> Vec<Row> {
 }
 
 /// Asserts that the workbook has the rows and columns of the CSV file, and the same value in each.
-async fn assert_like_csv(dashboard: &Dashboard, path: &str) {
+pub async fn assert_like_csv(dashboard: &Dashboard, path: &str) {
     let lines = export(dashboard, path, &[]).await;
     let rows = workbook(dashboard, path).await;
     assert!(!rows.is_empty() && rows.len() == lines.len(), "{path}");

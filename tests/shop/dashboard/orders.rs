@@ -38,7 +38,7 @@ async fn an_admin_marks_an_order_paid_but_not_with_a_mistyped_amount() {
     assert_eq!(admin.order(order.id()).await["status"], "PAID");
     assert_eq!(
         dashboard.open("/admin/orders/all?q=BANK-1").await.texts(".orders .badge"),
-        ["Paid"]
+        ["Paid", "To ship"]
     );
 }
 

@@ -147,7 +147,7 @@ async fn an_event_has_each_lines_id_options_attributes_and_discount() {
         "id": order["lines"][0]["id"], "sku": "HOOD", "name": "Hoodie", "imageUrl": "/hood.png",
         "options": [{ "key": "Size", "value": "M" }],
         "attributes": [{ "key": "Print", "value": "Ann" }],
-        "quantity": 1, "unitPrice": "40.00", "discount": "10.00",
+        "quantity": 1, "quantityDue": 0, "unitPrice": "40.00", "discount": "10.00",
     });
     assert_eq!(sent["lines"], json!([line]));
     let sums = ["discountCode", "subtotal", "discount", "total"].map(|field| sent[field].text());

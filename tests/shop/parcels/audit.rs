@@ -4,7 +4,7 @@ use super::{mugs, record};
 use crate::{audit::complaints, refunds::paid_order, support::*};
 
 #[tokio::test]
-async fn a_unit_in_two_parcels_and_a_wrong_status_are_named() {
+async fn a_unit_in_two_parcels_a_wrong_status_and_an_unreadable_parcel_are_named() {
     let (app, admin, order) = paid_order().await;
     record(&admin, order.id(), "box", mugs(3)).await.accepted();
     app.instance.terminate().await;
@@ -25,6 +25,7 @@ async fn a_unit_in_two_parcels_and_a_wrong_status_are_named() {
             &status("FULFILLED"),
         ),
         ("fulfillment-status", "orders SET due_in_doubt = true", "orders SET due_in_doubt = false"),
+        ("fulfillment-status", "fulfillments SET tracking = '1'", "fulfillments SET tracking = '{}'"),
     ] {
         app.run_sql(&format!("UPDATE {damage}")).await;
         let (checks, printed) = complaints(&app).await;

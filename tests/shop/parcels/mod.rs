@@ -3,6 +3,7 @@
 mod audit;
 mod dashboard;
 mod due;
+mod export;
 mod personal_data;
 mod recording;
 

@@ -90,6 +90,21 @@ async fn orders(request: &AdminRequest) -> Reply {
     dialog.answer(act).await
 }
 
+pub async fn to_ship(request: AdminRequest) -> Reply {
+    let back = request.with_order_filter("/admin/orders/to-ship");
+    let dialog = Dialog::new(&request, "Export the list to ship", "Download", &back)
+        .about("Each line that is due, from all pages of this list, with its address and attributes.")
+        .download()
+        .field(format_field());
+    let act = async {
+        let filter = request.to_ship_filter().await?;
+        let format = chosen_format(&request)?;
+        let file = request.app.orders.export_to_ship(&request.actor(), filter, format).await?;
+        Ok(attachment("to-ship", file))
+    };
+    dialog.answer(act).await
+}
+
 pub(super) fn format_field() -> Field {
     let formats = [(Format::Csv, "CSV"), (Format::Xlsx, "Excel workbook (.xlsx)")];
     Field::select("format", "Format", formats)

@@ -41,6 +41,7 @@ use crate::api::state::AppState;
 pub fn routes() -> Router<Arc<AppState>> {
     Router::new()
         .route("/admin/orders/export", dialog(export::download))
+        .route("/admin/orders/to-ship/export", dialog(export::to_ship))
         .route("/admin/orders/{id}/extend", dialog(orders::extend))
         .route("/admin/orders/{id}/cancel", dialog(orders::cancel))
         .route("/admin/orders/{id}/mark-paid", dialog(orders::mark_paid))

@@ -12,7 +12,6 @@ use crate::{
             Filter, FulfillmentStatus, LineProgress, NewParcel, NewParcelLine, Order, Standing,
             Tracking,
         },
-        payment::DisputeStatus,
     },
     infra::db::page::PageRequest,
 };
@@ -89,21 +88,11 @@ fn about(order: &Order) -> String {
     format!("{destination}{history} A parcel cannot be changed or removed afterwards.")
 }
 
-/// Names the money that has gone back, or may, without making any unit less due.
 fn money_warnings(order: &Order) -> Warnings {
     let mut warnings = Warnings::default();
     // A parcel that will be refused gets its error instead.
-    if !order.can_take_a_parcel() {
-        return warnings;
-    }
-    for refund in order.refunds_without_units() {
-        warnings.add(format!(
-            "The refund {} of {} {} names no units, so it may be for some of these.",
-            refund.reference, refund.amount, refund.currency
-        ));
-    }
-    if order.paying_payment().and_then(|paid| paid.dispute_status()) == Some(DisputeStatus::Open) {
-        warnings.add("A dispute of this order's payment is open.");
+    if order.can_take_a_parcel() {
+        order.reasons_to_check().into_iter().for_each(|reason| warnings.add(reason));
     }
     warnings
 }

@@ -1,4 +1,4 @@
-//! The file of lines: one row for each line of an order, for a packer or for sums by product.
+//! The file of lines: one row for each line of an order, for sums by product.
 
 use crate::{
     common::{

@@ -1,5 +1,5 @@
-//! Exports for accounting. `orders` has a row for each order, `lines` has one for each of
-//! their lines, and `money` has one for each `movement` of money.
+//! Exports for accountants and packers. `orders` has a row for each order, `lines` has one for each
+//! of their lines, `to_ship` for each line that is due, and `money` for each `movement` of money.
 //!
 //! `order_batches` and `money` read a batch at a time, and `export_file` makes a file of them.
 
@@ -8,6 +8,7 @@ mod money;
 mod movement;
 mod order_batches;
 mod orders;
+mod to_ship;
 
 use futures_util::{Stream, StreamExt};
 
@@ -48,6 +49,18 @@ impl Orders {
         let description = format!("Order lines. Orders: {filter}.");
         let read = || order_batches::of(self.infra.db.clone(), filter.clone(), lines::rows);
         self.logged_file(actor, description, format, &lines::HEADER, read).await
+    }
+
+    /// The lines that are due, of the orders that [`Self::export`] would have.
+    pub async fn export_to_ship(
+        &self,
+        actor: &Actor,
+        filter: Filter,
+        format: Format,
+    ) -> Result<ExportFile> {
+        let description = format!("Lines to ship. Orders: {filter}.");
+        let read = || order_batches::of(self.infra.db.clone(), filter.clone(), to_ship::rows);
+        self.logged_file(actor, description, format, &to_ship::HEADER, read).await
     }
 
     /// Exports the money that arrived in `period`, and then the money that went back, for the

@@ -65,6 +65,7 @@ const COLUMNS: &[Column<Order>] = {
         column("dispute", |order| order.dispute().map(|status| status.to_string()).into()),
         column("discount_code", |order| order.discount_code.as_deref().into()),
         column("code_discount", |order| code_discount(order).into()),
+        column("fulfillment_status", |order| order.fulfillment_status.to_string().into()),
     ]
 };
 
@@ -114,6 +115,6 @@ fn sum(order: &Order, counts: impl Fn(&Adjustment) -> bool) -> Decimal {
     sum
 }
 
-fn address(order: &Order, part: impl Fn(&Address) -> Cell) -> Cell {
+pub fn address(order: &Order, part: impl Fn(&Address) -> Cell) -> Cell {
     order.shipping_address.as_ref().map(part).into()
 }

@@ -1,9 +1,10 @@
 //! Records parcels. Rushcart ships nothing: the shop sends a parcel, and then reports it.
 //!
 //! A parcel is recorded under its order's lock, which refunds and erasures take too, so it is judged
-//! by what is due at its commit. `rules` does the judging. `overview` finds the orders to ship, and
-//! `erase` removes an erased customer's tracking details.
+//! by what is due at its commit. `rules` does the judging. `overview` counts the orders to ship,
+//! `audit` checks their stored status, and `erase` removes an erased customer's tracking details.
 
+mod audit;
 mod erase;
 mod overview;
 mod rules;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 
 pub use self::{
     erase::erase_tracking,
-    overview::MisfiledOrder,
+    audit::MisfiledOrder,
     rules::{NewParcel, NewParcelLine},
 };
 use super::{

@@ -15,6 +15,6 @@ pub use self::{
     due::Standing,
     order::{Order, OrderLine, OrderRow, PaymentAttempt},
     parcel::{FulfillmentStatus, Parcel, ParcelLine, Tracking},
-    shipping::{LineProgress, PackedLine, ShippingSummary},
+    shipping::{LineProgress, PackedLine},
     timeline::{TimelineDetail, TimelineEntry, TimelineEvent, Transfer},
 };

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::domain::{
     order::lifecycle::Status,
-    payment::{PaymentHistory, Refund, RefundStatus},
+    payment::{DisputeStatus, PaymentHistory, Refund, RefundStatus},
 };
 
 /// An order's line, with where its units stand.
@@ -26,7 +26,6 @@ pub struct PackedLine<'a> {
 }
 
 /// What an order's row stores of its shipping, so that lists can be filtered by it.
-#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct ShippingSummary {
     pub status: FulfillmentStatus,
     pub due_in_doubt: bool,
@@ -87,6 +86,19 @@ impl Order {
         let refunds = self.paying_payment().into_iter().flat_map(|payment| &payment.refunds);
         let standing = refunds.filter(|refund| refund.status != RefundStatus::Failed);
         standing.filter(|refund| refund.lines.is_empty()).collect()
+    }
+
+    /// Tells a packer of the money that has gone back, or may, without making any unit less due.
+    pub fn reasons_to_check(&self) -> Vec<String> {
+        let of_refund = |Refund { reference, amount, currency, .. }: &Refund| {
+            format!("The refund {reference} of {amount} {currency} names no units, so less may be due.")
+        };
+        let mut reasons = Vec::from_iter(self.refunds_without_units().into_iter().map(of_refund));
+        let dispute = self.paying_payment().and_then(PaymentHistory::dispute_status);
+        if dispute == Some(DisputeStatus::Open) {
+            reasons.push("A dispute of this order's payment is open.".into());
+        }
+        reasons
     }
 
     /// What the row must store, as worked out from the order's lines, parcels and money.
