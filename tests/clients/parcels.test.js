@@ -1,7 +1,6 @@
 // A packer records parcels on a phone, while the customer watches them arrive in the demo shop.
 
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { test } from "node:test";
 import {
   launchBrowser,
@@ -9,21 +8,15 @@ import {
   openShop,
   PASSWORD,
   scrollsSideways,
-  startShop,
+  startDemoShop,
   violations,
 } from "./support/index.js";
-import { root } from "./support/process.js";
 
 const PHONE = { viewport: { width: 390, height: 800 } };
 const TRACKING_URL = "https://track.example/?parcel=SW0042GB&lang=en";
 
-const [shop, browser] = await Promise.all([
-  startShop({ RUSHCART_DEMO_SHOP: "true", RUSHCART_WEB_MODULES: join(root, "node_modules") }),
-  launchBrowser(),
-]);
+const [shop, browser] = await Promise.all([startDemoShop(), launchBrowser()]);
 shop.run(["admin", "create", "packer@shop.example", "--scopes", "orders"], PASSWORD);
-await shop.createProduct("MUG", "9.50", 10);
-await shop.createProduct("LAMP", "45", 10);
 
 const customer = await shop.customer("ann@shop.example");
 await customer(`mutation {
@@ -60,7 +53,7 @@ test("parcels leave the list to ship, and reach the customer's open page", async
   await sendForm();
   await page.getByText("Still to ship: 1 unit.").waitFor();
 
-  await parcels.getByText("Still to come: 1 × Product LAMP").waitFor();
+  await parcels.getByText("Still to come: 1 × Desk lamp").waitFor();
   assert.match(await parcels.innerText(), /Sent with Swiftpost: 2 × .*<b>W/);
   const link = parcels.getByRole("link", { name: "Track SW0042GB" });
   assert.equal(await link.getAttribute("href"), TRACKING_URL);
@@ -72,7 +65,7 @@ test("parcels leave the list to ship, and reach the customer's open page", async
   await openForm();
   await sendForm();
   await page.getByText("Nothing is to be shipped.").waitFor();
-  await parcels.getByText("Sent: 1 × Product LAMP").waitFor();
+  await parcels.getByText("Sent: 1 × Desk lamp").waitFor();
   assert.doesNotMatch(await parcels.innerText(), /Still to come/);
 
   await page.goto(`${shop.url}/admin/orders/${order.id}`);

@@ -99,7 +99,14 @@ export async function startDemoShop(changes = {}) {
     scratch.remove();
   });
   const [, url, apiKey] = await dev.waitFor(/(http:\/\/\S+)\/graphiql.*API key +(\S+)\n/s);
-  return { url, apiKey, output: dev.output, sql: stores.sql, ...clients(url, apiKey) };
+  return {
+    url,
+    apiKey,
+    output: dev.output,
+    sql: stores.sql,
+    run: (args, input = "") => run(args, stores.settings, input),
+    ...clients(url, apiKey),
+  };
 }
 
 /** Returns functions that set a scene through the API. */

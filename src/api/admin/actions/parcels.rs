@@ -32,15 +32,16 @@ pub async fn record(request: AdminRequest) -> Reply {
     let dialog = Dialog::new(&request, title, "Record parcel", back)
         .about(about(&order))
         .warn(money_warnings(&order))
+        // The first field has the focus, and so gets what a barcode scanner types.
+        .field(Field::text("trackingNumber", "Tracking number").optional().half())
+        .field(Field::text("carrier", "Carrier").optional().half())
+        .field(Field::text("trackingUrl", "Tracking link").optional().half())
         .field(
             Field::text("reference", "Reference")
                 .value(format!("{}-{}", order.number, order.parcels.len() + 1))
                 .hint("Your own id for the parcel.")
                 .half(),
         )
-        .field(Field::text("carrier", "Carrier").optional().half())
-        .field(Field::text("trackingNumber", "Tracking number").optional().half())
-        .field(Field::text("trackingUrl", "Tracking link").optional().half())
         .fields(lines.iter().map(units_field));
     let act = async {
         let filled = |name| input.filled(name).map(String::from);
