@@ -275,7 +275,8 @@ impl Alerts {
     async fn check_orders_to_ship(&mut self, shop: &Shop) -> Result<()> {
         let in_doubt = shop.orders.count_due_in_doubt().await?;
         if in_doubt > 0 {
-            let text = format!("Check {} before shipping: a refund names no units.", in_doubt.of("order"));
+            let text =
+                format!("Check {} before shipping: a refund names no units.", in_doubt.of("order"));
             self.non_urgent(
                 text,
                 Fix { label: "See which", link: "/admin/orders/to-ship?doubt=1" },

@@ -58,8 +58,8 @@ pub use self::{
     lifecycle::Status,
     model::{
         Address, Adjustment, AdjustmentKind, FulfillmentStatus, LineProgress, Order, OrderLine,
-        PackedLine, Parcel, PaymentAttempt, Standing, TimelineDetail,
-        TimelineEntry, TimelineEvent, Tracking,
+        PackedLine, Parcel, PaymentAttempt, Standing, TimelineDetail, TimelineEntry, TimelineEvent,
+        Tracking,
     },
     notes::{MAX_NOTE_CHARS, Note},
     provider_event::{Ignored, RecordedEvent},

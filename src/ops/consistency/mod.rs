@@ -17,10 +17,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::{
     common::error::Result,
-    domain::{
-        order::MisfiledOrder,
-        shop::Shop,
-    },
+    domain::{order::MisfiledOrder, shop::Shop},
 };
 
 /// How long a difference may last before it is a violation. It is longer than any worker takes to

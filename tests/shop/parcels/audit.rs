@@ -25,7 +25,11 @@ async fn a_unit_in_two_parcels_a_wrong_status_and_an_unreadable_parcel_are_named
             &status("FULFILLED"),
         ),
         ("fulfillment-status", "orders SET due_in_doubt = true", "orders SET due_in_doubt = false"),
-        ("fulfillment-status", "fulfillments SET tracking = '1'", "fulfillments SET tracking = '{}'"),
+        (
+            "fulfillment-status",
+            "fulfillments SET tracking = '1'",
+            "fulfillments SET tracking = '{}'",
+        ),
     ] {
         app.run_sql(&format!("UPDATE {damage}")).await;
         let (checks, printed) = complaints(&app).await;

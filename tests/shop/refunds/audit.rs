@@ -11,7 +11,9 @@ async fn each_kind_of_damage_to_an_orders_money_is_named() {
     app.flush_redis().await;
     let postgres = app.postgres().await;
     let tax = |included| {
-        format!(r#"orders SET adjustments = '[{{"label": "Tax", "amount": 5, "included": {included}}}]'"#)
+        format!(
+            r#"orders SET adjustments = '[{{"label": "Tax", "amount": 5, "included": {included}}}]'"#
+        )
     };
 
     for (check, damage, repair) in [

@@ -93,7 +93,9 @@ async fn orders(request: &AdminRequest) -> Reply {
 pub async fn to_ship(request: AdminRequest) -> Reply {
     let back = request.with_order_filter("/admin/orders/to-ship");
     let dialog = Dialog::new(&request, "Export the list to ship", "Download", &back)
-        .about("Each line that is due, from all pages of this list, with its address and attributes.")
+        .about(
+            "Each line that is due, from all pages of this list, with its address and attributes.",
+        )
         .download()
         .field(format_field());
     let act = async {

@@ -7,11 +7,9 @@ use crate::{
         error::{UserError, check_range},
         ids::CustomerId,
     },
-    domain::{
-        order::{
-            Filter, FulfillmentStatus, LineProgress, NewParcel, NewParcelLine, Order, Standing,
-            Tracking,
-        },
+    domain::order::{
+        Filter, FulfillmentStatus, LineProgress, NewParcel, NewParcelLine, Order, Standing,
+        Tracking,
     },
     infra::db::page::PageRequest,
 };

@@ -12,8 +12,8 @@ mod rules;
 use std::sync::Arc;
 
 pub use self::{
-    erase::erase_tracking,
     audit::MisfiledOrder,
+    erase::erase_tracking,
     rules::{NewParcel, NewParcelLine},
 };
 use super::{

@@ -91,7 +91,9 @@ impl Order {
     /// Tells a packer of the money that has gone back, or may, without making any unit less due.
     pub fn reasons_to_check(&self) -> Vec<String> {
         let of_refund = |Refund { reference, amount, currency, .. }: &Refund| {
-            format!("The refund {reference} of {amount} {currency} names no units, so less may be due.")
+            format!(
+                "The refund {reference} of {amount} {currency} names no units, so less may be due."
+            )
         };
         let mut reasons = Vec::from_iter(self.refunds_without_units().into_iter().map(of_refund));
         let dispute = self.paying_payment().and_then(PaymentHistory::dispute_status);
