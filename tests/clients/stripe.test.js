@@ -275,7 +275,7 @@ test("a refund that fails undoes no restock, and its units are not restocked aga
   await restock(`re_1000_${order.id}`);
   await order.refund("failed", 1);
 
-  await assert.rejects(restock("another"), /0 can still be refunded/);
+  await assert.rejects(restock("another"), /0 can still be restocked/);
   assert.deepEqual([await order.read(), await onHand()], ["PAID PAID 0.00 FAILED", before + 1]);
 });
 

@@ -95,7 +95,7 @@ async fn a_refund_without_units_needs_attention_until_it_gets_them_or_nothing_is
     let list = dashboard.open(&alerts().await[0]).await;
     assert_eq!(list.texts(".to-ship .badges .badge"), ["Check before shipping", "Partly refunded"]);
     assert_eq!(list.texts(".packed").len(), 1);
-    assert!(dashboard.open(&page_of(&order)).await.text("#doubt").contains("vague of 9.50 USD"));
+    assert!(dashboard.open(&page_of(&order)).await.text("#doubt").contains("vague of $9.50"));
     let form = dashboard.open(&list.attribute(".to-ship .button", "href")).await;
     assert!(form.text(".warnings").starts_with("The refund vague of 9.50 USD names no units"));
 
@@ -126,6 +126,10 @@ async fn a_fully_refunded_order_does_not_look_like_one_to_ship() {
     );
     let refused = dashboard.submit(&opened_before, "form.dialog", &[]).await;
     assert!(refused.text("form.dialog").contains("Do not ship it."));
+    let reopened = dashboard.open(&format!("{}/parcel", page_of(&order))).await;
+    assert!(
+        reopened.text("main").contains("takes no parcel: nothing is due, as the money has gone")
+    );
     assert_eq!(due(&admin, order.id()).await, "NOT_DUE [0]");
 }
 

@@ -29,6 +29,10 @@ pub async fn record(request: AdminRequest) -> Reply {
     let title = format!("Record a parcel for order {}", order.number);
     let dialog = Dialog::new(&request, title, "Record parcel", back)
         .about(about(&order))
+        .blocked_if(
+            !request.is_post && !order.can_take_a_parcel(),
+            format!("This order takes no parcel: {}.", order.what_is_due()),
+        )
         .warn(money_warnings(&order))
         // The first field has the focus, and so gets what a barcode scanner types.
         .field(Field::text("trackingNumber", "Tracking number").optional().half())
@@ -71,9 +75,6 @@ pub async fn record(request: AdminRequest) -> Reply {
 }
 
 fn about(order: &Order) -> String {
-    if !order.can_take_a_parcel() {
-        return format!("This order takes no parcel: {}.", order.what_is_due());
-    }
     let destination = match &order.shipping_address.0 {
         Some(address) => format!("It goes to {}.", address.in_one_line()),
         None => "The order has no address.".into(),

@@ -14,16 +14,26 @@ struct ToShipPage<'a> {
     due: i64,
     in_doubt: i64,
     shows_only_doubts: bool,
+    /// Whether the search ran while some orders were still being indexed.
+    may_have_missed: bool,
 }
 
 pub async fn show(request: AdminRequest) -> Reply {
     let service = &request.app.orders;
     let filter = request.to_ship_filter().await?;
     let shows_only_doubts = filter.due_in_doubt;
+    let may_have_missed = filter.search.as_ref().is_some_and(|matches| !matches.is_complete);
     let (orders, due, in_doubt) = tokio::try_join!(
         service.oldest_first(filter, request.page("after")?),
         service.count_due(MAX_COUNTED + 1),
         service.count_due_in_doubt(),
     )?;
-    request.show(ToShipPage { request: &request, orders, due, in_doubt, shows_only_doubts })
+    request.show(ToShipPage {
+        request: &request,
+        orders,
+        due,
+        in_doubt,
+        shows_only_doubts,
+        may_have_missed,
+    })
 }

@@ -165,19 +165,14 @@ impl Order {
     }
 
     /// How many units of this line can still be refunded. The units of a failed refund can be
-    /// refunded again, unless that refund restocked them.
+    /// refunded again.
     pub fn refundable_units(&self, line: &OrderLine) -> i32 {
         let id = line.id();
-        let mut left = line.quantity;
-        for refund in self.refunds() {
-            let stands = refund.status != RefundStatus::Failed;
-            for refunded in refund.lines.iter().filter(|refunded| refunded.line_id() == id) {
-                if stands || refunded.restocked {
-                    left -= refunded.quantity;
-                }
-            }
-        }
-        left
+        let standing =
+            self.refunds().into_iter().filter(|refund| refund.status != RefundStatus::Failed);
+        let named = standing.flat_map(|refund| refund.lines.iter());
+        let of_line = named.filter(|refunded| refunded.line_id() == id);
+        line.quantity - of_line.map(|refunded| refunded.quantity).sum::<i32>()
     }
 
     pub fn has_refund_due(&self) -> bool {

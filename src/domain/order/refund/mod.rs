@@ -84,6 +84,9 @@ impl Orders {
         } else if let Some(order) = &locked.order {
             rules::check_units(order, &lines)?;
         }
+        if let Some(order) = &locked.order {
+            rules::check_restocks(order, &new.reference, &lines)?;
+        }
 
         let mut refund = Refund::new(ReportedRefund {
             provider: payment.provider.clone(),

@@ -132,6 +132,28 @@ pub fn check_units(order: &Order, lines: &[RefundLine]) -> Result<()> {
     user_errors.finish()
 }
 
+/// Checks that giving the refund with this `reference` these lines puts no unit back into stock
+/// twice. A failed refund frees its units, but does not undo its restock.
+pub fn check_restocks(order: &Order, reference: &str, lines: &[RefundLine]) -> Result<()> {
+    let others = order.refunds().into_iter().filter(|refund| refund.reference != reference);
+    let their_lines = Vec::from_iter(others.flat_map(|refund| refund.lines.iter().cloned()));
+    let by_others = RefundedUnits::of(&their_lines);
+    let mut user_errors = UserErrors::default();
+    for RefundedUnits { sku, line_id, restocked, .. } in RefundedUnits::of(lines) {
+        let ordered = order.line(&line_id).map_or(0, |line| line.quantity);
+        let of_line = by_others.iter().find(|units| units.line_id == line_id);
+        let left = ordered - of_line.map_or(0, |units| units.restocked);
+        if restocked > left {
+            let message = format!(
+                "Of {sku}, {left} can still be restocked, and not {restocked}. A refund that has \
+                 failed put the rest back already."
+            );
+            user_errors.push(UserError::invalid("lines", message).for_sku(sku));
+        }
+    }
+    user_errors.finish()
+}
+
 /// The lines of a refund that an admin reports again, or `None` if that restocks nothing more.
 pub fn with_more_restocked(
     known: &Refund,
