@@ -1,10 +1,9 @@
 //! Makes text the same however it was typed: `Crème`, `CREME` and `ｃｒｅｍｅ` all become `creme`.
 
-use icu_properties::{
-    CodePointSetData,
-    props::{Dash, DefaultIgnorableCodePoint},
-};
+use icu_properties::{CodePointSetData, props::Dash};
 use unicode_normalization::{UnicodeNormalization, char::canonical_combining_class};
+
+use super::invisible::is_invisible;
 
 /// Apostrophes are dropped, so that `mens` finds `Men’s` too.
 const APOSTROPHES: [char; 8] = ['\'', '’', '‘', 'ʼ', 'ʻ', '`', '´', '′'];
@@ -13,14 +12,11 @@ pub fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.replace(APOSTROPHES, "").to_ascii_lowercase();
     }
-    let invisible = CodePointSetData::new::<DefaultIgnorableCodePoint>();
     let dashes = CodePointSetData::new::<Dash>();
     // Decomposing would turn `´` into a space, and the inch mark `″` into two apostrophes.
     let text = text.replace('´', "'").replace('″', "\"");
     let bare = text.nfkd().filter(|character| {
-        !is_accent(*character)
-            && !APOSTROPHES.contains(character)
-            && !invisible.contains(*character)
+        !is_accent(*character) && !APOSTROPHES.contains(character) && !is_invisible(*character)
     });
     // Going through upper case turns `ß` into `ss`, `ı` into `i`, and both forms of sigma into one.
     let caseless =

@@ -8,6 +8,7 @@ pub mod error;
 pub mod export_file;
 pub mod fold;
 pub mod ids;
+pub mod invisible;
 pub mod link;
 pub mod money;
 pub mod spreadsheet;

@@ -68,6 +68,45 @@ test("an admin chooses a file's encoding and columns, and imports what was previ
   assert.deepEqual(nodes, [{ available: 7, price: { amount: "9.90" } }]);
 });
 
+test("an admin chooses a workbook's sheet, and its columns by their positions", async () => {
+  await upload(sample("two-sheets.xlsx"));
+  await page.getByText('The sheet "Suppliers" was read').waitFor();
+  await page.getByLabel("Sheet").selectOption("Prices");
+  await button("Update the preview").click();
+  await page.getByText("the column Price twice, as #3 and #4.").waitFor();
+
+  const labels = { SKU: "Code", Name: "Label", Price: "Price (#4)", Stock: "#5, without a title" };
+  for (const [column, label] of Object.entries(labels)) {
+    await page.getByLabel(column, { exact: true }).selectOption({ label });
+  }
+  await button("Update the preview").click();
+  await page.getByText("0017: new, Hook at 19.99, stock 5").waitFor();
+  await assertUsable();
+  await button("Import").click();
+
+  await page.getByText("Imported: 1 created").waitFor();
+});
+
+test("an import whose preview is out of date shows a new preview", async () => {
+  /** @param {string} price */
+  const saveTea = (price) =>
+    shop.admin(`mutation {
+      productsUpsert(products: [{ sku: "TEA", name: "Tea", price: "${price}" }]) { userErrors { message } }
+    }`);
+  await saveTea("5");
+  await upload(Buffer.from("sku,name,price\nTEA,Tea,5\nJAM,Jam,3\n"));
+  await page.getByText("JAM: new").waitFor();
+  await saveTea("6");
+
+  await button("Import").click();
+
+  await page.getByText("The catalog has changed since the preview").waitFor();
+  await page.getByText("TEA: price 6.00 → 5.00").waitFor();
+  await assertUsable();
+  await button("Import").click();
+  await page.getByText("Imported: 1 created, 1 changed").waitFor();
+});
+
 test("a file that is too big is refused in the form, before it is sent", async () => {
   await upload(Buffer.alloc(17 * 2 ** 20, "x"));
 

@@ -40,19 +40,40 @@ fn storefront_catalog(rows: usize, price: &str) -> String {
     file
 }
 
-pub async fn a_hundred_thousand_rows() {
-    load_three_times("rows", catalog).await;
-    load_three_times("rows of 11 columns", storefront_catalog).await;
+/// Saves a file as a spreadsheet would: with shared strings, and with numbers as numbers.
+fn as_workbook(file: String) -> Vec<u8> {
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    let sheet = workbook.add_worksheet();
+    for (row, line) in (0..).zip(file.lines()) {
+        for (column, text) in (0..).zip(line.split(',')) {
+            match text.parse::<f64>() {
+                Ok(number) => sheet.write(row, column, number).unwrap(),
+                Err(_) => sheet.write(row, column, text).unwrap(),
+            };
+        }
+    }
+    workbook.save_to_buffer().unwrap()
 }
 
-async fn load_three_times(what: &str, catalog: fn(usize, &str) -> String) {
+pub async fn a_hundred_thousand_rows() {
+    load_three_times("rows", catalog, String::into_bytes).await;
+    load_three_times("rows of a workbook", catalog, as_workbook).await;
+    load_three_times("rows of 11 columns", storefront_catalog, String::into_bytes).await;
+    load_three_times("rows of 11 columns of a workbook", storefront_catalog, as_workbook).await;
+}
+
+async fn load_three_times(
+    what: &str,
+    catalog: fn(usize, &str) -> String,
+    save: fn(String) -> Vec<u8>,
+) {
     let app = TestApp::start().await;
     let guest = app.guest();
     let file = tempfile::NamedTempFile::new().unwrap();
     let samples = [0, ROWS / 2, ROWS - 1].map(sku);
 
     for (case, price) in [("new", "9.50"), ("repriced", "12.50"), ("unchanged", "12.50")] {
-        std::fs::write(&file, catalog(ROWS, price)).unwrap();
+        std::fs::write(&file, save(catalog(ROWS, price))).unwrap();
         // The shop now has the old answers in its caches.
         in_parallel(samples.iter().map(|sku| guest.product(sku))).await;
 

@@ -17,7 +17,7 @@ use crate::{
     domain::{
         audit_log::Actor,
         catalog::file::{
-            self, CHANGES_SHOWN, Choice, Columns, Currencies, ImportMode, Remedy, Source,
+            self, CHANGES_SHOWN, Choice, Columns, Currencies, ImportMode, Reading, Remedy, Source,
             StockMode, Summary,
         },
         shop::lock_in_currency,
@@ -26,13 +26,18 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct ImportArgs {
-    /// A CSV file with columns such as sku, name, price and stock, or another shop system's export
+    /// A CSV file or .xlsx workbook with columns such as sku, name, price and stock, or another shop
+    /// system's export
     file: PathBuf,
 
     /// Read a field (such as sku, name, price, price_EUR or image_url) from the column with this
-    /// header; an empty header skips the field
+    /// header, or at a position such as #4; an empty header skips the field
     #[arg(long = "column", value_name = "FIELD=HEADER")]
     columns: Vec<Choice>,
+
+    /// The sheet of a workbook to read [default: the first]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
 
     /// Load the price column as the prices in this currency, such as EUR [default: the shop's]
     #[arg(id = "price_currency", long = "currency", value_name = "CODE")]
@@ -64,6 +69,7 @@ pub async fn import(args: ImportArgs, shop: impl OpenShop) -> Result<()> {
     let ImportArgs {
         file: path,
         columns,
+        sheet,
         price_currency,
         dry_run,
         set_stock,
@@ -73,8 +79,10 @@ pub async fn import(args: ImportArgs, shop: impl OpenShop) -> Result<()> {
     } = args;
     let bytes = read(&path).with_context(|| format!("cannot read {}", path.display()))?;
     let shop = shop.await?;
-    let source = Source::open(&bytes, encoding, &columns).map_err(list_faults)?;
+    let reading = Reading { encoding, sheet, choices: columns };
+    let source = Source::open(&bytes, &reading).map_err(list_faults)?;
     drop(bytes);
+    let columns = source.columns.clone();
     let file = source
         .read(Currencies { shop: shop.currency, of_price_column: price_currency })
         .map_err(list_faults)?;
@@ -86,7 +94,7 @@ pub async fn import(args: ImportArgs, shop: impl OpenShop) -> Result<()> {
     };
     let mode = ImportMode { stock, sets_tracking: set_tracking };
     let summary = if dry_run {
-        shop.catalog.preview(&file, mode, CHANGES_SHOWN).await
+        shop.catalog.preview(file, mode, CHANGES_SHOWN).await
     } else {
         lock_in_currency(&shop.db, shop.currency).await?;
         let bar = ProgressBar::new(100)
@@ -94,12 +102,14 @@ pub async fn import(args: ImportArgs, shop: impl OpenShop) -> Result<()> {
             .with_finish(ProgressFinish::AndClear);
         let show_progress = |share: f64| bar.set_position((share * 100.0) as u64);
         let file_name = path.display().to_string();
-        shop.catalog.import(&Actor::at_command_line(), &file_name, &file, mode, show_progress).await
+        shop.catalog
+            .import(&Actor::at_command_line(), &file_name, file, mode, None, show_progress)
+            .await
     };
     let summary = summary.map_err(list_faults)?;
 
     let heading = if dry_run { "Dry run, nothing saved" } else { "Imported" };
-    Ok(print_report(heading, &summary, &file.columns, shop.currency)?)
+    Ok(print_report(heading, &summary, &columns, shop.currency)?)
 }
 
 #[derive(clap::Args)]
@@ -134,7 +144,11 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
 /// Puts each fault of a refused file on a line, followed by the flag that may help.
 fn list_faults(error: Error) -> anyhow::Error {
     let Error::User(faults) = error else { return error.into() };
-    let advice = faults.iter().find_map(Remedy::of).map(|remedy| match remedy {
+    let mut remedies = Vec::from_iter(faults.iter().filter_map(Remedy::of));
+    remedies.sort_unstable();
+    remedies.dedup();
+    let advice = remedies.into_iter().map(|remedy| match remedy {
+        Remedy::ChooseSheet => "To read another sheet, name it, as in --sheet Products.",
         Remedy::NameEncoding => {
             "Save the file as CSV in UTF-8, or name its encoding, \
              as in --encoding gbk or --encoding windows-1252."
@@ -144,7 +158,8 @@ fn list_faults(error: Error) -> anyhow::Error {
         }
         Remedy::ChooseColumns => {
             "Say which column holds sku, name, price, stock or active, \
-             as in --column sku=HEADER --column price=HEADER."
+             as in --column sku=HEADER --column price=HEADER, \
+             or by its position, as in --column 'price=#4'."
         }
         Remedy::SetStock => "Add --set-stock to set their stock from the file.",
     });

@@ -1,10 +1,12 @@
 //! Email addresses: which ones are accepted, and the form in which they are stored and looked up.
 
 use email_address::EmailAddress;
-use icu_properties::{CodePointSetData, props::DefaultIgnorableCodePoint};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::common::error::{UserError, check_text};
+use crate::common::{
+    error::{UserError, check_text},
+    invisible::without_invisible,
+};
 
 const MAX_CHARS: usize = 254;
 
@@ -100,12 +102,6 @@ pub(super) fn is_same_mailbox(one: &str, other: &str) -> bool {
         Some(format!("{}@{}", name.to_ascii_lowercase(), idna::domain_to_ascii(host).ok()?))
     };
     mailbox(one).is_some_and(|one| Some(one) == mailbox(other))
-}
-
-/// Removes invisible characters, such as a zero-width space that was pasted with the address.
-fn without_invisible(text: &str) -> String {
-    let invisible = CodePointSetData::new::<DefaultIgnorableCodePoint>();
-    text.chars().filter(|char| !invisible.contains(*char)).collect()
 }
 
 fn not_an_address() -> UserError {

@@ -102,3 +102,21 @@ async fn a_partial_file_keeps_a_name_that_changes_while_it_loads() {
     output.success();
     assert_eq!(catalog(&shop).await, ["TORCH,Lantern,27.50,40,false"]);
 }
+
+#[tokio::test]
+async fn a_column_whose_title_is_repeated_or_blank_is_chosen_by_its_position() {
+    let shop = TestApp::builder().without_instance().await;
+    let file = "Code,Label,Price,Price,,\nA,Axe,1,2,3,\n";
+    let named = ["--column", "sku=#1", "--column", "name=Label"];
+    let with = async |choices: &[&str]| import(&shop, file, &[&named[..], choices].concat()).await;
+
+    let repeated = with(&[]).await.failure();
+    let beyond = with(&["--column", "price=#7"]).await.failure();
+    let unread = with(&["--column", "price=#4", "--dry-run"]).await.success();
+    with(&["--column", "price=#4", "--column", "stock=#5"]).await.success();
+
+    assert_says(&repeated, &["the column Price twice, as #3 and #4.", "'price=#4'"]);
+    assert_says(&beyond, &["the columns #1 to #6, and no #7."]);
+    assert_says(&unread, &["price from \"#4\"", "ignored: [\"#3\", \"#5\"]."]);
+    assert_eq!(catalog(&shop).await, ["A,Axe,2.00,3,true"]);
+}

@@ -162,3 +162,26 @@ async fn vendure_google_and_prestashop_fill_in_what_they_have() {
     );
     assert_eq!(storefront_of(prestashop).await, ["BAG,,,https://p.example/1.jpg,,,false"]);
 }
+
+#[tokio::test]
+async fn magento_variants_get_their_options_labels_and_follow_a_disabled_product() {
+    let shop = TestApp::builder().without_instance().await;
+    let file = "sku,product_type,name,price,product_online,visibility,configurable_variations,configurable_variation_labels\n\
+        JUG-L,simple,Jug L,9,1,Not Visible Individually,,\n\
+        JUG-S,simple,Jug S,9,1,\"Catalog, Search\",,\n\
+        JUG,configurable,Jug,9,2,Catalog,\"sku=JUG-L,jug_size=1,5 l|sku=JUG-S,jug_size=1 l\",jug_size=Size\n";
+
+    import(&shop, file, &[]).await.success();
+
+    let products = exported(&shop, &["sku", "options", "active"]).await;
+    assert_eq!(products, ["JUG-L,Size: 1,5 l,false", "JUG-S,Size: 1 l,true"]);
+}
+
+#[tokio::test]
+async fn a_google_variants_further_details_are_options_if_they_differ_within_its_group() {
+    let file = "id,title,price,link,item_group_id,size,material,gender\n\
+        A,Tee,6 USD,,tee,M,Wool,unisex\nB,Tee,6 USD,,tee,M,Silk,unisex\nC,Cap,6 USD,,,,Felt,male\n";
+    let expected =
+        ["A,tee,Size: M | Material: Wool,,,,", "B,tee,Size: M | Material: Silk,,,,", "C,,,,,,"];
+    assert_eq!(storefront_of(file).await, expected);
+}

@@ -191,7 +191,7 @@ async fn shopifys_inventory_export_sets_stock_and_renames_nothing() {
 
     assert_says(
         &summary,
-        &["inventory export", "SOCK-S: stock 30 → 8\n", "camp-mug-tall: stock 4 → 2\n"],
+        &["inventory export", "SOCK-S: stock 30 → 6\n", "camp-mug-tall: stock 4 → 2\n"],
     );
 }
 
@@ -212,4 +212,42 @@ async fn a_sold_out_magento_product_is_zeroed_unless_its_own_row_says_that_it_is
 async fn a_file_that_only_resembles_a_layout_keeps_its_common_columns() {
     let file = "Handle,Title,SKU,Price,Quantity\nmug,Mug,MUG,9.50,4\n";
     assert_loads(file, &["MUG,Mug,9.50,4,true"], &["stock from \"Quantity\""]).await;
+}
+
+#[tokio::test]
+async fn etsys_listings_load_if_they_have_one_sku() {
+    let file = sample("etsy.csv")
+        + "Card,Plain,2,USD,9,,,\nAnn&#39;s &quot;mug&quot;,Glazed,12,USD,2,Glaze,\"Red,Blue\",MUG\n";
+    let products = ["MUG,Ann's \"mug\",12.00,2,true", "SPOON,Oak spoon,8.00,3,true"];
+    let phrases = [
+        "an Etsy export",
+        "cannot be split among their several SKUs: 1 (line 2).",
+        "have no SKU: 1 (line 4).",
+        "loaded as one product: 1 (MUG).",
+    ];
+    let shop = assert_loads(&file, &products, &phrases).await;
+
+    let french = "TITRE,PRIX,CODE_DEVISE,QUANTITÉ,IMAGE 1,RÉFÉRENCE\n\
+        Oak spoon,7,EUR,3,https://e.example/1.jpg,SPOON\n";
+    let summary = import(&shop, french, &[]).await.success();
+    assert_says(
+        &summary,
+        &["SPOON: EUR price none → 7.00, picture none → https://e.example/1.jpg\n"],
+    );
+}
+
+#[tokio::test]
+async fn the_summary_names_each_column_of_an_export_whose_values_are_dropped() {
+    let file = "Handle,Title,Vendor,Tags,Option1 Name,Option1 Value,Variant SKU,Variant Price,Variant Barcode\n\
+        mug,Mug,Acme,,Title,Default Title,MUG,9,\ncup,Cup,,,Title,Default Title,CUP,8,4006381333931\n";
+    let products = ["CUP,Cup,8.00,0,true", "MUG,Mug,9.00,0,true"];
+    assert_loads(file, &products, &["ignored: [\"Vendor\", \"Variant Barcode\"]."]).await;
+}
+
+#[tokio::test]
+async fn codes_that_a_tool_has_rewritten_as_numbers_keep_their_meaning() {
+    let file = "ID,Type,SKU,Name,Published,In stock?,Stock,Regular price\n\
+        1.0,simple,,Map,1.0,1.0,,5\n2.0,simple,B,Bag,−1,1.0,2.0,5\n3.0,simple,C,Cap,-1E+00,0.0,2.0,5\n";
+    let products = ["B,Bag,5.00,2,false", "C,Cap,5.00,0,false", "id-1,Map,5.00,0,true"];
+    assert_loads(file, &products, &["never run out: 1 (id-1)."]).await;
 }

@@ -3,9 +3,13 @@
 mod columns;
 mod currencies;
 mod details;
+mod languages;
 mod layouts;
 mod loading;
 mod reading;
+mod stock_columns;
+mod twins;
+mod workbooks;
 
 use std::collections::HashMap;
 
@@ -32,6 +36,13 @@ pub fn assert_says(output: &str, phrases: &[&str]) {
 pub fn sample(name: &str) -> String {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/shop/catalog_files/files");
     std::fs::read_to_string(format!("{folder}/{name}")).unwrap()
+}
+
+/// Starts a shop that has the products of `opening.csv`.
+pub async fn opened_shop() -> Shop {
+    let shop = TestApp::builder().without_instance().await;
+    import(&shop, sample("opening.csv"), &[]).await.success();
+    shop
 }
 
 /// Returns the five basic columns of the export's rows.

@@ -81,7 +81,7 @@ async fn every_fault_is_named_by_line_and_column_and_nothing_is_loaded() {
     for (file, reason) in [
         ("", "no header row"),
         ("sku,name\nA,Mug\n", "no column named price"),
-        ("PK\x03\x04", "Save the sheet as CSV"),
+        ("PK\x03\x04", "not an .xlsx workbook"),
         ("sku,name,price\n2E+12,Barcode,1\n", "a spreadsheet has cut short"),
         ("sku,name,price,Price\n", "the column Price twice"),
         ("sku,name,price\nA,\"Mug,1\nB,Cup,2\n", "Line 2: A cell starts with a quote"),

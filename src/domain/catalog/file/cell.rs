@@ -5,10 +5,11 @@ use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
 use unicode_normalization::UnicodeNormalization;
 
-use super::fault::Remedy;
+use super::{fault::Remedy, worksheet::CellKind};
 use crate::{
     common::{
         error::UserError,
+        invisible::is_invisible,
         money::{Currency, parse_decimal},
         spreadsheet,
         time::Timestamp,
@@ -33,8 +34,8 @@ struct Notation {
 const DECIMAL_POINT: Notation = Notation { decimal_mark: '.', thousands_mark: ',' };
 const DECIMAL_COMMA: Notation = Notation { decimal_mark: ',', thousands_mark: '.' };
 
-pub(super) fn sku(cell: &str) -> Result<String, UserError> {
-    if spreadsheet::is_shortened_number(cell) {
+pub(super) fn sku(cell: &str, kind: Option<CellKind>) -> Result<String, UserError> {
+    if kind != Some(CellKind::Text) && spreadsheet::is_shortened_number(cell) {
         let fix = "is a long number that a spreadsheet has cut short. Format the column as text.";
         return Err(refuse("sku", cell, fix));
     }
@@ -43,12 +44,14 @@ pub(super) fn sku(cell: &str) -> Result<String, UserError> {
 
 /// Tidies a name into the form that a keyboard types, with composed accents and plain spaces.
 pub(super) fn name(text: &str) -> String {
-    text.trim().replace('\u{a0}', " ").nfc().collect()
+    // Other invisible characters may belong to the name, as in an emoji.
+    let is_padding = |sign: char| sign.is_whitespace() || matches!(sign, '\u{200b}' | '\u{feff}');
+    text.trim_matches(is_padding).replace('\u{a0}', " ").nfc().collect()
 }
 
 /// Reads a price, which may have the currency's code or symbol before or after it.
 pub(super) fn price(cell: &str, currency: Currency) -> Result<Decimal, UserError> {
-    let cell = &to_half_width(cell);
+    let cell = &to_plain(cell);
     let without = |sign: &str| cell.strip_prefix(sign).or_else(|| cell.strip_suffix(sign));
     let amount = without(currency.code).or_else(|| without(&currency.symbol())).unwrap_or(cell);
     let code = amount.trim_matches(|sign: char| !sign.is_alphabetic());
@@ -70,10 +73,10 @@ pub(super) fn price(cell: &str, currency: Currency) -> Result<Decimal, UserError
 /// The row's `price` cell can settle what would be ambiguous. Beside a price of `12.50`, the comma
 /// in a stock of `1,200` can only mark thousands.
 pub(super) fn stock(cell: &str, price: &str) -> Result<Option<i32>, UserError> {
+    let cell = &to_plain(cell);
     if cell.is_empty() {
         return Ok(None);
     }
-    let cell = &to_half_width(cell);
     let price_notation = Notation::of(price.trim_matches(|mark: char| !mark.is_ascii_digit()));
     let in_price_notation = price_notation
         .filter(|notation| !cell.contains(notation.decimal_mark))
@@ -97,7 +100,7 @@ pub(super) fn yes_or_no(cell: &str) -> Result<Option<bool>, UserError> {
 
 /// Reads a whole number, which a spreadsheet may have written as `2.0`.
 pub(super) fn whole_number(cell: &str) -> Result<i32, UserError> {
-    let number = number("number", &to_half_width(cell))?;
+    let number = number("number", &to_plain(cell))?;
     let whole = i32::try_from(number).ok().filter(|_| number.is_integer());
     whole.ok_or_else(|| refuse("number", cell, "is not a whole number of up to nine digits."))
 }
@@ -108,19 +111,27 @@ pub(super) fn time(cell: &str) -> Result<DateTime<Utc>, UserError> {
     Ok(time)
 }
 
-/// Prepares a cell for comparison with a few known words or codes. It drops the `.0` that tools add
-/// when they take a code for a number.
+/// Prepares a cell for comparison with a few known words or codes. Tools that take a code for a
+/// number may write it as `1.0`, `−1` or `1E+00`.
 pub(super) fn keyword(cell: &str) -> String {
-    cell.strip_suffix(".0").filter(|code| !code.is_empty()).unwrap_or(cell).to_lowercase()
+    let word = to_plain(cell).replace('−', "-").to_lowercase();
+    value_of(&word).map_or(word, |number| number.to_string())
 }
 
-/// Converts the full-width digits and signs that Chinese and Japanese keyboards can type.
-fn to_half_width(cell: &str) -> String {
+/// The value of text that a spreadsheet would take for a number, without its trailing zeros.
+pub(super) fn value_of(text: &str) -> Option<Decimal> {
+    let number = parse_decimal(text).or_else(|| Decimal::from_scientific(text).ok())?;
+    Some(number.normalize())
+}
+
+/// Converts the full-width digits and signs that Chinese and Japanese keyboards can type, and
+/// drops invisible characters.
+fn to_plain(cell: &str) -> String {
     let narrowed = |sign| match sign {
         '！'..='￦' => std::iter::once(sign).nfkc().next().unwrap_or(sign),
         _ => sign,
     };
-    cell.chars().map(narrowed).collect()
+    cell.chars().filter(|sign| !is_invisible(*sign)).map(narrowed).collect()
 }
 
 /// Reads a number in either notation, unless the two give different values.

@@ -52,6 +52,18 @@ impl Column {
         Self::BASIC.contains(&self)
     }
 
+    /// Whether the column holds money or units.
+    pub(super) fn is_amount(self) -> bool {
+        matches!(
+            self,
+            Self::Price
+                | Self::PriceIn(_)
+                | Self::CompareAtPrice
+                | Self::Stock
+                | Self::MaxPerCustomer
+        )
+    }
+
     /// The column to which Rushcart's own export gives this title, in any case.
     pub fn with_own_title(title: &str) -> Option<Self> {
         let title = title.trim_matches('"');
@@ -94,6 +106,7 @@ impl Column {
                 "inventory quantity",
             ],
             Self::Active => &["enabled", "is active"],
+            Self::Currency => &["currency code"],
             Self::PriceIn(_) => return false,
             _ => &[],
         };
@@ -110,8 +123,8 @@ impl fmt::Display for Column {
     }
 }
 
-/// The user's instruction to read a column from the one with this title. An empty title says that
-/// the column is not to be read at all.
+/// The user's instruction to read a column from the one with this title, or at a position such as
+/// `#4`. An empty title says that the column is not to be read at all.
 #[derive(Clone)]
 pub struct Choice {
     pub column: Column,
@@ -123,7 +136,7 @@ impl FromStr for Choice {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (column, title) =
-            text.split_once('=').ok_or("expected FIELD=HEADER, as in stock=Bestand")?;
+            text.split_once('=').ok_or("expected FIELD=HEADER, as in stock=Bestand or stock=#4")?;
         let column = Column::with_own_title(column.trim()).ok_or(
             "FIELD is a column of a catalog file, such as sku, price, price_EUR or image_url",
         )?;

@@ -3,16 +3,17 @@
 use std::fmt::Display;
 
 use super::column::Column;
-use crate::common::error::{UserError, UserErrorCode};
+use crate::common::error::{Error, Result, UserError, UserErrorCode};
 
 /// Reading stops at this many faults, since the whole file is then likely to be wrong.
 pub(super) const MAX_FAULTS: usize = 1_000;
 
 /// An import option that would fix a fault. Its name is stored in the fault's `field`, so that the
 /// command line can name its flag for the option, and the dashboard its form field.
-#[derive(Clone, Copy, strum::Display, strum::EnumString)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
 pub enum Remedy {
     NameEncoding,
+    ChooseSheet,
     NameCurrency,
     ChooseColumns,
     SetStock,
@@ -39,6 +40,21 @@ impl BadCell {
     ) -> Option<T> {
         read.map_err(|error| bad_cells.push(Self { column, error })).ok()
     }
+}
+
+/// A row that cannot be applied to the catalog as it is.
+pub(super) struct RowFault {
+    pub line: u64,
+    pub error: UserError,
+}
+
+/// Fails with the faults in the order of their lines, if there are any.
+pub(super) fn check_no_faults(mut faults: Vec<RowFault>) -> Result<()> {
+    if faults.is_empty() {
+        return Ok(());
+    }
+    faults.sort_unstable_by_key(|fault| fault.line);
+    Err(Error::User(faults.into_iter().take(MAX_FAULTS).map(|fault| fault.error).collect()))
 }
 
 pub fn line_fault(line: u64, message: impl Display) -> UserError {

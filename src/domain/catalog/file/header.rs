@@ -1,6 +1,6 @@
 //! Finds a file's header row, which may stand below a heading and notes.
 //!
-//! The top of the file is split with each possible separator. The row that looks most like a header
+//! The top of a text is split with each possible separator. The row that looks most like a header
 //! wins, and so decides the separator too.
 
 use std::cmp::Reverse;
@@ -10,6 +10,7 @@ use super::{
     layout::Layout,
     table::{Dialect, Rows},
     title::same_title,
+    worksheet::Worksheet,
 };
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -19,8 +20,12 @@ const WITHIN_BYTES: usize = 1 << 20;
 
 pub(super) struct Header {
     pub line: u64,
-    pub separator: u8,
     pub titles: Vec<String>,
+}
+
+pub(super) struct TextHeader {
+    pub header: Header,
+    pub separator: u8,
 }
 
 /// Why a row is taken for the header, from the weakest reason to the strongest. One known title
@@ -40,29 +45,43 @@ struct PossibleHeader {
     evidence: Evidence,
 }
 
-impl Header {
-    pub fn find(text: &str, choices: &[Choice]) -> Option<Self> {
-        let top_bytes: usize = text.split_inclusive('\n').take(WITHIN_LINES).map(str::len).sum();
-        let top = text.get(..text.floor_char_boundary(top_bytes.min(WITHIN_BYTES)))?;
+impl PossibleHeader {
+    /// Of rows with equal evidence, the one nearest the top wins.
+    fn rank(&self) -> impl Ord + use<> {
+        (self.evidence, Reverse(self.header.line))
+    }
+
+    fn best(mut rows: Rows, choices: &[Choice]) -> Option<Self> {
         let mut candidates = Vec::new();
-        for separator in SEPARATORS {
-            let mut rows = Rows::new(top, Dialect { separator, quoting: true });
-            let mut next_line = rows.advance();
-            while let Some(line) = next_line {
-                let titles = Vec::from_iter(rows.cells().map(String::from));
-                let header = Self { line, separator, titles };
-                next_line = rows.advance();
-                let next_row_width = next_line.map(|_| rows.record.len());
-                if let Some(evidence) = header.evidence(choices, next_row_width) {
-                    candidates.push(PossibleHeader { header, evidence });
-                }
+        let mut next_line = rows.advance();
+        while let Some(line) = next_line.filter(|line| *line <= WITHIN_LINES as u64) {
+            let header = Header { line, titles: rows.titles() };
+            next_line = rows.advance();
+            let next_row_width = next_line.map(|_| rows.record.len());
+            if let Some(evidence) = header.evidence(choices, next_row_width) {
+                candidates.push(Self { header, evidence });
             }
         }
-        // Of rows with equal evidence, the one nearest the top wins.
-        let best = candidates
-            .into_iter()
-            .max_by_key(|candidate| (candidate.evidence, Reverse(candidate.header.line)));
-        best.map(|candidate| candidate.header)
+        candidates.into_iter().max_by_key(Self::rank)
+    }
+}
+
+impl Header {
+    pub fn in_text(text: &str, choices: &[Choice]) -> Option<TextHeader> {
+        let top_bytes: usize = text.split_inclusive('\n').take(WITHIN_LINES).map(str::len).sum();
+        let top = text.get(..text.floor_char_boundary(top_bytes.min(WITHIN_BYTES)))?;
+        let best_with = |separator| {
+            let rows = Rows::new(top, Dialect { separator, quoting: true });
+            Some((separator, PossibleHeader::best(rows, choices)?))
+        };
+        let (separator, best) =
+            SEPARATORS.into_iter().filter_map(best_with).max_by_key(|(_, best)| best.rank())?;
+        Some(TextHeader { header: best.header, separator })
+    }
+
+    pub fn in_sheet(sheet: &Worksheet, choices: &[Choice]) -> Option<Self> {
+        let rows = Rows::of_sheet(sheet.reader(Vec::new()));
+        PossibleHeader::best(rows, choices).map(|best| best.header)
     }
 
     fn evidence(&self, choices: &[Choice], next_row_width: Option<usize>) -> Option<Evidence> {

@@ -7,10 +7,10 @@ use std::ops::Range;
 
 use super::{
     CHANGES_SHOWN, Column, File, ImportMode, Remedy, StockMode, Summary,
-    plan::{
-        PlannedRow, ROWS_PER_STATEMENT, RowFault, changes, check_no_faults, conflicts_with_sales,
-        plan,
-    },
+    fault::{RowFault, check_no_faults},
+    fingerprint::{self, outdated_preview},
+    plan::{PlannedRow, ROWS_PER_STATEMENT, changes, conflicts_with_sales, plan},
+    twins,
 };
 use crate::{
     common::error::{Result, UserError},
@@ -29,29 +29,45 @@ impl Catalog {
     /// summary describes the changes in the range `described`.
     pub async fn preview(
         &self,
-        file: &File,
+        mut file: File,
         mode: ImportMode,
         described: Range<usize>,
     ) -> Result<Summary> {
-        self.check_mode(file, mode).await?;
-        let planned = plan(&mut *self.infra.db.conn().await?, file, mode).await?;
-        Ok(Summary::new(file, mode.stock, &planned, described))
+        self.check_mode(&file, mode).await?;
+        let mut conn = self.infra.db.conn().await?;
+        twins::remove_invisible_characters(&mut conn, &mut file).await?;
+        let planned = plan(&mut conn, &file, mode).await?;
+        drop(conn);
+        let fingerprint = fingerprint::of(&planned, mode.stock);
+        Ok(Summary { fingerprint, ..Summary::new(&file, mode.stock, &planned, described) })
     }
 
     /// Saves all of the file or none of it. `file_name` is for the audit log, and `progress` is
     /// called with the fraction that is done, from 0 to 1.
+    ///
+    /// With the fingerprint of a preview in `previewed`, it makes exactly that preview's changes or
+    /// refuses.
     pub async fn import(
         &self,
         actor: &Actor,
         file_name: &str,
-        file: &File,
+        mut file: File,
         mode: ImportMode,
+        previewed: Option<&str>,
         progress: impl Fn(f64),
     ) -> Result<Summary> {
-        self.check_mode(file, mode).await?;
+        self.check_mode(&file, mode).await?;
         let mut tx = self.infra.db.begin().await?;
         let generation = self.bloom.lock_generation(&mut tx).await?;
-        let mut planned = plan(&mut tx, file, mode).await?;
+        twins::remove_invisible_characters(&mut tx, &mut file).await?;
+        let mut planned = plan(&mut tx, &file, mode).await?;
+        let check_as_previewed = |planned: &[PlannedRow<'_>]| match previewed {
+            Some(previewed) if previewed != fingerprint::of(planned, mode.stock) => {
+                Err(outdated_preview())
+            }
+            _ => Ok(()),
+        };
+        check_as_previewed(&planned)?;
 
         let total = PASSES * planned.len();
         let mut done = 0;
@@ -68,9 +84,11 @@ impl Catalog {
             actor.log_each(&mut tx, Action::ProductSaved, Self::log_entries(chunk)).await?;
             advance(chunk.len());
         }
+        // A product may have changed between the plan and its lock.
+        check_as_previewed(&planned)?;
         let new_skus = ProductChange::new_skus(changes(&planned));
         self.bloom.add(&mut tx, generation, &new_skus).await?;
-        let summary = Summary::new(file, mode.stock, &planned, CHANGES_SHOWN);
+        let summary = Summary::new(&file, mode.stock, &planned, CHANGES_SHOWN);
         if summary.change_count() > 0 {
             let detail = Detail::CatalogImported(summary.counts());
             actor.log(&mut tx, Action::CatalogImported, file_name, detail).await?;

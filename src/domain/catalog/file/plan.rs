@@ -7,13 +7,14 @@ use chrono::{DateTime, Utc};
 use super::{
     cell,
     column::Column,
-    fault::{MAX_FAULTS, cell_fault, line_fault},
+    fault::{MAX_FAULTS, RowFault, cell_fault, check_no_faults, line_fault},
     read::File,
     row::Row,
+    twins::{self, NewProduct},
 };
 use crate::{
     common::{
-        error::{Error, Result, UserError, UserErrorCode},
+        error::{Result, UserError, UserErrorCode},
         ids::Sku,
     },
     domain::catalog::{Patch, ProductRow, change::ProductChange, count::Count, in_sales},
@@ -59,12 +60,6 @@ pub(super) struct PlannedRow<'a> {
     pub has_later_count: bool,
 }
 
-/// A row that cannot be applied to the catalog as it is.
-pub(super) struct RowFault {
-    pub line: u64,
-    pub error: UserError,
-}
-
 /// Compares the file with the catalog, and locks nothing.
 pub(super) async fn plan<'a>(
     conn: &mut Conn,
@@ -89,9 +84,21 @@ pub(super) async fn plan<'a>(
             break;
         }
     }
+    faults.extend(twins::find(conn, &new_products(&planned)).await?);
     faults.extend(conflicts_with_sales(conn, &planned).await?);
     check_no_faults(faults)?;
     Ok(planned)
+}
+
+fn new_products<'a>(planned: &'a [PlannedRow<'_>]) -> Vec<NewProduct<'a>> {
+    let creations = planned.iter().filter(|planned_row| planned_row.change.is_creation());
+    creations
+        .map(|PlannedRow { row, change, .. }| NewProduct {
+            line: row.line,
+            sku: &row.sku,
+            name: &change.new.name,
+        })
+        .collect()
 }
 
 /// The rows that a seckill forbids. `planned` is sorted by SKU, as a file's rows are.
@@ -113,15 +120,6 @@ pub(super) fn changes<'a>(
     planned: &'a [PlannedRow<'_>],
 ) -> impl Iterator<Item = &'a ProductChange> {
     planned.iter().map(|planned_row| &planned_row.change)
-}
-
-/// Fails with the faults in the order of their lines, if there are any.
-pub(super) fn check_no_faults(mut faults: Vec<RowFault>) -> Result<()> {
-    if faults.is_empty() {
-        return Ok(());
-    }
-    faults.sort_unstable_by_key(|fault| fault.line);
-    Err(Error::User(faults.into_iter().take(MAX_FAULTS).map(|fault| fault.error).collect()))
 }
 
 impl<'a> PlannedRow<'a> {

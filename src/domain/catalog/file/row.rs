@@ -47,7 +47,7 @@ impl Row {
         let name = BadCell::note(Column::Name, name, bad).flatten();
         let prices = Prices::read(draft, columns, currencies, bad);
         let stock =
-            BadCell::note(Column::Stock, cell::stock(draft.stock, draft.price), bad).flatten();
+            BadCell::note(Column::Stock, cell::stock(&draft.stock, draft.price), bad).flatten();
         let active =
             if columns.has(Column::Active) { cell::yes_or_no(draft.active) } else { Ok(None) };
         let active = BadCell::note(Column::Active, active, bad).flatten();

@@ -25,6 +25,8 @@ pub struct Summary {
     /// Products that are left with a shortfall.
     pub with_shortfall: usize,
     pub notes: Notes,
+    /// Stands for all the changes of a preview, described or not. It is empty after an import.
+    pub fingerprint: String,
     /// The changes in the range that the caller asked for. Those to existing products come first,
     /// since a mistake there does the most harm.
     pub changes: Vec<ProductDiff>,

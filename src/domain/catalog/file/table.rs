@@ -1,9 +1,14 @@
-//! Splits a file's text into rows and cells, and knows the line of each row.
+//! Moves through the rows of a file's text or of a sheet, and knows the line of each row.
 
 use csv::StringRecord;
 
-use super::fault::line_fault;
-use crate::common::error::UserError;
+use super::{
+    fault::line_fault,
+    worksheet::{CellKind, SheetReader},
+};
+use crate::common::{error::UserError, invisible::without_invisible};
+
+pub(super) const MAX_COLUMNS: usize = 16_384;
 
 /// How a file writes its cells.
 #[derive(Clone, Copy)]
@@ -15,22 +20,48 @@ pub struct Dialect {
 
 /// A cursor that moves through a file's rows.
 pub struct Rows<'a> {
-    text: &'a str,
-    reader: csv::Reader<&'a [u8]>,
+    reader: Reader<'a>,
     /// The cells of the row that the cursor is on.
     pub record: StringRecord,
+}
+
+enum Reader<'a> {
+    Text { text: &'a str, csv: csv::Reader<&'a [u8]> },
+    Sheet(SheetReader<'a>),
+}
+
+impl Reader<'_> {
+    /// Fills `record` with the next row, and returns the line on which it starts.
+    fn read(&mut self, record: &mut StringRecord) -> Option<u64> {
+        match self {
+            Self::Sheet(sheet) => sheet.read(record),
+            Self::Text { text, csv } => {
+                // Reading cannot fail: the text is in memory, is UTF-8, and may have rows of any width.
+                csv.read_record(record).ok().filter(|has_row| *has_row)?;
+                // The reader's position is from before the blank lines that it skipped.
+                let position = record.position()?;
+                let rest = text.get(position.byte() as usize..)?;
+                let skipped = rest.bytes().take_while(|byte| *byte == b'\n').count();
+                Some(position.line() + skipped as u64)
+            }
+        }
+    }
 }
 
 impl<'a> Rows<'a> {
     /// Starts before the first row. The line breaks in `text` must be `\n`.
     pub fn new(text: &'a str, Dialect { separator, quoting }: Dialect) -> Self {
-        let reader = csv::ReaderBuilder::new()
+        let csv = csv::ReaderBuilder::new()
             .delimiter(separator)
             .quoting(quoting)
             .has_headers(false)
             .flexible(true)
             .from_reader(text.as_bytes());
-        Self { text, reader, record: StringRecord::new() }
+        Self { reader: Reader::Text { text, csv }, record: StringRecord::new() }
+    }
+
+    pub(super) fn of_sheet(reader: SheetReader<'a>) -> Self {
+        Self { reader: Reader::Sheet(reader), record: StringRecord::new() }
     }
 
     /// Moves to the row that starts on this line.
@@ -41,21 +72,29 @@ impl<'a> Rows<'a> {
 
     /// Moves to the next row that is not empty, and returns the line on which it starts.
     pub fn advance(&mut self) -> Option<u64> {
-        // Reading cannot fail: the text is in memory, is UTF-8, and may have rows of any width.
-        while self.reader.read_record(&mut self.record).ok()? {
+        loop {
+            let line = self.reader.read(&mut self.record)?;
             if self.cells().any(|cell| !cell.is_empty()) {
-                // The reader's position is from before the blank lines that it skipped.
-                let position = self.record.position()?;
-                let rest = self.text.get(position.byte() as usize..)?;
-                let skipped = rest.bytes().take_while(|byte| *byte == b'\n').count();
-                return Some(position.line() + skipped as u64);
+                return Some(line);
             }
         }
-        None
     }
 
     pub fn cells(&self) -> impl Iterator<Item = &str> {
         self.record.iter().map(str::trim)
+    }
+
+    /// The row's cells as the titles of a header.
+    pub(super) fn titles(&self) -> Vec<String> {
+        self.cells().map(|cell| without_invisible(cell).trim().into()).collect()
+    }
+
+    /// What a cell holds, if the file is a workbook and so tells.
+    pub(super) fn kind(&self, index: usize) -> Option<CellKind> {
+        match &self.reader {
+            Reader::Text { .. } => None,
+            Reader::Sheet(sheet) => sheet.kind(index),
+        }
     }
 
     /// The cell at this index, or a blank one if the file or the row has no such column.

@@ -5,7 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 /// Whether two titles differ only as `Stock on hand`, `stock_on_hand` and `stockOnHand *` do.
 pub(super) fn same_title(one: &str, other: &str) -> bool {
     fn letters(title: &str) -> impl Iterator<Item = char> {
-        let kept = title.nfkc().filter(|sign| !sign.is_whitespace() && !"_-*\"".contains(*sign));
+        let kept = title.nfkc().filter(|sign| !sign.is_whitespace() && !"_-*\"'’".contains(*sign));
         kept.flat_map(char::to_lowercase)
     }
     letters(one).eq(letters(other))

@@ -27,6 +27,10 @@ pub enum Extra {
     OptionName,
     Size,
     Colour,
+    Material,
+    Pattern,
+    AgeGroup,
+    Gender,
     /// The pictures of the whole product.
     Picture,
     VariantPicture,
@@ -43,6 +47,10 @@ pub enum Extra {
     Backorders,
     /// Whether the system's shop-wide setting overrides the row's `Backorders`.
     DefaultBackorders,
+    /// How many of the last units the system does not sell.
+    Threshold,
+    /// Whether the system's shop-wide setting overrides the row's `Threshold`.
+    DefaultThreshold,
     /// Whether the product can be bought, apart from any count of its units.
     InStock,
     /// The storefront or language that the row is for.
@@ -83,12 +91,15 @@ pub struct Memory {
     pub parents: HashMap<String, Parent>,
     /// The variants that their product's row describes, by their own SKU.
     pub variants: HashMap<String, Variant>,
+    /// For each group and each kind of option, the value that all its variants have, if they agree.
+    pub shared_values: HashMap<String, Vec<Option<String>>>,
     pub seen_skus: HashSet<String>,
 }
 
 pub struct Variant {
     pub group: String,
     pub picture: String,
+    pub is_product_inactive: bool,
     pub option_names: Vec<String>,
     pub option_values: Vec<String>,
 }
@@ -100,6 +111,8 @@ pub struct Parent {
     pub picture: String,
     pub option_names: Vec<String>,
     pub group: String,
+    /// Whether the product has a stock that its variants may share.
+    pub has_stock: bool,
 }
 
 /// A row's cells, each of which is blank if the file lacks its column.
@@ -107,10 +120,11 @@ pub struct Draft<'a> {
     pub sku: Cow<'a, str>,
     pub name: Cow<'a, str>,
     pub price: &'a str,
-    pub stock: &'a str,
+    pub stock: Cow<'a, str>,
     pub active: &'a str,
     pub further: Vec<FurtherCell<'a>>,
     pub has_price_column: bool,
+    has_stock_column: bool,
     /// What the summary is to say of this product.
     pub notes: Vec<&'static str>,
     row: &'a Rows<'a>,
@@ -131,10 +145,11 @@ impl<'a> Draft<'a> {
             sku: cell(Column::Sku).into(),
             name: cell(Column::Name).into(),
             price: cell(Column::Price),
-            stock: cell(Column::Stock),
+            stock: cell(Column::Stock).into(),
             active: cell(Column::Active),
             further: further.iter().map(further_cell).collect(),
             has_price_column: indexes.contains_key(&Column::Price),
+            has_stock_column: indexes.contains_key(&Column::Stock),
             notes: Vec::new(),
             row,
             extras,
@@ -151,6 +166,12 @@ impl<'a> Draft<'a> {
     /// The row's cell in the first extra column of this kind, or a blank one if there is none.
     pub fn extra(&self, kind: Extra) -> &'a str {
         self.extras(kind).next().unwrap_or_default()
+    }
+
+    /// The system's own number for the product, without the `.0` that some tools add to it.
+    pub fn id(&self) -> &'a str {
+        let id = self.extra(Extra::Id);
+        id.strip_suffix(".0").unwrap_or(id)
     }
 
     /// The row's cell in one of the columns beyond the basic ones, if that column is read.
@@ -224,14 +245,31 @@ impl<'a> Draft<'a> {
         units.is_some_and(|units| units.starts_with(|digit: char| digit.is_ascii_digit()))
     }
 
+    /// Zeroes the stock of a product that the system no longer sells, whatever number it has.
+    pub fn mark_sold_out(&mut self) {
+        if matches!(cell::stock(&self.stock, self.price), Ok(Some(1..))) {
+            self.notes
+                .push("Products that are marked as sold out there, whose stock was read as 0");
+        }
+        if self.has_stock_column {
+            self.stock = "0".into();
+        }
+    }
+
     /// Blanks a stock of 0 or less, for a product whose units the system does not count. Such a
     /// number does not mean that the product is sold out.
     pub fn forget_uncounted_stock(&mut self) {
-        if self.is_oversold() || cell::stock(self.stock, self.price) == Ok(Some(0)) {
-            self.stock = "";
+        if self.is_oversold() || cell::stock(&self.stock, self.price) == Ok(Some(0)) {
+            self.stock = "".into();
             self.notes.push("Products whose stock is not counted there, and was not loaded");
         }
     }
+}
+
+/// Undoes the escaping of a title that its system keeps as HTML.
+pub fn unescape_html(text: &str) -> String {
+    let text = text.replace("&quot;", "\"").replace("&#39;", "'").replace("&#039;", "'");
+    text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 }
 
 /// The first of some links with commas between them. A link may have commas of its own.

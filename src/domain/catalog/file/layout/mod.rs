@@ -4,25 +4,34 @@
 //! what Rushcart's own columns would hold. To add one, write its file and list it in [`LAYOUTS`].
 
 mod draft;
+mod etsy;
 mod google;
 mod magento;
 mod prestashop;
 mod shopify;
+mod titles;
 mod vendure;
 mod woocommerce;
 
-pub(super) use self::draft::{Draft, ExtraColumn, FurtherCell, Memory, Place};
-use self::draft::{Extra, Parent};
-use super::{column::Column, notes::Notes, title::position};
+use std::collections::BTreeMap;
 
-const LAYOUTS: [&Layout; 8] = [
+pub(super) use self::draft::{Draft, ExtraColumn, FurtherCell, Memory, Place};
+use self::{
+    draft::{Extra, Parent},
+    titles::{Titles, find},
+};
+use super::{column::Column, notes::Notes, table::Rows};
+
+const LAYOUTS: [&Layout; 10] = [
     &shopify::EXPORT,
     &shopify::INVENTORY,
     &woocommerce::EXPORT,
+    &woocommerce::TRANSLATED,
     &magento::EXPORT,
     &prestashop::IMPORT_FILE,
     &prestashop::PRODUCT_LIST,
     &vendure::IMPORT_FILE,
+    &etsy::LISTINGS,
     &google::FEED,
 ];
 
@@ -32,9 +41,6 @@ const NO_PRICE: &str = "Rows passed over because they have no price";
 const SKU_FROM_ID: &str = "Products without a SKU, which got one made from their ID";
 const NEGATIVE_STOCK: &str = "Products whose negative stock was read as 0";
 const SALE_PRICE: &str = "Products whose sale price was not loaded";
-
-/// The titles that one column has in a system's various versions, the preferred one first.
-type Titles = &'static [&'static str];
 
 /// The note that says why a row is not a product, and so is passed over.
 type PassedOver = &'static str;
@@ -52,16 +58,22 @@ pub(super) struct Layout {
     recognised_by: &'static [Titles],
     /// The system's titles for each of Rushcart's columns. One that is not listed is not read.
     columns: &'static [(Column, Titles)],
+    /// Finds the column of stock in a header that has none of the titles for it.
+    find_stock: fn(&[String]) -> Option<usize>,
+    /// What the first columns are, for a layout that is recognised by its cells.
+    first_titles: Titles,
     /// The system's titles for the columns that say how to read the others.
     extras: &'static [(Extra, Titles)],
     /// Looks at each row before any is adapted, for a system whose rows need what later ones say.
-    pub survey: Option<fn(&Draft, &mut Memory)>,
+    pub survey: Option<fn(&mut Draft, &mut Memory)>,
     /// Rewrites one row, and may remember what later rows need of it.
     adapt: fn(&mut Draft, &mut Memory) -> Result<(), PassedOver>,
     /// The notes that apply if their column is read.
     notes_if_read: &'static [ColumnNote],
     /// The notes that apply if the file has their column, and it is not read.
     notes_if_ignored: &'static [ColumnNote],
+    /// What follows the fault of a SKU that is on two lines.
+    pub advice_on_repeats: &'static str,
     /// Whether the system stores more decimals than it charges, so that its prices must be rounded.
     pub rounds_prices: bool,
     /// Whether, in a file with tabs between the cells, a quote may be just a part of the text.
@@ -73,11 +85,14 @@ impl Layout {
         name: "",
         recognised_by: &[],
         columns: &[],
+        find_stock: |_| None,
+        first_titles: &[],
         extras: &[],
         survey: None,
         adapt: |_, _| Ok(()),
         notes_if_read: &[],
         notes_if_ignored: &[],
+        advice_on_repeats: "",
         rounds_prices: false,
         may_lack_quoting: false,
     };
@@ -87,9 +102,39 @@ impl Layout {
         // A file with Rushcart's own titles has no layout, unless the layout uses the same titles.
         let has_own_titles = Column::has_own_titles(titles);
         LAYOUTS.into_iter().find(|layout| {
-            layout.recognised_by.iter().all(|wanted| position(titles, wanted).is_some())
+            layout.recognised_by.iter().all(|wanted| find(titles, wanted).is_some())
                 && (!has_own_titles || layout.uses_own_titles())
         })
+    }
+
+    /// Recognises a file whose titles are in an unknown language by the rows after the cursor.
+    pub fn of_cells(titles: &[String], rows: Rows) -> Option<&'static Self> {
+        let fits = !Column::has_own_titles(titles) && woocommerce::has_its_cells(rows);
+        fits.then_some(&woocommerce::OTHER_LANGUAGE)
+    }
+
+    pub fn is_recognised_by_cells(&self) -> bool {
+        !self.first_titles.is_empty()
+    }
+
+    /// Returns a header as the layout knows it. If its language is unknown, each column that the
+    /// user has named gets the layout's title, so that the layout's rules apply to it.
+    pub fn translate(&self, header: &[String], indexes: &BTreeMap<Column, usize>) -> Vec<String> {
+        let mut header = header.to_vec();
+        if !self.is_recognised_by_cells() {
+            return header;
+        }
+        for (title, known) in header.iter_mut().zip(self.first_titles) {
+            *title = (*known).into();
+        }
+        for (column, index) in indexes {
+            if let Some(title) = header.get_mut(*index)
+                && let Some(known) = self.titles_of(*column).first()
+            {
+                *title = titles::numbered(known, 1);
+            }
+        }
+        header
     }
 
     fn uses_own_titles(&self) -> bool {
@@ -103,12 +148,25 @@ impl Layout {
         found.map_or(&[], |(_, titles)| titles)
     }
 
+    /// Finds the column that the system has for one of Rushcart's.
+    pub fn find(&self, column: Column, header: &[String]) -> Option<usize> {
+        let untitled = || (self.find_stock)(header).filter(|_| column == Column::Stock);
+        find(header, self.titles_of(column)).or_else(untitled)
+    }
+
+    /// Whether the column at `index` is one that the system has for this one of Rushcart's.
+    pub fn has_at(&self, index: usize, column: Column, header: &[String]) -> bool {
+        self.titles_of(column).iter().any(|title| find(header, &[title]) == Some(index))
+    }
+
     /// Finds those of the layout's extra columns that a header has.
-    pub fn extras_in(&self, titles: &[String]) -> Vec<ExtraColumn> {
+    pub fn extras_in(&self, header: &[String]) -> Vec<ExtraColumn> {
         let locate = |&(kind, wanted): &(Extra, Titles)| {
-            Some(ExtraColumn { kind, index: position(titles, wanted)? })
+            titles::find_all(header, wanted)
+                .into_iter()
+                .map(move |index| ExtraColumn { kind, index })
         };
-        self.extras.iter().filter_map(locate).collect()
+        self.extras.iter().flat_map(locate).collect()
     }
 
     /// The notes about a file with this header. `is_read` tells whether the column with a title is
@@ -123,7 +181,7 @@ impl Layout {
             }
         }
         for note in self.notes_if_ignored {
-            if position(header, note.titles).is_some() && !is_about_read_column(note) {
+            if find(header, note.titles).is_some() && !is_about_read_column(note) {
                 notes.about_file(note.text);
             }
         }
@@ -137,12 +195,12 @@ impl Layout {
         if row.has_price_column && row.price.is_empty() {
             return Err(NO_PRICE);
         }
-        if row.sku.is_empty() && !row.extra(Extra::Id).is_empty() {
-            row.sku = format!("id-{}", row.extra(Extra::Id)).into();
+        if row.sku.is_empty() && !row.id().is_empty() {
+            row.sku = format!("id-{}", row.id()).into();
             row.notes.push(SKU_FROM_ID);
         }
         if row.is_oversold() {
-            row.stock = "0";
+            row.stock = "0".into();
             row.notes.push(NEGATIVE_STOCK);
         }
         let has_sale_price =

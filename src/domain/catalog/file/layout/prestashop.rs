@@ -3,9 +3,10 @@
 //! PrestaShop stores prices without tax and with six decimals, so that 19.90 with 20% tax is 16.583333.
 
 use super::{Column, ColumnNote, Extra, Layout, Titles, draft::first_link};
+use crate::domain::catalog::file::cell;
 
 const ID: Titles = &["Product ID", "ID"];
-const IMAGES: Titles = &["Image URLs (x,y,z...)", "Image"];
+const IMAGES: Titles = &["Image URLs (x,y,z...)", "Image URLs", "Image"];
 const WHEN_OUT_OF_STOCK: Titles = &["Action when out of stock", "Out of stock action"];
 const NET_PRICE: Titles =
     &["Price tax excluded", "Price tax excl.", "Price (tax excl.)", "Base price"];
@@ -33,11 +34,20 @@ pub const IMPORT_FILE: Layout = Layout {
         (Column::ImageUrl, IMAGES),
         (Column::TracksStock, WHEN_OUT_OF_STOCK),
     ],
-    extras: &[(Extra::Id, ID), (Extra::Picture, IMAGES), (Extra::Backorders, WHEN_OUT_OF_STOCK)],
+    extras: &[
+        (Extra::Id, ID),
+        (Extra::Picture, IMAGES),
+        (Extra::Backorders, WHEN_OUT_OF_STOCK),
+        (Extra::Published, &["Available for order (0 = No, 1 = Yes)", "Available for order"]),
+    ],
     adapt: |row, _| {
         row.rewrite(Column::ImageUrl, first_link(row.extra(Extra::Picture)));
+        // Such a product is shown there, but cannot be put in a cart.
+        if cell::keyword(row.extra(Extra::Published)) == "0" {
+            row.active = "false";
+        }
         // 0 denies orders, 1 allows them, and 2 leaves it to the shop-wide setting.
-        row.set_tracks_stock(match row.extra(Extra::Backorders) {
+        row.set_tracks_stock(match cell::keyword(row.extra(Extra::Backorders)).as_str() {
             "0" => Some(true),
             "1" => Some(false),
             _ => None,

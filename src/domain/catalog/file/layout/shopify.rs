@@ -3,10 +3,13 @@
 //! The rows of a product share a handle. Only the first has the title, the status and the names of
 //! the options; the others add a variant or a picture.
 
-use super::{Column, Draft, Extra, Layout, Memory, Parent, PassedOver, Titles, draft::StatusWords};
+use super::{
+    Column, ColumnNote, Draft, Extra, Layout, Memory, Parent, PassedOver, Titles,
+    draft::StatusWords,
+};
 use crate::{
     common::{digest, ids::Sku},
-    domain::catalog::file::cell,
+    domain::catalog::file::{cell, title::position},
 };
 
 const HANDLE: Titles = &["URL handle", "Handle"];
@@ -14,6 +17,7 @@ const IMAGE: Titles = &["Image Src", "Product image URL"];
 const VARIANT_IMAGE: Titles = &["Variant Image", "Variant image URL"];
 const TRACKER: Titles = &["Variant Inventory Tracker", "Inventory tracker"];
 const POLICY: Titles = &["Variant Inventory Policy", "Continue selling when out of stock"];
+const ON_HAND: Titles = &["On hand (current)", "On hand"];
 const PICTURE: &str = "Rows passed over because they only add a picture";
 const SKU_FROM_HANDLE: &str = "Products without a SKU, which got one made from their handle";
 
@@ -34,12 +38,8 @@ pub const EXPORT: Layout = Layout {
     ],
     extras: &[
         (Extra::Parent, HANDLE),
-        (Extra::Option, &["Option1 value"]),
-        (Extra::Option, &["Option2 value"]),
-        (Extra::Option, &["Option3 value"]),
-        (Extra::OptionName, &["Option1 name"]),
-        (Extra::OptionName, &["Option2 name"]),
-        (Extra::OptionName, &["Option3 name"]),
+        (Extra::Option, &["Option{n} value"]),
+        (Extra::OptionName, &["Option{n} name"]),
         (Extra::Picture, IMAGE),
         (Extra::VariantPicture, VARIANT_IMAGE),
         (Extra::Published, &["Published on online store", "Published"]),
@@ -50,21 +50,39 @@ pub const EXPORT: Layout = Layout {
     ..Layout::DEFAULT
 };
 
-/// This export's `Title` column lacks the variants' options, so it is not read as the name.
+/// The stock is what Shopify calls available. Its units on hand include those that are sold and not
+/// yet sent, or damaged. The `Title` column lacks the variants' options, so it is not read as the name.
 pub const INVENTORY: Layout = Layout {
     name: "a Shopify inventory export",
     recognised_by: &[HANDLE, &["Option1 value"], &["SKU"]],
-    columns: &[(Column::Sku, &["SKU"]), (Column::Stock, &["On hand (current)", "On hand"])],
+    columns: &[
+        (Column::Sku, &["SKU"]),
+        (Column::Stock, &["Available (not editable)", "Available", ON_HAND[0], ON_HAND[1]]),
+    ],
+    find_stock: only_location,
     extras: EXPORT.extras,
     adapt: |row, _| {
-        if row.stock == "not stocked" {
+        if row.stock.eq_ignore_ascii_case("not stocked") {
             return Err("Rows passed over because the product is not stocked at their location");
         }
         read_sku(row);
         Ok(())
     },
+    notes_if_read: &[ColumnNote {
+        titles: ON_HAND,
+        text: "The stock is Shopify's units on hand, which include those that are sold or held back",
+    }],
+    advice_on_repeats: " If the file has several locations, export just one.",
     ..Layout::DEFAULT
 };
+
+/// An export of only the available units ends in a column for each location, under that location's
+/// name. If there are several, the user must choose.
+fn only_location(header: &[String]) -> Option<usize> {
+    let first = position(header, &["COO"])? + 1;
+    let locations = header.iter().skip(first).filter(|title| !title.is_empty());
+    (locations.count() == 1).then_some(first)
+}
 
 fn adapt(row: &mut Draft, memory: &mut Memory) -> Result<(), PassedOver> {
     let handle = row.extra(Extra::Parent);

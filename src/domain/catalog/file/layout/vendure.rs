@@ -1,25 +1,33 @@
 //! The file that Vendure imports. A row without a name is a variant of the product above it.
+//!
+//! Of a file with translations, English is read, or else its first language.
 
-use super::{Column, Draft, Extra, Layout, Memory, PassedOver};
+use super::{Column, Draft, Extra, Layout, Memory, PassedOver, Titles};
+use crate::domain::catalog::file::cell;
+
+const NAME: Titles = &["name", "name:en", "name:{language}"];
+const SLUG: Titles = &["slug", "slug:en", "slug:{language}"];
+const OPTION_NAMES: Titles = &["optionGroups", "optionGroups:en", "optionGroups:{language}"];
+const OPTION_VALUES: Titles = &["optionValues", "optionValues:en", "optionValues:{language}"];
 
 pub const IMPORT_FILE: Layout = Layout {
     name: "a Vendure import file",
-    recognised_by: &[&["optionGroups"], &["optionValues"]],
+    recognised_by: &[OPTION_NAMES, OPTION_VALUES],
     columns: &[
         (Column::Sku, &["sku"]),
-        (Column::Name, &["name", "name:en"]),
+        (Column::Name, NAME),
         (Column::Price, &["price"]),
         (Column::Stock, &["stockOnHand"]),
         (Column::Active, &["enabled"]),
         (Column::ImageUrl, &["assets", "variantAssets"]),
-        (Column::Group, &["slug", "name", "name:en"]),
-        (Column::Options, &["optionValues"]),
+        (Column::Group, &[SLUG[0], SLUG[1], SLUG[2], NAME[0], NAME[1], NAME[2]]),
+        (Column::Options, OPTION_VALUES),
         (Column::TracksStock, &["trackInventory"]),
     ],
     extras: &[
-        (Extra::Option, &["optionValues"]),
-        (Extra::OptionName, &["optionGroups"]),
-        (Extra::Parent, &["slug"]),
+        (Extra::Option, OPTION_VALUES),
+        (Extra::OptionName, OPTION_NAMES),
+        (Extra::Parent, SLUG),
         (Extra::Picture, &["assets"]),
         (Extra::VariantPicture, &["variantAssets"]),
         (Extra::StockTracking, &["trackInventory"]),
@@ -49,7 +57,7 @@ fn adapt(row: &mut Draft, memory: &mut Memory) -> Result<(), PassedOver> {
     );
     row.set_picture(before('|', row.extra(Extra::VariantPicture)), &product.picture);
 
-    let tracks_stock = row.extra(Extra::StockTracking).to_lowercase().parse().ok();
+    let tracks_stock = cell::yes_or_no(row.extra(Extra::StockTracking)).ok().flatten();
     if tracks_stock == Some(false) {
         row.forget_uncounted_stock();
     }
