@@ -132,8 +132,8 @@ async fn the_first_sheet_that_is_shown_is_read_unless_another_is_named() {
     let notes = import(&shop, &file, &["--sheet", "Notes"]).await.failure();
     let text = import(&shop, "sku,price\nA,3\n", &["--sheet", "Spring"]).await.failure();
 
-    assert_says(&first, &[r#"The sheet "Spring" was read, and not ["Autumn", "Notes", "Old"]."#]);
-    assert_says(&unknown, &[r#"no sheet "Winter". It has ["Spring","#]);
+    assert_says(&first, &[r#"The sheet "Spring" was read, and not "Autumn", "Notes", "Old"."#]);
+    assert_says(&unknown, &[r#"no sheet "Winter". It has "Spring","#]);
     assert_says(&notes, &["no header row", "--sheet"]);
     assert_says(&text, &["has no sheets"]);
     assert_eq!(catalog(&shop).await, ["A,Axe,1.00,0,true", "B,Bag,2.00,0,true"]);

@@ -76,9 +76,10 @@ impl PreviewPage<'_> {
     }
 
     fn advice(faults: &[UserError]) -> &'static str {
-        match faults.iter().find_map(Remedy::of) {
+        // A wrong sheet causes wrong columns, so the remedies are tried in their own order.
+        match faults.iter().filter_map(Remedy::of).min() {
             Some(Remedy::NameEncoding) => "Choose the file's encoding below.",
-            Some(Remedy::ChooseSheet) => "Choose the sheet below.",
+            Some(Remedy::ChooseSheet) => "Choose the sheet or the columns below.",
             Some(Remedy::NameCurrency) => "Check the currency of the prices below.",
             Some(Remedy::ChooseColumns) => "Choose the columns below.",
             Some(Remedy::SetStock) => "Choose below to set the stock from the file.",

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{
     column::{Choice, Column},
+    fault::quoted,
     layout::{ExtraColumn, Layout, Place},
     notes::Notes,
     table::Rows,
@@ -245,10 +246,9 @@ impl Columns {
     }
 
     fn no_column_fault(&self, what: &str) -> String {
-        let shown =
-            Vec::from_iter(self.titles().take(MAX_TITLES_SHOWN).map(|title| format!("{title:?}")));
-        let more = if self.titles().count() > shown.len() { " and more" } else { "" };
-        format!("The header has no column {what}. It has {}{more}.", shown.join(", "))
+        let shown = quoted(self.titles().take(MAX_TITLES_SHOWN));
+        let more = if self.titles().count() > MAX_TITLES_SHOWN { " and more" } else { "" };
+        format!("The header has no column {what}. It has {shown}{more}.")
     }
 }
 

@@ -9,7 +9,8 @@ use crate::common::error::{Error, Result, UserError, UserErrorCode};
 pub(super) const MAX_FAULTS: usize = 1_000;
 
 /// An import option that would fix a fault. Its name is stored in the fault's `field`, so that the
-/// command line can name its flag for the option, and the dashboard its form field.
+/// command line can name its flag for the option, and the dashboard its form field. The variants are
+/// in the order in which to try them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
 pub enum Remedy {
     NameEncoding,
@@ -55,6 +56,11 @@ pub(super) fn check_no_faults(mut faults: Vec<RowFault>) -> Result<()> {
     }
     faults.sort_unstable_by_key(|fault| fault.line);
     Err(Error::User(faults.into_iter().take(MAX_FAULTS).map(|fault| fault.error).collect()))
+}
+
+/// Lists names for a message, as in `"Spring", "Autumn"`.
+pub(super) fn quoted(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    Vec::from_iter(names.into_iter().map(|name| format!("{:?}", name.as_ref()))).join(", ")
 }
 
 pub fn line_fault(line: u64, message: impl Display) -> UserError {

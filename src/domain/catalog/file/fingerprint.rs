@@ -1,7 +1,6 @@
 //! A hash of the changes that a preview showed, by which an import knows whether it would still
 //! make those and no others.
 
-use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::plan::{PlannedRow, StockMode, changes};
@@ -45,5 +44,5 @@ fn lasting_description(change: &ProductChange, stock_mode: StockMode) -> String 
     });
     let real_units = |row: &ProductRow| i64::from(row.on_hand) - i64::from(row.shortfall);
     let units_added = change.old.as_ref().map(|old| real_units(&change.new) - real_units(old));
-    json!([diff, units_added]).to_string()
+    format!("{}{units_added:?}", serde_json::to_string(&diff).unwrap_or_default())
 }

@@ -9,7 +9,7 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Style, Xlsx, XlsxError}
 use zip::{ZipArchive, result::ZipResult};
 
 use super::{
-    fault::Remedy,
+    fault::{Remedy, quoted},
     table::MAX_COLUMNS,
     text::{MAX_BYTES, OLD_WORKBOOK_START, ZIP_START, check_size, too_big},
     worksheet::{CellKind, Worksheet},
@@ -62,7 +62,8 @@ impl<'a> Workbook<'a> {
         };
         let Some(index) = names.iter().position(is_wanted) else {
             let wanted = wanted.unwrap_or_default();
-            let message = format!("The workbook has no sheet {wanted:?}. It has {names:?}.");
+            let message =
+                format!("The workbook has no sheet {wanted:?}. It has {}.", quoted(&names));
             return Err(UserError::invalid(Remedy::ChooseSheet, message));
         };
         let name = names.remove(index);
@@ -149,14 +150,17 @@ impl Padding {
     /// Writes a number with its zeros. Unlike a spreadsheet, it hides no decimals.
     fn show(self, number: f64) -> String {
         let Self { whole_digits, decimals } = self;
-        let scientific = format!("{number:.*E}", SIGNIFICANT_DIGITS - 1);
+        let scientific = || format!("{:.*E}", SIGNIFICANT_DIGITS - 1, number.abs());
+        let sign = if number < 0.0 { "-" } else { "" };
         // A longer number has lost its last digits, and is written so that no SKU is made of it.
         if number.abs() >= 10_f64.powi(SIGNIFICANT_DIGITS as i32) {
-            return scientific.replace('E', "E+");
+            return format!("{sign}{}", scientific().replace('E', "E+"));
         }
-        let digits = scientific.parse().unwrap_or(number).abs().to_string();
+        let mut digits = number.abs().to_string();
+        if digits.len() > SIGNIFICANT_DIGITS {
+            digits = scientific().parse::<f64>().map_or(digits, |rounded| rounded.to_string());
+        }
         let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
-        let sign = if number < 0.0 { "-" } else { "" };
         let point = if fraction.is_empty() && decimals == 0 { "" } else { "." };
         format!("{sign}{whole:0>whole_digits$}{point}{fraction:0<decimals$}")
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use csv::StringRecord;
 
+use super::fault::quoted;
 use crate::common::money::parse_decimal;
 
 /// What a workbook says that a cell holds.
@@ -66,7 +67,7 @@ impl Worksheet {
     pub fn note(&self) -> Option<String> {
         let Self { name, other_sheets, .. } = self;
         (!other_sheets.is_empty())
-            .then(|| format!("The sheet {name:?} was read, and not {other_sheets:?}"))
+            .then(|| format!("The sheet {name:?} was read, and not {}", quoted(other_sheets)))
     }
 
     /// The numbers in the columns at `amount_indexes` are written so that they have one meaning.
