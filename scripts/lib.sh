@@ -61,8 +61,8 @@ install_web_modules() {
 install_node_tools() {
   command -v npm >/dev/null || need npm node
   install_needed
-  if ! node -e 'process.exit(util.parseEnv ? 0 : 1)'; then
-    echo "This needs Node 20.12 or later, and found $(node --version)" >&2
+  if ! node -e 'process.exit(URL.parse ? 0 : 1)'; then
+    echo "This needs Node 20.18 or later, and found $(node --version)" >&2
     return 1
   fi
   install_web_modules

@@ -133,7 +133,8 @@ test("an export begins to arrive before its rows have been read", async (t) => {
 
 test("both instances restart in turn: no request fails or acts twice, and a socket follows", async (t) => {
   await shop.createProduct("TEA", "1.00", 0);
-  const saleId = await shop.createSeckill("MUG", 1);
+  await shop.createProduct("CAP", "5.00", 2);
+  const saleId = await shop.createSeckill("CAP", 1);
   let connections = 0;
   let total;
   const socket = createClient({
