@@ -1,4 +1,4 @@
-//! Setting single sign-on up. `tests/clients/single-sign-on.test.js` signs in at a real provider.
+//! Setting single sign-on up. The tests in `tests/clients` sign in at a real provider.
 
 use super::*;
 use crate::deployment::check::assert_must_fix;
