@@ -6,6 +6,7 @@ import {
   launchBrowser,
   openDashboard,
   openShop,
+  orderElsewhere,
   PASSWORD,
   scrollsSideways,
   startDemoShop,
@@ -41,7 +42,7 @@ test("parcels leave the list to ship, and reach the customer's open page", async
   const openForm = () => page.getByRole("link", { name: /^Record parcel/ }).click();
   const sendForm = () => page.getByRole("button", { name: "Record parcel" }).click();
 
-  await page.goto(`${shop.url}/admin/orders/to-ship`);
+  await page.goto(`${shop.url}/admin/orders/to-ship?q=${order.number}`);
   await assertUsable();
   await openForm();
   await page.getByText("It goes to Ann, 1 High St, Leeds, GB.").waitFor();
@@ -64,7 +65,7 @@ test("parcels leave the list to ship, and reach the customer's open page", async
 
   await openForm();
   await sendForm();
-  await page.getByText("Nothing is to be shipped.").waitFor();
+  await page.getByText("No order to ship passes this filter.").waitFor();
   await parcels.getByText("Sent: 1 × Desk lamp").waitFor();
   assert.doesNotMatch(await parcels.innerText(), /Still to come/);
 
@@ -72,4 +73,23 @@ test("parcels leave the list to ship, and reach the customer's open page", async
   assert.equal(await page.locator("#parcels tbody tr").count(), 2);
   await assertUsable();
   assert.deepEqual(shopper.problems, []);
+});
+
+test("a refunded order is not shown to its customer as one that is still to come", async () => {
+  const { id, number } = await orderElsewhere(customer, "LAMP");
+  const paid = await customer(
+    `mutation { orderPaySandbox(id: "${id}") { order { payments { id } } } }`,
+  );
+  const { page } = await openShop(browser, shop, { email: "ann@shop.example" });
+  const card = page.getByRole("article", { name: `Order ${number}` });
+  await card.getByText("Not sent yet").waitFor();
+
+  await shop.admin(`mutation {
+    refundRecord(input: { paymentId: "${paid.order.payments[0].id}", reference: "all", amount: "45" }) {
+      userErrors { message }
+    }
+  }`);
+
+  await card.getByText("Refunded").waitFor();
+  assert.doesNotMatch(await card.innerText(), /Not sent yet|Paid/);
 });

@@ -20,6 +20,7 @@ import { orderTokens } from "./storage.js";
  * @property {import("../api.js").Money} total
  * @property {OrderLine[]} lines
  * @property {string | null} discountCode
+ * @property {string} paymentStatus
  * @property {"NOT_DUE" | "DUE" | "FULFILLED"} fulfillmentStatus
  * @property {Parcel[]} fulfillments
  *
@@ -40,7 +41,7 @@ import { orderTokens } from "./storage.js";
 
 export const ORDER = `id number version status seckillId expiresAt updatedAt
   total { ${MONEY} } discountCode lines { id name ${ATTRIBUTES} quantity quantityDue }
-  fulfillmentStatus
+  paymentStatus fulfillmentStatus
   fulfillments { reference carrier trackingNumber trackingUrl lines { lineId quantity } }`;
 export const WATCH_ORDERS = `subscription { ordersUpdated { ${ORDER} } }`;
 const READ = `query($id: ID!) { order(id: $id) { ${ORDER} } }`;

@@ -120,7 +120,10 @@ function askToForget(order) {
 }
 
 /** @param {Order} order */
-function badge({ status, expiresAt }) {
+function badge({ status, paymentStatus, expiresAt }) {
+  if (status === "PAID" && paymentStatus === "REFUNDED") {
+    return h("span", { class: "badge" }, "Refunded");
+  }
   if (status !== "PENDING_PAYMENT") {
     return h("span", { class: status === "PAID" ? "badge good" : "badge" }, STATUS_LABELS[status]);
   }

@@ -164,7 +164,7 @@ pub async fn erasure_warnings(
     let mut warnings = Warnings::default();
     for order in own.items.iter().chain(guest_orders).filter(|order| order.units_due() > 0) {
         warnings.add(format!(
-            "Order {} has {} to ship. Erasing removes its address, and nothing of it stays due.",
+            "Order {} has {} to ship, and will leave the list To ship.",
             order.number,
             order.units_due().of("unit")
         ));
