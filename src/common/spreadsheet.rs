@@ -106,6 +106,11 @@ pub fn unguard(cell: &str) -> String {
     parts.collect::<Vec<_>>().join(";")
 }
 
+/// Guards only text that [`unguard`] would change, such as `'=1`, so that it reads back whole.
+pub fn guard_if_it_looks_guarded(text: String) -> String {
+    if unguard(&text) == text { text } else { guard(&text) }
+}
+
 /// Whether this is how a spreadsheet shortens a long number, such as `4.00638E+12` or `2E+12`.
 pub fn is_shortened_number(text: &str) -> bool {
     (text.contains("E+") || text.contains("e+")) && text.replace(',', ".").parse::<f64>().is_ok()

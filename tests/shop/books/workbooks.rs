@@ -6,6 +6,7 @@ use calamine::{Data, Reader, Xlsx};
 
 use super::{FORM, download, export, shop_with_orders};
 use crate::{
+    catalog_files::export_workbook,
     currencies::price_list,
     drops::{TestSale, draw_terms},
     orders::{mark_paid, shop_with_mugs},
@@ -169,7 +170,7 @@ async fn the_catalogs_workbook_has_skus_as_text_and_prices_as_numbers() {
     let mug = json!({ "sku": "0042", "name": "=1+1", "price": "9.50", "prices": prices, "initialStock": 5 });
     app.admin().await.products_upsert(json!([mug])).await.accepted();
 
-    let file = app.command(&["export", "--format", "xlsx"]).output().unwrap().stdout;
+    let file = export_workbook(&app);
 
     let row = &rows_in(&file)[0];
     assert_eq!(

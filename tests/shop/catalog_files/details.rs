@@ -1,6 +1,6 @@
 //! Pictures, links, groups, options and the other optional fields, in our files and in others'.
 
-use super::{assert_says, export, exported, import, sample};
+use super::{assert_says, export, export_workbook, exported, import, sample};
 use crate::products::save;
 use crate::support::*;
 
@@ -42,6 +42,8 @@ async fn an_export_has_every_field_and_makes_the_same_catalog_elsewhere() {
     assert_says(&file, &[header, "'=hoodie,Size: M | Colour: Moss,", "FEE,FEE,10.00,10,true,"]);
     let flags = ["--set-stock", "--set-tracking"];
     assert_says(&import(&app, &file, &flags).await.success(), &["0 changed, 3 unchanged"]);
+    let from_workbook = import(&app, export_workbook(&app), &flags).await.success();
+    assert_says(&from_workbook, &["0 changed, 3 unchanged"]);
     let elsewhere = TestApp::builder().without_instance().await;
     import(&elsewhere, &file, &[]).await.success();
     assert_eq!(export(&elsewhere).await, file);

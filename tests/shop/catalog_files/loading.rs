@@ -1,6 +1,6 @@
 //! What an import does to a running shop, and what an export keeps.
 
-use super::{assert_says, export, import};
+use super::{assert_says, export, export_workbook, import};
 use crate::support::*;
 
 #[tokio::test]
@@ -104,6 +104,8 @@ async fn an_export_holds_no_formula_and_loads_back_unchanged() {
     assert_says(&file, &["0042,'=1+1,1.234,1000,true", "<b>x</b>"]);
     let summary = import(&app, &file, &["--set-stock"]).await.success();
     assert_says(&summary, &["0 created, 0 changed, 10 unchanged"]);
+    let from_workbook = import(&app, export_workbook(&app), &["--set-stock"]).await.success();
+    assert_eq!(from_workbook.lines().next(), summary.lines().next());
 
     let empty_shop = TestApp::builder().set("RUSHCART_CURRENCY", "KWD").start().await;
     import(&empty_shop, &file, &[]).await.success();

@@ -25,6 +25,10 @@ pub async fn export(shop: &Shop) -> String {
     shop.run(&["export"]).await.success()
 }
 
+pub fn export_workbook(shop: &Shop) -> Vec<u8> {
+    shop.command(&["export", "--format", "xlsx"]).output().unwrap().stdout
+}
+
 #[track_caller]
 pub fn assert_says(output: &str, phrases: &[&str]) {
     for phrase in phrases {

@@ -2,7 +2,7 @@
 
 use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook, Worksheet};
 
-use super::{assert_says, catalog, export, import, opened_shop, sample};
+use super::{assert_says, catalog, export, export_workbook, import, opened_shop, sample};
 use crate::support::*;
 
 /// Makes a sheet of a CSV file. A cell becomes a number if that loses none of its characters.
@@ -63,7 +63,7 @@ async fn the_catalogs_own_workbook_makes_the_same_catalog_elsewhere() {
     import(&shop, awkward, &[]).await.success();
     let elsewhere = TestApp::builder().without_instance().await;
 
-    let file = shop.command(&["export", "--format", "xlsx"]).output().unwrap().stdout;
+    let file = export_workbook(&shop);
     import(&elsewhere, file, &[]).await.success();
 
     assert_eq!(export(&elsewhere).await, export(&shop).await);

@@ -8,7 +8,7 @@ use crate::{
         error::Result,
         export_file::{self, Format},
         money::Money,
-        spreadsheet::Cell,
+        spreadsheet::{Cell, guard_if_it_looks_guarded},
         time::in_utc,
     },
     domain::catalog::{ProductRow, options},
@@ -31,8 +31,17 @@ pub async fn export(db: &Db, format: Format) -> Result<Vec<u8>> {
 
     let titles = Vec::from_iter(columns.iter().map(Column::to_string));
     let header = Vec::from_iter(titles.iter().map(String::as_str));
-    let cells = |row| columns.iter().map(|column| Cell::from(cell(row, *column))).collect();
+    let cells = |row| columns.iter().map(|column| for_import(cell(row, *column), format)).collect();
     export_file::at_once(format, &header, rows.iter().map(cells))
+}
+
+/// An import removes the apostrophes of a CSV export from a workbook too, which may have been saved
+/// from one. So text that begins as if it had such an apostrophe needs another.
+fn for_import(cell: Option<Cell>, format: Format) -> Cell {
+    match cell {
+        Some(Cell::Text(text)) if format == Format::Xlsx => guard_if_it_looks_guarded(text).into(),
+        other => other.into(),
+    }
 }
 
 fn uses(row: &ProductRow, column: Column) -> bool {
