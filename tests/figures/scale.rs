@@ -48,7 +48,8 @@ pub async fn dashboard_pages() {
     let paths = "?range=7d /seckills /orders /orders/all /orders/all?q=old-7 /orders/refunds \
         /orders/all?status=PENDING_PAYMENT /orders/all?status=EXPIRED /orders/all?status=CANCELLED \
         /merges /products /products?q=OLD-77777 /products?q=product /cache?range=7d /queues /audit \
-        /orders/refunds?q=old-7 /orders/disputes /audit?subject=OLD-77777 /audit?subject=product";
+        /orders/refunds?q=old-7 /orders/disputes /audit?subject=OLD-77777 /audit?subject=product \
+        /audit?subject=100777 /audit?actor=shop";
     for path in paths.split(' ').map(|path| format!("/admin{path}")).chain(links) {
         let mut times = Vec::new();
         for _ in 0..TRIES {

@@ -78,3 +78,20 @@ async fn a_note_is_added_once_as_text_and_a_guests_email_is_corrected() {
     let page = dashboard.open(&format!("/admin/orders/{}", accounts.id)).await;
     assert_eq!(page.texts("#email"), NOTHING);
 }
+
+#[tokio::test]
+async fn an_outdated_form_does_not_silently_undo_a_colleagues_correction_of_an_email() {
+    let (app, _) = start().await;
+    let order = ANN.orders_as_guest(&app).await;
+    let dashboard = app.dashboard().await;
+    let page = dashboard.open(&format!("/admin/orders/{}", order.id)).await;
+    let path = page.attribute("#email", "href");
+    let outdated = dashboard.open(&path).await;
+    app.dashboard_with("orders").await.fill_in(&path, &[("email", "right@shop.example")]).await;
+
+    let untouched = dashboard.submit(&outdated, "form.dialog", &[]).await;
+    let edited = dashboard.submit(&outdated, "form.dialog", &[("email", "b@shop.example")]).await;
+
+    assert_eq!(untouched.text("#details .clip"), "right@shop.example");
+    assert!(edited.text(".warnings").contains("has set Email to “right@shop.example”"));
+}

@@ -3,6 +3,7 @@
 use super::{due, mugs, record};
 use crate::{
     order_lines::{buy_prints, shop_with_hoodies},
+    orders::payment_step::move_to,
     refunds::{self, paid_order, post, refund_event, written_off_mugs},
     support::*,
 };
@@ -148,4 +149,20 @@ async fn restocking_later_warns_if_it_makes_an_unsent_unit_due_again() {
 
     dashboard.submit(&warned, "form.dialog", &[]).await;
     assert_eq!(due(&admin, order.id()).await, "DUE [1]");
+}
+
+#[tokio::test]
+async fn a_packer_is_warned_if_the_address_changes_while_the_form_is_open() {
+    let (app, admin, order) = paid_order().await;
+    let dashboard = app.dashboard().await;
+    let path = dashboard.open(TO_SHIP).await.attribute(".to-ship .button", "href");
+    let form = dashboard.open(&path).await;
+    move_to(&admin, order.id(), "DE").await.accepted();
+
+    let warned = dashboard.submit(&form, "form.dialog", &[]).await;
+    assert!(warned.text(".warnings").starts_with("The address has changed"));
+    assert_eq!(due(&admin, order.id()).await, "DUE [3]");
+
+    dashboard.submit(&warned, "form.dialog", &[]).await;
+    assert_eq!(due(&admin, order.id()).await, "FULFILLED [0]");
 }

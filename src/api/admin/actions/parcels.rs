@@ -8,7 +8,7 @@ use crate::{
         ids::CustomerId,
     },
     domain::order::{
-        Filter, FulfillmentStatus, LineProgress, NewParcel, NewParcelLine, Order, Standing,
+        Address, Filter, FulfillmentStatus, LineProgress, NewParcel, NewParcelLine, Order, Standing,
         Tracking,
     },
     infra::db::page::PageRequest,
@@ -16,6 +16,8 @@ use crate::{
 
 /// The warning before an erasure names this many of a customer's orders.
 const MAX_DUE_ORDERS_NAMED: usize = 10;
+/// The hidden field that holds the address which the form showed when it was opened.
+const SHOWN_ADDRESS: &str = "shownAddress";
 
 pub async fn record(request: AdminRequest) -> Reply {
     let order = request.order().await?;
@@ -34,6 +36,8 @@ pub async fn record(request: AdminRequest) -> Reply {
             format!("This order takes no parcel: {}.", order.what_is_due()),
         )
         .warn(money_warnings(&order))
+        .warn(address_warnings(&request, &order))
+        .field(Field::hidden(SHOWN_ADDRESS, address_of(&order)))
         // The first field has the focus, and so gets what a barcode scanner types.
         .field(Field::text("trackingNumber", "Tracking number").optional().half())
         .field(Field::text("carrier", "Carrier").optional().half())
@@ -86,6 +90,20 @@ fn about(order: &Order) -> String {
         _ => "",
     };
     format!("{destination}{history} A parcel cannot be changed or removed afterwards.")
+}
+
+fn address_of(order: &Order) -> String {
+    order.shipping_address.0.as_ref().map(Address::in_one_line).unwrap_or_default()
+}
+
+/// A packer writes the label from the open form, while support may be correcting the address.
+fn address_warnings(request: &AdminRequest, order: &Order) -> Warnings {
+    let mut warnings = Warnings::default();
+    let address = address_of(order);
+    if request.input.raw(SHOWN_ADDRESS).is_some_and(|shown| shown != address) && !address.is_empty() {
+        warnings.add(format!("The address has changed since this form was opened, to {address}."));
+    }
+    warnings
 }
 
 fn money_warnings(order: &Order) -> Warnings {

@@ -31,9 +31,12 @@ pub async fn set_email(request: AdminRequest) -> Reply {
     let title = format!("Email of order {}", order.number);
     let dialog = Dialog::new(&request, title, "Save email", &page)
         .about(about)
+        .warn_of_overwrites()
         .field(Field::text("email", "Email").value(present));
     let act = async {
-        let email = request.input.text("email");
+        // A field that was left alone keeps the stored email, which may be newer than the form.
+        let input = &request.input;
+        let email = if input.is_changed("email") { input.text("email") } else { present };
         let saved = request.app.orders.set_guest_email(&request.actor(), order.id, email).await?;
         let done = format!("The order's email is now {}.", saved.customer.label());
         request.report(ActionReport::done(done).if_unchanged("The email is as it was"), &page).await
