@@ -175,11 +175,11 @@ impl<'a> Dialog<'a> {
 
     /// Compares a field's stored value with the one that the form opened with.
     fn overwrite_warning(&self, field: &Field) -> Option<String> {
-        let AdminRequest { input, is_post, .. } = self.request;
+        let input = &self.request.input;
         let Field { name, label, value, .. } = field;
-        let is_edited = self.warns_of_overwrites && *is_post && input.is_changed(name);
+        let shown = input.raw(&format!("shown.{name}")).filter(|_| self.warns_of_overwrites)?;
         let is_overwrite =
-            is_edited && ![input.shown(name), input.text(name)].contains(&value.trim());
+            input.is_changed(name) && ![shown.trim(), input.text(name)].contains(&value.trim());
         is_overwrite.then(|| {
             let stored = field.value_in_words();
             format!("Since this form was opened, somebody has set {label} to {stored}. Yours replaces that.")

@@ -120,3 +120,14 @@ async fn an_orders_code_shows_only_to_its_buyer_and_to_those_who_make_codes_or_h
         assert_eq!(filtered.status == 200, may_see, "{scopes}");
     }
 }
+
+#[tokio::test]
+async fn the_banner_says_so_if_a_lower_cap_leaves_the_code_no_use() {
+    let (app, admin) = shop().await;
+    save(&admin, json!({ "code": "SPRING", "percent": "10", "maxUses": 5 })).await;
+    order_with_code(&app.customer(), "SPRING").await;
+
+    let saved = app.dashboard().await.fill_in(EDIT, &[("maxUses", "1")]).await;
+
+    assert_eq!(saved.text("#notice.warn"), "Saved SPRING: 10% off. It is used up.");
+}

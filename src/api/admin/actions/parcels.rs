@@ -8,8 +8,8 @@ use crate::{
         ids::CustomerId,
     },
     domain::order::{
-        Address, Filter, FulfillmentStatus, LineProgress, NewParcel, NewParcelLine, Order, Standing,
-        Tracking,
+        Address, Filter, FulfillmentStatus, LineProgress, NewParcel, NewParcelLine, Order,
+        Standing, Tracking,
     },
     infra::db::page::PageRequest,
 };
@@ -100,7 +100,8 @@ fn address_of(order: &Order) -> String {
 fn address_warnings(request: &AdminRequest, order: &Order) -> Warnings {
     let mut warnings = Warnings::default();
     let address = address_of(order);
-    if request.input.raw(SHOWN_ADDRESS).is_some_and(|shown| shown != address) && !address.is_empty() {
+    if request.input.raw(SHOWN_ADDRESS).is_some_and(|shown| shown != address) && !address.is_empty()
+    {
         warnings.add(format!("The address has changed since this form was opened, to {address}."));
     }
     warnings

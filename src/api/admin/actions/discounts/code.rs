@@ -84,8 +84,13 @@ async fn report_saved(
     saved: &DiscountCode,
 ) -> Result<Response> {
     let DiscountCode { code, terms, .. } = saved;
+    let caveat = if terms.has_ended(request.now) {
+        Some("Its end has passed.")
+    } else {
+        saved.is_used_up().then_some("It is used up.")
+    };
     let report = ActionReport::done(format!("{verb} {code}: {}.", reduction_in_words(terms)))
-        .with_caveat(terms.has_ended(request.now).then_some("Its end has passed."))
+        .with_caveat(caveat)
         .if_unchanged(format!("{code} is as you saved it"));
     request.report(report, &discount_code_link(code)).await
 }
