@@ -43,12 +43,16 @@ async function show(page, name) {
   await eventually(`the ${name} tab`, async () => (await operationName()) === name);
 }
 
-/** Runs a tab, and returns its result once that is an error or what is expected. */
 async function run(page, name) {
+  await show(page, name);
+  return execute(page, name);
+}
+
+/** Runs the tab on show, and returns its result once that is an error or what is expected. */
+async function execute(page, name) {
   // The editor draws only the lines in view, so its text is read through its API.
   const resultText = () =>
     page.locator(".result-window .CodeMirror").evaluate((editor) => editor.CodeMirror.getValue());
-  await show(page, name);
   await page.getByRole("button", { name: "Execute query" }).click();
   return eventually(`the result of ${name}`, async () => {
     const text = await resultText();
@@ -87,7 +91,8 @@ test("GraphiQL's example tabs run in order from any state, with no network", asy
       (editor, key) => editor.CodeMirror.setValue(`{ "Authorization": "Bearer ${key}" }`),
       shop.apiKey,
     );
-  assert.doesNotMatch(await run(page, "Search"), FAILED);
+  // Another click on the tab would drop the headers, as GraphiQL saves them only after a pause.
+  assert.doesNotMatch(await execute(page, "Search"), FAILED);
 
   await page.getByRole("button", { name: "Show Documentation Explorer" }).click();
   await page.getByRole("link", { name: "Subscription", exact: true }).waitFor();
