@@ -275,8 +275,9 @@ test("a refund that fails undoes no restock, and its units are not restocked aga
   await restock(`re_1000_${order.id}`);
   await order.refund("failed", 1);
 
-  await assert.rejects(restock("another"), /0 can still be restocked/);
   assert.deepEqual([await order.read(), await onHand()], ["PAID PAID 0.00 FAILED", before + 1]);
+  await restock(`another_${order.id}`);
+  assert.equal(await onHand(), before + 1);
 });
 
 test("another system's payment is ignored and counted, but one that could be ours is recorded", async () => {

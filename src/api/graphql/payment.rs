@@ -42,7 +42,8 @@ struct RefundLineInput {
     /// Names the SKU's line without attributes, or else its only line.
     sku: Option<String>,
     quantity: i32,
-    /// Puts the units back into the product's stock, if the line took any from it.
+    /// Puts the units back into the product's stock, if the line took any from it. Units that a
+    /// failed refund has put back are not added again.
     #[graphql(default)]
     restock: bool,
 }

@@ -56,12 +56,20 @@ pub struct RefundLine {
     pub quantity: i32,
     /// Whether these units went back into the product's stock.
     pub restocked: bool,
+    /// How many of the restocked units a failed refund had put back already, so that this refund
+    /// moved no stock for them.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub restocked_earlier: i32,
+}
+
+fn is_zero(units: &i32) -> bool {
+    *units == 0
 }
 
 impl RefundLine {
     pub fn new(sku: Sku, line_id: LineId, quantity: i32, restocked: bool) -> Self {
         let line_id = Some(line_id).filter(|id| **id != *sku);
-        Self { sku, line_id, quantity, restocked }
+        Self { sku, line_id, quantity, restocked, restocked_earlier: 0 }
     }
 
     pub fn line_id(&self) -> LineId {

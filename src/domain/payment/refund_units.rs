@@ -12,6 +12,8 @@ pub struct RefundedUnits {
     pub quantity: i32,
     /// How many of them went back into stock.
     pub restocked: i32,
+    /// How many of those a failed refund had put back already.
+    pub restocked_earlier: i32,
 }
 
 impl RefundedUnits {
@@ -21,14 +23,22 @@ impl RefundedUnits {
         for line in lines {
             let line_id = line.line_id();
             let restocked = if line.restocked { line.quantity } else { 0 };
+            let restocked_earlier = line.restocked_earlier;
             match sums.iter_mut().find(|sum| sum.line_id == line_id) {
                 Some(sum) => {
                     sum.quantity = sum.quantity.saturating_add(line.quantity);
                     sum.restocked = sum.restocked.saturating_add(restocked);
+                    sum.restocked_earlier += restocked_earlier;
                 }
                 None => {
                     let sku = line.sku.clone();
-                    sums.push(Self { sku, line_id, quantity: line.quantity, restocked });
+                    sums.push(Self {
+                        sku,
+                        line_id,
+                        quantity: line.quantity,
+                        restocked,
+                        restocked_earlier,
+                    });
                 }
             }
         }
@@ -54,13 +64,20 @@ impl RefundedUnits {
         self.restocked - self.among(earlier).map_or(0, |earlier| earlier.restocked)
     }
 
+    /// How many more of these units this refund has itself added to the stock than `earlier` says.
+    pub fn moved_since(&self, earlier: &[Self]) -> i32 {
+        let moved = |units: &Self| units.restocked - units.restocked_earlier;
+        moved(self) - self.among(earlier).map_or(0, moved)
+    }
+
     /// One line for the units that are restocked, and one for the others, where there are any.
     pub fn lines(&self) -> Vec<RefundLine> {
         let line = |quantity, restocked| {
             RefundLine::new(self.sku.clone(), self.line_id.clone(), quantity, restocked)
         };
-        let mut lines =
-            vec![line(self.restocked, true), line(self.quantity - self.restocked, false)];
+        let mut restocked = line(self.restocked, true);
+        restocked.restocked_earlier = self.restocked_earlier;
+        let mut lines = vec![restocked, line(self.quantity - self.restocked, false)];
         lines.retain(|line| line.quantity > 0);
         lines
     }

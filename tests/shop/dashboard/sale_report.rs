@@ -4,7 +4,7 @@ use super::{BackOffice, start};
 use crate::{
     currencies::price_list,
     orders::{make_overdue, mark_paid, shop_with_mugs},
-    refunds::{WEBHOOK, dispute_event, payment_event, post, record},
+    refunds::{WEBHOOK, dispute_event, payment_event, post, record, refund_event},
     support::*,
 };
 
@@ -42,6 +42,26 @@ async fn takings_are_by_currency_and_lose_only_the_money_that_went_back() {
         ["USD 3 $15.00 $1.75 $5.00 $8.25", "JPY 1 700 JPY 0 JPY 0 JPY 700 JPY"]
     );
     assert!(page.text("#takings .note").starts_with("This includes 1 order paid in the sandbox"));
+}
+
+#[tokio::test]
+async fn a_payments_refunds_and_its_lost_disputes_each_count_up_to_its_amount() {
+    let (app, admin) = shop_with_mugs(&[WEBHOOK]).await;
+    let item = json!({ "sku": "MUG", "price": "5", "quantity": 9 });
+    let sale = admin.seckill_create(json!({ "items": [item] })).await.accepted()["seckill"].take();
+    for payment in ["refunded", "disputed", "kept"] {
+        let ticket = app.customer().win(sale.id()).await;
+        post(&admin, &payment_event(ticket["order"].id(), payment, "5.00")).await;
+    }
+    for reference in ["first", "again"] {
+        post(&admin, &refund_event("refunded", &format!("re_{reference}"), "5.00")).await;
+        post(&admin, &dispute_event("disputed", &format!("dp_{reference}"), "4.00", Some("lost")))
+            .await;
+    }
+
+    let page = app.dashboard().await.open(&format!("/admin/seckills/{}", sale.id())).await;
+
+    assert_eq!(page.texts("#takings tbody tr"), ["USD 3 $15.00 $5.00 $5.00 $5.00"]);
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use super::{due, mugs, record};
 use crate::{
     audit::assert_clean,
     order_lines::{buy_prints, shop_with_hoodies},
-    orders::{faults, shop_with_mugs, stock},
+    orders::{faults, shop_with_mugs},
     refunds::{
         self, WEBHOOK, dispute_event, paid_order, payment_event, post, refund_event,
         restocked_mugs,
@@ -79,28 +79,6 @@ async fn a_pending_refund_counts_and_one_that_fails_makes_its_units_due_again() 
     record(&admin, order.id(), "box", json!({})).await.accepted();
     assert_eq!(due(&admin, order.id()).await, "FULFILLED [0]");
     assert_eq!(report("one", 950, "failed", 4).await, "DUE [1]");
-    assert_clean(&app).await;
-}
-
-#[tokio::test]
-async fn the_refund_that_replaces_a_failed_one_can_name_its_units_but_not_restock_them_again() {
-    let (app, admin) = shop_with_mugs(&[STRIPE]).await;
-    let placed = app.customer().place_order(&[("MUG", 3)]).await;
-    stripe::send(&admin, &stripe::intent("pi", 2850, Some(placed.id()))).await;
-    let order = admin.order(placed.id()).await;
-    let refund = async |reference, lines| {
-        refunds::record(&admin, &order["payments"][0], reference, "19", lines).await
-    };
-    refund("first", restocked_mugs(2)).await.accepted();
-    stripe::send(&admin, &stripe::refund("pi", "first", 1900, "failed", 1)).await;
-    assert_eq!(due(&admin, order.id()).await, "DUE [3]");
-
-    assert_eq!(faults(&refund("second", restocked_mugs(2)).await), ["INVALID_INPUT input.lines"]);
-    refund("second", written_off_mugs(2)).await.accepted();
-    assert_eq!(faults(&refund("second", restocked_mugs(2)).await), ["INVALID_INPUT input.lines"]);
-
-    assert_eq!(due(&admin, order.id()).await, "DUE [1]");
-    assert_eq!(stock(&admin, "MUG").await, (9, 0));
     assert_clean(&app).await;
 }
 

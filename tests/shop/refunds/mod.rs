@@ -3,6 +3,8 @@
 mod audit;
 mod dashboard;
 mod disputes;
+mod erasure;
+mod failed;
 mod recording;
 pub mod stripe;
 mod webhooks;

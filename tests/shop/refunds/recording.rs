@@ -167,7 +167,7 @@ async fn a_seckills_unit_goes_back_to_the_product_and_the_shop_hears_of_the_refu
     assert_eq!(event["data"]["refund"], event["data"]["order"]["refunds"][0]);
     assert_eq!(
         event["data"]["refund"]["lines"],
-        json!([{ "lineId": "MUG", "sku": "MUG", "quantity": 1, "restocked": true }])
+        json!([{ "lineId": "MUG", "sku": "MUG", "quantity": 1, "restocked": true, "restockedEarlier": 0 }])
     );
     assert_eq!(event["data"]["order"]["refundedTotal"], "1.00");
     assert_clean(&app).await;

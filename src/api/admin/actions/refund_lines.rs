@@ -46,7 +46,10 @@ impl<'a> LineFields<'a> {
             .hint(format!("Up to {left}, for which {paid} was paid{after_discount}."));
         let mut fields = vec![refunded.optional().half()];
         if self.line.holds_stock {
-            let restocked = Field::text(&self.restocked_field, "Of those, back in stock");
+            let mut restocked = Field::text(&self.restocked_field, "Of those, back in stock");
+            if let Some(hint) = earlier_restock_hint(self.order, self.line) {
+                restocked = restocked.hint(hint);
+            }
             fields.push(restocked.optional().half());
         }
         Ok(fields)
@@ -72,6 +75,14 @@ impl<'a> LineFields<'a> {
         let input = &self.request.input;
         input.filled(field).map_or(Ok(0), |_| input.integer(field))
     }
+}
+
+/// Asks the admin to count the line's units that a failed refund has restocked, if there are any.
+pub fn earlier_restock_hint(order: &Order, line: &OrderLine) -> Option<String> {
+    let units = order.unclaimed_restocks(&line.id());
+    (units > 0).then(|| {
+        format!("Include the {units} that a failed refund put back. No unit is added twice.")
+    })
 }
 
 /// A refund's lines for `refunded` units of one line, of which `restocked` go back into stock.

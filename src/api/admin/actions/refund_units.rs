@@ -70,19 +70,28 @@ pub async fn restock(request: AdminRequest) -> Reply {
         )
         .warn(restock_warnings(&request, &listed, &rows))
         .warn_of_overwrites()
-        .fields(rows.iter().filter(|row| row.line.holds_stock).map(RestockRow::field));
+        .fields(rows.iter().filter(|row| row.line.holds_stock).map(|row| row.field(order)));
     let act = async {
         let mut lines = Vec::new();
         let mut added = Vec::new();
+        let mut back_already = 0;
         for row in &rows {
             let restocked = row.read(&request)?;
             lines.extend(refund_lines::split(row.line, row.units.quantity, restocked));
             if restocked > row.units.restocked {
-                added.push(format!("{} × {}", restocked - row.units.restocked, row.line.sku));
+                let more = restocked - row.units.restocked;
+                added.push(format!("{more} × {}", row.line.sku));
+                back_already += more.min(order.unclaimed_restocks(&row.units.line_id));
             }
         }
         listed.record(&request, lines).await?;
-        let mut report = ActionReport::done(format!("Put {} back in stock.", added.join(", ")));
+        let added = added.join(", ");
+        let mut report = ActionReport::done(match back_already {
+            0 => format!("Put {added} back in stock."),
+            _ => format!(
+                "Counted {added} as back in stock. A failed refund had added {back_already} already."
+            ),
+        });
         if rows.iter().any(|row| request.input.is_changed(&row.field_name)) {
             report = report
                 .if_unchanged("These units were restocked already")
@@ -161,12 +170,15 @@ impl<'a> RestockRow<'a> {
         RefundedUnits::of(&refund.lines).into_iter().enumerate().filter_map(row).collect()
     }
 
-    fn field(&self) -> Field {
+    fn field(&self, order: &Order) -> Field {
         let RefundedUnits { quantity, restocked, .. } = self.units;
+        let mut hints =
+            vec![format!("In all, of the {quantity} refunded. So far it is {restocked}.")];
+        hints.extend(refund_lines::earlier_restock_hint(order, self.line));
         Field::text(&self.field_name, "Units back in stock")
             .under(self.line.in_words())
             .value(restocked)
-            .hint(format!("In all, of the {quantity} refunded. So far it is {restocked}."))
+            .hint(hints.join(" "))
     }
 
     /// A field that was left alone keeps the stored count, which may be newer than the form.

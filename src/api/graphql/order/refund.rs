@@ -63,7 +63,8 @@ impl RefundLine {
         self.0.quantity
     }
 
-    /// Whether these units went back into the product's stock.
+    /// Whether these units went back into the product's stock, with this refund or with a failed
+    /// one that it replaces.
     async fn restocked(&self) -> bool {
         self.0.restocked
     }

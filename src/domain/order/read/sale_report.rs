@@ -150,12 +150,14 @@ impl Orders {
     }
 }
 
-/// An overdue order counts as expired, as it does in every list. The sums are capped, so that an
-/// absurd amount from a provider cannot make the page fail.
+/// An overdue order counts as expired, as it does in every list. A payment's refunds count up to its
+/// amount, and so do its lost disputes, as in `PaymentHistory`. The sums are capped too, so that
+/// absurd amounts cannot make the page fail.
 async fn by_currency(conn: &mut Conn, id: SaleId, default: Currency) -> Result<Vec<InCurrency>> {
     Ok(statement(
         "WITH won AS (
-             SELECT orders.currency, orders.status, expires_at, total, payments.id AS payment_id, provider
+             SELECT orders.currency, orders.status, expires_at, total, payments.id AS payment_id, provider,
+                    payments.amount::numeric AS received
              FROM orders LEFT JOIN payments ON order_id = orders.id AND payments.status = 'PAID'
              WHERE seckill_id = $sale_id
          ), counted AS (
@@ -169,11 +171,17 @@ async fn by_currency(conn: &mut Conn, id: SaleId, default: Currency) -> Result<V
                     sum(total) FILTER (WHERE status = 'PAID') AS paid_total
              FROM won GROUP BY currency
          ), refunded AS (
-             SELECT currency, sum(amount::numeric) FROM won JOIN refunds USING (payment_id, currency)
-             WHERE refunds.status = 'SUCCEEDED' GROUP BY currency
+             SELECT currency, sum(of_payment) FROM (
+                 SELECT currency, least(sum(amount::numeric), received) AS of_payment
+                 FROM won JOIN refunds USING (payment_id, currency)
+                 WHERE refunds.status = 'SUCCEEDED' GROUP BY payment_id, currency, received
+             ) AS capped GROUP BY currency
          ), lost AS (
-             SELECT currency, sum(amount::numeric) FROM won JOIN disputes USING (payment_id, currency)
-             WHERE disputes.status = 'LOST' GROUP BY currency
+             SELECT currency, sum(of_payment) FROM (
+                 SELECT currency, least(sum(amount::numeric), received) AS of_payment
+                 FROM won JOIN disputes USING (payment_id, currency)
+                 WHERE disputes.status = 'LOST' GROUP BY payment_id, currency, received
+             ) AS capped GROUP BY currency
          )
          SELECT currency, paid, paid_in_sandbox, unpaid, expired, cancelled,
                 least(coalesce(paid_total, 0), 1e18)::bigint AS paid_total,

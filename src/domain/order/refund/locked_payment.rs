@@ -91,9 +91,9 @@ impl LockedPayment<'_, '_> {
             self.writes.publish(event);
         }
         for units in RefundedUnits::of(&refund.lines) {
-            let newly_restocked = units.restocked_since(&units_before);
-            if newly_restocked > 0 {
-                self.writes.restock(&units.sku, newly_restocked);
+            let moved = units.moved_since(&units_before);
+            if moved > 0 {
+                self.writes.restock(&units.sku, moved);
             }
         }
         Ok(needs_another_refund)

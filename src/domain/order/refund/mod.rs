@@ -85,7 +85,7 @@ impl Orders {
             rules::check_units(order, &lines)?;
         }
         if let Some(order) = &locked.order {
-            rules::check_restocks(order, &new.reference, &lines)?;
+            rules::claim_earlier_restocks(order, known, &mut lines);
         }
 
         let mut refund = Refund::new(ReportedRefund {
@@ -244,7 +244,8 @@ async fn load_locked<'a>(
     provider: &str,
     payment_reference: &str,
 ) -> Result<Option<LockedRows<'a>>> {
-    let Some(history) = PaymentHistory::by_reference(tx, provider, payment_reference).await? else {
+    let Some(mut history) = PaymentHistory::by_reference(tx, provider, payment_reference).await?
+    else {
         return Ok(None);
     };
     let Loaded { mut orders, now } =
@@ -252,6 +253,10 @@ async fn load_locked<'a>(
     let mut order = orders.pop();
     let mut writes = OrderWrites::new(service, now);
     if let Some(order) = &mut order {
+        // An erasure locks only the order, and may have renamed the refunds' lines during the wait.
+        if let Some(current) = order.payments.iter().find(|payment| payment.id == history.id) {
+            history.clone_from(current);
+        }
         writes.expire_if_overdue(order);
     }
     Ok(Some(LockedRows { history, order, writes }))

@@ -132,26 +132,20 @@ pub fn check_units(order: &Order, lines: &[RefundLine]) -> Result<()> {
     user_errors.finish()
 }
 
-/// Checks that giving the refund with this `reference` these lines puts no unit back into stock
-/// twice. A failed refund frees its units, but does not undo its restock.
-pub fn check_restocks(order: &Order, reference: &str, lines: &[RefundLine]) -> Result<()> {
-    let others = order.refunds().into_iter().filter(|refund| refund.reference != reference);
-    let their_lines = Vec::from_iter(others.flat_map(|refund| refund.lines.iter().cloned()));
-    let by_others = RefundedUnits::of(&their_lines);
-    let mut user_errors = UserErrors::default();
-    for RefundedUnits { sku, line_id, restocked, .. } in RefundedUnits::of(lines) {
-        let ordered = order.line(&line_id).map_or(0, |line| line.quantity);
-        let of_line = by_others.iter().find(|units| units.line_id == line_id);
-        let left = ordered - of_line.map_or(0, |units| units.restocked);
-        if restocked > left {
-            let message = format!(
-                "Of {sku}, {left} can still be restocked, and not {restocked}. A refund that has \
-                 failed put the rest back already."
-            );
-            user_errors.push(UserError::invalid("lines", message).for_sku(sku));
+/// Notes in a refund's `lines` which of the units that they newly restock are in stock already,
+/// because a refund that put them back has failed. `known` is the refund as it is stored.
+pub fn claim_earlier_restocks(order: &Order, known: Option<&Refund>, lines: &mut [RefundLine]) {
+    let before = known.map_or(Vec::new(), |known| RefundedUnits::of(&known.lines));
+    for units in RefundedUnits::of(lines) {
+        let mut left = units.restocked_since(&before).min(order.unclaimed_restocks(&units.line_id));
+        for line in
+            lines.iter_mut().filter(|line| line.restocked && line.line_id() == units.line_id)
+        {
+            let claimed = left.min(line.quantity - line.restocked_earlier);
+            line.restocked_earlier += claimed;
+            left -= claimed;
         }
     }
-    user_errors.finish()
 }
 
 /// The lines of a refund that an admin reports again, or `None` if that restocks nothing more.
@@ -193,6 +187,21 @@ impl Order {
                 && self.line(&refunded.line_id()).is_some_and(|line| line.holds_stock)
         };
         self.is_paid_back_by(refund) && refund.lines.iter().any(is_restockable)
+    }
+
+    /// How many units of a line failed refunds have put back into stock, and no later refund has
+    /// restocked in their place.
+    pub fn unclaimed_restocks(&self, id: &LineId) -> i32 {
+        let mut unclaimed = 0;
+        for refund in self.refunds() {
+            for line in refund.lines.iter().filter(|line| line.restocked && line.line_id() == *id) {
+                if refund.status == RefundStatus::Failed {
+                    unclaimed += line.quantity;
+                }
+                unclaimed -= line.restocked_earlier;
+            }
+        }
+        unclaimed
     }
 
     /// How many units become due again if the refund's units are restocked as `units` says. A

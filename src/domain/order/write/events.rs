@@ -179,6 +179,7 @@ fn refund_json(refund: &Refund) -> Value {
             "sku": line.sku,
             "quantity": line.quantity,
             "restocked": line.restocked,
+            "restockedEarlier": line.restocked_earlier,
         })
     });
     json!({

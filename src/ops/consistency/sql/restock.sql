@@ -1,8 +1,9 @@
 -- An order's refunds restock no more units of a product than the order took from its stock.
+-- Units that a refund took over from a failed one moved no stock a second time.
 WITH restocked AS (
-    SELECT order_id, line.sku, sum(line.quantity) AS units
+    SELECT order_id, line.sku, sum(line.quantity - coalesce(line.restocked_earlier, 0)) AS units
     FROM refunds JOIN payments ON payments.id = payment_id,
-        jsonb_to_recordset(lines) AS line (sku text, quantity integer, restocked boolean)
+        jsonb_to_recordset(lines) AS line (sku text, quantity integer, restocked boolean, restocked_earlier integer)
     WHERE line.restocked GROUP BY order_id, line.sku
 )
 SELECT 'order ' || coalesce(order_id::text, 'unknown') AS subject,
