@@ -1,6 +1,9 @@
 //! Catalogs in .xlsx workbooks.
 
+use std::io::{Cursor, Write, read_to_string};
+
 use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook, Worksheet};
+use zip::{ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 use super::{assert_says, catalog, export, export_workbook, import, opened_shop, sample};
 use crate::support::*;
@@ -114,6 +117,72 @@ async fn cells_that_a_spreadsheet_has_spoiled_are_named_by_their_rows() {
     ];
     assert_says(&refused, &faults);
     assert!(catalog(&shop).await.is_empty());
+}
+
+#[tokio::test]
+async fn a_spoiled_cell_is_a_fault_in_a_column_that_only_a_layout_reads() {
+    let shop = TestApp::builder().without_instance().await;
+    let rows = "Handle,Title,Option1 Name,Option1 Value,Option2 Name,Option2 Value,Variant SKU,Variant Price\n\
+        tee,Tee,Colour,Red,Age,1-2,TEE-1,5\ntee,,,Red,,3-4,TEE-3,5\ntee,,,Red,,5-6,TEE-5,5\n";
+    let mut sheet = sheet("Products", rows);
+    let date = ExcelDateTime::from_ymd(2030, 3, 4).unwrap();
+    sheet.write_with_format(2, 5, &date, &Format::new().set_num_format("d-mmm")).unwrap();
+    sheet.write(3, 5, Formula::new("=NA()").set_result("#N/A")).unwrap();
+
+    let refused = import(&shop, workbook([sheet]), &[]).await.failure();
+
+    let faults = [
+        "Line 3, column Option2 Value: A spreadsheet has made a date",
+        "Line 4, column Option2 Value: The cell's formula has failed: #N/A",
+    ];
+    assert_says(&refused, &faults);
+    assert!(catalog(&shop).await.is_empty());
+}
+
+#[tokio::test]
+async fn a_formula_without_a_saved_result_is_a_fault_in_a_column_that_is_read() {
+    let shop = TestApp::builder().without_instance().await;
+    let with_formula_in = |column| {
+        let mut sheet = sheet("Products", "sku,name,price,price_EUR,margin\nA,Axe,1,2,3\n");
+        sheet.set_formula_result_default("");
+        sheet.write(1, column, Formula::new("=C2*2")).unwrap();
+        workbook([sheet])
+    };
+
+    let refused = import(&shop, uncalculated(with_formula_in(3)), &[]).await.failure();
+
+    assert_says(&refused, &["Line 2, column price_EUR: The cell's formula has no saved result"]);
+    assert!(catalog(&shop).await.is_empty());
+    import(&shop, uncalculated(with_formula_in(4)), &[]).await.success();
+    // An empty text is a result.
+    import(&shop, with_formula_in(3), &[]).await.success();
+}
+
+/// Turns the formulas whose result is an empty text into ones without a result.
+fn uncalculated(file: Vec<u8>) -> Vec<u8> {
+    let mut archive = ZipArchive::new(Cursor::new(file)).unwrap();
+    let mut changed = ZipWriter::new(Cursor::new(Vec::new()));
+    for index in 0..archive.len() {
+        let part = archive.by_index(index).unwrap();
+        changed.start_file(part.name().unwrap(), SimpleFileOptions::default()).unwrap();
+        let xml = read_to_string(part).unwrap().replace(r#" t="str""#, "");
+        changed.write_all(xml.as_bytes()).unwrap();
+    }
+    changed.finish().unwrap().into_inner()
+}
+
+#[tokio::test]
+async fn text_that_starts_with_an_apostrophe_comes_back_from_a_workbook_unchanged() {
+    let shop = TestApp::builder().without_instance().await;
+    let file = "sku,name,price,group\nTEE,''+1' T-shirt,1,''=soft'\n";
+    import(&shop, file, &[]).await.success();
+    let elsewhere = TestApp::builder().without_instance().await;
+
+    import(&elsewhere, export_workbook(&shop), &[]).await.success();
+
+    let unchanged = "SELECT count(*) FROM products WHERE name = $$'+1' T-shirt$$";
+    assert_eq!(elsewhere.count(unchanged).await, 1);
+    assert!(export(&elsewhere).await.contains(",''=soft'"));
 }
 
 #[tokio::test]

@@ -154,6 +154,12 @@ impl Columns {
         titled.filter(|(column, title)| !column.is_own_title(title))
     }
 
+    /// A fault names a column as the file does.
+    pub(super) fn title_in_faults(&self, column: Column) -> String {
+        let renamed = self.renamed().find(|(other, _)| *other == column);
+        renamed.map_or_else(|| column.to_string(), |(_, title)| title.into())
+    }
+
     /// The references of the columns that are not read. Those that are blank throughout are left
     /// out if they have no title, or are among the many of another system's export.
     pub fn ignored(&self) -> Vec<&str> {

@@ -26,6 +26,7 @@ mod prices;
 mod read;
 mod row;
 mod source;
+mod spoiled;
 mod summary;
 mod table;
 mod text;

@@ -14,9 +14,8 @@ use super::{
     prices::Currencies,
     row::Row,
     source::Source,
-    table::Rows,
+    spoiled::spoiled_cells,
     text::too_big,
-    worksheet::CellKind,
 };
 use crate::common::{
     error::{Error, Result, UserError},
@@ -74,18 +73,21 @@ impl Source {
                 continue;
             }
             let mut draft = Draft::new(&table, &columns.indexes, &further, &extras);
-            if let Some(layout) = columns.layout
-                && let Err(why) = layout.apply(&mut draft, &mut memory)
-            {
+            let adapted = columns.layout.map(|layout| layout.apply(&mut draft, &mut memory));
+            // A row that is passed over is checked too, since its variants may inherit its cells.
+            let spoiled = spoiled_cells(line, &table, columns, &extras);
+            if !spoiled.is_empty() {
+                faults.extend(spoiled);
+                continue;
+            }
+            if let Some(Err(why)) = adapted {
                 notes.about_row(why, format_args!("line {line}"));
                 continue;
             }
             let sku_kind = columns.index(Column::Sku).and_then(|index| table.kind(index));
             let sku = cell::sku(&draft.sku, sku_kind)
                 .and_then(|sku| unique_sku(sku, line, &mut first_lines, columns));
-            let row = check_kinds(&table, columns)
-                .and_then(|()| Row::read(line, sku, &mut draft, columns, currencies));
-            match row {
+            match Row::read(line, sku, &mut draft, columns, currencies) {
                 Ok(row) => {
                     for note in draft.notes {
                         notes.about_row(note, &row.sku);
@@ -94,11 +96,7 @@ impl Source {
                 }
                 Err(bad_cells) => {
                     for BadCell { column, error } in bad_cells {
-                        // The fault names the column as the file does.
-                        let renamed = columns.renamed().find(|(other, _)| *other == column);
-                        let title =
-                            renamed.map_or_else(|| column.to_string(), |(_, title)| title.into());
-                        faults.push(cell_fault(line, title, error));
+                        faults.push(cell_fault(line, columns.title_in_faults(column), error));
                     }
                 }
             }
@@ -129,26 +127,6 @@ fn check_width(count: usize, columns: &Columns) -> Result<(), String> {
         return Err(format!("The row has only {count} of the header's {width} cells."));
     }
     Ok(())
-}
-
-/// Refuses a workbook's cells that no longer hold what was typed, such as the SKU `3-4`.
-fn check_kinds(row: &Rows, columns: &Columns) -> Result<(), Vec<BadCell>> {
-    let bad_cell =
-        |(&column, &index): (&Column, &usize)| {
-            let message = match row.kind(index)? {
-            CellKind::Text | CellKind::Number => return None,
-            CellKind::Date if matches!(column, Column::VisibleFrom | Column::LimitFrom) => {
-                "A workbook's dates have no time zone. Format the column as text, and write the \
-                 time as in 2030-11-11T20:00:00+08:00.".into()
-            }
-            CellKind::Date => "A spreadsheet has made a date of this cell. Format the column as \
-                               text, and enter the value again.".into(),
-            CellKind::Error => format!("The cell's formula has failed: {}", row.cell(Some(index))),
-        };
-            Some(BadCell { column, error: UserError::invalid(column, message) })
-        };
-    let bad_cells = Vec::from_iter(columns.indexes.iter().filter_map(bad_cell));
-    if bad_cells.is_empty() { Ok(()) } else { Err(bad_cells) }
 }
 
 /// Reads a SKU, and refuses one that an earlier row had. `first_lines` maps each SKU seen so far to

@@ -70,12 +70,13 @@ impl<'a> Workbook<'a> {
         let mut cells = self.0.worksheet_cells_reader(&name).map_err(damaged)?;
         let paddings = Vec::from_iter(cells.styles().iter().map(Padding::of));
         let mut sheet = Worksheet::new(name.clone(), names);
+        let mut has_empty_cells = false;
         while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(damaged)? {
             let (row, column) = cell.get_position();
             let padding = paddings.get(style).copied().unwrap_or_default();
             let mut add = |kind, text: &str| sheet.add(row, column, kind, text);
             match cell.get_value() {
-                DataRef::Empty => {}
+                DataRef::Empty => has_empty_cells = true,
                 DataRef::SharedString(text) => add(CellKind::Text, text),
                 DataRef::String(text) => add(CellKind::Text, text),
                 DataRef::Bool(value) => add(CellKind::Text, &value.to_string()),
@@ -88,7 +89,25 @@ impl<'a> Workbook<'a> {
             }
             check_extent(&sheet)?;
         }
+        drop(cells);
+        if has_empty_cells {
+            self.add_uncalculated(&mut sheet)?;
+        }
         Ok(sheet.sorted())
+    }
+
+    /// Adds the formulas that have no result, which would otherwise pass for blank cells. This takes
+    /// a second pass, because calamine gives a cell with either its style or its formula.
+    fn add_uncalculated(&mut self, sheet: &mut Worksheet) -> Result<(), UserError> {
+        let mut cells = self.0.worksheet_cells_reader(&sheet.name).map_err(damaged)?;
+        while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(damaged)? {
+            if cell.formula.is_some() && cell.value == DataRef::Empty {
+                let (row, column) = cell.pos;
+                sheet.add(row, column, CellKind::Uncalculated, "(a formula)");
+                check_extent(sheet)?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -15,6 +15,8 @@ pub(super) enum CellKind {
     Date,
     /// A formula has failed, as with `#N/A`.
     Error,
+    /// A formula was saved without its result, as programs do that cannot calculate.
+    Uncalculated,
 }
 
 pub(super) struct Worksheet {
