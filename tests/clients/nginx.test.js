@@ -51,6 +51,16 @@ test("plain HTTP leads to HTTPS, metrics stay inside, and the log has no query s
   assert.doesNotMatch(nginx.accessLog(), /ann@/);
 });
 
+test("a request that reaches no instance leaves its query string in neither log", async () => {
+  const alone = await startNginx([await freePort(), await freePort()]);
+
+  const { statusCode } = (await alone.send("/admin/orders/all?q=ann@example.com")).resume();
+
+  assert.equal(statusCode, 502);
+  await eventually("the log", () => alone.accessLog().includes(" 502 "));
+  assert.doesNotMatch(alone.accessLog() + alone.errorLog(), /ann@/);
+});
+
 test("a client is known by its own address, whatever X-Forwarded-For it sends", async () => {
   const headers = { "x-forwarded-for": "203.0.113.9" };
   for (const localAddress of ["127.0.0.2", "127.0.0.3"]) {

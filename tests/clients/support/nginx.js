@@ -66,6 +66,7 @@ export async function startNginx([firstPort, secondPort]) {
     plainUrl: `http://127.0.0.1:${httpPort}`,
     ca,
     accessLog: () => readFileSync(scratch.path("access.log"), "utf8"),
+    errorLog: () => readFileSync(scratch.path("error.log"), "utf8"),
     /** Sends a request, and resolves to its response as soon as the headers have come. */
     send: (path, { body = "", ...options } = {}) =>
       new Promise((resolve, reject) => {
