@@ -107,3 +107,34 @@ async fn a_backlog_is_admitted_and_worked_off_and_common_names_page_with_other_f
     let export = dashboard.fill_in("/admin/orders/export?q=wang", &[]).await;
     assert_eq!(export.body.lines().count(), 1 + 3_667);
 }
+
+#[tokio::test]
+async fn a_search_is_not_exported_while_orders_wait_to_be_indexed() {
+    let (app, _) = start().await;
+    let dashboard = app.dashboard().await;
+    let order = ANN.orders_as_guest(&app).await;
+    // Whatever is indexed is queued again, so that the backlog lasts.
+    let endless_backlog = "
+        CREATE FUNCTION requeue() RETURNS trigger LANGUAGE plpgsql AS
+            'BEGIN INSERT INTO unindexed_orders (order_id) VALUES (OLD.order_id); RETURN NULL; END';
+        CREATE TRIGGER requeue AFTER DELETE ON unindexed_orders
+            FOR EACH ROW EXECUTE FUNCTION requeue();
+        INSERT INTO unindexed_orders (order_id) SELECT id FROM orders, generate_series(1, 1000)";
+    app.run_sql(endless_backlog).await;
+    let by_name = "/admin/orders/export?q=featherstone";
+
+    for rows in ["orders", "lines", "payments"] {
+        let refused = dashboard.fill_in(by_name, &[("rows", rows)]).await;
+        assert!(refused.text("form.dialog").contains("still being indexed"), "{rows}");
+    }
+    let to_ship = dashboard.fill_in("/admin/orders/to-ship/export?q=featherstone", &[]).await;
+    assert!(to_ship.text("form.dialog").contains("still being indexed"));
+    for search in ["", ANN.email] {
+        let export = dashboard.fill_in(by_name, &[("q", search)]).await;
+        assert!(export.body.contains(&order.id), "{search}");
+    }
+
+    app.run_sql("DROP TRIGGER requeue ON unindexed_orders").await;
+    eventually_eq(async || app.count(QUEUED).await, 0).await;
+    assert!(dashboard.fill_in(by_name, &[]).await.body.contains(&order.id));
+}

@@ -90,6 +90,40 @@ async fn each_way_to_write_a_phone_number_finds_every_other_and_no_other_number(
 }
 
 #[tokio::test]
+async fn a_phone_number_is_found_beside_another_an_extension_or_a_needless_zero() {
+    let (app, admin) = start().await;
+    for (phone, searches) in [
+        ("020 7946 0958 / 07700 900123", "020 7946 0958|+44 7700 900123"),
+        ("0113 496 0001, 0113 496 0002; 0113 496 0003", "01134960001|01134960002|01134960003"),
+        ("415-555-2671 #12", "+1 415 555 2671|415-555-2671 #12"),
+        ("030/123456", "030 123456|+49 30 123456"),
+        ("44 (0)20 7946 0111", "+44 20 7946 0111"),
+        ("+44 20 7946 0222", "44 (0)20 7946 0222"),
+    ] {
+        let order = Buyer { phone, ..SOMEBODY }.orders_as_guest(&app).await;
+        for search in searches.split('|') {
+            assert_eq!(found(&admin, search).await, [&*order.id], "{search} for {phone}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_name_narrows_a_postcode_or_a_part_of_an_email() {
+    let (app, admin) = start().await;
+    let jansen =
+        Buyer { name: "Jansen", postcode: "9712AB", email: "ann.lee84@gmial.com", ..SOMEBODY };
+    let order = jansen.orders_as_guest(&app).await;
+    Buyer { name: "Visser", email: "bo@gmial.com", ..jansen }.orders_as_guest(&app).await;
+
+    for text in ["jansen 9712 AB", "lee84", "jansen lee84", "lee @gmial.com", "@gmial.com jansen"] {
+        assert_eq!(found(&admin, text).await, [&*order.id], "{text}");
+    }
+    for text in ["jansen 9712 AC", "lee85", "visser lee84", "lee @gmail.com", "lee@gmial.com"] {
+        assert_eq!(found(&admin, text).await, NOTHING, "{text}");
+    }
+}
+
+#[tokio::test]
 async fn a_postcode_is_found_however_it_is_spaced_and_a_hash_asks_for_a_number() {
     let (app, admin) = start().await;
     for (postcode, search) in

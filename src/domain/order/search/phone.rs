@@ -12,9 +12,11 @@ use super::words::plain;
 const MIN_DIGITS: usize = 6;
 /// North Americans dial 011 for abroad. A national number that starts so is shorter than this.
 const MIN_DIGITS_FROM_AMERICA: usize = 13;
+/// These may come before a second number or an extension.
+const SEPARATORS: [char; 4] = ['/', ',', ';', '#'];
 
 pub struct Phone {
-    /// The digits without any prefix for dialling. There are two readings if the number starts
+    /// The digits without any prefix for dialling. There are several readings if the number starts
     /// with what is a prefix in only some countries.
     pub whole_forms: Vec<String>,
     /// The digits after the country code, if the number has one or may have one.
@@ -22,6 +24,13 @@ pub struct Phone {
 }
 
 impl Phone {
+    /// Reads each part of the text as a number. It also reads the whole, since a separator may be
+    /// mere spacing, as in 030/123456.
+    pub fn read_all(text: &str) -> Vec<Self> {
+        let text = plain(text);
+        text.split(SEPARATORS).chain([&*text]).filter_map(Self::read).collect()
+    }
+
     /// Reads the first number in the text, up to any letter that introduces an extension.
     pub fn read(text: &str) -> Option<Self> {
         let text = plain(text);
@@ -53,7 +62,9 @@ impl Phone {
         let mut phone = if digits.starts_with('0') {
             Self { whole_forms: vec![without_zeros(digits).into()], national_form: None }
         } else {
-            Self { whole_forms: vec![digits.into()], ..Self::international(digits) }
+            let mut phone = Self::international(digits);
+            phone.whole_forms.push(digits.into());
+            phone
         };
         // The trunk prefix is 8 in Russia and its neighbours, and 06 in Hungary.
         let after_other_prefix = match digits.len() {

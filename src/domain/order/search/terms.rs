@@ -3,7 +3,7 @@
 //! | Term | Is |
 //! | --- | --- |
 //! | `smith` | A word of the name, the postcode or an email's name, or the whole postcode |
-//! | `@annsmith84`, `@examplecom` | One half of an email |
+//! | `@annsmith84`, `@examplecom`, `@smith84` | One half of an email, or a word of its name that mixes letters and digits |
 //! | `+447700900123`, `-7700900123` | A whole form of the phone number, or its national form |
 //!
 //! A search matches words by their start. Postgres reads every term that has that start, so the
@@ -28,7 +28,7 @@ const MAX_TERMS_OF_NAME: usize = 64;
 /// A shorter word must match whole, so that Li does not find every Lisa.
 const MIN_START_CHARS: usize = 3;
 
-const EMAIL_HALF: &str = "@";
+const EMAIL_PART: &str = "@";
 const WHOLE_PHONE: &str = "+";
 const NATIONAL_PHONE: &str = "-";
 const WORD: &str = "";
@@ -55,7 +55,7 @@ impl Source {
         let mut terms = BTreeSet::new();
         terms.extend(name.as_deref().into_iter().flat_map(of_name).take(MAX_TERMS_OF_NAME));
         terms.extend(postcode.as_deref().into_iter().flat_map(of_postcode));
-        terms.extend(phone.as_deref().and_then(Phone::read).into_iter().flat_map(of_phone));
+        terms.extend(phone.as_deref().into_iter().flat_map(Phone::read_all).flat_map(of_phone));
         terms.extend(email.iter().chain(guest_email).flat_map(|email| of_email(email)));
         // A postcode of nothing but punctuation gives an empty term, which Postgres refuses.
         terms.remove("");
@@ -87,9 +87,11 @@ fn of_postcode(code: &str) -> Vec<String> {
 fn of_email(email: &str) -> Vec<String> {
     let Some((name, domain)) = email.rsplit_once('@') else { return Vec::new() };
     let name = words(name);
-    let halves = [name.concat(), words(domain).concat()].map(|half| term(EMAIL_HALF, &half));
+    let halves = [name.concat(), words(domain).concat()].map(|half| term(EMAIL_PART, &half));
     let letters = name.iter().flat_map(|word| word.split(is_digit));
-    letters.filter(|run| run.chars().count() > 1).map(|run| term(WORD, run)).chain(halves).collect()
+    let letters = letters.filter(|run| run.chars().count() > 1).map(|run| term(WORD, run));
+    let mixed = name.iter().filter(|word| word.contains(is_digit) && !word.chars().all(is_digit));
+    letters.chain(mixed.map(|word| term(EMAIL_PART, word))).chain(halves).collect()
 }
 
 fn of_phone(Phone { whole_forms, national_form }: Phone) -> Vec<String> {
@@ -100,8 +102,9 @@ fn of_phone(Phone { whole_forms, national_form }: Phone) -> Vec<String> {
 /// Returns the text of a `tsquery`, or `None` if the index has nothing to add to an exact lookup.
 pub fn query(search: &str) -> Option<String> {
     let all_words = words(search);
-    let is_whole_email =
-        search.split_once('@').is_some_and(|(name, domain)| !name.is_empty() && !domain.is_empty());
+    let is_whole_email = search.split_whitespace().any(|part| {
+        part.split_once('@').is_some_and(|(name, domain)| !name.is_empty() && !domain.is_empty())
+    });
     if all_words.is_empty() || is_whole_email || search.starts_with('#') {
         return None;
     }
@@ -109,11 +112,20 @@ pub fn query(search: &str) -> Option<String> {
     let mut readings = vec![
         all_of(all_words.iter().map(|word| word_starting(word))),
         exactly(WORD, &joined),
-        exactly(EMAIL_HALF, &joined),
+        exactly(EMAIL_PART, &joined),
     ];
+    readings.extend(ending_in_postcode(&all_words));
     readings.extend(with_postcode(all_words));
+    readings.extend(with_domain(search));
     readings.extend(with_phone(search));
     Some(any_of(readings))
+}
+
+/// Reads everything from the first word with a digit on as a postcode, as in `jansen 9712 AB`.
+fn ending_in_postcode(all_words: &[String]) -> Option<String> {
+    let start = all_words.iter().position(|word| word.contains(is_digit))?;
+    let (names, parts) = all_words.split_at(start);
+    Some(each_word_and(names, exactly(WORD, &parts.concat())))
 }
 
 /// Reads the words that have digits as the parts of one postcode, which may be spaced in any way.
@@ -121,6 +133,14 @@ fn with_postcode(all_words: Vec<String>) -> Option<String> {
     let (parts, names): (Vec<_>, Vec<_>) =
         all_words.into_iter().partition(|word| word.contains(is_digit));
     (!parts.is_empty()).then(|| each_word_and(&names, exactly(WORD, &parts.concat())))
+}
+
+/// Reads the search as words beside an email's domain, as in `lee @example.com`.
+fn with_domain(search: &str) -> Option<String> {
+    let (domains, others): (Vec<_>, Vec<_>) =
+        search.split_whitespace().partition(|part| part.starts_with('@'));
+    let domain = words(domains.first()?).concat();
+    Some(each_word_and(&words(&others.join(" ")), exactly(EMAIL_PART, &domain)))
 }
 
 /// Reads the search as words that are followed by a phone number.
@@ -143,7 +163,8 @@ fn word_starting(word: &str) -> String {
     let is_telling = word.starts_with(is_unspaced)
         || (word.chars().count() >= MIN_START_CHARS && !word.starts_with(is_digit));
     let whole = exactly(WORD, word);
-    if is_telling { format!("{whole}:*") } else { whole }
+    let query = if is_telling { format!("{whole}:*") } else { whole };
+    if word.contains(is_digit) { any_of(vec![query, exactly(EMAIL_PART, word)]) } else { query }
 }
 
 fn exactly(mark: &str, text: &str) -> String {
