@@ -52,7 +52,9 @@ impl Traffic<'_> {
         let row = postgres.query_one(SUBJECT_OF_CUSTOMER, &[&customer_id]).await.unwrap();
         let subject: Option<&str> = row.get("subject");
         let changes = self.last_cart_changes.borrow();
-        let Some(change) = subject.and_then(|subject| changes.get(subject)) else { return false };
+        let change = subject.and_then(|subject| changes.get(subject));
+        println!("  the last recorded change to the cart of {subject:?} is {change:?}");
+        let Some(change) = change else { return false };
         let damage = self.damage.borrow();
         damage.explains_old_copy(damage.copy_write_of(change))
     }

@@ -33,9 +33,10 @@ impl Traffic<'_> {
     pub(super) async fn run_packers(&self) {
         let mut rng = StdRng::seed_from_u64(self.seed);
         while !self.is_stopping.get() {
-            let customer = self.app.customer();
+            let subject = unique("packed");
+            let customer = self.app.customer_named(&subject);
             self.add_line(&customer, Line { sku: SHIPPED.sku, units: UNITS }).await;
-            let placed = self.caller.call(&customer, CHECKOUT, json!({ "key": "key" })).await;
+            let placed = self.change_cart_of(&subject, CHECKOUT, json!({ "key": "key" })).await;
             let id = placed["order"].id();
             let payment = json!({ "id": id, "amount": UNITS.to_string(), "reference": id });
             self.caller.call(&self.admin, MARK_PAID, payment).await;
