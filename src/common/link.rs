@@ -1,4 +1,5 @@
-//! Checks links that a storefront will put into an `href` or a `src` as they are.
+//! Checks web addresses: the links that a storefront will put into an `href` or a `src` as they
+//! are, and the URLs of settings.
 
 use std::fmt::Display;
 
@@ -27,6 +28,11 @@ pub fn check_web_address(field: impl Display, link: &str) -> Result<(), UserErro
         return Err(UserError::breaks_rule(field, "must be an http or https address"));
     }
     check_encoding(field, link)
+}
+
+/// Parses an `http` or `https` URL.
+pub fn parse_web_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 fn is_web_address(link: &str) -> bool {

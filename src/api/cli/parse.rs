@@ -10,6 +10,7 @@ use clap::{
 };
 
 use super::dev_settings::DevFolder;
+use crate::common::link::parse_web_url;
 
 /// Parses the command line. If it lacks a database, it is parsed again with the settings of a running
 /// `rushcart dev`.
@@ -69,6 +70,5 @@ fn in_one_line(error: &clap::Error) -> Option<String> {
 
 /// Parses an HTTP or HTTPS URL. The error does not quote the URL, which may hold a secret.
 pub fn web_url(text: &str) -> Result<url::Url, String> {
-    let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| "expected a URL that starts with http:// or https://".into())
+    parse_web_url(text).ok_or_else(|| "expected a URL that starts with http:// or https://".into())
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use opentelemetry_otlp::Protocol;
-use url::Url;
+
+use crate::common::link::parse_web_url;
 
 /// The specification's default for how long one export may take.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -34,10 +35,8 @@ impl Settings {
         }
         if let Some(Variable { name, value }) = endpoint {
             // The error leaves out the URL, which may hold a secret.
-            let is_http =
-                Url::parse(&value).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
             ensure!(
-                is_http,
+                parse_web_url(&value).is_some(),
                 "{name}: this must be an http or https URL, such as http://collector:4318"
             );
         }
