@@ -21,6 +21,10 @@ pub struct Deployment {
 
 impl Deployment {
     pub async fn on_loopback() -> Self {
+        Self::with(&[]).await
+    }
+
+    pub async fn with(settings: &[(&str, &str)]) -> Self {
         let receiver = Receiver::start();
         let shop = TestApp::builder()
             .unset("RUSHCART_RATE_LIMITS")
@@ -30,28 +34,33 @@ impl Deployment {
             .set("RUSHCART_PAYMENT_WEBHOOK_SECRET", &webhook_secret())
             .set("RUSHCART_EVENT_WEBHOOK_SECRET", "whsec_dGhlIGtleSB0aGF0IHNpZ25zIGVhY2ggZXZlbnQu")
             .set("RUSHCART_EVENT_WEBHOOK_URL", &receiver.url);
+        let shop = settings.iter().fold(shop, |shop, (name, value)| shop.set(name, value));
         let app = shop.start().await;
         create_products(&app.admin().await, PRODUCTS).await;
         Self { app, receiver }
     }
 
-    /// Prints the round trip that the delay really gives.
     pub async fn away_from(servers: &[Server], round_trip: Duration) -> Self {
         let mut shop = Self::on_loopback().await;
+        shop.move_away_from(servers, round_trip).await;
+        shop
+    }
+
+    /// Replaces the instance, and prints the round trip that the delay really gives.
+    pub async fn move_away_from(&mut self, servers: &[Server], round_trip: Duration) {
         let mut urls = Vec::new();
         for &server in servers {
-            let url = distant(shop.app.url(server), round_trip);
+            let url = distant(self.app.url(server), round_trip);
             if server == Server::Postgres {
-                let direct = measured_round_trip(&shop.app.url(server)).await;
+                let direct = measured_round_trip(&self.app.url(server)).await;
                 let delayed = measured_round_trip(&url).await;
                 println!("{servers:?} away: a round trip takes {delayed:.2?}, not {direct:.2?}");
             }
             urls.push((server.setting(), url));
         }
         let changes = Vec::from_iter(urls.iter().map(|(setting, url)| (*setting, url.as_str())));
-        shop.app.instance.terminate().await;
-        shop.app.instance = shop.app.start_instance_with(&changes).await;
-        shop
+        self.app.instance.terminate().await;
+        self.app.instance = self.app.start_instance_with(&changes).await;
     }
 
     /// Waits until every event has reached RabbitMQ and the webhook.

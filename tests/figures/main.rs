@@ -9,6 +9,7 @@ mod audience;
 mod books;
 mod cases;
 mod checkouts;
+mod crowd;
 mod currencies;
 mod delay;
 mod deliveries;
@@ -34,6 +35,7 @@ mod overload;
 mod parcels;
 mod payments;
 mod peer;
+mod purchases;
 mod receiver;
 mod redis_memory;
 mod refusals;
@@ -47,14 +49,17 @@ mod sign_ins;
 mod size;
 mod spectators;
 mod speed;
+mod stage;
 mod starvation;
 #[allow(dead_code, unused_imports, reason = "the tests use more of it")]
 #[path = "../shop/support/mod.rs"]
 mod support;
 mod tab;
+mod table;
 mod timings;
 mod traces;
 mod upgrade;
+mod visit;
 mod waiters;
 mod watchers;
 mod whole_drop;
@@ -64,6 +69,8 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use futures_util::FutureExt;
+
+use crate::size::named_by;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
@@ -79,7 +86,10 @@ async fn main() -> ExitCode {
         ("limited-history", limited::for_a_customer_with_twenty_thousand_orders().boxed_local()),
         ("discounts", discounts::one_capped_code_in_a_rush().boxed_local()),
         ("payments", payments::of_one_product().boxed_local()),
-        ("purchases", payments::whole_purchases().boxed_local()),
+        ("purchases", purchases::on_loopback().boxed_local()),
+        ("purchases-distant", purchases::with_all_servers_a_zone_away().boxed_local()),
+        ("crowd", crowd::on_loopback().boxed_local()),
+        ("crowd-distant", crowd::with_postgres_a_zone_away().boxed_local()),
         ("losers", losers::three_hundred_with_password_sessions().boxed_local()),
         ("sign-ins", sign_ins::a_crowd_within_three_seconds().boxed_local()),
         ("starve-crowd", starvation::five_hundred_clients_on_one_product().boxed_local()),
@@ -159,14 +169,4 @@ async fn main() -> ExitCode {
     }
     eprintln!("\nfailed: {}", failed.join(", "));
     ExitCode::FAILURE
-}
-
-/// The figure of this very name, or else all that have it in their name.
-fn named_by<'a>(word: &'a str, names: &[&'a str]) -> Vec<&'a str> {
-    if names.contains(&word) {
-        return vec![word];
-    }
-    let matches = Vec::from_iter(names.iter().copied().filter(|name| name.contains(word)));
-    assert!(!matches.is_empty(), "{word} is in none of {names:?}");
-    matches
 }

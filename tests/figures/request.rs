@@ -32,32 +32,45 @@ impl Request {
             format!("Authorization: Bearer {token}\r\nX-Forwarded-For: {}", address_of(&token));
         let body = json!({ "query": query, "variables": variables }).to_string();
         let answers = data.iter().map(|data| format!(r#"{{"data":{data}}}"#)).collect();
-        Self::post("/graphql", &headers, &body, answers)
+        Self { answers, ..Self::post("/graphql", &headers, &body) }
     }
 
-    /// A provider's signed webhook that pays an order of 10.00. It is good for five minutes.
+    /// A provider's signed webhook that pays an order of 10.00.
     pub fn payment(order_id: &str) -> Self {
         let body = format!(
             r#"{{"type":"payment.succeeded","data":{{"orderId":"{order_id}","amount":"10.00","currencyCode":"USD","reference":"for {order_id}"}}}}"#
         );
-        let now = chrono::Utc::now().timestamp();
-        let mac = Hmac::<Sha256>::new_from_slice(WEBHOOK_KEY).unwrap();
-        let mac = mac.chain_update(format!("{order_id}.{now}.{body}")).finalize();
-        let signature = BASE64_STANDARD.encode(mac.into_bytes());
-        let headers = format!(
-            "webhook-id: {order_id}\r\nwebhook-timestamp: {now}\r\nwebhook-signature: v1,{signature}"
-        );
         let paid = json!({ "recorded": true, "status": "PAID", "refundReason": null });
-        Self::post("/webhooks/payment", &headers, &body, vec![paid.to_string()])
+        Self::webhook(order_id, &body).answered_by(paid.to_string())
     }
 
-    fn post(path: &str, headers: &str, body: &str, answers: Vec<String>) -> Self {
+    /// A provider's signed webhook. It is good for five minutes.
+    pub fn webhook(id: &str, body: &str) -> Self {
+        let now = chrono::Utc::now().timestamp();
+        let mac = Hmac::<Sha256>::new_from_slice(WEBHOOK_KEY).unwrap();
+        let mac = mac.chain_update(format!("{id}.{now}.{body}")).finalize();
+        let signature = BASE64_STANDARD.encode(mac.into_bytes());
+        let headers = format!(
+            "webhook-id: {id}\r\nwebhook-timestamp: {now}\r\nwebhook-signature: v1,{signature}"
+        );
+        Self::post("/webhooks/payment", &headers, body)
+    }
+
+    pub fn answered_by(self, answer: String) -> Self {
+        Self { answers: vec![answer], ..self }
+    }
+
+    pub fn body(&self) -> &str {
+        self.text.split_once("\r\n\r\n").unwrap().1
+    }
+
+    pub fn post(path: &str, headers: &str, body: &str) -> Self {
         let text = format!(
             "POST {path} HTTP/1.1\r\nHost: shop\r\nContent-Type: application/json\r\n\
              {headers}\r\nContent-Length: {}\r\n\r\n{body}",
             body.len()
         );
-        Self { text, answers }
+        Self { text, answers: Vec::new() }
     }
 }
 

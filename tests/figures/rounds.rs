@@ -38,8 +38,8 @@ pub async fn against_the_floor<Case: Copy + Debug>(
     let medians = Vec::from_iter(runs.into_iter().map(Outcome::median));
     for (case, outcome) in cases.iter().zip(&medians) {
         println!(
-            "{:16} {:.4} of the floor: {outcome}",
-            format!("{case:?}"),
+            "{:26} {:.4} of the floor: {outcome}",
+            format!("{case:?}").trim_matches('"'),
             outcome.rate() / floor
         );
     }
