@@ -23,7 +23,8 @@ use crate::{
         ids::{CustomerId, SaleId},
     },
     infra::db::{
-        Conn, Tx, idempotency::IdempotencyKey, prelude::*, schema::audit_log, statement, text_enum,
+        Conn, Statement, Tx, idempotency::IdempotencyKey, prelude::*, schema::audit_log, statement,
+        text_enum,
     },
 };
 
@@ -133,11 +134,16 @@ impl Actor {
     /// Whether the actor is repeating a call that has taken effect, and so must change nothing. Ask
     /// once, before `tx` locks any row. The call counts as made if `tx` commits.
     pub async fn is_repeating(&self, tx: &mut Tx) -> Result<bool> {
-        let Some(call) = &self.call else { return Ok(false) };
-        let scope = [self.name.as_str(), &call.mutation];
-        let key =
-            IdempotencyKey::new("idempotencyKey", &call.idempotency_key, scope, &call.arguments)?;
+        let Some(key) = self.idempotency_key()? else { return Ok(false) };
         key.check_for_repeat(tx).await
+    }
+
+    /// The key of the call that the actor is making, if that has one.
+    pub fn idempotency_key(&self) -> Result<Option<IdempotencyKey>> {
+        let Some(call) = &self.call else { return Ok(None) };
+        let scope = [self.name.as_str(), &call.mutation];
+        IdempotencyKey::new("idempotencyKey", &call.idempotency_key, scope, &call.arguments)
+            .map(Some)
     }
 
     pub fn at_command_line() -> Self {
@@ -167,8 +173,37 @@ impl Actor {
         if entries.is_empty() {
             return Ok(());
         }
+        let insert = self.insertion(action, &entries)?.returns::<diesel::sql_types::BigInt>();
+        let last_entry_id: i64 = insert.get_result(conn).await?;
+        match &self.form {
+            Some(form) => form.record(conn, last_entry_id).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Like [`Self::log_each`], but the entries go with the deferred writes of `tx`. Those of a
+    /// form are written at once, since the form's row needs their id.
+    pub async fn log_each_with_commit(
+        &self,
+        tx: &mut Tx,
+        action: Action,
+        entries: Vec<NewAuditEntry<impl Loggable>>,
+    ) -> Result<()> {
+        if self.form.is_some() {
+            return self.log_each(tx, action, entries).await;
+        }
+        tx.defer(self.insertion(action, &entries)?);
+        Ok(())
+    }
+
+    /// The statement that writes the entries, and returns the id of the last.
+    fn insertion(
+        &self,
+        action: Action,
+        entries: &[NewAuditEntry<impl Loggable>],
+    ) -> Result<Statement> {
         let details = entries.iter().map(|entry| serde_json::to_string(&entry.detail));
-        let last_entry_id: i64 = statement(
+        Ok(statement(
             "WITH new AS (
                  INSERT INTO audit_log (via, actor, action, subject, detail)
                  SELECT $via, $actor, $action, subject, detail::jsonb
@@ -181,14 +216,7 @@ impl Actor {
         .bind("actor", self.name.clone())
         .bind("action", <&str>::from(action))
         .bind_each("subjects", entries.iter().map(|entry| clip_subject(&entry.subject)))
-        .bind("details", details.collect::<Result<Vec<_>, _>>()?)
-        .returns::<diesel::sql_types::BigInt>()
-        .get_result(conn)
-        .await?;
-        match &self.form {
-            Some(form) => form.record(conn, last_entry_id).await,
-            None => Ok(()),
-        }
+        .bind("details", details.collect::<Result<Vec<_>, _>>()?))
     }
 }
 

@@ -1,10 +1,13 @@
 //! Batches concurrent requests, so that they share one call to a server.
 //!
-//! Each key has at most one batch running. If none is running, a request starts at once. Requests
-//! that arrive while a batch runs make up the next batch.
+//! Each key has only so many batches running, which is usually one. If there is room for another, a
+//! request starts at once. Requests that arrive while there is none make up the next batch.
+//!
+//! A request never joins a batch that has begun. So a batched read sees every write that was
+//! committed before it was asked for.
 
 use std::{
-    collections::{HashMap, VecDeque, hash_map::Entry},
+    collections::{HashMap, VecDeque},
     hash::Hash,
     sync::Arc,
     time::Duration,
@@ -25,10 +28,17 @@ pub trait Batch: Send + Sync + 'static {
     type Key: Copy + Eq + Hash + Send + Sync;
     type Request: Send;
     type Response: Send;
-    /// The most requests that one call takes.
+    /// A call takes no further request once the sizes of its requests add up to this.
     const MAX_SIZE: usize;
+    /// The most calls that run at once for one key. With several, requests may finish in any order.
+    const MAX_RUNNING: usize = 1;
     /// The wait after a batch that was not full. It caps the calls a second, at a cost in latency.
     const PAUSE: Duration = Duration::ZERO;
+
+    /// How much of [`Self::MAX_SIZE`] a request takes up.
+    fn size_of(_request: &Self::Request) -> usize {
+        1
+    }
 
     /// Returns one response for each request, in the same order. An error fails every request.
     fn run(
@@ -47,11 +57,23 @@ struct Pending<B: Batch> {
     _wait: Span,
 }
 
+/// The requests of one key.
+struct Queue<B: Batch> {
+    waiting: VecDeque<Pending<B>>,
+    /// How many `drain` tasks run for the key.
+    drains: usize,
+}
+
+struct NextBatch<B: Batch> {
+    batch: Vec<Pending<B>>,
+    is_full: bool,
+}
+
 pub struct Batcher<B: Batch> {
     batch: B,
     tasks: Tasks,
-    /// The waiting requests. A key has an entry for as long as its `drain` task runs.
-    queues: Mutex<HashMap<B::Key, VecDeque<Pending<B>>>>,
+    /// A key has an entry for as long as a `drain` task runs for it.
+    queues: Mutex<HashMap<B::Key, Queue<B>>>,
 }
 
 impl<B: Batch> Batcher<B> {
@@ -68,20 +90,23 @@ impl<B: Batch> Batcher<B> {
             traces: Traces::current(),
             _wait: Span::named("Wait for a batch"),
         };
-        match self.queues.lock().entry(key) {
-            Entry::Occupied(mut queue) => queue.get_mut().push_back(pending),
-            Entry::Vacant(queue) => {
-                queue.insert(VecDeque::from([pending]));
-                self.tasks.spawn(self.clone().drain(key));
-            }
-        }
+        self.enqueue(key, pending);
         response.await.map_err(|_| Error::internal("a batch left a request unanswered"))?
+    }
+
+    fn enqueue(self: &Arc<Self>, key: B::Key, pending: Pending<B>) {
+        let mut queues = self.queues.lock();
+        let queue = queues.entry(key).or_insert(Queue { waiting: VecDeque::new(), drains: 0 });
+        queue.waiting.push_back(pending);
+        if queue.drains < B::MAX_RUNNING {
+            queue.drains += 1;
+            self.tasks.spawn(self.clone().drain(key));
+        }
     }
 
     /// Runs one batch after another, until no request with this key waits.
     async fn drain(self: Arc<Self>, key: B::Key) {
-        while let Some(batch) = self.next_batch(key) {
-            let is_full = batch.len() == B::MAX_SIZE;
+        while let Some(NextBatch { batch, is_full }) = self.next_batch(key) {
             let traces = Traces::merged(batch.iter().map(|pending| &pending.traces));
             let size = batch.len() as i64;
             let (requests, replies): (Vec<_>, Vec<_>) =
@@ -109,13 +134,26 @@ impl<B: Batch> Batcher<B> {
         }
     }
 
-    /// Takes the requests that have waited longest. If none waits, it removes the key's entry.
-    fn next_batch(&self, key: B::Key) -> Option<Vec<Pending<B>>> {
+    /// Takes the requests that have waited longest. If none waits, the calling `drain` must end.
+    fn next_batch(&self, key: B::Key) -> Option<NextBatch<B>> {
         let mut queues = self.queues.lock();
-        let mut queue = queues.remove(&key).filter(|queue| !queue.is_empty())?;
-        let batch = queue.drain(..queue.len().min(B::MAX_SIZE)).collect();
-        queues.insert(key, queue);
-        Some(batch)
+        let queue = queues.get_mut(&key)?;
+        if queue.waiting.is_empty() {
+            queue.drains -= 1;
+            if queue.drains == 0 {
+                queues.remove(&key);
+            }
+            return None;
+        }
+        let mut batch = Vec::new();
+        let mut size = 0;
+        while size < B::MAX_SIZE
+            && let Some(pending) = queue.waiting.pop_front()
+        {
+            size += B::size_of(&pending.request);
+            batch.push(pending);
+        }
+        Some(NextBatch { batch, is_full: size >= B::MAX_SIZE })
     }
 }
 

@@ -197,12 +197,12 @@ pub async fn read(conn: &mut Conn, ids: &[CustomerId]) -> Result<CartsById> {
 
 /// Locks and reads those of these customers' carts that exist. To avoid deadlocks, a transaction
 /// locks its carts before any other row.
-pub async fn lock(tx: &mut Tx, ids: Vec<CustomerId>, locking: Locking) -> Result<CartsById> {
+pub async fn lock(mut conn: &Conn, ids: Vec<CustomerId>, locking: Locking) -> Result<CartsById> {
     let rows = carts::table.filter(carts::customer_id.eq_any(ids)).order(carts::customer_id);
     let rows = rows.select(CartRow::as_select()).for_no_key_update();
     Ok(by_id(match locking {
-        Locking::Wait => rows.load(tx).await?,
-        Locking::Skip => rows.skip_locked().load(tx).await?,
+        Locking::Wait => rows.load(&mut conn).await?,
+        Locking::Skip => rows.skip_locked().load(&mut conn).await?,
     }))
 }
 

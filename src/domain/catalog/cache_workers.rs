@@ -79,7 +79,7 @@ impl Catalog {
         tx: &mut Tx,
         moves: Moves,
     ) -> Result<()> {
-        let moved = self.move_stock(tx, moves).await?;
+        let moved = self.move_stock_now(tx, moves).await?;
         let versions = Vec::from_iter(moved.into_iter().map(|moved| (moved.sku, moved.version)));
         if !versions.is_empty() {
             self.infra.outbox.send(tx, &CatalogChanged { versions })?;

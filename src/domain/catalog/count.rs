@@ -118,19 +118,17 @@ async fn change_since(
 
 /// Records units that came or went other than by a sale. A count that was taken before now, and is
 /// reported later, must allow for them.
-pub(super) async fn record_adjustments(tx: &mut Tx, adjustments: &[SkuUnits]) -> Result<()> {
+pub(super) fn record_adjustments(tx: &mut Tx, adjustments: &[SkuUnits]) {
     if adjustments.is_empty() {
-        return Ok(());
+        return;
     }
-    statement(
+    let insert = statement(
         "INSERT INTO stock_adjustments (sku, units)
          SELECT * FROM unnest($skus::text[], $units::bigint[])",
     )
     .bind_each("skus", adjustments.iter().map(|adjustment| adjustment.sku.clone()))
-    .bind_each("units", adjustments.iter().map(|adjustment| adjustment.units))
-    .execute(tx)
-    .await?;
-    Ok(())
+    .bind_each("units", adjustments.iter().map(|adjustment| adjustment.units));
+    tx.defer(insert);
 }
 
 /// Records each row's `on_hand` as a count taken now. It is for stock that an edit or an import has

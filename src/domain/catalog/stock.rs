@@ -18,7 +18,7 @@ use crate::{
         error::{Result, UserError, UserErrorCode},
         ids::Sku,
     },
-    infra::db::{Locking, Tx, prelude::*, schema::products, statement},
+    infra::db::{Locking, Statement, Tx, prelude::*, schema::products, statement},
 };
 
 /// What happens to some units of a product.
@@ -67,6 +67,40 @@ impl Moves {
                 delta.supplied += units;
             }
         }
+    }
+
+    /// The statement that applies the moves, and returns each [`MovedProduct`]. Released and
+    /// restocked units reduce the product's shortfall first, and only the rest become available.
+    fn update(&self) -> Statement {
+        let deltas = &self.by_sku;
+        // Every new value is worked out from the locked row. The UPDATE's own snapshot may hold an
+        // older version of the row, and Postgres would check the constraints against that first.
+        statement(
+            "WITH locked AS (
+                 SELECT sku, shortfall,
+                        products.on_hand + moves.on_hand AS on_hand,
+                        products.reserved + moves.reserved AS reserved,
+                        products.supplied + moves.supplied AS supplied,
+                        least(shortfall, greatest(moves.on_hand - moves.reserved, 0)) AS made_up
+                 FROM products
+                 JOIN unnest($skus::text[], $on_hand::integer[], $reserved::integer[], $supplied::integer[])
+                     AS moves (sku, on_hand, reserved, supplied) USING (sku)
+                 ORDER BY products.sku FOR NO KEY UPDATE OF products
+             )
+             UPDATE products SET
+                 on_hand = locked.on_hand - made_up,
+                 reserved = locked.reserved,
+                 supplied = locked.supplied - made_up,
+                 shortfall = locked.shortfall - made_up,
+                 version = version + 1,
+                 updated_at = now()
+             FROM locked WHERE products.sku = locked.sku
+             RETURNING products.sku, products.version",
+        )
+        .bind_each("skus", deltas.keys().cloned())
+        .bind_each("on_hand", deltas.values().map(|delta| delta.on_hand))
+        .bind_each("reserved", deltas.values().map(|delta| delta.reserved))
+        .bind_each("supplied", deltas.values().map(|delta| delta.supplied))
     }
 }
 
@@ -122,60 +156,38 @@ pub fn seckills_only(name: &str) -> UserError {
 }
 
 impl Catalog {
-    /// Applies the moves. A constraint in Postgres fails the transaction if they would oversell, so
-    /// lock the products and check them before holding units.
-    ///
-    /// Released and restocked units reduce the product's shortfall first, and only the rest become
-    /// available.
-    pub async fn move_stock(
+    /// Applies the moves with the deferred writes of `tx`, so that a popular product's row is not
+    /// kept locked for a round trip of their own. A constraint in Postgres fails the transaction if
+    /// they would oversell, so lock the products and check them before holding units.
+    pub fn move_stock(self: &Arc<Self>, tx: &mut Tx, moves: Moves) {
+        if !moves.by_sku.is_empty() {
+            tx.defer(moves.update());
+            self.follow_up_moves(tx, moves);
+        }
+    }
+
+    /// Like [`Self::move_stock`], but applies the moves at once.
+    pub(super) async fn move_stock_now(
         self: &Arc<Self>,
         tx: &mut Tx,
         moves: Moves,
     ) -> Result<Vec<MovedProduct>> {
-        let deltas = moves.by_sku;
-        if deltas.is_empty() {
+        if moves.by_sku.is_empty() {
             return Ok(Vec::new());
         }
-        let skus: Vec<_> = deltas.keys().cloned().collect();
-        // Every new value is worked out from the locked row. The UPDATE's own snapshot may hold an
-        // older version of the row, and Postgres would check the constraints against that first.
-        let moved = statement(
-            "WITH locked AS (
-                 SELECT sku, shortfall,
-                        products.on_hand + moves.on_hand AS on_hand,
-                        products.reserved + moves.reserved AS reserved,
-                        products.supplied + moves.supplied AS supplied,
-                        least(shortfall, greatest(moves.on_hand - moves.reserved, 0)) AS made_up
-                 FROM products
-                 JOIN unnest($skus::text[], $on_hand::integer[], $reserved::integer[], $supplied::integer[])
-                     AS moves (sku, on_hand, reserved, supplied) USING (sku)
-                 ORDER BY products.sku FOR NO KEY UPDATE OF products
-             )
-             UPDATE products SET
-                 on_hand = locked.on_hand - made_up,
-                 reserved = locked.reserved,
-                 supplied = locked.supplied - made_up,
-                 shortfall = locked.shortfall - made_up,
-                 version = version + 1,
-                 updated_at = now()
-             FROM locked WHERE products.sku = locked.sku
-             RETURNING products.sku, products.version",
-        )
-        .bind("skus", skus.clone())
-        .bind_each("on_hand", deltas.values().map(|delta| delta.on_hand))
-        .bind_each("reserved", deltas.values().map(|delta| delta.reserved))
-        .bind_each("supplied", deltas.values().map(|delta| delta.supplied))
-        .load(tx)
-        .await?;
-
-        let restocks: Vec<_> = deltas
-            .into_iter()
-            .filter(|(_, delta)| delta.supplied != 0)
-            .map(|(sku, delta)| SkuUnits { sku, units: delta.supplied.into() })
-            .collect();
-        count::record_adjustments(tx, &restocks).await?;
-        let catalog = self.clone();
-        tx.after_commit(move || catalog.note_moved(skus));
+        let moved = moves.update().load(tx).await?;
+        self.follow_up_moves(tx, moves);
         Ok(moved)
+    }
+
+    /// Records the restocks among the moves, and has the products cached again after the commit.
+    fn follow_up_moves(self: &Arc<Self>, tx: &mut Tx, moves: Moves) {
+        let restocks: Vec<_> = (moves.by_sku.iter())
+            .filter(|(_, delta)| delta.supplied != 0)
+            .map(|(sku, delta)| SkuUnits { sku: sku.clone(), units: delta.supplied.into() })
+            .collect();
+        count::record_adjustments(tx, &restocks);
+        let catalog = self.clone();
+        tx.after_commit(move || catalog.note_moved(moves.by_sku.into_keys()));
     }
 }

@@ -71,7 +71,7 @@ impl Catalog {
             let detail = Detail::StockAdjusted { delta, on_hand: row.on_hand };
             actor.log(&mut tx, Action::StockAdjusted, sku, detail).await?;
             let adjustment = SkuUnits { sku: row.sku.clone(), units: delta.into() };
-            count::record_adjustments(&mut tx, &[adjustment]).await?;
+            count::record_adjustments(&mut tx, &[adjustment]);
         }
         row.version += 1;
         self.commit_rows(tx, std::slice::from_ref(&row)).await?;

@@ -143,10 +143,10 @@ async fn expire(
     for order in &mut overdue {
         writes.expire_if_overdue(order);
     }
-    writes.send(&mut tx).await?;
     let no_longer_stuck = statement("DELETE FROM stuck_orders WHERE order_id = ANY ($ids)")
         .bind_each("ids", overdue.iter().map(|order| order.id));
     tx.defer(no_longer_stuck);
+    writes.send(&mut tx).await?;
     tx.commit().await?;
 
     let lag = service.infra.stats.histogram(Metric::ExpiryLag);

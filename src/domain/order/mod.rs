@@ -8,9 +8,9 @@
 //! | `claim` | Moves a guest's order into an account. |
 //! | `guest_email`, `notes` | Correct a guest's email, and keep staff's notes. |
 //! | `purchases` | Counts what customers have ordered of products with a limit. |
-//! | `change` | Amends, pays and cancels orders. |
+//! | `change` | Amends, pays and cancels orders, and adds their parcels and notes. |
 //! | `refund` | Records refunds and disputes. |
-//! | `fulfillment` | Records parcels. |
+//! | `fulfillment` | Judges and stores parcels. |
 //! | `provider_event` | Takes a payment provider's event to `change` or `refund`. |
 //! | `expiry` | Expires the orders whose deadline has passed. |
 //! | `read`, `follow`, `export` | Show orders: once, as they change, and as CSV files. |
@@ -75,7 +75,7 @@ use self::{
     deadline_set::DeadlineSet,
     follow::Followers,
     notes::NoteReads,
-    read::{SaleReports, TimelineReads},
+    read::{PageReads, SaleReports, SingleReads, TimelineReads},
 };
 use crate::{
     common::money::Currency,
@@ -107,6 +107,8 @@ pub struct Orders {
     sale_ledger: Box<dyn SaleLedger>,
     checkouts: GroupCommit<CheckoutJob>,
     changes: GroupCommit<OrderChange>,
+    single_reads: Arc<Batcher<SingleReads>>,
+    page_reads: Arc<Batcher<PageReads>>,
     timeline_reads: Arc<Batcher<TimelineReads>>,
     note_reads: Arc<Batcher<NoteReads>>,
     sale_reports: SaleReports,
@@ -138,6 +140,8 @@ impl Orders {
             sale_ledger,
             checkouts: GroupCommit::new(&infra.db, &infra.tasks, this),
             changes: GroupCommit::new(&infra.db, &infra.tasks, this),
+            single_reads: Batcher::new(&infra.tasks, SingleReads(infra.clone())),
+            page_reads: Batcher::new(&infra.tasks, PageReads(infra.clone())),
             timeline_reads: Batcher::new(&infra.tasks, TimelineReads(infra.db.clone())),
             note_reads: Batcher::new(&infra.tasks, NoteReads(infra.db.clone())),
             sale_reports: SaleReports::default(),

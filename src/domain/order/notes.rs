@@ -1,27 +1,25 @@
 //! Notes that staff leave on an order for each other.
 //!
-//! A note is no change to the order. It raises no version, so it never makes the shop's server
-//! price an order again, and no event tells of it.
+//! A note raises no version, so it never makes the shop's server price an order again, and no event
+//! tells of it. It is still added as a change to the order, because the order's lock keeps out its
+//! customer's erasure, which would miss the note.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 
-use super::{
-    Order, Orders, TimelineEvent,
-    change::order_not_found,
-    read::Loaded,
-    write::{OrderWrites, lock},
-};
+use super::{Order, Orders};
 use crate::{
     common::{
         error::{Result, UserError, UserErrorCode, check_text},
         ids::OrderId,
     },
-    domain::audit_log::{Action, Actor, NoDetail},
+    domain::audit_log::Actor,
     infra::{
         batcher::Batch,
-        db::{Conn, Db, Locking, Tx, prelude::*, schema::order_notes},
+        db::{
+            Conn, Db, Tx, idempotency::IdempotencyKey, prelude::*, schema::order_notes, statement,
+        },
     },
 };
 
@@ -29,7 +27,7 @@ pub const MAX_NOTE_CHARS: usize = 2_000;
 /// An order's notes are read without paging.
 const MAX_NOTES: i64 = 100;
 
-#[derive(Clone, Queryable, Selectable, Insertable)]
+#[derive(Clone, Queryable, Selectable)]
 #[diesel(table_name = order_notes)]
 pub struct Note {
     order_id: OrderId,
@@ -39,33 +37,25 @@ pub struct Note {
     pub text: String,
 }
 
-impl Orders {
-    pub async fn add_note(
-        self: &Arc<Self>,
-        actor: &Actor,
-        id: OrderId,
-        text: &str,
-    ) -> Result<Order> {
+/// A note whose text is valid, and which has yet to be added to its order.
+pub struct NewNote {
+    author: String,
+    text: String,
+    pub key: Option<IdempotencyKey>,
+}
+
+impl NewNote {
+    pub fn by(actor: &Actor, text: &str) -> Result<Self> {
         let text = checked_text(text)?;
-        let mut tx = self.infra.db.begin().await?;
-        let is_repeat = actor.is_repeating(&mut tx).await?;
-        // The order's lock keeps out its customer's erasure, which would miss this note.
-        let Loaded { mut orders, now } = lock::and_load(&mut tx, &[id], Locking::Wait).await?;
-        let mut order = orders.pop().ok_or_else(order_not_found)?;
-        let mut writes = OrderWrites::new(self, now);
-        writes.expire_if_overdue(&mut order);
-        if !is_repeat {
-            check_takes_note(&mut tx, &order).await?;
-            let note = Note { order_id: id, at: now, author: actor.name.clone(), text };
-            diesel::insert_into(order_notes::table).values(note).execute(&mut tx).await?;
-            writes.add_to_timeline(&order, TimelineEvent::NoteAdded, None);
-            actor.log(&mut tx, Action::OrderNoteAdded, order.number, NoDetail).await?;
-        }
-        writes.send(&mut tx).await?;
-        tx.commit().await?;
-        Ok(order)
+        Ok(Self { author: actor.name.clone(), text, key: actor.idempotency_key()? })
     }
 
+    pub fn on(&self, order_id: OrderId, at: DateTime<Utc>) -> Note {
+        Note { order_id, at, author: self.author.clone(), text: self.text.clone() }
+    }
+}
+
+impl Orders {
     /// The order's notes, oldest first.
     pub async fn notes(&self, id: OrderId) -> Result<Vec<Note>> {
         self.note_reads.submit((), id).await
@@ -83,17 +73,32 @@ fn checked_text(text: &str) -> Result<String, UserError> {
     Ok(text)
 }
 
-async fn check_takes_note(tx: &mut Tx, order: &Order) -> Result<()> {
+pub fn check_takes_note(order: &Order, earlier_notes: i64) -> Result<()> {
     if order.customer.is_erased() {
         let message = "This order's customer has been erased, so it takes no note.";
         return Err(UserErrorCode::InvalidState.because(message).at("id").into());
     }
-    let earlier = order_notes::table.filter(order_notes::order_id.eq(order.id));
-    if earlier.count().get_result::<i64>(tx).await? >= MAX_NOTES {
+    if earlier_notes >= MAX_NOTES {
         let message = format!("An order can have at most {MAX_NOTES} notes.");
         return Err(UserErrorCode::LimitExceeded.because(message).at("id").into());
     }
     Ok(())
+}
+
+/// Inserts the notes when `tx` commits. It must have locked their orders.
+pub fn insert_all(tx: &mut Tx, new: &[Note]) {
+    if new.is_empty() {
+        return;
+    }
+    let insert = statement(
+        "INSERT INTO order_notes (order_id, at, author, text)
+         SELECT * FROM unnest($order_id::uuid[], $at::timestamptz[], $author::text[], $text::text[])",
+    )
+    .bind_each("order_id", new.iter().map(|note| note.order_id))
+    .bind_each("at", new.iter().map(|note| note.at))
+    .bind_each("author", new.iter().map(|note| note.author.clone()))
+    .bind_each("text", new.iter().map(|note| note.text.clone()));
+    tx.defer(insert);
 }
 
 /// The notes of each of these orders, oldest first.

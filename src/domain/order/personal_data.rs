@@ -130,10 +130,9 @@ impl Orders {
         for order in &mut unpaid {
             writes.expire_if_overdue(order);
         }
-        writes.send(tx).await?;
         // An `order.expired` event holds personal data. Write it now, so that `anonymize` finds it
         // and erases that data.
-        tx.send_deferred().await
+        writes.send(tx).await
     }
 
     /// Moves the customers' orders to the `placeholder` customer, removes their personal data, ends

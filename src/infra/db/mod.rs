@@ -44,7 +44,7 @@ pub use self::{
     anteroom::as_crowd_if,
     columns::{DecimalText, Json},
     connect::Connector,
-    lock::Locking,
+    lock::{Locking, lock_names},
     statement::{Statement, statement},
     subquery::JsonSubquery,
     transaction::Tx,
@@ -64,8 +64,13 @@ pub mod prelude {
     pub use super::run::Run;
 }
 
-/// A connection to Postgres. Queries that run together on one `&Conn`, as with `try_join!`, are
+/// A connection to Postgres. Queries that run together on one `&Conn`, as with `join!`, are
 /// pipelined and take one round trip.
+///
+/// They are sent in the order in which they are first polled, even if one must be prepared first,
+/// because each takes its turn at the connection's statement cache. Postgres begins each only once
+/// the one before has ended. So with `join!(biased; lock, read)`, the read sees all that was
+/// committed while the lock was being waited for.
 pub type Conn = AsyncPgConnection;
 
 pub const DEFAULT_POOL_SIZE: u32 = 20;

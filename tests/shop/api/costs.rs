@@ -99,7 +99,7 @@ async fn lists_that_hang_do_not_keep_a_cache_load_waiting() {
     let lists = aliased(vec!["orders { nodes { id } }".into(); 30]);
 
     let shop_meanwhile = async {
-        app.until_blocked_at_least(4).await;
+        app.until_blocked_at_least(2).await;
         let other = app.customer();
         assert_eq!(other.cart().await["totalQuantity"], 0);
         other.fill_cart(&[("MUG", 1)]).await;

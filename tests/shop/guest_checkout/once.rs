@@ -2,6 +2,7 @@
 
 use super::{EMAIL, ON, check_out, check_out_with, guest_with, holder, start};
 use crate::audit::{assert_clean, complaints};
+use crate::orders::batches::mutations_begun;
 use crate::orders::stock;
 use crate::support::*;
 
@@ -45,25 +46,18 @@ async fn after_a_crash() -> (TestApp, Client) {
     app.admin().await.create_product("MUG", "9.50", 10).await;
     let guest = guest_with(&app, &[("MUG", 2)]).await;
     let gate = app.hold_orders_at_their_commit().await;
-    let checkouts = app.postgres().await;
 
     let checkout = "mutation($email: String) { checkout(input: { idempotencyKey: \"k\", email: $email }) { orderToken } }";
     let crash = async {
         app.until_blocked().await;
-        // This lock is won as the order commits, and stops the read that comes next.
-        let stop_it = checkouts.batch_execute("BEGIN; LOCK guest_checkouts");
-        let let_it_commit = async {
-            app.until_blocked_at_least(2).await;
-            drop(gate);
-        };
-        tokio::join!(stop_it, let_it_commit).0.unwrap();
+        // Postgres finishes a commit whose client has gone.
         app.instance.kill().await;
-        checkouts.batch_execute("COMMIT").await.unwrap();
+        drop(gate);
     };
     let (answer, ()) = tokio::join!(guest.try_send(checkout, json!({ "email": EMAIL })), crash);
     assert!(answer.is_err());
+    eventually_eq(async || app.count("SELECT count(*) FROM orders").await, 1).await;
     app.instance.restart().await;
-    assert_eq!(app.count("SELECT count(*) FROM orders").await, 1);
     assert_eq!(guest.cart().await.quantities(), [("MUG", 2)]);
     (app, guest)
 }
@@ -89,4 +83,42 @@ async fn after_a_crash_the_audit_complains_until_a_worker_has_emptied_the_cart()
 
     eventually_eq(async || guest.cart().await["totalQuantity"].take(), 0).await;
     assert_clean(&app).await;
+}
+
+#[tokio::test]
+async fn guests_who_check_out_together_share_one_message_and_nobody_reads_their_orders_back() {
+    let app = TestApp::builder().set(ON.0, ON.1).set("RUSHCART_ROLE", "api").start().await;
+    let admin = app.admin().await;
+    admin.create_product("MUG", "9.50", 10).await;
+    // The relay deletes a message from the outbox, so each is counted as it arrives there.
+    app.run_sql(
+        "CREATE SEQUENCE messages;
+         CREATE FUNCTION count_message() RETURNS trigger LANGUAGE plpgsql
+             AS $$ BEGIN PERFORM nextval('messages'); RETURN NULL; END $$;
+         CREATE TRIGGER count_message AFTER INSERT ON outbox FOR EACH ROW
+             WHEN (NEW.route = 'guest-checkouts') EXECUTE FUNCTION count_message()",
+    )
+    .await;
+    let first = guest_with(&app, &[("MUG", 1)]).await;
+    let others = in_parallel([(); 3].map(|()| guest_with(&app, &[("MUG", 2)]))).await;
+    let gate = app.hold_orders_at_their_commit().await;
+
+    let batch = async {
+        app.until_blocked().await;
+        let all = mutations_begun(&admin).await + others.len();
+        let open_the_gate = async {
+            eventually_eq(async || mutations_begun(&admin).await, all).await;
+            drop(gate);
+        };
+        tokio::join!(in_parallel(others.iter().map(|guest| check_out(guest, "k"))), open_the_gate).0
+    };
+    let answers = tokio::join!(check_out(&first, "k"), batch).1;
+
+    for answer in answers {
+        assert_eq!(answer.accepted()["cart"]["totalQuantity"], 0);
+    }
+    let commits = app.count("SELECT count(DISTINCT xmin::text) FROM orders").await;
+    assert_eq!(app.count("SELECT last_value FROM messages").await, commits);
+    assert!(commits < 4, "no checkouts shared a commit");
+    assert_eq!(app.statements("FROM order_lines").await, 0);
 }

@@ -64,7 +64,8 @@ async fn a_bad_note_and_one_too_many_are_refused() {
     assert_eq!(unknown.user_error_codes(), ["NOT_FOUND"]);
 
     let copies = "INSERT INTO order_notes (order_id, at, author, text)
-        SELECT id, now(), 'somebody', 'Rang' FROM orders, generate_series(1, 99)";
+        SELECT id, now(), 'somebody', 'Rang' FROM orders, generate_series(1, 99);
+        INSERT INTO order_timeline (order_id, at, event) SELECT order_id, at, 'NOTE_ADDED' FROM order_notes";
     app.run_sql(copies).await;
     add(&admin, &order, &"é".repeat(2_000)).await.accepted();
     assert_eq!(add(&admin, &order, "More").await.user_error_codes(), ["LIMIT_EXCEEDED"]);

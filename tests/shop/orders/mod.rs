@@ -1,6 +1,6 @@
 //! Orders: checkout, changes while they wait, and the deadline.
 
-mod batches;
+pub mod batches;
 mod caps;
 mod changes;
 mod checkout;
@@ -9,6 +9,7 @@ mod following;
 pub mod payment_step;
 mod races;
 mod shared_changes;
+mod shared_reads;
 
 use crate::support::*;
 

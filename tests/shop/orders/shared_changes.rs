@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use super::{
     act, address_in, batches::mutations_begun, make_overdue, shop_with_mugs, stock, timeline,
 };
-use crate::{audit::assert_clean, support::*};
+use crate::{audit::assert_clean, guest_checkout, parcels, support::*};
 
 /// A call of [`act`].
 struct Call<'a> {
@@ -24,9 +24,19 @@ fn call<'a>(
     Call { caller, mutation, order, arguments }
 }
 
-/// Makes the calls while an earlier change is held at its commit, so that they make up the next
-/// batch.
 async fn in_one_batch(app: &TestApp, admin: &Client, calls: &[Call<'_>]) -> Vec<Value> {
+    let sent =
+        calls.iter().map(|call| act(call.caller, call.mutation, call.order.id(), call.arguments));
+    together(app, admin, sent.collect()).await
+}
+
+/// Sends the mutations while an earlier change is held at its commit, so that they make up the next
+/// batch.
+async fn together(
+    app: &TestApp,
+    admin: &Client,
+    calls: Vec<impl Future<Output = Value>>,
+) -> Vec<Value> {
     admin.create_product("PEN", "1", 1).await;
     let earlier = app.customer().place_order(&[("PEN", 1)]).await;
     app.run_sql(&format!(
@@ -47,10 +57,7 @@ async fn in_one_batch(app: &TestApp, admin: &Client, calls: &[Call<'_>]) -> Vec<
             eventually_eq(async || mutations_begun(admin).await, all).await;
             drop(gate);
         };
-        let sent = calls
-            .iter()
-            .map(|call| act(call.caller, call.mutation, call.order.id(), call.arguments));
-        tokio::join!(join_all(sent), open_the_gate).0
+        tokio::join!(join_all(calls), open_the_gate).0
     };
     tokio::join!(admin.order_cancel(earlier.id()), batch).1
 }
@@ -137,6 +144,69 @@ async fn a_change_sees_the_earlier_ones_of_its_batch_and_a_late_payment_still_pa
     assert_eq!(timeline(&admin, orders[2].id()).await, ["CREATED", "EXPIRED", "PAID"]);
     assert_eq!(stock(&admin, "MUG").await, (8, 1));
     assert_clean(&app).await;
+}
+
+#[tokio::test]
+async fn parcels_share_a_commit_and_a_statement_and_none_takes_a_unit_twice() {
+    let (app, admin) = shop_with_mugs(&[]).await;
+    let order = app.customer().buy(&[("MUG", 3)]).await;
+    let record = |reference| parcels::record(&admin, order.id(), reference, parcels::mugs(1));
+
+    let answers = together(&app, &admin, ["a", "b", "c", "d"].map(record).into()).await;
+
+    assert_eq!(answers.iter().flat_map(Json::user_error_codes).count(), 1);
+    assert_eq!(app.count("SELECT count(*) FROM fulfillments").await, 3);
+    assert_eq!(app.statements("INSERT INTO fulfillments").await, 1);
+    assert_clean(&app).await;
+}
+
+#[tokio::test]
+async fn notes_share_a_statement_and_a_retry_in_the_same_batch_adds_none() {
+    let (app, admin) = shop_with_mugs(&[]).await;
+    let orders = orders_of_a_mug(&app.customer(), 2).await;
+    let keyed = r#"text: "Rang", idempotencyKey: "k""#;
+    let calls = [
+        call(&admin, "orderNoteAdd", &orders[0], keyed),
+        call(&admin, "orderNoteAdd", &orders[0], keyed),
+        call(&admin, "orderNoteAdd", &orders[1], r#"text: "Wrote""#),
+    ];
+
+    let answers = in_one_batch(&app, &admin, &calls).await;
+
+    assert_eq!(answers.iter().flat_map(Json::user_error_codes).count(), 0);
+    for order in &orders {
+        assert_eq!(timeline(&admin, order.id()).await, ["CREATED", "NOTE_ADDED"]);
+    }
+    assert_eq!(app.count("SELECT count(*) FROM order_notes").await, 2);
+    assert_eq!(app.statements("INSERT INTO order_notes").await, 1);
+}
+
+/// The read is sent behind the lock without waiting for it. On a new connection the lock must be
+/// prepared first, and the read must not overtake it meanwhile.
+#[tokio::test]
+async fn a_change_that_has_waited_for_its_order_sees_what_was_committed_meanwhile() {
+    let (app, admin) = shop_with_mugs(&[guest_checkout::ON]).await;
+    let guest = app.guest();
+    guest.fill_cart(&[("MUG", 1)]).await;
+    let order = guest_checkout::check_out(&guest, "k").await["order"].take();
+    let locker = app.postgres().await;
+
+    for version in [10, 20] {
+        // This prepares the reads, and not the lock.
+        admin.order(order.id()).await;
+        locker
+            .batch_execute(&format!("BEGIN; UPDATE orders SET version = {version}"))
+            .await
+            .unwrap();
+        let commit = async {
+            app.until_blocked().await;
+            locker.batch_execute("COMMIT").await.unwrap();
+        };
+        let email = format!(r#"email: "guest{version}@example.com""#);
+        tokio::join!(act(&admin, "orderEmailSet", order.id(), &email), commit).0.accepted();
+
+        assert_eq!(app.count("SELECT version::bigint FROM orders").await, version + 1);
+    }
 }
 
 #[tokio::test]

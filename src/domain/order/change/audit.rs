@@ -47,7 +47,7 @@ impl AuditEntries {
 
     pub async fn write(self, tx: &mut Tx) -> Result<()> {
         for Group { actor, action, entries } in self.groups {
-            actor.log_each(tx, action, entries).await?;
+            actor.log_each_with_commit(tx, action, entries).await?;
         }
         Ok(())
     }

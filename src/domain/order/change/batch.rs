@@ -19,13 +19,13 @@ use crate::{
     },
     domain::{
         order::{
-            Order, Orders, Status, TimelineEvent,
+            Note, Order, Orders, Parcel, Status, TimelineEvent, fulfillment, notes,
             read::{self, Loaded},
             write::{OrderWrites, lock},
         },
         payment::link,
     },
-    infra::db::{Conn, Locking, Tx, idempotency::UsedKeys, prelude::*, schema::orders, statement},
+    infra::db::{self, Conn, Locking, Tx, idempotency::UsedKeys, prelude::*, statement},
 };
 
 pub struct ChangeBatch<'a> {
@@ -39,6 +39,8 @@ pub struct ChangeBatch<'a> {
     pub keys: UsedKeys,
     /// The order of each payment page that has been opened, by the page's reference.
     pub links: BTreeMap<String, OrderId>,
+    pub parcels: Vec<Parcel>,
+    pub notes: Vec<Note>,
     pub audit: AuditEntries,
 }
 
@@ -54,7 +56,7 @@ pub struct SkippedLocks {
 }
 
 impl<'a> ChangeBatch<'a> {
-    /// Locks and reads all that the jobs need.
+    /// Locks and reads all that the jobs need, in one round trip unless it skips locks.
     pub async fn lock(
         service: &'a Arc<Orders>,
         tx: &mut Tx,
@@ -62,32 +64,35 @@ impl<'a> ChangeBatch<'a> {
         jobs: &[Arc<OrderChange>],
     ) -> Result<Self> {
         let lock_names = || jobs.iter().filter_map(|job| job.lock_name());
-        let locked_names = tx.lock_names(lock_names().collect(), locking).await?;
         let order_ids = Vec::from_iter(jobs.iter().filter_map(|job| job.order_id));
-        let locked_ids = lock::rows(tx, &order_ids, locking).await?;
-
         let keys = Vec::from_iter(jobs.iter().filter_map(|job| job.idempotency_key()));
-        let (loaded, payments, keys, timeline_counts) = tokio::join!(
-            read::load(tx, &locked_ids),
+        let (locked_names, locked_ids, loaded, payments, keys, timeline_counts) = tokio::join!(
+            biased;
+            db::lock_names(tx, lock_names().collect(), locking),
+            lock::rows(tx, &order_ids, locking),
+            read::load(tx, &order_ids),
             BatchPayments::load(tx, jobs),
             UsedKeys::among(tx, keys),
-            count_timelines(tx, amended_orders(jobs)),
+            count_timelines(tx, orders_with_capped_changes(jobs)),
         );
+        let locked_names = locked_names?;
+        let locked_ids = locked_ids?;
         let Loaded { orders, now } = loaded?;
         let payments = payments?;
         let keys = keys?;
         let timeline_counts = timeline_counts?;
-        let orders: HashMap<_, _> = orders.into_iter().map(|order| (order.id, order)).collect();
+        let (locked, not_locked): (Vec<_>, Vec<_>) =
+            orders.into_iter().partition(|order| locked_ids.contains(&order.id));
+        let orders: HashMap<_, _> = locked.into_iter().map(|order| (order.id, order)).collect();
 
         let skipped = match locking {
             // The stock is locked as it is moved, so that popular rows are held for the least time.
             Locking::Wait => SkippedLocks::default(),
             Locking::Skip => {
-                let not_locked = order_ids.into_iter().filter(|id| !orders.contains_key(id));
                 let may_end = orders_that_may_end(&orders, jobs);
                 SkippedLocks {
                     names: lock_names().filter(|name| !locked_names.contains(name)).collect(),
-                    orders: customers_of(tx, not_locked.collect()).await?,
+                    orders: not_locked.iter().map(|order| (order.id, order.customer_id)).collect(),
                     stock_of_orders: lock::try_stock(service, tx, may_end).await?,
                 }
             }
@@ -101,6 +106,8 @@ impl<'a> ChangeBatch<'a> {
             payments,
             keys,
             links: BTreeMap::new(),
+            parcels: Vec::new(),
+            notes: Vec::new(),
             audit: AuditEntries::default(),
         })
     }
@@ -112,20 +119,13 @@ impl<'a> ChangeBatch<'a> {
         }
         self.audit.write(&mut tx).await?;
         link::add_all(&mut tx, self.links);
+        fulfillment::insert_all(&mut tx, &self.parcels);
+        notes::insert_all(&mut tx, &self.notes);
         self.keys.save(&mut tx);
         self.payments.write(&mut tx, self.writes.infra());
         self.writes.send(&mut tx).await?;
         tx.commit().await
     }
-}
-
-/// Returns the customer of each of these orders that exists.
-async fn customers_of(tx: &mut Tx, ids: Vec<OrderId>) -> Result<HashMap<OrderId, CustomerId>> {
-    if ids.is_empty() {
-        return Ok(HashMap::new());
-    }
-    let existing = orders::table.filter(orders::id.eq_any(ids));
-    Ok(HashMap::from_iter(existing.select((orders::id, orders::customer_id)).load(tx).await?))
 }
 
 /// The orders whose stock these jobs could move. A late payment moves that of an expired order.
@@ -138,9 +138,11 @@ fn orders_that_may_end<'a>(
     found.filter(|order| matches!(order.status, Status::PendingPayment | Status::Expired)).collect()
 }
 
-fn amended_orders(jobs: &[Arc<OrderChange>]) -> Vec<OrderId> {
-    let amendments = jobs.iter().filter(|job| matches!(job.change, ChangeKind::Amend(_)));
-    amendments.filter_map(|job| job.order_id).collect()
+/// The orders that get a change of which an order can have only so many.
+fn orders_with_capped_changes(jobs: &[Arc<OrderChange>]) -> Vec<OrderId> {
+    let is_capped =
+        |change: &ChangeKind| matches!(change, ChangeKind::Amend(_) | ChangeKind::AddNote(_));
+    jobs.iter().filter(|job| is_capped(&job.change)).filter_map(|job| job.order_id).collect()
 }
 
 /// A number of entries with one event on one order's timeline.

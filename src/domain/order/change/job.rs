@@ -18,9 +18,10 @@ use crate::{
     domain::{
         audit_log::{Action, Actor},
         order::{
-            Order, Orders, TimelineDetail,
+            Order, Orders, Parcel, TimelineDetail, TimelineEvent,
             lifecycle::Trigger,
             model::{OrderRow, Transfer},
+            notes::NewNote,
             write::events,
         },
         payment::{IncomingPayment, Payment, provider},
@@ -90,7 +91,12 @@ impl ChangeBatch<'_> {
         job: &OrderChange,
         plan: Plan<'_>,
     ) -> Result<Changed> {
-        self.has_changes |= !matches!(plan, Plan::Repeat(_));
+        if !matches!(plan, Plan::Repeat(_)) {
+            self.has_changes = true;
+            if let Some(key) = job.idempotency_key() {
+                self.keys.add(key.clone());
+            }
+        }
         let mut order = job.order_id.and_then(|id| self.orders.remove(&id));
         let payment = match (plan, order.as_mut()) {
             (Plan::Repeat(first_record), _) => first_record.map(|payment| *payment),
@@ -103,15 +109,20 @@ impl ChangeBatch<'_> {
             }
             (Plan::Amend { amendment, amended }, Some(order)) => {
                 self.amend(job.admin(), order, amendment, *amended);
-                if let Some(key) = job.idempotency_key() {
-                    self.keys.add(key.clone());
-                }
                 if let Some(reference) = job.begun_reference() {
                     self.begin_payment(tx, order, reference).await?;
                 }
                 None
             }
-            (Plan::Cancel | Plan::Amend { .. }, None) => return Err(order_not_found().into()),
+            (Plan::RecordParcel(parcel), Some(order)) => {
+                self.record_parcel(job.admin(), order, *parcel);
+                None
+            }
+            (Plan::AddNote(new), Some(order)) => {
+                self.add_note(job.admin(), order, new);
+                None
+            }
+            (_, None) => return Err(order_not_found().into()),
         };
 
         let mut shown = if job.access.is_some() { order.clone() } else { None };
@@ -178,6 +189,29 @@ impl ChangeBatch<'_> {
         let event = amendment.timeline_event();
         self.writes.add_to_timeline(order, event, detail);
         self.timeline_counts.push(TimelineCount { order_id: order.id, event, entries: 1 });
+    }
+
+    fn record_parcel(&mut self, admin: Option<&Actor>, order: &mut Order, parcel: Parcel) {
+        let detail = Some(TimelineDetail::from(&parcel));
+        if let Some(actor) = admin {
+            self.audit.add(actor, Action::ParcelRecorded, Some(order), detail.clone());
+        }
+        order.parcels.push(parcel.clone());
+        self.writes.save(order);
+        self.writes.add_to_timeline(order, TimelineEvent::Fulfilled, detail);
+        self.writes.publish(events::fulfilled(&parcel, order, self.writes.now));
+        self.parcels.push(parcel);
+    }
+
+    fn add_note(&mut self, admin: Option<&Actor>, order: &mut Order, new: &NewNote) {
+        self.writes.expire_if_overdue(order);
+        if let Some(actor) = admin {
+            self.audit.add(actor, Action::OrderNoteAdded, Some(order), None);
+        }
+        let event = TimelineEvent::NoteAdded;
+        self.writes.add_to_timeline(order, event, None);
+        self.timeline_counts.push(TimelineCount { order_id: order.id, event, entries: 1 });
+        self.notes.push(new.on(order.id, self.writes.now));
     }
 
     /// Links the payment page to the order, and pays the order if its total is zero or if

@@ -1,4 +1,5 @@
-//! Changes to an order that exists: amending it, paying it and cancelling it.
+//! Changes to an order that exists: amending it, paying it, cancelling it, and adding its parcels
+//! and notes.
 //!
 //! Each method here validates its input and submits one [`OrderChange`], which is defined in
 //! `request`. `job` runs the changes that arrive together in one transaction. `batch` holds that
@@ -25,7 +26,7 @@ pub use self::{
     amend::{BeginPayment, check_amendment_count},
     request::{ChangeKind, OrderChange, order_not_found},
 };
-use super::{Access, Address, Adjustment, Order, Orders};
+use super::{Access, Address, Adjustment, NewParcel, Order, Orders, notes::NewNote};
 use crate::{
     common::{
         error::{Error, Result, Server, UserError, UserErrorCode, UserErrors, check_range},
@@ -169,6 +170,27 @@ impl Orders {
                 .into());
         }
         Ok(MarkedPaid { order, mistake: admins_mistake(&payment) })
+    }
+
+    /// Records a parcel, unless the order has the same one already.
+    pub async fn record_parcel(
+        self: &Arc<Self>,
+        actor: &Actor,
+        id: OrderId,
+        mut new: NewParcel,
+    ) -> Result<Order> {
+        new.normalize()?;
+        self.change(Access::Admin(actor.clone()), id, ChangeKind::RecordParcel(new)).await
+    }
+
+    pub async fn add_note(
+        self: &Arc<Self>,
+        actor: &Actor,
+        id: OrderId,
+        text: &str,
+    ) -> Result<Order> {
+        let new = NewNote::by(actor, text)?;
+        self.change(Access::Admin(actor.clone()), id, ChangeKind::AddNote(new)).await
     }
 
     async fn amend_as_admin(

@@ -12,9 +12,10 @@ use crate::{
     common::{error::Result, ids::OrderId},
     domain::{
         order::{
-            Order, TimelineEvent,
+            Order, Parcel, TimelineEvent, fulfillment,
             lifecycle::{self, Effect, Trigger},
             model::OrderRow,
+            notes::{self, NewNote},
         },
         payment::{IncomingPayment, Payment, provider},
     },
@@ -38,6 +39,8 @@ pub enum Plan<'job> {
     },
     Cancel,
     Pay(Cow<'job, IncomingPayment>),
+    RecordParcel(Box<Parcel>),
+    AddNote(&'job NewNote),
 }
 
 /// When a change that has come in a shared transaction can be made.
@@ -103,7 +106,7 @@ impl ChangeBatch<'_> {
     /// Whether the plan ends an unpaid order, and so moves its stock.
     fn ends_order(&self, job: &OrderChange, plan: &Plan<'_>, order: &Order) -> bool {
         match plan {
-            Plan::Repeat(_) => false,
+            Plan::Repeat(_) | Plan::RecordParcel(_) | Plan::AddNote(_) => false,
             Plan::Amend { amended, .. } => job.may_end_order() && amend::is_free(amended),
             Plan::Cancel => true,
             Plan::Pay(incoming) => pay::is_total_of(order, &incoming.money),
@@ -123,7 +126,9 @@ impl ChangeBatch<'_> {
                 let incoming = pay::in_currency_of(order, reported)?;
                 Ok(self.plan_payment(Cow::Owned(incoming), order))
             }
+            (ChangeKind::RecordParcel(_), None) => Err(order_not_found().at("orderId").into()),
             (_, None) => Err(order_not_found().into()),
+            _ if self.has_used_key_of(job)? => Ok(Plan::Repeat(None)),
             (ChangeKind::PayInSandbox, Some(order)) => {
                 let incoming = pay::without_money(provider::SANDBOX, order);
                 Ok(self.plan_payment(Cow::Owned(incoming), Some(order)))
@@ -137,11 +142,6 @@ impl ChangeBatch<'_> {
                 }
             }
             (ChangeKind::Amend(amendment), Some(order)) => {
-                if let Some(key) = job.idempotency_key()
-                    && self.keys.first_use(key)?.is_some()
-                {
-                    return Ok(Plan::Repeat(None));
-                }
                 let circumstances = Circumstances {
                     now: self.writes.now,
                     is_by_admin: job.admin().is_some(),
@@ -153,7 +153,25 @@ impl ChangeBatch<'_> {
                     None => Plan::Repeat(None),
                 })
             }
+            (ChangeKind::RecordParcel(new), Some(order)) => {
+                if let Some(known) = order.parcel(&new.reference) {
+                    fulfillment::check_is_repeat(order, known, new)?;
+                    return Ok(Plan::Repeat(None));
+                }
+                Ok(Plan::RecordParcel(Box::new(fulfillment::pack(order, new, self.writes.now)?)))
+            }
+            (ChangeKind::AddNote(new), Some(order)) => {
+                let earlier_notes = self.count_on_timeline(order.id, TimelineEvent::NoteAdded);
+                notes::check_takes_note(order, earlier_notes)?;
+                Ok(Plan::AddNote(new))
+            }
         }
+    }
+
+    /// Fails if the job's idempotency key was used with other input.
+    fn has_used_key_of(&self, job: &OrderChange) -> Result<bool> {
+        let Some(key) = job.idempotency_key() else { return Ok(false) };
+        Ok(self.keys.first_use(key)?.is_some())
     }
 
     fn plan_payment<'job>(

@@ -8,7 +8,7 @@ use crate::{
     },
     domain::{
         audit_log::Actor,
-        order::{Access, Order},
+        order::{Access, NewParcel, Order, notes::NewNote},
         payment::{IncomingPayment, Payment, unmatched},
     },
     infra::db::idempotency::IdempotencyKey,
@@ -33,6 +33,8 @@ pub enum ChangeKind {
     /// order's once that is locked. Its own stands only if there is no such order.
     MarkPaid(IncomingPayment),
     PayInSandbox,
+    RecordParcel(NewParcel),
+    AddNote(NewNote),
 }
 
 impl OrderChange {
@@ -50,7 +52,11 @@ impl OrderChange {
             ChangeKind::Pay(incoming)
             | ChangeKind::PayIfOrderExists(incoming)
             | ChangeKind::MarkPaid(incoming) => Some(incoming),
-            ChangeKind::Amend(_) | ChangeKind::Cancel | ChangeKind::PayInSandbox => None,
+            ChangeKind::Amend(_)
+            | ChangeKind::Cancel
+            | ChangeKind::PayInSandbox
+            | ChangeKind::RecordParcel(_)
+            | ChangeKind::AddNote(_) => None,
         }
     }
 
@@ -64,7 +70,8 @@ impl OrderChange {
 
     pub fn idempotency_key(&self) -> Option<&IdempotencyKey> {
         match &self.change {
-            ChangeKind::Amend(Amendment::Extend { key, .. }) => key.as_ref(),
+            ChangeKind::Amend(Amendment::Extend { key, .. })
+            | ChangeKind::AddNote(NewNote { key, .. }) => key.as_ref(),
             _ => None,
         }
     }
@@ -86,6 +93,7 @@ impl OrderChange {
             | ChangeKind::PayIfOrderExists(_)
             | ChangeKind::MarkPaid(_)
             | ChangeKind::PayInSandbox => true,
+            ChangeKind::RecordParcel(_) | ChangeKind::AddNote(_) => false,
         }
     }
 }

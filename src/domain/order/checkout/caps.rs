@@ -140,11 +140,16 @@ pub async fn held_by_network(
     mut conn: &Conn,
     networks: Vec<String>,
 ) -> Result<HashMap<String, Held>> {
+    // `OFFSET 0` makes Postgres go from each of the network's guests to their order, by the index
+    // `unpaid_orders_by_customer`. With a join, it may scan everybody's unpaid orders.
     let rows: Vec<NetworkRow> = statement(
         "SELECT network, count(*) AS orders, sum(units) AS units
-         FROM guest_checkouts JOIN orders USING (customer_id)
-         WHERE network = ANY ($networks) AND status = 'PENDING_PAYMENT' AND expires_at > clock_timestamp()
-         GROUP BY network",
+         FROM guest_checkouts AS guest, LATERAL (
+             SELECT units FROM orders
+             WHERE customer_id = guest.customer_id AND ended_at IS NULL AND expires_at > clock_timestamp()
+             OFFSET 0
+         ) AS unpaid
+         WHERE network = ANY ($networks) GROUP BY network",
     )
     .bind("networks", networks)
     .load(&mut conn)

@@ -16,14 +16,7 @@ use crate::{
     infra::db::{Conn, Locking, Tx},
 };
 
-/// Locks these customers' carts, and returns them.
-pub async fn lock(tx: &mut Tx, ids: Vec<CustomerId>, locking: Locking) -> Result<CartsById> {
-    if ids.is_empty() {
-        return Ok(CartsById::new());
-    }
-    customer::lock(tx, ids, locking).await
-}
-
+#[derive(Default)]
 pub struct LockedCustomers<'a> {
     /// The carts as the checkouts so far have left them.
     carts: CartsById,
@@ -33,10 +26,17 @@ pub struct LockedCustomers<'a> {
 }
 
 impl<'a> LockedCustomers<'a> {
-    pub async fn load(conn: &Conn, carts: CartsById) -> Result<Self> {
-        let ids = carts.keys().copied().collect();
-        let held = caps::held_by_customer(conn, ids).await?;
-        Ok(Self { carts, held, with_new_order: Vec::new() })
+    /// Locks and reads these customers' carts, and then counts what they hold, in one round trip.
+    pub async fn lock(conn: &Conn, ids: Vec<CustomerId>, locking: Locking) -> Result<Self> {
+        if ids.is_empty() {
+            return Ok(Self::default());
+        }
+        let (carts, held) = tokio::join!(
+            biased;
+            customer::lock(conn, ids.clone(), locking),
+            caps::held_by_customer(conn, ids),
+        );
+        Ok(Self { carts: carts?, held: held?, with_new_order: Vec::new() })
     }
 
     pub fn cart_of(&self, customer: &Customer) -> Option<&Arc<Contents>> {

@@ -1,8 +1,11 @@
 //! Removes ordered units from a guest's cart in Redis, exactly once for each order.
 //!
 //! The checkout does this just after its commit. If that fails or the instance crashes, the
-//! consumer of `CartOrdered` or the guest's next checkout does it. The cart's `ordered_version`
-//! prevents a second removal: orders made from that cart version or an earlier one are skipped.
+//! consumer of `CartsOrdered` or the guest's next checkout does it, and only they need to read the
+//! order from Postgres. The cart's `ordered_version` prevents a second removal: orders made from
+//! that cart version or an earlier one are skipped.
+
+use std::collections::BTreeMap;
 
 use diesel::sql_types::{Integer, Jsonb, Nullable, Text, Uuid};
 use futures_util::future::try_join_all;
@@ -15,7 +18,10 @@ use crate::{
         error::Result,
         ids::{OrderId, Sku},
     },
-    domain::cart::{Carts, guest::GuestCart},
+    domain::{
+        cart::{Carts, guest::GuestCart},
+        order::{Order, OrderLine, released},
+    },
     infra::{
         db::{Db, Json, prelude::*, statement},
         queue::{Message, Queue},
@@ -24,13 +30,15 @@ use crate::{
 
 const CARTS_READ_AT_ONCE: usize = 100;
 
-/// Says that this guest has placed an order, whose units may still be in their cart.
+/// Says that these guests have placed orders, whose units may still be in their carts.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct CartOrdered {
-    pub guest_id: String,
+pub struct CartsOrdered {
+    /// The version of each guest's cart that was ordered, by the guest's id.
+    #[serde(alias = "guest_id", deserialize_with = "released::ordered_versions")]
+    pub versions: BTreeMap<String, i32>,
 }
 
-impl Message for CartOrdered {
+impl Message for CartsOrdered {
     const QUEUE: Queue = Queue::GuestCheckouts;
 }
 
@@ -55,6 +63,54 @@ struct OrderedLine {
     quantity: i32,
 }
 
+/// Removes the units of an order that has just been placed from `as_ordered`, which is the cart as
+/// the checkout read it.
+pub async fn remove_new_order(
+    carts: &Carts,
+    guest_id: &str,
+    as_ordered: &GuestCart,
+    order: &Order,
+) -> Result<()> {
+    let line = |line: &OrderLine| OrderedLine {
+        sku: line.sku.clone(),
+        attributes: line.attributes.0.clone(),
+        quantity: line.quantity,
+    };
+    let ordered = Ordered {
+        cart_version: as_ordered.contents.version,
+        lines: Json(order.lines.iter().map(line).collect()),
+        attributes: order.attributes.clone(),
+        discount_code: order.discount_code.clone(),
+    };
+    let edit = |cart: &mut GuestCart| {
+        // A higher version means that the units are gone already. A lower one means that Redis has
+        // lost the removal of an earlier order too, so both are left to `repair`.
+        if cart.ordered_version == as_ordered.ordered_version {
+            subtract(cart, &ordered);
+        }
+        Ok(())
+    };
+    carts.guests.update(guest_id, None, edit).await.map(drop)
+}
+
+/// Removes the units of these orders from the carts that still have them.
+pub async fn repair(db: &Db, carts: &Carts, message: &CartsOrdered) -> Result<()> {
+    let versions = &message.versions;
+    let their_carts = try_join_all(versions.keys().map(|id| carts.guests.get(id))).await?;
+    for ((guest_id, version), cart) in versions.iter().zip(their_carts) {
+        if still_holds(&cart, *version) {
+            remove_ordered_units(db, carts, guest_id).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether the cart still has the units of the order that was placed from this version of it.
+fn still_holds(cart: &GuestCart, ordered_version: i32) -> bool {
+    cart.exists() && cart.ordered_version < ordered_version
+}
+
+/// Removes the units of all the guest's orders that are still in their cart.
 pub async fn remove_ordered_units(db: &Db, carts: &Carts, guest_id: &str) -> Result<()> {
     let orders: Vec<Ordered> = statement(
         "SELECT cart_version, attributes, discount_code, (
@@ -124,7 +180,7 @@ pub async fn orders_still_in_carts(db: &Db, carts: &Carts) -> Result<Vec<OrderId
         let their_carts =
             try_join_all(orders.iter().map(|order| carts.guests.get(&order.guest_id))).await?;
         for (order, cart) in orders.iter().zip(their_carts) {
-            if cart.exists() && cart.ordered_version < order.cart_version {
+            if still_holds(&cart, order.cart_version) {
                 found.push(order.id);
             }
         }

@@ -8,7 +8,7 @@ use std::{net::IpAddr, sync::Arc};
 
 use super::{
     caps::UnpaidCaps,
-    guest_cart::{self, CartOrdered},
+    guest_cart::{self, CartsOrdered},
     guests::Guest,
     input::{Checkout, cart_empty},
     request::{Buyer, CheckedOut, CheckoutJob},
@@ -77,11 +77,12 @@ impl GuestCheckout {
         limits.check_room(Limit::NEW_ORDER, from, Some(guest_id)).await?;
 
         for _ in 0..MAX_TRIES {
+            let cart = self.carts.guests.get(guest_id).await?;
             let guest = Guest {
                 id: guest_id.clone(),
                 network: network_of(from).to_string(),
                 customer: Customer::new_guest(email.clone()),
-                cart: self.carts.guests.get(guest_id).await?,
+                cart: cart.clone(),
                 caps,
             };
             let job = CheckoutJob {
@@ -94,13 +95,19 @@ impl GuestCheckout {
                     self.remove_ordered_units(guest_id).await?
                 }
                 CheckedOut::Placed(placed) => {
-                    if placed.is_new() {
+                    let is_new = placed.is_new();
+                    if is_new {
                         limits.record(Limit::NEW_ORDER, from, Some(guest_id)).await;
                     }
-                    let order = placed.into_order(&self.orders.infra.db).await?;
+                    let order = placed.into_order(&self.orders).await?;
+                    let removal = if is_new {
+                        guest_cart::remove_new_order(&self.carts, guest_id, &cart, &order).await
+                    } else {
+                        self.remove_ordered_units(guest_id).await
+                    };
                     // The order is committed, so a failure here must not fail the checkout. The
-                    // `CartOrdered` message repairs the cart later.
-                    if let Err(error) = self.remove_ordered_units(guest_id).await {
+                    // `CartsOrdered` message repairs the cart later.
+                    if let Err(error) = removal {
                         tracing::warn!(order = %order.id, %error, "a guest's cart still has what was ordered");
                     }
                     // A retry must not be shown the account's order, or be given a token for it.
@@ -120,9 +127,9 @@ impl GuestCheckout {
         guest_cart::orders_still_in_carts(&self.orders.infra.db, &self.carts).await
     }
 
-    async fn repair_carts(self: Arc<Self>, messages: Vec<CartOrdered>) -> Result<()> {
-        for CartOrdered { guest_id } in &messages {
-            self.remove_ordered_units(guest_id).await?;
+    async fn repair_carts(self: Arc<Self>, messages: Vec<CartsOrdered>) -> Result<()> {
+        for message in &messages {
+            guest_cart::repair(&self.orders.infra.db, &self.carts, message).await?;
         }
         Ok(())
     }

@@ -10,14 +10,14 @@ use diesel::sql_types::{Integer, Text};
 
 use super::{
     caps::{self, Held, UnpaidCaps},
-    guest_cart::CartOrdered,
+    guest_cart::CartsOrdered,
 };
 use crate::{
     common::error::Result,
     domain::{account::Customer, cart::guest::GuestCart},
     infra::{
-        db::{Conn, Locking, Tx, prelude::*, statement},
-        queue::{Outbox, OutboxMessage},
+        db::{self, Conn, Locking, Tx, prelude::*, statement},
+        queue::Outbox,
     },
 };
 
@@ -41,12 +41,6 @@ impl Guest {
     }
 }
 
-/// Locks these guests and their networks, and returns the names of the locks that it got.
-pub async fn lock(tx: &mut Tx, guests: &[&Guest], locking: Locking) -> Result<HashSet<String>> {
-    let names = guests.iter().flat_map(|guest| guest.lock_names()).collect();
-    tx.lock_names(names, locking).await
-}
-
 #[derive(Default)]
 pub struct LockedGuests<'a> {
     locked_names: HashSet<String>,
@@ -58,20 +52,23 @@ pub struct LockedGuests<'a> {
 }
 
 impl<'a> LockedGuests<'a> {
-    pub async fn load(
-        conn: &Conn,
-        guests: &[&Guest],
-        locked_names: HashSet<String>,
-    ) -> Result<Self> {
+    /// Locks these guests and their networks, and then reads what they have ordered, in one round
+    /// trip.
+    pub async fn lock(conn: &Conn, guests: &[&Guest], locking: Locking) -> Result<Self> {
         if guests.is_empty() {
             return Ok(Self::default());
         }
+        let names = guests.iter().flat_map(|guest| guest.lock_names()).collect();
         let ids = guests.iter().map(|guest| guest.id.clone()).collect();
         let networks = guests.iter().map(|guest| guest.network.clone()).collect();
-        let (versions, held) =
-            tokio::join!(last_ordered_versions(conn, ids), caps::held_by_network(conn, networks));
+        let (locked_names, versions, held) = tokio::join!(
+            biased;
+            db::lock_names(conn, names, locking),
+            last_ordered_versions(conn, ids),
+            caps::held_by_network(conn, networks),
+        );
         Ok(Self {
-            locked_names,
+            locked_names: locked_names?,
             ordered_versions: versions?,
             held_by_network: held?,
             with_new_order: Vec::new(),
@@ -102,8 +99,8 @@ impl<'a> LockedGuests<'a> {
         self.with_new_order.push(guest);
     }
 
-    /// For each new order, inserts its customer, records which cart version was ordered, and queues
-    /// a `CartOrdered` message.
+    /// For each new order, inserts its customer, and records which cart version was ordered. One
+    /// `CartsOrdered` message names them all.
     pub async fn write(self, tx: &mut Tx, outbox: &Outbox) -> Result<()> {
         let guests = self.with_new_order;
         if guests.is_empty() {
@@ -121,11 +118,8 @@ impl<'a> LockedGuests<'a> {
         .bind_each("cart_versions", guests.iter().map(|guest| guest.cart.contents.version))
         .bind_each("networks", guests.iter().map(|guest| guest.network.clone()));
         tx.defer(insert);
-        let messages = guests
-            .iter()
-            .map(|guest| OutboxMessage::work(&CartOrdered { guest_id: guest.id.clone() }));
-        outbox.send_all(tx, messages.collect::<Result<_>>()?);
-        Ok(())
+        let versions = guests.iter().map(|guest| (guest.id.clone(), guest.cart.contents.version));
+        outbox.send(tx, &CartsOrdered { versions: versions.collect() })
     }
 }
 

@@ -13,8 +13,8 @@ use std::{
 use chrono::{DateTime, Utc};
 
 use super::{
-    customers::{self, LockedCustomers},
-    guests::{self, LockedGuests},
+    customers::LockedCustomers,
+    guests::LockedGuests,
     input::cart_empty,
     request::{Buyer, CheckedOut, CheckoutJob, Placed, key_without_order},
     stock::LockedStock,
@@ -152,17 +152,16 @@ impl<'a> CheckoutBatch<'a> {
             }
             all_keys.push(&job.key);
         }
-        let carts = customers::lock(tx, customer_ids, locking).await?;
-        let guest_locks = guests::lock(tx, &all_guests, locking).await?;
-
-        let (keys, customers, guests, now) = tokio::join!(
+        // A retry waits for its first try at the buyer's lock, so the keys are read after that.
+        let (customers, guests, keys, now) = tokio::join!(
+            biased;
+            LockedCustomers::lock(tx, customer_ids, locking),
+            LockedGuests::lock(tx, &all_guests, locking),
             UsedKeys::among(tx, all_keys),
-            LockedCustomers::load(tx, carts),
-            LockedGuests::load(tx, &all_guests, guest_locks),
             db::now(tx),
         );
-        let keys = keys?;
         let buyers = Buyers { customers: customers?, guests: guests? };
+        let keys = keys?;
         let now = now?;
 
         let codes = LockedCodes::lock(tx, buyers.wanted_codes(jobs, &keys), locking).await?;
@@ -289,7 +288,7 @@ impl<'a> CheckoutBatch<'a> {
         if !new_orders.is_empty() {
             buyers.customers.write(&mut tx, &service.carts)?;
             buyers.guests.write(&mut tx, &service.infra.outbox).await?;
-            stock.write(&mut tx, &service.catalog).await?;
+            stock.write(&mut tx, &service.catalog);
             placed = service.place(&mut tx, new_orders, now).await?;
             keys.save(&mut tx);
         }

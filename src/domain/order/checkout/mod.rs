@@ -68,6 +68,6 @@ impl Orders {
         if let Some(cart) = &placed.customer_cart {
             self.carts.publish_one(customer.id, cart).await;
         }
-        placed.into_order(&self.infra.db).await
+        placed.into_order(self).await
     }
 }

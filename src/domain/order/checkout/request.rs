@@ -11,9 +11,9 @@ use crate::{
     domain::{
         account::Customer,
         cart::Contents,
-        order::{Order, read},
+        order::{Order, Orders},
     },
-    infra::db::{Db, idempotency::IdempotencyKey},
+    infra::db::idempotency::IdempotencyKey,
 };
 
 pub struct CheckoutJob {
@@ -59,12 +59,11 @@ impl Placed {
         self.order.is_some()
     }
 
-    pub async fn into_order(self, db: &Db) -> Result<Order> {
+    pub async fn into_order(self, service: &Orders) -> Result<Order> {
         if let Some(order) = self.order {
             return Ok(*order);
         }
-        let mut found = read::load_for_reading(&mut *db.conn().await?, &[self.order_id]).await?;
-        found.pop().ok_or_else(key_without_order)
+        service.read_one(self.order_id).await?.ok_or_else(key_without_order)
     }
 }
 

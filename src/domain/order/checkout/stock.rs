@@ -98,8 +98,8 @@ impl LockedStock {
         }
     }
 
-    pub async fn write(self, tx: &mut Tx, catalog: &Arc<Catalog>) -> Result<()> {
-        catalog.move_stock(tx, self.held).await.map(drop)
+    pub fn write(self, tx: &mut Tx, catalog: &Arc<Catalog>) {
+        catalog.move_stock(tx, self.held);
     }
 }
 

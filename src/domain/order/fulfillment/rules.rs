@@ -37,7 +37,7 @@ pub struct NewParcelLine {
 
 impl NewParcel {
     /// Checks all that does not depend on the order.
-    pub(super) fn normalize(&mut self) -> Result<()> {
+    pub(in crate::domain::order) fn normalize(&mut self) -> Result<()> {
         let mut user_errors = UserErrors::default();
         user_errors.check(check_text("reference", &self.reference, MAX_REFERENCE_CHARS));
         self.tracking.normalize(&mut user_errors);
@@ -70,7 +70,7 @@ pub fn check_is_repeat(order: &Order, known: &Parcel, new: &NewParcel) -> Result
 }
 
 /// Makes the order's next parcel.
-pub fn pack(order: &Order, new: NewParcel, now: DateTime<Utc>) -> Result<Parcel> {
+pub fn pack(order: &Order, new: &NewParcel, now: DateTime<Utc>) -> Result<Parcel> {
     check_order(order, now)?;
     let progress = order.progress();
     let all_due = all_due(&progress);
@@ -87,10 +87,10 @@ pub fn pack(order: &Order, new: NewParcel, now: DateTime<Utc>) -> Result<Parcel>
     Ok(Parcel {
         order_id: order.id,
         position: order.parcels.last().map_or(0, |last| last.position + 1),
-        reference: new.reference,
+        reference: new.reference.clone(),
         took_all_due: lines == all_due,
         lines: Json(lines),
-        tracking: Json(new.tracking),
+        tracking: Json(new.tracking.clone()),
         earlier_refunds: Json(with_units.map(|refund| refund.id).collect()),
         created_at: now,
     })

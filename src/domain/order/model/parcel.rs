@@ -9,7 +9,7 @@ use crate::{
         ids::{OrderId, RefundId},
         link::check_web_address,
     },
-    infra::db::{Json, JsonSubquery, prelude::*, schema::fulfillments, text_enum},
+    infra::db::{Json, JsonSubquery, text_enum},
 };
 
 const MAX_TRACKING_CHARS: usize = 255;
@@ -18,8 +18,7 @@ text_enum! {
     pub enum FulfillmentStatus { NotDue, Due, Fulfilled }
 }
 
-#[derive(Debug, Clone, Deserialize, Insertable)]
-#[diesel(table_name = fulfillments)]
+#[derive(Debug, Clone, Deserialize)]
 pub struct Parcel {
     pub order_id: OrderId,
     /// The parcel's place among those of its order, from 0.

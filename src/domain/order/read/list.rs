@@ -5,11 +5,7 @@ use diesel::{pg::Pg, sql_types::Timestamptz};
 
 use super::{filter::Filter, load::load_for_reading};
 use crate::{
-    common::{
-        error::Result,
-        ids::{CustomerId, OrderId},
-        time::Timestamp,
-    },
+    common::{error::Result, ids::OrderId, time::Timestamp},
     domain::order::{Order, Orders},
     infra::db::{
         Conn,
@@ -25,12 +21,6 @@ pub type OrderKey = TimeKey<OrderId>;
 type Request = PageRequest<OrderKey>;
 
 impl Orders {
-    /// A customer's own orders, newest first.
-    pub async fn page_of(&self, customer: CustomerId, request: Request) -> Result<Page<Order>> {
-        let _permits = self.infra.load_limiter.acquire_for_list().await?;
-        self.page(Filter { customer_id: Some(customer), ..Filter::default() }, request).await
-    }
-
     /// The orders that match the filter, newest first by [`Filter::sort_time`].
     pub async fn page(&self, filter: Filter, request: Request) -> Result<Page<Order>> {
         let mut conn = self.infra.db.conn().await?;

@@ -25,19 +25,32 @@ pub struct Loaded {
     pub now: DateTime<Utc>,
 }
 
-/// The orders as a reader must see them, with overdue ones as EXPIRED.
+impl Loaded {
+    pub fn has_overdue(&self) -> bool {
+        self.orders.iter().any(|order| order.is_overdue(self.now))
+    }
+
+    /// The orders as a reader must see them, with overdue ones as EXPIRED. It makes no query unless
+    /// one is overdue.
+    pub async fn for_reading(self, conn: &mut Conn) -> Result<Vec<Order>> {
+        if !self.has_overdue() {
+            return Ok(self.orders);
+        }
+        let Self { orders: stored, now } = self;
+        let overdue = stored.iter().filter(|order| order.is_overdue(now)).map(|order| order.id);
+        wait_for_changes(conn, &Vec::from_iter(overdue)).await?;
+        let ids = Vec::from_iter(stored.iter().map(|order| order.id));
+        let mut found = load(conn, &ids).await?.orders;
+        for Order { row, .. } in &mut found {
+            row.status = row.status_at(now);
+        }
+        Ok(found)
+    }
+}
+
+/// Reads the orders as a reader must see them.
 pub async fn load_for_reading(conn: &mut Conn, ids: &[OrderId]) -> Result<Vec<Order>> {
-    let Loaded { orders: mut found, now } = load(conn, ids).await?;
-    let overdue: Vec<OrderId> =
-        found.iter().filter(|order| order.is_overdue(now)).map(|order| order.id).collect();
-    if !overdue.is_empty() {
-        wait_for_changes(conn, &overdue).await?;
-        found = load(conn, ids).await?.orders;
-    }
-    for Order { row, .. } in &mut found {
-        row.status = row.status_at(now);
-    }
-    Ok(found)
+    load(conn, ids).await?.for_reading(conn).await
 }
 
 /// Waits until nobody is changing these overdue orders. The caller must then read them again.
@@ -84,7 +97,7 @@ pub async fn load(conn: &Conn, ids: &[OrderId]) -> Result<Loaded> {
         .order(order_lines::position)
         .select(LineRow::as_select())
         .load::<LineRow>(for_lines);
-    let (rows, lines, now) = tokio::join!(rows, lines, db::now(conn));
+    let (rows, lines, now) = tokio::join!(biased; rows, lines, db::now(conn));
 
     // Check the results in query order. One failed query aborts a transaction and fails the later
     // queries too, so the first error is the real cause.

@@ -1,8 +1,9 @@
 //! Reads orders.
 //!
 //! `load` reads whole orders by id, and the other modules use it once they have found the ids.
-//! `list` finds the ids for a page that matches a `filter`, and `overview` has the dashboard's
-//! queries. `timeline` reads timelines, which are loaded separately from their orders.
+//! `shared` lets shoppers' reads share queries. `list` finds the ids for a page that matches a
+//! `filter`, and `overview` has the dashboard's queries. `timeline` reads timelines, which are
+//! loaded separately from their orders.
 //! `sale_report` sums up the orders of one sale.
 
 mod filter;
@@ -10,6 +11,7 @@ mod list;
 mod load;
 mod overview;
 mod sale_report;
+mod shared;
 mod timeline;
 
 use chrono::{DateTime, Utc};
@@ -20,9 +22,10 @@ pub use self::{
     load::{Loaded, load, load_for_reading},
     overview::{StuckOrder, Unpaid},
     sale_report::{SaleReport, SaleReports},
+    shared::{PageReads, SingleReads},
     timeline::{TimelineReads, timelines},
 };
-use super::{Access, Order, Orders, TimelineEntry};
+use super::{Orders, TimelineEntry};
 use crate::{
     common::{
         attribute::Attribute,
@@ -37,12 +40,6 @@ use crate::{
 };
 
 impl Orders {
-    pub async fn get(&self, access: &Access, id: OrderId) -> Result<Option<Order>> {
-        let mut conn = self.infra.db.conn().await?;
-        let order = load_for_reading(&mut conn, &[id]).await?.pop();
-        Ok(order.filter(|order| access.reaches(order.customer.id)))
-    }
-
     /// The order's timeline, oldest entry first.
     pub async fn timeline(&self, id: OrderId) -> Result<Vec<TimelineEntry>> {
         self.timeline_reads.submit((), id).await

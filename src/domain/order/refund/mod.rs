@@ -30,7 +30,7 @@ use crate::{
             Refund, RefundStatus, ReportedRefund, fold::Fold, reference, unmatched,
         },
     },
-    infra::db::{Json, Locking, Tx},
+    infra::db::{Json, Locking, Tx, lock_names},
 };
 
 pub struct NewRefund {
@@ -191,8 +191,8 @@ async fn begin_report(
     reference::check(payment_reference)?;
     let own_name = reference::lock_name(provider, own_reference);
     let payments_name = reference::lock_name(provider, payment_reference);
-    let mut tx = service.infra.db.begin().await?;
-    tx.lock_names(BTreeSet::from([own_name, payments_name]), Locking::Wait).await?;
+    let tx = service.infra.db.begin().await?;
+    lock_names(&tx, BTreeSet::from([own_name, payments_name]), Locking::Wait).await?;
     Ok(tx)
 }
 

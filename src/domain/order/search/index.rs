@@ -16,7 +16,7 @@ use super::terms::Source;
 use crate::{
     common::{error::Result, ids::OrderId},
     domain::order::Orders,
-    infra::db::{Db, Locking, Tx, prelude::*, schema::order_search, statement},
+    infra::db::{Db, Locking, Tx, lock_names, prelude::*, schema::order_search, statement},
 };
 
 const LOCK_NAME: &str = "order search";
@@ -70,7 +70,7 @@ async fn is_rush(db: &Db) -> Result<bool> {
 /// Returns whether the batch was full, and so may have left entries in the queue.
 async fn index_batch(db: &Db, locking: Locking) -> Result<bool> {
     let mut tx = db.begin().await?;
-    if tx.lock_names(BTreeSet::from([LOCK_NAME.to_owned()]), locking).await?.is_empty() {
+    if lock_names(&tx, BTreeSet::from([LOCK_NAME.to_owned()]), locking).await?.is_empty() {
         return Ok(false);
     }
     let ids: Vec<OrderId> = statement(

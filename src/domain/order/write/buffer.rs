@@ -25,7 +25,7 @@ use crate::{
     },
     infra::{
         Infra,
-        db::{Tx, prelude::*, statement},
+        db::{Tx, statement},
     },
 };
 
@@ -119,16 +119,20 @@ impl<'a> OrderWrites<'a> {
         }
     }
 
-    /// Writes the buffered changes. Stock is moved last, because other transactions wait while a
-    /// popular product's row is locked. For the same reason, the caller should commit right after.
+    /// Writes the buffered changes, and all else that `tx` has deferred. That takes one round trip
+    /// unless a seckill or a discount code is involved.
+    ///
+    /// Stock is moved last, because other transactions wait while a popular product's row is
+    /// locked. For the same reason, the caller should commit right after.
     pub async fn send(&mut self, tx: &mut Tx) -> Result<()> {
         let empty = Self::new(self.service, self.now);
         let mut gathered = mem::replace(self, empty);
-        update_rows(tx, &gathered.changed_rows).await?;
+        update_rows(tx, &gathered.changed_rows);
         gathered.settle_sales(tx).await?;
         gathered.news.send(self.service, tx, self.now)?;
         self.service.discounts.move_uses(tx, gathered.use_moves).await?;
-        self.service.catalog.move_stock(tx, gathered.moves).await.map(drop)
+        self.service.catalog.move_stock(tx, gathered.moves);
+        tx.send_deferred().await
     }
 
     /// Updates the sales' counters for the seckill orders that ended, and adds their stock moves.
@@ -167,9 +171,9 @@ fn add_units(moves: &mut Moves, order: &Order, how: Move) {
     }
 }
 
-async fn update_rows(tx: &mut Tx, rows: &HashMap<OrderId, OrderRow>) -> Result<()> {
+fn update_rows(tx: &mut Tx, rows: &HashMap<OrderId, OrderRow>) {
     if rows.is_empty() {
-        return Ok(());
+        return;
     }
     let update = statement(
         "UPDATE orders SET
@@ -204,6 +208,5 @@ async fn update_rows(tx: &mut Tx, rows: &HashMap<OrderId, OrderRow>) -> Result<(
     .bind_each("tracks_parcels", rows.values().map(|row| row.tracks_parcels))
     .bind_each("fulfillment_status", rows.values().map(|row| <&str>::from(row.fulfillment_status)))
     .bind_each("due_in_doubt", rows.values().map(|row| row.due_in_doubt));
-    update.execute(tx).await?;
-    Ok(())
+    tx.defer(update);
 }

@@ -18,29 +18,33 @@ use crate::{
             read::{self, Loaded},
         },
     },
-    infra::db::{Locking, Tx, prelude::*, schema::orders},
+    infra::db::{Conn, Locking, Tx, prelude::*, schema::orders},
 };
 
 /// Returns the orders that it has locked, which leaves out those that do not exist.
 ///
-/// Read the orders and Postgres's clock only after this has returned. A statement that waited for a
-/// lock sees other tables as they were before, and a deadline may pass during the wait.
-pub async fn rows(tx: &mut Tx, ids: &[OrderId], locking: Locking) -> Result<Vec<OrderId>> {
+/// Read the orders and Postgres's clock in later statements. A statement that waited for a lock
+/// sees other tables as they were before, and a deadline may pass during the wait.
+pub async fn rows(mut conn: &Conn, ids: &[OrderId], locking: Locking) -> Result<HashSet<OrderId>> {
     if ids.is_empty() {
-        return Ok(Vec::new());
+        return Ok(HashSet::new());
     }
     let rows = orders::table.filter(orders::id.eq_any(ids)).order(orders::id);
     let rows = rows.select(orders::id).for_no_key_update();
-    Ok(match locking {
-        Locking::Wait => rows.load(tx).await?,
-        Locking::Skip => rows.skip_locked().load(tx).await?,
-    })
+    let locked: Vec<OrderId> = match locking {
+        Locking::Wait => rows.load(&mut conn).await?,
+        Locking::Skip => rows.skip_locked().load(&mut conn).await?,
+    };
+    Ok(HashSet::from_iter(locked))
 }
 
-/// Locks the orders, and then reads them and the clock.
+/// Locks the orders, and then reads them and the clock, in one round trip.
 pub async fn and_load(tx: &mut Tx, ids: &[OrderId], locking: Locking) -> Result<Loaded> {
-    let locked = rows(tx, ids, locking).await?;
-    read::load(tx, &locked).await
+    let (locked, loaded) = tokio::join!(biased; rows(tx, ids, locking), read::load(tx, ids));
+    let locked = locked?;
+    let mut loaded = loaded?;
+    loaded.orders.retain(|order| locked.contains(&order.id));
+    Ok(loaded)
 }
 
 /// Locks the sales, codes and products of these orders without waiting. Returns the orders that
