@@ -6,7 +6,7 @@ use chrono::{DateTime, Datelike, SecondsFormat, TimeZone, Utc};
 use serde::{Deserialize, Serialize};
 
 /// An instant that Postgres, Redis scripts and RFC 3339 can all hold.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "DateTime<Utc>")]
 pub struct Timestamp(pub DateTime<Utc>);
 

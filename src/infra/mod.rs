@@ -18,6 +18,7 @@ pub mod pubsub;
 pub mod queue;
 pub mod rate_limit;
 pub mod redis;
+pub mod sharded;
 pub mod stats;
 pub mod tasks;
 pub mod trace;
@@ -116,6 +117,7 @@ impl Infra {
             stats: stats.clone(),
             tasks: tasks.clone(),
             load_limiter: load_limiter.clone(),
+            edition: cache::Edition::default(),
             timeout,
         };
         let gate = Arc::new(Gate::start(max_requests, timeout, &stats, &tasks));

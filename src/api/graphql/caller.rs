@@ -37,6 +37,12 @@ pub struct Credentials {
     pub guest_token: Option<String>,
 }
 
+impl Credentials {
+    pub fn is_empty(&self) -> bool {
+        self.bearer.is_none() && self.session_cookie.is_none() && self.guest_token.is_none()
+    }
+}
+
 /// The cookies that the response must set.
 #[derive(Default)]
 pub struct CookieChanges {

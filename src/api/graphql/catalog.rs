@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, ID, InputObject, MaybeUndefined, Object, SimpleObject};
+use parking_lot::Mutex;
 
 use super::{
     context::{admin_with_key, caller, shop},
@@ -17,7 +18,7 @@ use crate::{
         error::{Error, Result},
         money::Currency,
     },
-    domain::catalog::{self, DetailsEdit, Patch, ProductEdit, ProductFilter},
+    domain::catalog::{self, DetailsEdit, Patch, ProductEdit, ProductQuery},
     infra::db::page::PageRequest,
 };
 
@@ -115,7 +116,7 @@ impl Product {
     }
 }
 
-connection!(ProductConnection, Product, catalog::Product);
+connection!(ProductConnection, Product, Arc<catalog::Product>);
 
 /// A product to create or change. An optional field that is left out stays as it is, and null
 /// clears one, apart from `active` and `saleOnly`.
@@ -208,9 +209,22 @@ struct ProductDeletePayload {
     user_errors: Vec<UserError>,
 }
 
+/// The SKUs that a public query has asked for.
+#[derive(Default)]
+pub struct ProductsRead(Mutex<Vec<String>>);
+
+impl ProductsRead {
+    pub fn take(&self) -> Vec<String> {
+        std::mem::take(&mut self.0.lock())
+    }
+}
+
 /// Resolves a nullable `product` field. The error is inside the `Option`, so that it nulls only
 /// this field.
 pub async fn product(ctx: &Context<'_>, sku: &str) -> Option<Result<Product>> {
+    if let Some(read) = ctx.data_opt::<Arc<ProductsRead>>() {
+        read.0.lock().push(sku.to_owned());
+    }
     Some(shop(ctx).catalog.product(caller(ctx).audience(), sku).await.transpose()?.map(Product))
 }
 
@@ -237,9 +251,9 @@ impl CatalogQuery {
         #[graphql(desc = "Keeps those with one of these SKUs, of which there may be 1,000.")] skus: Option<Vec<String>>,
         #[graphql(desc = "Keeps those of exactly this group.")] group: Option<String>,
     ) -> Result<ProductConnection> {
-        let request = PageRequest::new(first, after.as_deref())?;
-        let filter = ProductFilter { search, skus, group };
-        Ok(shop(ctx).catalog.page(caller(ctx).audience(), request, filter).await?.into())
+        let page = PageRequest::new(first, after.as_deref())?;
+        let query = ProductQuery { page, search, skus, group };
+        Ok(shop(ctx).catalog.page(caller(ctx).audience(), query).await?.into())
     }
 }
 

@@ -25,6 +25,7 @@ impl Catalog {
     /// Removes a product from the cache. Returns whether Redis had an entry.
     pub async fn evict(&self, actor: &Actor, sku: &str) -> Result<bool> {
         let was_cached = self.cache.evict(&Sku::parse("sku", sku)?).await?;
+        self.infra.caches.edition.advance();
         if was_cached {
             self.log(actor, Action::CacheKeyEvicted, sku, NoDetail).await?;
         }

@@ -1,7 +1,8 @@
 //! Products and their stock.
 //!
 //! Shoppers read products (`product`) through the cache, which `bloom` shields from made-up SKUs
-//! and `cache_workers` keeps up to date. Whatever changes a product locks its row in Postgres:
+//! and `cache_workers` keeps up to date. They list them through `storefront` and `search`.
+//! Whatever changes a product locks its row in Postgres:
 //!
 //! - Orders and sales hold, release and sell units through `stock`.
 //! - Admins edit products (`edit`), import them (`file`), and adjust or count their stock
@@ -25,6 +26,7 @@ mod product;
 mod save;
 mod search;
 pub mod stock;
+mod storefront;
 mod warehouse;
 
 use std::{
@@ -43,14 +45,15 @@ pub use self::{
     edit::ProductEdit,
     patch::Patch,
     product::{Audience, Product, ProductRow},
-    search::{ProductFilter, Shown},
+    search::Shown,
+    storefront::ProductQuery,
     warehouse::{CountResult, CountedStock},
 };
 use crate::{
     common::{error::Result, ids::Sku, money::Currency},
     infra::{
         Infra,
-        cache::{Cache, Found, KeyVersion},
+        cache::{Cache, CacheName, Found, KeyVersion, PageCache},
         stats::{CacheEvent, Metric},
     },
 };
@@ -63,6 +66,7 @@ pub struct Catalog {
     pub currency: Currency,
     bloom: Arc<Bloom>,
     cache: Arc<Cache<ProductSource>>,
+    pages: PageCache<ProductQuery, Arc<Product>>,
     /// SKUs whose stock has moved since their cache entries were last refreshed.
     moved_skus: Mutex<HashSet<String>>,
     refresh_wanted: Notify,
@@ -78,6 +82,7 @@ impl Catalog {
             infra: infra.clone(),
             currency,
             cache: Cache::new(&infra.caches, ProductSource { bloom: bloom.clone() }),
+            pages: PageCache::new(&infra.caches, CacheName::ProductList),
             bloom,
             moved_skus: Mutex::default(),
             refresh_wanted: Notify::new(),
@@ -99,6 +104,11 @@ impl Catalog {
         let mut found = self.cache.get_many(skus).await?;
         found.retain(|_, product| product.is_shown_to(Audience::Public));
         Ok(found)
+    }
+
+    /// Counts reads of products that were answered without asking the cache.
+    pub fn note_reads_from_memory(&self, skus: &[String]) {
+        self.cache.count_local_hits(skus.iter().filter(|sku| self.admit_read(sku)).count());
     }
 
     /// Keeps a product's cache entry from expiring for a while.

@@ -90,5 +90,6 @@ impl Catalog {
             let entries: Vec<_> = chunk.iter().map(ProductRow::cache_entry).collect();
             self.cache.put(&entries).await;
         }
+        self.infra.caches.edition.advance();
     }
 }

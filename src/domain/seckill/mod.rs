@@ -54,7 +54,7 @@ use uuid::Uuid;
 use self::{
     admission::Admissions,
     draw::{Downloads, EntryReads, EntryWrites, Withdrawals},
-    follow::{SaleReads, StockReads, TicketReads},
+    follow::{SaleQuery, SaleReads, StockReads, TicketReads},
     in_postgres::SaleSource,
     in_redis::SaleStore,
     released::Conversions,
@@ -77,7 +77,12 @@ use crate::{
         ids::{CustomerId, SaleId},
     },
     domain::{catalog::Catalog, event::Events, order::Orders},
-    infra::{Infra, batcher::Batcher, cache::Cache, pubsub::Feeds},
+    infra::{
+        Infra,
+        batcher::Batcher,
+        cache::{Cache, CacheName, PageCache},
+        pubsub::Feeds,
+    },
 };
 
 /// A subscriber to a sale's stock or to a ticket gets at most ten updates a second.
@@ -91,6 +96,7 @@ pub struct Seckills {
     events: Arc<Events>,
     passes: Passes,
     sale_cache: Arc<Cache<SaleSource>>,
+    pages: PageCache<SaleQuery, SaleId>,
     admissions: Arc<Batcher<Admissions>>,
     sale_reads: Arc<Batcher<SaleReads>>,
     stock_reads: Arc<Batcher<StockReads>>,
@@ -140,6 +146,7 @@ impl Seckills {
             orders: orders.clone(),
             events: events.clone(),
             passes,
+            pages: PageCache::new(&infra.caches, CacheName::SeckillList),
             admissions: Batcher::new(tasks, Admissions::new(infra)),
             sale_reads: Batcher::new(tasks, SaleReads(sale_cache.clone())),
             stock_reads: Batcher::new(tasks, StockReads::new(infra)),

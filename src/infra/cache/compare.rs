@@ -3,6 +3,8 @@
 
 use std::collections::HashMap;
 
+use serde::de::IgnoredAny;
+
 use super::{Cache, KeyVersion, Source};
 use crate::common::error::Result;
 
@@ -10,7 +12,7 @@ impl<S: Source> Cache<S> {
     /// Loads each key again whose entry is missing, or is older than the given version.
     pub async fn catch_up(&self, wanted: Vec<KeyVersion>) -> Result<()> {
         let keys = Vec::from_iter(wanted.iter().map(|wanted| wanted.key.clone()));
-        let stored = self.read(&keys).await?;
+        let stored = self.read::<IgnoredAny>(&keys).await?;
         let mut behind = Vec::new();
         for (wanted, stored) in wanted.into_iter().zip(stored) {
             if stored.is_none_or(|stored| stored.version < wanted.version) {
@@ -24,7 +26,7 @@ impl<S: Source> Cache<S> {
     /// Finds the entries whose value differs from Postgres's. A missing entry is not wrong.
     pub async fn find_wrong(&self, keys: &[String]) -> Result<Vec<KeyVersion>> {
         let mut stored_by_key = HashMap::new();
-        for (key, stored) in keys.iter().zip(self.read(keys).await?) {
+        for (key, stored) in keys.iter().zip(self.read::<S::Value>(keys).await?) {
             if let Some(stored) = stored {
                 stored_by_key.insert(key.clone(), stored);
             }

@@ -1,7 +1,7 @@
 //! Limits how many reads reach Postgres at once, so that a cold cache cannot flood Postgres or
 //! leave writes without connections.
 //!
-//! Lists and searches are not cached, so any client can cause any number of them. Lists may
+//! Any client can ask for any number of different lists and searches. Lists may
 //! therefore hold at most half of the permits and searches a quarter, which always leaves a quarter
 //! for cache loads.
 

@@ -8,12 +8,17 @@
 //! - `single_flight` and `flights` make all who miss a key share one load.
 //! - `loader` asks Postgres, and `limiter` bounds the loads of all caches together.
 //! - `compare` finds the entries that have fallen behind Postgres.
+//!
+//! Lists have no keys that a change could name, so `pages` keeps them in memory for a moment. It
+//! builds on `recent`, which also serves whole answers.
 
 mod compare;
 mod counters;
 mod flights;
 mod limiter;
 mod loader;
+mod pages;
+mod recent;
 mod single_flight;
 mod source;
 mod stored;
@@ -21,10 +26,13 @@ mod stored;
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, future::try_join_all};
+use serde::de::DeserializeOwned;
 
 use self::{counters::Counters, flights::Flights, loader::Loader, stored::StoredEntry};
 pub use self::{
     limiter::LoadLimiter,
+    pages::PageCache,
+    recent::{Askers, Edition, Recent, Weigh},
     source::{CacheEntry, CacheName, KeyVersion, Policy, Source},
 };
 use crate::{
@@ -32,8 +40,9 @@ use crate::{
     infra::{db::Db, redis::Redis, stats::Stats, tasks::Tasks},
 };
 
-/// How long this process keeps a value in its own memory, if [`Policy::may_lag`] is set.
-const LOCAL_TTL: Duration = Duration::from_secs(1);
+/// How long this process keeps a value in its own memory, if [`Policy::may_lag`] is set. A recent
+/// answer may add its own age, and the two together must stay within a second.
+const LOCAL_TTL: Duration = Duration::from_secs(1).saturating_sub(recent::MAX_AGE);
 const MAX_LOCAL_KEYS: u64 = 10_000;
 
 /// What all caches share.
@@ -43,6 +52,7 @@ pub struct Backend {
     pub stats: Arc<Stats>,
     pub tasks: Tasks,
     pub load_limiter: Arc<LoadLimiter>,
+    pub edition: Edition,
     /// How long a request waits for a server.
     pub timeout: Duration,
 }
@@ -145,6 +155,11 @@ impl<S: Source> Cache<S> {
         Ok(redis::Cmd::del(self.redis_key(key)).query_async(&mut self.backend.redis.conn()).await?)
     }
 
+    /// Counts reads that were answered from memory without asking this cache.
+    pub fn count_local_hits(&self, reads: usize) {
+        self.counters.local_hit.add(reads as u64);
+    }
+
     fn get_local(&self, key: &str) -> Option<LocalCopy<S::Value>> {
         self.local.as_ref()?.get(key).inspect(|_| self.counters.local_hit.add(1))
     }
@@ -168,7 +183,7 @@ impl<S: Source> Cache<S> {
         keys: Vec<String>,
         mut found: Found<S::Value>,
     ) -> Result<Found<S::Value>> {
-        let Ok(stored) = self.read(&keys).await else {
+        let Ok(stored) = self.read::<S::Value>(&keys).await else {
             self.counters.miss.add(keys.len() as u64);
             found.extend(self.load_without_redis(keys).await?);
             return Ok(found);
@@ -204,7 +219,10 @@ impl<S: Source> Cache<S> {
     }
 
     /// Reads the keys' entries from Redis, in the order of `keys`. A miss is `None`.
-    async fn read(&self, keys: &[String]) -> Result<Vec<Option<StoredEntry<S::Value>>>> {
+    async fn read<V: DeserializeOwned>(
+        &self,
+        keys: &[String],
+    ) -> Result<Vec<Option<StoredEntry<V>>>> {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
@@ -214,7 +232,7 @@ impl<S: Source> Cache<S> {
         Ok(texts.iter().map(|text| self.decode(text.as_deref()?)).collect())
     }
 
-    fn decode(&self, text: &str) -> Option<StoredEntry<S::Value>> {
+    fn decode<V: DeserializeOwned>(&self, text: &str) -> Option<StoredEntry<V>> {
         StoredEntry::decode(text, &self.backend.redis, &S::POLICY)
     }
 

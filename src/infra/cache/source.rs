@@ -44,10 +44,12 @@ pub struct Policy {
 #[strum(serialize_all = "snake_case")]
 pub enum CacheName {
     Product,
+    ProductList,
     Cart,
     Session,
     OrderToken,
     Seckill,
+    SeckillList,
     MergeOffer,
     ApiKey,
     DiscountCode,

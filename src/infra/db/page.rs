@@ -19,12 +19,14 @@ use crate::common::{
 pub const DEFAULT_SIZE: i32 = 20;
 pub const MAX_SIZE: i32 = 100;
 
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct PageRequest<Key> {
     size: usize,
     /// The sort key of the last item of the page before. The first page has none.
     pub after: Option<Key>,
 }
 
+#[derive(Clone)]
 pub struct Page<T> {
     pub items: Vec<T>,
     pub has_next: bool,

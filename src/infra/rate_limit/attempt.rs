@@ -37,7 +37,7 @@ impl RateLimits {
 
     async fn give_back_one(&self, limit: Limit, who: Who<'_>) {
         let window_key = self.hasher.hash_one((limit.name, who));
-        self.windows.lock().get(window_key, Instant::now()).give_back(limit.weight);
+        self.windows.lock(window_key).get(window_key, Instant::now()).give_back(limit.weight);
         // Without Redis, this instance's own count decides, and that has been corrected.
         self.report(limit, who, -i64::from(limit.weight)).await.ok();
     }

@@ -17,8 +17,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use parking_lot::Mutex;
-
 pub use self::limit::Limit;
 use self::{
     untrusted_proxies::UntrustedProxies,
@@ -31,6 +29,7 @@ use crate::{
     },
     infra::{
         redis::Redis,
+        sharded::Sharded,
         stats::{Metric, Stats},
     },
 };
@@ -71,7 +70,7 @@ pub struct RateLimits {
     stats: Arc<Stats>,
     enabled: bool,
     hasher: RandomState,
-    windows: Mutex<Windows>,
+    windows: Sharded<Windows>,
 }
 
 impl RateLimits {
@@ -82,7 +81,7 @@ impl RateLimits {
             stats,
             enabled,
             hasher: RandomState::new(),
-            windows: Mutex::default(),
+            windows: Sharded::default(),
         }
     }
 
@@ -131,7 +130,7 @@ impl RateLimits {
         let now = Instant::now();
         let due_report = self
             .windows
-            .lock()
+            .lock(window_key)
             .get(window_key, now)
             .count(limit.weight, Allowance { uses: allowed, lease });
         let Some(report) = due_report else { return Ok(()) };
@@ -139,7 +138,7 @@ impl RateLimits {
         // The future is boxed, since most uses stay within their lease.
         let usage = match Box::pin(self.report(limit, who, report.new_uses.into())).await {
             Ok(usage) => {
-                self.windows.lock().get(window_key, now).correct(&report, usage.uses);
+                self.windows.lock(window_key).get(window_key, now).correct(&report, usage.uses);
                 usage
             }
             // Without Redis, this instance's own count decides.

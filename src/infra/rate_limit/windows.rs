@@ -10,8 +10,10 @@ use std::{
     time::{Duration, Instant},
 };
 
+use crate::infra::sharded::SHARDS;
+
 pub(super) const WINDOW: Duration = Duration::from_secs(60);
-const GENERATION_SIZE: usize = 100_000;
+const GENERATION_SIZE: usize = 100_000 / SHARDS;
 
 /// One minute of one limit, for one address or person.
 pub(super) struct Window {
@@ -102,7 +104,7 @@ mod tests {
         let now = Instant::now();
         for stranger in 1..=3 * GENERATION_SIZE as u64 {
             windows.get(stranger, now);
-            if stranger % 1_000 == 0 {
+            if stranger % (GENERATION_SIZE as u64 / 100) == 0 {
                 windows.get(0, now).unreported += 1;
             }
         }

@@ -46,6 +46,9 @@ pub enum Metric {
     Order,
     #[strum(to_string = "payment")]
     Payment,
+    /// The answers to public queries, as `made` by running one and as `shared` from an equal one.
+    #[strum(to_string = "public_answers")]
+    PublicAnswers,
     /// The results of subscriptions, as `rendered` and as `sent`.
     #[strum(to_string = "pushes")]
     Pushes,

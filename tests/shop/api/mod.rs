@@ -10,6 +10,7 @@ mod limits;
 mod pages;
 mod probes;
 mod pushes;
+mod sharing;
 mod socket_limits;
 mod sockets;
 mod waiting_subscriptions;

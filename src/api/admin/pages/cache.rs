@@ -24,6 +24,8 @@ pub const READ_METRICS: &[Metric] = &[
 fn title(cache: CacheName) -> &'static str {
     match cache {
         CacheName::Product => "Products",
+        CacheName::ProductList => "Lists of products",
+        CacheName::SeckillList => "Lists of seckills",
         CacheName::Cart => "Carts",
         CacheName::Session => "Sessions",
         CacheName::OrderToken => "Order tokens",
@@ -136,6 +138,10 @@ impl CachePage<'_> {
         self.history.sum(&[Metric::Cache(event)]).total()
     }
 
+    fn public_answers(&self, label: &'static str) -> i64 {
+        self.history.total(Metric::PublicAnswers, label)
+    }
+
     /// How many reads asked for a key that Redis or the filter knew not to exist.
     fn known_absent(&self, cache: &CacheName) -> i64 {
         let events = [CacheEvent::NegativeHit, CacheEvent::Filtered].map(Metric::Cache);
@@ -156,6 +162,7 @@ pub async fn show(request: AdminRequest) -> Reply {
     let mut metrics = READ_METRICS.to_vec();
     metrics.extend(DEFENCES.map(|defence| Metric::Cache(defence.event)));
     metrics.extend([CacheEvent::Loaded, CacheEvent::Absent].map(Metric::Cache));
+    metrics.push(Metric::PublicAnswers);
     let history = &request.history(&metrics).await?;
     let filter = if request.down().contains(&Server::Redis) {
         Err(Server::Redis.unavailable("no answer"))

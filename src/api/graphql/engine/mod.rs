@@ -14,6 +14,8 @@ mod lane;
 mod limits;
 mod measured;
 mod operation;
+mod public;
+mod readers;
 mod recipe;
 mod rejection;
 mod root_fields;
@@ -26,10 +28,11 @@ use async_graphql::parser::types::OperationType;
 use async_graphql::registry::Registry;
 use async_graphql::{OutputType, Request, Response, Schema, SubscriptionType, ValidationMode};
 
-use self::{audience::Audiences, documents::Documents, measured::Measured};
+use self::{audience::Audiences, documents::Documents, measured::Measured, operation::Validation};
 pub use self::{
     errors::Answer,
-    operation::Operation,
+    operation::{Operation, Outline},
+    public::PublicAnswer,
     rejection::Rejection,
     root_fields::{RootField, root_fields},
 };
@@ -111,11 +114,11 @@ impl Engine {
     }
 
     /// Runs `steps`, the whole of one query or mutation, under a single [`deadline`].
-    pub async fn with_deadline(
+    pub async fn with_deadline<T, E: From<Rejection>>(
         &self,
         request_id: &str,
-        steps: impl Future<Output = Answer>,
-    ) -> Answer {
+        steps: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E> {
         let answer = self.shop.deadlines.enforce(Box::pin(steps)).await;
         answer.map_err(|error| self.reject(&error, request_id))?
     }
@@ -124,11 +127,11 @@ impl Engine {
     /// checking credentials, so that a refusal costs neither side anything.
     pub async fn enter(
         &self,
-        operation: &Operation,
+        outline: Outline,
         has_api_key: bool,
         request_id: &str,
     ) -> Result<Admission, Rejection> {
-        let lane = if has_api_key { Lane::Orders } else { operation.lane };
+        let lane = if has_api_key { Lane::Orders } else { outline.lane };
         self.shop.gate.enter(lane).await.map_err(|error| self.reject(&error, request_id))
     }
 
@@ -139,11 +142,31 @@ impl Engine {
         caller: Arc<Caller>,
         request_id: &str,
     ) -> Answer {
-        let admission = self.enter(&operation, caller.is_admin(), request_id).await?;
+        let admission = self.enter(operation.outline, caller.is_admin(), request_id).await?;
+        let admission = self.admit(operation.outline, admission, &caller, request_id).await?;
         self.execute_admitted(operation, admission, caller, request_id).await
     }
 
-    /// Runs a query or a mutation that has passed [`Self::enter`].
+    /// Counts an operation that has passed [`Self::enter`] against its caller's rate limit.
+    pub async fn admit(
+        &self,
+        outline: Outline,
+        admission: Admission,
+        caller: &Caller,
+        request_id: &str,
+    ) -> Result<Admission, Rejection> {
+        let Err(refusal) = self.count(outline.kind, outline.root_fields, caller, request_id).await
+        else {
+            return Ok(admission);
+        };
+        drop(admission);
+        if refusal.code == ErrorCode::RateLimited {
+            tokio::time::sleep(RATE_LIMITED_PAUSE).await;
+        }
+        Err(refusal)
+    }
+
+    /// Runs a query or a mutation that has passed [`Self::admit`].
     pub async fn execute_admitted(
         &self,
         operation: Operation,
@@ -151,19 +174,11 @@ impl Engine {
         caller: Arc<Caller>,
         request_id: &str,
     ) -> Answer {
-        let Operation { kind, root_fields, lane, validation, request, .. } = operation;
-        if let Err(refusal) = self.admit(kind, root_fields, &caller, request_id).await {
-            drop(admission);
-            if refusal.code == ErrorCode::RateLimited {
-                tokio::time::sleep(RATE_LIMITED_PAUSE).await;
-            }
-            return Err(refusal);
-        }
-        let is_crowd = lane != Lane::Orders && !caller.is_admin();
-        let needs_validation = validation.is_needed();
-        let schema = if needs_validation { &self.schema } else { &self.fast_schema };
+        let Operation { outline, validation, request, .. } = operation;
+        let is_crowd = outline.lane != Lane::Orders && !caller.is_admin();
+        let schema = self.schema_for(&validation);
         let request = request.data(caller).data(AnswerSize::default());
-        let response = if kind == OperationType::Mutation {
+        let response = if outline.kind == OperationType::Mutation {
             // A client that hangs up drops this future, which must not stop a write halfway.
             let schema = schema.clone();
             let write = async move {
@@ -175,8 +190,17 @@ impl Engine {
         } else {
             db::as_crowd_if(is_crowd, schema.execute(request)).await
         };
+        self.conclude(response, &validation, request_id)
+    }
+
+    fn schema_for(&self, validation: &Validation) -> &MeasuredSchema {
+        if validation.is_needed() { &self.schema } else { &self.fast_schema }
+    }
+
+    /// Makes the schema's response safe to show, and remembers an operation that was valid.
+    fn conclude(&self, response: Response, validation: &Validation, request_id: &str) -> Answer {
         let response = self.make_errors_public(response, request_id)?;
-        if needs_validation {
+        if validation.is_needed() {
             validation.note_passed();
         }
         Ok(response)
@@ -192,7 +216,7 @@ impl Engine {
     }
 
     /// Counts an operation against its caller's rate limit and, if it may run, in the statistics.
-    async fn admit(
+    async fn count(
         &self,
         kind: OperationType,
         root_fields: u32,

@@ -20,18 +20,26 @@ use super::{
     flatten::Flattener,
     inputs::InputChecker,
     lane,
+    readers::Readers,
     rejection::Rejection,
     variables,
 };
 use crate::infra::gate::Lane;
 
-/// An operation that is within the limits. The schema validates it when it runs.
-pub struct Operation {
+/// All that must be known of an operation in order to admit it.
+#[derive(Clone, Copy)]
+pub struct Outline {
     pub kind: OperationType,
+    pub readers: Readers,
     /// The number of root fields. Each counts as a request, so that aliases do not get round the
     /// rate limit.
     pub(super) root_fields: u32,
     pub(super) lane: Lane,
+}
+
+/// An operation that is within the limits. The schema validates it when it runs.
+pub struct Operation {
+    pub outline: Outline,
     pub(super) validation: Validation,
     pub(super) request: Request,
     /// The text is here even if the request gave only the hash of a persisted query.
@@ -106,10 +114,16 @@ impl Operation {
             return Err(Rejection::at(pos, "A subscription must select exactly one field."));
         }
 
+        let readers = match kind {
+            OperationType::Query => Readers::of("Query", &flat.selection_set.node, registry),
+            OperationType::Mutation | OperationType::Subscription => Readers::OnlyItsCaller,
+        };
+        let outline = Outline { kind, readers, root_fields, lane };
+
         let operations = DocumentOperations::Single(Positioned::new(flat, pos));
         request.set_parsed_query(ExecutableDocument { operations, fragments: HashMap::new() });
         let document_text = document.text.clone();
-        Ok(Self { kind, root_fields, lane, validation, request, document_text, name })
+        Ok(Self { outline, validation, request, document_text, name })
     }
 }
 

@@ -74,7 +74,7 @@ impl Engine {
         caller: Arc<Caller>,
         request_id: &'a str,
     ) -> BoxStream<'a, Push> {
-        if operation.kind != OperationType::Subscription {
+        if operation.outline.kind != OperationType::Subscription {
             let push = async move {
                 let span =
                     Span::of_request(None, || describe(SpanKind::Server, "WebSocket /graphql", []));
@@ -95,7 +95,7 @@ impl<'a> Subscriber<'a> {
     async fn start(self) -> Result<BoxStream<'a, Push>, Rejection> {
         let engine = self.engine;
         engine.shop.pacer.wait(Pace::Arrivals).await;
-        engine.admit(OperationType::Subscription, 1, &self.caller, self.request_id).boxed().await?;
+        engine.count(OperationType::Subscription, 1, &self.caller, self.request_id).boxed().await?;
 
         let Followed { states, visibility } = loop {
             let opened = Arc::default();

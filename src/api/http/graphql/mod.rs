@@ -1,17 +1,17 @@
 //! `/graphql`: GraphQL over HTTP, and the upgrade to a WebSocket.
 //!
-//! async-graphql-axum reads the body of a POST and writes every result. The checks around it are
+//! async-graphql-axum reads the body of a POST and writes private results. The checks around it are
 //! ours, because it would run mutations over GET and read any content type as JSON. Either would
 //! let another site write with a shopper's cookies. Its WebSocket server is not used, because it
 //! has no limits and closes with codes that clients do not expect.
 
+mod exchange;
 mod reply;
 mod request;
 mod socket;
 
 use std::{net::IpAddr, sync::Arc};
 
-use async_graphql::parser::types::OperationType;
 use axum::{
     Router,
     body::Bytes,
@@ -20,26 +20,20 @@ use axum::{
         rejection::BytesRejection,
         ws::{WebSocketUpgrade, rejection::WebSocketUpgradeRejection},
     },
-    http::{HeaderMap, Method, StatusCode},
+    http::HeaderMap,
     response::Response,
     routing::get,
 };
 
 use self::{
+    exchange::{Exchange, PublicAnswers},
     reply::{MediaType, RequestFailure},
+    request::SentRequest,
     socket::Limiters,
 };
-use super::{
-    ClientAddress,
-    credentials::{self, PresentedCredentials},
-    layers::request_id,
-    origin,
-};
+use super::{ClientAddress, origin};
 use crate::{
-    api::{
-        graphql::{Caller, engine::Engine},
-        state::AppState,
-    },
+    api::{graphql::engine::Engine, state::AppState},
     infra::stats::{Histogram, Metric},
 };
 
@@ -47,6 +41,7 @@ use crate::{
 struct Endpoint {
     app: Arc<AppState>,
     engine: Engine,
+    public_answers: PublicAnswers,
     limiters: Limiters,
     request_time: Histogram,
 }
@@ -66,6 +61,7 @@ pub fn routes<S: Clone + Send + Sync + 'static>(app: Arc<AppState>) -> Router<S>
     let endpoint = Endpoint {
         request_time: app.stats.histogram(Metric::RequestTime),
         engine: Engine::new(app.shop.clone()),
+        public_answers: PublicAnswers::new(&app),
         limiters: Limiters::new(&app),
         app,
     };
@@ -83,8 +79,8 @@ async fn on_get(
         let accepted = socket::accept(endpoint, upgrade, &headers, address);
         return accepted.unwrap_or_else(|failure| MediaType::Json.failure(failure));
     }
-    let request = request::from_query_string(&query.unwrap_or_default());
-    endpoint.respond(Method::GET, request, &headers, address).await
+    let sent = SentRequest::QueryString(query.unwrap_or_default());
+    endpoint.respond(Ok(sent), &headers, address).await
 }
 
 async fn on_post(
@@ -93,15 +89,13 @@ async fn on_post(
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
 ) -> Response {
-    let request = request::from_body(&headers, body).await;
-    endpoint.respond(Method::POST, request, &headers, address).await
+    endpoint.respond(SentRequest::from_body(&headers, body), &headers, address).await
 }
 
 impl Endpoint {
     async fn respond(
         &self,
-        method: Method,
-        request: Result<async_graphql::Request, RequestFailure>,
+        sent: Result<SentRequest, RequestFailure>,
         headers: &HeaderMap,
         address: IpAddr,
     ) -> Response {
@@ -110,69 +104,14 @@ impl Endpoint {
             Ok(media) => media,
             Err(failure) => return MediaType::Json.failure(failure),
         };
-        let run = async { self.run(method, request?, headers, address).await };
-        match run.await {
-            Ok(response) => media.success(response),
+        let Self { app, engine, public_answers, .. } = self;
+        let exchange = match sent {
+            Ok(sent) => Exchange { app, engine, public_answers, sent, headers, address },
+            Err(failure) => return media.failure(failure),
+        };
+        match exchange.run().await {
+            Ok(success) => media.success(success),
             Err(failure) => media.failure(failure),
         }
-    }
-
-    async fn run(
-        &self,
-        method: Method,
-        request: async_graphql::Request,
-        headers: &HeaderMap,
-        address: IpAddr,
-    ) -> Result<async_graphql::Response, RequestFailure> {
-        let operation = self.engine.prepare(request)?;
-        let presented = PresentedCredentials::read(headers);
-        match operation.kind {
-            OperationType::Query => {}
-            OperationType::Mutation if method == Method::POST => {
-                self.check_origin(&presented, headers)?
-            }
-            OperationType::Mutation => {
-                let message = "Send mutations with POST.";
-                return Err(RequestFailure::http(StatusCode::METHOD_NOT_ALLOWED, message));
-            }
-            OperationType::Subscription => {
-                let message = "Subscriptions need a WebSocket that speaks graphql-transport-ws.";
-                return Err(RequestFailure::http(StatusCode::BAD_REQUEST, message));
-            }
-        }
-
-        let id = request_id(headers);
-        let steps = async {
-            let credentials = presented.into_credentials();
-            let bearer = credentials.bearer.as_deref().unwrap_or_default();
-            let has_api_key = self.app.accounts.is_known_key(bearer);
-            let admission = self.engine.enter(&operation, has_api_key, id).await?;
-            let admitted_steps = async {
-                let caller = Caller::identify(&self.app, credentials, address).await;
-                let caller = caller.map_err(|error| self.engine.reject(&error, id))?;
-                let mut response =
-                    self.engine.execute_admitted(operation, admission, caller.clone(), id).await?;
-                let changes = caller.take_cookie_changes();
-                credentials::set_cookies(&mut response.http_headers, changes, &self.app.config);
-                Ok(response)
-            };
-            // The future is boxed, so that a crowd at the gate does not hold the memory to run.
-            Box::pin(admitted_steps).await
-        };
-        Ok(self.engine.with_deadline(id, steps).await?)
-    }
-
-    /// Refuses a request that would act with a shopper's cookies for a page of another site.
-    fn check_origin(
-        &self,
-        presented: &PresentedCredentials,
-        headers: &HeaderMap,
-    ) -> Result<(), RequestFailure> {
-        let listed = &self.app.config.cors_origins;
-        if presented.relies_on_a_cookie() && !origin::is_allowed(headers, listed) {
-            let message = "This origin may not use the shop's cookies; see RUSHCART_CORS_ORIGINS.";
-            return Err(RequestFailure::http(StatusCode::FORBIDDEN, message));
-        }
-        Ok(())
     }
 }

@@ -3,15 +3,34 @@
 use async_graphql_axum::GraphQLResponse;
 use axum::{
     Json,
+    body::{Body, Bytes},
     http::{
         HeaderMap, HeaderValue, StatusCode,
-        header::{ACCEPT, ALLOW, CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE},
+        header::{ACCEPT, ALLOW, CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, VARY, WWW_AUTHENTICATE},
     },
     response::{IntoResponse, Response},
 };
 use mime::Mime;
 
 use crate::{api::graphql::engine::Rejection, common::error::ErrorCode};
+
+/// Any cache may keep a public answer for this long, so that a CDN can take the crowd.
+const CACHEABLE: HeaderValue = HeaderValue::from_static("public, max-age=1");
+/// A cache must not give a public answer to a caller with credentials, who might get another.
+const VARIES_BY: HeaderValue =
+    HeaderValue::from_static("origin, accept, authorization, cookie, rushcart-guest");
+
+/// The result of an operation that ran, even if some of its fields failed.
+pub enum Success {
+    Private(Box<async_graphql::Response>),
+    Public { json: Bytes, is_for_any_cache: bool },
+}
+
+impl Success {
+    pub fn private(response: async_graphql::Response) -> Self {
+        Self::Private(Box::new(response))
+    }
+}
 
 /// Why a request has no result.
 pub enum RequestFailure {
@@ -81,8 +100,20 @@ impl MediaType {
         (quality > 0.0).then_some(Accepted { media, quality })
     }
 
-    pub fn success(self, result: async_graphql::Response) -> Response {
-        self.with_headers(GraphQLResponse::from(result).into_response())
+    pub fn success(self, success: Success) -> Response {
+        match success {
+            Success::Private(result) => {
+                self.with_headers(GraphQLResponse::from(*result).into_response())
+            }
+            Success::Public { json, is_for_any_cache } => {
+                let mut response = self.with_headers(Response::new(Body::from(json)));
+                if is_for_any_cache {
+                    response.headers_mut().insert(CACHE_CONTROL, CACHEABLE);
+                    response.headers_mut().insert(VARY, VARIES_BY);
+                }
+                response
+            }
+        }
     }
 
     pub fn failure(self, failure: RequestFailure) -> Response {
@@ -110,7 +141,7 @@ impl MediaType {
         });
         let headers = response.headers_mut();
         headers.insert(CONTENT_TYPE, media);
-        // Responses must not be cached, because the same URL gives each shopper their own cart.
+        // By default nothing is cached, because the same URL gives each shopper their own cart.
         headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
         response
     }

@@ -1,4 +1,4 @@
-//! Reads a GraphQL request out of a query string or a JSON body.
+//! Reads a GraphQL request out of a query string or a JSON body, and checks where it came from.
 
 use std::error::Error;
 
@@ -14,10 +14,79 @@ use serde::{Deserialize, de::DeserializeOwned};
 use tower_http::timeout::TimeoutError;
 
 use super::reply::RequestFailure;
-use crate::api::http::layers::{BODY_DEADLINE, MAX_BODY_BYTES};
+use crate::{
+    api::{
+        http::{
+            credentials::PresentedCredentials,
+            layers::{BODY_DEADLINE, MAX_BODY_BYTES},
+            origin,
+        },
+        state::Config,
+    },
+    infra::cache::Weigh,
+};
+
+/// A request as it was sent. Equal ones ask for the same.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum SentRequest {
+    QueryString(String),
+    Body(Bytes),
+}
+
+impl SentRequest {
+    /// Takes the body of a POST. axum has read it already, within the limits, because
+    /// async-graphql-axum would read one of any length.
+    pub fn from_body(
+        headers: &HeaderMap,
+        body: Result<Bytes, BytesRejection>,
+    ) -> Result<Self, RequestFailure> {
+        // Require JSON, because a browser sends it across sites only after a CORS preflight. A form
+        // on another site can post other types without one.
+        if !is_json(headers) {
+            let message = "Send the request as Content-Type: application/json, in UTF-8.";
+            return Err(RequestFailure::http(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
+        }
+        // The request may be kept as a key, and without the copy it would keep its connection's
+        // whole buffer.
+        Ok(Self::Body(Bytes::copy_from_slice(&body.map_err(explain_read_error)?)))
+    }
+
+    pub fn is_get(&self) -> bool {
+        matches!(self, Self::QueryString(_))
+    }
+
+    pub async fn parse(&self) -> Result<Request, RequestFailure> {
+        match self {
+            Self::QueryString(query_string) => from_query_string(query_string),
+            Self::Body(body) => Box::pin(from_json(body.clone())).await,
+        }
+    }
+}
+
+impl Weigh for SentRequest {
+    fn bytes(&self) -> usize {
+        match self {
+            Self::QueryString(query_string) => query_string.len(),
+            Self::Body(body) => body.len(),
+        }
+    }
+}
+
+/// Refuses a request that would act with a shopper's cookies for a page of another site.
+pub fn check_origin(
+    config: &Config,
+    presented: &PresentedCredentials,
+    headers: &HeaderMap,
+) -> Result<(), RequestFailure> {
+    if presented.relies_on_a_cookie() && !origin::is_allowed(headers, &config.cors_origins) {
+        let message = "This origin may not use the shop's cookies; see RUSHCART_CORS_ORIGINS.";
+        return Err(RequestFailure::http(StatusCode::FORBIDDEN, message));
+    }
+    Ok(())
+}
 
 /// Reads the request of a GET. async-graphql-axum's reader would drop `operationName`.
-pub fn from_query_string(query_string: &str) -> Result<Request, RequestFailure> {
+fn from_query_string(query_string: &str) -> Result<Request, RequestFailure> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Parameters {
@@ -37,19 +106,8 @@ pub fn from_query_string(query_string: &str) -> Result<Request, RequestFailure> 
     require_document(request)
 }
 
-/// Reads the request of a POST. axum has read the body already, within the limits, because
-/// async-graphql-axum would read one of any length.
-pub async fn from_body(
-    headers: &HeaderMap,
-    body: Result<Bytes, BytesRejection>,
-) -> Result<Request, RequestFailure> {
-    // Require JSON, because a browser sends it across sites only after a CORS preflight. A form on
-    // another site can post other types without one.
-    if !is_json(headers) {
-        let message = "Send the request as Content-Type: application/json, in UTF-8.";
-        return Err(RequestFailure::http(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
-    }
-    let body = body.map_err(explain_read_error)?;
+/// Reads the request of a POST.
+async fn from_json(body: Bytes) -> Result<Request, RequestFailure> {
     if body.trim_ascii_start().starts_with(b"[") {
         return Err(malformed("Send one operation a request; batches are not supported."));
     }

@@ -52,6 +52,7 @@ fn family(metric: Metric) -> Family {
         Metric::Merge => counter("outcome", "Cart merges."),
         Metric::Order => counter("event", "What happened to orders."),
         Metric::Payment => counter("outcome", "Payments recorded."),
+        Metric::PublicAnswers => counter("source", "Answers to public queries."),
         Metric::Pushes => counter("step", "Results of subscriptions."),
         Metric::RateLimited => counter("limit", "Requests refused by a rate limit."),
         Metric::SeckillAttempt | Metric::Sale(_) => {

@@ -8,7 +8,7 @@ mod words;
 
 pub(super) use self::index::index;
 use self::words::{Condition, Words};
-use super::{Audience, Catalog, Product, ProductRow, warehouse};
+use super::{Audience, Catalog, ProductRow, warehouse};
 use crate::{
     common::{
         clock,
@@ -35,14 +35,6 @@ pub enum Shown {
     WithShortfall,
 }
 
-/// What a storefront's list is narrowed to. A product must meet each condition that is given.
-pub struct ProductFilter {
-    /// Words that the name or the SKU must all contain.
-    pub search: Option<String>,
-    pub skus: Option<Vec<String>>,
-    pub group: Option<String>,
-}
-
 impl Shown {
     /// Whether an index other than the search's narrows the list to a few products.
     fn is_narrow(&self) -> bool {
@@ -55,24 +47,6 @@ impl Shown {
 }
 
 impl Catalog {
-    /// Lists the active products that the audience may see, in SKU order.
-    pub async fn page(
-        &self,
-        audience: Audience,
-        request: PageRequest<String>,
-        filter: ProductFilter,
-    ) -> Result<Page<Product>> {
-        let ProductFilter { search, skus, group } = filter;
-        if group.as_ref().is_some_and(|group| group.contains('\0')) {
-            return Err(Error::BadRequest("group must not contain a NUL character.".into()));
-        }
-        let among = skus.as_deref().map(warehouse::skus_to_look_up).transpose()?;
-        let shown = Shown::Active { audience, among, group };
-        let search = search.as_deref();
-        let Page { items, has_next, end_cursor } = self.rows(request, search, shown).await?;
-        Ok(Page { items: items.iter().map(ProductRow::product).collect(), has_next, end_cursor })
-    }
-
     /// Lists products with all that is stored of them, for admins.
     pub async fn rows(
         &self,

@@ -14,34 +14,86 @@ use crate::{
     },
     domain::seckill::{
         Seckills,
-        in_postgres::sales,
+        in_postgres::{SaleSource, sales},
         sale::{STATE_IN_SQL, Sale, SaleState},
     },
-    infra::db::{
-        page::{Direction, Page, PageRequest, TimeKey},
-        prelude::*,
-        schema::{
-            seckill_disqualifications as disqualifications, seckill_entries as entries,
-            seckill_waiters as waiters, seckill_wins as wins, seckills,
+    infra::{
+        batcher::Batch,
+        cache::{Cache, Weigh},
+        db::{
+            page::{Direction, Page, PageRequest, TimeKey},
+            prelude::*,
+            schema::{
+                seckill_disqualifications as disqualifications, seckill_entries as entries,
+                seckill_waiters as waiters, seckill_wins as wins, seckills,
+            },
         },
     },
 };
 
+/// A page of a list of sales, with the latest start first.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct SaleQuery {
+    page: PageRequest<TimeKey<SaleId>>,
+    /// This filter runs in Postgres, which does not count queued tickets as taken stock.
+    states: Option<Vec<SaleState>>,
+}
+
+impl Weigh for SaleQuery {
+    fn bytes(&self) -> usize {
+        self.states.as_deref().map_or(0, size_of_val)
+    }
+}
+
+impl Weigh for SaleId {
+    fn bytes(&self) -> usize {
+        size_of::<Self>()
+    }
+}
+
+/// Reads a sale once for a whole crowd, who would each fetch and decode it.
+pub struct SaleReads(pub Arc<Cache<SaleSource>>);
+
+impl Batch for SaleReads {
+    type Key = SaleId;
+    type Request = ();
+    type Response = Option<Arc<Sale>>;
+    const MAX_SIZE: usize = 10_000;
+
+    async fn run(&self, id: SaleId, readers: Vec<()>) -> Result<Vec<Option<Arc<Sale>>>> {
+        Ok(vec![self.0.get(&id.to_string()).await?; readers.len()])
+    }
+}
+
 impl Seckills {
     pub async fn get(&self, audience: Audience, id: SaleId) -> Result<Option<Arc<Sale>>> {
-        let sale = self.sale_cache.get(&id.to_string()).await?;
+        let sale = self.sale_reads.submit(id, ()).await?;
         Ok(sale.filter(|sale| audience == Audience::Admin || !sale.is_hidden(clock::now())))
     }
 
-    /// Lists sales with the latest start first. The filter on `states` runs in Postgres, which does
-    /// not count queued tickets as taken stock.
+    /// Lists sales. For shoppers, only the ids on the page may be half a second old. The sales
+    /// themselves are read as [`Self::get`] reads them, since a customer's ticket depends on them.
     pub async fn page(
         &self,
         audience: Audience,
         states: Option<Vec<SaleState>>,
-        request: PageRequest<TimeKey<SaleId>>,
+        page: PageRequest<TimeKey<SaleId>>,
     ) -> Result<Page<Arc<Sale>>> {
-        self.page_among(seckills::table.into_boxed(), audience, states, request).await
+        let query = SaleQuery { page, states };
+        let load = || Box::pin(self.page_among(seckills::table.into_boxed(), audience, &query));
+        if audience == Audience::Admin {
+            return load().await;
+        }
+        let load_ids = async {
+            let Page { items, has_next, end_cursor } = load().await?;
+            Ok(Page { items: items.iter().map(|sale| sale.id).collect(), has_next, end_cursor })
+        };
+        let Page { items: ids, has_next, end_cursor } = self.pages.get(&query, load_ids).await?;
+        let keys = Vec::from_iter(ids.iter().map(SaleId::to_string));
+        let mut found = self.sale_cache.get_many(keys.iter().map(String::as_str)).await?;
+        let sales = keys.iter().filter_map(|key| found.remove(key));
+        let items = sales.filter(|sale| !sale.is_hidden(clock::now())).collect();
+        Ok(Page { items, has_next, end_cursor })
     }
 
     /// Lists the sales in which Postgres has a win, a waitlist place or an entry of the customer.
@@ -49,7 +101,7 @@ impl Seckills {
         &self,
         customer: CustomerId,
         states: Option<Vec<SaleState>>,
-        request: PageRequest<TimeKey<SaleId>>,
+        page: PageRequest<TimeKey<SaleId>>,
     ) -> Result<Page<Arc<Sale>>> {
         let won = wins::table.filter(wins::customer_id.eq(customer)).select(wins::seckill_id);
         let waited_for =
@@ -65,16 +117,16 @@ impl Seckills {
             .or_filter(seckills::id.eq_any(waited_for))
             .or_filter(seckills::id.eq_any(entered))
             .or_filter(seckills::id.eq_any(disqualified));
-        self.page_among(own, Audience::Public, states, request).await
+        self.page_among(own, Audience::Public, &SaleQuery { page, states }).await
     }
 
     async fn page_among(
         &self,
         candidates: seckills::BoxedQuery<'static, Pg>,
         audience: Audience,
-        states: Option<Vec<SaleState>>,
-        request: PageRequest<TimeKey<SaleId>>,
+        query: &SaleQuery,
     ) -> Result<Page<Arc<Sale>>> {
+        let SaleQuery { page: request, states } = query;
         let mut ids = candidates
             .order((seckills::starts_at.desc(), seckills::id.desc()))
             .limit(request.limit())
@@ -85,7 +137,7 @@ impl Seckills {
                 ids.filter(visible_from.is_null().or(visible_from.assume_not_null().le(dsl::now)));
         }
         if let Some(states) = states {
-            let names: Vec<&'static str> = states.into_iter().map(Into::into).collect();
+            let names: Vec<&'static str> = states.iter().map(Into::into).collect();
             ids = ids.filter(dsl::sql::<Text>(STATE_IN_SQL).eq_any(names));
         }
         if let Some(past_cursor) =

@@ -10,12 +10,15 @@ mod tickets;
 use std::time::Duration;
 
 pub use self::{
-    list::Audience,
+    list::{Audience, SaleQuery, SaleReads},
     overview::SaleSummary,
     stock::{ItemStock, Stock, StockReads, Units},
-    ticket_reads::{SaleReads, TicketReads},
+    ticket_reads::TicketReads,
     tickets::can_change_by_itself,
 };
+
+/// The wait between two scripts that read one sale, so that its readers leave Redis to its buyers.
+const PAUSE_BETWEEN_READS: Duration = Duration::from_millis(2);
 
 /// How soon a watched value is read again, because a notification is not stored and can be lost if
 /// its sender crashes. It is random, so that tickets that were read together drift apart.

@@ -171,7 +171,7 @@ impl Batch for StockReads {
     type Request = ();
     type Response = Option<SaleCounts>;
     const MAX_SIZE: usize = 10_000;
-    const PAUSE: Duration = Duration::from_millis(10);
+    const PAUSE: Duration = super::PAUSE_BETWEEN_READS;
 
     async fn run(&self, id: SaleId, readers: Vec<()>) -> Result<Vec<Option<SaleCounts>>> {
         Ok(vec![SaleStore::new(&self.infra.redis, id).counts().await?; readers.len()])

@@ -19,7 +19,6 @@ use crate::{
             wins::{self, WhoseWins},
         },
         in_redis::{FoundTicket, FoundTickets, SaleStore},
-        sale::Sale,
         ticket::{RejectionCode, Ticket, TicketStatus},
     },
     infra::{Infra, batcher::Batch, cache::Cache},
@@ -45,7 +44,7 @@ impl Batch for TicketReads {
     type Request = CustomerId;
     type Response = LookupResult;
     const MAX_SIZE: usize = 500;
-    const PAUSE: Duration = Duration::from_millis(10);
+    const PAUSE: Duration = super::PAUSE_BETWEEN_READS;
 
     async fn run(&self, id: SaleId, customers: Vec<CustomerId>) -> Result<Vec<LookupResult>> {
         match SaleStore::new(&self.infra.redis, id).tickets(&customers).await {
@@ -91,21 +90,6 @@ impl TicketReads {
             }
         };
         Ok(customers.iter().map(look_up).collect())
-    }
-}
-
-/// Reads a sale once for many of its tickets' feeds, which would each fetch and decode it.
-pub struct SaleReads(pub Arc<Cache<SaleSource>>);
-
-impl Batch for SaleReads {
-    type Key = SaleId;
-    type Request = ();
-    type Response = Option<Arc<Sale>>;
-    const MAX_SIZE: usize = 500;
-    const PAUSE: Duration = Duration::from_millis(5);
-
-    async fn run(&self, id: SaleId, readers: Vec<()>) -> Result<Vec<Option<Arc<Sale>>>> {
-        Ok(vec![self.0.get(&id.to_string()).await?; readers.len()])
     }
 }
 

@@ -7,7 +7,6 @@ use futures_util::{Stream, StreamExt};
 use super::{list::Audience, ticket_reads::TicketLookup, until_next_poll};
 use crate::{
     common::{
-        clock,
         error::{Error, Result},
         ids::{CustomerId, SaleId, Sku},
     },
@@ -110,8 +109,7 @@ impl Seckills {
         let ticket = match watched {
             Watched::Ticket(id) => Some(self.read_ticket(id).await?),
             Watched::Holder { sale_id, customer } => {
-                let sale = self.sale_reads.submit(sale_id, ()).await?;
-                let sale = sale.filter(|sale| !sale.is_hidden(clock::now())).ok_or(NO_SUCH_SALE)?;
+                let sale = self.get(Audience::Public, sale_id).await?.ok_or(NO_SUCH_SALE)?;
                 self.ticket_of(&sale, customer).await?
             }
         };

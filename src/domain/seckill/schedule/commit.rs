@@ -45,6 +45,7 @@ impl Seckills {
                 }
             }
         }
+        self.infra.caches.edition.advance();
         self.wake_reconciler();
         Ok(Arc::new(sale))
     }

@@ -23,7 +23,7 @@ use self::{
     limiter::Full,
     protocol::{Close, SUBPROTOCOL},
 };
-use super::{Endpoint, reply::RequestFailure};
+use super::{Endpoint, reply::RequestFailure, request::check_origin};
 use crate::api::http::{credentials::PresentedCredentials, layers::request_id};
 
 const MAX_MESSAGE_BYTES: usize = 128 * 1024;
@@ -48,7 +48,7 @@ pub fn accept(
         return Err(RequestFailure::http(StatusCode::BAD_REQUEST, message));
     }
     let presented = Box::new(PresentedCredentials::read(headers));
-    endpoint.check_origin(&presented, headers)?;
+    check_origin(&endpoint.app.config, &presented, headers)?;
     let permit = endpoint.limiters.sockets.acquire(address).map_err(refusal)?;
     let request_id = Arc::from(request_id(headers));
 

@@ -138,7 +138,7 @@ impl Operations {
 impl Runner {
     fn permit_for(&self, operation: &Operation) -> Result<Option<Permit>, Full> {
         let limiter = &self.endpoint.limiters.subscriptions;
-        let is_subscription = operation.kind == OperationType::Subscription;
+        let is_subscription = operation.outline.kind == OperationType::Subscription;
         is_subscription.then(|| limiter.acquire(self.caller.address)).transpose()
     }
 

@@ -1,0 +1,170 @@
+//! Takes one query or mutation over HTTP from its bytes to its result.
+//!
+//! Every request passes the gate, has its credentials checked, and counts against its rate limit.
+//! After that, equal public queries share one execution and its bytes, and are not even parsed.
+//! Test: `a_crowd_shares_one_execution_of_a_public_query`.
+
+use std::{net::IpAddr, sync::Arc};
+
+use async_graphql::parser::types::OperationType;
+use axum::http::{HeaderMap, StatusCode};
+
+use super::{
+    reply::{RequestFailure, Success},
+    request::{SentRequest, check_origin},
+};
+use crate::{
+    api::{
+        graphql::{
+            Caller,
+            engine::{Engine, Operation, PublicAnswer},
+        },
+        http::{
+            credentials::{self, PresentedCredentials},
+            layers::request_id,
+        },
+        state::AppState,
+    },
+    infra::{
+        cache::{Askers, Recent},
+        gate::Admission,
+        stats::Metric,
+    },
+};
+
+pub struct PublicAnswers(Recent<SentRequest, Arc<PublicAnswer>, NotShared>);
+
+/// The execution had errors, so each who waited for it must run the query themselves.
+#[derive(Clone)]
+struct NotShared;
+
+impl PublicAnswers {
+    pub fn new(app: &AppState) -> Self {
+        let askers = Askers {
+            made: app.stats.counter(Metric::PublicAnswers, "made"),
+            shared: app.stats.counter(Metric::PublicAnswers, "shared"),
+        };
+        Self(Recent::new(&app.caches.edition, askers))
+    }
+}
+
+pub struct Exchange<'a> {
+    pub app: &'a AppState,
+    pub engine: &'a Engine,
+    pub public_answers: &'a PublicAnswers,
+    pub sent: SentRequest,
+    pub headers: &'a HeaderMap,
+    pub address: IpAddr,
+}
+
+type Reply = Result<Success, RequestFailure>;
+/// The request as an operation, if it has had to be parsed already.
+type Prepared = Option<Box<Operation>>;
+
+impl Exchange<'_> {
+    pub async fn run(&self) -> Reply {
+        let mut prepared = None;
+        let outline = match self.public_answers.0.peek(&self.sent) {
+            Some(answer) => answer.outline,
+            None => prepared.insert(self.operation(None).await?).outline,
+        };
+        let presented = PresentedCredentials::read(self.headers);
+        self.check_kind(outline.kind, &presented)?;
+
+        let id = request_id(self.headers);
+        let steps = async {
+            let credentials = presented.into_credentials();
+            let is_for_any_cache = self.sent.is_get() && credentials.is_empty();
+            let bearer = credentials.bearer.as_deref().unwrap_or_default();
+            let admission =
+                self.engine.enter(outline, self.app.accounts.is_known_key(bearer), id).await?;
+            // The futures are boxed, so that a crowd at the gate does not hold the memory to run.
+            let caller = Box::pin(Caller::identify(self.app, credentials, self.address)).await;
+            let caller = caller.map_err(|error| self.engine.reject(&error, id))?;
+            let admission = Box::pin(self.engine.admit(outline, admission, &caller, id)).await?;
+            if outline.readers.include(&caller) {
+                Box::pin(self.share(prepared, admission, caller, is_for_any_cache)).await
+            } else {
+                Box::pin(self.execute(prepared, admission, caller)).await
+            }
+        };
+        self.engine.with_deadline(id, steps).await
+    }
+
+    /// Gets the answer to an equal query of the last half second, or makes it for those to come.
+    async fn share(
+        &self,
+        mut prepared: Prepared,
+        admission: Admission,
+        caller: Arc<Caller>,
+        is_for_any_cache: bool,
+    ) -> Reply {
+        let mut own_result = None;
+        let make = async {
+            let made = Box::pin(self.execute_in_public(prepared.take())).await;
+            own_result.insert(made).as_ref().ok().cloned().ok_or(NotShared)
+        };
+        let shared = self.public_answers.0.get_or_make(&self.sent, make).await;
+        let answer = match (own_result, shared) {
+            (Some(Ok(own)), _) => own,
+            (Some(Err(with_errors)), _) => return *with_errors,
+            (None, Ok(shared)) => {
+                self.engine.note_shared(&shared);
+                shared
+            }
+            (None, Err(NotShared)) => {
+                return Box::pin(self.execute(prepared, admission, caller)).await;
+            }
+        };
+        Ok(Success::Public { json: answer.json.clone(), is_for_any_cache })
+    }
+
+    /// The error is what to reply if there is no answer that can be shared.
+    async fn execute_in_public(&self, prepared: Prepared) -> Result<Arc<PublicAnswer>, Box<Reply>> {
+        let operation = self.operation(prepared).await.map_err(|failure| Box::new(Err(failure)))?;
+        let made = self.engine.execute_in_public(*operation, request_id(self.headers)).await;
+        made.map_err(|answer| Box::new(answer.map(Success::private).map_err(Into::into)))
+    }
+
+    async fn execute(
+        &self,
+        prepared: Prepared,
+        admission: Admission,
+        caller: Arc<Caller>,
+    ) -> Reply {
+        let operation = self.operation(prepared).await?;
+        let id = request_id(self.headers);
+        let mut response =
+            self.engine.execute_admitted(*operation, admission, caller.clone(), id).await?;
+        let changes = caller.take_cookie_changes();
+        credentials::set_cookies(&mut response.http_headers, changes, &self.app.config);
+        Ok(Success::private(response))
+    }
+
+    async fn operation(&self, prepared: Prepared) -> Result<Box<Operation>, RequestFailure> {
+        match prepared {
+            Some(operation) => Ok(operation),
+            None => Ok(Box::new(self.engine.prepare(self.sent.parse().await?)?)),
+        }
+    }
+
+    /// Refuses an operation that may not come this way.
+    fn check_kind(
+        &self,
+        kind: OperationType,
+        presented: &PresentedCredentials,
+    ) -> Result<(), RequestFailure> {
+        match kind {
+            OperationType::Query => Ok(()),
+            OperationType::Mutation if self.sent.is_get() => {
+                let message = "Send mutations with POST.";
+                Err(RequestFailure::http(StatusCode::METHOD_NOT_ALLOWED, message))
+            }
+            OperationType::Mutation => check_origin(&self.app.config, presented, self.headers),
+            OperationType::Subscription => {
+                let message = "Subscriptions need a WebSocket that speaks graphql-transport-ws.";
+                Err(RequestFailure::http(StatusCode::BAD_REQUEST, message))
+            }
+        }
+    }
+}
