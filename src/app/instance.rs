@@ -10,7 +10,8 @@ use tokio::net::TcpListener;
 use super::wiring;
 use crate::{
     api::{admin, http, state::AppState},
-    infra::trace::Exporter,
+    common::error,
+    infra::{Infra, trace::Exporter},
     ops::{
         instances::{Heartbeat, Role, Safeguards},
         retention, startup_checks,
@@ -20,6 +21,7 @@ use crate::{
 
 /// How long requests in flight get to finish at shutdown.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
+const RETURN_MEMORY_EVERY: Duration = Duration::from_millis(250);
 
 pub struct Instance<'a> {
     pub app: Arc<AppState>,
@@ -37,6 +39,7 @@ impl<'a> Instance<'a> {
         shop.start_request_workers();
         shop.tasks.supervise("postgres startup checks", &shop.infra, startup_checks::postgres);
         shop.tasks.supervise("redis startup checks", &shop.infra, startup_checks::redis);
+        shop.tasks.every("memory", RETURN_MEMORY_EVERY, &shop.infra, return_memory);
         if settings.role != Role::Api {
             shop.tasks.every("retention", retention::PRUNE_EVERY, &shop.infra, retention::prune);
             shop.start_shared_workers();
@@ -95,4 +98,11 @@ impl<'a> Instance<'a> {
         tokio::spawn(http::serve(listener, routes, tasks, self.settings.idle_timeout));
         Ok(())
     }
+}
+
+/// Gives memory that has been free for a while back to the system. mimalloc does that only as it
+/// frees more, so an instance that goes quiet after a rush would keep its peak.
+async fn return_memory(_: Arc<Infra>) -> error::Result<()> {
+    mimalloc::collect(false);
+    Ok(())
 }

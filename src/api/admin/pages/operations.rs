@@ -23,7 +23,7 @@ struct OperationsPage<'a> {
 
 /// One root field's figures over the page's range.
 struct Row {
-    field: &'static RootField,
+    field: RootField,
     calls: Series,
     p50_seconds: Option<f64>,
     p99_seconds: Option<f64>,
@@ -49,12 +49,11 @@ struct ErrorCount {
 pub async fn show(request: AdminRequest) -> Reply {
     let request = &request;
     let metrics = root_fields()
-        .iter()
-        .flat_map(|field| [Metric::FieldTime(&field.name), Metric::FieldErrors(&field.name)]);
+        .flat_map(|field| [Metric::FieldTime(field.name), Metric::FieldErrors(field.name)]);
     let metrics = Vec::from_iter(metrics);
     let history = &request.history(&metrics).await?;
 
-    let mut rows = Vec::from_iter(root_fields().iter().map(|field| Row::of(field, history)));
+    let mut rows = Vec::from_iter(root_fields().map(|field| Row::of(field, history)));
     let chosen = rows.iter().find(|row| row.field.name == request.input.text("field"));
     let chosen = chosen.map(|row| Chosen::of(row, request, history));
     rows.retain(|row| row.calls.total() > 0);
@@ -64,9 +63,9 @@ pub async fn show(request: AdminRequest) -> Reply {
 }
 
 impl Row {
-    fn of(field: &'static RootField, history: &History) -> Self {
-        let time = Metric::FieldTime(&field.name);
-        let errors = [Metric::FieldErrors(&field.name)];
+    fn of(field: RootField, history: &History) -> Self {
+        let time = Metric::FieldTime(field.name);
+        let errors = [Metric::FieldErrors(field.name)];
         let failed = history.sum_of(&errors, &ErrorCode::OUR_FAULT);
         Self {
             field,
@@ -85,8 +84,7 @@ impl Row {
 
 impl Chosen {
     fn of(row: &Row, request: &AdminRequest, history: &History) -> Self {
-        let field: &'static RootField = row.field;
-        let name = field.name.as_str();
+        let name = row.field.name;
         let calls = Chart::new(request, history, &format!("Calls of {name}"), Unit::Rate)
             .with_rate("Calls", Color::Accent, history, &row.calls)
             .with_rate("Failed", Color::Bad, history, &row.failed);

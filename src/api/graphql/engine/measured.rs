@@ -11,7 +11,7 @@ use async_graphql::{
     ServerError, ServerResult, Value, parser::types::Field, registry::Registry,
 };
 
-use super::{errors::code_of, root_fields::root_fields};
+use super::{errors::code_of, types::root_fields};
 use crate::{
     common::error::ErrorCode,
     infra::{
@@ -30,8 +30,8 @@ pub struct Measured<Root> {
 impl<Root: OutputType + Default> Measured<Root> {
     pub fn new(stats: &Arc<Stats>) -> Self {
         let mut times = HashMap::new();
-        for field in root_fields().iter().filter(|field| field.parent == Root::type_name()) {
-            let name = field.name.as_str();
+        for field in root_fields().filter(|field| field.parent == Root::type_name()) {
+            let name = field.name;
             times.insert(name, stats.histogram(Metric::FieldTime(name)));
             // These counters exist from the start, so that Prometheus sees the first error as growth.
             for code in ErrorCode::OUR_FAULT {

@@ -18,15 +18,14 @@ mod public;
 mod readers;
 mod recipe;
 mod rejection;
-mod root_fields;
 mod stream;
+mod types;
 mod variables;
 
 use std::{sync::Arc, time::Duration};
 
 use async_graphql::parser::types::OperationType;
-use async_graphql::registry::Registry;
-use async_graphql::{OutputType, Request, Response, Schema, SubscriptionType, ValidationMode};
+use async_graphql::{Request, Response, Schema, ValidationMode};
 
 use self::{audience::Audiences, documents::Documents, measured::Measured, operation::Validation};
 pub use self::{
@@ -34,7 +33,7 @@ pub use self::{
     operation::{Operation, Outline},
     public::PublicAnswer,
     rejection::Rejection,
-    root_fields::{RootField, root_fields},
+    types::{RootField, root_fields},
 };
 use super::{Caller, Mutation, Query, Subscription, answer_size::AnswerSize};
 use crate::{
@@ -60,8 +59,6 @@ pub struct Engine {
     /// This one checks only complexity, for an operation that has passed validation before.
     fast_schema: MeasuredSchema,
     documents: Documents,
-    /// The schema's types, collected separately because a built `Schema` does not expose them.
-    registry: Registry,
     audiences: Audiences,
     queries: Counter,
     mutations: Counter,
@@ -86,15 +83,10 @@ impl Engine {
                 .limit_recursive_depth(2 * limits::MAX_NESTING)
                 .finish()
         };
-        let mut registry = Registry::default();
-        Query::create_type_info(&mut registry);
-        Mutation::create_type_info(&mut registry);
-        Subscription::create_type_info(&mut registry);
         Self {
             schema: schema(ValidationMode::Strict),
             fast_schema: schema(ValidationMode::Fast),
             documents: Documents::new(),
-            registry,
             audiences: Audiences::default(),
             queries: shop.stats.counter(Metric::GraphqlOperations, "query"),
             mutations: shop.stats.counter(Metric::GraphqlOperations, "mutation"),
@@ -110,7 +102,7 @@ impl Engine {
         let count = |refused: &Rejection| {
             self.shop.stats.counter(Metric::GraphqlErrors, refused.code).add(1)
         };
-        Operation::new(request, &self.documents, &self.registry).inspect_err(count)
+        Operation::new(request, &self.documents, &types::REGISTRY).inspect_err(count)
     }
 
     /// Runs `steps`, the whole of one query or mutation, under a single [`deadline`].
