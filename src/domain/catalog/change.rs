@@ -41,9 +41,13 @@ impl ProductChange {
         self.changes_anything() && !field_diffs(old, &self.new).iter().all(is_stock)
     }
 
-    pub fn rows_to_write<'a>(changes: impl IntoIterator<Item = &'a Self>) -> Vec<ProductRow> {
+    pub fn changed_rows<'a>(changes: impl IntoIterator<Item = &'a Self>) -> Vec<&'a ProductRow> {
         let changed = changes.into_iter().filter(|change| change.changes_anything());
-        changed.map(|change| change.new.clone()).collect()
+        changed.map(|change| &change.new).collect()
+    }
+
+    pub fn rows_to_write<'a>(changes: impl IntoIterator<Item = &'a Self>) -> Vec<ProductRow> {
+        Self::changed_rows(changes).into_iter().cloned().collect()
     }
 
     /// The products that the search index must learn of: those that are new or renamed.

@@ -12,33 +12,39 @@ use crate::{
 impl Catalog {
     /// Writes the rows, commits, and updates the cache.
     pub(super) async fn commit_rows(&self, mut tx: Tx, rows: &[ProductRow]) -> Result<()> {
-        self.write_rows(&mut tx, rows).await?;
+        let rows = Vec::from_iter(rows);
+        self.write_rows(&mut tx, &rows).await?;
         tx.commit().await?;
-        self.cache_rows(rows).await;
+        self.cache_rows(&rows).await;
         Ok(())
     }
 
     /// Writes rows that `tx` has locked or that are new. Pass them to [`Self::cache_rows`] after
     /// the commit.
-    pub(super) async fn write_rows(&self, tx: &mut Tx, rows: &[ProductRow]) -> Result<()> {
+    pub(super) async fn write_rows(&self, tx: &mut Tx, rows: &[&ProductRow]) -> Result<()> {
         if rows.is_empty() {
             return Ok(());
         }
         // `supplied` is the units on hand plus those sold. Sales go through `move_stock` and never
         // through here, so `supplied` changes by as much as `on_hand`.
+        //
+        // In a select list, the arrays are read side by side. In `FROM`, Postgres would first copy
+        // each of them into a table of its own.
         statement(
             "INSERT INTO products (sku, name, price, currency, other_prices, listing, product_group,
                                    visible_from, tracks_stock, max_per_customer, limit_from,
                                    limited_at, active, deleted, sale_only, on_hand, reserved,
                                    shortfall, version, supplied)
-             SELECT * FROM unnest(
-                 $sku::text[], $name::text[], $price::bigint[], $currency::text[],
-                 $other_prices::jsonb[], $listing::jsonb[], $group::text[],
-                 $visible_from::timestamptz[], $tracks_stock::boolean[], $max_per_customer::integer[],
-                 $limit_from::timestamptz[], $limited_at::timestamptz[], $active::boolean[],
-                 $deleted::boolean[], $sale_only::boolean[], $on_hand::integer[],
-                 $reserved::integer[], $shortfall::integer[], $version::bigint[], $on_hand::integer[]
-             )
+             SELECT unnest($sku::text[]), unnest($name::text[]), unnest($price::bigint[]),
+                    unnest($currency::text[]), unnest($other_prices::jsonb[]),
+                    unnest($listing::jsonb[]), unnest($group::text[]),
+                    unnest($visible_from::timestamptz[]), unnest($tracks_stock::boolean[]),
+                    unnest($max_per_customer::integer[]), unnest($limit_from::timestamptz[]),
+                    unnest($limited_at::timestamptz[]), unnest($active::boolean[]),
+                    unnest($deleted::boolean[]), unnest($sale_only::boolean[]),
+                    unnest($on_hand::integer[]), unnest($reserved::integer[]),
+                    unnest($shortfall::integer[]), unnest($version::bigint[]),
+                    unnest($on_hand::integer[])
              ON CONFLICT (sku) DO UPDATE SET
                  name = excluded.name,
                  price = excluded.price,
@@ -85,9 +91,9 @@ impl Catalog {
     }
 
     /// Writes committed rows to the cache.
-    pub(super) async fn cache_rows(&self, rows: &[ProductRow]) {
+    pub(super) async fn cache_rows(&self, rows: &[&ProductRow]) {
         for chunk in rows.chunks(PRODUCTS_PER_CACHE_WRITE) {
-            let entries: Vec<_> = chunk.iter().map(ProductRow::cache_entry).collect();
+            let entries: Vec<_> = chunk.iter().map(|row| row.cache_entry()).collect();
             self.cache.put(&entries).await;
         }
         self.infra.caches.edition.advance();

@@ -91,7 +91,10 @@ async fn an_unknown_sku_in_a_partial_file_is_a_fault_of_its_line() {
 async fn a_partial_file_keeps_a_name_that_changes_while_it_loads() {
     let shop = shop_with_a_torch().await;
     let other = shop.postgres().await;
-    other.batch_execute("BEGIN; UPDATE products SET name = 'Lantern'").await.unwrap();
+    other
+        .batch_execute("BEGIN; UPDATE products SET name = 'Lantern', version = version + 1")
+        .await
+        .unwrap();
     let commit_meanwhile = async {
         shop.until_blocked().await;
         other.batch_execute("COMMIT").await.unwrap();

@@ -90,7 +90,10 @@ async fn a_change_just_before_the_import_locks_its_product_stops_it_too() {
     let BackOffice { app, dashboard, .. } = start().await;
     let preview = upload(&dashboard, "sku,name,price\nMUG,Product MUG,8\n").await;
     let other = app.postgres().await;
-    other.batch_execute("BEGIN; UPDATE products SET name = 'Beaker'").await.unwrap();
+    other
+        .batch_execute("BEGIN; UPDATE products SET name = 'Beaker', version = version + 1")
+        .await
+        .unwrap();
     let commit_meanwhile = async {
         app.until_blocked().await;
         other.batch_execute("COMMIT").await.unwrap();

@@ -3,7 +3,7 @@
 
 use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::{fault::Remedy, worksheet::CellKind};
 use crate::{
@@ -46,19 +46,14 @@ pub(super) fn sku(cell: &str, kind: Option<CellKind>) -> Result<String, UserErro
 pub(super) fn name(text: &str) -> String {
     // Other invisible characters may belong to the name, as in an emoji.
     let is_padding = |sign: char| sign.is_whitespace() || matches!(sign, '\u{200b}' | '\u{feff}');
-    text.trim_matches(is_padding).replace('\u{a0}', " ").nfc().collect()
+    let name = text.trim_matches(is_padding).replace('\u{a0}', " ");
+    if is_nfc(&name) { name } else { name.nfc().collect() }
 }
 
 /// Reads a price, which may have the currency's code or symbol before or after it.
 pub(super) fn price(cell: &str, currency: Currency) -> Result<Decimal, UserError> {
     let cell = &to_plain(cell);
-    let without = |sign: &str| cell.strip_prefix(sign).or_else(|| cell.strip_suffix(sign));
-    let amount = without(currency.code).or_else(|| without(&currency.symbol())).unwrap_or(cell);
-    let code = amount.trim_matches(|sign: char| !sign.is_alphabetic());
-    if code.parse::<Currency>().is_ok_and(|other| other != currency) {
-        let why = format!("is not in {currency}, the currency of this column.");
-        return Err(refuse("price", cell, &why).at(Remedy::NameCurrency));
-    }
+    let amount = without_currency(cell, currency)?;
     // In a currency with three decimals, `1.234` is an ordinary price and is not ambiguous.
     if currency.decimals == 3
         && let Some(price) = parse_decimal(amount)
@@ -66,6 +61,21 @@ pub(super) fn price(cell: &str, currency: Currency) -> Result<Decimal, UserError
         return Ok(price);
     }
     number("price", amount.trim())
+}
+
+/// Removes the currency's code or symbol from a price, and refuses the code of another.
+fn without_currency(cell: &str, currency: Currency) -> Result<&str, UserError> {
+    if cell.bytes().all(|byte| byte.is_ascii_digit() || b".,".contains(&byte)) {
+        return Ok(cell);
+    }
+    let without = |sign: &str| cell.strip_prefix(sign).or_else(|| cell.strip_suffix(sign));
+    let amount = without(currency.code).or_else(|| without(&currency.symbol())).unwrap_or(cell);
+    let code = amount.trim_matches(|sign: char| !sign.is_alphabetic());
+    if code.parse::<Currency>().is_ok_and(|other| other != currency) {
+        let why = format!("is not in {currency}, the currency of this column.");
+        return Err(refuse("price", cell, &why).at(Remedy::NameCurrency));
+    }
+    Ok(amount)
 }
 
 /// Reads a number of units, or `None` from a blank cell.
@@ -77,11 +87,11 @@ pub(super) fn stock(cell: &str, price: &str) -> Result<Option<i32>, UserError> {
     if cell.is_empty() {
         return Ok(None);
     }
-    let price_notation = Notation::of(price.trim_matches(|mark: char| !mark.is_ascii_digit()));
-    let in_price_notation = price_notation
-        .filter(|notation| !cell.contains(notation.decimal_mark))
-        .and_then(|notation| notation.parse(cell));
-    let number = in_price_notation.map_or_else(|| number("stock", cell), Ok)?;
+    let in_price_notation = || {
+        let notation = Notation::of(price.trim_matches(|mark: char| !mark.is_ascii_digit()))?;
+        notation.parse(cell).filter(|_| !cell.contains(notation.decimal_mark))
+    };
+    let number = number("stock", cell).or_else(|fault| in_price_notation().ok_or(fault))?;
     match i32::try_from(number) {
         Ok(units) if number.is_integer() && (0..=MAX_UNITS).contains(&units) => Ok(Some(units)),
         _ => Err(refuse("stock", cell, &format!("is not a whole number from 0 to {MAX_UNITS}."))),

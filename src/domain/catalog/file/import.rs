@@ -3,7 +3,7 @@
 //! A locked product cannot be ordered. So only those that change are locked, and only after the
 //! slow work on the search index is done.
 
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
 use super::{
     CHANGES_SHOWN, Column, File, ImportMode, Remedy, StockMode, Summary,
@@ -13,12 +13,15 @@ use super::{
     twins,
 };
 use crate::{
-    common::error::{Result, UserError},
+    common::{
+        error::{Result, UserError},
+        ids::Sku,
+    },
     domain::{
         audit_log::{Action, Actor, Detail, NewAuditEntry},
         catalog::{Catalog, change::ProductChange, count, search, stock},
     },
-    infra::db::Tx,
+    infra::db::{Tx, prelude::*, schema::products},
 };
 
 /// An import goes through its rows three times: to index them, to write them and to cache them.
@@ -96,7 +99,7 @@ impl Catalog {
         tx.commit().await?;
 
         for chunk in planned.chunks(ROWS_PER_STATEMENT) {
-            self.cache_rows(&ProductChange::rows_to_write(changes(chunk))).await;
+            self.cache_rows(&ProductChange::changed_rows(changes(chunk))).await;
             advance(chunk.len());
         }
         Ok(summary)
@@ -127,29 +130,20 @@ impl Catalog {
         Ok(())
     }
 
-    /// Writes the planned rows. Orders may have moved stock since the plan was made, so the rows of
-    /// products that change are planned again once those are locked.
+    /// Writes the planned rows. Orders may have moved stock since the plan was made, so the rows
+    /// whose plan is in doubt are planned again once their products are locked.
     async fn lock_and_write(
         &self,
         tx: &mut Tx,
         planned: &mut [PlannedRow<'_>],
         mode: ImportMode,
     ) -> Result<()> {
-        // A counted product is always locked, since only then is it certain whether it changes.
-        let is_count = matches!(mode.stock, StockMode::Count(_));
-        let needs_lock = |PlannedRow { row, change, .. }: &PlannedRow| {
-            (change.changes_anything() && change.old.is_some()) || (is_count && row.stock.is_some())
-        };
-        let skus: Vec<_> = planned
-            .iter()
-            .filter(|planned_row| needs_lock(planned_row))
-            .map(|planned_row| planned_row.row.sku.clone())
-            .collect();
-
+        let in_doubt = rows_in_doubt(tx, planned, mode.stock).await?;
+        let skus = Vec::from_iter(in_doubt.iter().map(|planned_row| planned_row.row.sku.clone()));
         let mut locked = stock::lock(tx, skus.clone()).await?;
         let mut count = mode.stock.load_count(tx, &skus).await?;
         let mut faults = Vec::new();
-        for planned_row in planned.iter_mut().filter(|planned_row| needs_lock(planned_row)) {
+        for planned_row in in_doubt {
             let row = planned_row.row;
             match PlannedRow::new(row, locked.remove(&row.sku), mode, count.as_mut()) {
                 Ok(exact) => *planned_row = exact,
@@ -159,7 +153,7 @@ impl Catalog {
         faults.extend(conflicts_with_sales(tx, planned).await?);
         check_no_faults(faults)?;
 
-        self.write_rows(tx, &ProductChange::rows_to_write(changes(planned))).await?;
+        self.write_rows(tx, &ProductChange::changed_rows(changes(planned))).await?;
         let replaced = ProductChange::rows_with_stock_replaced(changes(planned));
         count::record_as_counted_now(tx, replaced).await?;
         if let Some(count) = count {
@@ -167,4 +161,30 @@ impl Catalog {
         }
         Ok(())
     }
+}
+
+/// Returns the rows that must be planned again. In a count, those are all that may change their
+/// product. Otherwise this locks those products, and returns the rows of any that have changed.
+async fn rows_in_doubt<'planned, 'file>(
+    tx: &mut Tx,
+    planned: &'planned mut [PlannedRow<'file>],
+    stock_mode: StockMode,
+) -> Result<Vec<&'planned mut PlannedRow<'file>>> {
+    // A counted product is always locked, since only then is it certain whether it changes.
+    let is_count = matches!(stock_mode, StockMode::Count(_));
+    let mut rows = Vec::from_iter(planned);
+    rows.retain(|PlannedRow { row, change, .. }| {
+        (change.changes_anything() && change.old.is_some()) || (is_count && row.stock.is_some())
+    });
+    if is_count {
+        return Ok(rows);
+    }
+    let skus = Vec::from_iter(rows.iter().map(|planned_row| planned_row.row.sku.clone()));
+    let found = products::table.filter(products::sku.eq_any(skus)).order(products::sku);
+    let versions = found.select((products::sku, products::version)).for_no_key_update();
+    let versions: HashMap<Sku, i64> = versions.load(tx).await?.into_iter().collect();
+    rows.retain(|PlannedRow { row, change, .. }| {
+        versions.get(&row.sku) != change.old.as_ref().map(|old| &old.version)
+    });
+    Ok(rows)
 }

@@ -1,7 +1,5 @@
 //! Works out what each row of a file does to its product.
 
-use std::collections::HashMap;
-
 use chrono::{DateTime, Utc};
 
 use super::{
@@ -71,11 +69,13 @@ pub(super) async fn plan<'a>(
     for rows in file.rows.chunks(ROWS_PER_STATEMENT) {
         let skus: Vec<_> = rows.iter().map(|row| row.sku.clone()).collect();
         let mut count = mode.stock.load_count(conn, &skus).await?;
-        let found = products::table.filter(products::sku.eq_any(skus));
+        let found = products::table.filter(products::sku.eq_any(skus)).order(products::sku);
         let found: Vec<ProductRow> = found.select(ProductRow::as_select()).load(conn).await?;
-        let mut old: HashMap<_, _> = found.into_iter().map(|old| (old.sku.clone(), old)).collect();
+        // The file is sorted by the bytes of its SKUs, as their column is.
+        let mut found = found.into_iter().peekable();
         for row in rows {
-            match PlannedRow::new(row, old.remove(&row.sku), mode, count.as_mut()) {
+            let old = found.next_if(|old| old.sku == row.sku);
+            match PlannedRow::new(row, old, mode, count.as_mut()) {
                 Ok(planned_row) => planned.push(planned_row),
                 Err(error) => faults.push(RowFault { line: row.line, error }),
             }
