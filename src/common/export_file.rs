@@ -1,25 +1,29 @@
 //! An export: rows of typed cells, as a CSV file or a workbook.
 //!
-//! A file is made as it is downloaded, one batch of rows at a time. It holds no database connection
-//! or thread between batches, so a long file or a slow client cannot tie one up.
+//! A file is made as it is downloaded, one batch of rows at a time. Batches are read a little ahead,
+//! in tasks that end whether or not the client goes on. So a long file or a slow client ties up no
+//! database connection or thread.
 
 use futures_util::{
-    Stream, StreamExt, TryStreamExt,
-    future::ready,
+    StreamExt, TryStreamExt,
+    future::{BoxFuture, ready},
     stream::{self, BoxStream},
 };
 use tokio::task::spawn_blocking;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::common::{
     error::{Error, Result},
     spreadsheet::{BYTE_ORDER_MARK, Cell, Sheet},
-    workbook::{Layout, Writer},
+    workbook::{Layout, Writer, check_row_count},
 };
 
 pub const BATCH_SIZE: usize = 250;
+/// A workbook's columns are made wide enough for this many of its first rows.
+const ROWS_FOR_LAYOUT: usize = 1_000;
 
 pub type Row = Vec<Cell>;
-type Batches = BoxStream<'static, Result<Vec<Row>>>;
+pub type Batches = BoxStream<'static, Result<Vec<Row>>>;
 type Chunks = BoxStream<'static, Result<Vec<u8>>>;
 
 /// A format displays as the extension of its files.
@@ -46,67 +50,80 @@ pub struct ExportFile {
     pub chunks: Chunks,
 }
 
-/// Begins a file of the batches that `read` gives.
+impl ExportFile {
+    /// Leaves out the mark with which a CSV file begins, since some scripts cannot read it. Excel
+    /// needs it unless the file is all ASCII.
+    pub fn without_byte_order_mark(self) -> Self {
+        let is_kept = |chunk: &Vec<u8>| ready(chunk != BYTE_ORDER_MARK);
+        match self.format {
+            Format::Csv => Self { chunks: self.chunks.try_filter(is_kept).boxed(), ..self },
+            Format::Xlsx => self,
+        }
+    }
+}
+
+/// Begins a file of these batches.
 ///
-/// A workbook's rows are read twice. The first reading finds its [`Layout`], and so refuses rows
-/// that do not fit before a byte is sent.
-pub async fn of<Read>(
+/// `row_count` is awaited only for a long workbook, so that one which cannot fit is refused before a
+/// byte is sent. It may be too high, as long as that number of rows would fit too.
+pub async fn of(
     format: Format,
     header: &[&str],
-    read: impl Fn() -> Read,
-) -> Result<ExportFile>
-where
-    Read: Stream<Item = Result<Vec<Row>>> + Send + 'static,
-{
+    batches: Batches,
+    row_count: impl Future<Output = Result<i64>>,
+) -> Result<ExportFile> {
     let chunks = match format {
-        Format::Csv => csv_chunks(header, read().boxed())?,
-        Format::Xlsx => {
-            let layout = layout_of(header, read().boxed()).await?;
-            workbook_chunks(Writer::new(&layout)?, read().boxed())
-        }
+        Format::Csv => csv_chunks(header, batches)?,
+        Format::Xlsx => begin_workbook(header, batches, row_count).await?,
     };
     let chunks = chunks.inspect_err(|error| tracing::warn!(%error, "an export was cut short"));
     Ok(ExportFile { format, chunks: chunks.boxed() })
 }
 
-/// Makes a whole file at once, of rows that are in memory already.
-pub fn at_once(
-    format: Format,
-    header: &[&str],
-    mut rows: impl Iterator<Item = Row> + Clone,
-) -> Result<Vec<u8>> {
-    match format {
-        Format::Csv => {
-            let mut sheet = Sheet::new(header)?;
-            rows.try_for_each(|row| sheet.row(row))?;
-            sheet.finish()
-        }
-        Format::Xlsx => {
-            let mut layout = Layout::new(header);
-            rows.clone().try_for_each(|row| layout.fit(&row))?;
-            let mut writer = Writer::new(&layout)?;
-            rows.try_for_each(|row| writer.row(row))?;
-            writer.finish()
-        }
+/// The `row_count` of a list for which SQL can give only an upper bound. The list is read to count
+/// it only if that many rows would not fit.
+pub async fn count_rows(at_most: i64, mut batches: Batches) -> Result<i64> {
+    if check_row_count(at_most).is_ok() {
+        return Ok(at_most);
     }
+    let mut count = 0;
+    while check_row_count(count).is_ok()
+        && let Some(rows) = batches.try_next().await?
+    {
+        count += rows.len() as i64;
+    }
+    Ok(count)
 }
 
 fn csv_chunks(header: &[&str], batches: Batches) -> Result<Chunks> {
-    let start = [BYTE_ORDER_MARK, &Sheet::new(header)?.finish_part()?].concat();
+    let start = [BYTE_ORDER_MARK.to_vec(), Sheet::new(header)?.finish()?];
     let rest = batches.map(|rows| {
         let mut sheet = Sheet::continued();
         rows?.into_iter().try_for_each(|row| sheet.row(row))?;
-        sheet.finish_part()
+        sheet.finish()
     });
-    Ok(stream::once(ready(Ok(start))).chain(rest).boxed())
+    Ok(stream::iter(start.map(Ok)).chain(rest).boxed())
 }
 
-async fn layout_of(header: &[&str], mut batches: Batches) -> Result<Layout> {
-    let mut layout = Layout::new(header);
-    while let Some(rows) = batches.try_next().await? {
-        rows.iter().try_for_each(|row| layout.fit(row))?;
+async fn begin_workbook(
+    header: &[&str],
+    batches: Batches,
+    row_count: impl Future<Output = Result<i64>>,
+) -> Result<Chunks> {
+    let mut batches = batches.fuse();
+    let mut first_rows = Vec::new();
+    while first_rows.len() < ROWS_FOR_LAYOUT
+        && let Some(rows) = batches.try_next().await?
+    {
+        first_rows.extend(rows);
     }
-    Ok(layout)
+    let mut layout = Layout::of(header, &first_rows);
+    if !batches.is_done() {
+        check_row_count(row_count.await?)?;
+        layout.leave_room();
+    }
+    let batches = stream::once(ready(Ok(first_rows))).chain(batches);
+    Ok(workbook_chunks(Writer::new(&layout)?, batches.boxed()))
 }
 
 /// A workbook that has been sent in part.
@@ -145,38 +162,67 @@ pub fn joined<T>(items: &[T], text: impl Fn(&T) -> String) -> Cell {
     items.iter().map(text).collect::<Vec<_>>().join("; ").into()
 }
 
-pub struct RowBatch<Key> {
-    pub rows: Vec<Row>,
+pub struct RowBatch<Key, Item = Row> {
+    pub rows: Vec<Item>,
     /// The sort key of the last row, or `None` if the list has ended.
     pub last_key: Option<Key>,
 }
 
 /// Reads a whole list. `read_after` reads the rows that follow a key, or the first rows for `None`.
-pub fn in_batches<Key, Read>(
-    mut read_after: impl FnMut(Option<Key>) -> Read,
-) -> impl Stream<Item = Result<Vec<Row>>>
+/// Each batch is read while the one before it is being used.
+pub fn in_batches<Key, Item, Read>(
+    mut read_after: impl FnMut(Option<Key>) -> Read + Send + 'static,
+) -> BoxStream<'static, Result<Vec<Item>>>
 where
-    Read: Future<Output = Result<RowBatch<Key>>>,
+    Key: Send + 'static,
+    Item: Send + 'static,
+    Read: Future<Output = Result<RowBatch<Key, Item>>> + Send + 'static,
 {
-    stream::try_unfold(None, move |after| {
-        let batch = read_after(after);
-        async move {
-            let RowBatch { rows, last_key } = batch.await?;
-            Ok::<_, Error>(last_key.map(|key| (rows, Some(key))))
-        }
+    let begin = move |after| in_background(read_after(after));
+    stream::try_unfold((begin, None), |(mut begin, begun)| async move {
+        let reading: Reading<RowBatch<Key, Item>> = begun.unwrap_or_else(|| begin(None));
+        let RowBatch { rows, last_key } = reading.await?;
+        let Some(last_key) = last_key else { return Ok::<_, Error>(None) };
+        let next = begin(Some(last_key));
+        Ok(Some((rows, (begin, Some(next)))))
     })
+    .boxed()
+}
+
+type Reading<T> = BoxFuture<'static, Result<T>>;
+
+/// Starts `read` in a task, which goes on while its result is not awaited, and ends if that is
+/// dropped.
+pub fn in_background<T: Send + 'static>(
+    read: impl Future<Output = Result<T>> + Send + 'static,
+) -> Reading<T> {
+    let task = AbortOnDropHandle::new(tokio::spawn(read));
+    Box::pin(async { task.await? })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn batch() -> Result<Vec<Row>> {
+        Ok(vec![vec![Cell::from(1)]])
+    }
+
     #[tokio::test]
     async fn a_workbook_of_too_many_rows_is_refused_before_it_begins() {
-        let endless = || stream::repeat_with(|| Ok(vec![vec![Cell::from(1)]]));
-        let Err(Error::User(refusals)) = of(Format::Xlsx, &["units"], endless).await else {
+        let endless = || stream::repeat_with(batch).boxed();
+        let row_count = count_rows(i64::MAX, endless());
+        let Err(Error::User(refusals)) = of(Format::Xlsx, &["units"], endless(), row_count).await
+        else {
             panic!("the rows were not refused");
         };
         assert_eq!(refusals[0].field.as_deref(), Some("format"));
+    }
+
+    #[tokio::test]
+    async fn rows_are_read_to_count_them_only_if_their_upper_bound_does_not_fit() {
+        let three = || stream::repeat_with(batch).take(3).boxed();
+        assert_eq!(count_rows(1_048_575, three()).await.unwrap(), 1_048_575);
+        assert_eq!(count_rows(1_048_576, three()).await.unwrap(), 3);
     }
 }

@@ -78,28 +78,24 @@ impl Sheet {
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl Into<Cell>>) -> Result<()> {
         let fields = cells.into_iter().map(|cell| match cell.into() {
-            Cell::Text(text) => guard(&text),
+            Cell::Text(text) => guard(text),
             Cell::Number(number) => number.to_string(),
             Cell::Time(at) => at.to_rfc3339_opts(SecondsFormat::Secs, true),
         });
         self.0.write_record(fields).map_err(Error::internal)
     }
 
-    /// Returns the sheet as a whole file. It gets a byte-order mark only if it is not all ASCII,
-    /// because some scripts cannot read the mark.
+    /// Returns the rows, without a byte-order mark.
     pub fn finish(self) -> Result<Vec<u8>> {
-        let bytes = self.finish_part()?;
-        Ok(if bytes.is_ascii() { bytes } else { [BYTE_ORDER_MARK, &bytes].concat() })
-    }
-
-    /// Returns the rows alone, without a byte-order mark.
-    pub fn finish_part(self) -> Result<Vec<u8>> {
         self.0.into_inner().map_err(Error::internal)
     }
 }
 
 /// Removes the apostrophes that [`Sheet`] adds, and so gives a cell's original text.
 pub fn unguard(cell: &str) -> String {
+    if !cell.contains(GUARD) {
+        return cell.into();
+    }
     let parts = cell.split(';');
     let parts =
         parts.map(|part| part.strip_prefix(GUARD).filter(|text| needs_guard(text)).unwrap_or(part));
@@ -108,15 +104,19 @@ pub fn unguard(cell: &str) -> String {
 
 /// Guards only text that [`unguard`] would change, such as `'=1`, so that it reads back whole.
 pub fn guard_if_it_looks_guarded(text: String) -> String {
-    if unguard(&text) == text { text } else { guard(&text) }
+    if unguard(&text) == text { text } else { guard(text) }
 }
 
 /// Whether this is how a spreadsheet shortens a long number, such as `4.00638E+12` or `2E+12`.
 pub fn is_shortened_number(text: &str) -> bool {
-    (text.contains("E+") || text.contains("e+")) && text.replace(',', ".").parse::<f64>().is_ok()
+    let has_exponent = text.rsplit_once('+').is_some_and(|(start, _)| start.ends_with(['E', 'e']));
+    has_exponent && text.replace(',', ".").parse::<f64>().is_ok()
 }
 
-fn guard(text: &str) -> String {
+fn guard(text: String) -> String {
+    if !text.split(';').any(needs_guard) {
+        return text;
+    }
     let guarded =
         |part| if needs_guard(part) { format!("{GUARD}{part}") } else { String::from(part) };
     text.split(';').map(guarded).collect::<Vec<_>>().join(";")
@@ -141,7 +141,7 @@ mod tests {
 
         #[test]
         fn no_cell_is_a_formula_and_each_reads_back(text in "['\"=+@ \ta1;-]{0,6}") {
-            let cell = guard(&text);
+            let cell = guard(text.clone());
             for part in cell.split(';') {
                 prop_assert!(!part.trim_start_matches([' ', '\t', '"']).starts_with(FORMULA_STARTS));
             }

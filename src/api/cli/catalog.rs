@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail};
 use encoding_rs::Encoding;
+use futures_util::TryStreamExt;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::{Database, OpenShop};
@@ -127,11 +128,15 @@ pub async fn export(ExportArgs { format, database }: ExportArgs) -> Result<()> {
         bail!("a workbook is not text, so send it to a file: add > products.xlsx");
     }
     let db = database.open().await?;
-    match io::stdout().write_all(&file::export(&db, format).await?) {
-        // A reader such as `head` has closed the pipe, which is no failure.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        outcome => Ok(outcome?),
+    let mut file = file::export(&db, format).await?;
+    while let Some(chunk) = file.chunks.try_next().await? {
+        match io::stdout().write_all(&chunk) {
+            // A reader such as `head` has closed the pipe, which is no failure.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
+            outcome => outcome?,
+        }
     }
+    Ok(())
 }
 
 /// Reads one byte past the size limit at most, so that a huge file is refused without being read.

@@ -3,6 +3,7 @@
 //! Each cell has a type, so text needs no guard: no spreadsheet takes it for a number or a formula.
 
 mod layout;
+mod size;
 
 use std::{
     io,
@@ -13,7 +14,8 @@ use chrono::SubsecRound;
 use rust_decimal::Decimal;
 use rust_xlsxwriter::{Format, Workbook, XlsxError};
 
-pub use self::layout::Layout;
+use self::size::Size;
+pub use self::{layout::Layout, size::check_row_count};
 use crate::common::{
     error::{Error, Result},
     spreadsheet::Cell,
@@ -30,11 +32,14 @@ const TIME_FORMAT: &str = r#"yyyy-mm-dd hh:mm:ss "UTC""#;
 const TEXT_FORMAT: &str = "@";
 /// Room for the header's filter button, in characters.
 const COLUMN_PADDING: usize = 3;
+/// The default level of 6 takes about twice as long, for a file that is a little smaller.
+const COMPRESSION_LEVEL: u8 = 2;
 
 pub struct Writer {
     workbook: Workbook,
     written: Receiver<Vec<u8>>,
-    last_row: u32,
+    size: Size,
+    last_column: u16,
     time_format: Format,
     /// The format for each number of decimals, from none up.
     number_formats: Vec<Format>,
@@ -45,6 +50,7 @@ impl Writer {
     pub fn new(layout: &Layout) -> Result<Self> {
         let (outlet, written) = channel();
         let mut workbook = Workbook::new();
+        workbook.set_zip_compression_level(COMPRESSION_LEVEL);
         workbook.save_to_writer_start(Outlet(outlet))?;
         let sheet = workbook.add_worksheet_with_streaming()?;
         let text_format = Format::new().set_num_format(TEXT_FORMAT);
@@ -55,21 +61,21 @@ impl Writer {
             }
         }
         sheet.set_freeze_panes(1, 0)?;
-        sheet.autofilter(0, 0, layout.rows, layout.columns.len().saturating_sub(1) as u16)?;
         let names = layout.columns.iter().map(|column| &column.name);
         sheet.write_row_with_format(0, 0, names, &Format::new().set_bold())?;
         Ok(Self {
             workbook,
             written,
-            last_row: 0,
+            size: Size::default(),
+            last_column: layout.columns.len().saturating_sub(1) as u16,
             time_format: Format::new().set_num_format(TIME_FORMAT),
             number_formats: (0..=Decimal::MAX_SCALE).map(number_format).collect(),
         })
     }
 
     pub fn row(&mut self, cells: Vec<Cell>) -> Result<()> {
-        self.last_row += 1;
-        let row = self.last_row;
+        self.size.add(&cells)?;
+        let row = self.size.rows;
         let sheet = self.workbook.worksheet_from_index(0)?;
         for (column, cell) in (0..).zip(cells) {
             match cell {
@@ -98,6 +104,8 @@ impl Writer {
 
     /// Returns the rest of the file. No spreadsheet opens a file that lacks it.
     pub fn finish(mut self) -> Result<Vec<u8>> {
+        let sheet = self.workbook.worksheet_from_index(0)?;
+        sheet.autofilter(0, 0, self.size.rows, self.last_column)?;
         self.workbook.save_to_writer_finish()?;
         Ok(self.take_part())
     }
@@ -156,7 +164,7 @@ mod tests {
     use super::*;
 
     fn read_back(cell: Cell) -> Data {
-        let mut writer = Writer::new(&Layout::new(&["cell"])).unwrap();
+        let mut writer = Writer::new(&Layout::of(&["cell"], [])).unwrap();
         writer.row(vec![cell]).unwrap();
         let mut workbook = Xlsx::new(io::Cursor::new(writer.finish().unwrap())).unwrap();
         workbook.worksheet_range_at(0).unwrap().unwrap()[(1, 0)].clone()

@@ -53,6 +53,7 @@ pub use self::{
     access::Access,
     change::{BeginPayment, MAX_EXTENSION_SECONDS, MarkedPaid},
     checkout::{Checkout, GuestCheckout, UnpaidCaps},
+    export::OrderFile,
     follow::Countdown,
     fulfillment::{MisfiledOrder, NewParcel, NewParcelLine},
     lifecycle::Status,

@@ -1,8 +1,12 @@
 //! What the exports hold as Excel workbooks, and how those are sent.
 
-use std::{collections::HashMap, io::Cursor};
+use std::{
+    collections::HashMap,
+    io::{self, Cursor},
+};
 
 use calamine::{Data, Reader, Xlsx};
+use zip::ZipArchive;
 
 use super::{FORM, download, export, shop_with_orders};
 use crate::{
@@ -118,24 +122,50 @@ async fn text_stays_as_it_was_typed_and_a_cell_that_is_too_long_says_that_it_was
 
 #[tokio::test]
 async fn a_workbook_of_many_batches_has_each_row_once_and_one_audit_entry() {
-    let (app, dashboard) = shop_with_orders(700).await;
+    let (app, dashboard) = shop_with_orders(1_500).await;
 
     let rows = workbook(&dashboard, FORM).await;
 
     let mut numbers = Vec::from_iter(rows.iter().map(|row| row["number"].to_string()));
     numbers.sort();
-    assert_eq!(numbers, Vec::from_iter((100_001..=100_700).map(|number| number.to_string())));
+    assert_eq!(numbers, Vec::from_iter((100_001..=101_500).map(|number| number.to_string())));
     let logged = "SELECT count(*) FROM audit_log WHERE action = 'ORDERS_EXPORTED'";
     assert_eq!(app.count(logged).await, 1);
 }
 
 #[tokio::test]
+async fn a_long_workbook_can_filter_all_of_its_rows_and_has_room_for_longer_numbers() {
+    let (app, dashboard) = shop_with_orders(1_500).await;
+    app.run_sql(
+        "INSERT INTO order_lines (order_id, position, sku, name, quantity, unit_price)
+         SELECT id, 0, 'MUG', 'Mug', 1, 950 FROM orders ON CONFLICT DO NOTHING;
+         UPDATE orders SET tracks_parcels = true, fulfillment_status = 'DUE'",
+    )
+    .await;
+
+    for (path, rows, last_cell) in [
+        (FORM, "orders", "AO1501"),
+        (FORM, "lines", "R1501"),
+        (FORM, "payments", "L1501"),
+        ("/admin/orders/to-ship/export", "", "T1501"),
+    ] {
+        let file = download(&dashboard, path, &[WORKBOOK, ("rows", rows)]).await;
+        let mut archive = ZipArchive::new(Cursor::new(file.bytes().await.unwrap())).unwrap();
+        let sheet = io::read_to_string(archive.by_name("xl/worksheets/sheet1.xml").unwrap());
+        let sheet = sheet.unwrap();
+        assert!(sheet.contains(&format!(r#"<autoFilter ref="A1:{last_cell}"/>"#)), "{rows}");
+        // That is the longest number, the filter's button, and the library's own padding.
+        assert!(sheet.contains(r#"width="20.7109375""#), "{rows}");
+    }
+}
+
+#[tokio::test]
 async fn a_workbook_breaks_off_visibly_after_a_fault_and_its_beginning_does_not_open() {
-    let (app, dashboard) = shop_with_orders(300).await;
-    // The audit entry is written between the two readings of the rows.
+    let (app, dashboard) = shop_with_orders(2_500).await;
+    // The audit entry is written after the first rows are read, and before the last.
     app.run_sql(
         "CREATE FUNCTION spoil() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-             UPDATE orders SET attributes = '[1]' WHERE id = (SELECT id FROM orders ORDER BY id DESC LIMIT 1);
+             UPDATE orders SET attributes = '[1]' WHERE id = (SELECT id FROM orders ORDER BY created_at DESC, id DESC LIMIT 1);
              RETURN NULL;
          END $$;
          CREATE TRIGGER spoil AFTER INSERT ON audit_log EXECUTE FUNCTION spoil()",

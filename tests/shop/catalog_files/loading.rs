@@ -1,5 +1,10 @@
 //! What an import does to a running shop, and what an export keeps.
 
+use std::{
+    io::{BufRead, BufReader, Read},
+    process::Stdio,
+};
+
 use super::{assert_says, export, export_workbook, import};
 use crate::support::*;
 
@@ -60,7 +65,10 @@ async fn units_that_are_reserved_while_an_import_runs_are_respected() {
     let shop = TestApp::builder().without_instance().await;
     import(&shop, "sku,name,price,stock\nMUG,Mug,9.50,10\n", &[]).await.success();
     let checkout = shop.postgres().await;
-    checkout.batch_execute("BEGIN; UPDATE products SET reserved = 6").await.unwrap();
+    checkout
+        .batch_execute("BEGIN; UPDATE products SET reserved = 6, version = version + 1")
+        .await
+        .unwrap();
 
     let commit_meanwhile = async {
         shop.until_blocked().await;
@@ -72,6 +80,28 @@ async fn units_that_are_reserved_while_an_import_runs_are_respected() {
 
     assert_says(&output.failure(), &["reserved 6"]);
     assert_eq!(export(&shop).await, "sku,name,price,stock,active\nMUG,Mug,9.50,10,true\n");
+}
+
+#[tokio::test]
+async fn a_long_export_shows_one_moment_while_the_catalog_changes() {
+    let shop = TestApp::builder().without_instance().await;
+    let name = "x".repeat(100);
+    let file = |price: &str| {
+        let rows = (0..4_500).map(|row| format!("P{row:04},{name},{price},1,true\n"));
+        format!("sku,name,price,stock,active\n{}", String::from_iter(rows))
+    };
+    import(&shop, file("1.00"), &[]).await.success();
+
+    // The pipe fills, so the command has not read its last rows when their prices change.
+    let mut command = shop.command(&["export"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut output = BufReader::new(command.stdout.take().unwrap());
+    let mut exported = String::new();
+    output.read_line(&mut exported).unwrap();
+    import(&shop, file("2.00"), &[]).await.success();
+    output.read_to_string(&mut exported).unwrap();
+
+    assert!(command.wait().unwrap().success());
+    assert!(exported == file("1.00"), "it ends with {:?}", exported.lines().last());
 }
 
 #[tokio::test]

@@ -11,11 +11,8 @@ use crate::{
         order_filter::{OrderTime, PaymentList, STATUSES},
         prelude::*,
     },
-    common::{
-        error::UserErrorCode,
-        export_file::{ExportFile, Format},
-    },
-    domain::order::Filter,
+    common::export_file::{ExportFile, Format},
+    domain::order::OrderFile,
 };
 
 pub async fn download(request: AdminRequest) -> Reply {
@@ -74,23 +71,17 @@ async fn orders(request: &AdminRequest) -> Reply {
         let orders = &request.app.orders;
         let actor = request.actor();
         let format = chosen_format(request)?;
-        match request.input.text("rows") {
+        let (name, kind) = match request.input.text("rows") {
             "payments" => {
-                let filter = complete(request.order_filter_without_period().await?)?;
+                let filter = request.order_filter_without_period().await?;
                 let file = orders.export_money(&actor, filter, request.period()?, format).await?;
-                Ok(attachment("payments", file))
+                return Ok(attachment("payments", file));
             }
-            "lines" => {
-                let filter = complete(request.order_filter().await?)?;
-                let file = orders.export_lines(&actor, filter, format).await?;
-                Ok(attachment("order-lines", file))
-            }
-            _ => {
-                let filter = complete(request.order_filter().await?)?;
-                let file = orders.export(&actor, filter, format).await?;
-                Ok(attachment("orders", file))
-            }
-        }
+            "lines" => ("order-lines", OrderFile::Lines),
+            _ => ("orders", OrderFile::Orders),
+        };
+        let file = orders.export(&actor, kind, request.order_filter().await?, format).await?;
+        Ok(attachment(name, file))
     };
     dialog.answer(act).await
 }
@@ -104,22 +95,13 @@ pub async fn to_ship(request: AdminRequest) -> Reply {
         .download()
         .field(format_field());
     let act = async {
-        let filter = complete(request.to_ship_filter().await?)?;
+        let filter = request.to_ship_filter().await?;
         let format = chosen_format(&request)?;
-        let file = request.app.orders.export_to_ship(&request.actor(), filter, format).await?;
+        let file =
+            request.app.orders.export(&request.actor(), OrderFile::ToShip, filter, format).await?;
         Ok(attachment("to-ship", file))
     };
     dialog.answer(act).await
-}
-
-/// Refuses a search that may have missed orders. A list can warn of that, but a file cannot.
-fn complete(filter: Filter) -> Result<Filter> {
-    if filter.search.as_ref().is_some_and(|matches| !matches.is_complete) {
-        let message = "Some orders are still being indexed, so the file could lack orders that \
-                       match the search. Try again shortly, or export without a search.";
-        return Err(UserErrorCode::InvalidState.because(message).into());
-    }
-    Ok(filter)
 }
 
 pub(super) fn format_field() -> Field {

@@ -1,23 +1,24 @@
 //! Exports for accountants and packers. `orders` has a row for each order, `lines` has one for each
 //! of their lines, `to_ship` for each line that is due, and `money` for each `movement` of money.
 //!
-//! `order_batches` and `money` read a batch at a time, and `export_file` makes a file of them.
+//! `order_files` and `money` read a batch at a time, and `export_file` makes a file of them.
 
 mod lines;
 mod money;
 mod movement;
-mod order_batches;
+mod order_files;
 mod orders;
 mod to_ship;
 
-use futures_util::{Stream, StreamExt};
+use futures_util::StreamExt;
 
 use self::money::MoneyFilter;
+pub use self::order_files::OrderFile;
 use super::{Filter, Orders};
 use crate::{
     common::{
-        error::Result,
-        export_file::{self, ExportFile, Format, Row},
+        error::{Result, UserErrorCode},
+        export_file::{self, ExportFile, Format},
         time::Period,
     },
     domain::{
@@ -27,40 +28,21 @@ use crate::{
 };
 
 impl Orders {
-    /// The orders that [`Self::page`] would list, oldest first.
+    /// A file about the orders that [`Self::page`] would list, oldest first.
     pub async fn export(
         &self,
         actor: &Actor,
+        kind: OrderFile,
         filter: Filter,
         format: Format,
     ) -> Result<ExportFile> {
-        let description = format!("Orders: {filter}.");
-        let read = || order_batches::of(self.infra.db.clone(), filter.clone(), orders::rows);
-        self.logged_file(actor, description, format, &orders::header(), read).await
-    }
-
-    /// The lines of the orders that [`Self::export`] would have.
-    pub async fn export_lines(
-        &self,
-        actor: &Actor,
-        filter: Filter,
-        format: Format,
-    ) -> Result<ExportFile> {
-        let description = format!("Order lines. Orders: {filter}.");
-        let read = || order_batches::of(self.infra.db.clone(), filter.clone(), lines::rows);
-        self.logged_file(actor, description, format, &lines::HEADER, read).await
-    }
-
-    /// The lines that are due, of the orders that [`Self::export`] would have.
-    pub async fn export_to_ship(
-        &self,
-        actor: &Actor,
-        filter: Filter,
-        format: Format,
-    ) -> Result<ExportFile> {
-        let description = format!("Lines to ship. Orders: {filter}.");
-        let read = || order_batches::of(self.infra.db.clone(), filter.clone(), to_ship::rows);
-        self.logged_file(actor, description, format, &to_ship::HEADER, read).await
+        check_is_complete(&filter)?;
+        let db = &self.infra.db;
+        let batches = kind.batches(db, &filter);
+        let row_count = kind.row_count(db, &filter);
+        let file = export_file::of(format, &kind.header(), batches, row_count).await?;
+        self.log_export(actor, kind.description(&filter)).await?;
+        Ok(file)
     }
 
     /// Exports the money that arrived in `period`, and then the money that went back, for the
@@ -72,13 +54,22 @@ impl Orders {
         period: Period,
         format: Format,
     ) -> Result<ExportFile> {
+        check_is_complete(&filter)?;
         let description = format!("Payments and refunds {period}. Orders: {filter}.");
+        let db = &self.infra.db;
         let filter = MoneyFilter { orders: filter, period, ..MoneyFilter::default() };
-        let read = || {
-            let payments = money::payment_batches(self.infra.db.clone(), filter.clone());
-            payments.chain(money::money_back_batches(self.infra.db.clone(), filter.clone()))
+        let batches = || {
+            let payments = money::payment_batches(db.clone(), filter.clone());
+            payments.chain(money::money_back_batches(db.clone(), filter.clone())).boxed()
         };
-        self.logged_file(actor, description, format, &movement::HEADER, read).await
+        let row_count = async {
+            let payments = money::count_payments(db, &filter).await?;
+            let at_most = payments + money::count_all_money_back(db).await?;
+            export_file::count_rows(at_most, batches()).await
+        };
+        let file = export_file::of(format, &movement::HEADER, batches(), row_count).await?;
+        self.log_export(actor, description).await?;
+        Ok(file)
     }
 
     /// A list of payments, with the columns of [`Self::export_money`] and without their refunds.
@@ -89,28 +80,28 @@ impl Orders {
         format: Format,
     ) -> Result<ExportFile> {
         let description = format!("Payments: {filter}.");
+        let db = &self.infra.db;
         let filter = MoneyFilter { payments: filter, ..MoneyFilter::default() };
-        let read = || money::payment_batches(self.infra.db.clone(), filter.clone());
-        self.logged_file(actor, description, format, &movement::HEADER, read).await
-    }
-
-    /// The file holds personal data, so its audit entry is written before any of it is sent.
-    async fn logged_file<Read>(
-        &self,
-        actor: &Actor,
-        description: String,
-        format: Format,
-        header: &[&str],
-        read: impl Fn() -> Read,
-    ) -> Result<ExportFile>
-    where
-        Read: Stream<Item = Result<Vec<Row>>> + Send + 'static,
-    {
-        let file = export_file::of(format, header, read).await?;
-        let mut conn = self.infra.db.conn().await?;
-        actor
-            .log(&mut conn, Action::OrdersExported, "", Detail::Text { text: description })
-            .await?;
+        let batches = money::payment_batches(db.clone(), filter.clone());
+        let row_count = money::count_payments(db, &filter);
+        let file = export_file::of(format, &movement::HEADER, batches, row_count).await?;
+        self.log_export(actor, description).await?;
         Ok(file)
     }
+
+    /// A file holds personal data, so its audit entry is written before any of it is sent.
+    async fn log_export(&self, actor: &Actor, description: String) -> Result<()> {
+        let mut conn = self.infra.db.conn().await?;
+        actor.log(&mut conn, Action::OrdersExported, "", Detail::Text { text: description }).await
+    }
+}
+
+/// Refuses a search that may have missed orders. A list can warn of that, but a file cannot.
+fn check_is_complete(filter: &Filter) -> Result<()> {
+    if filter.search.as_ref().is_some_and(|matches| !matches.is_complete) {
+        let message = "Some orders are still being indexed, so the file could lack orders that \
+                       match the search. Try again shortly, or export without a search.";
+        return Err(UserErrorCode::InvalidState.because(message).into());
+    }
+    Ok(())
 }

@@ -1,13 +1,18 @@
 //! Reads the file of money: the payments, and then each way in which money has gone back.
 
-use diesel::{JoinOnDsl, dsl::sql, sql_types::Bool};
-use futures_util::{Stream, StreamExt};
+use diesel::{
+    JoinOnDsl,
+    dsl::sql,
+    pg::Pg,
+    sql_types::{BigInt, Bool},
+};
+use futures_util::StreamExt;
 
 use super::movement::{Movement, rows};
 use crate::{
     common::{
         error::Result,
-        export_file::{BATCH_SIZE, Row, RowBatch, in_batches},
+        export_file::{BATCH_SIZE, Batches, RowBatch, in_batches},
         ids::{PaymentId, RefundId},
         time::{Period, Timestamp},
     },
@@ -20,6 +25,7 @@ use crate::{
         page::{Direction, PageRequest, TimeKey},
         prelude::*,
         schema::{disputes, orders, payments, refunds},
+        statement,
     },
 };
 
@@ -33,12 +39,29 @@ pub struct MoneyFilter {
     pub period: Period,
 }
 
-pub fn payment_batches(db: Db, filter: MoneyFilter) -> impl Stream<Item = Result<Vec<Row>>> {
+impl MoneyFilter {
+    fn payment_rows(&self) -> payments::BoxedQuery<'static, Pg> {
+        let mut query = self.payments.rows();
+        if self.orders != Filter::default() {
+            let order_ids = self.orders.rows().select(orders::id.nullable());
+            query = query.filter(payments::order_id.eq_any(order_ids));
+        }
+        if let Some(from) = self.period.from {
+            query = query.filter(payments::received_at.ge(from));
+        }
+        if let Some(before) = self.period.before {
+            query = query.filter(payments::received_at.lt(before));
+        }
+        query
+    }
+}
+
+pub fn payment_batches(db: Db, filter: MoneyFilter) -> Batches {
     in_batches(move |after| read_payments(db.clone(), filter.clone(), after))
 }
 
 /// The refunds, then the marks of admins, and then the lost disputes.
-pub fn money_back_batches(db: Db, filter: MoneyFilter) -> impl Stream<Item = Result<Vec<Row>>> {
+pub fn money_back_batches(db: Db, filter: MoneyFilter) -> Batches {
     let refunds = {
         let db = db.clone();
         let filter = filter.clone();
@@ -50,7 +73,21 @@ pub fn money_back_batches(db: Db, filter: MoneyFilter) -> impl Stream<Item = Res
         in_batches(move |after| read_marks(db.clone(), filter.clone(), after))
     };
     let disputes = in_batches(move |after| read_lost_disputes(db.clone(), filter.clone(), after));
-    refunds.chain(marks).chain(disputes)
+    refunds.chain(marks).chain(disputes).boxed()
+}
+
+pub async fn count_payments(db: &Db, filter: &MoneyFilter) -> Result<i64> {
+    Ok(filter.payment_rows().count().get_result(&mut db.conn().await?).await?)
+}
+
+/// The most rows that [`money_back_batches`] can give, whatever its filter.
+pub async fn count_all_money_back(db: &Db) -> Result<i64> {
+    let count = statement(
+        "SELECT (SELECT count(*) FROM refunds)
+              + (SELECT count(*) FROM payments WHERE marked_refunded_at IS NOT NULL)
+              + (SELECT count(*) FROM disputes WHERE status = 'LOST')",
+    );
+    Ok(count.returns::<BigInt>().get_result(&mut db.conn().await?).await?)
 }
 
 async fn read_payments(
@@ -61,17 +98,7 @@ async fn read_payments(
     let request = PageRequest::batch(BATCH_SIZE, after);
     let key = (payments::received_at, payments::id);
     let mut query =
-        filter.payments.rows().order(key).limit(request.limit()).select(Payment::as_select());
-    if filter.orders != Filter::default() {
-        let order_ids = filter.orders.rows().select(orders::id.nullable());
-        query = query.filter(payments::order_id.eq_any(order_ids));
-    }
-    if let Some(from) = filter.period.from {
-        query = query.filter(payments::received_at.ge(from));
-    }
-    if let Some(before) = filter.period.before {
-        query = query.filter(payments::received_at.lt(before));
-    }
+        filter.payment_rows().order(key).limit(request.limit()).select(Payment::as_select());
     if let Some(past_cursor) = request.past_cursor(key, Direction::Ascending) {
         query = query.filter(past_cursor);
     }

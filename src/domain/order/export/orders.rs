@@ -4,7 +4,6 @@ use rust_decimal::Decimal;
 
 use crate::{
     common::{
-        error::Result,
         export_file::{Column, Row, column, joined},
         money::Money,
         spreadsheet::Cell,
@@ -73,8 +72,8 @@ pub fn header() -> Vec<&'static str> {
     COLUMNS.iter().map(|column| column.name).collect()
 }
 
-pub fn rows(order: &Order) -> Result<Vec<Row>> {
-    Ok(vec![COLUMNS.iter().map(|column| (column.cell)(order)).collect()])
+pub fn row(order: &Order) -> Row {
+    COLUMNS.iter().map(|column| (column.cell)(order)).collect()
 }
 
 /// Writes `2 x Hoodie (HOOD) at 40.00`, and then any discount, options and attributes.

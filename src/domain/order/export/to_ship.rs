@@ -2,10 +2,7 @@
 
 use super::orders::address;
 use crate::{
-    common::{
-        error::Result,
-        export_file::{Row, joined},
-    },
+    common::export_file::{Row, joined},
     domain::order::{Adjustment, AdjustmentKind, LineProgress, Order},
 };
 
@@ -33,8 +30,8 @@ pub const HEADER: [&str; 20] = [
     "line_id",
 ];
 
-pub fn rows(order: &Order) -> Result<Vec<Row>> {
-    Ok(order.lines_due().iter().map(|due| row(order, due)).collect())
+pub fn rows(order: &Order) -> Vec<Row> {
+    order.lines_due().iter().map(|due| row(order, due)).collect()
 }
 
 fn row(order: &Order, LineProgress { line, units, .. }: &LineProgress) -> Row {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rust_decimal::Decimal;
 
-use super::{ListedTicket, TicketFilter};
+use super::{ListedTicket, TicketFilter, keys};
 use crate::{
     common::{
         error::Result,
@@ -58,12 +58,16 @@ impl Seckills {
         format: Format,
     ) -> Result<ExportFile> {
         let header = Vec::from_iter(COLUMNS.iter().map(|column| column.name));
-        let read = || {
+        let batches = || {
             let this = self.clone();
             let filter = filter.clone();
             export_file::in_batches(move |after| this.clone().read_rows(filter.clone(), after))
         };
-        let file = export_file::of(format, &header, read).await?;
+        let row_count = async {
+            let at_most = keys::count(&mut *self.infra.db.conn().await?, filter.sale_id).await?;
+            export_file::count_rows(at_most, batches()).await
+        };
+        let file = export_file::of(format, &header, batches(), row_count).await?;
 
         let status = filter.status.map_or("any".into(), |status| status.to_string());
         let search = if filter.search.is_some() { ", among those that a search found" } else { "" };

@@ -122,6 +122,19 @@ impl Group {
     }
 }
 
+/// The most tickets that a sale's list can have. A ticket counts once for each table that it is in.
+pub async fn count(conn: &mut Conn, sale_id: SaleId) -> Result<i64> {
+    let count = statement(
+        "SELECT (SELECT count(*) FROM seckill_wins WHERE seckill_id = $sale_id)
+              + (SELECT count(*) FROM seckill_entries WHERE seckill_id = $sale_id)
+              + (SELECT count(*) FROM seckill_disqualifications WHERE seckill_id = $sale_id)
+              + (SELECT count(*) FROM seckill_waiters WHERE seckill_id = $sale_id)
+              + (SELECT count(*) FROM seckill_rejections WHERE seckill_id = $sale_id)",
+    )
+    .bind("sale_id", sale_id);
+    Ok(count.returns::<sql_types::BigInt>().get_result(conn).await?)
+}
+
 #[derive(QueryableByName)]
 #[diesel(table_name = seckill_entries)]
 struct KeyRow {
