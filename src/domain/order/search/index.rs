@@ -21,24 +21,40 @@ use crate::{
 
 const LOCK_NAME: &str = "order search";
 const BATCH_SIZE: i64 = 200;
+/// The worker takes this many at once while nobody is ordering.
+const QUIET_BATCH_SIZE: i64 = 1_000;
 const PAUSE: Duration = Duration::from_secs(2);
 /// From this many orders a second, the worker takes only one batch after each pause.
 const RUSH_ORDERS_PER_SECOND: i64 = 100;
 
-/// The worker. It rests for as long as each batch took, and leaves Postgres to a rush.
+/// The worker.
 pub async fn keep_up(service: Arc<Orders>) -> Result<()> {
     let db = &service.infra.db;
     loop {
-        let began = Instant::now();
-        let has_more = has_queue(db).await? && index_batch(db, Locking::Skip).await?;
-        let may_go_on = has_more && !is_rush(db).await?;
-        sleep(if may_go_on { began.elapsed() } else { PAUSE }).await;
+        let rest = if has_queue(db).await? { take_turn(db).await? } else { PAUSE };
+        sleep(rest).await;
     }
+}
+
+/// Indexes one batch, and returns how long to rest: not at all while nobody is ordering, and
+/// otherwise for as long as the batch took. It leaves Postgres to a rush.
+async fn take_turn(db: &Db) -> Result<Duration> {
+    let began = Instant::now();
+    let orders_per_second = count_latest_orders(db).await?;
+    let size = if orders_per_second == 0 { QUIET_BATCH_SIZE } else { BATCH_SIZE };
+    if !index_batch(db, size, Locking::Skip).await? {
+        return Ok(PAUSE);
+    }
+    Ok(match orders_per_second {
+        0 => Duration::ZERO,
+        RUSH_ORDERS_PER_SECOND.. => PAUSE,
+        _ => began.elapsed(),
+    })
 }
 
 /// Indexes the latest changes. Returns whether every order is in the index now.
 pub async fn catch_up(db: &Db) -> Result<bool> {
-    let has_more = has_queue(db).await? && index_batch(db, Locking::Wait).await?;
+    let has_more = has_queue(db).await? && index_batch(db, BATCH_SIZE, Locking::Wait).await?;
     Ok(!has_more)
 }
 
@@ -56,19 +72,20 @@ async fn has_queue(db: &Db) -> Result<bool> {
     Ok(has_any.returns::<Bool>().get_result(&mut db.conn().await?).await?)
 }
 
-async fn is_rush(db: &Db) -> Result<bool> {
-    let is_rush = statement(
-        "SELECT count(*) = $orders FROM (
+/// Counts the orders of the last second, up to those that make a rush.
+async fn count_latest_orders(db: &Db) -> Result<i64> {
+    let count = statement(
+        "SELECT count(*) FROM (
              SELECT FROM orders WHERE created_at > now() - interval '1 second'
-             ORDER BY created_at DESC LIMIT $orders
+             ORDER BY created_at DESC LIMIT $limit
          ) AS latest",
     )
-    .bind("orders", RUSH_ORDERS_PER_SECOND);
-    Ok(is_rush.returns::<Bool>().get_result(&mut db.conn().await?).await?)
+    .bind("limit", RUSH_ORDERS_PER_SECOND);
+    Ok(count.returns::<BigInt>().get_result(&mut db.conn().await?).await?)
 }
 
 /// Returns whether the batch was full, and so may have left entries in the queue.
-async fn index_batch(db: &Db, locking: Locking) -> Result<bool> {
+async fn index_batch(db: &Db, size: i64, locking: Locking) -> Result<bool> {
     let mut tx = db.begin().await?;
     if lock_names(&tx, BTreeSet::from([LOCK_NAME.to_owned()]), locking).await?.is_empty() {
         return Ok(false);
@@ -76,14 +93,14 @@ async fn index_batch(db: &Db, locking: Locking) -> Result<bool> {
     let ids: Vec<OrderId> = statement(
         "DELETE FROM unindexed_orders
          WHERE position = ANY (ARRAY(
-             SELECT position FROM unindexed_orders ORDER BY position DESC LIMIT $batch_size))
+             SELECT position FROM unindexed_orders ORDER BY position DESC LIMIT $size))
          RETURNING order_id",
     )
-    .bind("batch_size", BATCH_SIZE)
+    .bind("size", size)
     .returns::<Uuid>()
     .load(&mut tx)
     .await?;
-    let is_full = ids.len() as i64 == BATCH_SIZE;
+    let is_full = ids.len() as i64 == size;
     let sources = read_sources(&mut tx, ids).await?;
     write(&mut tx, &sources);
     tx.commit().await?;
