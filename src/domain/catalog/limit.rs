@@ -24,31 +24,26 @@ pub struct PurchaseLimit<'a> {
     max: i32,
 }
 
-impl Product {
-    /// The limit on an order that is placed `at` this time.
-    pub fn limit(&self, at: DateTime<Utc>) -> Option<PurchaseLimit<'_>> {
-        let Self { sku, name, group, .. } = self;
-        let max = self.max_per_customer.filter(|_| self.limit_from <= Some(at))?;
-        Some(PurchaseLimit { sku, name, group: group.as_deref(), max })
-    }
+/// Carts go by the cached product and orders by its locked row. Both have the fields of a limit.
+macro_rules! with_limit {
+    ($product:ty) => {
+        impl $product {
+            /// The limit on an order that is placed `at` this time.
+            pub fn limit(&self, at: DateTime<Utc>) -> Option<PurchaseLimit<'_>> {
+                let Self { sku, name, group, .. } = self;
+                let max = self.max_per_customer.filter(|_| self.limit_from <= Some(at))?;
+                Some(PurchaseLimit { sku, name, group: group.as_deref(), max })
+            }
 
-    pub fn units(&self, quantity: i32) -> Units<'_> {
-        Units { sku: &self.sku, group: self.group.as_deref(), quantity }
-    }
+            pub fn units(&self, quantity: i32) -> Units<'_> {
+                Units { sku: &self.sku, group: self.group.as_deref(), quantity }
+            }
+        }
+    };
 }
 
-impl ProductRow {
-    /// The limit on an order that is placed `at` this time.
-    pub fn limit(&self, at: DateTime<Utc>) -> Option<PurchaseLimit<'_>> {
-        let Self { sku, name, group, .. } = self;
-        let max = self.max_per_customer.filter(|_| self.limit_from <= Some(at))?;
-        Some(PurchaseLimit { sku, name, group: group.as_deref(), max })
-    }
-
-    pub fn units(&self, quantity: i32) -> Units<'_> {
-        Units { sku: &self.sku, group: self.group.as_deref(), quantity }
-    }
-}
+with_limit!(Product);
+with_limit!(ProductRow);
 
 impl PurchaseLimit<'_> {
     /// Checks that a customer who has `ordered` may have `wanted` too. Both may include units that

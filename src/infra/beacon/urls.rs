@@ -4,6 +4,8 @@ use std::{fmt, str::FromStr};
 
 use url::Url;
 
+use crate::common::link::parse_web_url;
+
 const MAX_RELAYS: usize = 8;
 
 /// One or more relays, which all serve the same chain.
@@ -19,12 +21,11 @@ pub(super) struct RelayUrl(Url);
 
 impl RelayUrl {
     fn parse(text: &str) -> Option<Self> {
-        let url = Self(Url::parse(text.trim().trim_end_matches('/')).ok()?);
-        let is_web = matches!(url.0.scheme(), "http" | "https");
+        let url = Self(parse_web_url(text.trim().trim_end_matches('/'))?);
         let ends_with_path = url.0.query().is_none() && url.0.fragment().is_none();
         let is_hex = |byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
         let names_chain = url.chain_hash().len() == 64 && url.chain_hash().bytes().all(is_hex);
-        (is_web && ends_with_path && names_chain).then_some(url)
+        (ends_with_path && names_chain).then_some(url)
     }
 
     fn chain_hash(&self) -> &str {
