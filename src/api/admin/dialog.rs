@@ -37,7 +37,6 @@ pub struct Dialog<'a> {
     /// The page that the "Go back" link leads to.
     back: &'a str,
     sections: Vec<Section>,
-    remembers_shown: bool,
     warns_of_overwrites: bool,
     /// The form's idempotency key. It is kept when the form is shown again after an error, because
     /// the failed submission may have committed.
@@ -91,7 +90,6 @@ impl<'a> Dialog<'a> {
             is_download: false,
             back,
             sections: vec![],
-            remembers_shown: false,
             warns_of_overwrites: false,
             form_id: request.input.filled(FORM_ID_FIELD).map_or_else(new_form_id, Into::into),
             warnings: Warnings::default(),
@@ -129,14 +127,11 @@ impl<'a> Dialog<'a> {
     /// Makes each field added after this call also submit its original value, for
     /// [`Input::is_changed`](super::input::Input::is_changed). The action can then save only the
     /// changed fields, and so does not overwrite another admin's edits.
-    pub fn remember_shown(self) -> Self {
-        Self { remembers_shown: true, ..self }
-    }
-
-    /// Like [`Self::remember_shown`], and also warns if a colleague has changed a field that the
-    /// admin has edited too. The fields must be given their stored values.
+    ///
+    /// The dialog warns if a colleague has changed a field that the admin has edited too. The fields
+    /// must be given their stored values.
     pub fn warn_of_overwrites(self) -> Self {
-        Self { warns_of_overwrites: true, ..self.remember_shown() }
+        Self { warns_of_overwrites: true, ..self }
     }
 
     pub fn field(self, field: Field) -> Self {
@@ -190,7 +185,7 @@ impl<'a> Dialog<'a> {
     /// string. Passwords are never filled in again.
     fn fill_in(&self, mut field: Field) -> Field {
         let AdminRequest { input, is_post, .. } = self.request;
-        if self.remembers_shown {
+        if self.warns_of_overwrites {
             field.shown =
                 if *is_post { input.shown(&field.name).to_owned() } else { field.value.clone() };
         }

@@ -23,7 +23,7 @@ pub struct Field {
     pub(super) label: String,
     pub(super) kind: FieldKind,
     pub(super) value: String,
-    /// The value that the form opened with. It is empty unless the dialog calls `remember_shown`.
+    /// The value that the form opened with. It is empty unless the dialog warns of overwrites.
     pub(super) shown: String,
     pub(super) hint: String,
     /// What this field and those after it are about. It is empty for most fields.

@@ -48,7 +48,7 @@ async fn a_late_payment_by_each_webhook_is_listed_with_all_that_its_refund_needs
 
     let order = list.attribute(".payments td a", "href");
     let timeline = dashboard.open(&order).await.text(".timeline");
-    assert!(timeline.contains("late. Came after the order expired."), "{timeline}");
+    assert!(timeline.contains("$47.50, late. Came after the order expired."), "{timeline}");
     let refused = dashboard.fill_in(&format!("{order}/extend"), &[]).await;
     assert_eq!(refused.text(".problems"), "An order that is expired cannot be changed.");
 

@@ -183,6 +183,28 @@ async fn an_edit_leaves_alone_what_another_admin_changed_meanwhile() {
 }
 
 #[tokio::test]
+async fn an_edit_warns_before_it_replaces_a_colleagues_even_if_the_item_has_moved_up() {
+    let BackOffice { app: _app, dashboard, admin } = start().await;
+    let sale = dashboard.fill_in(NEW_SALE, &[LATER, ("sku2", "CUP"), ("price2", "3")]).await;
+    let mine = edit_form(&dashboard, &sale).await;
+    let theirs = edit_form(&dashboard, &sale).await;
+    let their_changes = [("name", "Theirs"), ("sku", ""), ("price2", "4")];
+    dashboard.submit(&theirs, "form.dialog", &their_changes).await;
+
+    let warned = dashboard.submit(&mine, "form.dialog", &[("name", "Mine"), ("price2", "2")]).await;
+
+    let warnings = warned.text(".warnings");
+    assert!(warnings.contains("somebody has set Name to “Theirs”"), "{warnings}");
+    assert!(warnings.contains("somebody has set Price 2 to “4.00”"), "{warnings}");
+    assert_eq!(terms(&admin, &sale, "name").await, json!({ "name": "Theirs" }));
+    dashboard.submit(&warned, "form.dialog", &[]).await;
+    assert_eq!(
+        terms(&admin, &sale, "name items { sku price { amount } }").await,
+        json!({ "name": "Mine", "items": [{ "sku": "CUP", "price": { "amount": "2.00" } }] })
+    );
+}
+
+#[tokio::test]
 async fn clearing_a_field_removes_its_item_or_its_term() {
     let BackOffice { app: _app, dashboard, admin } = start().await;
     let hidden = ("visibleFrom", "2036-11-11T18:00");

@@ -1,27 +1,37 @@
 //! Describes an order's timeline entries. It reuses the API's text, except where that has codes or
-//! raw seconds in it.
+//! raw seconds in it. A timeline writes money as the order's page does, and the audit log with its
+//! currency's code.
+
+use rust_decimal::Decimal;
 
 use crate::{
+    api::admin::request::AdminRequest,
     common::time,
     domain::order::{TimelineDetail, TimelineEntry},
 };
 
 impl TimelineEntry {
-    pub(in crate::api::admin) fn detail_in_words(&self) -> String {
-        self.detail.as_deref().map(on_timeline).unwrap_or_default()
+    pub(in crate::api::admin) fn detail_in_words(&self, request: &AdminRequest) -> String {
+        self.detail.as_deref().map(|detail| on_timeline(detail, request)).unwrap_or_default()
     }
 }
 
-fn on_timeline(detail: &TimelineDetail) -> String {
+fn on_timeline(detail: &TimelineDetail, request: &AdminRequest) -> String {
+    let money = |amount: Decimal, currency_code: &str| request.reported(amount, currency_code);
     match detail {
-        TimelineDetail::Extension { seconds } => format!("by {}", time::in_words(*seconds)),
-        TimelineDetail::StrayPayment { payment, flag } => format!("{payment}. {}.", flag.reason()),
-        as_in_the_api => as_in_the_api.to_string(),
+        TimelineDetail::Extension { seconds } => extension(*seconds),
+        TimelineDetail::StrayPayment { payment, flag } => {
+            format!("{}. {}.", payment.in_words(money), flag.reason())
+        }
+        as_in_the_api => as_in_the_api.in_words(money),
     }
 }
 
-/// Describes a detail for the audit log. Payments get a sentence about what the admin did, and
-/// everything else reads as on the timeline.
+fn extension(seconds: i32) -> String {
+    format!("by {}", time::in_words(seconds))
+}
+
+/// Describes a detail for the audit log. Payments get a sentence about what the admin did.
 pub fn in_audit_log(detail: &TimelineDetail) -> String {
     match detail {
         TimelineDetail::Payment { payment } => format!("Paid with {payment}."),
@@ -29,6 +39,7 @@ pub fn in_audit_log(detail: &TimelineDetail) -> String {
             format!("Recorded {payment}. {}, so it must be refunded.", flag.reason())
         }
         TimelineDetail::MarkedRefunded { payment } => format!("Refunded {payment}."),
-        other => on_timeline(other),
+        TimelineDetail::Extension { seconds } => extension(*seconds),
+        as_in_the_api => as_in_the_api.to_string(),
     }
 }

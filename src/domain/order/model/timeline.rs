@@ -127,37 +127,48 @@ impl From<&Parcel> for TimelineDetail {
     }
 }
 
-/// The API's wording, on which programs may rely.
-impl fmt::Display for TimelineDetail {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl TimelineDetail {
+    /// The API's wording, but with each amount as `money` writes it, given its currency's code.
+    pub fn in_words(&self, money: impl Fn(Decimal, &str) -> String) -> String {
         match self {
-            Self::Extension { seconds } => write!(f, "by {seconds} s"),
-            Self::Total { amount, currency } => write!(f, "total {amount} {currency}"),
-            Self::PaymentPage { reference } => f.write_str(reference),
-            Self::StrayPayment { payment, flag } => write!(f, "{payment} ({flag})"),
-            Self::Payment { payment } | Self::MarkedRefunded { payment } => write!(f, "{payment}"),
+            Self::Extension { seconds } => format!("by {seconds} s"),
+            Self::Total { amount, currency } => format!("total {}", money(*amount, currency)),
+            Self::PaymentPage { reference } => reference.clone(),
+            Self::StrayPayment { payment, flag } => format!("{} ({flag})", payment.in_words(money)),
+            Self::Payment { payment } | Self::MarkedRefunded { payment } => payment.in_words(money),
             Self::Refund { refund, status, excess, lines } => {
                 let remark = match status {
                     RefundStatus::Pending => " (pending)",
                     _ if *excess => " (more than was paid)",
                     _ => "",
                 };
-                write!(f, "{refund}{remark}")?;
+                let mut text = refund.in_words(money) + remark;
                 for line in lines {
                     let fate = if line.restocked { " restocked" } else { "" };
-                    write!(f, "; {} × {}{fate}", line.quantity, line.sku)?;
+                    text += &format!("; {} × {}{fate}", line.quantity, line.sku);
                 }
-                Ok(())
+                text
             }
             Self::Dispute { dispute, status } => {
-                write!(f, "{dispute} ({})", status.to_string().to_lowercase())
+                format!("{} ({})", dispute.in_words(money), status.to_string().to_lowercase())
             }
-            Self::Parcel { reference, units: 1 } => write!(f, "1 unit in parcel {reference}"),
-            Self::Parcel { reference, units } => write!(f, "{units} units in parcel {reference}"),
-            Self::Email { from, to } => write!(f, "from {from} to {to}"),
-            Self::Text { text } => f.write_str(text),
+            Self::Parcel { reference, units: 1 } => format!("1 unit in parcel {reference}"),
+            Self::Parcel { reference, units } => format!("{units} units in parcel {reference}"),
+            Self::Email { from, to } => format!("from {from} to {to}"),
+            Self::Text { text } => text.clone(),
         }
     }
+}
+
+/// The API's wording, on which programs may rely.
+impl fmt::Display for TimelineDetail {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.in_words(with_code))
+    }
+}
+
+fn with_code(amount: Decimal, currency_code: &str) -> String {
+    format!("{amount} {currency_code}")
 }
 
 /// The money of a payment, a refund or a dispute, and the provider's id for it.
@@ -179,9 +190,15 @@ impl From<&Payment> for Transfer {
     }
 }
 
+impl Transfer {
+    pub fn in_words(&self, money: impl Fn(Decimal, &str) -> String) -> String {
+        format!("{}, {}", money(self.amount, &self.currency), self.reference)
+    }
+}
+
 impl fmt::Display for Transfer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}, {}", self.amount, self.currency, self.reference)
+        f.write_str(&self.in_words(with_code))
     }
 }
 

@@ -32,12 +32,23 @@ pub fn field_for(path: &str, row_of_each_item: &[usize]) -> String {
 }
 
 /// Builds the fields of `rows`, filled in from `terms`, which is `None` for a new sale.
-pub fn fields(terms: Option<&Terms>, rows: RangeInclusive<usize>) -> Vec<Field> {
-    rows.flat_map(|row| fields_of_row(terms, row)).collect()
+pub fn fields(input: &Input, terms: Option<&Terms>, rows: RangeInclusive<usize>) -> Vec<Field> {
+    rows.flat_map(|row| fields_of_row(input, terms, row)).collect()
 }
 
-fn fields_of_row(terms: Option<&Terms>, row: usize) -> [Field; 4] {
-    let item = terms.and_then(|terms| terms.items.get(row - 1));
+/// The stored item that a row stands for. In a form that has been sent, it is the one that the row
+/// showed, wherever a colleague's edit has moved that since.
+fn item_in_row<'a>(input: &Input, terms: Option<&'a Terms>, row: usize) -> Option<&'a ItemTerms> {
+    let items = &terms?.items;
+    let sku_field = field_name("sku", row);
+    if input.raw(&format!("shown.{sku_field}")).is_none() {
+        return items.get(row.checked_sub(1)?);
+    }
+    items.iter().find(|item| item.sku == input.shown(&sku_field))
+}
+
+fn fields_of_row(input: &Input, terms: Option<&Terms>, row: usize) -> [Field; 4] {
+    let item = item_in_row(input, terms, row);
     let is_required = row == 1 && terms.is_none();
     let text_field = |column: &str, label: &str, value: Option<String>| {
         let label = if row == 1 { label.to_owned() } else { format!("{label} {row}") };
@@ -56,7 +67,7 @@ fn fields_of_row(terms: Option<&Terms>, row: usize) -> [Field; 4] {
         2 => "If this and the price are both empty, as above.",
         _ => "",
     };
-    let above = terms.and_then(|terms| terms.items.get(row.checked_sub(2)?));
+    let above = item_in_row(input, terms, row - 1);
     let ShownValues { price, prices, quantity } =
         item.map(|item| ShownValues::of(item, above)).unwrap_or_default();
     [

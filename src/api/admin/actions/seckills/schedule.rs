@@ -38,8 +38,8 @@ pub async fn edit(request: AdminRequest) -> Reply {
     let SaleSummary { sale, title, .. } = request.app.seckills.summary(request.id()).await?;
     let page = page_of(&sale);
     let shown = Terms { zone: request.app.seckills.zone_of(sale.id).await?, ..Terms::of(&sale) };
-    let dialog =
-        Dialog::new(&request, format!("Edit the sale of {title}"), "Save", &page).remember_shown();
+    let dialog = Dialog::new(&request, format!("Edit the sale of {title}"), "Save", &page)
+        .warn_of_overwrites();
     // The sale may have opened while the admin was filling in the full form. Show the full form
     // again in that case, so that each error has its field.
     let has_sent_full_form = request.input.raw("startsAt").is_some();

@@ -64,9 +64,9 @@ pub fn all_fields<'a>(
     let limit = terms.map_or(1, |terms| terms.per_customer_limit);
     dialog
         .field(name_field(terms))
-        .fields(items::fields(terms, 1..=1))
-        .folded("More items, such as sizes", items::fields(terms, 2..=10))
-        .folded("Items 11 to 50", items::fields(terms, 11..=MAX_ITEMS))
+        .fields(items::fields(&request.input, terms, 1..=1))
+        .folded("More items, such as sizes", items::fields(&request.input, terms, 2..=10))
+        .folded("Items 11 to 50", items::fields(&request.input, terms, 11..=MAX_ITEMS))
         .fields([winners, entries_open, start, end])
         .fields([zone_field(zone), payment_window_field(request, terms)])
         .fields(terms.map(|_| keep_clock_times_field()))
