@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use crate::deployment::{ACROSS_ZONES, conclude, drop_backlog};
+use crate::history;
 use crate::load::{self, CONNECTIONS, SECONDS};
 use crate::outcome::Outcome;
 use crate::request::{Connection, Request};
@@ -16,6 +17,7 @@ use crate::support::*;
 use crate::table::{self, Action, Case, Operation};
 use crate::visit::Visit;
 
+/// These are measured at both distances.
 const CHANGES: [&str; 5] = [
     "orderShippingAddressSet",
     "orderAdjustmentsSet",
@@ -38,9 +40,9 @@ const DISTANT: [&str; 10] = [
 ];
 
 const CATALOG: usize = 10_000;
-const READING_CONNECTIONS: usize = 256;
+pub const READING_CONNECTIONS: usize = 256;
 /// There are so many that none of them reaches their rate limit.
-const READERS: usize = 1_000;
+pub const READERS: usize = 1_000;
 /// Each makes their change once.
 const WRITERS: usize = 4_000;
 /// After this long, no shared answer is older than the last change.
@@ -52,7 +54,7 @@ pub async fn on_loopback() {
 
 pub async fn with_postgres_a_zone_away() {
     let mut stage = Stage::set_up().await;
-    stage.import_catalog(CATALOG).await;
+    history::import_catalog(&stage.shop.app, CATALOG).await;
     stage.shop.app.run_sql("ANALYZE products, product_search").await;
     stage.shop.move_away_from(&[Server::Postgres], ACROSS_ZONES).await;
     measure(&stage, &DISTANT).await;

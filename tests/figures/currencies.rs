@@ -52,8 +52,8 @@ pub async fn buys_of_an_item_with_thirty_other_prices() {
     })
     .await;
 
-    let plain_rate = medians.outcomes[0].rate();
-    for (case, outcome) in cases.iter().zip(&medians.outcomes).skip(1) {
+    let plain_rate = medians[0].rate();
+    for (case, outcome) in cases.iter().zip(&medians).skip(1) {
         println!("{case:?}: {:.2} of the rate with one price", outcome.rate() / plain_rate);
     }
     conclude(app).await;

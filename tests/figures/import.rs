@@ -6,7 +6,7 @@ use std::time::Instant;
 use crate::support::*;
 
 pub const ROWS: usize = 100_000;
-const WORDS: [&str; 8] =
+pub const WORDS: [&str; 8] =
     ["Stoneware", "Canvas", "Steel", "Walnut", "mug", "lamp", "龙井茶", "kettle"];
 
 pub fn sku(row: usize) -> String {

@@ -28,7 +28,7 @@ pub async fn beside_an_unlimited_product() {
 
     let run = async |product: Product| rush(&app, |_| sku(product as usize)).await;
     let medians = against_the_floor(&app, &[Product::Unlimited, Product::Limited], run).await;
-    let share = medians.outcomes[1].rate() / medians.outcomes[0].rate();
+    let share = medians[1].rate() / medians[0].rate();
     println!("a limited product has {share:.2} of the rate (target: 0.67)");
     conclude(&app).await;
 }

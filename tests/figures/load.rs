@@ -1,5 +1,6 @@
 //! Sends a list of requests, and counts the answers that are right to the byte.
 
+use std::net::SocketAddr;
 use std::time::{Duration, SystemTime};
 
 use futures_util::future::join_all;
@@ -55,14 +56,14 @@ pub async fn politely(
     wrk(app, requests, connections, seconds, "polite").await
 }
 
-/// Works like [`repeatedly`], on any instance. Dropping the future stops the load.
+/// Works like [`repeatedly`], on any server. Dropping the future stops the load.
 pub async fn repeatedly_to(
-    instance: &Instance,
+    server: SocketAddr,
     requests: &[Request],
     connections: usize,
     seconds: u64,
 ) -> Outcome {
-    run_wrk(instance, requests, connections, seconds, "again").await
+    run_wrk(server, requests, connections, seconds, "again").await
 }
 
 /// Runs wrk, and adds what its load cost the instance and Redis.
@@ -80,7 +81,7 @@ async fn wrk(
     };
 
     let before = spent().await;
-    let outcome = run_wrk(&app.instance, requests, connections, seconds, mode).await;
+    let outcome = run_wrk(app.instance.address(), requests, connections, seconds, mode).await;
     let after = spent().await;
 
     outcome.costing(ProcessorSeconds {
@@ -90,7 +91,7 @@ async fn wrk(
 }
 
 async fn run_wrk(
-    instance: &Instance,
+    server: SocketAddr,
     requests: &[Request],
     connections: usize,
     seconds: u64,
@@ -109,7 +110,7 @@ async fn run_wrk(
         )
         .split(' '),
     );
-    wrk.args(["-s", script, &instance.url("/"), "--"]);
+    wrk.args(["-s", script, &format!("http://{server}/"), "--"]);
     wrk.arg(list.path()).args([mode, &seconds.to_string()]);
 
     let report = output(wrk.kill_on_drop(true)).await;

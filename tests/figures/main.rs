@@ -9,6 +9,7 @@ mod audience;
 mod books;
 mod cases;
 mod checkouts;
+mod constants;
 mod crowd;
 mod currencies;
 mod delay;
@@ -19,7 +20,9 @@ mod draw;
 mod dropped_sockets;
 mod entrants;
 mod erasing;
+mod everything;
 mod expiry;
+mod history;
 mod idle;
 mod idle_carts;
 mod import;
@@ -43,7 +46,6 @@ mod release;
 mod request;
 mod rounds;
 mod rush;
-mod scale;
 mod search;
 mod sign_ins;
 mod size;
@@ -107,12 +109,12 @@ async fn main() -> ExitCode {
             many_sales::five_hundred_buys_a_second_over_three_hundred_sales().boxed_local(),
         ),
         ("waiters", waiters::ten_thousand_follow_their_tickets().boxed_local()),
-        ("peer", peer::against_vendure().boxed_local()),
+        ("peer-vendure", peer::against_vendure().boxed_local()),
+        ("peer-constants", constants::against_mercurius_and_nginx().boxed_local()),
         ("uncached", speed::with_and_without_the_cache().boxed_local()),
         ("lines", speed::carts_of_growing_length().boxed_local()),
         ("attributes", attributes::carts_with_and_without().boxed_local()),
-        ("scale", scale::ten_times_the_data().boxed_local()),
-        ("pages", scale::dashboard_pages().boxed_local()),
+        ("everything", everything::in_a_small_and_a_large_shop().boxed_local()),
         ("operations", operations::page_after_a_busy_week().boxed_local()),
         ("books", books::with_a_million_orders().boxed_local()),
         ("parcels", parcels::among_a_million_orders().boxed_local()),

@@ -5,13 +5,13 @@ use tokio::process::Command;
 use crate::cases::{Bench, Case};
 use crate::deployment::Deployment;
 use crate::machine::output;
+use crate::size::rounds;
 use crate::speed::top_rates;
 use crate::support::*;
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/figures/peer");
 /// This folder is kept between runs, since it holds Vendure's packages.
 const WORK: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/peer");
-const RUNS: usize = 3;
 /// The cases in which both do the same work for one request, with their names in Vendure's report.
 const CASES: [(Case, &str); 3] = [
     (Case::ProductRead, "productRead"),
@@ -27,13 +27,13 @@ async fn node(args: &[&str]) -> String {
 pub async fn against_vendure() {
     let ours = {
         let bench = Bench::with_carts(Deployment::on_loopback().await.app, 5).await;
-        top_rates(&bench, &CASES.map(|(case, _)| case)).await.outcomes
+        top_rates(&bench, &CASES.map(|(case, _)| case)).await
     };
     // An interrupted run may have left Vendure running.
     node(&["peer.js", "down"]).await;
     node(&["peer.js", "up"]).await;
     let mut runs = Vec::<Value>::new();
-    for _ in 0..RUNS {
+    for _ in 0..rounds() {
         runs.push(serde_json::from_str(&node(&["measure.js"]).await).unwrap());
     }
     node(&["peer.js", "down"]).await;

@@ -12,6 +12,7 @@ use tokio::net::TcpStream;
 
 use crate::support::*;
 
+pub const STRIPE_SECRET: &str = "whsec_the-key-with-which-stripe-signs";
 const WEBHOOK_KEY: &[u8] = b"the key that signs each webhook";
 
 pub fn webhook_secret() -> String {
@@ -54,6 +55,15 @@ impl Request {
             "webhook-id: {id}\r\nwebhook-timestamp: {now}\r\nwebhook-signature: v1,{signature}"
         );
         Self::post("/webhooks/payment", &headers, body)
+    }
+
+    /// An event as Stripe signs it.
+    pub fn stripe(body: &str) -> Self {
+        let now = chrono::Utc::now().timestamp();
+        let mac = Hmac::<Sha256>::new_from_slice(STRIPE_SECRET.as_bytes()).unwrap();
+        let signature =
+            hex::encode(mac.chain_update(format!("{now}.{body}")).finalize().into_bytes());
+        Self::post("/webhooks/stripe", &format!("stripe-signature: t={now},v1={signature}"), body)
     }
 
     pub fn answered_by(self, answer: String) -> Self {

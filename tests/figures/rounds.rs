@@ -9,19 +9,14 @@ use crate::outcome::Outcome;
 use crate::size::rounds;
 use crate::support::*;
 
-pub struct Medians {
-    /// The floor's round trips a second.
-    pub floor: f64,
-    /// Each case's median run, in the order of the cases.
-    pub outcomes: Vec<Outcome>,
-}
-
+/// Returns each case's median run, in the order of the cases.
+///
 /// The rounds interleave, so that a slow minute of the machine falls on all cases alike.
 pub async fn against_the_floor<Case: Copy + Debug>(
     app: &TestApp,
     cases: &[Case],
     run: impl AsyncFn(Case) -> Outcome,
-) -> Medians {
+) -> Vec<Outcome> {
     let mut floors = Vec::new();
     let mut runs = vec![Vec::new(); cases.len()];
     for _ in 0..rounds() {
@@ -43,5 +38,5 @@ pub async fn against_the_floor<Case: Copy + Debug>(
             outcome.rate() / floor
         );
     }
-    Medians { floor, outcomes: medians }
+    medians
 }

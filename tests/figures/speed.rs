@@ -7,11 +7,11 @@ use crate::deployment::{ACROSS_ZONES, Deployment, conclude};
 use crate::load;
 use crate::machine::resident_mebibytes;
 use crate::outcome::Outcome;
-use crate::rounds::{Medians, against_the_floor};
+use crate::rounds::against_the_floor;
 use crate::size::{rounds, scaled};
 use crate::support::*;
 
-pub async fn top_rates(bench: &Bench, cases: &[Case]) -> Medians {
+pub async fn top_rates(bench: &Bench, cases: &[Case]) -> Vec<Outcome> {
     against_the_floor(&bench.app, cases, async |case| bench.run(case).await).await
 }
 

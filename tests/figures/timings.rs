@@ -17,6 +17,14 @@ impl From<Vec<Duration>> for Timings {
 }
 
 impl Timings {
+    pub fn median(&self) -> Duration {
+        self.0[self.0.len() / 2]
+    }
+
+    pub fn worst(&self) -> Duration {
+        self.0[self.0.len() - 1]
+    }
+
     pub fn p95(&self) -> Duration {
         self.0[self.0.len() * 95 / 100]
     }

@@ -1,17 +1,21 @@
 //! How a case is written: as the steps of one visit, of which the last is measured.
 //!
 //! Any text of a step can name a value, as `$sku`. A value comes from an earlier step's
-//! [`Case::keep`], from [`Case::with`], or from the list in `visit.rs`. In GraphQL it is sent as a
+//! [`Case::keep`], from [`Case::with`], or from the list in `visit/mod.rs`. In GraphQL it is sent as a
 //! variable, which is an `ID` if its name ends in `Id`, a `DateTime` for `At`, a `Decimal` for
 //! `Amount`, and otherwise a `String`.
 
 type Text = &'static str;
+/// A form's fields, each with its name and its value.
+pub type Fields = &'static [(Text, Text)];
 
 #[derive(Clone, Default)]
 pub struct Case {
     variant: Option<Text>,
     pub values: Vec<Value>,
     pub steps: Vec<Step>,
+    /// The case does not use the shop, so one size is enough.
+    pub stands_alone: bool,
 }
 
 #[derive(Clone)]
@@ -40,7 +44,65 @@ pub struct Kept {
 #[derive(Clone)]
 pub enum Action {
     Graphql(Graphql),
-    Webhook { event: Text, data: Text },
+    Webhook {
+        event: Text,
+        data: Text,
+    },
+    Stripe {
+        event: Text,
+        object: Text,
+    },
+    /// Gets a path that needs no login.
+    Fetch {
+        caller: Caller,
+        path: Text,
+    },
+    Dashboard {
+        path: Text,
+        deed: Deed,
+    },
+    Command(Command),
+    /// Keeps each column of the first row under its name. No case measures this.
+    Sql(Text),
+}
+
+/// What a member of staff does at a path of the dashboard.
+#[derive(Clone)]
+pub enum Deed {
+    Open,
+    /// Opens the dialog, sends it with these fields changed, and loads the page that follows.
+    FillIn(Fields),
+    /// Posts as a button does, and loads the page that follows.
+    Press(Fields),
+    /// Posts, and reads the whole file.
+    Download(Fields),
+    Upload {
+        file: Text,
+    },
+    /// Sends the form that this selector finds in the last step's page.
+    Confirm {
+        form: Text,
+        fields: Fields,
+    },
+    /// Signs `$email` in. The visit goes on with that session.
+    SignIn,
+}
+
+#[derive(Clone)]
+pub struct Command {
+    /// The subcommand, such as `key create`.
+    pub name: Text,
+    pub arguments: Text,
+    pub input: Text,
+    pub ending: Ending,
+}
+
+#[derive(Clone, Copy)]
+pub enum Ending {
+    Success,
+    Failure,
+    /// The command serves, and is stopped once it has printed this.
+    StoppedAt(Text),
 }
 
 #[derive(Clone)]
@@ -83,6 +145,11 @@ impl Case {
         self.graphql(Operation::Mutation, caller, field, selection)
     }
 
+    /// Opens a socket, subscribes, and takes the first event.
+    pub fn subscription(self, caller: Caller, field: Text, selection: Text) -> Self {
+        self.graphql(Operation::Subscription, caller, field, selection)
+    }
+
     fn graphql(self, operation: Operation, caller: Caller, field: Text, selection: Text) -> Self {
         self.then(Action::Graphql(Graphql { operation, caller, field, selection }))
     }
@@ -90,6 +157,66 @@ impl Case {
     /// Posts a signed event to `/webhooks/payment`.
     pub fn webhook(self, event: Text, data: Text) -> Self {
         self.then(Action::Webhook { event, data }).gives(r#""recorded":true"#)
+    }
+
+    /// Posts a signed event to `/webhooks/stripe`.
+    pub fn stripe(self, event: Text, object: Text) -> Self {
+        self.then(Action::Stripe { event, object })
+    }
+
+    pub fn fetch(self, caller: Caller, path: Text) -> Self {
+        self.then(Action::Fetch { caller, path })
+    }
+
+    pub fn open(self, path: Text) -> Self {
+        self.on_dashboard(path, Deed::Open)
+    }
+
+    pub fn fill_in(self, path: Text, fields: Fields) -> Self {
+        self.on_dashboard(path, Deed::FillIn(fields))
+    }
+
+    pub fn press(self, path: Text, fields: Fields) -> Self {
+        self.on_dashboard(path, Deed::Press(fields))
+    }
+
+    pub fn download(self, path: Text, fields: Fields) -> Self {
+        self.on_dashboard(path, Deed::Download(fields))
+    }
+
+    pub fn on_dashboard(self, path: Text, deed: Deed) -> Self {
+        self.then(Action::Dashboard { path, deed })
+    }
+
+    pub fn command(self, name: Text, arguments: Text) -> Self {
+        self.command_with_input(name, arguments, "")
+    }
+
+    pub fn command_with_input(self, name: Text, arguments: Text, input: Text) -> Self {
+        self.then(Action::Command(Command { name, arguments, input, ending: Ending::Success }))
+    }
+
+    pub fn failing_command(self, name: Text, arguments: Text) -> Self {
+        self.then(Action::Command(Command { name, arguments, input: "", ending: Ending::Failure }))
+    }
+
+    /// Starts a command that serves, and waits until it prints `ready_at`.
+    pub fn server(self, name: Text, arguments: Text, ready_at: Text) -> Self {
+        self.then(Action::Command(Command {
+            name,
+            arguments,
+            input: "",
+            ending: Ending::StoppedAt(ready_at),
+        }))
+    }
+
+    pub fn sql(self, statement: Text) -> Self {
+        self.then(Action::Sql(statement))
+    }
+
+    /// The case's command gets none of the shop's settings.
+    pub fn standing_alone(self) -> Self {
+        Self { stands_alone: true, ..self }
     }
 
     fn then(mut self, action: Action) -> Self {
@@ -139,18 +266,24 @@ impl Case {
         self.steps.last().unwrap()
     }
 
-    /// What the case measures, such as `query product`.
+    /// What the case measures, such as `query product`, `/admin/orders/{id}` or `rushcart audit`.
     pub fn subject(&self) -> String {
         match &self.measured().action {
             Action::Graphql(graphql) => format!("{} {}", graphql.operation, graphql.root_field()),
             Action::Webhook { .. } => "/webhooks/payment".into(),
+            Action::Stripe { .. } => "/webhooks/stripe".into(),
+            Action::Fetch { path, .. } | Action::Dashboard { path, .. } => route_of(path),
+            Action::Command(command) => format!("rushcart {}", command.name),
+            Action::Sql(statement) => panic!("a case ends with {statement}"),
         }
     }
 
     /// Such as `product:guest`.
     pub fn name(&self) -> String {
         let short = match &self.measured().action {
-            Action::Graphql(graphql) => graphql.root_field().into(),
+            Action::Graphql(graphql) if graphql.operation != Operation::Subscription => {
+                graphql.root_field().into()
+            }
             _ => self.subject(),
         };
         match self.variant {
@@ -164,4 +297,11 @@ impl Graphql {
     pub fn root_field(&self) -> Text {
         self.field.split('(').next().unwrap()
     }
+}
+
+/// Drops the query, and writes `{id}` for each part that is a value or a parameter.
+pub fn route_of(path: &str) -> String {
+    let parts = path.split('?').next().unwrap().split('/');
+    let parts = parts.map(|part| if part.starts_with(['$', '{']) { "{id}" } else { part });
+    Vec::from_iter(parts).join("/")
 }

@@ -75,7 +75,12 @@ impl<'a> Floods<'a> {
 
     async fn flood(&self, instance: &Instance, duration: Duration) -> Flooded {
         let send = |requests, connections| {
-            load::repeatedly_to(instance, requests, scaled(connections), duration.as_secs())
+            load::repeatedly_to(
+                instance.address(),
+                requests,
+                scaled(connections),
+                duration.as_secs(),
+            )
         };
         let (buys, polls) = tokio::join!(
             send(&self.buys, BUYING_CONNECTIONS),

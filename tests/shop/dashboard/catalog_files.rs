@@ -1,23 +1,12 @@
 //! Uploading, previewing and importing a catalog file.
 
-use reqwest::Method;
-
 use super::{BackOffice, start};
 use crate::catalog_files::{assert_says, exported, import, sample};
 use crate::support::*;
 
 /// Sends a file with the upload form, and returns its preview or the form with its error.
 pub async fn upload(dashboard: &Dashboard, file: &str) -> Page {
-    let form = dashboard.open("/admin/products/upload").await;
-    let part = |name: &str, value: &str| {
-        format!("--x\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n")
-    };
-    let body =
-        part("token", &form.attribute("[name=token]", "value")) + &part("file", file) + "--x--";
-    let request = dashboard.0.request(Method::POST, "/admin/products/upload");
-    dashboard
-        .follow(request.header("content-type", "multipart/form-data; boundary=x").body(body))
-        .await
+    dashboard.upload("/admin/products/upload", file).await
 }
 
 #[tokio::test]

@@ -1,17 +1,9 @@
 //! Uploading lists of single-use codes.
 
-use reqwest::Method;
-
 use super::*;
 
 async fn upload(dashboard: &Dashboard, file: impl AsRef<[u8]>) -> Page {
-    let path = "/admin/discounts/upload";
-    let token = dashboard.open(path).await.attribute("[name=token]", "value");
-    let heading = |name| format!("--x\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n");
-    let before_file = format!("{}{token}\r\n{}", heading("token"), heading("file"));
-    let body = [before_file.as_bytes(), file.as_ref(), b"\r\n--x--"].concat();
-    let request = dashboard.0.request(Method::POST, path).body(body);
-    dashboard.follow(request.header("content-type", "multipart/form-data; boundary=x")).await
+    dashboard.upload("/admin/discounts/upload", file).await
 }
 
 async fn create_list(dashboard: &Dashboard, name: &str, file: &str) -> Page {

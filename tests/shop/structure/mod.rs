@@ -1,7 +1,8 @@
 //! Rules about the source that the compiler cannot check: who imports whom, whether the SQL and
-//! diesel's schema fit the database, whether every way in has a scope, and whether the manual's
-//! tables are complete.
+//! diesel's schema fit the database, whether every way in has a scope and a benchmark, and whether
+//! the manual's tables are complete.
 
+mod benchmarks;
 mod clock;
 mod layers;
 mod manual;

@@ -17,7 +17,7 @@ fn every_field_page_and_action_has_a_scope() {
         problems.extend(listed.replace(entry).map(|entry| format!("{entry} is listed twice")));
     }
     let root_fields = fields_of(&["Query", "Mutation", "Subscription"]);
-    let real = BTreeSet::from_iter(root_fields.into_iter().chain(routes()));
+    let real = BTreeSet::from_iter(root_fields.into_iter().chain(routes_in("src/api/admin")));
     assert!(real.contains("checkout") && real.contains("/admin/orders/{id}"), "{real:?}");
 
     problems.extend(real.difference(&listed).map(|entry| format!("{entry} has no scope")));
@@ -53,9 +53,10 @@ pub fn fields_of(types: &[&str]) -> Vec<String> {
     fields
 }
 
-fn routes() -> Vec<String> {
+/// The paths of the routes that the files of this folder define.
+pub fn routes_in(folder: &str) -> Vec<String> {
     let mut routes = Vec::new();
-    for file in files_in("src/api/admin") {
+    for file in files_in(folder) {
         for tokens in suffixes(&file.tokens()) {
             if let [Punct('.'), Word(method), Group(_, arguments), ..] = tokens
                 && method == "route"

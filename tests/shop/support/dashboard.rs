@@ -69,6 +69,17 @@ impl Dashboard {
         self.follow(self.0.request(Method::POST, path).form(fields)).await
     }
 
+    /// Sends a file with the upload form at `path`.
+    pub async fn upload(&self, path: &str, file: impl AsRef<[u8]>) -> Page {
+        let token = self.open(path).await.attribute("[name=token]", "value");
+        let heading =
+            |name| format!("--x\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n");
+        let before_file = format!("{}{token}\r\n{}", heading("token"), heading("file"));
+        let body = [before_file.as_bytes(), file.as_ref(), b"\r\n--x--"].concat();
+        let request = self.0.request(Method::POST, path).body(body);
+        self.follow(request.header("content-type", "multipart/form-data; boundary=x")).await
+    }
+
     /// Sends a request, and follows its redirects.
     pub async fn follow(&self, request: RequestBuilder) -> Page {
         let mut response = self.0.execute(request).await.unwrap();
