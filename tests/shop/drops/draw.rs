@@ -45,7 +45,7 @@ async fn the_result_is_the_one_that_anybody_can_work_out_from_the_seed_and_the_r
             "won": won > 0,
         }));
     }
-    assert_eq!(published(&sale.app.guest(), &sale.id).await, expected);
+    assert_eq!(published(&sale.app.customer(), &sale.id).await, expected);
     eventually_eq(async || sale.each_item("available").await, left).await;
     eventually_eq(async || sale.each_item("waitlistLength").await, waiters).await;
 
@@ -54,7 +54,7 @@ async fn the_result_is_the_one_that_anybody_can_work_out_from_the_seed_and_the_r
     assert_eq!(drawn_for, json!(units.map(|quantity| json!({ "quantity": quantity }))));
     assert_clean(&sale.app).await;
     assert_eq!(
-        published(&sale.app.guest(), &sale.id).await,
+        published(&sale.app.customer(), &sale.id).await,
         expected,
         "later wins do not change the record"
     );

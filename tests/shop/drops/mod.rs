@@ -108,9 +108,9 @@ impl TestSale {
         self.admin.act_on(mutation, &self.id, "").await.accepted();
     }
 
-    /// Reads fields of the sale as a guest.
+    /// Reads fields of the sale as a customer, since a guest might get an answer from a moment ago.
     pub async fn read(&self, selection: &str) -> Value {
-        self.app.guest().by_id("seckill", &self.id, selection).await
+        self.app.customer().by_id("seckill", &self.id, selection).await
     }
 
     /// Reads one field of each item's stock.
