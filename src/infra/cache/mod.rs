@@ -32,7 +32,7 @@ use self::{counters::Counters, flights::Flights, loader::Loader, stored::StoredE
 pub use self::{
     limiter::LoadLimiter,
     pages::PageCache,
-    recent::{Askers, Edition, Recent, Weigh},
+    recent::{Askers, Edition, Freshness, Recent, Weigh},
     source::{CacheEntry, CacheName, KeyVersion, Policy, Source},
 };
 use crate::{

@@ -5,7 +5,7 @@ use std::{hash::Hash, sync::Arc};
 use super::{
     Backend, CacheName,
     counters::Counters,
-    recent::{Askers, Recent, Weigh},
+    recent::{Askers, Freshness, Recent, Weigh},
 };
 use crate::{
     common::error::{Error, Result},
@@ -42,6 +42,6 @@ impl<Query: Hash + Eq + Clone + Weigh, Item: Clone + Weigh> PageCache<Query, Ite
             self.loaded.add(1);
             Ok(Arc::new(page))
         };
-        self.recent.get_or_make(query, make).await.map(Arc::unwrap_or_clone)
+        self.recent.get_or_make(query, Freshness::Recent, make).await.map(Arc::unwrap_or_clone)
     }
 }

@@ -8,6 +8,7 @@
 use std::{
     collections::HashMap,
     hash::{BuildHasher, Hash, RandomState},
+    pin::pin,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
@@ -57,6 +58,16 @@ pub struct Askers {
     pub shared: Counter,
 }
 
+/// How old a result may be.
+#[derive(Clone, Copy)]
+pub enum Freshness {
+    /// It was begun within [`MAX_AGE`].
+    Recent,
+    /// It was begun after it was asked for. So it shows the asker's own writes, and is shared only
+    /// with those who asked while the one before it was being made.
+    Current,
+}
+
 pub struct Recent<K, V, E> {
     generations: Sharded<Option<Generation<K, V, E>>>,
     hasher: RandomState,
@@ -67,12 +78,37 @@ pub struct Recent<K, V, E> {
 struct Generation<K, V, E> {
     began_at: Instant,
     edition: u64,
-    bytes: usize,
+    /// How many more bytes the generation may keep.
+    room: usize,
     slots: HashMap<K, Slot<V, E>>,
 }
 
-/// A result, or the place where it will be. If its maker is cancelled, a waiter takes over.
-type Slot<V, E> = Arc<OnceCell<Result<V, E>>>;
+struct Slot<V, E> {
+    latest: Option<Finished<V>>,
+    next: Option<Arc<Making<V, E>>>,
+}
+
+struct Finished<V> {
+    began_at: Instant,
+    value: V,
+}
+
+/// A result that is being made. If its maker is cancelled, one of those who wait takes over.
+struct Making<V, E> {
+    began_at: Instant,
+    result: OnceCell<Result<V, E>>,
+}
+
+impl<V, E> Making<V, E> {
+    fn begin() -> Arc<Self> {
+        Arc::new(Self { began_at: Instant::now(), result: OnceCell::new() })
+    }
+}
+
+enum Lookup<V, E> {
+    Ready(V),
+    WaitFor(Arc<Making<V, E>>),
+}
 
 impl<K: Hash + Eq + Clone + Weigh, V: Clone + Weigh, E: Clone> Recent<K, V, E> {
     pub fn new(edition: &Edition, askers: Askers) -> Self {
@@ -80,58 +116,83 @@ impl<K: Hash + Eq + Clone + Weigh, V: Clone + Weigh, E: Clone> Recent<K, V, E> {
         Self { generations, hasher: RandomState::new(), edition: edition.clone(), askers }
     }
 
-    /// The finished result for `key`, if there is one. This does not count as asking for it.
+    /// The latest result for `key`, if there is one. This does not count as asking for it.
     pub fn peek(&self, key: &K) -> Option<V> {
-        self.lock(key).as_ref()?.slots.get(key)?.get()?.as_ref().ok().cloned()
+        Some(self.lock(key).as_ref()?.slots.get(key)?.latest.as_ref()?.value.clone())
     }
 
-    /// Returns the recent result for `key`, and runs `make` only if there is none. An error goes to
-    /// those who were waiting for it, and is not kept.
+    /// Returns a result for `key` that is fresh enough, and runs `make` only if nobody else makes
+    /// one. An error goes to those who were waiting, and is not kept.
     pub async fn get_or_make(
         &self,
         key: &K,
+        freshness: Freshness,
         make: impl Future<Output = Result<V, E>>,
     ) -> Result<V, E> {
-        let slot = self.slot_for(key);
-        let mut is_maker = false;
-        let as_maker = || {
-            is_maker = true;
-            make
+        let not_before = matches!(freshness, Freshness::Current).then(Instant::now);
+        let is_fresh = |began_at| not_before.is_none_or(|not_before| began_at >= not_before);
+        let mut make = pin!(make);
+        let shared = loop {
+            let making = match self.look_up(key, is_fresh) {
+                Lookup::Ready(value) => break value,
+                Lookup::WaitFor(making) => making,
+            };
+            let mut is_maker = false;
+            let as_maker = async {
+                is_maker = true;
+                let result = make.as_mut().await;
+                self.finish(key, &making, &result);
+                result
+            };
+            let result = making.result.get_or_init(|| as_maker).await.clone();
+            if is_maker {
+                self.askers.made.add(1);
+                return result;
+            }
+            let value = result?;
+            if is_fresh(making.began_at) {
+                break value;
+            }
         };
-        let result = slot.get_or_init(as_maker).await.clone();
-        if is_maker {
-            self.askers.made.add(1);
-            self.keep_or_drop(key, &slot, &result);
-        } else if result.is_ok() {
-            self.askers.shared.add(1);
-        }
-        result
+        self.askers.shared.add(1);
+        Ok(shared)
     }
 
-    fn slot_for(&self, key: &K) -> Slot<V, E> {
+    fn look_up(&self, key: &K, is_fresh: impl Fn(Instant) -> bool) -> Lookup<V, E> {
         let mut generation = self.lock(key);
-        let generation = generation.get_or_insert_with(|| Generation {
+        let Generation { room, slots, .. } = generation.get_or_insert_with(|| Generation {
             began_at: Instant::now(),
             edition: self.edition.current(),
-            bytes: 0,
+            room: MAX_BYTES / SHARDS,
             slots: HashMap::new(),
         });
-        if let Some(slot) = generation.slots.get(key) {
-            return slot.clone();
+        if let Some(Slot { latest, next }) = slots.get_mut(key) {
+            return match latest.as_ref().filter(|latest| is_fresh(latest.began_at)) {
+                Some(latest) => Lookup::Ready(latest.value.clone()),
+                None => Lookup::WaitFor(next.get_or_insert_with(Making::begin).clone()),
+            };
         }
-        let slot = Slot::default();
-        if generation.take_room(BYTES_PER_SLOT + key.bytes()) {
-            generation.slots.insert(key.clone(), slot.clone());
+        let making = Making::begin();
+        if let Some(room_left) = room.checked_sub(BYTES_PER_SLOT + key.bytes()) {
+            *room = room_left;
+            slots.insert(key.clone(), Slot { latest: None, next: Some(making.clone()) });
         }
-        slot
+        Lookup::WaitFor(making)
     }
 
-    fn keep_or_drop(&self, key: &K, slot: &Slot<V, E>, result: &Result<V, E>) {
-        if let Some(generation) = &mut *self.lock(key)
-            && generation.slots.get(key).is_some_and(|kept| Arc::ptr_eq(kept, slot))
-            && !result.as_ref().is_ok_and(|value| generation.take_room(value.bytes()))
+    /// Keeps a result in place of the one before it, unless its generation has ended or is full.
+    fn finish(&self, key: &K, making: &Arc<Making<V, E>>, result: &Result<V, E>) {
+        let Some(Generation { room, slots, .. }) = &mut *self.lock(key) else { return };
+        let Some(Slot { latest, next }) = slots.get_mut(key) else { return };
+        if next.take_if(|next| Arc::ptr_eq(next, making)).is_none() {
+            return;
+        }
+        *room += latest.take().map_or(0, |replaced| replaced.value.bytes());
+        if let Ok(value) = result
+            && let Some(room_left) = room.checked_sub(value.bytes())
         {
-            generation.slots.remove(key);
+            *room = room_left;
+            *latest = Some(Finished { began_at: making.began_at, value: value.clone() });
         }
     }
 
@@ -142,16 +203,6 @@ impl<K: Hash + Eq + Clone + Weigh, V: Clone + Weigh, E: Clone> Recent<K, V, E> {
             generation.began_at.elapsed() >= MAX_AGE || generation.edition != self.edition.current()
         });
         generation
-    }
-}
-
-impl<K, V, E> Generation<K, V, E> {
-    fn take_room(&mut self, bytes: usize) -> bool {
-        let has_room = self.bytes + bytes <= MAX_BYTES / SHARDS;
-        if has_room {
-            self.bytes += bytes;
-        }
-        has_room
     }
 }
 
@@ -182,21 +233,39 @@ mod tests {
         let edition = Edition::default();
         let recent = numbers(&edition);
         let (finish, finished) = oneshot::channel();
-        let mut before = recent.get_or_make(&1, finished.map(Result::unwrap)).boxed();
+        let mut before =
+            recent.get_or_make(&1, Freshness::Recent, finished.map(Result::unwrap)).boxed();
         assert!(poll!(&mut before).is_pending());
 
         edition.advance();
         finish.send(Ok(10)).unwrap();
         assert_eq!(before.await, Ok(10));
-        assert_eq!(recent.get_or_make(&1, ready(Ok(20))).await, Ok(20));
+        assert_eq!(recent.get_or_make(&1, Freshness::Recent, ready(Ok(20))).await, Ok(20));
+    }
+
+    #[tokio::test]
+    async fn whoever_needs_a_current_result_never_gets_one_that_was_begun_before_they_asked() {
+        let recent = numbers(&Edition::default());
+        let (finish, finished) = oneshot::channel();
+        let mut before =
+            recent.get_or_make(&1, Freshness::Recent, finished.map(Result::unwrap)).boxed();
+        assert!(poll!(&mut before).is_pending());
+
+        let current = recent.get_or_make(&1, Freshness::Current, ready(Ok(20)));
+        let finishing = async {
+            finish.send(Ok(10)).unwrap();
+            before.await
+        };
+        assert_eq!(tokio::join!(current, finishing), (Ok(20), Ok(10)));
+        assert_eq!(recent.get_or_make(&1, Freshness::Current, ready(Ok(30))).await, Ok(30));
     }
 
     #[tokio::test]
     async fn a_waiter_takes_over_from_a_maker_who_is_cancelled() {
         let recent = numbers(&Edition::default());
-        let mut maker = recent.get_or_make(&1, pending()).boxed();
+        let mut maker = recent.get_or_make(&1, Freshness::Recent, pending()).boxed();
         assert!(poll!(&mut maker).is_pending());
-        let mut waiter = recent.get_or_make(&1, ready(Ok(20))).boxed();
+        let mut waiter = recent.get_or_make(&1, Freshness::Recent, ready(Ok(20))).boxed();
         let took_over = async {
             tokio::task::yield_now().await;
             drop(maker);
@@ -208,8 +277,8 @@ mod tests {
     async fn neither_an_error_nor_anything_too_large_is_kept() {
         let recent = numbers(&Edition::default());
         for (key, result) in [(1, Err(())), (2, Ok(MAX_BYTES)), (MAX_BYTES, Ok(10))] {
-            assert_eq!(recent.get_or_make(&key, ready(result)).await, result);
-            assert_eq!(recent.get_or_make(&key, ready(Ok(20))).await, Ok(20));
+            assert_eq!(recent.get_or_make(&key, Freshness::Recent, ready(result)).await, result);
+            assert_eq!(recent.get_or_make(&key, Freshness::Recent, ready(Ok(20))).await, Ok(20));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Public answers are made once for a crowd. Nothing private or hidden is ever among them.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
@@ -142,7 +143,7 @@ async fn only_the_public_fields_are_shared_or_cacheable() {
     assert_eq!(Vec::from_iter(public_roots), roots);
     assert_eq!(Vec::from_iter(private_within), ["Seckill.myTicket"]);
     let has_members = |ty: &Value| matches!(ty["kind"].text(), "UNION" | "INTERFACE");
-    assert!(!types.all().iter().any(has_members), "`Readers` must look into their fragments");
+    assert!(!types.all().iter().any(has_members), "`Sharing` must look into their fragments");
 }
 
 #[tokio::test]
@@ -258,6 +259,29 @@ async fn a_buyer_sees_their_own_unit_held_while_guests_share_the_sales_page() {
         assert_eq!(buyer.call(all, json!({})).await["nodes"][0]["stock"]["held"], held);
     }
     eventually_eq(async || guest.call(&one, json!({})).await["stock"]["held"].take(), 10).await;
+}
+
+#[tokio::test]
+async fn buyers_who_share_their_answers_each_see_at_least_the_buys_that_came_before() {
+    let app = TestApp::start().await;
+    let admin = app.admin().await;
+    admin.create_product("MUG", "9.50", 100).await;
+    let sale = admin.create_seckill("MUG", 100).await;
+    let page = format!("{{ seckill(id: {}) {{ stock {{ held }} }} }}", sale["id"]);
+    let bought = Cell::new(0);
+
+    let buy_and_look = async |_| {
+        let buyer = app.customer();
+        buyer.seckill_buy(sale.id()).await.accepted();
+        bought.set(bought.get() + 1);
+        let least = bought.get();
+        for seen in in_parallel((0..5).map(|_| buyer.call(&page, json!({})))).await {
+            assert!(seen["stock"]["held"].int() >= least, "{seen} after {least} buys");
+        }
+    };
+    in_parallel((0..40).map(buy_and_look)).await;
+
+    assert!(public_answers(&admin, "shared").await > 0);
 }
 
 #[tokio::test]

@@ -23,7 +23,7 @@ async fn a_thousand_readers_of_an_expired_product_cause_one_load() {
 }
 
 #[tokio::test]
-async fn without_redis_readers_still_share_a_load_and_its_result_for_a_second() {
+async fn without_redis_readers_still_share_a_load_and_its_result_for_half_a_second() {
     let app = settled(TestApp::builder().proxy(Server::Redis).start().await).await;
     create_expired(&app, &["HOT"]).await;
     let guest = [app.guest()];
@@ -39,9 +39,9 @@ async fn without_redis_readers_still_share_a_load_and_its_result_for_a_second() 
     assert_eq!(loads(&app).await, 1);
 
     for _ in 0..100 {
-        guest[0].product("HOT").await;
+        read(&guest[0], "HOT").await;
     }
-    assert!(loads(&app).await <= 1 + seconds_since(loaded_at));
+    assert!(loads(&app).await <= 1 + 2 * seconds_since(loaded_at));
     app.instance.terminate().await;
     assert!(app.counted("cache.local_hit", "product").await > 0);
 }
@@ -62,13 +62,13 @@ async fn a_load_lock_expires_and_is_released_only_by_its_owner() {
         stall.end().await;
         lock
     };
-    let (_, lock) = tokio::join!(guest.product("HOT"), overtake);
+    let (_, lock) = tokio::join!(read(&guest, "HOT"), overtake);
     assert_eq!(redis.get(&lock).await.unwrap().as_deref(), Some("a later load"));
 
     // The later load crashes, and its lock expires.
     redis.del(entry_keys(&app, "HOT").await).await.unwrap();
     redis.pexpire(&lock, 200).await.unwrap();
-    assert_eq!(guest.product("HOT").await["sku"], "HOT");
+    assert_eq!(read(&guest, "HOT").await["sku"], "HOT");
     assert_eq!(loads(&app).await, 2);
 }
 
@@ -76,7 +76,7 @@ async fn a_load_lock_expires_and_is_released_only_by_its_owner() {
 async fn a_hot_entry_is_refreshed_before_it_expires_and_nobody_waits_for_that() {
     let (app, second) = two_instances().await;
     create_expired(&app, &["HOT"]).await;
-    app.guest().product("HOT").await;
+    read(&app.guest(), "HOT").await;
     let key = entry_keys(&app, "HOT").await.remove(0);
     let mut redis = app.redis().await;
     // The second item of an entry is the time at which it becomes stale.

@@ -21,10 +21,10 @@ async fn a_slow_load_does_not_bring_an_old_price_back() {
         admin.products_upsert(dearer).await.accepted();
         slow.proxy(Server::Redis).restore();
     };
-    let (old, ()) = tokio::join!(reader.product("MUG"), overtake);
+    let (old, ()) = tokio::join!(read(&reader, "MUG"), overtake);
 
     assert_eq!(old["price"]["amount"], "1.00");
-    assert_eq!(reader.product("MUG").await["price"]["amount"], "2.00");
+    assert_eq!(read(&reader, "MUG").await["price"]["amount"], "2.00");
     assert_eq!(admin.product("MUG").await["price"]["amount"], "2.00");
     assert_eq!(loads(&slow).await, 1);
     stop(&slow, &fast).await;

@@ -128,16 +128,25 @@ impl<'a> Stall<'a> {
     }
 }
 
+/// Reads a product in a query that `serverTime` makes private. A public query might share another's
+/// answer, and never reach the cache.
+async fn read(client: &Client, sku: &str) -> Value {
+    let query =
+        "query($sku: String!) { product(sku: $sku) { sku name price { amount } } serverTime }";
+    client.send(query, json!({ "sku": sku })).await.body["data"]["product"].take()
+}
+
 /// Reads up to 50 products with one request, each on its own. Returns how many exist.
 async fn look_up(client: &Client, skus: &[String]) -> usize {
     let query = aliased(skus.iter().map(|sku| format!(r#"product(sku: "{sku}") {{ sku }}"#)));
+    let query = query.replacen('{', "{ serverTime", 1);
     let answer = client.send(&query, json!({})).await;
     assert_eq!(answer.error_code(), None);
-    answer.body["data"].as_object().unwrap().values().filter(|found| !found.is_null()).count()
+    answer.body["data"].as_object().unwrap().values().filter(|found| found.is_object()).count()
 }
 
 /// Has many readers read one product at once, spread over these clients' instances.
 async fn crowd_reads(clients: &[Client], readers: usize, sku: &str) {
-    let reads = clients.iter().cycle().take(readers).map(|client| client.product(sku));
+    let reads = clients.iter().cycle().take(readers).map(|client| read(client, sku));
     assert!(in_parallel(reads).await.iter().all(|product| product["sku"] == sku));
 }

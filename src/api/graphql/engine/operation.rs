@@ -20,8 +20,8 @@ use super::{
     flatten::Flattener,
     inputs::InputChecker,
     lane,
-    readers::Readers,
     rejection::Rejection,
+    sharing::Sharing,
     variables,
 };
 use crate::infra::gate::Lane;
@@ -30,7 +30,7 @@ use crate::infra::gate::Lane;
 #[derive(Clone, Copy)]
 pub struct Outline {
     pub kind: OperationType,
-    pub readers: Readers,
+    pub sharing: Sharing,
     /// The number of root fields. Each counts as a request, so that aliases do not get round the
     /// rate limit.
     pub(super) root_fields: u32,
@@ -114,11 +114,11 @@ impl Operation {
             return Err(Rejection::at(pos, "A subscription must select exactly one field."));
         }
 
-        let readers = match kind {
-            OperationType::Query => Readers::of("Query", &flat.selection_set.node, registry),
-            OperationType::Mutation | OperationType::Subscription => Readers::OnlyItsCaller,
+        let sharing = match kind {
+            OperationType::Query => Sharing::of("Query", &flat.selection_set.node, registry),
+            OperationType::Mutation | OperationType::Subscription => Sharing::Private,
         };
-        let outline = Outline { kind, readers, root_fields, lane };
+        let outline = Outline { kind, sharing, root_fields, lane };
 
         let operations = DocumentOperations::Single(Positioned::new(flat, pos));
         request.set_parsed_query(ExecutableDocument { operations, fragments: HashMap::new() });

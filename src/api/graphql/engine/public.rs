@@ -25,7 +25,7 @@ impl Weigh for Arc<PublicAnswer> {
 }
 
 impl Engine {
-    /// Runs a query whose readers are more than its caller. It runs without credentials, so it
+    /// Runs a query that is not private. It runs without credentials, so it
     /// could read nothing private even if a field were wrongly listed as public.
     ///
     /// An answer with errors names its request, so it is returned as the error and is not shared.

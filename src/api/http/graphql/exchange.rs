@@ -26,7 +26,7 @@ use crate::{
         state::AppState,
     },
     infra::{
-        cache::{Askers, Recent},
+        cache::{Askers, Freshness, Recent},
         gate::Admission,
         stats::Metric,
     },
@@ -34,7 +34,7 @@ use crate::{
 
 pub struct PublicAnswers(Recent<SentRequest, Arc<PublicAnswer>, NotShared>);
 
-/// The execution had errors, so each who waited for it must run the query themselves.
+/// All that those who waited for an execution learn of its errors.
 #[derive(Clone)]
 struct NotShared;
 
@@ -61,6 +61,15 @@ type Reply = Result<Success, RequestFailure>;
 /// The request as an operation, if it has had to be parsed already.
 type Prepared = Option<Box<Operation>>;
 
+/// What came of trying to share an answer.
+enum Shared {
+    Answer(Arc<PublicAnswer>),
+    /// This request ran the query, and its reply has errors.
+    OwnErrors(Reply),
+    /// Another request ran the query and got errors, which this one must not be sent.
+    OthersErrors,
+}
+
 impl Exchange<'_> {
     pub async fn run(&self) -> Reply {
         let mut prepared = None;
@@ -82,55 +91,52 @@ impl Exchange<'_> {
             let caller = Box::pin(Caller::identify(self.app, credentials, self.address)).await;
             let caller = caller.map_err(|error| self.engine.reject(&error, id))?;
             let admission = Box::pin(self.engine.admit(outline, admission, &caller, id)).await?;
-            if outline.readers.include(&caller) {
-                Box::pin(self.share(prepared, admission, caller, is_for_any_cache)).await
-            } else {
-                Box::pin(self.execute(prepared, admission, caller)).await
+            let Some(freshness) = outline.sharing.freshness_for(&caller) else {
+                return Box::pin(self.execute(prepared, caller, admission)).await;
+            };
+            match Box::pin(self.share(prepared, freshness)).await {
+                Shared::Answer(answer) => {
+                    Ok(Success::Public { json: answer.json.clone(), is_for_any_cache })
+                }
+                Shared::OwnErrors(reply) => reply,
+                Shared::OthersErrors => Box::pin(self.execute(None, caller, admission)).await,
             }
         };
         self.engine.with_deadline(id, steps).await
     }
 
-    /// Gets the answer to an equal query of the last half second, or makes it for those to come.
-    async fn share(
-        &self,
-        mut prepared: Prepared,
-        admission: Admission,
-        caller: Arc<Caller>,
-        is_for_any_cache: bool,
-    ) -> Reply {
-        let mut own_result = None;
+    /// Gets the answer to an equal query, or makes it for the others.
+    async fn share(&self, prepared: Prepared, freshness: Freshness) -> Shared {
+        let mut own = None;
         let make = async {
-            let made = Box::pin(self.execute_in_public(prepared.take())).await;
-            own_result.insert(made).as_ref().ok().cloned().ok_or(NotShared)
-        };
-        let shared = self.public_answers.0.get_or_make(&self.sent, make).await;
-        let answer = match (own_result, shared) {
-            (Some(Ok(own)), _) => own,
-            (Some(Err(with_errors)), _) => return *with_errors,
-            (None, Ok(shared)) => {
-                self.engine.note_shared(&shared);
-                shared
-            }
-            (None, Err(NotShared)) => {
-                return Box::pin(self.execute(prepared, admission, caller)).await;
+            match own.insert(Box::pin(self.execute_in_public(prepared)).await) {
+                Shared::Answer(answer) => Ok(answer.clone()),
+                _ => Err(NotShared),
             }
         };
-        Ok(Success::Public { json: answer.json.clone(), is_for_any_cache })
+        let others = self.public_answers.0.get_or_make(&self.sent, freshness, make).await;
+        own.unwrap_or_else(|| {
+            let others = others.inspect(|answer| self.engine.note_shared(answer));
+            others.map_or(Shared::OthersErrors, Shared::Answer)
+        })
     }
 
-    /// The error is what to reply if there is no answer that can be shared.
-    async fn execute_in_public(&self, prepared: Prepared) -> Result<Arc<PublicAnswer>, Box<Reply>> {
-        let operation = self.operation(prepared).await.map_err(|failure| Box::new(Err(failure)))?;
-        let made = self.engine.execute_in_public(*operation, request_id(self.headers)).await;
-        made.map_err(|answer| Box::new(answer.map(Success::private).map_err(Into::into)))
+    async fn execute_in_public(&self, prepared: Prepared) -> Shared {
+        let operation = match self.operation(prepared).await {
+            Ok(operation) => operation,
+            Err(failure) => return Shared::OwnErrors(Err(failure)),
+        };
+        match self.engine.execute_in_public(*operation, request_id(self.headers)).await {
+            Ok(answer) => Shared::Answer(answer),
+            Err(answer) => Shared::OwnErrors(answer.map(Success::private).map_err(Into::into)),
+        }
     }
 
     async fn execute(
         &self,
         prepared: Prepared,
-        admission: Admission,
         caller: Arc<Caller>,
+        admission: Admission,
     ) -> Reply {
         let operation = self.operation(prepared).await?;
         let id = request_id(self.headers);

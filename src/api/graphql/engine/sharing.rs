@@ -6,53 +6,56 @@ use async_graphql::{
     registry::Registry,
 };
 
-use crate::api::graphql::Caller;
+use crate::{api::graphql::Caller, infra::cache::Freshness};
 
-/// Who all get the same answer, from the fewest to the most.
+/// How freely an answer may be shared, from the least to the most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Readers {
-    OnlyItsCaller,
-    /// A customer's own buy or entry changes the answer, and they must see that at once.
-    Guests,
-    /// This is everybody but admins, who also see what is hidden.
-    Shoppers,
+pub enum Sharing {
+    Private,
+    /// All shoppers get the same, but a customer's own buy or entry changes it.
+    Live,
+    /// All shoppers get the same, and it may lag for any of them.
+    Catalog,
 }
 
-impl Readers {
-    pub fn include(self, caller: &Caller) -> bool {
+impl Sharing {
+    /// How old an answer this caller may share, or `None` if they need their own. Admins always do,
+    /// because they also see what is hidden.
+    pub fn freshness_for(self, caller: &Caller) -> Option<Freshness> {
         match self {
-            Self::OnlyItsCaller => false,
-            Self::Guests => caller.is_guest(),
-            Self::Shoppers => !caller.is_admin(),
+            Self::Private => None,
+            _ if caller.is_admin() => None,
+            Self::Live if !caller.is_guest() => Some(Freshness::Current),
+            Self::Live | Self::Catalog => Some(Freshness::Recent),
         }
     }
 
-    /// Who may read all of a flattened selection on the type `parent`.
+    /// The least of the fields in a flattened selection on the type `parent`.
     pub(super) fn of(parent: &str, selections: &SelectionSet, registry: &Registry) -> Self {
-        let mut readers = Self::Shoppers;
+        let mut sharing = Self::Catalog;
         for selection in &selections.items {
-            readers = readers.min(Self::of_one(parent, &selection.node, registry));
-            if readers == Self::OnlyItsCaller {
+            sharing = sharing.min(Self::of_one(parent, &selection.node, registry));
+            if sharing == Self::Private {
                 break;
             }
         }
-        readers
+        sharing
     }
 
     fn of_one(parent: &str, selection: &Selection, registry: &Registry) -> Self {
         // The schema has no unions or interfaces. So in a valid operation, the fragments that
         // flattening leaves hold only what `@skip` or `@include` has switched off.
-        let Selection::Field(field) = selection else { return Self::Shoppers };
+        let Selection::Field(field) = selection else { return Self::Catalog };
         let name = field.node.name.node.as_str();
         let within = &field.node.selection_set.node;
-        let readers = Self::of_field(parent, name);
-        if readers == Self::OnlyItsCaller || within.items.is_empty() {
-            return readers;
+        let sharing = Self::of_field(parent, name);
+        if sharing == Self::Private || within.items.is_empty() {
+            return sharing;
         }
         let in_schema = registry.types.get(parent).and_then(|parent| parent.field_by_name(name));
         match in_schema.and_then(|field| registry.concrete_type_by_name(&field.ty)) {
-            Some(ty) => readers.min(Self::of(ty.name(), within, registry)),
-            None => Self::OnlyItsCaller,
+            Some(ty) => sharing.min(Self::of(ty.name(), within, registry)),
+            None => Self::Private,
         }
     }
 
@@ -71,7 +74,7 @@ impl Readers {
             | ("Seckill", "id" | "name" | "items" | "product" | "price")
             | ("Seckill", "visibleFrom" | "earlyAccessAt" | "startsAt" | "endsAt")
             | ("Seckill", "passRequired" | "perCustomerLimit" | "paymentWindowSeconds")
-            | ("SeckillItem", "sku" | "product" | "price" | "prices") => Self::Shoppers,
+            | ("SeckillItem", "sku" | "product" | "price" | "prices") => Self::Catalog,
 
             ("Query", "seckill")
             | ("Seckill", "stock" | "draw")
@@ -87,9 +90,9 @@ impl Readers {
             | ("SeckillBeacon", "chainHash" | "round" | "dueAt" | "signature" | "randomness")
             | ("SeckillDrawItem", "sku" | "quantity")
             | ("SeckillDrawEntryConnection", "nodes" | "pageInfo")
-            | ("SeckillDrawEntry", "entryId" | "sku" | "quantity" | "won") => Self::Guests,
+            | ("SeckillDrawEntry", "entryId" | "sku" | "quantity" | "won") => Self::Live,
 
-            _ => Self::OnlyItsCaller,
+            _ => Self::Private,
         }
     }
 }
