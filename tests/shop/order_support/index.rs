@@ -6,13 +6,13 @@ use crate::support::*;
 
 const QUEUED: &str = "SELECT count(*) FROM unindexed_orders";
 
-/// Adds 21,000 cancelled orders, an hour apart. Of the latest 10,800, nineteen in twenty are for
-/// Wang. The oldest 10,200 are for Oldfield.
+/// Adds 12,500 cancelled orders, an hour apart. Of the latest 6,400, nineteen in twenty are for
+/// Wang. The oldest 6,100 are for Oldfield.
 const FILL: &str = "
     WITH new AS (
         SELECT gen_random_uuid() AS id, n, now() - n * interval '1 hour' AS at,
-               CASE WHEN n > 10800 THEN 'Oldfield' WHEN n % 20 <> 3 THEN 'Wang' ELSE 'Other' END AS name
-        FROM generate_series(1, 21000) AS n
+               CASE WHEN n > 6400 THEN 'Oldfield' WHEN n % 20 <> 3 THEN 'Wang' ELSE 'Other' END AS name
+        FROM generate_series(1, 12500) AS n
     ), guests AS (
         INSERT INTO customers (id, email) SELECT id, n || '@shop.example' FROM new
     )
@@ -96,16 +96,16 @@ async fn a_backlog_is_admitted_and_worked_off_and_common_names_page_with_other_f
         let both = first["nodes"].list().iter().chain(second["nodes"].list());
         Vec::from_iter(both.map(|order| order["number"].text())).join(" ")
     };
-    let before = json!(seconds_from_now(-3_600 * 10_798 + 1_800));
+    let before = json!(seconds_from_now(-3_600 * 6_398 + 1_800));
     assert_eq!(numbers(r#"search: "wang""#).await, "500001 500002 500004 500005");
     assert_eq!(numbers(r#"search: "wang", status: PAID"#).await, "");
     let last = numbers(&format!(r#"search: "wang", createdBefore: {before}"#)).await;
-    assert_eq!(last, "510798 510799 510800");
-    assert_eq!(numbers(r#"search: "oldfield""#).await, "510801 510802 510803 510804");
+    assert_eq!(last, "506398 506399 506400");
+    assert_eq!(numbers(r#"search: "oldfield""#).await, "506401 506402 506403 506404");
     assert_eq!(found(&admin, ANN.name).await, [&*order.id]);
 
     let export = dashboard.fill_in("/admin/orders/export?q=wang", &[]).await;
-    assert_eq!(export.body.lines().count(), 1 + 10_260);
+    assert_eq!(export.body.lines().count(), 1 + 6_080);
 }
 
 #[tokio::test]

@@ -19,7 +19,7 @@ use crate::{
 
 /// Among a million orders, both ways take about as long for this many matches if another filter
 /// passes one order in twenty. Such a filter slows only the way through the list.
-const MANY_MATCHES: i64 = 10_000;
+const MANY_MATCHES: i64 = 6_000;
 /// The matches are spread thickly enough to fill a page soon if a sample of the latest orders has
 /// some of them. Otherwise the list might be read for years before the first one.
 const SAMPLE_SIZE: i64 = 5_000;
