@@ -96,10 +96,11 @@ async fn lists_that_hang_do_not_keep_a_cache_load_waiting() {
     admin.create_product("MUG", "1", 10).await;
     let postgres = app.postgres().await;
     postgres.batch_execute("BEGIN; LOCK order_lines").await.unwrap();
-    let lists = aliased(vec!["orders { nodes { id } }".into(); 30]);
+    // Pages share batches, and these fill more batches than can run at once.
+    let lists = aliased(vec!["orders(first: 100) { nodes { id } }".into(); 21]);
 
     let shop_meanwhile = async {
-        app.until_blocked_at_least(2).await;
+        app.until_blocked_at_least(4).await;
         let other = app.customer();
         assert_eq!(other.cart().await["totalQuantity"], 0);
         other.fill_cart(&[("MUG", 1)]).await;

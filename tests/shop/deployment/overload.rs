@@ -5,7 +5,7 @@ use std::{process::Command, time::Duration};
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use nix::sys::signal::Signal;
 
-use crate::support::*;
+use crate::{orders::make_overdue, support::*};
 
 const CHECKOUT: &str =
     r#"mutation { checkout(input: { idempotencyKey: "key" }) { order { id } } }"#;
@@ -134,6 +134,8 @@ async fn a_payment_does_not_queue_behind_the_crowd_for_a_connection_to_postgres(
     admin.create_product("TEA", "1", 1).await;
     let holder = app.customer();
     let order = holder.place_order(&[("TEA", 1)]).await;
+    // Only an overdue order takes a connection for each of its readers.
+    make_overdue(&app, order.id()).await;
     let running = async || admin.metric(r#"requests_running{work="reads"}"#).await;
 
     app.proxy(Server::Postgres).delay_replies(Duration::from_millis(50));

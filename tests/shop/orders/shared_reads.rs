@@ -144,3 +144,30 @@ async fn reads_that_wait_for_a_locked_overdue_order_hold_up_no_other_read() {
         assert_eq!(read["status"], "EXPIRED");
     }
 }
+
+#[tokio::test]
+async fn an_admins_read_reaches_postgres_while_shoppers_fill_all_their_batches() {
+    let (app, admin) = shop_with_mugs(&[]).await;
+    let customer = app.customer();
+    let order = customer.place_order(&[("MUG", 1)]).await;
+    let locker = app.postgres().await;
+    locker.batch_execute("BEGIN; LOCK order_lines").await.unwrap();
+
+    // Each read is sent once the one before it is waiting, so that it cannot share its batch.
+    let read_after = async |waiting, caller: &Client| {
+        app.until_blocked_at_least(waiting).await;
+        caller.order(order.id()).await
+    };
+    let unlock = async {
+        app.until_blocked_at_least(3).await;
+        drop(locker);
+    };
+    let (_, _, by_admin, ()) = tokio::join!(
+        read_after(0, &customer),
+        read_after(1, &customer),
+        read_after(2, &admin),
+        unlock
+    );
+
+    assert_eq!(by_admin.id(), order.id());
+}

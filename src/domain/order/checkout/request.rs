@@ -63,7 +63,7 @@ impl Placed {
         if let Some(order) = self.order {
             return Ok(*order);
         }
-        service.read_one(self.order_id).await?.ok_or_else(key_without_order)
+        service.placed_earlier(self.order_id).await?.ok_or_else(key_without_order)
     }
 }
 

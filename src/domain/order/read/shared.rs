@@ -1,5 +1,5 @@
-//! The reads that shoppers cause: one order, and a page of a customer's own. Those that arrive
-//! together share their queries, so a crowd takes only a few connections.
+//! The commonest reads: one order, and a page of a customer's own. Those that arrive together
+//! share their queries, so a crowd takes only a few connections.
 //!
 //! A batch takes no lock. A request that gets an overdue order waits for that order's lock by
 //! itself afterwards, and so holds up nobody else.
@@ -37,12 +37,18 @@ const MAX_ORDERS: usize = 500;
 
 impl Orders {
     pub async fn get(&self, access: &Access, id: OrderId) -> Result<Option<Order>> {
-        Ok(self.read_one(id).await?.filter(|order| access.reaches(order.customer.id)))
+        let reader = if access.admin().is_some() { Reader::Admin } else { Reader::Shopper };
+        let stored = self.single_reads.submit(reader, id).await?;
+        let order = self.for_reading(stored).await?.pop();
+        Ok(order.filter(|order| access.reaches(order.customer.id)))
     }
 
-    /// Reads an order, whoever it belongs to.
-    pub(in crate::domain::order) async fn read_one(&self, id: OrderId) -> Result<Option<Order>> {
-        let stored = self.single_reads.submit((), id).await?;
+    /// Reads the order that a shopper's earlier checkout placed, whoever it belongs to now.
+    pub(in crate::domain::order) async fn placed_earlier(
+        &self,
+        id: OrderId,
+    ) -> Result<Option<Order>> {
+        let stored = self.single_reads.submit(Reader::Shopper, id).await?;
         Ok(self.for_reading(stored).await?.pop())
     }
 
@@ -66,17 +72,25 @@ impl Orders {
     }
 }
 
+/// Admins have batches of their own, so that the shop's server never queues behind a crowd for an
+/// order that it is about to charge.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Reader {
+    Shopper,
+    Admin,
+}
+
 pub struct SingleReads(pub Arc<Infra>);
 
 impl Batch for SingleReads {
-    type Key = ();
+    type Key = Reader;
     type Request = OrderId;
     type Response = Loaded;
     const MAX_SIZE: usize = MAX_ORDERS;
     /// With a second batch, a read seldom waits for another's round trip.
     const MAX_RUNNING: usize = 2;
 
-    async fn run(&self, (): (), ids: Vec<OrderId>) -> Result<Vec<Loaded>> {
+    async fn run(&self, _: Reader, ids: Vec<OrderId>) -> Result<Vec<Loaded>> {
         let all = OrdersById::load(&*self.0.db.conn().await?, &ids).await?;
         Ok(ids.into_iter().map(|id| all.pick([id])).collect())
     }
