@@ -26,11 +26,12 @@ pub async fn grow(stage: &mut Stage, size: usize) {
         .replace("$last", &size.to_string())
         .replace("$draw", &stage.shared["drawId"]);
     tokio::join!(run_unchecked(app, &fill), import_catalog(app, size));
-    release::until_indexed(app).await;
     // The caches know nothing of what was written behind the shop's back.
     app.instance.terminate().await;
     app.flush_redis().await;
     app.instance.restart().await;
+    // The instance fills its caches meanwhile, so that work does not fall on the first cases.
+    release::until_indexed(app).await;
     stage.size = size;
     println!("grown to {size} products and orders in {:.0?}", began.elapsed());
 }

@@ -26,11 +26,11 @@ pub fn cases() -> Vec<Case> {
         list(Customer).named("customer"),
         a_ticket(),
         Case::new()
-            .query(Guest, "seckills(first: 20, states: [ENDED])", LIST)
+            .query(Admin, "seckills(first: 20, states: [ENDED])", LIST)
             .gives("ENDED")
             .named("ended"),
         Case::new()
-            .query(Guest, "seckills(states: [SOLD_OUT])", LIST)
+            .query(Admin, "seckills(states: [SOLD_OUT])", LIST)
             .gives("$soldOutId")
             .named("sold-out"),
         Case::new()
