@@ -157,13 +157,13 @@ async fn searches_that_hang_do_not_keep_a_cache_load_waiting() {
     admin.create_products(&["MUG"]).await;
     let postgres = app.postgres().await;
     postgres.batch_execute("BEGIN; LOCK product_search").await.unwrap();
-    let aliases =
-        (0..20).map(|n| format!(r#"s{n}: products(first: 1, search: "m") {{ nodes {{ sku }} }}"#));
+    let aliases = (0..20)
+        .map(|n| format!(r#"s{n}: products(first: {n}, search: "m") {{ nodes {{ sku }} }}"#));
     let searches = format!("{{ {} }}", Vec::from_iter(aliases).join(" "));
 
     let read_meanwhile = async {
         app.until_blocked_at_least(2).await;
-        // A list takes its permit from the same limiter as a cache load, and is never cached.
+        // A list takes its permit from the same limiter as a cache load, and nobody has read this one.
         assert_eq!(found(&guest, "").await, "MUG");
         postgres.batch_execute("COMMIT").await.unwrap();
     };

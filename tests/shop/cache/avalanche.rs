@@ -24,7 +24,7 @@ async fn a_flush_under_load_keeps_within_the_bound_hides_no_product_and_heals() 
     let is_over = Cell::new(false);
     let keep_reading = async |(client, sku): (&Client, &String)| {
         while !is_over.get() {
-            assert_eq!(client.product(sku).await["sku"], *sku);
+            assert_eq!(read(client, sku).await["sku"], *sku);
             tokio::time::sleep(Duration::from_millis(250)).await;
         }
     };
@@ -108,7 +108,7 @@ async fn once_redis_has_hung_the_breaker_sends_readers_past_it_until_it_is_back(
     // If each of them waited for Redis, they would outlast the test's timeout.
     let read_in_turn = async {
         for sku in &skus {
-            assert_eq!(guest.product(sku).await["sku"], *sku);
+            assert_eq!(read(&guest, sku).await["sku"], *sku);
         }
     };
     in_time("the readers", read_in_turn).await;
@@ -116,7 +116,7 @@ async fn once_redis_has_hung_the_breaker_sends_readers_past_it_until_it_is_back(
 
     app.proxy(Server::Redis).restore();
     eventually("entries in Redis", async || {
-        guest.product(&skus[0]).await;
+        read(&guest, &skus[0]).await;
         !entry_keys(&app, "*").await.is_empty()
     })
     .await;

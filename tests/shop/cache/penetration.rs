@@ -37,7 +37,7 @@ async fn a_sku_that_gets_past_the_filter_is_remembered_as_absent_until_it_is_cre
     let clients = [app.guest(), app.guest().on(&second)];
 
     for client in clients.iter().cycle().take(20) {
-        assert_eq!(client.product("GHOST").await, Value::Null);
+        assert_eq!(read(client, "GHOST").await, Value::Null);
     }
     assert_eq!(loads(&app).await, 1);
     let ttl = app.redis().await.ttl(&entry_keys(&app, "GHOST").await[0]).await.unwrap();
@@ -82,7 +82,7 @@ async fn a_new_product_passes_the_filter_at_once_even_if_that_is_being_rebuilt()
     let elsewhere = app.guest().on(&second);
     for sku in numbered_skus(3) {
         create_expired(&app, &[&sku]).await;
-        assert_eq!(elsewhere.product(&sku).await["sku"], sku);
+        assert_eq!(read(&elsewhere, &sku).await["sku"], sku);
     }
 
     let filter = complete_filter(&app).await;
@@ -97,5 +97,5 @@ async fn a_new_product_passes_the_filter_at_once_even_if_that_is_being_rebuilt()
     tokio::join!(create_expired(&app, &["NEW"]), let_both_go_on);
 
     complete_filter(&app).await;
-    assert_eq!(elsewhere.product("NEW").await["sku"], "NEW");
+    assert_eq!(read(&elsewhere, "NEW").await["sku"], "NEW");
 }

@@ -1,5 +1,5 @@
 //! An admin who keeps switching whether a product tracks its stock, between each order of it and that
-//! order's payment, and a stranger who keeps looking for a hidden product.
+//! order's payment, and strangers who keep looking for a hidden product just as the admin does.
 
 use super::Traffic;
 use super::orders::MARK_PAID;
@@ -39,10 +39,22 @@ impl Traffic<'_> {
                 let payment = json!({ "id": id, "amount": "1", "reference": id });
                 self.caller.call(&self.admin, MARK_PAID, payment).await;
             }
-            let found = self.caller.call(&self.app.guest(), READ_HIDDEN, json!({})).await;
-            self.complaints.compare("a hidden product", Value::Null, found);
+            self.look_for_hidden_product().await;
             self.pause_background_client(4 * PAUSE).await;
         }
+    }
+
+    /// All three send the same bytes at once, so they would share an answer if they could.
+    async fn look_for_hidden_product(&self) {
+        let look = async |client: Client, expected: Value| {
+            let found = self.caller.call(&client, READ_HIDDEN, json!({})).await;
+            self.complaints.compare("a hidden product", expected, found);
+        };
+        tokio::join!(
+            look(self.admin.clone(), json!({ "sku": "HIDDEN" })),
+            look(self.app.guest(), Value::Null),
+            look(self.app.customer(), Value::Null),
+        );
     }
 
     async fn set_tracking(&self, tracks_stock: bool) {
