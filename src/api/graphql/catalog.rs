@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, ID, InputObject, MaybeUndefined, Object, SimpleObject};
-use parking_lot::Mutex;
 
 use super::{
+    cache_reads::{CacheRead, CacheReads},
     context::{admin_with_key, caller, shop},
     scalars::{DateTime, Decimal},
     shared::{
@@ -19,7 +19,7 @@ use crate::{
         money::Currency,
     },
     domain::catalog::{self, DetailsEdit, Patch, ProductEdit, ProductQuery},
-    infra::db::page::PageRequest,
+    infra::{cache::CacheName, db::page::PageRequest},
 };
 
 pub struct Product(pub Arc<catalog::Product>);
@@ -209,22 +209,10 @@ struct ProductDeletePayload {
     user_errors: Vec<UserError>,
 }
 
-/// The SKUs that a public query has asked for.
-#[derive(Default)]
-pub struct ProductsRead(Mutex<Vec<String>>);
-
-impl ProductsRead {
-    pub fn take(&self) -> Vec<String> {
-        std::mem::take(&mut self.0.lock())
-    }
-}
-
 /// Resolves a nullable `product` field. The error is inside the `Option`, so that it nulls only
 /// this field.
 pub async fn product(ctx: &Context<'_>, sku: &str) -> Option<Result<Product>> {
-    if let Some(read) = ctx.data_opt::<Arc<ProductsRead>>() {
-        read.0.lock().push(sku.to_owned());
-    }
+    CacheReads::note(ctx, || CacheRead::Product { sku: sku.to_owned() });
     Some(shop(ctx).catalog.product(caller(ctx).audience(), sku).await.transpose()?.map(Product))
 }
 
@@ -252,6 +240,7 @@ impl CatalogQuery {
         #[graphql(desc = "Keeps those of exactly this group.")] group: Option<String>,
     ) -> Result<ProductConnection> {
         let page = PageRequest::new(first, after.as_deref())?;
+        CacheReads::note(ctx, || CacheRead::Of(CacheName::ProductList));
         let query = ProductQuery { page, search, skus, group };
         Ok(shop(ctx).catalog.page(caller(ctx).audience(), query).await?.into())
     }

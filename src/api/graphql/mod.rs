@@ -6,6 +6,7 @@
 mod account;
 mod address;
 mod answer_size;
+mod cache_reads;
 mod caller;
 mod cart;
 mod catalog;

@@ -106,11 +106,6 @@ impl Catalog {
         Ok(found)
     }
 
-    /// Counts reads of products that were answered without asking the cache.
-    pub fn note_reads_from_memory(&self, skus: &[String]) {
-        self.cache.count_local_hits(skus.iter().filter(|sku| self.admit_read(sku)).count());
-    }
-
     /// Keeps a product's cache entry from expiring for a while.
     pub async fn pin(&self, sku: &str, duration: Duration) -> Result<()> {
         self.cache.pin(sku, duration).await
@@ -123,7 +118,7 @@ impl Catalog {
 
     /// Counts a read in the statistics. Returns false for text that cannot be a SKU, which is not
     /// worth asking any server about.
-    fn admit_read(&self, sku: &str) -> bool {
+    pub fn admit_read(&self, sku: &str) -> bool {
         let is_sku = Sku::is_valid(sku);
         if is_sku {
             self.infra.stats.note_read(sku);

@@ -155,11 +155,6 @@ impl<S: Source> Cache<S> {
         Ok(redis::Cmd::del(self.redis_key(key)).query_async(&mut self.backend.redis.conn()).await?)
     }
 
-    /// Counts reads that were answered from memory without asking this cache.
-    pub fn count_local_hits(&self, reads: usize) {
-        self.counters.local_hit.add(reads as u64);
-    }
-
     fn get_local(&self, key: &str) -> Option<LocalCopy<S::Value>> {
         self.local.as_ref()?.get(key).inspect(|_| self.counters.local_hit.add(1))
     }

@@ -6,7 +6,11 @@ use axum::body::Bytes;
 
 use super::{Answer, Engine, Operation, Outline};
 use crate::{
-    api::graphql::{Caller, answer_size::AnswerSize, catalog::ProductsRead},
+    api::graphql::{
+        Caller,
+        answer_size::AnswerSize,
+        cache_reads::{CacheRead, CacheReads},
+    },
     infra::{cache::Weigh, db},
 };
 
@@ -14,13 +18,12 @@ use crate::{
 pub struct PublicAnswer {
     pub json: Bytes,
     pub outline: Outline,
-    /// The products that the query asked for by SKU.
-    skus: Vec<String>,
+    reads: Vec<CacheRead>,
 }
 
 impl Weigh for Arc<PublicAnswer> {
     fn bytes(&self) -> usize {
-        self.json.len() + self.skus.iter().map(String::len).sum::<usize>()
+        self.json.len() + self.reads.iter().map(CacheRead::bytes).sum::<usize>()
     }
 }
 
@@ -35,8 +38,9 @@ impl Engine {
         request_id: &str,
     ) -> Result<Arc<PublicAnswer>, Box<Answer>> {
         let Operation { outline, validation, request, .. } = operation;
-        let read = Arc::new(ProductsRead::default());
-        let request = request.data(Caller::nobody()).data(AnswerSize::default()).data(read.clone());
+        let reads = Arc::new(CacheReads::default());
+        let request =
+            request.data(Caller::nobody()).data(AnswerSize::default()).data(reads.clone());
         let response = db::as_crowd_if(true, self.schema_for(&validation).execute(request)).await;
         let answer = self.conclude(response, &validation, request_id);
         let without_errors = answer.as_ref().ok().filter(|response| response.is_ok());
@@ -44,12 +48,11 @@ impl Engine {
         else {
             return Err(Box::new(answer));
         };
-        Ok(Arc::new(PublicAnswer { json: json.into(), outline, skus: read.take() }))
+        Ok(Arc::new(PublicAnswer { json: json.into(), outline, reads: reads.take() }))
     }
 
-    /// Counts the reads that a caller was spared by getting this answer, so that the dashboard's
-    /// hit rate and hottest products still say what shoppers ask for.
+    /// Counts the reads that a caller was spared by getting this answer.
     pub fn note_shared(&self, answer: &PublicAnswer) {
-        self.shop.catalog.note_reads_from_memory(&answer.skus);
+        answer.reads.iter().for_each(|read| read.count_again(&self.shop));
     }
 }

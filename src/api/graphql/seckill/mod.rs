@@ -21,6 +21,7 @@ use self::{
 };
 use super::{
     address::Address,
+    cache_reads::{CacheRead, CacheReads},
     context::{caller, shop},
     following::{follow, follow_in_public},
     scalars::id_or_nil,
@@ -29,7 +30,7 @@ use super::{
 use crate::{
     common::error::Result,
     domain::seckill::{EntryDetails, Participant, TicketOutcome},
-    infra::db::page::PageRequest,
+    infra::{cache::CacheName, db::page::PageRequest},
 };
 
 #[derive(SimpleObject)]
@@ -54,6 +55,7 @@ pub struct SeckillQuery;
 impl SeckillQuery {
     /// The sale with this `id`. Null if there is none, or it is not visible yet.
     async fn seckill(&self, ctx: &Context<'_>, id: ID) -> Option<Result<Seckill>> {
+        CacheReads::note(ctx, || CacheRead::Of(CacheName::Seckill));
         let sale = shop(ctx).seckills.get(caller(ctx).audience(), id_or_nil(&id)).await;
         Some(sale.transpose()?.map(Seckill))
     }
@@ -69,6 +71,7 @@ impl SeckillQuery {
     ) -> Result<SeckillConnection> {
         let states = states.map(|states| states.into_iter().map(Into::into).collect());
         let request = PageRequest::new(first, after.as_deref())?;
+        CacheReads::note(ctx, || CacheRead::Of(CacheName::SeckillList));
         Ok(shop(ctx).seckills.page(caller(ctx).audience(), states, request).await?.into())
     }
 
