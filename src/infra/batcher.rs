@@ -5,12 +5,15 @@
 //!
 //! A request never joins a batch that has begun. So a batched read sees every write that was
 //! committed before it was asked for.
+//!
+//! If a batch finds its server unavailable, the requests that were waiting all the while fail with
+//! it. Otherwise a long queue would wait for one timeout after another.
 
 use std::{
     collections::{HashMap, VecDeque},
     hash::Hash,
     sync::Arc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
@@ -52,6 +55,7 @@ pub trait Batch: Send + Sync + 'static {
 struct Pending<B: Batch> {
     request: B::Request,
     reply: oneshot::Sender<Result<B::Response>>,
+    queued_at: Instant,
     traces: Traces,
     /// This span ends when the request's batch begins.
     _wait: Span,
@@ -87,6 +91,7 @@ impl<B: Batch> Batcher<B> {
         let pending = Pending {
             request,
             reply,
+            queued_at: Instant::now(),
             traces: Traces::current(),
             _wait: Span::named("Wait for a batch"),
         };
@@ -114,6 +119,7 @@ impl<B: Batch> Batcher<B> {
             let span = Span::start_in(&traces, || {
                 describe(SpanKind::Internal, "Batch", [KeyValue::new("rushcart.batch.size", size)])
             });
+            let began_at = Instant::now();
             let outcome = span.inside().scope(catch_panic(self.batch.run(key, requests))).await;
             drop(span);
             match outcome {
@@ -126,11 +132,22 @@ impl<B: Batch> Batcher<B> {
                     for reply in replies {
                         reply.send(Err(error.clone())).ok();
                     }
+                    if error.is_unavailable() {
+                        self.fail_those_queued_before(key, began_at, &error);
+                    }
                 }
             }
             if !is_full && !B::PAUSE.is_zero() {
                 tokio::time::sleep(B::PAUSE).await;
             }
+        }
+    }
+
+    fn fail_those_queued_before(&self, key: B::Key, time: Instant, error: &Error) {
+        let mut queues = self.queues.lock();
+        let Some(queue) = queues.get_mut(&key) else { return };
+        while let Some(pending) = queue.waiting.pop_front_if(|pending| pending.queued_at <= time) {
+            pending.reply.send(Err(error.clone())).ok();
         }
     }
 
@@ -159,7 +176,12 @@ impl<B: Batch> Batcher<B> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use futures_util::future::join_all;
+
     use super::*;
+    use crate::common::error::Server;
 
     /// Divides twelve by each request, and so panics on a zero.
     struct Division;
@@ -173,6 +195,29 @@ mod tests {
         async fn run(&self, (): (), divisors: Vec<u32>) -> Result<Vec<u32>> {
             Ok(divisors.iter().map(|divisor| 12 / divisor).collect())
         }
+    }
+
+    /// Counts its calls, none of which reaches its server.
+    struct Outage(AtomicUsize);
+
+    impl Batch for Outage {
+        type Key = ();
+        type Request = ();
+        type Response = ();
+        const MAX_SIZE: usize = 2;
+
+        async fn run(&self, (): (), _: Vec<()>) -> Result<Vec<()>> {
+            self.0.fetch_add(1, Ordering::Relaxed);
+            Err(Server::Postgres.unavailable("it is silent"))
+        }
+    }
+
+    #[tokio::test]
+    async fn a_long_queue_waits_for_one_timeout_and_not_for_one_after_another() {
+        let batcher = Batcher::new(&Tasks::default(), Outage(AtomicUsize::new(0)));
+        let answers = join_all((0..20).map(|_| batcher.submit((), ()))).await;
+        assert!(answers.iter().all(|answer| answer.as_ref().is_err_and(Error::is_unavailable)));
+        assert_eq!(batcher.batch.0.load(Ordering::Relaxed), 1);
     }
 
     #[tokio::test]

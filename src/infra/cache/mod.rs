@@ -149,7 +149,7 @@ impl<S: Source> Cache<S> {
     }
 
     /// Drops the key's entry, and returns whether Redis had one. Other instances may keep their
-    /// local copies for a second more.
+    /// local copies for half a second more.
     pub async fn evict(&self, key: &str) -> Result<bool> {
         self.forget_locally(key);
         Ok(redis::Cmd::del(self.redis_key(key)).query_async(&mut self.backend.redis.conn()).await?)

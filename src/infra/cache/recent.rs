@@ -59,7 +59,7 @@ pub struct Askers {
 }
 
 /// How old a result may be.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Freshness {
     /// It was begun within [`MAX_AGE`].
     Recent,
@@ -129,7 +129,7 @@ impl<K: Hash + Eq + Clone + Weigh, V: Clone + Weigh, E: Clone> Recent<K, V, E> {
         freshness: Freshness,
         make: impl Future<Output = Result<V, E>>,
     ) -> Result<V, E> {
-        let not_before = matches!(freshness, Freshness::Current).then(Instant::now);
+        let not_before = (freshness == Freshness::Current).then(Instant::now);
         let is_fresh = |began_at| not_before.is_none_or(|not_before| began_at >= not_before);
         let mut make = pin!(make);
         let shared = loop {

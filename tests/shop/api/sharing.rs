@@ -141,7 +141,7 @@ async fn only_the_public_fields_are_shared_or_cacheable() {
 
     let roots = ["Query.product", "Query.products", "Query.seckill", "Query.seckills"];
     assert_eq!(Vec::from_iter(public_roots), roots);
-    assert_eq!(Vec::from_iter(private_within), ["Seckill.myTicket"]);
+    assert_eq!(Vec::from_iter(private_within), ["Seckill.myTicket", "SeckillDraw.entries"]);
     let has_members = |ty: &Value| matches!(ty["kind"].text(), "UNION" | "INTERFACE");
     assert!(!types.all().iter().any(has_members), "`Sharing` must look into their fragments");
 }

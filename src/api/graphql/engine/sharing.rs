@@ -12,6 +12,9 @@ use crate::{api::graphql::Caller, infra::cache::Freshness};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sharing {
     Private,
+    /// All shoppers get the same, but it must not be older than what they have read before. A
+    /// verifier that has seen that a draw is made would take an empty list of entries for fraud.
+    Exact,
     /// All shoppers get the same, but a customer's own buy or entry changes it.
     Live,
     /// All shoppers get the same, and it may lag for any of them.
@@ -25,6 +28,7 @@ impl Sharing {
         match self {
             Self::Private => None,
             _ if caller.is_admin() => None,
+            Self::Exact => Some(Freshness::Current),
             Self::Live if !caller.is_guest() => Some(Freshness::Current),
             Self::Live | Self::Catalog => Some(Freshness::Recent),
         }
@@ -83,7 +87,7 @@ impl Sharing {
             | ("SeckillStock" | "SeckillItemStock", "total" | "available" | "held" | "sold")
             | ("SeckillStock" | "SeckillItemStock", "waitlistLength")
             | ("SeckillDraw", "entriesOpenAt" | "entriesCloseAt" | "sealSeconds" | "items")
-            | ("SeckillDraw", "entryCount" | "disqualifiedCount" | "entries")
+            | ("SeckillDraw", "entryCount" | "disqualifiedCount")
             | ("SeckillDraw", "commitment" | "seed" | "beacon" | "listHash")
             | ("SeckillDraw", "sealedAt" | "sealedLate" | "drawnAt")
             | ("SeckillDraw", "ordersStopped" | "ordersReleasedAt")
@@ -91,6 +95,8 @@ impl Sharing {
             | ("SeckillDrawItem", "sku" | "quantity")
             | ("SeckillDrawEntryConnection", "nodes" | "pageInfo")
             | ("SeckillDrawEntry", "entryId" | "sku" | "quantity" | "won") => Self::Live,
+
+            ("SeckillDraw", "entries") => Self::Exact,
 
             _ => Self::Private,
         }

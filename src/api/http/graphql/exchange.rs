@@ -26,11 +26,14 @@ use crate::{
         state::AppState,
     },
     infra::{
-        cache::{Askers, Freshness, Recent},
+        cache::{Askers, Freshness, Recent, Weigh},
         gate::Admission,
         stats::Metric,
     },
 };
+
+/// A longer request is not shared, so that a few cannot take up the room of all the others.
+const MAX_SHARED_REQUEST_BYTES: usize = 16 * 1024;
 
 pub struct PublicAnswers(Recent<SentRequest, Arc<PublicAnswer>, NotShared>);
 
@@ -64,7 +67,7 @@ type Prepared = Option<Box<Operation>>;
 /// What came of trying to share an answer.
 enum Shared {
     Answer(Arc<PublicAnswer>),
-    /// This request ran the query, and its reply has errors.
+    /// This request was to run the query, and was refused or got errors.
     OwnErrors(Reply),
     /// Another request ran the query and got errors, which this one must not be sent.
     OthersErrors,
@@ -73,7 +76,8 @@ enum Shared {
 impl Exchange<'_> {
     pub async fn run(&self) -> Reply {
         let mut prepared = None;
-        let outline = match self.public_answers.0.peek(&self.sent) {
+        let is_short = self.sent.bytes() <= MAX_SHARED_REQUEST_BYTES;
+        let outline = match is_short.then(|| self.public_answers.0.peek(&self.sent)).flatten() {
             Some(answer) => answer.outline,
             None => prepared.insert(self.operation(None).await?).outline,
         };
@@ -83,7 +87,7 @@ impl Exchange<'_> {
         let id = request_id(self.headers);
         let steps = async {
             let credentials = presented.into_credentials();
-            let is_for_any_cache = self.sent.is_get() && credentials.is_empty();
+            let is_anonymous_get = self.sent.is_get() && credentials.is_empty();
             let bearer = credentials.bearer.as_deref().unwrap_or_default();
             let admission =
                 self.engine.enter(outline, self.app.accounts.is_known_key(bearer), id).await?;
@@ -91,11 +95,13 @@ impl Exchange<'_> {
             let caller = Box::pin(Caller::identify(self.app, credentials, self.address)).await;
             let caller = caller.map_err(|error| self.engine.reject(&error, id))?;
             let admission = Box::pin(self.engine.admit(outline, admission, &caller, id)).await?;
-            let Some(freshness) = outline.sharing.freshness_for(&caller) else {
+            let Some(freshness) = outline.sharing.freshness_for(&caller).filter(|_| is_short)
+            else {
                 return Box::pin(self.execute(prepared, caller, admission)).await;
             };
             match Box::pin(self.share(prepared, freshness)).await {
                 Shared::Answer(answer) => {
+                    let is_for_any_cache = is_anonymous_get && freshness == Freshness::Recent;
                     Ok(Success::Public { json: answer.json.clone(), is_for_any_cache })
                 }
                 Shared::OwnErrors(reply) => reply,
@@ -107,6 +113,7 @@ impl Exchange<'_> {
 
     /// Gets the answer to an equal query, or makes it for the others.
     async fn share(&self, prepared: Prepared, freshness: Freshness) -> Shared {
+        // This is set only if it falls to this request to run the query.
         let mut own = None;
         let make = async {
             match own.insert(Box::pin(self.execute_in_public(prepared)).await) {

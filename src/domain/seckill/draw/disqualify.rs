@@ -74,6 +74,7 @@ impl Seckills {
         tx.commit().await?;
 
         self.sale_cache.put(&[SaleSource::entry(&sale)]).await;
+        self.infra.caches.edition.advance();
         for entry in &entries {
             self.infra.hub.notify(topics::ticket(entry.claim_id, entry.customer_id));
             self.notify_holder(id, entry.customer_id);

@@ -30,6 +30,8 @@ impl Source for SaleSource {
     type Value = Sale;
     const POLICY: Policy =
         Policy { name: CacheName::Seckill, ttl: Duration::from_secs(600), may_lag: false };
+    /// While Redis is down, every reader of a list of sales loads them.
+    const BATCHES_LOADS: bool = true;
 
     async fn load(conn: &mut Conn, keys: &[String]) -> Result<Vec<CacheEntry<Sale>>> {
         let ids = keys.iter().filter_map(|key| key.parse().ok()).collect();
