@@ -107,7 +107,7 @@ impl Merges {
         if let Some(customer) = create_cart_for {
             customer::create_missing(&mut tx, &[customer]).await?;
         }
-        let mut locked = customer::lock(&mut tx, vec![customer_id], Locking::Wait).await?;
+        let mut locked = customer::lock(&tx, vec![customer_id], Locking::Wait).await?;
         // Only a customer who was erased just now has no cart.
         let Some(account) = locked.remove(&customer_id) else { return Ok(None) };
 

@@ -90,7 +90,7 @@ impl Merges {
         let customer_ids = due.iter().map(|merge| merge.customer_id).collect();
         let merge_ids = due.iter().map(|merge| merge.id).collect();
         let mut tx = self.infra.db.begin().await?;
-        let mut carts = customer::lock(&mut tx, customer_ids, Locking::Wait).await?;
+        let mut carts = customer::lock(&tx, customer_ids, Locking::Wait).await?;
         let locked = record::lock(&mut tx, merge_ids).await?;
         let now = db::now(&tx).await?;
         let unfinished = locked.into_iter().filter(Merge::is_unfinished);

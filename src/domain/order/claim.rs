@@ -35,7 +35,7 @@ impl Orders {
         cart::create_missing(&mut *self.infra.db.conn().await?, &[customer]).await?;
         let mut tx = self.infra.db.begin().await?;
         // The cart's lock keeps out the account's checkouts, its other claims and its erasure.
-        if cart::lock(&mut tx, vec![customer.id], Locking::Wait).await?.is_empty() {
+        if cart::lock(&tx, vec![customer.id], Locking::Wait).await?.is_empty() {
             return Err(ERASED);
         }
         let Loaded { orders: mut found, now } = lock_order_of(&mut tx, guest).await?;

@@ -184,7 +184,10 @@ async fn rows_in_doubt<'planned, 'file>(
     let versions = found.select((products::sku, products::version)).for_no_key_update();
     let versions: HashMap<Sku, i64> = versions.load(tx).await?.into_iter().collect();
     rows.retain(|PlannedRow { row, change, .. }| {
-        versions.get(&row.sku) != change.old.as_ref().map(|old| &old.version)
+        let old = change.old.as_ref();
+        // A new limit must begin under the lock, or it would count orders from before it existed.
+        let gains_a_limit = change.new.limited_at != old.and_then(|old| old.limited_at);
+        gains_a_limit || versions.get(&row.sku) != old.map(|old| &old.version)
     });
     Ok(rows)
 }

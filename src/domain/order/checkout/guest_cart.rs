@@ -8,7 +8,7 @@
 use std::collections::BTreeMap;
 
 use diesel::sql_types::{Integer, Jsonb, Nullable, Text, Uuid};
-use futures_util::future::try_join_all;
+use futures_util::future::{join_all, try_join_all};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -96,13 +96,22 @@ pub async fn remove_new_order(
 /// Removes the units of these orders from the carts that still have them.
 pub async fn repair(db: &Db, carts: &Carts, message: &CartsOrdered) -> Result<()> {
     let versions = &message.versions;
-    let their_carts = try_join_all(versions.keys().map(|id| carts.guests.get(id))).await?;
+    let their_carts = join_all(versions.keys().map(|id| carts.guests.get(id))).await;
+    let mut outcome = Ok(());
     for ((guest_id, version), cart) in versions.iter().zip(their_carts) {
-        if still_holds(&cart, *version) {
-            remove_ordered_units(db, carts, guest_id).await?;
+        let repaired = match cart {
+            Ok(cart) if still_holds(&cart, *version) => {
+                remove_ordered_units(db, carts, guest_id).await
+            }
+            other => other.map(drop),
+        };
+        match repaired {
+            Err(outage) if outage.is_unavailable() => return Err(outage),
+            // One cart that cannot be repaired must not keep the others from it.
+            repaired => outcome = outcome.and(repaired),
         }
     }
-    Ok(())
+    outcome
 }
 
 /// Whether the cart still has the units of the order that was placed from this version of it.
