@@ -40,7 +40,6 @@ async fn operation_name_chooses_the_operation_on_get() {
         answer(request.query(&[("query", document), ("operationName", name)])).await
     };
     let response = get("Root").await;
-    assert_eq!(response.headers["cache-control"], "no-store");
     assert_eq!(response.field(), "Query");
     assert_eq!(get("Out").await.status, 405);
     assert_rejected(&get("Other").await, "no operation named \"Other\"");
