@@ -77,11 +77,14 @@ async fn measure(stage: &Stage, besides_changes: &[&str]) {
         reads.insert(name, reads_with_answers(stage, &cases[name], visits).await);
     }
 
-    against_the_floor(app, &names, async |name| match reads.get(name) {
-        Some(reads) => load::repeatedly_within(app, reads, READING_CONNECTIONS, SECONDS).await,
-        None => change(stage, &cases[name]).await,
-    })
-    .await;
+    // All rounds of reads come first, because the changes move stock that some of them show.
+    let (read_names, change_names): (Vec<&str>, Vec<&str>) =
+        names.iter().partition(|name| reads.contains_key(*name));
+    let read = async |name: &str| {
+        load::repeatedly_within(app, &reads[name], READING_CONNECTIONS, SECONDS).await
+    };
+    against_the_floor(app, &read_names, read).await;
+    against_the_floor(app, &change_names, async |name| change(stage, &cases[name]).await).await;
     conclude(app).await;
 }
 

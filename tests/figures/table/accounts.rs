@@ -35,6 +35,7 @@ pub fn a_buyer() -> Case {
     a_paid_order()
         .mutation(Admin, ship, "order { customer { id } }")
         .keep("customerId", "/order/customer/id")
-        .sql("SELECT count(*) || ' undelivered' FROM webhook_deliveries JOIN events ON id = event_id WHERE order_id = '$orderId'")
+        .sql("SELECT count(*) || ' undelivered' FROM events WHERE order_id = '$orderId'
+              AND id IN (SELECT event_id FROM webhook_deliveries UNION SELECT event_id FROM outbox)")
         .until("0 undelivered")
 }
