@@ -62,9 +62,8 @@ impl Catalog {
         }
         let among = skus.as_deref().map(warehouse::skus_to_look_up).transpose()?;
         let shown = Shown::Active { audience, among, group: group.clone() };
-        let Page { items, has_next, end_cursor } =
-            self.rows(page.clone(), search.as_deref(), shown).await?;
-        let items = items.iter().map(|row| Arc::new(row.product())).collect();
-        Ok(Page { items, has_next, end_cursor })
+        let rows = self.rows(page.clone(), search.as_deref(), shown).await?;
+        let products = rows.items.iter().map(|row| Arc::new(row.product())).collect();
+        Ok(rows.with_items(products))
     }
 }

@@ -33,6 +33,13 @@ pub struct Page<T> {
     pub end_cursor: Option<String>,
 }
 
+impl<T> Page<T> {
+    /// The same place in the list, with other items, such as those that these keys name.
+    pub fn with_items<Other>(self, items: Vec<Other>) -> Page<Other> {
+        Page { items, has_next: self.has_next, end_cursor: self.end_cursor }
+    }
+}
+
 impl<Key: Serialize + DeserializeOwned> PageRequest<Key> {
     /// Checks a client's `first` and `after` arguments.
     pub fn new(first: Option<i32>, after: Option<&str>) -> Result<Self> {

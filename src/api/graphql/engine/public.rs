@@ -28,8 +28,8 @@ impl Weigh for Arc<PublicAnswer> {
 }
 
 impl Engine {
-    /// Runs a query that is not private. It runs without credentials, so it
-    /// could read nothing private even if a field were wrongly listed as public.
+    /// Runs a query that is not private. It runs without credentials, so it could read nothing
+    /// private even if a field were wrongly listed as public.
     ///
     /// An answer with errors names its request, so it is returned as the error and is not shared.
     pub async fn execute_in_public(

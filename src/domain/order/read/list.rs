@@ -59,9 +59,9 @@ impl Orders {
 
 /// The cursor comes from the sort keys, because an order may change before it is loaded.
 async fn load_page(conn: &mut Conn, request: &Request, keys: Vec<OrderKey>) -> Result<Page<Order>> {
-    let Page { items, has_next, end_cursor } = request.page(keys, |key| *key)?;
-    let ids: Vec<_> = items.into_iter().map(|(_, id)| id).collect();
-    Ok(Page { items: load_for_reading(conn, &ids).await?, has_next, end_cursor })
+    let page = request.page(keys, |key| *key)?;
+    let ids: Vec<_> = page.items.iter().map(|(_, id)| *id).collect();
+    Ok(page.with_items(load_for_reading(conn, &ids).await?))
 }
 
 /// The sort keys of the `rows` that follow the request's cursor.

@@ -60,8 +60,7 @@ impl Orders {
     ) -> Result<Page<Order>> {
         let StoredPage { keys, stored } =
             self.page_reads.submit((), WantedPage { customer, request }).await?;
-        let items = self.for_reading(stored).await?;
-        Ok(Page { items, has_next: keys.has_next, end_cursor: keys.end_cursor })
+        Ok(keys.with_items(self.for_reading(stored).await?))
     }
 
     async fn for_reading(&self, stored: Loaded) -> Result<Vec<Order>> {

@@ -85,15 +85,15 @@ impl Seckills {
             return load().await;
         }
         let load_ids = async {
-            let Page { items, has_next, end_cursor } = load().await?;
-            Ok(Page { items: items.iter().map(|sale| sale.id).collect(), has_next, end_cursor })
+            let sales = load().await?;
+            let ids = sales.items.iter().map(|sale| sale.id).collect();
+            Ok(sales.with_items(ids))
         };
-        let Page { items: ids, has_next, end_cursor } = self.pages.get(&query, load_ids).await?;
-        let keys = Vec::from_iter(ids.iter().map(SaleId::to_string));
+        let ids = self.pages.get(&query, load_ids).await?;
+        let keys = Vec::from_iter(ids.items.iter().map(SaleId::to_string));
         let mut found = self.sale_cache.get_many(keys.iter().map(String::as_str)).await?;
         let sales = keys.iter().filter_map(|key| found.remove(key));
-        let items = sales.filter(|sale| !sale.is_hidden(clock::now())).collect();
-        Ok(Page { items, has_next, end_cursor })
+        Ok(ids.with_items(sales.filter(|sale| !sale.is_hidden(clock::now())).collect()))
     }
 
     /// Lists the sales in which Postgres has a win, a waitlist place or an entry of the customer.

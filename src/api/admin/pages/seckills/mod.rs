@@ -87,11 +87,11 @@ pub async fn list(request: AdminRequest) -> Reply {
     let seckills = &request.app.seckills;
     let metric = Metric::SeckillAttempt;
     let history = &request.history(&[metric]).await?;
-    let Page { items, has_next, end_cursor } = seckills
+    let page = seckills
         .page(Audience::Admin, Some(vec![SaleState::Ended]), request.page("after")?)
         .await?;
-    let items = seckills.summaries(items.iter().map(|sale| sale.id).collect()).await?;
-    let ended = Page { items, has_next, end_cursor };
+    let items = seckills.summaries(page.items.iter().map(|sale| sale.id).collect()).await?;
+    let ended = page.with_items(items);
     let open = open(request).await?;
     request.show(SalesPage { request, attempts: Attempts { history, metric }, open, ended })
 }
