@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use futures_util::{StreamExt, stream};
+
 use super::Types;
 use crate::support::*;
 
@@ -212,6 +214,12 @@ impl Scene {
     }
 }
 
+/// Runs steps that each set a [`Scene`], a few at a time. A scene is a dozen writes, some of which
+/// take turns, so with all at once the last would wait until they got UNAVAILABLE for that alone.
+pub async fn each_in_its_scene<F: Future>(steps: impl Iterator<Item = F>) -> Vec<F::Output> {
+    stream::iter(steps).buffered(4).collect().await
+}
+
 fn name_of(call: &str) -> &str {
     call.split('(').next().unwrap()
 }
@@ -281,7 +289,7 @@ async fn check(app: &TestApp, root: &str, table: &[(&str, Access)]) -> Vec<Strin
         (found != expected)
             .then(|| format!("{root}.{name}: expected {expected:?}, found {found:?}"))
     });
-    let faults = Vec::from_iter(in_parallel(rows).await.into_iter().flatten());
+    let faults = Vec::from_iter(each_in_its_scene(rows).await.into_iter().flatten());
     assert!(table.len() <= types.fields(root).len(), "a row of {root} has no field");
     faults
 }

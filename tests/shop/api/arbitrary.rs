@@ -1,20 +1,16 @@
 //! Throws arbitrary arguments at every query and mutation. The arguments are built from the
 //! schema, so a new field is covered without a change here.
 
-use std::convert::identity;
-
-use futures_util::{StreamExt, stream};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::{Union, ValueTree};
 use proptest::test_runner::TestRunner;
 
 use super::Types;
-use super::access::Scene;
+use super::access::{Scene, each_in_its_scene};
 use crate::support::*;
 
 const CASES_PER_FIELD: usize = 25;
-const FIELDS_AT_ONCE: usize = 4;
 
 fn one_of<T: Into<Value>>(values: impl IntoIterator<Item = T>) -> BoxedStrategy<Value> {
     select(Vec::from_iter(values.into_iter().map(Into::into))).boxed()
@@ -186,8 +182,6 @@ async fn no_arguments_make_a_query_or_a_mutation_fail_on_our_side() {
         types.fields(root).iter().map(move |field| (operation, field))
     });
     let fields = fields.filter(|(_, field)| !field["args"].list().is_empty());
-    // Each scene creates a product, and those writes take turns. With all of the fields at once, the
-    // last would wait for a connection until they got UNAVAILABLE for that alone.
     let throws = fields.map(|(operation, field)| throw_at(&app, operation, field, &types));
-    stream::iter(throws).for_each_concurrent(FIELDS_AT_ONCE, identity).await;
+    each_in_its_scene(throws).await;
 }

@@ -23,7 +23,7 @@ pub(super) fn initial() -> Settings {
         ("RUSHCART_PASSWORD_ACCOUNTS", "true"),
         ("RUSHCART_SANDBOX_PAYMENTS", "true"),
         // With the default timeout of 1.5 s, a request that waits longer for a connection or a
-        // cache load gets `UNAVAILABLE`. Seven parallel tests of a debug build on two cores can
+        // cache load gets `UNAVAILABLE`. Five parallel tests of a debug build on two cores can
         // wait that long, and cache tests delay loads on purpose. The fault suite keeps the
         // default, because its clients retry.
         ("RUSHCART_SERVER_TIMEOUT", "10s"),
