@@ -70,6 +70,25 @@ async fn reads_of_single_orders_share_queries_and_a_stranger_in_the_batch_gets_n
 }
 
 #[tokio::test]
+async fn a_damaged_order_fails_no_other_read_of_its_batch() {
+    let app = TestApp::start().await;
+    let shoppers = shoppers_with_orders(&app, 12, 1).await;
+    let damaged = &shoppers[7].orders[0];
+    app.run_sql(&format!("UPDATE orders SET attributes = '[1]' WHERE id = '{damaged}'")).await;
+    let read = async |Shopper { client, orders }: &Shopper| {
+        let query = "query($id: ID!) { order(id: $id) { id } }";
+        let answer = client.send(query, json!({ "id": orders[0] })).await;
+        json!(answer.error_code().or(answer.body["data"]["order"]["id"].as_str()))
+    };
+
+    let (answers, _) = together(&app, shoppers.iter().map(read).collect()).await;
+
+    for (Shopper { orders, .. }, answer) in shoppers.iter().zip(answers) {
+        assert_eq!(answer, if orders[0] == *damaged { "INTERNAL" } else { &orders[0] });
+    }
+}
+
+#[tokio::test]
 async fn pages_share_queries_and_each_has_its_own_customer_size_and_cursor() {
     let app = TestApp::start().await;
     let shoppers = shoppers_with_orders(&app, 10, 3).await;

@@ -29,6 +29,7 @@ use crate::{
             prelude::*,
             statement,
         },
+        halving::{Blame, Halving},
     },
 };
 
@@ -38,7 +39,7 @@ const MAX_ORDERS: usize = 500;
 impl Orders {
     pub async fn get(&self, access: &Access, id: OrderId) -> Result<Option<Order>> {
         let reader = if access.admin().is_some() { Reader::Admin } else { Reader::Shopper };
-        let stored = self.single_reads.submit(reader, id).await?;
+        let stored = self.single_reads.submit(reader, id).await??;
         let order = self.for_reading(stored).await?.pop();
         Ok(order.filter(|order| access.reaches(order.customer.id)))
     }
@@ -48,7 +49,7 @@ impl Orders {
         &self,
         id: OrderId,
     ) -> Result<Option<Order>> {
-        let stored = self.single_reads.submit(Reader::Shopper, id).await?;
+        let stored = self.single_reads.submit(Reader::Shopper, id).await??;
         Ok(self.for_reading(stored).await?.pop())
     }
 
@@ -59,7 +60,7 @@ impl Orders {
         request: PageRequest<OrderKey>,
     ) -> Result<Page<Order>> {
         let StoredPage { keys, stored } =
-            self.page_reads.submit((), WantedPage { customer, request }).await?;
+            self.page_reads.submit((), WantedPage { customer, request }).await??;
         Ok(keys.with_items(self.for_reading(stored).await?))
     }
 
@@ -84,12 +85,12 @@ pub struct SingleReads(pub Arc<Infra>);
 impl Batch for SingleReads {
     type Key = Reader;
     type Request = OrderId;
-    type Response = Loaded;
+    type Response = Result<Loaded>;
     const MAX_SIZE: usize = MAX_ORDERS;
     /// With a second batch, a read seldom waits for another's round trip.
     const MAX_RUNNING: usize = 2;
 
-    async fn run(&self, _: Reader, ids: Vec<OrderId>) -> Result<Vec<Loaded>> {
+    async fn run(&self, _: Reader, ids: Vec<OrderId>) -> Result<Vec<Result<Loaded>>> {
         let all = OrdersById::load(&*self.0.db.conn().await?, &ids).await?;
         Ok(ids.into_iter().map(|id| all.pick([id])).collect())
     }
@@ -110,7 +111,7 @@ pub struct PageReads(pub Arc<Infra>);
 impl Batch for PageReads {
     type Key = ();
     type Request = WantedPage;
-    type Response = StoredPage;
+    type Response = Result<StoredPage>;
     const MAX_SIZE: usize = MAX_ORDERS;
     /// A batch holds few pages, and takes two round trips.
     const MAX_RUNNING: usize = 4;
@@ -119,12 +120,12 @@ impl Batch for PageReads {
         wanted.request.limit() as usize
     }
 
-    async fn run(&self, (): (), wanted: Vec<WantedPage>) -> Result<Vec<StoredPage>> {
+    async fn run(&self, (): (), wanted: Vec<WantedPage>) -> Result<Vec<Result<StoredPage>>> {
         let _permits = self.0.load_limiter.acquire_for_list().await?;
         let mut conn = self.0.db.conn().await?;
         let pages = keys_of(&mut conn, &wanted).await?;
         let all = OrdersById::load(&conn, &Vec::from_iter(pages.iter().flat_map(ids_on))).await?;
-        let fill = |keys| StoredPage { stored: all.pick(ids_on(&keys)), keys };
+        let fill = |keys| Ok(StoredPage { stored: all.pick(ids_on(&keys))?, keys });
         Ok(pages.into_iter().map(fill).collect())
     }
 }
@@ -181,18 +182,33 @@ async fn keys_of(conn: &mut Conn, wanted: &[WantedPage]) -> Result<Vec<Page<Orde
 
 /// All the orders that a batch has read. Several of its requests may want the same one.
 struct OrdersById {
-    orders: HashMap<OrderId, Order>,
+    /// A damaged order has an error here, which only the requests for that order get.
+    orders: HashMap<OrderId, Result<Order>>,
     now: DateTime<Utc>,
 }
 
 impl OrdersById {
     async fn load(conn: &Conn, ids: &[OrderId]) -> Result<Self> {
-        let Loaded { orders, now } = load(conn, ids).await?;
-        Ok(Self { orders: orders.into_iter().map(|order| (order.id, order)).collect(), now })
+        let mut all = Self { orders: HashMap::with_capacity(ids.len()), now: DateTime::default() };
+        let mut halving = Halving::of(ids);
+        while let Some(part) = halving.next_part() {
+            match load(conn, part).await {
+                Ok(Loaded { orders, now }) => {
+                    all.orders.extend(orders.into_iter().map(|order| (order.id, Ok(order))));
+                    all.now = now;
+                }
+                Err(error) => match halving.blame(&error) {
+                    Blame::Outage => return Err(error),
+                    Blame::Item { position } => drop(all.orders.insert(ids[position], Err(error))),
+                    Blame::Undecided => {}
+                },
+            }
+        }
+        Ok(all)
     }
 
-    fn pick(&self, ids: impl IntoIterator<Item = OrderId>) -> Loaded {
+    fn pick(&self, ids: impl IntoIterator<Item = OrderId>) -> Result<Loaded> {
         let found = ids.into_iter().filter_map(|id| self.orders.get(&id));
-        Loaded { orders: found.cloned().collect(), now: self.now }
+        Ok(Loaded { orders: found.cloned().collect::<Result<_>>()?, now: self.now })
     }
 }
