@@ -1,10 +1,12 @@
 //! Reads the file of money: the payments, and then each way in which money has gone back.
 
+use chrono::{DateTime, Utc};
 use diesel::{
-    JoinOnDsl,
-    dsl::sql,
+    Expression, JoinOnDsl,
+    dsl::{EqAny, GtEq, Lt, sql},
     pg::Pg,
-    sql_types::{BigInt, Bool},
+    query_dsl::methods,
+    sql_types::{BigInt, Bool, Nullable, Timestamptz, Uuid},
 };
 use futures_util::StreamExt;
 
@@ -41,20 +43,32 @@ pub struct MoneyFilter {
 
 impl MoneyFilter {
     fn payment_rows(&self) -> payments::BoxedQuery<'static, Pg> {
-        let mut query = self.payments.rows();
+        self.narrow(self.payments.rows(), payments::received_at)
+    }
+
+    /// Keeps the rows whose payment is for one of the orders, and whose money moved in the period.
+    fn narrow<Query, Time>(&self, mut query: Query, moved_at: Time) -> Query
+    where
+        Time: Expression<SqlType = Timestamptz> + Copy,
+        Query: methods::FilterDsl<EqAny<payments::order_id, OrderIds>, Output = Query>
+            + methods::FilterDsl<GtEq<Time, DateTime<Utc>>, Output = Query>
+            + methods::FilterDsl<Lt<Time, DateTime<Utc>>, Output = Query>,
+    {
         if self.orders != Filter::default() {
             let order_ids = self.orders.rows().select(orders::id.nullable());
             query = query.filter(payments::order_id.eq_any(order_ids));
         }
         if let Some(from) = self.period.from {
-            query = query.filter(payments::received_at.ge(from));
+            query = query.filter(moved_at.ge(from));
         }
         if let Some(before) = self.period.before {
-            query = query.filter(payments::received_at.lt(before));
+            query = query.filter(moved_at.lt(before));
         }
         query
     }
 }
+
+type OrderIds = orders::BoxedQuery<'static, Pg, Nullable<Uuid>>;
 
 pub fn payment_batches(db: Db, filter: MoneyFilter) -> Batches {
     in_batches(move |after| read_payments(db.clone(), filter.clone(), after))
@@ -131,16 +145,7 @@ async fn read_refunds(
         .limit(request.limit())
         .select(RefundWithPayment::as_select())
         .into_boxed();
-    if filter.orders != Filter::default() {
-        let order_ids = filter.orders.rows().select(orders::id.nullable());
-        query = query.filter(payments::order_id.eq_any(order_ids));
-    }
-    if let Some(from) = filter.period.from {
-        query = query.filter(refunds::created_at.ge(from));
-    }
-    if let Some(before) = filter.period.before {
-        query = query.filter(refunds::created_at.lt(before));
-    }
+    query = filter.narrow(query, refunds::created_at);
     if let Some(past_cursor) = request.past_cursor(key, Direction::Ascending) {
         query = query.filter(past_cursor);
     }
@@ -165,16 +170,7 @@ async fn read_marks(
         .filter(payments::marked_refunded_at.is_not_null())
         .order(key)
         .limit(request.limit());
-    if filter.orders != Filter::default() {
-        let order_ids = filter.orders.rows().select(orders::id.nullable());
-        query = query.filter(payments::order_id.eq_any(order_ids));
-    }
-    if let Some(from) = filter.period.from {
-        query = query.filter(marked_at.ge(from));
-    }
-    if let Some(before) = filter.period.before {
-        query = query.filter(marked_at.lt(before));
-    }
+    query = filter.narrow(query, marked_at);
     if let Some(past_cursor) = request.past_cursor(key, Direction::Ascending) {
         query = query.filter(past_cursor);
     }
@@ -210,16 +206,7 @@ async fn read_lost_disputes(
         .limit(request.limit())
         .select(DisputeWithPayment::as_select())
         .into_boxed();
-    if filter.orders != Filter::default() {
-        let order_ids = filter.orders.rows().select(orders::id.nullable());
-        query = query.filter(payments::order_id.eq_any(order_ids));
-    }
-    if let Some(from) = filter.period.from {
-        query = query.filter(disputes::changed_at.ge(from));
-    }
-    if let Some(before) = filter.period.before {
-        query = query.filter(disputes::changed_at.lt(before));
-    }
+    query = filter.narrow(query, disputes::changed_at);
     if let Some(past_cursor) = request.past_cursor(key, Direction::Ascending) {
         query = query.filter(past_cursor);
     }
