@@ -46,10 +46,14 @@ pub async fn run(shop: &Shop) -> Result<Vec<Violation>> {
 
 /// `grace` is how long work in flight gets to finish.
 pub async fn run_with_grace(shop: &Shop, grace: Duration) -> Result<Vec<Violation>> {
-    let mut violations = rows::check(&shop.db, rows::EXACT).await?;
+    // The three checks that read every order or product run side by side.
+    let (mut violations, misfiled, stale_entries) = tokio::try_join!(
+        rows::check(&shop.db, rows::EXACT),
+        check_fulfillment_statuses(shop),
+        caches::check_all(shop),
+    )?;
     violations.extend(beacons::check(&shop.db).await?);
-    violations.extend(check_fulfillment_statuses(shop).await?);
-    let stale_entries = caches::check_all(shop).await?;
+    violations.extend(misfiled);
     let mut suspects = unfinished_work(shop).await?;
     suspects.extend(stale_entries);
     let give_up_at = Instant::now() + grace;
