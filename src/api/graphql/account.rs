@@ -93,7 +93,8 @@ impl AccountMutation {
         password: String,
         cart_merge: Option<CartMergeMode>,
     ) -> Result<SignInPayload> {
-        let session = shop(ctx).accounts.sign_up(&email, password, caller(ctx).address).await;
+        let session =
+            Box::pin(shop(ctx).accounts.sign_up(&email, password, caller(ctx).address)).await;
         sign_in_payload(ctx, session, cart_merge).await
     }
 
@@ -106,7 +107,8 @@ impl AccountMutation {
         password: String,
         cart_merge: Option<CartMergeMode>,
     ) -> Result<SignInPayload> {
-        let session = shop(ctx).accounts.sign_in(&email, password, caller(ctx).address).await;
+        let session =
+            Box::pin(shop(ctx).accounts.sign_in(&email, password, caller(ctx).address)).await;
         sign_in_payload(ctx, session, cart_merge).await
     }
 
@@ -130,7 +132,8 @@ impl AccountMutation {
         let caller = caller(ctx);
         let signed_in = caller.as_customer()?;
         let change = PasswordChange { current: current_password, new: new_password };
-        let changed = shop(ctx).accounts.change_password(&signed_in, change, caller.address).await;
+        let changed =
+            Box::pin(shop(ctx).accounts.change_password(&signed_in, change, caller.address)).await;
         let user_errors = catch_user_errors(changed)?.user_errors;
         Ok(PasswordChangePayload { user_errors })
     }

@@ -261,7 +261,7 @@ impl CatalogMutation {
     ) -> Result<ProductsPayload> {
         let admin = admin_with_key(ctx, idempotency_key)?;
         let edits = products.into_iter().map(ProductEdit::from).collect();
-        let saved = shop(ctx).catalog.upsert(&admin, edits).await;
+        let saved = Box::pin(shop(ctx).catalog.upsert(&admin, edits)).await;
         let PayloadParts { value: rows, user_errors } = catch_user_errors(saved)?;
         let products = rows.iter().flatten().map(|row| Product(row.product().into())).collect();
         Ok(ProductsPayload { products, user_errors })

@@ -59,7 +59,7 @@ fn payload(outcome: Result<Merge>) -> Result<CartMergePayload> {
 pub async fn start(ctx: &Context<'_>, mode: Option<CartMergeMode>) -> Result<Option<Merge>> {
     let customer = caller(ctx).customer()?;
     let Some(guest) = caller(ctx).guest() else { return Ok(None) };
-    shop(ctx).merges.start(&customer, &guest.hash, mode.map(Into::into)).await
+    Box::pin(shop(ctx).merges.start(&customer, &guest.hash, mode.map(Into::into))).await
 }
 
 #[derive(Default)]
@@ -120,7 +120,7 @@ impl MergeMutation {
             let parents = [id.as_str(), ids::GUEST_CART];
             let line_ids = line_ids.map(|given| ids::lines_in(&parents, "lineIds", &given));
             let choice = LineChoice { skus, line_ids: line_ids.transpose()? };
-            shop(ctx).merges.accept(customer.id, id_or_nil(&id), choice, strategy).await
+            Box::pin(shop(ctx).merges.accept(customer.id, id_or_nil(&id), choice, strategy)).await
         };
         payload(accepted.await)
     }
@@ -134,6 +134,6 @@ impl MergeMutation {
     /// Undoes a merge, restoring both carts. Works for 24 hours, unless a merged line has been
     /// ordered since.
     async fn cart_merge_undo(&self, ctx: &Context<'_>, id: ID) -> Result<CartMergePayload> {
-        payload(shop(ctx).merges.undo(caller(ctx).customer()?.id, id_or_nil(&id)).await)
+        payload(Box::pin(shop(ctx).merges.undo(caller(ctx).customer()?.id, id_or_nil(&id))).await)
     }
 }

@@ -3,6 +3,9 @@
 //! Doc comments on the types in here are the descriptions in `schema.graphql`. A nullable field
 //! returns `Option<Result<T>>`, so that its error nulls the field and not its parent.
 
+// The future of every mutation is as large as that of the largest, so a large call must be boxed.
+#![warn(clippy::large_futures)]
+
 mod account;
 mod address;
 mod answer_size;

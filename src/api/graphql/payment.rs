@@ -104,7 +104,7 @@ impl PaymentMutation {
     /// Admin only. Records that a payment flagged REFUND_DUE was given back.
     async fn payment_mark_refunded(&self, ctx: &Context<'_>, id: ID) -> Result<OrderPayload> {
         let admin = admin(ctx)?;
-        let marked = shop(ctx).orders.mark_refunded(&admin, id_or_nil(&id)).await;
+        let marked = Box::pin(shop(ctx).orders.mark_refunded(&admin, id_or_nil(&id))).await;
         let PayloadParts { value: order, user_errors } = catch_user_errors(marked)?;
         Ok(PayloadParts { value: order.flatten(), user_errors }.into())
     }
@@ -126,7 +126,7 @@ impl PaymentMutation {
             amount: input.amount.0,
             lines: input.lines.into_iter().flatten().map(line).collect(),
         };
-        let recorded = shop(ctx).orders.record_refund(&admin, refund).await;
+        let recorded = Box::pin(shop(ctx).orders.record_refund(&admin, refund)).await;
         let PayloadParts { value: order, user_errors } =
             catch_user_errors(recorded.map_err(|error| error.fields_under("input")))?;
         Ok(PayloadParts { value: order.flatten(), user_errors }.into())

@@ -134,7 +134,8 @@ impl PaymentIssueMutation {
     ) -> Result<OrderPayload> {
         let admin = admin(ctx)?;
         let order_id = order_id.as_ref().map(id_or_nil);
-        let assigned = shop(ctx).orders.assign_payment(&admin, &reference, order_id).await;
+        let assigned =
+            Box::pin(shop(ctx).orders.assign_payment(&admin, &reference, order_id)).await;
         let PayloadParts { value: order, user_errors } = catch_user_errors(assigned)?;
         Ok(PayloadParts { value: order.flatten(), user_errors }.into())
     }

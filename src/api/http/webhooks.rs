@@ -63,7 +63,7 @@ async fn record(
     let Some(event) = parse(body)? else { return Ok(RecordedEvent::Nothing) };
     // A provider that hangs up must not stop the event halfway.
     let tasks = app.tasks.clone();
-    tasks.run_to_completion(async move { app.orders.receive(event).await }).await?
+    tasks.run_to_completion(async move { Box::pin(app.orders.receive(event)).await }).await?
 }
 
 fn answer(recorded: Result<RecordedEvent>) -> (StatusCode, Json<Value>) {

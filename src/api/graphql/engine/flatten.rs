@@ -10,9 +10,9 @@
 //!
 //! Test: `a_mutation_field_runs_once_for_each_response_key`.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, iter};
 
-use async_graphql::indexmap::IndexMap;
+use async_graphql::indexmap::{IndexMap, map::Entry};
 use async_graphql::parser::types::{
     Directive, Field, FragmentDefinition, InlineFragment, OperationDefinition, OperationType,
     Selection, SelectionSet, TypeCondition, VariableDefinition,
@@ -47,8 +47,8 @@ struct Collected<'a> {
 /// All occurrences of one response key.
 struct MergedField<'a> {
     first: &'a Positioned<Field>,
-    /// What each of the occurrences selects.
-    selection_sets: Vec<&'a SelectionSet>,
+    /// What each further occurrence selects. Most fields have none.
+    repeats: Vec<&'a SelectionSet>,
 }
 
 /// A fragment, whether it is named or inline.
@@ -96,12 +96,18 @@ impl<'a> Flattener<'a> {
         pos: Pos,
     ) -> Result<Positioned<SelectionSet>, Rejection> {
         let mut collected = Collected { ty, ..Collected::default() };
-        for selection in selection_sets.into_iter().flat_map(|set| &set.items) {
-            self.collect(selection, &mut collected)?;
+        for set in selection_sets {
+            collected.fields.reserve(set.items.len());
+            for selection in &set.items {
+                self.collect(selection, &mut collected)?;
+            }
         }
-        let fields = collected.fields.into_values().map(|merged| self.flatten_field(ty, merged));
-        let items = fields.chain(collected.fragments.into_iter().map(Ok));
-        Ok(Positioned::new(SelectionSet { items: items.collect::<Result<_, _>>()? }, pos))
+        let mut items = Vec::with_capacity(collected.fields.len() + collected.fragments.len());
+        for merged in collected.fields.into_values() {
+            items.push(self.flatten_field(ty, merged)?);
+        }
+        items.extend(collected.fragments);
+        Ok(Positioned::new(SelectionSet { items }, pos))
     }
 
     fn collect(
@@ -140,8 +146,7 @@ impl<'a> Flattener<'a> {
     ) -> Result<(), Rejection> {
         let mut kept = Positioned::new(SelectionSet::default(), pos);
         if directives.skip_selection {
-            let selection_sets = vec![&field.node.selection_set.node];
-            let alone = MergedField { first: field, selection_sets };
+            let alone = MergedField { first: field, repeats: Vec::new() };
             kept.node.items.push(self.flatten_field(into.ty, alone)?);
         } else {
             into.merge(field)?;
@@ -207,7 +212,7 @@ impl<'a> Flattener<'a> {
             directives: Vec::new(),
             selection_set: self.flatten(
                 field_type,
-                merged.selection_sets,
+                iter::once(&field.selection_set.node).chain(merged.repeats),
                 field.selection_set.pos,
             )?,
         };
@@ -245,18 +250,20 @@ impl<'a> Collected<'a> {
     /// Adds one occurrence of a field to those with the same response key.
     fn merge(&mut self, field: &'a Positioned<Field>) -> Result<(), Rejection> {
         let key = &field.node.response_key().node;
-        let merged = self
-            .fields
-            .entry(key)
-            .or_insert(MergedField { first: field, selection_sets: Vec::new() });
-        let is_repeat = !merged.selection_sets.is_empty();
-        if is_repeat && !has_same_name_and_arguments(&merged.first.node, &field.node) {
+        let merged = match self.fields.entry(key) {
+            Entry::Occupied(earlier) => earlier.into_mut(),
+            Entry::Vacant(place) => {
+                place.insert(MergedField { first: field, repeats: Vec::new() });
+                return Ok(());
+            }
+        };
+        if !has_same_name_and_arguments(&merged.first.node, &field.node) {
             let message = format!(
                 "\"{key}\" is selected twice with different fields or arguments; give one an alias."
             );
             return Err(Rejection::at(field.pos, message));
         }
-        merged.selection_sets.push(&field.node.selection_set.node);
+        merged.repeats.push(&field.node.selection_set.node);
         Ok(())
     }
 

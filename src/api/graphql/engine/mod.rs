@@ -136,7 +136,7 @@ impl Engine {
     ) -> Answer {
         let admission = self.enter(operation.outline, caller.is_admin(), request_id).await?;
         let admission = self.admit(operation.outline, admission, &caller, request_id).await?;
-        self.execute_admitted(operation, admission, caller, request_id).await
+        Box::pin(self.execute_admitted(operation, admission, caller, request_id)).await
     }
 
     /// Counts an operation that has passed [`Self::enter`] against its caller's rate limit.

@@ -121,7 +121,8 @@ impl OrderMutation {
         let order = if is_guest {
             let token = caller.guest();
             let email = input.email.as_deref();
-            shop.guest_checkout.checkout(token.as_ref(), caller.address, email, checkout).await
+            Box::pin(shop.guest_checkout.checkout(token.as_ref(), caller.address, email, checkout))
+                .await
         } else {
             shop.orders.checkout(&*caller.customer()?, caller.address, checkout).await
         };

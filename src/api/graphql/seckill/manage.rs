@@ -43,8 +43,9 @@ impl SeckillAdminMutation {
         let admin = admin(ctx)?;
         let has_item_list = input.items.is_some();
         let key = input.idempotency_key.clone();
-        let sale =
-            async { shop(ctx).seckills.create(&admin, input.into_terms()?, key.as_deref()).await };
+        let sale = async {
+            Box::pin(shop(ctx).seckills.create(&admin, input.into_terms()?, key.as_deref())).await
+        };
         // If the input had `sku`, `price` and `quantity` in place of `items`, an error must point
         // to `price`, for example, and not to `items.0.price`.
         let field_in_input = |field: &str| match field.strip_prefix("items.0.") {
@@ -68,7 +69,8 @@ impl SeckillAdminMutation {
         let admin = admin_with_key(ctx, idempotency_key)?;
         let sale = async {
             input.check_required_terms()?;
-            shop(ctx).seckills.update(&admin, id_or_nil(&id), |terms| input.apply(terms)).await
+            Box::pin(shop(ctx).seckills.update(&admin, id_or_nil(&id), |terms| input.apply(terms)))
+                .await
         };
         sale_payload(sale.await.map_err(|error| error.fields_under_except_id("input")))
     }
@@ -83,7 +85,7 @@ impl SeckillAdminMutation {
         idempotency_key: Option<String>,
     ) -> Result<SeckillPayload> {
         let admin = admin_with_key(ctx, idempotency_key)?;
-        sale_payload(shop(ctx).seckills.pause(&admin, id_or_nil(&id)).await)
+        sale_payload(Box::pin(shop(ctx).seckills.pause(&admin, id_or_nil(&id))).await)
     }
 
     /// Admin only. Resumes a paused sale.
@@ -95,14 +97,14 @@ impl SeckillAdminMutation {
         idempotency_key: Option<String>,
     ) -> Result<SeckillPayload> {
         let admin = admin_with_key(ctx, idempotency_key)?;
-        sale_payload(shop(ctx).seckills.resume(&admin, id_or_nil(&id)).await)
+        sale_payload(Box::pin(shop(ctx).seckills.resume(&admin, id_or_nil(&id))).await)
     }
 
     /// Admin only. Ends a sale now. QUEUED tickets still get their orders, and WAITLISTED tickets
     /// are rejected.
     async fn seckill_end(&self, ctx: &Context<'_>, id: ID) -> Result<SeckillPayload> {
         let admin = admin(ctx)?;
-        sale_payload(shop(ctx).seckills.end(&admin, id_or_nil(&id)).await)
+        sale_payload(Box::pin(shop(ctx).seckills.end(&admin, id_or_nil(&id))).await)
     }
 
     /// Admin only. Moves more units from the product's stock into the sale. They go to the waitlist
@@ -118,6 +120,6 @@ impl SeckillAdminMutation {
         let admin = admin(ctx)?;
         let restock =
             Restock { sku: sku.as_deref(), quantity, idempotency_key: idempotency_key.as_deref() };
-        sale_payload(shop(ctx).seckills.add_stock(&admin, id_or_nil(&id), restock).await)
+        sale_payload(Box::pin(shop(ctx).seckills.add_stock(&admin, id_or_nil(&id), restock)).await)
     }
 }
