@@ -36,13 +36,16 @@ use crate::{
     },
     infra::{
         Infra,
-        db::{Tx, statement},
+        db::{Statement, Tx, statement},
         queue::OutboxEvent,
     },
 };
 
 /// Fields may be added within a version, but none is removed or changed.
 const FORMAT_VERSION: u32 = 1;
+/// A connection keeps buffers as large as the largest statement that it has sent, so a large batch
+/// of events is stored in several. They still share one round trip.
+const EVENTS_PER_STATEMENT: usize = 100;
 
 #[derive(Serialize)]
 pub struct Event {
@@ -99,30 +102,9 @@ impl Events {
 
     /// Stores these events, to be sent if `tx` commits.
     pub fn publish(&self, tx: &mut Tx, events: &[Event]) -> Result<()> {
-        let bodies = events.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
-        // Postgres knows whether the shop has a webhook, so this instance's settings do not matter.
-        let store = statement(
-            "WITH stored AS (
-                 INSERT INTO events (id, event_type, occurred_at, order_id, customer_id, body)
-                 SELECT * FROM unnest(
-                     $ids::uuid[], $types::text[], $times::timestamptz[], $order_ids::uuid[],
-                     $customer_ids::uuid[], $bodies::text[]
-                 )
-                 RETURNING id, event_type
-             ), for_the_log AS (
-                 INSERT INTO unnumbered_events (event_id, event_type) TABLE stored
-             )
-             INSERT INTO webhook_deliveries (event_id)
-             SELECT id FROM stored, event_webhook
-             WHERE event_types IS NULL OR event_type = ANY (event_types)",
-        )
-        .bind_each("ids", events.iter().map(|event| event.id))
-        .bind_each("types", events.iter().map(|event| event.event_type.name()))
-        .bind_each("times", events.iter().map(|event| event.timestamp))
-        .bind_each("order_ids", events.iter().map(Event::order_id))
-        .bind_each("customer_ids", events.iter().map(Event::customer_id))
-        .bind("bodies", bodies);
-        tx.defer(store);
+        for some in events.chunks(EVENTS_PER_STATEMENT) {
+            tx.defer(store(some)?);
+        }
         self.wake_deliveries_after(tx);
 
         let for_outbox = |event: &Event| OutboxEvent {
@@ -140,4 +122,32 @@ impl Events {
             tx.after_commit(move || deliveries.wake());
         }
     }
+}
+
+/// Stores the events, and queues them for the log and for the webhook.
+fn store(events: &[Event]) -> Result<Statement> {
+    let bodies = events.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+    // Postgres knows whether the shop has a webhook, so this instance's settings do not matter.
+    let insert = statement(
+        "WITH stored AS (
+             INSERT INTO events (id, event_type, occurred_at, order_id, customer_id, body)
+             SELECT * FROM unnest(
+                 $ids::uuid[], $types::text[], $times::timestamptz[], $order_ids::uuid[],
+                 $customer_ids::uuid[], $bodies::text[]
+             )
+             RETURNING id, event_type
+         ), for_the_log AS (
+             INSERT INTO unnumbered_events (event_id, event_type) TABLE stored
+         )
+         INSERT INTO webhook_deliveries (event_id)
+         SELECT id FROM stored, event_webhook
+         WHERE event_types IS NULL OR event_type = ANY (event_types)",
+    )
+    .bind_each("ids", events.iter().map(|event| event.id))
+    .bind_each("types", events.iter().map(|event| event.event_type.name()))
+    .bind_each("times", events.iter().map(|event| event.timestamp))
+    .bind_each("order_ids", events.iter().map(Event::order_id))
+    .bind_each("customer_ids", events.iter().map(Event::customer_id))
+    .bind("bodies", bodies);
+    Ok(insert)
 }

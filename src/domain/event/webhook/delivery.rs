@@ -12,7 +12,11 @@
 use std::{sync::Arc, time::Duration};
 
 use diesel::sql_types::{Nullable, Text};
-use tokio::{sync::Notify, task::JoinSet, time::sleep};
+use tokio::{
+    sync::Notify,
+    task::JoinSet,
+    time::{Instant, sleep, sleep_until},
+};
 use uuid::Uuid;
 
 use super::{
@@ -36,9 +40,11 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(600);
 /// A commit on this instance wakes the worker. Polling finds other instances' events, and retries
 /// that have come due.
 const POLL_EVERY: Duration = Duration::from_secs(1);
-/// The worker sleeps this long after it wakes, so that under load it leases new events and records
-/// results in batches.
-const GATHER_FOR: Duration = Duration::from_millis(5);
+/// The least time from the start of one round of leasing and recording to the next. Each round
+/// costs Postgres two commits, so under load many events should share one.
+const ROUND: Duration = Duration::from_millis(25);
+/// The same while events wait for room in their lane.
+const ROUND_WITH_BACKLOG: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Copy, PartialEq)]
 enum DeliveryLane {
@@ -125,7 +131,10 @@ impl Deliveries {
     ) -> Result<()> {
         while !self.infra.tasks.is_stopping() {
             let room = lane.max_in_flight() - in_flight.len();
-            for event in self.lease(lane, room).await? {
+            let began_at = Instant::now();
+            let leased = self.lease(lane, room).await?;
+            let round = if leased.len() == room { ROUND_WITH_BACKLOG } else { ROUND };
+            for event in leased {
                 in_flight.spawn(self.clone().attempt(event));
             }
             let first_ended = tokio::select! {
@@ -134,7 +143,11 @@ impl Deliveries {
                 () = sleep(POLL_EVERY) => None,
                 () = self.infra.tasks.stopping() => None,
             };
-            sleep(GATHER_FOR).await;
+            match lane {
+                DeliveryLane::FirstAttempts => sleep_until(began_at + round).await,
+                // The first answer alone must not decide whether all retries are failing.
+                DeliveryLane::Retries => sleep(round).await,
+            }
             let mut ended = Vec::from_iter(first_ended.transpose()?);
             while let Some(attempt) = in_flight.try_join_next() {
                 ended.push(attempt?);

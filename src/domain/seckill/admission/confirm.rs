@@ -33,7 +33,7 @@ use crate::{
     },
 };
 
-const ENTRIES_PER_TRANSACTION: usize = 1_000;
+const ENTRIES_PER_TRANSACTION: usize = 500;
 
 /// A stream entry, with the sale and epoch that it came from.
 struct RelayedEntry<'a> {
