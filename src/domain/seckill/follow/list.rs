@@ -2,6 +2,7 @@
 
 use std::{cmp::Reverse, sync::Arc};
 
+use chrono::{DateTime, Utc};
 use diesel::{dsl, pg::Pg, sql_types::Text};
 
 pub use crate::domain::catalog::Audience;
@@ -37,6 +38,41 @@ pub struct SaleQuery {
     page: PageRequest<TimeKey<SaleId>>,
     /// This filter runs in Postgres, which does not count queued tickets as taken stock.
     states: Option<Vec<SaleState>>,
+}
+
+impl SaleQuery {
+    /// Those of `candidates` that are on the page.
+    fn rows(
+        &self,
+        candidates: seckills::BoxedQuery<'static, Pg>,
+        audience: Audience,
+    ) -> seckills::BoxedQuery<'static, Pg> {
+        let mut rows = candidates
+            .order((seckills::starts_at.desc(), seckills::id.desc()))
+            .limit(self.page.limit());
+        if audience == Audience::Public {
+            let visible_from = seckills::visible_from;
+            rows =
+                rows.filter(visible_from.is_null().or(visible_from.assume_not_null().le(dsl::now)));
+        }
+        if let Some(states) = &self.states {
+            let names: Vec<&'static str> = states.iter().map(Into::into).collect();
+            rows = rows.filter(dsl::sql::<Text>(STATE_IN_SQL).eq_any(names));
+        }
+        if let Some(past_cursor) =
+            self.page.past_cursor((seckills::starts_at, seckills::id), Direction::Descending)
+        {
+            rows = rows.filter(past_cursor);
+        }
+        rows
+    }
+}
+
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = seckills)]
+struct ListedSale {
+    id: SaleId,
+    starts_at: DateTime<Utc>,
 }
 
 impl Weigh for SaleQuery {
@@ -80,16 +116,10 @@ impl Seckills {
         page: PageRequest<TimeKey<SaleId>>,
     ) -> Result<Page<Arc<Sale>>> {
         let query = SaleQuery { page, states };
-        let load = || Box::pin(self.page_among(seckills::table.into_boxed(), audience, &query));
         if audience == Audience::Admin {
-            return load().await;
+            return Box::pin(self.page_among(seckills::table.into_boxed(), audience, &query)).await;
         }
-        let load_ids = async {
-            let sales = load().await?;
-            let ids = sales.items.iter().map(|sale| sale.id).collect();
-            Ok(sales.with_items(ids))
-        };
-        let ids = self.pages.get(&query, load_ids).await?;
+        let ids = self.pages.get(&query, async { Box::pin(self.public_ids(&query)).await }).await?;
         let keys = Vec::from_iter(ids.items.iter().map(SaleId::to_string));
         let mut found = self.sale_cache.get_many(keys.iter().map(String::as_str)).await?;
         let sales = keys.iter().filter_map(|key| found.remove(key));
@@ -120,36 +150,28 @@ impl Seckills {
         self.page_among(own, Audience::Public, &SaleQuery { page, states }).await
     }
 
+    async fn public_ids(&self, query: &SaleQuery) -> Result<Page<SaleId>> {
+        let rows = query.rows(seckills::table.into_boxed(), Audience::Public);
+        let _permits = self.infra.load_limiter.acquire_for_list().await?;
+        let mut conn = self.infra.db.conn().await?;
+        let found: Vec<ListedSale> = rows.select(ListedSale::as_select()).load(&mut conn).await?;
+        let page = query.page.page(found, |sale| (Timestamp(sale.starts_at), sale.id))?;
+        let ids = page.items.iter().map(|sale| sale.id).collect();
+        Ok(page.with_items(ids))
+    }
+
     async fn page_among(
         &self,
         candidates: seckills::BoxedQuery<'static, Pg>,
         audience: Audience,
         query: &SaleQuery,
     ) -> Result<Page<Arc<Sale>>> {
-        let SaleQuery { page: request, states } = query;
-        let mut ids = candidates
-            .order((seckills::starts_at.desc(), seckills::id.desc()))
-            .limit(request.limit())
-            .select(seckills::id);
-        if audience == Audience::Public {
-            let visible_from = seckills::visible_from;
-            ids =
-                ids.filter(visible_from.is_null().or(visible_from.assume_not_null().le(dsl::now)));
-        }
-        if let Some(states) = states {
-            let names: Vec<&'static str> = states.iter().map(Into::into).collect();
-            ids = ids.filter(dsl::sql::<Text>(STATE_IN_SQL).eq_any(names));
-        }
-        if let Some(past_cursor) =
-            request.past_cursor((seckills::starts_at, seckills::id), Direction::Descending)
-        {
-            ids = ids.filter(past_cursor);
-        }
+        let ids = query.rows(candidates, audience).select(seckills::id);
         let _permits = self.infra.load_limiter.acquire_for_list().await?;
         let conn = self.infra.db.conn().await?;
         let mut sales = sales::load_where(&conn, Box::new(seckills::id.eq_any(ids))).await?;
         sales.sort_by_key(|sale| Reverse((sale.starts_at, sale.id)));
-        request.page(sales.into_iter().map(Arc::new).collect(), |sale| {
+        query.page.page(sales.into_iter().map(Arc::new).collect(), |sale| {
             (Timestamp(sale.starts_at), sale.id)
         })
     }
