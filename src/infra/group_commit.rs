@@ -14,7 +14,7 @@ use tokio::time::sleep;
 
 use super::{
     batcher::{Batch, Batcher},
-    db::{Db, Locking, Tx},
+    db::{Db, Locking, Opening},
     halving::{Blame, Halving},
     tasks::Tasks,
 };
@@ -44,7 +44,7 @@ pub trait Job: Sized + Send + Sync + 'static {
     /// the same jobs after it has failed.
     fn commit_all(
         owner: &Arc<Self::Owner>,
-        tx: Tx,
+        opening: Opening,
         locking: Locking,
         jobs: &[Arc<Self>],
     ) -> impl Future<Output = Result<Vec<JobResult<Self::Output>>>> + Send;
@@ -116,6 +116,7 @@ impl<J: Job> Batch for Committer<J> {
 impl<J: Job> Committer<J> {
     async fn commit(&self, jobs: &[Arc<J>]) -> Result<Vec<JobResult<J::Output>>> {
         let owner = self.owner.upgrade().ok_or_else(|| Error::internal("the shop has stopped"))?;
-        self.db.without_long_waits(|tx, locking| J::commit_all(&owner, tx, locking, jobs)).await
+        let commit_all = |opening, locking| J::commit_all(&owner, opening, locking, jobs);
+        self.db.without_long_waits(commit_all).await
     }
 }

@@ -53,7 +53,7 @@ impl Customer {
 }
 
 /// Inserts a row for each of the JWT customers among these who has none yet.
-pub async fn ensure_rows(conn: &mut Conn, customers: &[&Customer]) -> Result<()> {
+pub async fn ensure_rows(mut conn: &Conn, customers: &[&Customer]) -> Result<()> {
     let external: Vec<_> = customers.iter().filter(|customer| customer.subject.is_some()).collect();
     if external.is_empty() {
         return Ok(());
@@ -72,7 +72,7 @@ pub async fn ensure_rows(conn: &mut Conn, customers: &[&Customer]) -> Result<()>
     .bind_each("normal_emails", external.iter().map(|customer| customer.normal_email_if_other()))
     .bind_each("issuers", external.iter().map(|customer| customer.issuer.clone()))
     .bind_each("subjects", external.iter().map(|customer| customer.subject.clone()))
-    .execute(conn)
+    .execute(&mut conn)
     .await?;
     Ok(())
 }

@@ -33,7 +33,7 @@ impl Accounts {
         for chunk in crowd.chunks(CUSTOMERS_PER_STATEMENT) {
             let tokens: Vec<_> =
                 chunk.iter().map(|_| self.infra.signer.issue(TokenKind::Session)).collect();
-            ensure_rows(&mut conn, &Vec::from_iter(chunk)).await?;
+            ensure_rows(&conn, &Vec::from_iter(chunk)).await?;
             statement(
                 "INSERT INTO sessions (expires_at, customer_id, token_hash)
                  SELECT $expires_at, * FROM unnest($customer_ids::uuid[], $token_hashes::text[])",

@@ -170,22 +170,24 @@ impl CustomerCarts {
 }
 
 /// Gives each of these customers a cart if they have none, so that [`lock`] has a row to lock. A
-/// customer who has been erased gets none.
-pub async fn create_missing(conn: &mut Conn, customers: &[&Customer]) -> Result<()> {
-    ensure_rows(conn, customers).await?;
+/// customer who has been erased gets none. It takes one round trip.
+pub async fn create_missing(conn: &Conn, customers: &[&Customer]) -> Result<()> {
     // `NOT EXISTS` skips existing carts, because `ON CONFLICT` alone would wait for any transaction
     // that is changing one. The lock on the customer waits for an erasure that is under way, which
     // would otherwise fail the foreign key.
-    statement(
+    let insert = statement(
         "INSERT INTO carts (customer_id)
          SELECT id FROM customers
          WHERE id = ANY ($ids) AND NOT EXISTS (SELECT FROM carts WHERE customer_id = customers.id)
          ORDER BY id FOR KEY SHARE OF customers
          ON CONFLICT DO NOTHING",
     )
-    .bind_each("ids", customers.iter().map(|customer| customer.id))
-    .execute(conn)
-    .await?;
+    .bind_each("ids", customers.iter().map(|customer| customer.id));
+    let mut for_carts = conn;
+    let (ensured, inserted) =
+        tokio::join!(biased; ensure_rows(conn, customers), insert.execute(&mut for_carts));
+    ensured?;
+    inserted?;
     Ok(())
 }
 

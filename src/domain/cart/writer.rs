@@ -16,7 +16,7 @@ use crate::{
     },
     infra::{
         Infra,
-        db::{Locking, Tx, idempotency::UsedKeys},
+        db::{Locking, Opening, Tx, idempotency::UsedKeys},
         group_commit::{GroupCommit, Job, JobResult, Progress},
     },
 };
@@ -58,12 +58,16 @@ impl Job for CartWrite {
 
     async fn commit_all(
         owner: &Arc<CustomerCarts>,
-        mut tx: Tx,
+        opening: Opening,
         locking: Locking,
         jobs: &[Arc<Self>],
     ) -> Result<Vec<JobResult<Arc<Contents>>>> {
         let customers = Vec::from_iter(jobs.iter().map(|job| &*job.customer));
-        let LockedCarts { mut carts, erased } = lock_or_create(&mut tx, customers, locking).await?;
+        let (mut tx, existing) = opening
+            .begin_with(async |conn| customer::lock(conn, ids_of(&customers), locking).await)
+            .await?;
+        let LockedCarts { mut carts, erased } =
+            create_the_rest(&mut tx, existing, customers, locking).await?;
         let keys = Vec::from_iter(jobs.iter().filter_map(|job| job.change.key.as_ref()));
         let mut used_keys = UsedKeys::among(&tx, keys).await?;
         let mut changed = CartsById::new();
@@ -104,20 +108,23 @@ struct LockedCarts {
     erased: Vec<CustomerId>,
 }
 
-/// Locks these customers' carts, and creates those that do not exist yet.
-async fn lock_or_create(
+/// Adds a locked cart to `carts` for each of these customers who has none yet.
+async fn create_the_rest(
     tx: &mut Tx,
+    mut carts: CartsById,
     customers: Vec<&Customer>,
     locking: Locking,
 ) -> Result<LockedCarts> {
-    let ids = |customers: &[&Customer]| customers.iter().map(|customer| customer.id).collect();
-    let mut carts = customer::lock(tx, ids(&customers), locking).await?;
-
     let mut missing = customers;
     missing.retain(|customer| !carts.contains_key(&customer.id));
     if !missing.is_empty() {
-        customer::create_missing(tx, &missing).await?;
-        carts.extend(customer::lock(tx, ids(&missing), locking).await?);
+        let (created, locked) = tokio::join!(
+            biased;
+            customer::create_missing(tx, &missing),
+            customer::lock(tx, ids_of(&missing), locking),
+        );
+        created?;
+        carts.extend(locked?);
         missing.retain(|customer| !carts.contains_key(&customer.id));
     }
     let erased = match locking {
@@ -128,4 +135,8 @@ async fn lock_or_create(
         Locking::Skip => Vec::new(),
     };
     Ok(LockedCarts { carts, erased })
+}
+
+fn ids_of(customers: &[&Customer]) -> Vec<CustomerId> {
+    customers.iter().map(|customer| customer.id).collect()
 }

@@ -124,7 +124,7 @@ impl Catalog {
     /// nothing, and gets those that still exist, as they are now.
     pub async fn upsert(&self, actor: &Actor, edits: Vec<ProductEdit>) -> Result<Vec<ProductRow>> {
         let edits = self.check_edits(edits)?;
-        let mut tx = self.infra.db.begin().await?;
+        let mut tx = self.infra.db.begin_edit().await?;
         if actor.is_repeating(&mut tx).await? {
             drop(tx);
             let skus = Vec::from_iter(edits.iter().map(|edit| edit.sku.to_string()));
@@ -144,7 +144,7 @@ impl Catalog {
         sku: &str,
         edit: impl FnOnce(Option<&ProductRow>) -> Result<ProductEdit>,
     ) -> Result<ProductRow> {
-        let mut tx = self.infra.db.begin().await?;
+        let mut tx = self.infra.db.begin_edit().await?;
         let generation = self.bloom.lock_generation(&mut tx).await?;
         let locked = stock::lock(&mut tx, Vec::from_iter(Sku::parse("sku", sku))).await?;
         let existing = locked.get(sku).filter(|row| !row.deleted);
@@ -188,7 +188,7 @@ impl Catalog {
 
     /// Deletes a product. Carts keep their lines, and unpaid orders keep their units.
     pub async fn delete(&self, actor: &Actor, sku: &str) -> Result<()> {
-        let mut tx = self.infra.db.begin().await?;
+        let mut tx = self.infra.db.begin_edit().await?;
         if actor.is_repeating(&mut tx).await? {
             return Ok(());
         }

@@ -47,7 +47,7 @@ impl Catalog {
             IdempotencyKey::new("idempotencyKey", key, [&actor.name, "stockAdjust"], &(sku, delta))
         };
         let key = idempotency_key.map(key).transpose()?;
-        let mut tx = self.infra.db.begin().await?;
+        let mut tx = self.infra.db.begin_edit().await?;
         let mut row = stock::lock_one(&mut tx, sku).await?;
         if let Some(key) = key
             && key.check_for_repeat(&mut tx).await?
@@ -90,7 +90,7 @@ impl Catalog {
         let as_of = self.time_of_count(as_of).await?;
         let skus = valid_skus(counts.iter().map(|counted| &counted.sku));
 
-        let mut tx = self.infra.db.begin().await?;
+        let mut tx = self.infra.db.begin_edit().await?;
         let is_repeat = actor.is_repeating(&mut tx).await?;
         let mut locked = stock::lock(&mut tx, skus.clone()).await?;
         locked.retain(|_, product| !product.deleted);

@@ -40,7 +40,7 @@ impl Discounts {
     ) -> Result<usize> {
         let terms = check_list(name, &file, terms)?;
         let codes = Vec::from_iter(file.codes);
-        let mut tx = self.infra.db.begin().await?;
+        let mut tx = self.infra.db.begin_edit().await?;
         let new_list = (
             discount_lists::name.eq(name),
             discount_lists::codes.eq(0),
@@ -105,7 +105,7 @@ impl Discounts {
             after = last;
         }
         if changed > 0 || list.active != active {
-            let mut tx = self.infra.db.begin().await?;
+            let mut tx = self.infra.db.begin_edit().await?;
             let row = discount_lists::table.find(&list.name);
             diesel::update(row).set(discount_lists::active.eq(active)).execute(&mut tx).await?;
             let detail = DiscountDetail::ListSwitched { codes: changed, active };

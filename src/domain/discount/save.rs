@@ -51,7 +51,7 @@ impl Discounts {
         check_count("codes", &edits, MAX_CODES_PER_CALL)?;
         let codes = edits.iter().filter_map(|edit| normal_code("code", &edit.code).ok());
         let codes = Vec::from_iter(codes);
-        let mut tx = self.infra.db.begin().await?;
+        let mut tx = self.infra.db.begin_edit().await?;
         let is_repeating = actor.is_repeating(&mut tx).await?;
         let mut rows = uses::lock(&mut tx, codes.clone(), Locking::Wait).await?;
         if !is_repeating {

@@ -105,7 +105,7 @@ impl Merges {
         let guest_version = guest.contents.version;
         let mut tx = self.infra.db.begin().await?;
         if let Some(customer) = create_cart_for {
-            customer::create_missing(&mut tx, &[customer]).await?;
+            customer::create_missing(&tx, &[customer]).await?;
         }
         let mut locked = customer::lock(&tx, vec![customer_id], Locking::Wait).await?;
         // Only a customer who was erased just now has no cart.

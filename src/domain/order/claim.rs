@@ -32,7 +32,7 @@ impl Orders {
         order_token: &str,
     ) -> Result<Order> {
         let guest = accounts.guest_named_by(order_token).ok_or_else(not_valid)?;
-        cart::create_missing(&mut *self.infra.db.conn().await?, &[customer]).await?;
+        cart::create_missing(&*self.infra.db.conn().await?, &[customer]).await?;
         let mut tx = self.infra.db.begin().await?;
         // The cart's lock keeps out the account's checkouts, its other claims and its erasure.
         if cart::lock(&tx, vec![customer.id], Locking::Wait).await?.is_empty() {
@@ -57,7 +57,7 @@ impl Orders {
             writes.add_to_timeline(&order, TimelineEvent::Claimed, None);
             writes.publish(events::updated(&order, now));
         }
-        writes.send(&mut tx).await?;
+        writes.defer(&mut tx).await?;
         tx.commit().await?;
         // A repeat does this too, because the first call may have crashed just after its commit.
         accounts.announce_ended_order_token(guest).await;

@@ -29,7 +29,7 @@ use crate::{
         time,
     },
     infra::{
-        db::{Db, Locking, Tx, prelude::*, statement},
+        db::{Db, Locking, Opening, prelude::*, statement},
         halving::{Blame, Halving},
         stats::Metric,
     },
@@ -112,7 +112,10 @@ async fn expire_batch(service: &Arc<Orders>) -> Result<bool> {
     let mut expired = 0;
     let mut halving = Halving::of(&due);
     while let Some(part) = halving.next_part() {
-        match db.without_long_waits(|tx, locking| expire(service, tx, locking, part)).await {
+        match db
+            .without_long_waits(|opening, locking| expire(service, opening, locking, part))
+            .await
+        {
             Ok(count) => expired += count,
             Err(error) => match halving.blame(&error) {
                 Blame::Outage => return Err(error),
@@ -129,11 +132,12 @@ async fn expire_batch(service: &Arc<Orders>) -> Result<bool> {
 /// or to leave the orders that need a locked row for the next round.
 async fn expire(
     service: &Arc<Orders>,
-    mut tx: Tx,
+    opening: Opening,
     stock_locking: Locking,
     ids: &[OrderId],
 ) -> Result<usize> {
-    let Loaded { orders: mut overdue, now } = lock::and_load(&mut tx, ids, Locking::Skip).await?;
+    let (mut tx, Loaded { orders: mut overdue, now }) =
+        opening.begin_with(async |conn| lock::and_load(conn, ids, Locking::Skip).await).await?;
     overdue.retain(|order| order.is_overdue(now));
     if stock_locking == Locking::Skip {
         let blocked = lock::try_stock(service, &mut tx, Vec::from_iter(&overdue)).await?;
@@ -146,7 +150,7 @@ async fn expire(
     let no_longer_stuck = statement("DELETE FROM stuck_orders WHERE order_id = ANY ($ids)")
         .bind_each("ids", overdue.iter().map(|order| order.id));
     tx.defer(no_longer_stuck);
-    writes.send(&mut tx).await?;
+    writes.defer(&mut tx).await?;
     tx.commit().await?;
 
     let lag = service.infra.stats.histogram(Metric::ExpiryLag);

@@ -33,7 +33,7 @@ impl Orders {
         let email = normal_email(email)?;
         let mut tx = self.infra.db.begin().await?;
         // A claim and an erasure both lock the order before they delete its guest.
-        let Loaded { mut orders, now } = lock::and_load(&mut tx, &[id], Locking::Wait).await?;
+        let Loaded { mut orders, now } = lock::and_load(&tx, &[id], Locking::Wait).await?;
         let mut order = orders.pop().ok_or_else(order_not_found)?;
         if !is_a_guests(&mut tx, &order).await? {
             return Err(UserErrorCode::InvalidState.because(why_not(&order)).at("id").into());
@@ -51,7 +51,7 @@ impl Orders {
             writes.add_to_timeline(&order, TimelineEvent::EmailSet, Some(detail));
             writes.publish(events::updated(&order, now));
         }
-        writes.send(&mut tx).await?;
+        writes.defer(&mut tx).await?;
         tx.commit().await?;
         Ok(order)
     }

@@ -132,7 +132,8 @@ impl Orders {
         }
         // An `order.expired` event holds personal data. Write it now, so that `anonymize` finds it
         // and erases that data.
-        writes.send(tx).await
+        writes.defer(tx).await?;
+        tx.send_deferred().await
     }
 
     /// Moves the customers' orders to the `placeholder` customer, removes their personal data, ends

@@ -9,6 +9,7 @@ mod lock;
 mod migrate;
 pub mod page;
 mod pending;
+mod pipeline;
 mod plans;
 mod pooler;
 mod run;
@@ -37,6 +38,7 @@ use diesel_async::{
     },
 };
 use futures_util::FutureExt;
+use tokio::sync::Semaphore;
 
 pub(crate) use self::columns::text_enum;
 use self::{anteroom::Anteroom, brief_wait::BriefWait, run::Run, watchdog::ServerStatus};
@@ -47,11 +49,11 @@ pub use self::{
     lock::{Locking, lock_names},
     statement::{Statement, statement},
     subquery::JsonSubquery,
-    transaction::Tx,
+    transaction::{Opening, Tx},
     url::DatabaseUrl,
     watchdog::Watchdog,
 };
-use super::{tasks, trace};
+use super::{patience, tasks, trace};
 use crate::common::error::{Error, Result, Server};
 
 /// What a module needs in order to write queries.
@@ -76,6 +78,8 @@ pub type Conn = AsyncPgConnection;
 pub const DEFAULT_POOL_SIZE: u32 = 20;
 /// Nobody waits for a worker's answer, so workers queue for a connection and do not give up.
 const WORKERS_WAIT: Duration = Duration::from_secs(30);
+/// An edit waits as long for its place as it would for a lock.
+const EDITS_WAIT: Duration = Duration::from_secs(10);
 
 diesel::define_sql_function!(fn clock_timestamp() -> Timestamptz);
 
@@ -84,6 +88,7 @@ diesel::define_sql_function!(fn clock_timestamp() -> Timestamptz);
 pub struct Db {
     requests: Pool<Conn>,
     anteroom: Arc<Anteroom>,
+    places_for_edits: Arc<Semaphore>,
     workers: Pool<Conn>,
     health: Pool<Conn>,
     brief_wait: Arc<BriefWait>,
@@ -115,6 +120,7 @@ impl Db {
         Ok(Self {
             requests: pool(for_requests, timeout)?,
             anteroom: Arc::new(Anteroom::new(for_requests, timeout)),
+            places_for_edits: Arc::new(Semaphore::new(for_requests.div_ceil(2) as usize)),
             workers: pool(pool_size - for_requests, WORKERS_WAIT)?,
             health: pool(1, timeout)?,
             brief_wait: Arc::default(),
@@ -145,28 +151,42 @@ impl Db {
     }
 
     pub async fn begin(&self) -> Result<Tx> {
-        Tx::begin(self.conn().await?, "BEGIN").boxed().await
+        Opening::new(self.conn().await?, "BEGIN").begin().boxed().await
+    }
+
+    /// Begins an edit of products, stock, discount codes or sales.
+    ///
+    /// Edits may queue behind one lock for seconds, as during an import, and each holds a connection
+    /// meanwhile. So they get at most half of the requests' connections, and the rest wait here.
+    /// Pausing or ending a sale must not wait behind them, and does not use this.
+    pub async fn begin_edit(&self) -> Result<Tx> {
+        let place = self.places_for_edits.clone().acquire_owned();
+        let Ok(Ok(place)) = patience::timeout(EDITS_WAIT, place).await else {
+            return Err(Server::Postgres.unavailable("too many edits are waiting"));
+        };
+        let mut tx = self.begin().await?;
+        tx.place_among_edits = Some(place);
+        Ok(tx)
     }
 
     /// Runs a transaction that waits briefly for its locks. If one stays taken, it runs again and
     /// must skip what is locked, so that it does not sit on its other rows meanwhile.
     pub async fn without_long_waits<T, F: Future<Output = Result<T>>>(
         &self,
-        work: impl Fn(Tx, Locking) -> F,
+        work: impl Fn(Opening, Locking) -> F,
     ) -> Result<T> {
         let conn = self.conn().await?;
         let began_at = Instant::now();
         let wait_ms = self.brief_wait.at(began_at).as_millis();
         let begin = format!("BEGIN; SET LOCAL lock_timeout = '{wait_ms}ms'");
-        let tx = Tx::begin(conn, &begin).boxed().await?;
-        match work(tx, Locking::Wait).await {
+        match work(Opening::new(conn, begin), Locking::Wait).await {
             Err(error) if error.is_lock_timeout() => {}
             outcome => {
                 self.brief_wait.note_batch(began_at, Instant::now());
                 return outcome;
             }
         }
-        work(self.begin().await?, Locking::Skip).await
+        work(Opening::new(self.conn().await?, "BEGIN"), Locking::Skip).await
     }
 
     /// Succeeds if Postgres answers and takes writes.

@@ -1,23 +1,23 @@
 //! A transaction that rolls back when dropped, so that `?` and a cancelled future are both safe.
 
 use std::{
+    borrow::Cow,
+    mem,
     ops::{Deref, DerefMut},
     time::Duration,
 };
 
 use diesel_async::{SimpleAsyncConnection, pooled_connection::deadpool::Object};
-use futures_util::future::{BoxFuture, join_all};
+use futures_util::future::BoxFuture;
+use tokio::sync::OwnedSemaphorePermit;
 
-use super::{Conn, Statement, prelude::*, spans::traced};
+use super::{Conn, Statement, pipeline, spans::traced, statement};
 use crate::{
     common::error::{Error, Result},
     infra::halving::{Blame, Halving},
 };
 
 const ROLLBACK_TIMEOUT: Duration = Duration::from_secs(5);
-/// How many deferred writes are sent together. `join_all` polls its futures in order only if there
-/// are at most 30, and the writes must reach Postgres in order.
-const PIPELINE_DEPTH: usize = 30;
 
 /// Writes some of the items of [`Tx::isolate_failures`].
 type Work<Context, Item> =
@@ -35,45 +35,59 @@ pub struct Tx {
     is_open: bool,
     deferred: Vec<Statement>,
     after_commit: Vec<Box<dyn FnOnce() + Send>>,
+    /// This is held for as long as the transaction, if that is an edit by staff.
+    pub(super) place_among_edits: Option<OwnedSemaphorePermit>,
 }
 
-impl Tx {
-    pub(super) async fn begin(conn: Object<Conn>, begin_sql: &str) -> Result<Self> {
-        let mut tx = Self {
+/// A transaction that has not begun, so that its first reads can share a round trip with `BEGIN`.
+pub struct Opening {
+    tx: Tx,
+    begin_sql: Cow<'static, str>,
+}
+
+impl Opening {
+    pub(super) fn new(conn: Object<Conn>, begin_sql: impl Into<Cow<'static, str>>) -> Self {
+        let tx = Tx {
             conn: Some(conn),
             is_open: true,
             deferred: Vec::new(),
             after_commit: Vec::new(),
+            place_among_edits: None,
         };
-        tx.control(begin_sql).await?;
-        Ok(tx)
+        Self { tx, begin_sql: begin_sql.into() }
     }
 
-    /// Sends a statement that controls the transaction, such as `COMMIT`.
-    async fn control(&mut self, sql: &str) -> Result<()> {
-        let conn: &mut Conn = self;
-        Ok(traced(Box::pin(conn.batch_execute(sql))).await?)
+    pub(super) async fn begin(self) -> Result<Tx> {
+        control(&self.tx, &self.begin_sql).await?;
+        Ok(self.tx)
     }
 
+    /// Begins the transaction, and returns it with what `read` has read in it.
+    ///
+    /// `read` may take locks but must not write, since it runs before `BEGIN` is known to have
+    /// succeeded.
+    pub async fn begin_with<T>(
+        self,
+        read: impl AsyncFnOnce(&Conn) -> Result<T>,
+    ) -> Result<(Tx, T)> {
+        let conn: &Conn = &self.tx;
+        let (began, found) = tokio::join!(biased; control(conn, &self.begin_sql), read(conn));
+        began?;
+        Ok((self.tx, found?))
+    }
+}
+
+impl Tx {
     /// Queues a write that the transaction does not read back. All such writes share one round trip
-    /// just before the commit, so rows stay locked for less time when Postgres is far away.
+    /// with the commit, so rows stay locked for less time when Postgres is far away.
     pub fn defer(&mut self, write: Statement) {
         self.deferred.push(write);
     }
 
     /// Sends the deferred writes now, for the rare transaction that must read them back.
     pub async fn send_deferred(&mut self) -> Result<()> {
-        while !self.deferred.is_empty() {
-            let count = self.deferred.len().min(PIPELINE_DEPTH);
-            let writes = Vec::from_iter(self.deferred.drain(..count));
-            let mut conns: Vec<&Conn> = vec![self; count];
-            let sent = writes.into_iter().zip(&mut conns).map(|(write, conn)| write.execute(conn));
-            // The first error is the cause. Later ones say only that the transaction has failed.
-            for result in join_all(Vec::from_iter(sent)).await {
-                result?;
-            }
-        }
-        Ok(())
+        let writes = mem::take(&mut self.deferred);
+        Ok(pipeline::execute(self, writes).await?)
     }
 
     /// Runs `action` once the transaction has committed. Use it only for wake-ups and hints, since
@@ -129,7 +143,7 @@ impl Tx {
         work: Work<Context, Item>,
         on_success: OnSuccess,
     ) -> Result<()> {
-        self.control("SAVEPOINT part").await?;
+        control(self, "SAVEPOINT part").await?;
         let actions_before = self.after_commit.len();
         let result = match work(context, self, part).await {
             Ok(()) => self.send_deferred().await,
@@ -140,20 +154,28 @@ impl Tx {
             Err(error) => !error.is_unavailable(),
         };
         if must_roll_back {
-            self.control("ROLLBACK TO part").await?;
+            control(self, "ROLLBACK TO part").await?;
             self.deferred.clear();
             self.after_commit.truncate(actions_before);
         }
         result
     }
 
+    /// Once this has begun, the transaction may commit even if the future is dropped.
     pub async fn commit(mut self) -> Result<()> {
+        // If Postgres refuses one of the writes, it takes the `COMMIT` behind it as a rollback.
+        // `drop` still sends its own, since a failure on our side leaves the transaction open.
+        self.defer(statement("COMMIT"));
         self.send_deferred().await?;
-        self.control("COMMIT").await?;
         self.is_open = false;
         self.after_commit.drain(..).for_each(|action| action());
         Ok(())
     }
+}
+
+/// Sends a statement that controls the transaction, such as `SAVEPOINT`.
+async fn control(mut conn: &Conn, sql: &str) -> Result<()> {
+    Ok(traced(Box::pin(conn.batch_execute(sql))).await?)
 }
 
 impl Drop for Tx {

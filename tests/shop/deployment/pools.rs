@@ -36,6 +36,26 @@ async fn orders_expire_and_probes_answer_while_requests_hold_all_their_connectio
     tokio::join!(join_all((0..8).map(|_| customer.order(locked.id()))), meanwhile);
 }
 
+#[tokio::test]
+async fn shoppers_are_served_while_many_edits_wait_for_an_import() {
+    let (app, admin) = shop_with_mugs(&[("RUSHCART_POOL_SIZE", "10")]).await;
+    let import = app.postgres().await;
+    import.batch_execute("BEGIN; SELECT FROM catalog_generation FOR UPDATE").await.unwrap();
+
+    let create = async |number| admin.create_product(&format!("PEN-{number}"), "1", 5).await;
+    let meanwhile = async {
+        app.until_blocked_at_least(3).await;
+        app.customer().place_order(&[("MUG", 1)]).await;
+        let waiting = "SELECT count(*) FROM pg_stat_activity
+                       WHERE datname = current_database() AND wait_event_type = 'Lock'";
+        assert_eq!(app.count(waiting).await, 3, "edits get half of the requests' connections");
+        import.batch_execute("COMMIT").await.unwrap();
+    };
+    tokio::join!(join_all((0..8).map(create)), meanwhile);
+
+    assert_eq!(app.count("SELECT count(*) FROM products WHERE sku LIKE 'PEN-%'").await, 8);
+}
+
 /// Opening a connection takes several round trips, which together exceed a request's timeout here.
 #[tokio::test]
 async fn an_instance_starts_although_its_first_connections_are_slow() {

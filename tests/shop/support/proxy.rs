@@ -70,8 +70,10 @@ impl Proxy {
         self.state.send_modify(|state| state.holding_replies = true);
     }
 
-    /// Loses the reply to one in four commands that contain `text`: the server runs the command,
-    /// and the proxy closes the connection instead of forwarding the reply.
+    /// Loses the reply to one in four commands that contain `text`, or whose reply does: the server
+    /// runs the command, and the proxy closes the connection instead of forwarding the reply.
+    ///
+    /// A prepared statement is sent without its text, but Postgres names its command in the reply.
     pub fn lose_replies_to(&self, text: &'static str) {
         self.state.send_modify(|state| state.losing_replies_to = Some(text));
     }
@@ -106,15 +108,18 @@ async fn relay(
     let (from_server, to_server) = server.split();
 
     let loses_next_reply = AtomicBool::new(false);
+    let is_unlucky = |bytes: &[u8]| {
+        let is_in_bytes = |text| String::from_utf8_lossy(bytes).contains(text);
+        state.borrow().losing_replies_to.is_some_and(is_in_bytes) && rand::random_ratio(1, 4)
+    };
     let judge_request = |bytes: &[u8]| {
-        let is_in_request = |text| String::from_utf8_lossy(bytes).contains(text);
-        if state.borrow().losing_replies_to.is_some_and(is_in_request) && rand::random_ratio(1, 4) {
+        if is_unlucky(bytes) {
             loses_next_reply.store(true, Relaxed);
         }
         Verdict::Pass { delay: Duration::ZERO }
     };
-    let judge_reply = |_: &[u8]| {
-        if loses_next_reply.load(Relaxed) {
+    let judge_reply = |bytes: &[u8]| {
+        if loses_next_reply.load(Relaxed) || is_unlucky(bytes) {
             Verdict::Close
         } else {
             Verdict::Pass { delay: state.borrow().reply_delay }

@@ -60,7 +60,7 @@ impl Catalog {
         progress: impl Fn(f64),
     ) -> Result<Summary> {
         self.check_mode(&file, mode).await?;
-        let mut tx = self.infra.db.begin().await?;
+        let mut tx = self.infra.db.begin_edit().await?;
         let generation = self.bloom.lock_generation(&mut tx).await?;
         twins::remove_invisible_characters(&mut tx, &mut file).await?;
         let mut planned = plan(&mut tx, &file, mode).await?;

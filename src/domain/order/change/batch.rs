@@ -1,7 +1,7 @@
 //! The state of one transaction of changes: what it has locked, and what it has yet to write.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -55,32 +55,51 @@ pub struct SkippedLocks {
     pub stock_of_orders: HashSet<OrderId>,
 }
 
-impl<'a> ChangeBatch<'a> {
-    /// Locks and reads all that the jobs need, in one round trip unless it skips locks.
-    pub async fn lock(
-        service: &'a Arc<Orders>,
-        tx: &mut Tx,
-        locking: Locking,
-        jobs: &[Arc<OrderChange>],
-    ) -> Result<Self> {
-        let lock_names = || jobs.iter().filter_map(|job| job.lock_name());
+/// All that a batch locks and reads in its first round trip.
+pub struct LockedRows {
+    locked_names: HashSet<String>,
+    locked_ids: HashSet<OrderId>,
+    loaded: Loaded,
+    payments: BatchPayments,
+    keys: UsedKeys,
+    timeline_counts: Vec<TimelineCount>,
+}
+
+impl LockedRows {
+    pub async fn lock(conn: &Conn, locking: Locking, jobs: &[Arc<OrderChange>]) -> Result<Self> {
         let order_ids = Vec::from_iter(jobs.iter().filter_map(|job| job.order_id));
         let keys = Vec::from_iter(jobs.iter().filter_map(|job| job.idempotency_key()));
         let (locked_names, locked_ids, loaded, payments, keys, timeline_counts) = tokio::join!(
             biased;
-            db::lock_names(tx, lock_names().collect(), locking),
-            lock::rows(tx, &order_ids, locking),
-            read::load(tx, &order_ids),
-            BatchPayments::load(tx, jobs),
-            UsedKeys::among(tx, keys),
-            count_timelines(tx, orders_with_capped_changes(jobs)),
+            db::lock_names(conn, lock_names(jobs), locking),
+            lock::rows(conn, &order_ids, locking),
+            read::load(conn, &order_ids),
+            BatchPayments::load(conn, jobs),
+            UsedKeys::among(conn, keys),
+            count_timelines(conn, orders_with_capped_changes(jobs)),
         );
-        let locked_names = locked_names?;
-        let locked_ids = locked_ids?;
-        let Loaded { orders, now } = loaded?;
-        let payments = payments?;
-        let keys = keys?;
-        let timeline_counts = timeline_counts?;
+        Ok(Self {
+            locked_names: locked_names?,
+            locked_ids: locked_ids?,
+            loaded: loaded?,
+            payments: payments?,
+            keys: keys?,
+            timeline_counts: timeline_counts?,
+        })
+    }
+}
+
+impl<'a> ChangeBatch<'a> {
+    /// This makes no round trip unless the batch skips locks.
+    pub async fn new(
+        service: &'a Arc<Orders>,
+        tx: &mut Tx,
+        locking: Locking,
+        jobs: &[Arc<OrderChange>],
+        rows: LockedRows,
+    ) -> Result<Self> {
+        let LockedRows { locked_names, locked_ids, loaded, payments, keys, timeline_counts } = rows;
+        let Loaded { orders, now } = loaded;
         let (locked, not_locked): (Vec<_>, Vec<_>) =
             orders.into_iter().partition(|order| locked_ids.contains(&order.id));
         let orders: HashMap<_, _> = locked.into_iter().map(|order| (order.id, order)).collect();
@@ -89,9 +108,11 @@ impl<'a> ChangeBatch<'a> {
             // The stock is locked as it is moved, so that popular rows are held for the least time.
             Locking::Wait => SkippedLocks::default(),
             Locking::Skip => {
+                let not_locked_names =
+                    lock_names(jobs).into_iter().filter(|name| !locked_names.contains(name));
                 let may_end = orders_that_may_end(&orders, jobs);
                 SkippedLocks {
-                    names: lock_names().filter(|name| !locked_names.contains(name)).collect(),
+                    names: not_locked_names.collect(),
                     orders: not_locked.iter().map(|order| (order.id, order.customer_id)).collect(),
                     stock_of_orders: lock::try_stock(service, tx, may_end).await?,
                 }
@@ -123,9 +144,13 @@ impl<'a> ChangeBatch<'a> {
         notes::insert_all(&mut tx, &self.notes);
         self.keys.save(&mut tx);
         self.payments.write(&mut tx, self.writes.infra());
-        self.writes.send(&mut tx).await?;
+        self.writes.defer(&mut tx).await?;
         tx.commit().await
     }
+}
+
+fn lock_names(jobs: &[Arc<OrderChange>]) -> BTreeSet<String> {
+    jobs.iter().filter_map(|job| job.lock_name()).collect()
 }
 
 /// The orders whose stock these jobs could move. A late payment moves that of an expired order.

@@ -8,7 +8,7 @@ use std::{mem, slice, sync::Arc};
 
 use super::{
     amend::{self, Amendment},
-    batch::{ChangeBatch, TimelineCount},
+    batch::{ChangeBatch, LockedRows, TimelineCount},
     pay,
     plan::{Plan, Turn},
     request::{Changed, OrderChange, order_not_found},
@@ -27,7 +27,7 @@ use crate::{
         payment::{IncomingPayment, Payment, provider},
     },
     infra::{
-        db::{Locking, Tx},
+        db::{Locking, Opening, Tx},
         group_commit::{Job, JobResult, Progress},
     },
 };
@@ -45,11 +45,13 @@ impl Job for OrderChange {
 
     async fn commit_all(
         service: &Arc<Orders>,
-        mut tx: Tx,
+        opening: Opening,
         locking: Locking,
         jobs: &[Arc<Self>],
     ) -> Result<Vec<JobResult<InBatch>>> {
-        let mut batch = ChangeBatch::lock(service, &mut tx, locking, jobs).await?;
+        let (mut tx, rows) =
+            opening.begin_with(async |conn| LockedRows::lock(conn, locking, jobs).await).await?;
+        let mut batch = ChangeBatch::new(service, &mut tx, locking, jobs, rows).await?;
         let mut results = Vec::with_capacity(jobs.len());
         for job in jobs {
             results.push(match batch.plan_shared(job) {
@@ -75,7 +77,8 @@ impl OrderChange {
         job: Arc<Self>,
     ) -> Result<Changed> {
         let jobs = slice::from_ref(&job);
-        let mut batch = ChangeBatch::lock(service, &mut tx, Locking::Wait, jobs).await?;
+        let rows = LockedRows::lock(&tx, Locking::Wait, jobs).await?;
+        let mut batch = ChangeBatch::new(service, &mut tx, Locking::Wait, jobs, rows).await?;
         let plan = batch.plan(&job)?;
         let changed = batch.carry_out(&mut tx, &job, plan).await?;
         batch.commit(tx).await?;

@@ -31,7 +31,8 @@ pub async fn can_retake_units(
     lock_with_limited_groups(tx, skus.clone()).await?;
     // If the order expired just now, what it held must be back before anything is counted. That
     // locks rows too, so it comes after all of them have been locked in their usual order.
-    writes.send(tx).await?;
+    writes.defer(tx).await?;
+    tx.send_deferred().await?;
 
     if let Some(code) = &order.discount_code
         && !uses::can_retake(tx, code, order.customer_id).await?

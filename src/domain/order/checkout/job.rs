@@ -34,7 +34,7 @@ use crate::{
     },
     infra::{
         db::{
-            self, Locking, Tx,
+            self, Conn, Locking, Opening, Tx,
             idempotency::{IdempotencyKey, UsedKeys},
         },
         group_commit::{Job, JobResult, Progress},
@@ -47,11 +47,13 @@ impl Job for CheckoutJob {
 
     async fn commit_all(
         service: &Arc<Orders>,
-        mut tx: Tx,
+        opening: Opening,
         locking: Locking,
         jobs: &[Arc<Self>],
     ) -> Result<Vec<JobResult<CheckedOut>>> {
-        let mut batch = CheckoutBatch::lock(service, &mut tx, locking, jobs).await?;
+        let (mut tx, first_reads) =
+            opening.begin_with(async |conn| FirstReads::lock(conn, locking, jobs).await).await?;
+        let mut batch = CheckoutBatch::lock(service, &mut tx, locking, jobs, first_reads).await?;
         let mut results = Vec::with_capacity(jobs.len());
         for job in jobs {
             results.push(batch.check_out(job));
@@ -122,6 +124,38 @@ impl Buyers<'_> {
     }
 }
 
+/// What a batch locks and reads before it knows which codes and products it needs.
+struct FirstReads<'a> {
+    buyers: Buyers<'a>,
+    keys: UsedKeys,
+    now: DateTime<Utc>,
+}
+
+impl<'a> FirstReads<'a> {
+    async fn lock(conn: &Conn, locking: Locking, jobs: &'a [Arc<CheckoutJob>]) -> Result<Self> {
+        let mut customer_ids = Vec::new();
+        let mut all_guests = Vec::new();
+        let mut all_keys = Vec::new();
+        for job in jobs {
+            match &job.buyer {
+                Buyer::Customer(customer) => customer_ids.push(customer.id),
+                Buyer::Guest(guest) => all_guests.push(&**guest),
+            }
+            all_keys.push(&job.key);
+        }
+        // A retry waits for its first try at the buyer's lock, so the keys are read after that.
+        let (customers, guests, keys, now) = tokio::join!(
+            biased;
+            LockedCustomers::lock(conn, customer_ids, locking),
+            LockedGuests::lock(conn, &all_guests, locking),
+            UsedKeys::among(conn, all_keys),
+            db::now(conn),
+        );
+        let buyers = Buyers { customers: customers?, guests: guests? };
+        Ok(Self { buyers, keys: keys?, now: now? })
+    }
+}
+
 struct CheckoutBatch<'a> {
     service: &'a Arc<Orders>,
     locking: Locking,
@@ -141,29 +175,8 @@ impl<'a> CheckoutBatch<'a> {
         tx: &mut Tx,
         locking: Locking,
         jobs: &'a [Arc<CheckoutJob>],
+        FirstReads { buyers, keys, now }: FirstReads<'a>,
     ) -> Result<Self> {
-        let mut customer_ids = Vec::new();
-        let mut all_guests = Vec::new();
-        let mut all_keys = Vec::new();
-        for job in jobs {
-            match &job.buyer {
-                Buyer::Customer(customer) => customer_ids.push(customer.id),
-                Buyer::Guest(guest) => all_guests.push(&**guest),
-            }
-            all_keys.push(&job.key);
-        }
-        // A retry waits for its first try at the buyer's lock, so the keys are read after that.
-        let (customers, guests, keys, now) = tokio::join!(
-            biased;
-            LockedCustomers::lock(tx, customer_ids, locking),
-            LockedGuests::lock(tx, &all_guests, locking),
-            UsedKeys::among(tx, all_keys),
-            db::now(tx),
-        );
-        let buyers = Buyers { customers: customers?, guests: guests? };
-        let keys = keys?;
-        let now = now?;
-
         let codes = LockedCodes::lock(tx, buyers.wanted_codes(jobs, &keys), locking).await?;
         // Lock the products last, because other batches wait while a popular product's row is
         // locked.

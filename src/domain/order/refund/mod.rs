@@ -229,7 +229,7 @@ impl<'a> LockedRows<'a> {
     }
 
     async fn commit(mut self, mut tx: Tx) -> Result<Option<Order>> {
-        self.writes.send(&mut tx).await?;
+        self.writes.defer(&mut tx).await?;
         tx.commit().await?;
         Ok(self.order)
     }

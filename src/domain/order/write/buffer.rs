@@ -30,7 +30,7 @@ use crate::{
 };
 
 /// Buffers changes to orders. Each method updates the in-memory order at once, so a later change
-/// sees an earlier one. Nothing is written to Postgres until [`Self::send`].
+/// sees an earlier one. [`Self::defer`] then hands all of them to the transaction.
 pub struct OrderWrites<'a> {
     service: &'a Arc<Orders>,
     /// Postgres's clock, read after the orders were locked. It is the timestamp of every change.
@@ -119,12 +119,12 @@ impl<'a> OrderWrites<'a> {
         }
     }
 
-    /// Writes the buffered changes, and all else that `tx` has deferred. That takes one round trip
-    /// unless a seckill or a discount code is involved.
+    /// Adds the buffered changes to the deferred writes of `tx`. That takes no round trip unless a
+    /// seckill or a discount code is involved.
     ///
     /// Stock is moved last, because other transactions wait while a popular product's row is
     /// locked. For the same reason, the caller should commit right after.
-    pub async fn send(&mut self, tx: &mut Tx) -> Result<()> {
+    pub async fn defer(&mut self, tx: &mut Tx) -> Result<()> {
         let empty = Self::new(self.service, self.now);
         let mut gathered = mem::replace(self, empty);
         update_rows(tx, &gathered.changed_rows);
@@ -132,7 +132,7 @@ impl<'a> OrderWrites<'a> {
         gathered.news.send(self.service, tx, self.now)?;
         self.service.discounts.move_uses(tx, gathered.use_moves).await?;
         self.service.catalog.move_stock(tx, gathered.moves);
-        tx.send_deferred().await
+        Ok(())
     }
 
     /// Updates the sales' counters for the seckill orders that ended, and adds their stock moves.

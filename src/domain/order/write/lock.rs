@@ -39,8 +39,8 @@ pub async fn rows(mut conn: &Conn, ids: &[OrderId], locking: Locking) -> Result<
 }
 
 /// Locks the orders, and then reads them and the clock, in one round trip.
-pub async fn and_load(tx: &mut Tx, ids: &[OrderId], locking: Locking) -> Result<Loaded> {
-    let (locked, loaded) = tokio::join!(biased; rows(tx, ids, locking), read::load(tx, ids));
+pub async fn and_load(conn: &Conn, ids: &[OrderId], locking: Locking) -> Result<Loaded> {
+    let (locked, loaded) = tokio::join!(biased; rows(conn, ids, locking), read::load(conn, ids));
     let locked = locked?;
     let mut loaded = loaded?;
     loaded.orders.retain(|order| locked.contains(&order.id));

@@ -1,7 +1,7 @@
 //! The steps that every transaction on orders shares.
 //!
 //! A transaction locks its orders with `lock`, changes them in memory through an [`OrderWrites`],
-//! and then calls [`OrderWrites::send`]. So 256 orders take no more round trips than one. `news`
+//! and then calls [`OrderWrites::defer`]. So 256 orders take no more round trips than one. `news`
 //! writes timelines and sends notifications, `events` builds the events for the shop, and `place`
 //! inserts new orders.
 

@@ -55,7 +55,7 @@ impl Seckills {
             .transpose()?;
 
         let id = new_id();
-        let mut tx = self.infra.db.begin().await?;
+        let mut tx = self.infra.db.begin_edit().await?;
         if let Some(key) = key {
             key.lock(&mut tx).await?;
             if let Some(first_use) = key.first_use(&tx).await? {
@@ -89,7 +89,7 @@ impl Seckills {
         id: SaleId,
         edit: impl FnOnce(&mut Terms),
     ) -> Result<Arc<Sale>> {
-        let mut tx = self.infra.db.begin().await?;
+        let mut tx = self.infra.db.begin_edit().await?;
         let is_repeat = actor.is_repeating(&mut tx).await?;
         let old = sales::lock(&mut tx, id).await?.ok_or_else(not_found)?;
         let now = db::now(&tx).await?;

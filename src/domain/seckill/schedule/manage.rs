@@ -101,7 +101,7 @@ impl Seckills {
             })
             .transpose()?;
 
-        let mut tx = self.infra.db.begin().await?;
+        let mut tx = self.infra.db.begin_edit().await?;
         let mut sale = sales::lock(&mut tx, id).await?.ok_or_else(not_found)?;
         if let Some(key) = key {
             if key.first_use(&tx).await?.is_some() {
