@@ -43,8 +43,11 @@ const POLL_EVERY: Duration = Duration::from_secs(1);
 /// The least time from the start of one round of leasing and recording to the next. Each round
 /// costs Postgres two commits, so under load many events should share one.
 const ROUND: Duration = Duration::from_millis(25);
-/// The same while events wait for room in their lane.
+/// The same while more events are due than a round can start.
 const ROUND_WITH_BACKLOG: Duration = Duration::from_millis(5);
+/// Attempts that start together each open a connection, which then stays in the pool. With this
+/// limit, only a slow receiver makes a lane open as many as it may have in flight.
+const MOST_STARTS_IN_A_ROUND: usize = 200;
 
 #[derive(Clone, Copy, PartialEq)]
 enum DeliveryLane {
@@ -130,7 +133,7 @@ impl Deliveries {
         in_flight: &mut JoinSet<DeliveryAttempt>,
     ) -> Result<()> {
         while !self.infra.tasks.is_stopping() {
-            let room = lane.max_in_flight() - in_flight.len();
+            let room = MOST_STARTS_IN_A_ROUND.min(lane.max_in_flight() - in_flight.len());
             let began_at = Instant::now();
             let leased = self.lease(lane, room).await?;
             let round = if leased.len() == room { ROUND_WITH_BACKLOG } else { ROUND };
