@@ -2,8 +2,9 @@
 -- are pruned after a day or a week get a tenth as many rows.
 INSERT INTO seckill_wins (seckill_id, customer_id, quantity, order_id)
 SELECT seckill_id, customer_id, 1, id FROM orders WHERE seckill_id IS NOT NULL;
-INSERT INTO seckill_entries (seckill_id, customer_id, claim_id, entry_id, item, quantity, person)
-SELECT seckills.id, customers.id, gen_random_uuid(), gen_random_uuid(), 0, 1, email FROM seckills, customers;
+INSERT INTO seckill_entries (seckill_id, customer_id, claim_id, entry_id, item, quantity, person, rank)
+SELECT seckills.id, customers.id, gen_random_uuid(), gen_random_uuid(), 0, 1, email, sha256(uuid_send(customers.id))
+FROM seckills, customers;
 INSERT INTO seckill_waiters (seckill_id, claim_id, customer_id, item, position)
 SELECT seckill_id, claim_id, customer_id, 0, 1 FROM seckill_entries TABLESAMPLE SYSTEM (10);
 INSERT INTO order_timeline (order_id, at, event, detail) SELECT id, created_at, 'CREATED', '{"kind": "text", "text": "a detail"}' FROM orders;

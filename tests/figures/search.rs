@@ -19,9 +19,10 @@ pub async fn among_a_million_products() {
     println!("migrated and folded in {:.0?}", release::upgrade(&app).await);
     app.run_sql("VACUUM ANALYZE product_search").await;
 
-    let guest = app.guest();
+    // A shopper would get a repeated search from the cache.
+    let admin = app.admin().await;
     let search = async |words: &str| {
-        guest.call(SEARCH, json!({ "search": words })).await["nodes"].list().len()
+        admin.call(SEARCH, json!({ "search": words })).await["nodes"].list().len()
     };
     for (case, words, matches) in [
         ("a letter that none has", "q", 0),

@@ -94,6 +94,7 @@ async fn lists_that_hang_do_not_keep_a_cache_load_waiting() {
     let admin = app.admin().await;
     let customer = app.customer();
     admin.create_product("MUG", "1", 10).await;
+    customer.place_order(&[("MUG", 1)]).await;
     let postgres = app.postgres().await;
     postgres.batch_execute("BEGIN; LOCK order_lines").await.unwrap();
     // Pages share batches, and these fill more batches than can run at once.
