@@ -2,7 +2,7 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// How long mimalloc keeps free memory before it returns it to the system. With its default of a
-/// second, an instance holds more after a rush, and is no faster.
+/// second, an instance holds more after a rush. A short delay costs some page faults instead.
 const PURGE_DELAY_MS: std::ffi::c_long = 15;
 
 fn main() -> std::process::ExitCode {
